@@ -1,0 +1,1 @@
+"""The array compiler behind `sot`. Private: nothing here is a stable interface."""

@@ -1,0 +1,1 @@
+"""The back end that compiles a graph to machine code through LLVM."""

@@ -1,0 +1,1 @@
+"""Writing LLVM IR as text, and turning that text into machine code."""

@@ -1,0 +1,190 @@
+"""Builds the text of LLVM modules and functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from kernels.backends.native.llvm.target import Target
+from kernels.backends.native.llvm.values import I64, PTR, Type, Value, literal
+
+
+class Module:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.imports: dict[str, int] = {}  # Addresses stay out of the text, so that equal text can share code.
+        self._declarations: dict[str, str] = {}
+        self._definitions: dict[str, str] = {}
+        self._shared: dict[str, str] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._definitions
+
+    def declare(self, name: str, text: str) -> None:
+        self._declarations.setdefault(name, text)
+
+    def define_global(self, name: str, text: str) -> None:
+        """`text` follows the equals sign, as in `internal global i64 0`."""
+        self._definitions[name] = f"@{name} = {text}"
+
+    def define(self, fn: Function, name: str, *, exported: bool = False, attributes: str = "") -> None:
+        linkage = "" if exported else "internal "
+        width = f'"min-legal-vector-width"="512" "prefer-vector-width"="{self.target.vector_bytes * 8}"'
+        head = f"define {linkage}{fn.result or 'void'} @{name}({', '.join(map(str, fn.params))})"
+        self._definitions[name] = f"{head} nounwind {attributes} {width} {{\n{fn.body()}\n}}"
+
+    def share(self, fn: Function) -> str:
+        """Defines an internal function unless an identical one exists, and returns its name."""
+        key = f"{fn.result} {[param.type for param in fn.params]} {fn.body()}"
+        if key not in self._shared:
+            self._shared[key] = f"shared{len(self._shared)}"
+            self.define(fn, self._shared[key], attributes="noinline")
+        return self._shared[key]
+
+    def __str__(self) -> str:
+        external = (text for name, text in self._declarations.items() if name not in self._definitions)
+        return "\n".join([*external, *self._definitions.values(), '!0 = !{!"branch_weights", i32 1, i32 2000}'])
+
+
+class Variable:
+    """A mutable local, which LLVM keeps in registers."""
+
+    def __init__(self, fn: Function, type_: Type) -> None:
+        self.fn, self.type = fn, type_
+        self.address = fn.allocate(str(type_))
+
+    def get(self) -> Value:
+        return self.fn.emit(self.type, f"load {self.type}, {self.address}")
+
+    def set(self, value: Value | float) -> None:
+        value = value if isinstance(value, Value) else self.fn.const(self.type, value)
+        self.fn.statement(f"store {value}, {self.address}")
+
+
+class Function:
+    """A function's body under construction. `Module.define` or `Module.share` adds it to the module."""
+
+    def __init__(self, module: Module, result: Type | None, params: Sequence[Type]) -> None:
+        self.module, self.result = module, result
+        self.params = [Value(self, type_, f"%a{index}") for index, type_ in enumerate(params)]
+        self._prologue: list[str] = []
+        self._lines: list[str] = []
+        self._count = 0
+        self._open = True
+
+    def body(self) -> str:
+        return "\n".join(["entry:", *self._prologue, *self._lines])
+
+    def statement(self, text: str) -> None:
+        self._lines.append(text)
+
+    def emit(self, type_: Type, text: str) -> Value:
+        self._count += 1
+        self._lines.append(f"%v{self._count} = {text}")
+        return Value(self, type_, f"%v{self._count}")
+
+    def const(self, type_: Type, number: float) -> Value:
+        return Value(self, type_, literal(type_, number))
+
+    def consts(self, element: Type, numbers: Sequence[float]) -> Value:
+        """A constant vector."""
+        if len(numbers) == 1:
+            return self.const(element, numbers[0])
+        items = ", ".join(f"{element} {literal(element, number)}" for number in numbers)
+        return Value(self, element.vector(len(numbers)), f"<{items}>")
+
+    def symbol(self, name: str, address: int | None = None) -> Value:
+        """The address of a function or global of this module, or of an import that lies at `address`."""
+        if address is not None:
+            self.module.imports[name] = address
+            self.module.declare(name, f"@{name} = external global i8")
+        return Value(self, PTR, f"@{name}")
+
+    def allocate(self, type_text: str, align: int | None = None) -> Value:
+        """Stack memory that lasts for the whole call."""
+        self._count += 1
+        self._prologue.append(f"%v{self._count} = alloca {type_text}" + (f", align {align}" if align else ""))
+        return Value(self, PTR, f"%v{self._count}")
+
+    def variable(self, initial: Value) -> Variable:
+        variable = Variable(self, initial.type)
+        variable.set(initial)
+        return variable
+
+    def zeroed(self, type_: Type) -> Variable:
+        """A variable that is zero from the function's entry, wherever it is first needed."""
+        variable = Variable(self, type_)
+        self._prologue.append(f"store {type_} zeroinitializer, {variable.address}")
+        return variable
+
+    def call(self, result: Type, callee: str | Value, *args: Value, address: int | None = None) -> Value:
+        """Calls a pointer, or a name: an intrinsic, a function of this module or of libc, or an import at `address`."""
+        return self.emit(result, self._call(str(result), callee, args, address))
+
+    def run(self, callee: str | Value, *args: Value, address: int | None = None) -> None:
+        """Calls a function that returns nothing."""
+        self.statement(self._call("void", callee, args, address))
+
+    def _call(self, result: str, callee: str | Value, args: Sequence[Value], address: int | None) -> str:
+        if isinstance(callee, str):
+            self.module.declare(callee, f"declare {result} @{callee}({', '.join(str(arg.type) for arg in args)})")
+            if address is not None:
+                self.module.imports[callee] = address
+        name = f"@{callee}" if isinstance(callee, str) else callee.name
+        return f"call {result} {name}({', '.join(map(str, args))})"
+
+    def label(self) -> str:
+        self._count += 1
+        return f"b{self._count}"
+
+    def start(self, label: str) -> None:
+        """Begins a block, falling through into it if the current one has not ended."""
+        self.jump(label)
+        self._lines.append(f"{label}:")
+        self._open = True
+
+    def _end(self, text: str) -> None:
+        if self._open:
+            self._lines.append(text)
+        self._open = False
+
+    def jump(self, label: str) -> None:
+        self._end(f"br label %{label}")
+
+    def branch(self, condition: Value, yes: str, no: str, *, rare: bool = False) -> None:
+        self._end(f"br {condition}, label %{yes}, label %{no}" + (", !prof !0" if rare else ""))
+
+    def jump_if(self, condition: Value, label: str, *, rare: bool = False) -> None:
+        after = self.label()
+        self.branch(condition, label, after, rare=rare)
+        self.start(after)
+
+    def ret(self, value: Value | None = None) -> None:
+        self._end(f"ret {'void' if value is None else value}")
+
+    @contextmanager
+    def when(self, condition: Value, *, rare: bool = False) -> Iterator[None]:
+        inside, after = self.label(), self.label()
+        self.branch(condition, inside, after, rare=rare)
+        self.start(inside)
+        yield
+        self.start(after)
+
+    @contextmanager
+    def forever(self) -> Iterator[str]:
+        """A loop; yields the label that leaves it."""
+        head, after = self.label(), self.label()
+        self.start(head)
+        yield after
+        self.jump(head)
+        self.start(after)
+
+    @contextmanager
+    def loop(self, start: Value | int, stop: Value | int, step: Value | int = 1) -> Iterator[Value]:
+        """`for index in range(start, stop, step)` on int64, with a positive step."""
+        counter = self.variable(start if isinstance(start, Value) else self.const(I64, start))
+        with self.forever() as done:
+            index = counter.get()
+            self.jump_if(index >= stop, done)
+            yield index
+            counter.set(index + step)

@@ -1,0 +1,43 @@
+"""The CPU that code is generated for."""
+
+import functools
+from dataclasses import dataclass
+
+import llvmlite.binding as llvm
+
+
+@dataclass(frozen=True)
+class Target:
+    cpu: str
+    features: frozenset[str]
+
+    @property
+    def vector_bytes(self) -> int:
+        return 64 if "avx512f" in self.features else 32 if "avx2" in self.features else 16
+
+    @property
+    def registers(self) -> int:
+        """How many vector registers there are."""
+        return 16 if "sse2" in self.features and "avx512f" not in self.features else 32
+
+    @property
+    def has_fma(self) -> bool:
+        """x86 lists the instruction; the other 64-bit architectures always have it."""
+        return "fma" in self.features or "sse2" not in self.features
+
+    def can_mask(self, itemsize: int) -> bool:
+        """Whether one instruction loads or stores some lanes of a vector of such items."""
+        return "avx512bw" in self.features or ("avx2" in self.features and itemsize >= 4)
+
+
+@functools.cache
+def host() -> Target:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    features = llvm.get_host_cpu_features()
+    return Target(llvm.get_host_cpu_name(), frozenset(name for name, present in features.items() if present))
+
+
+X86_BASELINE = Target("x86-64", frozenset({"sse2"}))
+X86_AVX2 = Target("x86-64-v3", frozenset({"sse2", "sse4.1", "avx", "avx2", "fma"}))
+X86_AVX512 = Target("x86-64-v4", X86_AVX2.features | {"avx512f", "avx512bw", "avx512dq", "avx512vl"})
