@@ -1,0 +1,1 @@
+"""The graph: its values, nodes and blocks."""
