@@ -1,0 +1,1 @@
+"""Native services that generated code calls, each compiled on first use."""

@@ -1,0 +1,268 @@
+"""The thread pool, which runs a kernel's chunks on native threads that never touch Python.
+
+Each thread has a slot, whose one word holds the range of chunks dealt to it. A thread takes chunks from the front
+of its own range and then from the back of the others', so from call to call it tends to touch the same memory.
+A job cannot end while a claimed chunk is unfinished. A worker therefore reads the job only after a claim has
+succeeded, and nobody has to wait for a worker that is asleep or late.
+"""
+
+import ctypes
+import os
+import platform
+import signal
+import time
+from collections.abc import Callable
+
+from kernels.backends.native.llvm import jit
+from kernels.backends.native.llvm.module import Function, Module
+from kernels.backends.native.llvm.target import host
+from kernels.backends.native.llvm.values import I32, I64, PTR, Value
+from kernels.backends.native.runtime.linking import permanent
+from kernels.backends.native.runtime.records import Field
+from kernels.settings import thread_count
+
+__all__ = ["parallel", "thread_count", "threads"]
+
+STACK_BYTES = 8 << 20
+WORKER_SPIN_NS = 50_000
+CALLER_SPIN_NS = 200_000  # What the caller waits for is already running, and its waking up delays the result.
+
+# The pool. The GIL guards the first cache line; the job and its countdown have a line each.
+_SLOTS, _STARTED, _CANNOT_START, _FORKS, _BUSY = Field(0, PTR), Field(8), Field(16), Field(24), Field(32)
+_KERNEL, _ARGS, _TEAM, _QUIT = Field(128, PTR), Field(136, PTR), Field(144), Field(152)
+_UNFINISHED = Field(256)
+_POOL_BYTES = 384
+
+# A slot. The range is `stop << 32 | start`. The pthread types are opaque, and get room for the largest ABI's.
+_RANGE, _ASLEEP, _THREAD = Field(0), Field(8), Field(16)
+_MUTEX, _CONDITION, _SLOT_BYTES = 128, 192, 256
+_MAX_CHUNKS = (1 << 31) - 1
+
+
+def threads(fn: Function) -> Value:
+    """`thread_count()`, read at run time so that cached code serves any count."""
+    return fn.symbol("sot_threads", ctypes.addressof(_count())).load(I64)
+
+
+def parallel(fn: Function, kernel: Value, args: Value, chunks: Value) -> None:
+    """Runs `void kernel(ptr args, i64 chunk, i64 worker)` for each chunk, with the GIL released meanwhile.
+
+    Among the threads inside one call `worker` is unique and less than `threads`, but not always less than `chunks`.
+    """
+    fn.run("sot_parallel", kernel, args, chunks, address=_library()["sot_parallel"])
+
+
+@permanent
+def _count() -> ctypes.c_int64:
+    return ctypes.c_int64(thread_count())
+
+
+@permanent
+def _library() -> jit.Library:
+    module = Module(host())
+    module.define_global("pool", f"internal global [{_POOL_BYTES} x i8] zeroinitializer, align 128")
+    for define in _define_wake, _define_drain, _define_work, _define_start, _define_parallel, _define_fork_hooks:
+        define(module)
+    hooks = "before", "after_in_parent", "after_in_child"
+    library = jit.load(module, ["sot_parallel", *hooks])
+    os.register_at_fork(**{name: ctypes.PYFUNCTYPE(None)(library[name]) for name in hooks})
+    return library
+
+
+def _slot(fn: Function, index: Value | int) -> Value:
+    return _SLOTS.get(fn.symbol("pool")) + index * _SLOT_BYTES
+
+
+def _has_chunks(word: Value) -> Value:
+    return (word & 0xFFFFFFFF) < (word >> 32)
+
+
+def _define_parallel(module: Module) -> None:
+    fn = Function(module, None, [PTR, PTR, I64])
+    kernel, args, chunks = fn.params
+    pool = fn.symbol("pool")
+    team = fn.variable(fn.const(I64, 1))
+    wanted = threads(fn).minimum(chunks)
+    with fn.when((wanted > 1) & (chunks <= _MAX_CHUNKS) & (_BUSY.get(pool, "acquire") | _FORKS.get(pool)).eq(0)):
+        with fn.when((_STARTED.get(pool) + 1 < wanted) & _CANNOT_START.get(pool).eq(0), rare=True):
+            fn.run("start", wanted - 1)
+        team.set(wanted.minimum(_STARTED.get(pool) + 1))
+        _BUSY.set(pool, (team.get() > 1).to(I64), "monotonic")
+    size = team.get()
+    state = fn.call(PTR, "PyEval_SaveThread", address=jit.address_of(ctypes.pythonapi.PyEval_SaveThread))
+    with fn.when(size.eq(1)), fn.loop(0, chunks) as chunk:
+        fn.run(kernel, args, chunk, fn.const(I64, 0))
+    with fn.when(size > 1):
+        _KERNEL.set(pool, kernel)
+        _ARGS.set(pool, args)
+        _TEAM.set(pool, size, "monotonic")
+        _UNFINISHED.set(pool, chunks, "monotonic")
+        # Last slot first, so that a worker that sees its own range also sees those of the workers it must wake.
+        with fn.loop(0, size) as step:
+            index = size - 1 - step
+            start, stop = chunks * index // size, chunks * (index + 1) // size
+            _RANGE.set(_slot(fn, index), stop << 32 | start, "release")
+        fn.run("drain", fn.const(I64, 0))
+        with fn.forever() as done:
+            fn.jump_if(_UNFINISHED.get(pool, "acquire").eq(0), done)
+            _wait(fn, _slot(fn, 0), CALLER_SPIN_NS, lambda: _UNFINISHED.get(pool, "seq_cst").eq(0))
+        # Before taking the GIL: a thread that forks holds it while it waits for this, and at exit it never comes.
+        _BUSY.set(pool, 0, "release")
+    fn.run("PyEval_RestoreThread", state, address=jit.address_of(ctypes.pythonapi.PyEval_RestoreThread))
+    fn.ret()
+    module.define(fn, "sot_parallel", exported=True)
+
+
+def _define_drain(module: Module) -> None:
+    """`drain(worker)` runs chunks until no slot has any."""
+    fn = Function(module, None, [I64])
+    (worker,) = fn.params
+    pool = fn.symbol("pool")
+    # Waking is a system call for each sleeper, so the work is spread over a binary tree.
+    fn.statement("fence seq_cst")
+    team = _TEAM.get(pool, "monotonic")
+    with fn.loop(worker * 2 + 1, (worker * 2 + 3).minimum(team)) as child:
+        fn.run("wake", _slot(fn, child))
+    finished = fn.label()
+    with fn.loop(0, team) as step:
+        own, index = step.eq(0), worker + step
+        slot = _slot(fn, (own | (index < team)).select(index, index - team))
+        ran = fn.variable(fn.const(I64, 0))
+        with fn.forever() as empty:
+            word = _RANGE.get(slot, "acquire")
+            fn.jump_if(~_has_chunks(word), empty)
+            with fn.when(_RANGE.replace(slot, word, own.select(word + 1, word - (1 << 32)))):
+                chunk = own.select(word & 0xFFFFFFFF, (word >> 32) - 1)
+                fn.run(_KERNEL.get(pool), _ARGS.get(pool), chunk, worker)
+                ran.set(ran.get() + 1)
+        with fn.when(ran.get() > 0), fn.when(_UNFINISHED.add(pool, -ran.get(), "seq_cst").eq(0)):
+            fn.run("wake", _slot(fn, 0))
+            fn.jump(finished)
+    fn.start(finished)
+    fn.ret()
+    module.define(fn, "drain")
+
+
+def _define_work(module: Module) -> None:
+    """A worker's life."""
+    fn = Function(module, PTR, [PTR])
+    pool, worker = fn.symbol("pool"), fn.params[0].to(I64)
+    slot = _slot(fn, worker)
+
+    def called() -> Value:
+        return _has_chunks(_RANGE.get(slot, "seq_cst")) | _QUIT.get(pool, "seq_cst").ne(0)
+
+    with fn.forever() as done:
+        _wait(fn, slot, WORKER_SPIN_NS, called)
+        fn.jump_if(_QUIT.get(pool, "acquire").ne(0), done)
+        fn.run("drain", worker)
+    fn.ret(fn.const(PTR, 0))
+    module.define(fn, "work")
+
+
+def _wait(fn: Function, slot: Value, spin_ns: int, ready: Callable[[], Value]) -> None:
+    """Waits until `ready()` or a `wake(slot)`. Whoever makes it ready calls `wake` afterwards."""
+    done = fn.label()
+    deadline = _now(fn) + spin_ns
+    with fn.forever() as tired:
+        with fn.loop(0, 32):
+            fn.jump_if(ready(), done)
+            _pause(fn)
+        fn.jump_if(_now(fn) > deadline, tired)
+    fn.call(I32, "pthread_mutex_lock", slot + _MUTEX)
+    _ASLEEP.set(slot, 1, "seq_cst")
+    with fn.forever() as awake:
+        fn.jump_if(ready() | _ASLEEP.get(slot, "monotonic").eq(0), awake)
+        fn.call(I32, "pthread_cond_wait", slot + _CONDITION, slot + _MUTEX)
+    _ASLEEP.set(slot, 0, "monotonic")
+    fn.call(I32, "pthread_mutex_unlock", slot + _MUTEX)
+    fn.start(done)
+
+
+def _define_wake(module: Module) -> None:
+    fn = Function(module, None, [PTR])
+    (slot,) = fn.params
+    with fn.when(_ASLEEP.get(slot, "seq_cst").ne(0)):
+        fn.call(I32, "pthread_mutex_lock", slot + _MUTEX)
+        _ASLEEP.set(slot, 0, "monotonic")
+        fn.call(I32, "pthread_mutex_unlock", slot + _MUTEX)
+        fn.call(I32, "pthread_cond_signal", slot + _CONDITION)
+    fn.ret()
+    module.define(fn, "wake")
+
+
+def _now(fn: Function) -> Value:
+    timespec = fn.allocate("[2 x i64]")
+    fn.call(I32, "clock_gettime", fn.const(I32, time.CLOCK_MONOTONIC), timespec)
+    return timespec.load(I64) * 10**9 + (timespec + 8).load(I64)
+
+
+def _pause(fn: Function) -> None:
+    if "sse2" in fn.module.target.features:
+        fn.run("llvm.x86.sse2.pause")
+    elif platform.machine() in ("arm64", "aarch64"):
+        fn.run("llvm.aarch64.isb", fn.const(I32, 15))
+
+
+def _define_start(module: Module) -> None:
+    """`start(workers)` brings the pool up to that many workers, or as near as the system allows."""
+    fn = Function(module, None, [I64])
+    pool, null = fn.symbol("pool"), fn.const(PTR, 0)
+    _CANNOT_START.set(pool, 1)
+    with fn.when(_SLOTS.get(pool).eq(0)):
+        memory = fn.call(PTR, "calloc", threads(fn) + 1, fn.const(I64, _SLOT_BYTES))
+        with fn.when(memory.eq(0)):
+            fn.ret()
+        slots = memory + (-memory.to(I64) & _SLOT_BYTES - 1)
+        with fn.loop(0, threads(fn) * _SLOT_BYTES, _SLOT_BYTES) as offset:
+            fn.call(I32, "pthread_mutex_init", slots + offset + _MUTEX, null)
+            fn.call(I32, "pthread_cond_init", slots + offset + _CONDITION, null)
+        _SLOTS.set(pool, slots)
+    attributes, every_signal, mask = (fn.allocate("[128 x i8]", 16) for _ in range(3))
+    fn.call(I32, "pthread_attr_init", attributes)
+    fn.call(I32, "pthread_attr_setstacksize", attributes, fn.const(I64, STACK_BYTES))
+    # A thread inherits its signal mask. A signal that reached a worker would not interrupt Python's system calls.
+    fn.call(I32, "sigfillset", every_signal)
+    fn.call(I32, "pthread_sigmask", fn.const(I32, signal.SIG_SETMASK), every_signal, mask)
+    failed = fn.label()
+    with fn.loop(_STARTED.get(pool) + 1, fn.params[0] + 1) as worker:
+        thread = _slot(fn, worker) + _THREAD.offset
+        fn.jump_if(fn.call(I32, "pthread_create", thread, attributes, fn.symbol("work"), worker.to(PTR)).ne(0), failed)
+        _STARTED.set(pool, worker)
+    _CANNOT_START.set(pool, 0)
+    fn.start(failed)
+    fn.call(I32, "pthread_sigmask", fn.const(I32, signal.SIG_SETMASK), mask, null)
+    fn.call(I32, "pthread_attr_destroy", attributes)
+    fn.ret()
+    module.define(fn, "start")
+
+
+def _define_fork_hooks(module: Module) -> None:
+    """A fork sees no workers, so Python has no threads to warn of. The hooks hold the GIL."""
+    fn = Function(module, None, [])
+    pool = fn.symbol("pool")
+    _FORKS.add(pool, 1)
+    with fn.forever() as idle:
+        fn.jump_if(_BUSY.get(pool, "acquire").eq(0), idle)
+        fn.call(I32, "usleep", fn.const(I32, 100))
+    _QUIT.set(pool, 1, "seq_cst")
+    with fn.loop(1, _STARTED.get(pool) + 1) as worker:
+        fn.run("wake", _slot(fn, worker))
+        fn.call(I32, "pthread_join", _THREAD.get(_slot(fn, worker)), fn.const(PTR, 0))
+    _QUIT.set(pool, 0, "seq_cst")
+    _STARTED.set(pool, 0)
+    _CANNOT_START.set(pool, 0)
+    fn.ret()
+    module.define(fn, "before", exported=True)
+
+    # If the pool was made while another thread was forking, the hooks below run without the one above.
+    fn = Function(module, None, [])
+    _FORKS.set(fn.symbol("pool"), (_FORKS.get(fn.symbol("pool")) - 1).maximum(0))
+    fn.ret()
+    module.define(fn, "after_in_parent", exported=True)
+
+    fn = Function(module, None, [])
+    for field in _SLOTS, _STARTED, _CANNOT_START, _FORKS, _BUSY:
+        field.set(fn.symbol("pool"), 0)
+    fn.ret()
+    module.define(fn, "after_in_child", exported=True)

@@ -1,0 +1,31 @@
+"""Settings that come from the environment."""
+
+import functools
+import os
+
+MAX_THREADS = 4096
+
+
+@functools.cache
+def thread_count() -> int:
+    """How many threads, the caller included, share a large kernel. The first answer holds for the whole process."""
+    if text := os.environ.get("SOT_NUM_THREADS", "").strip():
+        if (count := _count(text)) is None:
+            raise ValueError(f"SOT_NUM_THREADS must be a whole number from 1 to {MAX_THREADS}, not {text!r}")
+        return count
+    # OpenMP takes a list, with one count for each level of nesting.
+    return _count(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]) or _cores()
+
+
+def _count(text: str) -> int | None:
+    try:
+        count = int(text)
+    except ValueError:
+        return None
+    return count if 1 <= count <= MAX_THREADS else None
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
