@@ -1,0 +1,42 @@
+"""Describes a matrix product to the code that emits it."""
+
+from typing import NamedTuple
+
+from kernels.backends.native.llvm.module import Function
+from kernels.backends.native.llvm.values import I64, U64, Type, Value
+
+Size = int | Value  # An int is known at compile time.
+
+
+class Matrix(NamedTuple):
+    """Strides are in bytes, have any sign and may be 0."""
+
+    pointer: Value
+    row_stride: Size
+    column_stride: Size
+    batch_strides: tuple[Size, ...] = ()
+
+
+class Product(NamedTuple):
+    """`out[m, n] = a[m, k] @ b[k, n]`, for each index of the batch."""
+
+    element: Type
+    batch: tuple[Size, ...]
+    m: Size
+    n: Size
+    k: Size
+    a: Matrix
+    b: Matrix
+    out: Matrix
+
+    @property
+    def matrices(self) -> tuple[Matrix, Matrix, Matrix]:
+        return self.a, self.b, self.out
+
+
+def as_value(fn: Function, size: Size) -> Value:
+    return size if isinstance(size, Value) else fn.const(I64, size)
+
+
+def ceil_div(size: Value, divisor: Size) -> Value:
+    return ((size + divisor - 1).to(U64) // divisor).to(I64)
