@@ -1,0 +1,53 @@
+"""Sums, products and polynomials that keep rounding errors small, with or without FMA."""
+
+from collections.abc import Sequence
+
+from kernels.backends.native.llvm.values import Value
+from kernels.backends.native.math.ieee import as_bits, as_float, format_of
+
+
+def has_fma(x: Value) -> bool:
+    return x.fn.module.target.has_fma
+
+
+def multiply_add(a: Value, b: Value | float, c: Value | float) -> Value:
+    """Rounded once or twice, whichever the target does faster."""
+    return a.intrinsic("fma", b, c) if has_fma(a) else a * b + c
+
+
+def upper_half(x: Value) -> Value:
+    """So few leading bits that the product of two such numbers is exact."""
+    return as_float(as_bits(x) & -1 << format_of(x).fraction_bits // 2 + 1)
+
+
+def _halves(x: Value) -> tuple[Value, Value]:
+    # Rounding to nearest, unlike truncating, leaves a lower half that is no longer than the upper.
+    upper = upper_half(as_float(as_bits(x) + (1 << format_of(x).fraction_bits // 2)))
+    return upper, x - upper
+
+
+def exact_product(a: Value, b: Value) -> tuple[Value, Value]:
+    """The rounded product and its error, provided that neither comes near overflow or underflow."""
+    product = a * b
+    if has_fma(a):
+        return product, a.intrinsic("fma", b, -product)
+    a_upper, a_lower = _halves(a)
+    b_upper, b_lower = (a_upper, a_lower) if a is b else _halves(b)
+    return product, a_upper * b_upper - product + a_upper * b_lower + a_lower * b_upper + a_lower * b_lower
+
+
+def exact_sum(large: Value, small: Value) -> tuple[Value, Value]:
+    """The rounded sum and its error, provided that `large` is zero or has no smaller an exponent than `small`."""
+    total = large + small
+    return total, large - total + small
+
+
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """The constant term comes first. Estrin's scheme keeps the chain of dependent instructions short."""
+    terms = [x.coerce(coefficient) for coefficient in coefficients]
+    while len(terms) > 1:
+        pairs = [multiply_add(odd, x, even) for even, odd in zip(terms[::2], terms[1::2])]
+        terms = pairs + terms[2 * len(pairs) :]
+        if len(terms) > 1:
+            x = x * x
+    return terms[0]

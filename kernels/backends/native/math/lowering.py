@@ -1,0 +1,182 @@
+"""Which code each primitive gets for each kind of operand."""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kernels.backends.native.llvm.values import BOOL, Type, Value
+from kernels.backends.native.math import casts, complexes, floats, ieee, integers, libm
+from kernels.backends.native.math.complexes import Complex, Number
+
+Rules = dict[str, Callable[..., Number]]
+
+
+def lower(op: str, operands: Sequence[Number], dtype: np.dtype[Any]) -> Number:
+    """Emits a primitive of `ELEMENTWISE`, whose result has `dtype`, at the function's current position.
+
+    Any bits are safe in any lane, and a lane's result depends on neither the other lanes nor their number.
+    The code may contain branches, so it can end in another block than the one where it began.
+    """
+    last = operands[-1]
+    if op == "cast":
+        return _cast(last, dtype)
+    if op == "bitcast":
+        assert isinstance(last, Value)
+        return last.bitcast(Type.of(dtype))
+    return _RULES["c" if isinstance(last, Complex) else last.type.kind][op](*operands)
+
+
+def _cast(x: Number, dtype: np.dtype[Any]) -> Number:
+    if dtype.kind == "b":
+        return _truth(x)
+    if dtype.kind != "c":
+        return casts.cast(x.real if isinstance(x, Complex) else x, Type.of(dtype))
+    part = Type("f", dtype.itemsize * 4)
+    if isinstance(x, Complex):
+        return Complex(x.real.to(part), x.imag.to(part))
+    real = casts.cast(x, part)
+    return Complex(real, real.coerce(0))
+
+
+def _truth(x: Number) -> Value:
+    return x.real.ne(0) | x.imag.ne(0) if isinstance(x, Complex) else x.to(BOOL)
+
+
+def _unchanged(x: Number) -> Number:
+    return x
+
+
+def _always(answer: bool, x: Value) -> Value:
+    return x.fn.const(x.type.like(BOOL), answer)
+
+
+_COMPARISONS: dict[str, Callable[[Value, Value], Value]] = {
+    "equal": Value.eq,
+    "not_equal": Value.ne,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+}
+
+_ANY: Rules = {
+    "logical_and": lambda a, b: _truth(a) & _truth(b),
+    "logical_or": lambda a, b: _truth(a) | _truth(b),
+    "logical_xor": lambda a, b: _truth(a) ^ _truth(b),
+    "logical_not": lambda x: ~_truth(x),
+    "positive": _unchanged,
+}
+
+_REAL: Rules = {
+    **_ANY,
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "negative": operator.neg,
+    "square": lambda x: x * x,
+    "conjugate": _unchanged,
+    "where": Value.select,
+}
+
+_INTEGER: Rules = {
+    **_REAL,
+    **{name: partial(integers.compare, relation) for name, relation in _COMPARISONS.items()},
+    **dict.fromkeys(("floor", "ceil", "trunc"), _unchanged),
+    **dict.fromkeys(("maximum", "fmax"), Value.maximum),
+    **dict.fromkeys(("minimum", "fmin"), Value.minimum),
+    **dict.fromkeys(("clip", "clip_between_arrays"), lambda x, low, high: x.maximum(low).minimum(high)),
+    **dict.fromkeys(("isnan", "isinf"), partial(_always, False)),
+    "isfinite": partial(_always, True),
+    "absolute": integers.absolute,
+    "sign": integers.sign,
+    "bitwise_and": operator.and_,
+    "bitwise_or": operator.or_,
+    "bitwise_xor": operator.xor,
+    "invert": operator.invert,
+    "left_shift": integers.left_shift,
+    "right_shift": integers.right_shift,
+    "floor_divide": integers.floor_divide,
+    "remainder": integers.remainder,
+    "fmod": integers.fmod,
+    "power": integers.power,
+    "add_overflows": partial(integers.overflows, "add"),
+    "subtract_overflows": partial(integers.overflows, "sub"),
+    "multiply_overflows": partial(integers.overflows, "mul"),
+}
+
+
+def _by_libm(name: str, *xs: Value) -> Value:
+    return libm.patch(xs[0], _always(True, xs[0]), name.replace("arc", "a").replace("power", "pow"), *xs)
+
+
+def _logaddexp(a: Value, b: Value) -> Value:
+    gap = a.eq(b).select(0, -ieee.absolute(a - b))
+    return a.maximum(b) + _by_libm("log1p", _by_libm("exp", gap))
+
+
+_BY_LIBM = "exp log exp2 expm1 log2 log10 log1p cbrt hypot power sin cos tan arcsin arccos arctan arctan2"
+_BY_LIBM += " sinh cosh tanh arcsinh arccosh arctanh"
+
+_FLOAT: Rules = {
+    **_REAL,
+    **_COMPARISONS,
+    **dict.fromkeys(("absolute", "fabs"), ieee.absolute),
+    **dict.fromkeys(("radians", "deg2rad"), floats.radians),
+    **dict.fromkeys(("degrees", "rad2deg"), floats.degrees),
+    "divide": operator.truediv,
+    "reciprocal": lambda x: 1 / x,
+    "sqrt": ieee.sqrt,
+    "isnan": ieee.isnan,
+    "isinf": ieee.isinf,
+    "isfinite": ieee.isfinite,
+    "signbit": ieee.signbit,
+    "copysign": ieee.copysign,
+    "floor": ieee.floor,
+    "ceil": ieee.ceil,
+    "trunc": ieee.trunc,
+    "rint": ieee.rint,
+    "maximum": floats.maximum,
+    "minimum": floats.minimum,
+    "fmax": floats.fmax,
+    "fmin": floats.fmin,
+    "clip": lambda x, low, high: floats.minimum(high, floats.maximum(low, x)),
+    "clip_between_arrays": lambda x, low, high: floats.minimum(floats.maximum(x, low), high),
+    "sign": floats.sign,
+    "heaviside": floats.heaviside,
+    "floor_divide": floats.floor_divide,
+    "remainder": floats.remainder,
+    "fmod": floats.fmod,
+    "scalar_square": floats.scalar_square,
+    "complex": Complex,
+    "logaddexp": _logaddexp,
+    **{name: partial(_by_libm, name) for name in _BY_LIBM.split()},
+}
+
+_COMPLEX: Rules = {
+    **_ANY,
+    "add": lambda a, b: Complex(a.real + b.real, a.imag + b.imag),
+    "subtract": lambda a, b: Complex(a.real - b.real, a.imag - b.imag),
+    "negative": lambda z: Complex(-z.real, -z.imag),
+    "conjugate": lambda z: Complex(z.real, -z.imag),
+    "equal": lambda a, b: a.real.eq(b.real) & a.imag.eq(b.imag),
+    "not_equal": lambda a, b: a.real.ne(b.real) | a.imag.ne(b.imag),
+    "isnan": lambda z: ieee.isnan(z.real) | ieee.isnan(z.imag),
+    "isinf": lambda z: ieee.isinf(z.real) | ieee.isinf(z.imag),
+    "isfinite": lambda z: ieee.isfinite(z.real) & ieee.isfinite(z.imag),
+    "where": lambda condition, a, b: Complex(condition.select(a.real, b.real), condition.select(a.imag, b.imag)),
+    "real": lambda z: z.real,
+    "imag": lambda z: z.imag,
+    "multiply": complexes.multiply,
+    "square": lambda z: complexes.multiply(z, z),
+}
+
+_RULES: dict[str, Rules] = {
+    "b": {**_INTEGER, "add": operator.or_, "multiply": operator.and_},
+    "i": _INTEGER,
+    "u": _INTEGER,
+    "f": _FLOAT,
+    "c": _COMPLEX,
+}
