@@ -1,0 +1,28 @@
+"""Everything that depends on CPython's version: bytecode in, neutral ops and resumable code out."""
+
+from . import intrinsics
+from .decoder import Decoded, decode
+from .instruction import Handler, Instruction, Op, UnknownInstruction
+from .segments import bind, call_segment, next_stops, segment, throw_segment
+from .state import NULL, STOPPED
+from .versions import COMPENSATED_SUM, SUPPORTED, is_lazy_import
+
+__all__ = [
+    "COMPENSATED_SUM",
+    "NULL",
+    "STOPPED",
+    "SUPPORTED",
+    "Decoded",
+    "Handler",
+    "Instruction",
+    "Op",
+    "UnknownInstruction",
+    "bind",
+    "call_segment",
+    "decode",
+    "intrinsics",
+    "is_lazy_import",
+    "next_stops",
+    "segment",
+    "throw_segment",
+]

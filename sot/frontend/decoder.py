@@ -1,0 +1,163 @@
+"""Reading a code object into neutral instructions."""
+
+import dis
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from types import CodeType
+from typing import Any
+
+from . import flow
+from .cache import per_code
+from .instruction import Handler, Instruction, Native, UnknownInstruction
+from .lowering import Ops, Site, lower
+from .stack import HELD, at_handler, follow, resize
+from .versions import CACHE_BYTES
+
+_EXTENDED_ARG = dis.EXTENDED_ARG
+_KW_NAMES, _PRECALL, _CALL_KW, _RESUME, _MAKE_CELL, _INTRINSIC = (
+    dis.opmap.get(name, -1) for name in ("KW_NAMES", "PRECALL", "CALL_KW", "RESUME", "MAKE_CELL", "CALL_INTRINSIC_1")
+)
+_PREFIXES = frozenset((_EXTENDED_ARG, _KW_NAMES, _PRECALL))
+_STOP_ITERATION_ERROR = 3
+
+# END_ASYNC_FOR's argument points back at its loop only for the sake of monitoring.
+_DIRECTIONS = {op: -1 if "BACKWARD" in dis.opname[op] else 1 for op in dis.hasjrel if dis.opname[op] != "END_ASYNC_FOR"}
+
+
+class Decoded:
+    """A code object's reachable instructions, by offset. It does not refer to the code object."""
+
+    def __init__(self, code: CodeType) -> None:
+        cells = tuple(name for name in code.co_cellvars if name not in code.co_varnames)
+        self.names: tuple[str, ...] = code.co_varnames + cells + code.co_freevars
+        self.first_free = len(self.names) - len(code.co_freevars)
+        self.cells = frozenset(map(self.names.index, code.co_cellvars))
+        self.instructions, self.body = _read(code, self.first_free)
+        self.start = 0
+        # `super()` reads the first argument without an instruction that says so.
+        implicit = [0] if "__class__" in code.co_freevars and code.co_argcount else []
+        self._always_live = self.cells.union(range(self.first_free, len(self.names)), implicit)
+        self._live_sets: dict[int, frozenset[int]] = {}
+
+    @cached_property
+    def joins(self) -> frozenset[int]:
+        """The offsets with more than one predecessor, not counting exceptions."""
+        return flow.find_joins(self.instructions)
+
+    @cached_property
+    def loops(self) -> dict[int, frozenset[int]]:
+        """For each loop's header, the offsets that lead back to it, through handlers too."""
+        if all(each.target is None or each.target > each.offset for each in self.instructions.values()):
+            return {}
+        return flow.find_loops(self.instructions, flow.depth_first(self.instructions, self.start))
+
+    def live(self, offset: int) -> frozenset[int]:
+        """The slots whose contents, just before the instruction at `offset`, may still matter."""
+        mask = self._live_masks[offset]
+        if mask not in self._live_sets:
+            slots = (slot for slot, bit in enumerate(reversed(f"{mask:b}")) if bit == "1")
+            self._live_sets[mask] = self._always_live.union(slots)
+        return self._live_sets[mask]
+
+    @cached_property
+    def _live_masks(self) -> dict[int, int]:
+        return flow.find_live(self.instructions, list(flow.depth_first(self.instructions, self.start)))
+
+
+@per_code
+def decode(code: CodeType) -> Decoded:
+    return Decoded(code)
+
+
+def _read(code: CodeType, first_free: int) -> tuple[dict[int, Instruction], int]:
+    """The instructions reachable from the start, and the offset at which the prologue ends."""
+    raw, consts, names = code.co_code, code.co_consts, code.co_names
+    positions = list(code.co_positions())
+    bounds, handlers = _handlers(code)
+    instructions: dict[int, Instruction] = {}
+    meanings: dict[tuple[Any, ...], tuple[Ops, str | None, int | None, str]] = {}
+    body = len(raw)
+    pending = [(0, "", code.co_firstlineno)]
+    while pending:
+        offset, stack, line = pending.pop()
+        ops: Ops = ()
+        while offset not in instructions:
+            at, opcode, arg = offset, raw[offset], raw[offset + 1]
+            keywords = ()
+            # KW_NAMES and PRECALL leave state outside the stack, so they are one instruction with their CALL.
+            while opcode in _PREFIXES:
+                if opcode == _KW_NAMES:
+                    keywords = consts[arg]
+                at += 2 + CACHE_BYTES[opcode]
+                opcode, arg = raw[at], raw[at + 1] | (arg << 8 if opcode == _EXTENDED_ARG else 0)
+            if opcode == _CALL_KW:
+                keywords = ops[-1][1]
+            end = at + 2 + CACHE_BYTES[opcode]
+            native_target = end + 2 * arg * _DIRECTIONS[opcode] if opcode in _DIRECTIONS else None
+            position = positions[at >> 1]
+            line = position[0] or line
+
+            key = (opcode, arg, native_target, keywords, stack)
+            meaning = meanings.get(key)
+            if meaning is None:
+                site = Site(arg, native_target or 0, keywords, consts, names)
+                meaning = meanings[key] = _meaning(opcode, site, stack, line, first_free)
+            ops, after, target, jumped = meaning
+
+            handler = handlers[bisect_right(bounds, at)]
+            if handler is not None and handler.target not in instructions:
+                pending.append((handler.target, at_handler(stack, handler), line))
+            if target is not None:
+                pending.append((target, jumped, line))
+            if opcode == _RESUME and arg == 0:
+                body = min(body, end)
+            following = None if after is None else end
+            resumable = offset >= body and HELD not in stack
+            native = Native(opcode, arg, end, native_target, position)
+            instructions[offset] = Instruction(
+                offset, ops, following, target, line, handler, len(stack), resumable, stack, native
+            )
+            if after is None:
+                break
+            offset, stack = end, after
+    return dict(sorted(instructions.items())), body
+
+
+def _meaning(
+    opcode: int, site: Site, stack: str, line: int, first_free: int
+) -> tuple[Ops, str | None, int | None, str]:
+    ops = lower(dis.opname[opcode], site)
+    if ops is None:
+        raise UnknownInstruction(f"{dis.opname[opcode]} {site.arg}", line)
+    if opcode == _MAKE_CELL and site.arg >= first_free:
+        # A comprehension can rebind a free variable's slot, which a segment would refill from the closure.
+        raise UnknownInstruction("MAKE_CELL of a free variable", line)
+    if ops and ops[0][0] == "opaque":
+        arg = site.arg if opcode >= dis.HAVE_ARGUMENT else None
+        return ops, resize(stack, dis.stack_effect(opcode, arg)), None, ""
+    return (ops, *follow(ops, stack))
+
+
+def _handlers(code: CodeType) -> tuple[list[int], list[Handler | None]]:
+    """Sorted offsets at which the handler changes, and the handlers before, between and after them."""
+    bounds: list[int] = []
+    handlers: list[Handler | None] = [None]
+    raw = code.co_code
+    numbers = _varints(code.co_exceptiontable)
+    for start, size, target, depth in zip(numbers, numbers, numbers, numbers, strict=True):
+        # From 3.12 a generator has a handler that turns StopIteration into RuntimeError, which 3.11 does
+        # outside the frame. Leaving it out makes generators look the same on every version.
+        if (raw[2 * target], raw[2 * target + 1]) != (_INTRINSIC, _STOP_ITERATION_ERROR):
+            bounds += (2 * start, 2 * (start + size))
+            handlers += (Handler(2 * target, depth >> 1, bool(depth & 1)), None)
+    return bounds, handlers
+
+
+def _varints(table: bytes) -> Iterator[int]:
+    value = 0
+    for byte in table:
+        value = value << 6 | byte & 63
+        if not byte & 64:
+            yield value
+            value = 0

@@ -1,0 +1,192 @@
+"""Segments: code objects that run part of a function natively, starting from a saved state.
+
+A segment takes one list: every slot in `Decoded.names` order, then the stack. It holds a copy of only those
+instructions that it can reach, in their original order so that every jump keeps its direction.
+"""
+
+import dis
+import inspect
+from collections.abc import Callable, Iterable
+from types import CodeType, FunctionType
+from typing import Any, Literal
+
+from .assembler import Piece, assemble, encode
+from .cache import per_code
+from .decoder import Decoded, decode
+from .instruction import Handler, Instruction, Position
+from .stack import VALUE
+from .state import HIDDEN_SLOTS, Transfer, call, call_top, op
+from .versions import ITERATOR_SLOTS, VERSION
+
+Entry = Literal["start", "call", "throw"]
+
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_ON_ONE_SLOT = frozenset(code for code in (*dis.haslocal, *dis.hasfree) if dis.opname[code].count("FAST") < 2)
+_NEEDS_BOOL = ("POP_JUMP_IF_TRUE", "POP_JUMP_IF_FALSE", "UNARY_NOT") if VERSION >= (3, 13) else ()
+_ENTRY_LABEL = -1
+_WORKING_STACK = 4
+
+
+def segment(code: CodeType, start: int, stops: frozenset[int] = frozenset()) -> CodeType:
+    """Code that runs from `start` until the function ends or control arrives at one of `stops`.
+
+    At a stop it refills its list with the slots, the stack and that offset, and returns STOPPED.
+    """
+    return _cached(code, "start", start, stops)
+
+
+def call_segment(code: CodeType, offset: int) -> CodeType:
+    """Code that finishes the instruction at `offset` by calling the state's last item, then runs to the end."""
+    return _cached(code, "call", offset, frozenset())
+
+
+def throw_segment(code: CodeType, offset: int) -> CodeType:
+    """Code that raises the state's last item as the instruction at `offset`, then runs to the end."""
+    return _cached(code, "throw", offset, frozenset())
+
+
+def bind(code: CodeType, fn: FunctionType) -> Callable[[list[Any]], Any]:
+    """Give a segment of `fn`'s code that function's globals and closure."""
+    return FunctionType(code, fn.__globals__, None, None, fn.__closure__)
+
+
+def next_stops(code: CodeType, offset: int) -> frozenset[int]:
+    """The first resumable instructions that control can reach from the one at `offset`, by an exception too."""
+    instructions = decode(code).instructions
+    reached = _reach(instructions, instructions[offset].successors(), lambda each: instructions[each].resumable)
+    return frozenset(each for each in reached if instructions[each].resumable)
+
+
+def _reach(instructions: dict[int, Instruction], roots: Iterable[int], is_stop: Callable[[int], bool]) -> set[int]:
+    reached = set()
+    pending = list(roots)
+    while pending:
+        offset = pending.pop()
+        if offset not in reached:
+            reached.add(offset)
+            if not is_stop(offset):
+                pending += instructions[offset].successors()
+    return reached
+
+
+@per_code
+def _segments(code: CodeType) -> dict[tuple[Entry, int, frozenset[int]], CodeType]:
+    return {}
+
+
+def _cached(code: CodeType, entry: Entry, offset: int, stops: frozenset[int]) -> CodeType:
+    made = _segments(code)
+    key = (entry, offset, stops)
+    if key not in made:
+        made[key] = _build(code, entry, offset, stops)
+    return made[key]
+
+
+def _build(code: CodeType, entry: Entry, offset: int, stops: frozenset[int]) -> CodeType:
+    decoded = decode(code)
+    instructions = decoded.instructions
+    if code.co_flags & _SUSPENDS:
+        raise ValueError(f"{code.co_qualname} can suspend, so it has no segments")
+    for each in (offset, *stops):
+        if each not in instructions or not instructions[each].resumable:
+            raise ValueError(f"offset {each} of {code.co_qualname} is not resumable")
+    first = instructions[offset]
+    if entry == "call" and not (first.ops and first.ops[-1][0] in ("apply", "call", "call_ex")):
+        raise ValueError(f"the instruction at offset {offset} of {code.co_qualname} does not end in a call")
+
+    roots = first.successors() if entry != "throw" else [first.handler.target] if first.handler else []
+    reached = _reach(instructions, roots, stops.__contains__)
+    copied = reached - stops | ({offset} if entry == "start" else set())
+    transfer = Transfer(code, decoded, _written_slots(instructions[each] for each in copied) if stops else None)
+
+    pieces = _prologue(code, decoded, transfer, entry, first)
+    raw = code.co_code
+    placed: list[tuple[int, Piece]] = []
+    for each in reached & stops:
+        stop = instructions[each]
+        placed.append((each, Piece(each, transfer.leave(stop.stack, each), _position(stop))))
+    for each in copied:
+        instruction = instructions[each]
+        # Jumps to a start that is also a stop find the exit, which sorts just before it.
+        label = _ENTRY_LABEL if each in stops else each
+        placed.append((each, _copy(raw, instruction, label, transfer, bool(stops))))
+        if (tail := instruction.native.target) is not None and tail != instruction.target:
+            placed.append((tail, Piece(tail, raw[tail : instruction.target], instruction.native.position)))
+    if entry != "throw":
+        resume = first.next if entry == "call" else _ENTRY_LABEL if offset in stops else offset
+        assert resume is not None
+        pieces.append(Piece(None, b"", _position(first), jump=(dis.opmap["JUMP_FORWARD"], resume)))
+    # Never run: before 3.13, `locals()` looks into a cell only if its MAKE_CELL lies before the current instruction.
+    pieces.append(Piece(None, b"".join(op("MAKE_CELL", slot) for slot in decoded.cells), (None, None, None, None)))
+    pieces += (piece for _, piece in sorted(placed, key=lambda pair: pair[0]))
+    return _make_code(code, decoded, pieces, transfer)
+
+
+def _written_slots(instructions: Iterable[Instruction]) -> set[int]:
+    writes = ("store", "delete", "take", "make_cell")
+    return {each[1] for instruction in instructions for each in instruction.ops if each[0] in writes}
+
+
+def _position(instruction: Instruction) -> Position:
+    position = instruction.native.position
+    return (instruction.line, None, None, None) if position[0] is None else position
+
+
+def _prologue(code: CodeType, decoded: Decoded, transfer: Transfer, entry: Entry, first: Instruction) -> list[Piece]:
+    header = (op("COPY_FREE_VARS", len(code.co_freevars)) if code.co_freevars else b"") + op("RESUME", 0)
+    if not code.co_argcount:
+        header += op("LOAD_FAST", 0) + op("UNPACK_SEQUENCE", 1) + op("STORE_FAST", 0)
+    if entry == "call":
+        assert first.next is not None
+        stack, action = decoded.instructions[first.next].stack, call_top()
+    elif entry == "throw":
+        stack, action = first.stack + VALUE, op("RAISE_VARARGS", 1)
+    else:
+        # These instructions take anything but True for false, and the state may hold a NumPy bool.
+        stack, action = first.stack, op("TO_BOOL") if dis.opname[first.native.opcode] in _NEEDS_BOOL else b""
+    position = _position(first)
+    handler = None if entry == "start" else first.handler
+    return [Piece(None, header + transfer.enter(stack), position), Piece(None, action, position, handler)]
+
+
+def _copy(raw: bytes, instruction: Instruction, label: int, transfer: Transfer, can_stop: bool) -> Piece:
+    opcode, arg, end, target, position = instruction.native
+    handler = instruction.handler
+    if can_stop and handler is not None:
+        handler = Handler(handler.target, handler.depth + HIDDEN_SLOTS, handler.lasti)
+    if target is not None:
+        return Piece(label, b"", position, handler, (opcode, target))
+    data = raw[instruction.offset : end]
+    if opcode in _ON_ONE_SLOT and arg >= transfer.scratch:
+        data = encode(opcode, arg + 1)
+    elif can_stop:
+        name = dis.opname[opcode]
+        if name == "RETURN_VALUE":
+            data = op("SWAP", HIDDEN_SLOTS + 1) + op("POP_TOP") * HIDDEN_SLOTS + data
+        elif name == "RETURN_CONST":
+            data = op("POP_TOP") * HIDDEN_SLOTS + data
+        elif name == "GET_ITER" and ITERATOR_SLOTS == 2:
+            # The native form walks a sequence by an index that is not an object, and so could not be saved.
+            data = transfer.const(iter) + op("SWAP", 2) + call(0) + op("PUSH_NULL")
+    return Piece(label, data, position, handler)
+
+
+def _make_code(code: CodeType, decoded: Decoded, pieces: list[Piece], transfer: Transfer) -> CodeType:
+    data, locations, exceptions = assemble(pieces, code.co_firstlineno)
+    varnames = (*decoded.names[: decoded.first_free], ".scratch")
+    flags = code.co_flags & ~(inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+    return code.replace(
+        # `super()` takes slot 0 for `self` exactly when there is a positional parameter.
+        co_argcount=min(code.co_argcount, 1),
+        co_flags=flags if code.co_argcount else flags | inspect.CO_VARARGS,
+        co_posonlyargcount=0,
+        co_kwonlyargcount=0,
+        co_varnames=varnames,
+        co_nlocals=len(varnames),
+        # The prologue holds the whole state on top of the restored stack.
+        co_stacksize=HIDDEN_SLOTS + 2 * (code.co_stacksize + 1) + len(decoded.names) + _WORKING_STACK,
+        co_consts=tuple(transfer.consts),
+        co_code=data,
+        co_linetable=locations,
+        co_exceptiontable=exceptions,
+    )

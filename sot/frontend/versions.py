@@ -1,0 +1,44 @@
+"""Facts about the running interpreter. Importing this works on any of them."""
+
+import opcode
+import sys
+import sysconfig
+import types
+
+VERSION = sys.version_info[:2]
+
+SUPPORTED: bool = (
+    sys.implementation.name == "cpython"
+    and (3, 11) <= VERSION <= (3, 15)
+    and not (VERSION >= (3, 13) and sysconfig.get_config_var("Py_GIL_DISABLED"))
+)
+
+COMPENSATED_SUM: bool = VERSION >= (3, 12)
+"""Whether the builtin `sum` of floats carries a correction term."""
+
+NULL_OVER_CALLABLE = VERSION >= (3, 13)
+
+WRITABLE_FRAME_LOCALS = VERSION >= (3, 13)
+
+ITERATOR_SLOTS = 2 if VERSION >= (3, 15) else 1
+
+LOOP_TAIL_BYTES = 4 if VERSION >= (3, 13) else 2 if VERSION >= (3, 12) else 0
+"""The size of the instructions at FOR_ITER's target that only drop the finished loop's slots."""
+
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)
+
+
+def is_lazy_import(value: object) -> bool:
+    """Whether `value`, read straight from a namespace, stands for an import that has not run yet."""
+    return type(value) is _LAZY_IMPORT
+
+
+def _cache_sizes() -> list[int]:
+    entries = getattr(opcode, "_inline_cache_entries", {})
+    if isinstance(entries, list):
+        return [2 * count for count in entries]
+    return [2 * entries.get(name, 0) for name in opcode.opname]
+
+
+CACHE_BYTES = _cache_sizes()
+"""By opcode, the size of the inline cache that follows it."""
