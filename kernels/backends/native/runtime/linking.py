@@ -7,6 +7,9 @@ from typing import ParamSpec, TypeVar
 
 from kernels.backends.native.llvm import jit
 
+# Attributes for bookkeeping code, which LLVM then compiles several times faster.
+UNOPTIMIZED = "optnone noinline"
+
 P = ParamSpec("P")
 T = TypeVar("T")
 

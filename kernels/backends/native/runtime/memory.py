@@ -7,7 +7,7 @@ from kernels.backends.native.llvm import jit
 from kernels.backends.native.llvm.module import Function, Module
 from kernels.backends.native.llvm.target import host
 from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U64, Value
-from kernels.backends.native.runtime.linking import permanent
+from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
 from kernels.backends.native.runtime.records import Field
 
 ALIGNMENT = 64
@@ -109,7 +109,7 @@ def _define_trim(module: Module) -> None:
         _pop(fn, stalest.get(), block)
         fn.run("free", _ALLOCATION.get(block))
     fn.ret()
-    module.define(fn, "trim", attributes="cold")
+    module.define(fn, "trim", attributes=UNOPTIMIZED)
 
 
 def _define_allocate(module: Module) -> None:
@@ -135,4 +135,4 @@ def _define_allocate(module: Module) -> None:
     _LIST.set(block, free_list)
     _ALLOCATION.set(block, allocation)
     fn.ret(block)
-    module.define(fn, "allocate", attributes="cold")
+    module.define(fn, "allocate", attributes=UNOPTIMIZED)

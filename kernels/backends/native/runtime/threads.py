@@ -17,7 +17,7 @@ from kernels.backends.native.llvm import jit
 from kernels.backends.native.llvm.module import Function, Module
 from kernels.backends.native.llvm.target import host
 from kernels.backends.native.llvm.values import I32, I64, PTR, Value
-from kernels.backends.native.runtime.linking import permanent
+from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
 from kernels.backends.native.runtime.records import Field
 from kernels.settings import thread_count
 
@@ -110,7 +110,7 @@ def _define_parallel(module: Module) -> None:
         _BUSY.set(pool, 0, "release")
     fn.run("PyEval_RestoreThread", state, address=jit.address_of(ctypes.pythonapi.PyEval_RestoreThread))
     fn.ret()
-    module.define(fn, "sot_parallel", exported=True)
+    module.define(fn, "sot_parallel", exported=True, attributes=UNOPTIMIZED)
 
 
 def _define_drain(module: Module) -> None:
@@ -140,7 +140,7 @@ def _define_drain(module: Module) -> None:
             fn.jump(finished)
     fn.start(finished)
     fn.ret()
-    module.define(fn, "drain")
+    module.define(fn, "drain", attributes=UNOPTIMIZED)
 
 
 def _define_work(module: Module) -> None:
@@ -157,7 +157,7 @@ def _define_work(module: Module) -> None:
         fn.jump_if(_QUIT.get(pool, "acquire").ne(0), done)
         fn.run("drain", worker)
     fn.ret(fn.const(PTR, 0))
-    module.define(fn, "work")
+    module.define(fn, "work", attributes=UNOPTIMIZED)
 
 
 def _wait(fn: Function, slot: Value, spin_ns: int, ready: Callable[[], Value]) -> None:
@@ -188,7 +188,7 @@ def _define_wake(module: Module) -> None:
         fn.call(I32, "pthread_mutex_unlock", slot + _MUTEX)
         fn.call(I32, "pthread_cond_signal", slot + _CONDITION)
     fn.ret()
-    module.define(fn, "wake")
+    module.define(fn, "wake", attributes=UNOPTIMIZED)
 
 
 def _now(fn: Function) -> Value:
@@ -234,7 +234,7 @@ def _define_start(module: Module) -> None:
     fn.call(I32, "pthread_sigmask", fn.const(I32, signal.SIG_SETMASK), mask, null)
     fn.call(I32, "pthread_attr_destroy", attributes)
     fn.ret()
-    module.define(fn, "start")
+    module.define(fn, "start", attributes=UNOPTIMIZED)
 
 
 def _define_fork_hooks(module: Module) -> None:
@@ -253,16 +253,16 @@ def _define_fork_hooks(module: Module) -> None:
     _STARTED.set(pool, 0)
     _CANNOT_START.set(pool, 0)
     fn.ret()
-    module.define(fn, "before", exported=True)
+    module.define(fn, "before", exported=True, attributes=UNOPTIMIZED)
 
     # If the pool was made while another thread was forking, the hooks below run without the one above.
     fn = Function(module, None, [])
     _FORKS.set(fn.symbol("pool"), (_FORKS.get(fn.symbol("pool")) - 1).maximum(0))
     fn.ret()
-    module.define(fn, "after_in_parent", exported=True)
+    module.define(fn, "after_in_parent", exported=True, attributes=UNOPTIMIZED)
 
     fn = Function(module, None, [])
     for field in _SLOTS, _STARTED, _CANNOT_START, _FORKS, _BUSY:
         field.set(fn.symbol("pool"), 0)
     fn.ret()
-    module.define(fn, "after_in_child", exported=True)
+    module.define(fn, "after_in_child", exported=True, attributes=UNOPTIMIZED)

@@ -10,7 +10,7 @@ from kernels.backends.native.llvm.module import Function, Module
 from kernels.backends.native.llvm.target import Target
 from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U64, Type, Value
 from kernels.backends.native.runtime import memory
-from kernels.backends.native.runtime.linking import permanent
+from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
 from kernels.backends.native.runtime.matmul.packing import define_pack_a, define_pack_b, panel_bytes
 from kernels.backends.native.runtime.matmul.product import Product, Size, ceil_div
 from kernels.backends.native.runtime.matmul.strip import define_strip
@@ -111,7 +111,7 @@ def _define_multiply(module: Module, tiling: Tiling) -> None:
         fn.run("chunk", job, chunk, fn.const(I64, 0))
     memory.give_back(fn, scratch)
     fn.ret(fn.const(BOOL, 1))
-    module.define(fn, "multiply", exported=True)
+    module.define(fn, "multiply", exported=True, attributes=UNOPTIMIZED)
 
 
 def _fold_batch_into_rows(fn: Function, job: Value) -> None:
@@ -154,7 +154,7 @@ def _define_chunk(module: Module, tiling: Tiling) -> None:
     scratch = _SCRATCH.get(job) + worker * _WORKER_BYTES.get(job)
     fn.run("block", job, a.get(), b.get(), out.get(), rows, columns, scratch)
     fn.ret()
-    module.define(fn, "chunk")
+    module.define(fn, "chunk", attributes=UNOPTIMIZED)
 
 
 def _define_block(module: Module, tiling: Tiling) -> None:
@@ -182,4 +182,4 @@ def _define_block(module: Module, tiling: Tiling) -> None:
             sizes = left.minimum(ROWS), columns, depth
             fn.run("strip", *operand, panels, out + row * out_row, out_row, *sizes, start > 0)
     fn.ret()
-    module.define(fn, "block")
+    module.define(fn, "block", attributes=UNOPTIMIZED)
