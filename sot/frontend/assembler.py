@@ -6,7 +6,7 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from .instruction import Handler, Position
-from .versions import CACHE_BYTES
+from .versions import CACHE_BYTES, VERSION
 
 
 class Piece(NamedTuple):
@@ -32,6 +32,8 @@ def encode(opcode: int, arg: int = 0) -> bytes:
 
 def assemble(pieces: list[Piece], first_line: int) -> tuple[bytes, bytes, bytes]:
     """The code, its location table and its exception table."""
+    if VERSION >= (3, 13):
+        pieces = _pad_handler_ranges(pieces)
     index = {piece.label: number for number, piece in enumerate(pieces)}
     chunks = [piece.data for piece in pieces]
     jumps = [(number, piece.jump[0], index[piece.jump[1]]) for number, piece in enumerate(pieces) if piece.jump]
@@ -55,6 +57,16 @@ def assemble(pieces: list[Piece], first_line: int) -> tuple[bytes, bytes, bytes]
             exceptions += b"".join(map(_big_endian, entry))
             exceptions[first] |= 0x80
     return b"".join(chunks), _location_table(pieces, chunks, first_line), bytes(exceptions)
+
+
+def _pad_handler_ranges(pieces: list[Piece]) -> list[Piece]:
+    """Start each range with a NOP: for an exception from a Python callee, CPython looks up the unit before the call."""
+    padded: list[Piece] = []
+    for piece in pieces:
+        if padded and padded[-1].handler != piece.handler:
+            padded.append(Piece(None, encode(dis.opmap["NOP"]), piece.position, piece.handler))
+        padded.append(piece)
+    return padded
 
 
 def _location_table(pieces: list[Piece], chunks: list[bytes], previous_line: int) -> bytes:

@@ -86,7 +86,7 @@ class Transfer:
     def enter(self, stack: str) -> bytes:
         """Empty the list in slot 0 into the slots and a stack of these kinds."""
         state = op("LOAD_FAST", 0)
-        parts = []
+        parts: list[bytes] = []
         if self._written is not None:
             parts += (state, state, self.const(0), self.const(self._slot_count), op("BUILD_SLICE", 2), _subscript())
             # A written slot's old value must die when the original code lets go of it.
@@ -105,7 +105,7 @@ class Transfer:
         """Refill the list from the slots and a stack of these kinds, and return STOPPED."""
         assert self._written is not None
         depth = len(stack)
-        parts = []
+        parts: list[bytes] = []
         for slot in range(self._slot_count):
             if slot >= self.scratch:
                 parts += (op("LOAD_FAST", slot + 1), self._keep(slot, depth))
