@@ -1,6 +1,8 @@
 """Sums, products and polynomials that keep rounding errors small, with or without FMA."""
 
+import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 from kernels.backends.native.llvm.values import Value
 from kernels.backends.native.math.ieee import as_bits, as_float, format_of
@@ -13,6 +15,16 @@ def has_fma(x: Value) -> bool:
 def multiply_add(a: Value, b: Value | float, c: Value | float) -> Value:
     """Rounded once or twice, whichever the target does faster."""
     return a.intrinsic("fma", b, c) if has_fma(a) else a * b + c
+
+
+def pieces(constant: Fraction, *widths: int) -> list[float]:
+    """Positive numbers with so many significant bits each, whose sum approaches a positive constant."""
+    parts = []
+    for width in widths:
+        unit = Fraction(2) ** (math.frexp(constant)[1] - width)
+        part, constant = divmod(constant, unit)
+        parts.append(float(part * unit))
+    return parts
 
 
 def upper_half(x: Value) -> Value:
@@ -34,6 +46,14 @@ def exact_product(a: Value, b: Value) -> tuple[Value, Value]:
     a_upper, a_lower = _halves(a)
     b_upper, b_lower = (a_upper, a_lower) if a is b else _halves(b)
     return product, a_upper * b_upper - product + a_upper * b_lower + a_lower * b_upper + a_lower * b_lower
+
+
+def subtract_product(c: Value, a: Value, b: Value) -> Value:
+    """`c - a * b` with one rounding, provided that the two nearly cancel."""
+    if has_fma(a):
+        return (-a).intrinsic("fma", b, c)
+    product, error = exact_product(a, b)
+    return c - product - error
 
 
 def exact_sum(large: Value, small: Value) -> tuple[Value, Value]:

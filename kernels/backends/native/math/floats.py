@@ -6,7 +6,7 @@ import numpy as np
 
 from kernels.backends.native.llvm.values import Value
 from kernels.backends.native.math import libm
-from kernels.backends.native.math.arithmetic import exact_product, has_fma
+from kernels.backends.native.math.arithmetic import exact_product, has_fma, subtract_product
 from kernels.backends.native.math.ieee import absolute, copysign, floor, format_of, is_single, isnan, trunc
 
 
@@ -49,12 +49,9 @@ def fmod(a: Value, b: Value) -> Value:
     # While it is small enough, the rounded quotient is right or one too large, so the rest is exact.
     quotient = trunc(dividend / divisor)
     hard = quotient >= 2.0**form.fraction_bits
-    if has_fma(a):
-        rest = (-quotient).intrinsic("fma", divisor, dividend)
-    else:
-        product, error = exact_product(quotient, divisor)
-        rest = dividend - product - error
+    if not has_fma(a):
         hard |= dividend > form.largest / 4
+    rest = subtract_product(dividend, quotient, divisor)
     rest += (rest < 0).select(divisor, 0)
     return libm.patch(copysign((dividend < divisor).select(dividend, rest), a), hard, "fmod", a, b)
 

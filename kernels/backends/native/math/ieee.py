@@ -40,6 +40,16 @@ def as_float(bits: Value) -> Value:
     return bits.bitcast(Type("f", bits.type.bits))
 
 
+def power_of_two(biased_exponent: Value) -> Value:
+    """Only the lowest bits of the integer count, so it may be the bits of a sum with `Format.shifter`."""
+    return as_float(biased_exponent << (23 if is_single(biased_exponent) else 52))
+
+
+def clamp(x: Value, low: float, high: float) -> Value:
+    """NaN stays NaN."""
+    return x.coerce(high).minimum(x.coerce(low).maximum(x))
+
+
 def absolute(x: Value) -> Value:
     return x.intrinsic("fabs")
 

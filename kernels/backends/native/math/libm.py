@@ -1,29 +1,50 @@
 """Hands the lanes that vector code cannot treat to the C library."""
 
+from collections.abc import Callable
+
 from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import Value
+from kernels.backends.native.llvm.values import F64, Value
 
 
 def patch(result: Value, hard: Value, name: str, *operands: Value) -> Value:
     """`result`, with libm's function of the operands in the lanes where `hard` holds. That should be rare."""
-    fn = result.fn
-    name += "f" if result.type.bits == 32 else ""
-    patched = fn.variable(result)
-    with fn.when(hard.any(), rare=True):
-        if result.type.lanes == 1:
-            patched.set(fn.call(result.type, name, *operands))
-        else:
-            patched.set(_call_by_lane(name, result, hard, *operands))
+
+    def call(*items: Value) -> Value:
+        return items[0].fn.call(items[0].type, name + ("f" if result.type.bits == 32 else ""), *items)
+
+    patched = result.fn.variable(result)
+    with result.fn.when(hard.any(), rare=True):
+        patched.set(_by_lane(call, result, hard, *operands))
     return patched.get()
 
 
-def _call_by_lane(name: str, *arguments: Value) -> Value:
-    caller, type_ = arguments[0].fn, arguments[0].type
-    fn = Function(caller.module, type_, [argument.type for argument in arguments])
-    initial, hard, *operands = fn.params
-    result = fn.variable(initial)
-    with fn.loop(0, type_.lanes) as lane, fn.when(hard.lane(lane)):
-        item = fn.call(type_.vector(1), name, *(operand.lane(lane) for operand in operands))
+def patch_complex(result: tuple[Value, Value], hard: Value, name: str, z: tuple[Value, Value]) -> list[Value]:
+    """Like `patch`, for a function from one complex number to another."""
+
+    def call(index: int) -> Callable[[Value, Value], Value]:
+        # Unlike those for `float complex`, the calling conventions for `double complex` agree across 64-bit Unixes.
+        def part(real: Value, imag: Value) -> Value:
+            real.fn.module.declare(name, f"declare {{double, double}} @{name}(double, double)")
+            pair = real.fn.emit(F64, f"call {{double, double}} @{name}({real.to(F64)}, {imag.to(F64)})")
+            return real.fn.emit(F64, f"extractvalue {{double, double}} {pair.name}, {index}").to(real.type)
+
+        return part
+
+    patched = [hard.fn.variable(part) for part in result]
+    with hard.fn.when(hard.any(), rare=True):
+        for index, variable in enumerate(patched):
+            variable.set(_by_lane(call(index), result[index], hard, *z))
+    return [variable.get() for variable in patched]
+
+
+def _by_lane(call: Callable[..., Value], initial: Value, hard: Value, *operands: Value) -> Value:
+    if initial.type.lanes == 1:
+        return call(*operands)
+    caller, arguments = initial.fn, (initial, hard, *operands)
+    fn = Function(caller.module, initial.type, [argument.type for argument in arguments])
+    result = fn.variable(fn.params[0])
+    with fn.loop(0, initial.type.lanes) as lane, fn.when(fn.params[1].lane(lane)):
+        item = call(*(operand.lane(lane) for operand in fn.params[2:]))
         result.set(result.get().with_lane(lane, item))
     fn.ret(result.get())
-    return caller.call(type_, caller.module.share(fn), *arguments)
+    return caller.call(initial.type, caller.module.share(fn), *arguments)

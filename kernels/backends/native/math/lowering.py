@@ -8,7 +8,17 @@ from typing import Any
 import numpy as np
 
 from kernels.backends.native.llvm.values import BOOL, Type, Value
-from kernels.backends.native.math import casts, complexes, floats, ieee, integers, libm
+from kernels.backends.native.math import (
+    casts,
+    complexes,
+    exponentials,
+    floats,
+    ieee,
+    integers,
+    logarithms,
+    powers,
+    trigonometry,
+)
 from kernels.backends.native.math.complexes import Complex, Number
 
 Rules = dict[str, Callable[..., Number]]
@@ -107,19 +117,6 @@ _INTEGER: Rules = {
     "multiply_overflows": partial(integers.overflows, "mul"),
 }
 
-
-def _by_libm(name: str, *xs: Value) -> Value:
-    return libm.patch(xs[0], _always(True, xs[0]), name.replace("arc", "a").replace("power", "pow"), *xs)
-
-
-def _logaddexp(a: Value, b: Value) -> Value:
-    gap = a.eq(b).select(0, -ieee.absolute(a - b))
-    return a.maximum(b) + _by_libm("log1p", _by_libm("exp", gap))
-
-
-_BY_LIBM = "exp log exp2 expm1 log2 log10 log1p cbrt hypot power sin cos tan arcsin arccos arctan arctan2"
-_BY_LIBM += " sinh cosh tanh arcsinh arccosh arctanh"
-
 _FLOAT: Rules = {
     **_REAL,
     **_COMPARISONS,
@@ -151,8 +148,30 @@ _FLOAT: Rules = {
     "fmod": floats.fmod,
     "scalar_square": floats.scalar_square,
     "complex": Complex,
-    "logaddexp": _logaddexp,
-    **{name: partial(_by_libm, name) for name in _BY_LIBM.split()},
+    "exp": exponentials.exp,
+    "exp2": exponentials.exp2,
+    "expm1": exponentials.expm1,
+    "sinh": exponentials.sinh,
+    "cosh": exponentials.cosh,
+    "tanh": exponentials.tanh,
+    "log": logarithms.log,
+    "log2": logarithms.log2,
+    "log10": logarithms.log10,
+    "log1p": logarithms.log1p,
+    "logaddexp": logarithms.logaddexp,
+    "arcsinh": logarithms.arcsinh,
+    "arccosh": logarithms.arccosh,
+    "arctanh": logarithms.arctanh,
+    "sin": trigonometry.sin,
+    "cos": trigonometry.cos,
+    "tan": trigonometry.tan,
+    "arcsin": trigonometry.arcsin,
+    "arccos": trigonometry.arccos,
+    "arctan": trigonometry.arctan,
+    "arctan2": trigonometry.arctan2,
+    "power": powers.power,
+    "cbrt": powers.cbrt,
+    "hypot": powers.hypot,
 }
 
 _COMPLEX: Rules = {
@@ -166,11 +185,17 @@ _COMPLEX: Rules = {
     "isnan": lambda z: ieee.isnan(z.real) | ieee.isnan(z.imag),
     "isinf": lambda z: ieee.isinf(z.real) | ieee.isinf(z.imag),
     "isfinite": lambda z: ieee.isfinite(z.real) & ieee.isfinite(z.imag),
-    "where": lambda condition, a, b: Complex(condition.select(a.real, b.real), condition.select(a.imag, b.imag)),
+    "where": complexes.select,
     "real": lambda z: z.real,
     "imag": lambda z: z.imag,
     "multiply": complexes.multiply,
     "square": lambda z: complexes.multiply(z, z),
+    "divide": complexes.divide,
+    "reciprocal": complexes.reciprocal,
+    "absolute": lambda z: powers.hypot(*z),
+    "sqrt": complexes.sqrt,
+    "exp": complexes.exp,
+    "log": complexes.log,
 }
 
 _RULES: dict[str, Rules] = {

@@ -1,0 +1,140 @@
+"""The circular functions and their inverses."""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+from kernels.backends.native.llvm.values import F64, Type, Value
+from kernels.backends.native.math import libm
+from kernels.backends.native.math.arithmetic import has_fma, multiply_add, pieces, polynomial
+from kernels.backends.native.math.coefficients import ARCSIN, ARCTAN, COS, SIN
+from kernels.backends.native.math.ieee import (
+    absolute,
+    as_bits,
+    copysign,
+    flip_sign,
+    format_of,
+    signbit,
+    sqrt,
+)
+
+_HALF_PI = Fraction("1.5707963267948966192313216916397514420985846996875529104874723")
+
+# By float width and by whether there is FMA: the largest argument, and pieces of pi/2 that suffice up to it.
+# Without FMA, a piece must be so short that its product with the number of quarter turns is exact.
+_REDUCTIONS = {
+    (32, True): (2.0**20, pieces(_HALF_PI, 24, 24, 24)),
+    (64, True): (2.0**40, pieces(_HALF_PI, 53, 53, 53)),
+    (32, False): (2.0**20, pieces(_HALF_PI, 33, 53)),
+    (64, False): (2.0**20, pieces(_HALF_PI, 33, 33, 33, 53)),
+}
+
+
+class Angle(NamedTuple):
+    """`x`, whose size is a number of quarter turns plus a rest, unless it is too large to be reduced."""
+
+    x: Value
+    turns: Value  # Only its lowest bits count.
+    rest_sin: Value
+    rest_cos: Value
+    too_large: Value
+
+    @staticmethod
+    def of(x: Value) -> "Angle":
+        limit, parts = _REDUCTIONS[x.type.bits, has_fma(x)]
+        size = absolute(x)
+        rest = size if has_fma(x) else size.to(F64)
+        shifter = format_of(rest).shifter
+        shifted = multiply_add(rest, 2 / math.pi, shifter)
+        count = shifted - shifter
+        for part in parts:
+            rest = multiply_add(count, -part, rest)
+        rest = rest.to(x.type)
+        square = rest * rest
+        return Angle(
+            x,
+            as_bits(shifted).to(Type("u", x.type.bits)),
+            _odd_series(rest, square, SIN),
+            multiply_add(square, polynomial(square, COS[x.type.bits]), 1),
+            size > limit,
+        )
+
+    def sin(self) -> Value:
+        size = self._is_odd().select(self.rest_cos, self.rest_sin)
+        return flip_sign(size, self.turns << self.x.type.bits - 2 ^ as_bits(self.x))
+
+    def cos(self) -> Value:
+        size = self._is_odd().select(self.rest_sin, self.rest_cos)
+        return flip_sign(size, self.turns + 1 << self.x.type.bits - 2)
+
+    def tan(self) -> Value:
+        odd = self._is_odd()
+        size = odd.select(self.rest_cos, self.rest_sin) / odd.select(self.rest_sin, self.rest_cos)
+        return flip_sign(size, self.turns << self.x.type.bits - 1 ^ as_bits(self.x))
+
+    def _is_odd(self) -> Value:
+        return signbit(self.turns << self.x.type.bits - 1)
+
+
+def _odd_series(x: Value, square: Value, coefficients: dict[int, tuple[float, ...]]) -> Value:
+    return multiply_add(x * square, polynomial(square, coefficients[x.type.bits]), x)
+
+
+def sin(x: Value) -> Value:
+    angle = Angle.of(x)
+    return libm.patch(angle.sin(), angle.too_large, "sin", x)
+
+
+def cos(x: Value) -> Value:
+    angle = Angle.of(x)
+    return libm.patch(angle.cos(), angle.too_large, "cos", x)
+
+
+def tan(x: Value) -> Value:
+    angle = Angle.of(x)
+    return libm.patch(angle.tan(), angle.too_large, "tan", x)
+
+
+def _folded_arcsin(x: Value) -> tuple[Value, Value]:
+    """Whether |x| exceeds 1/2; if so half of arccos |x|, which is arcsin sqrt((1 - |x|) / 2), and else arcsin |x|."""
+    size = absolute(x)
+    folded = size > 0.5
+    square = (x * x).minimum(multiply_add(size, -0.5, 0.5))
+    return folded, _odd_series(folded.select(sqrt(square), size), square, ARCSIN)
+
+
+def arcsin(x: Value) -> Value:
+    folded, angle = _folded_arcsin(x)
+    return copysign(folded.select(multiply_add(angle, -2, math.pi / 2), angle), x)
+
+
+def arccos(x: Value) -> Value:
+    folded, angle = _folded_arcsin(x)
+    start = folded.select((x < 0).select(x.coerce(math.pi), 0), math.pi / 2)
+    return multiply_add(angle, flip_sign(folded.select(x.coerce(2), -1), as_bits(x)), start)
+
+
+def _first_quadrant(rise: Value, run: Value) -> Value:
+    """arctan(rise / run) with one division. Neither is negative, not both are zero, and their sum is finite."""
+    steep = rise > run
+    smaller, larger = run.minimum(rise), rise.maximum(run)
+    # Turning back by an eighth brings a ratio above 1/2 to one above -1/3, and the difference is exact.
+    turned = smaller + smaller > larger
+    ratio = (smaller - turned.select(larger, 0)) / (larger + turned.select(smaller, 0))
+    angle = _odd_series(ratio, ratio * ratio, ARCTAN) + turned.select(rise.coerce(math.pi / 4), 0)
+    return steep.select(math.pi / 2 - angle, angle)
+
+
+def arctan(x: Value) -> Value:
+    return copysign(_first_quadrant(absolute(x), x.coerce(1)), x)
+
+
+def finite_arctan2(y: Value, x: Value) -> Value:
+    """For coordinates whose sizes have a finite sum."""
+    rise = absolute(y)
+    angle = _first_quadrant(rise, (x.eq(0) & rise.eq(0)).select(1, absolute(x)))
+    return copysign(signbit(x).select(math.pi - angle, angle), y)
+
+
+def arctan2(y: Value, x: Value) -> Value:
+    return libm.patch(finite_arctan2(y, x), (absolute(x) + absolute(y)).eq(math.inf), "atan2", y, x)
