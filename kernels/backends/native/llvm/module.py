@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from kernels.backends.native.llvm.target import Target
 from kernels.backends.native.llvm.values import I64, PTR, Type, Value, literal
 
+_METADATA = """!0 = !{!"branch_weights", i32 1, i32 2000}
+!1 = distinct !{!1, !{!"llvm.loop.align", i32 64}}"""
+
 
 class Module:
     def __init__(self, target: Target) -> None:
@@ -43,7 +46,7 @@ class Module:
 
     def __str__(self) -> str:
         external = (text for name, text in self._declarations.items() if name not in self._definitions)
-        return "\n".join([*external, *self._definitions.values(), '!0 = !{!"branch_weights", i32 1, i32 2000}'])
+        return "\n".join([*external, *self._definitions.values(), _METADATA])
 
 
 class Variable:
@@ -157,6 +160,12 @@ class Function:
     def jump_if(self, condition: Value, label: str, *, rare: bool = False) -> None:
         after = self.label()
         self.branch(condition, label, after, rare=rare)
+        self.start(after)
+
+    def repeat_if(self, condition: Value, head: str) -> None:
+        """Closes a hot loop that began at `head`, and has it start on a cache line."""
+        after = self.label()
+        self._end(f"br {condition}, label %{head}, label %{after}, !llvm.loop !1")
         self.start(after)
 
     def ret(self, value: Value | None = None) -> None:

@@ -29,7 +29,9 @@ def matmul(
     neither operand. The order of each sum depends on the sizes alone, never on strides or the thread count.
     """
     product = Product(Type.of(np.dtype(dtype)), batch, m, n, k, a, b, out)
-    if small.suits(product):
-        small.multiply(fn, product)
-        return fn.const(BOOL, 1)
-    return general.multiply(fn, product)
+    pieces = small.pieces(product)
+    if pieces is None:
+        return general.multiply(fn, product)
+    for piece in pieces:
+        small.multiply(fn, piece)
+    return fn.const(BOOL, 1)

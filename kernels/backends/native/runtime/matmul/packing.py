@@ -2,7 +2,9 @@
 
 from kernels.backends.native.llvm.module import Function, Module
 from kernels.backends.native.llvm.values import I64, PTR, U64, Value
-from kernels.backends.native.runtime.matmul.tile import ROWS, Tiling
+from kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling, prefetch
+
+AHEAD = 4  # Rows to prefetch. Each is too short for the hardware to notice in time.
 
 
 def panel_bytes(tiling: Tiling, depth: Value) -> Value:
@@ -28,6 +30,8 @@ def define_pack_b(module: Module, tiling: Tiling) -> None:
         with fn.loop(0, depth) as row:
             source, target = b + row * row_stride, fn.variable(panels + row * tiling.row_bytes)
             with fn.loop(0, whole * tiling.itemsize, tiling.row_bytes) as offset:
+                for line in range(0, tiling.row_bytes, LINE_BYTES):
+                    prefetch(source + offset + (row_stride * AHEAD + line))
                 target.get().store((source + offset).load(wide))
                 target.set(target.get() + step)
             with fn.when(whole < columns):
@@ -42,9 +46,13 @@ def define_pack_b(module: Module, tiling: Tiling) -> None:
         source, start = b + column * column_stride, column_address(tiling, panels, depth, column)
         with fn.loop(0, depth & -4, 4) as row:
             corner = source + row * tiling.itemsize
-            lines = [(corner + column_stride * index).load(tiling.element.vector(4)) for index in range(4)]
-            for index, line in enumerate(_transposed(lines)):
-                (start + row * tiling.row_bytes + index * tiling.row_bytes).store(line)
+            starts = [corner + column_stride * index for index in range(4)]
+            for each in starts:
+                prefetch(each + column_stride * AHEAD)
+            lines = [each.load(tiling.element.vector(4)) for each in starts]
+            target_row = start + row * tiling.row_bytes
+            for index, items in enumerate(_transposed(lines)):
+                (target_row + index * tiling.row_bytes).store(items)
     with fn.loop(0, columns) as column:
         source, start = b + column * column_stride, column_address(tiling, panels, depth, column)
         with fn.loop((column < square_columns).select(depth & -4, 0), depth) as row:
@@ -54,13 +62,12 @@ def define_pack_b(module: Module, tiling: Tiling) -> None:
 
 
 def _transposed(lines: list[Value]) -> list[Value]:
-    if lines[0].type.bits == 64:  # Shuffles are cheapest within 16 bytes, or of whole 16 bytes.
-        pairs, halves = ([0, 4, 2, 6], [1, 5, 3, 7]), ([0, 1, 4, 5], [2, 3, 6, 7])
-        top, bottom = ([lines[index].shuffle(pick, lines[index + 1]) for pick in pairs] for index in (0, 2))
-        return [top[index].shuffle(pick, bottom[index]) for pick in halves for index in (0, 1)]
-    pairs, halves = ([0, 4, 1, 5], [2, 6, 3, 7]), ([0, 1, 4, 5], [2, 3, 6, 7])
+    """Shuffles are cheapest within 16 bytes or of whole 16 bytes, so the two item sizes pair up differently."""
+    doubles = lines[0].type.bits == 64
+    pairs = ([0, 4, 2, 6], [1, 5, 3, 7]) if doubles else ([0, 4, 1, 5], [2, 6, 3, 7])
     top, bottom = ([lines[index].shuffle(pick, lines[index + 1]) for pick in pairs] for index in (0, 2))
-    return [top[index].shuffle(pick, bottom[index]) for index in (0, 1) for pick in halves]
+    low, high = ([x.shuffle(pick, y) for x, y in zip(top, bottom)] for pick in ([0, 1, 4, 5], [2, 3, 6, 7]))
+    return [*low, *high] if doubles else [low[0], high[0], low[1], high[1]]
 
 
 def define_pack_a(module: Module, tiling: Tiling) -> None:
@@ -71,6 +78,7 @@ def define_pack_a(module: Module, tiling: Tiling) -> None:
     with fn.loop(0, depth) as column:
         source, target = a + column * column_stride, fn.variable(strips + column * size)
         with fn.loop(0, rows * tiling.itemsize, size) as offset:
+            prefetch(source + offset + column_stride * (2 * AHEAD))
             target.get().store((source + offset).load(tiling.element.vector(ROWS)))
             target.set(target.get() + depth * size)
     fn.ret()

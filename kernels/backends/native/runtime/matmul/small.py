@@ -5,20 +5,44 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import BOOL, I64, PTR, U64, Type, Value
+from kernels.backends.native.llvm.values import I64, PTR, U64, Type, Value
 from kernels.backends.native.runtime.matmul.product import Matrix, Product, Size, as_value
 from kernels.backends.native.runtime.matmul.tile import ROWS, Tiling, sum_tile
 from kernels.backends.native.runtime.threads import parallel
 
+# Work is counted in multiply-adds.
 LARGEST_SIZE, LARGEST_WORK = 64, 32**3
 LARGEST_GATHERED_WORK = 12**3  # Past this, packing a b with scattered columns beats reading it item by item.
-PARALLEL_WORK, CHUNK_WORK = 1 << 18, 1 << 16
+LARGEST_ROW_WORK = 128
+CHUNK_WORK, PRODUCT_OVERHEAD, PARALLEL_CHUNKS = 1 << 16, 48, 4
 
 
-def suits(product: Product) -> bool:
-    sizes = [size for size in (product.m, product.n, product.k) if isinstance(size, int) and 0 < size <= LARGEST_SIZE]
+def pieces(product: Product) -> list[Product] | None:
+    """Small products that together make this one, or None if it is too large."""
+    m, n, k = product.m, product.n, product.k
+    if not (isinstance(n, int) and isinstance(k, int) and 0 < n <= LARGEST_SIZE and 0 < k <= LARGEST_SIZE):
+        return None
     limit = LARGEST_WORK if _is_contiguous(product) else LARGEST_GATHERED_WORK
-    return len(sizes) == 3 and math.prod(sizes) <= limit
+    if isinstance(m, int) and m <= LARGEST_SIZE and m * n * k <= limit:
+        return [product] if m else []
+    if n * k > LARGEST_ROW_WORK:
+        return None
+    # Any number of points times a tiny matrix is a batch of strips, and a batch of the rows left over.
+    strips, rest = m // ROWS, m % ROWS
+    tail = [_stacked(product, strips * ROWS, rest, 1)] if isinstance(rest, Value) or rest else []
+    return [_stacked(product, 0, strips, ROWS), *tail]
+
+
+def _stacked(product: Product, first: Size, count: Size, rows: int) -> Product:
+    """Part of a product as a batch: `count` runs of so many rows, from row `first`."""
+    a, out = (
+        each._replace(
+            pointer=each.pointer + first * each.row_stride, batch_strides=(*each.batch_strides, each.row_stride * rows)
+        )
+        for each in (product.a, product.out)
+    )
+    b = product.b._replace(batch_strides=(*product.b.batch_strides, 0))
+    return product._replace(batch=(*product.batch, count), m=rows, a=a, b=b, out=out)
 
 
 def multiply(fn: Function, product: Product) -> None:
@@ -31,20 +55,19 @@ def multiply(fn: Function, product: Product) -> None:
         fn.run(fn.module.share(body), *values)
         return
 
+    if any(isinstance(size, int) and size == 0 for size in product.batch):
+        return
     record = fn.allocate(f"[{len(values)} x i64]")
     for index, value in enumerate(values):
         (record + 8 * index).store(value)
-    work = math.prod(_sizes(product)) + 128
-    kernel = fn.module.share(_batch_kernel(fn, product, [value.type for value in values], CHUNK_WORK // work))
-    count = _count(product)
-    chunks = (count + (CHUNK_WORK // work - 1)) // (CHUNK_WORK // work)
-    large = count >= PARALLEL_WORK // work
-    if large is not False:
-        with fn.when(_condition(fn, large)):
-            parallel(fn, fn.symbol(kernel), record, as_value(fn, chunks))
-    if large is not True:
-        with fn.loop(0, chunks if large is False else large.select(0, chunks)) as chunk:
-            fn.run(kernel, record, chunk, fn.const(I64, 0))
+    group = CHUNK_WORK // (math.prod(_sizes(product)) + PRODUCT_OVERHEAD)
+    kernel = fn.symbol(fn.module.share(_batch_kernel(fn, product, [value.type for value in values], group)))
+    chunks = (_count(product) + (group - 1)) // group
+    if isinstance(chunks, Value) or chunks >= PARALLEL_CHUNKS:
+        with fn.when(as_value(fn, chunks) >= PARALLEL_CHUNKS):
+            parallel(fn, kernel, record, as_value(fn, chunks))
+    with fn.when(as_value(fn, chunks) < PARALLEL_CHUNKS), fn.loop(0, chunks) as chunk:
+        fn.run(kernel, record, chunk, fn.const(I64, 0))
 
 
 def _batch_kernel(caller: Function, product: Product, types: Sequence[Type], group: int) -> Function:
@@ -85,7 +108,7 @@ def _emit_product(fn: Function, product: Product) -> None:
         corner, out_corner = a.pointer + row * a.row_stride, out.pointer + (row * out.row_stride) + column * size
         a_rows = [corner + a.row_stride * index for index in range(rows)]
         b_corner = b.pointer + column * b.column_stride
-        sums = sum_tile(fn, [vector] * vectors, a_rows, a.column_stride, b_corner, b.row_stride, load_b, k)
+        sums = sum_tile(fn, vector, vectors, a_rows, a.column_stride, b_corner, b.row_stride, load_b, k)
         for index, totals in enumerate(sums):
             for offset, total in zip(offsets, totals):
                 (out_corner + out.row_stride * index + offset * size).store(total.get())
@@ -128,10 +151,6 @@ def _count(product: Product) -> Size:
     for size in product.batch:
         count = count * size
     return count
-
-
-def _condition(fn: Function, holds: bool | Value) -> Value:
-    return holds if isinstance(holds, Value) else fn.const(BOOL, holds)
 
 
 def _flattened(product: Product) -> list[Size]:

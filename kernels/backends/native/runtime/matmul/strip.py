@@ -1,15 +1,19 @@
 """Multiplies a strip of rows of a by packed panels of b. Every result of a general product is stored here."""
 
 from kernels.backends.native.llvm.module import Function, Module, Variable
-from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
+from kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
 from kernels.backends.native.runtime.matmul.packing import panel_bytes
-from kernels.backends.native.runtime.matmul.tile import ROWS, Tiling, sum_tile
+from kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling, prefetch, sum_tile
 
 
 def define_strip(module: Module, tiling: Tiling) -> None:
-    """`strip(a, row_stride, column_stride, panels, out, out_stride, rows, columns, depth, adding)`"""
-    fn = Function(module, None, [PTR, I64, I64, PTR, PTR, I64, I64, I64, I64, BOOL])
-    a, row_stride, column_stride, panels, out, out_stride, rows, columns, depth, adding = fn.params
+    """Defines `strip`, which sets up to six rows of `out` to the product, or adds it to them.
+
+    Meanwhile it prefetches a later strip: the lines at `ahead + i * across + j * along`, for six i and rising j.
+    """
+    fn = Function(module, None, [PTR, I64, I64, PTR, PTR, I64, I64, I64, I64, BOOL, PTR, I64, I64])
+    a, row_stride, column_stride, panels, out, out_stride, rows, columns, depth, adding = fn.params[:10]
+    ahead, across, along = fn.params[10:]
     vector, size = tiling.vector, tiling.vector_bytes
     # A short strip repeats its last row, and so stores the same sums twice.
     indices = [(rows - 1).minimum(index) for index in range(1, ROWS)]
@@ -20,14 +24,18 @@ def define_strip(module: Module, tiling: Tiling) -> None:
         def load(row: Value) -> list[Value]:
             return [(row + index * size).load(vector) for index in range(vectors)]
 
-        return sum_tile(fn, [vector] * vectors, a_rows, column_stride, panel, tiling.row_bytes, load, depth)
+        return sum_tile(fn, vector, vectors, a_rows, column_stride, panel, tiling.row_bytes, load, depth)
 
-    whole, panel = columns & -tiling.columns, fn.variable(panels)
+    whole, panel, upcoming = columns & -tiling.columns, fn.variable(panels), fn.variable(ahead)
     with fn.loop(0, whole * tiling.itemsize, tiling.row_bytes) as offset:
         corners = [row + offset for row in out_rows]
         for corner in corners:
-            for line in range(0, tiling.row_bytes, 64):
-                prefetch(corner + (min(line + 64, tiling.row_bytes) - 1))
+            for end in range(tiling.row_bytes, 0, -LINE_BYTES):
+                prefetch(corner + (end - 1))
+        with fn.loop(0, tiling.vectors):
+            for index in range(ROWS):
+                prefetch(upcoming.get() + across * index, level=2)
+            upcoming.set(upcoming.get() + along)
         sums = tile(panel.get(), tiling.vectors)
         cells = [(corner + i * size, total) for corner, row in zip(corners, sums) for i, total in enumerate(row)]
         with fn.when(adding):
@@ -50,8 +58,3 @@ def define_strip(module: Module, tiling: Tiling) -> None:
             address.store(total.get(), mask)
     fn.ret()
     module.define(fn, "strip")
-
-
-def prefetch(address: Value) -> None:
-    fn = address.fn
-    fn.run("llvm.prefetch.p0", address, fn.const(I32, 0), fn.const(I32, 3), fn.const(I32, 1))

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from kernels.backends.native.llvm.module import Function, Variable
 from kernels.backends.native.llvm.target import Target
-from kernels.backends.native.llvm.values import I64, Type, Value
-from kernels.backends.native.runtime.matmul.product import Size
+from kernels.backends.native.llvm.values import I32, I64, Type, Value
+from kernels.backends.native.runtime.matmul.product import Size, as_value
 
 # Six rows of two vectors fill 16 registers, and of four vectors fill 32, with room for a row of b and an item of a.
 ROWS = 6
+LINE_BYTES = 64
 
 
 class Tiling(NamedTuple):
@@ -41,6 +42,11 @@ class Tiling(NamedTuple):
     def row_bytes(self) -> int:
         return self.columns * self.itemsize
 
+    @property
+    def slice_bytes(self) -> int:
+        """How much of b is packed at once: about half of the L2 cache that comes with vectors of this size."""
+        return (512 if self.vector_bytes == 64 else 256) << 10
+
     def first_lanes(self, count: Value, lanes: int) -> Value:
         """A mask. Its indices are as wide as the items, so that no shuffle is needed to apply it."""
         index = Type("i", self.element.bits)
@@ -49,7 +55,8 @@ class Tiling(NamedTuple):
 
 def sum_tile(
     fn: Function,
-    types: Sequence[Type],
+    vector: Type,
+    count: int,
     a_rows: Sequence[Value],
     a_step: Size,
     b: Value,
@@ -59,23 +66,29 @@ def sum_tile(
 ) -> list[list[Variable]]:
     """For each row of a, its products with `depth` > 0 rows of b, added in order.
 
-    `load_b` takes the address of a row of b and reads it as vectors of the given `types`.
+    `load_b` takes the address of a row of b and reads it as `count` vectors.
     """
-    sums = [[fn.variable(fn.const(type_, 0)) for type_ in types] for _ in a_rows]
+    sums = [[fn.variable(fn.const(vector, 0)) for _ in range(count)] for _ in a_rows]
     a_offset, b_row = fn.variable(fn.const(I64, 0)), fn.variable(b)
-    left = fn.variable(depth if isinstance(depth, Value) else fn.const(I64, depth))
-    with fn.forever() as done:
-        vectors, offset = load_b(b_row.get()), a_offset.get()
-        for a_row, row in zip(a_rows, sums):
-            item = (a_row + offset).load(types[0].vector(1))
-            splats = {lanes: item.splat(lanes) for lanes in {type_.lanes for type_ in types}}
-            for vector, total in zip(vectors, row):
-                total.set(_multiply_add(splats[vector.type.lanes], vector, total.get()))
-        a_offset.set(offset + a_step)
-        b_row.set(b_row.get() + b_step)
-        left.set(left.get() - 1)
-        fn.jump_if(left.get().eq(0), done)
+    left = fn.variable(as_value(fn, depth))
+    # Unrolled, LLVM hoists the next step's loads and spills the sums.
+    fn.start(head := fn.label())
+    vectors, offset = load_b(b_row.get()), a_offset.get()
+    for a_row, row in zip(a_rows, sums):
+        item = (a_row + offset).load(vector.vector(1)).splat(vector.lanes)
+        for items, total in zip(vectors, row, strict=True):
+            total.set(_multiply_add(item, items, total.get()))
+    a_offset.set(offset + a_step)
+    b_row.set(b_row.get() + b_step)
+    left.set(left.get() - 1)
+    fn.repeat_if(left.get().ne(0), head)
     return sums
+
+
+def prefetch(address: Value, level: int = 1) -> None:
+    """Asks for a line in that level of the cache. The address need not be valid."""
+    fn = address.fn
+    fn.run("llvm.prefetch.p0", address, fn.const(I32, 0), fn.const(I32, 4 - level), fn.const(I32, 1))
 
 
 def _multiply_add(x: Value, y: Value, total: Value) -> Value:
