@@ -13,7 +13,7 @@ from kernels.backends.native.runtime.threads import parallel
 # Work is counted in multiply-adds.
 LARGEST_SIZE, LARGEST_WORK = 64, 32**3
 LARGEST_GATHERED_WORK = 12**3  # Past this, packing a b with scattered columns beats reading it item by item.
-LARGEST_ROW_WORK = 128
+LARGEST_ROW_WORK, LARGEST_GATHERED_ROW_WORK = 128, 64
 CHUNK_WORK, PRODUCT_OVERHEAD, PARALLEL_CHUNKS = 1 << 16, 48, 4
 
 
@@ -25,7 +25,7 @@ def pieces(product: Product) -> list[Product] | None:
     limit = LARGEST_WORK if _is_contiguous(product) else LARGEST_GATHERED_WORK
     if isinstance(m, int) and m <= LARGEST_SIZE and m * n * k <= limit:
         return [product] if m else []
-    if n * k > LARGEST_ROW_WORK:
+    if n * k > (LARGEST_ROW_WORK if _is_contiguous(product) else LARGEST_GATHERED_ROW_WORK):
         return None
     # Any number of points times a tiny matrix is a batch of strips, and a batch of the rows left over.
     strips, rest = m // ROWS, m % ROWS
