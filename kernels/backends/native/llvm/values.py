@@ -211,6 +211,8 @@ class Value:
     def splat(self, lanes: int) -> Value:
         if lanes == self.type.lanes:
             return self
+        if self.name[0] in "-0123456789":  # A literal stays one, so that the code that uses it can be specialised.
+            return Value(self.fn, self.type.vector(lanes), f"splat ({self})")
         return Value(self.fn, self.type.vector(lanes), "poison").with_lane(0, self).shuffle([0] * lanes)
 
     def lane(self, index: Value | int) -> Value:
