@@ -73,7 +73,10 @@ class Machine:
                 parts = []
                 for part in _parts(operand):
                     type_ = Type.of(part.dtype, lanes)
-                    parts.append(address(type_).load(type_) if part.ndim else fn.const(type_, part.item()))
+                    if part.ndim:
+                        parts.append(address(type_).load(type_))
+                    else:
+                        parts.append(fn.const(type_.vector(1), part.item()).splat(lanes))
                 return Complex(*parts) if len(parts) == 2 else parts[0]
 
             result = lower(op, [read(operand) for operand in operands], np.dtype(dtype))

@@ -76,6 +76,8 @@ def binary_points(op, dtype, count, rng):
     pairs = [np.meshgrid(specials(dtype), specials(dtype)), (anything, any_size(rng, dtype, count))]
     pairs += [(anything, anything * rng.uniform(-3, 3, count)), rng.uniform(-9, 9, (2, 2 * count))]
     pairs += [rng.integers(-20, 20, (2, count)) * info.smallest_subnormal]
+    if op == "logaddexp":
+        pairs += [(spread(rng, -60, 0, count), rng.uniform(-40, 0, count))]
     if op == "power":
         pairs += [(rng.uniform(-9, 9, count), rng.integers(-40, 40, count))]
         for base in (abs(anything), rng.uniform(0.5, 2, count), 1 + spread(rng, -info.nmant, -1, count)):

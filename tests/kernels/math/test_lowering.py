@@ -46,3 +46,10 @@ def test_sse2_code_does_not_call_libm_for_instructions_that_it_lacks(make_machin
     module = make_machine(X86_BASELINE, ()).module(list(garbage_cases(dtype, ops)), 2)
     symbols = re.findall(rb"(?:fma|floor|ceil|trunc|rint)f?\0", jit.machine_code(str(module), X86_BASELINE))
     assert not symbols
+
+
+@pytest.mark.parametrize("lanes", [1, 8])
+def test_literal_operands_give_cheap_code(make_machine, lanes):
+    integers, floats = np.zeros(1, np.int64), np.zeros(1)
+    cases = [("floor_divide", [integers, np.int64(4)], np.int64), ("power", [floats, np.float64(3)], np.float64)]
+    assert not re.search("div|call", str(make_machine(host(), ()).module(cases, lanes)))

@@ -63,11 +63,12 @@ def exact_sum(large: Value, small: Value) -> tuple[Value, Value]:
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    """The constant term comes first. Estrin's scheme keeps the chain of dependent instructions short."""
+    """The constant term comes first. Horner's rule on pairs of terms halves the chain of dependent instructions."""
     terms = [x.coerce(coefficient) for coefficient in coefficients]
-    while len(terms) > 1:
+    if len(terms) > 3:
         pairs = [multiply_add(odd, x, even) for even, odd in zip(terms[::2], terms[1::2])]
-        terms = pairs + terms[2 * len(pairs) :]
-        if len(terms) > 1:
-            x = x * x
-    return terms[0]
+        terms, x = pairs + terms[2 * len(pairs) :], x * x
+    total = terms.pop()
+    for term in reversed(terms):
+        total = multiply_add(total, x, term)
+    return total

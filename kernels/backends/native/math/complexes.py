@@ -67,7 +67,8 @@ def sqrt(z: Complex) -> Complex:
 def exp(z: Complex) -> Complex:
     modulus, angle = exponentials.exp(z.real), Angle.of(z.imag)
     hard = angle.too_large | ~(modulus + absolute(z.imag) < format_of(modulus).largest)
-    return Complex(*libm.patch_complex((modulus * angle.cos(), modulus * angle.sin()), hard, "cexp", z))
+    sin, cos = angle.sin_and_cos()
+    return Complex(*libm.patch_complex((modulus * cos, modulus * sin), hard, "cexp", z))
 
 
 def log(z: Complex) -> Complex:

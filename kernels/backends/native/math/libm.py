@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import F64, Value
+from kernels.backends.native.llvm.values import F64, PTR, U64, Type, Value
 
 
 def patch(result: Value, hard: Value, name: str, *operands: Value) -> Value:
@@ -38,13 +38,20 @@ def patch_complex(result: tuple[Value, Value], hard: Value, name: str, z: tuple[
 
 
 def _by_lane(call: Callable[..., Value], initial: Value, hard: Value, *operands: Value) -> Value:
+    """Vectors go through memory, so that one small scalar loop serves every lane count and compiles quickly."""
     if initial.type.lanes == 1:
         return call(*operands)
-    caller, arguments = initial.fn, (initial, hard, *operands)
-    fn = Function(caller.module, initial.type, [argument.type for argument in arguments])
-    result = fn.variable(fn.params[0])
-    with fn.loop(0, initial.type.lanes) as lane, fn.when(fn.params[1].lane(lane)):
-        item = call(*(operand.lane(lane) for operand in fn.params[2:]))
-        result.set(result.get().with_lane(lane, item))
-    fn.ret(result.get())
-    return caller.call(initial.type, caller.module.share(fn), *arguments)
+    caller, element = initial.fn, initial.type.vector(1)
+    fn = Function(caller.module, None, [U64, *[PTR] * (1 + len(operands))])
+    lanes, results, *sources = fn.params
+    with fn.loop(0, 64) as lane, fn.when((lanes >> lane & 1).ne(0)):
+        offset = lane * (element.bits // 8)
+        (results + offset).store(call(*((source + offset).load(element) for source in sources)))
+    fn.ret()
+
+    vectors = initial, *operands
+    buffers = [caller.allocate(str(vector.type), align=16) for vector in vectors]
+    for buffer, vector in zip(buffers, vectors):
+        buffer.store(vector)
+    caller.run(caller.module.share(fn), hard.bitcast(Type("u", hard.type.lanes)).to(U64), *buffers)
+    return buffers[0].load(initial.type)

@@ -14,7 +14,7 @@ from kernels.backends.native.math.arithmetic import (
     subtract_product,
 )
 from kernels.backends.native.math.coefficients import LOG, POWER_LOG
-from kernels.backends.native.math.exponentials import LN2, LN2_PIECES, exp
+from kernels.backends.native.math.exponentials import LN2, LN2_PIECES, exp_of_sum
 from kernels.backends.native.math.ieee import absolute, as_bits, as_float, copysign, format_of, sqrt
 
 _LOG10_2 = Fraction("0.30102999566398119521373889472449302676818988146")
@@ -97,8 +97,13 @@ def log1p(x: Value) -> Value:
 
 
 def logaddexp(a: Value, b: Value) -> Value:
-    gap = a.eq(b).select(0, -absolute(a - b))
-    return a.maximum(b) + _log1p(exp(gap))
+    larger, smaller = a.maximum(b), b.minimum(a)
+    # The exponential would magnify the gap's rounding error by the size of the gap.
+    gap = smaller - larger
+    rounded_smaller = gap + larger
+    error = (smaller - rounded_smaller) + (rounded_smaller - gap - larger)
+    tied = a.eq(b)  # Equal infinities have no difference.
+    return larger + _log1p(tied.select(1, exp_of_sum(gap, error)))
 
 
 def _log1p_or_doubled(moderate: Value, x: Value) -> Value:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kernels.backends.native.llvm.values import F64, Type, Value
 from kernels.backends.native.math import libm
 from kernels.backends.native.math.arithmetic import has_fma, multiply_add, pieces, polynomial
-from kernels.backends.native.math.coefficients import ARCSIN, ARCTAN, COS, SIN
+from kernels.backends.native.math.coefficients import ARCSIN, ARCTAN, COS, COT, SIN
 from kernels.backends.native.math.ieee import (
     absolute,
     as_bits,
@@ -35,8 +35,7 @@ class Angle(NamedTuple):
 
     x: Value
     turns: Value  # Only its lowest bits count.
-    rest_sin: Value
-    rest_cos: Value
+    rest: Value
     too_large: Value
 
     @staticmethod
@@ -49,28 +48,22 @@ class Angle(NamedTuple):
         count = shifted - shifter
         for part in parts:
             rest = multiply_add(count, -part, rest)
-        rest = rest.to(x.type)
-        square = rest * rest
-        return Angle(
-            x,
-            as_bits(shifted).to(Type("u", x.type.bits)),
-            _odd_series(rest, square, SIN),
-            multiply_add(square, polynomial(square, COS[x.type.bits]), 1),
-            size > limit,
+        return Angle(x, as_bits(shifted).to(Type("u", x.type.bits)), rest.to(x.type), size > limit)
+
+    def sin_and_cos(self) -> tuple[Value, Value]:
+        """Whichever goes unused costs nothing at run time."""
+        square, odd, to_top = self.rest * self.rest, self._is_odd(), self.x.type.bits - 2
+        sine, cosine = _odd_series(self.rest, square, SIN), _even_series(square, COS)
+        return (
+            flip_sign(odd.select(cosine, sine), (self.turns << to_top) ^ as_bits(self.x)),
+            flip_sign(odd.select(sine, cosine), (self.turns + 1) << to_top),
         )
 
-    def sin(self) -> Value:
-        size = self._is_odd().select(self.rest_cos, self.rest_sin)
-        return flip_sign(size, self.turns << self.x.type.bits - 2 ^ as_bits(self.x))
-
-    def cos(self) -> Value:
-        size = self._is_odd().select(self.rest_sin, self.rest_cos)
-        return flip_sign(size, self.turns + 1 << self.x.type.bits - 2)
-
     def tan(self) -> Value:
-        odd = self._is_odd()
-        size = odd.select(self.rest_cos, self.rest_sin) / odd.select(self.rest_sin, self.rest_cos)
-        return flip_sign(size, self.turns << self.x.type.bits - 1 ^ as_bits(self.x))
+        # The series of x cot(x) converges twice as fast as that of tan(x).
+        odd, run = self._is_odd(), _even_series(self.rest * self.rest, COT)
+        slope = odd.select(-run, self.rest) / odd.select(self.rest, run)
+        return flip_sign(slope, as_bits(self.x))
 
     def _is_odd(self) -> Value:
         return signbit(self.turns << self.x.type.bits - 1)
@@ -80,14 +73,18 @@ def _odd_series(x: Value, square: Value, coefficients: dict[int, tuple[float, ..
     return multiply_add(x * square, polynomial(square, coefficients[x.type.bits]), x)
 
 
+def _even_series(square: Value, coefficients: dict[int, tuple[float, ...]]) -> Value:
+    return multiply_add(square, polynomial(square, coefficients[square.type.bits]), 1)
+
+
 def sin(x: Value) -> Value:
     angle = Angle.of(x)
-    return libm.patch(angle.sin(), angle.too_large, "sin", x)
+    return libm.patch(angle.sin_and_cos()[0], angle.too_large, "sin", x)
 
 
 def cos(x: Value) -> Value:
     angle = Angle.of(x)
-    return libm.patch(angle.cos(), angle.too_large, "cos", x)
+    return libm.patch(angle.sin_and_cos()[1], angle.too_large, "cos", x)
 
 
 def tan(x: Value) -> Value:
