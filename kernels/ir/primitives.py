@@ -1,6 +1,6 @@
 """The elementwise operations and reductions that every back end implements."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,4 +56,17 @@ ELEMENTWISE: dict[str, Primitive] = {
 
 REDUCTIONS = ("add", "multiply", "maximum", "minimum", "logical_and", "logical_or", "argmax", "argmin")
 
-DTYPES = frozenset(map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16".split()))
+DTYPES = tuple(map(np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"]))
+_NUMBERS = frozenset(dtype.num for dtype in DTYPES)
+
+
+def is_supported(dtype: np.dtype[Any]) -> bool:
+    """By number, since `longlong` equals `int64` but has another scalar type."""
+    return dtype.num in _NUMBERS and dtype.isnative and dtype.metadata is None
+
+
+def apply(op: str, operands: Sequence[Any], dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
+    """What an elementwise primitive means: NumPy's answer, as a new array."""
+    with np.errstate(all="ignore"):
+        result = np.asarray(ELEMENTWISE[op].reference(*map(np.asarray, operands)))
+        return np.array(result.view(dtype) if op == "bitcast" else result, dtype)

@@ -74,9 +74,19 @@ class Function:
         self._lines: list[str] = []
         self._count = 0
         self._open = True
+        self._scratch_bytes = 0
 
     def body(self) -> str:
-        return "\n".join(["entry:", *self._prologue, *self._lines])
+        scratch = [f"%scratch = alloca [{self._scratch_bytes} x i8], align 16"] if self._scratch_bytes else []
+        return "\n".join(["entry:", *scratch, *self._prologue, *self._lines])
+
+    def at_entry(self, text: str) -> None:
+        self._prologue.append(text)
+
+    def scratch(self, nbytes: int) -> Value:
+        """Stack memory for passing to one call. Every such call gets the same memory."""
+        self._scratch_bytes = max(self._scratch_bytes, nbytes, 16)
+        return Value(self, PTR, "%scratch")
 
     def statement(self, text: str) -> None:
         self._lines.append(text)

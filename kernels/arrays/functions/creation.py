@@ -1,0 +1,166 @@
+"""New arrays, and conversions of existing ones."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays import convert
+from kernels.arrays.convert import as_count, as_dtype, as_shape, asarray, assign, numeric, operand
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, Int, Symbolic, as_size, as_sizes, is_int, larger, require
+from kernels.ir import sizes
+from kernels.ir.builder import Unsupported, current
+from kernels.ir.graph import INT
+from kernels.ir.layout import kept_order
+from kernels.ir.views import dense_strides
+
+
+def axis_order(order: Any, rank: int, like: Array | None = None) -> Sequence[int]:
+    """The axes, outermost first, that an `order` argument asks for."""
+    if like is not None and order in ("K", None) and like.ndim == rank:
+        return kept_order(like.memory)
+    if like is not None and order == "A":
+        order = "F" if is_dense(like, "F") and not is_dense(like, "C") else "C"
+    require(order in ("C", "F", None) or (order == "K" and like is not None))
+    return range(rank)[::-1] if order == "F" else range(rank)
+
+
+def is_dense(array: Array, order: str) -> bool:
+    """Whether it is contiguous in C's or Fortran's order."""
+    view = array.memory
+    wanted = dense_strides(view.shape, view.dtype.itemsize, axis_order(order, array.ndim))
+    equal = current().compare
+    return 0 in view.shape or all(
+        size == 1 or current().decide(equal("equal", have, want), sizes.estimate(have - want) == 0)
+        for size, have, want in zip(view.shape, view.strides, wanted)
+    )
+
+
+def _new(shape: Any, dtype: Any, order: Any, value: Any, like: Array | None = None) -> Array:
+    shape, dtype = as_sizes(as_shape(shape)), as_dtype(dtype)
+    if sizes.estimate(sizes.product(shape)) > sizes.LARGEST_SIZE >> 10:
+        raise Unsupported("the array may be too large to allocate")
+    axes = axis_order(order, len(shape), like)
+    if value is None:
+        return Array(current().buffer("empty", dtype, shape, order=axes))
+    value = value if convert.weak_type(value) is int else numeric(value)
+    if not getattr(value, "ndim", 0):
+        return Array(current().buffer("cast", dtype, shape, [operand(value, dtype, shape)], axes))
+    array = Array(current().buffer("empty", dtype, shape, order=axes))
+    assign(array, value)
+    return array
+
+
+@implements(np.empty)
+def empty(shape: Any, dtype: Any = None, order: Any = "C") -> Array:
+    return _new(shape, dtype, order, None)
+
+
+@implements(np.zeros)
+def zeros(shape: Any, dtype: Any = None, order: Any = "C") -> Array:
+    return _new(shape, dtype, order, 0)
+
+
+@implements(np.ones)
+def ones(shape: Any, dtype: Any = None, order: Any = "C") -> Array:
+    return _new(shape, dtype, order, 1)
+
+
+@implements(np.full)
+def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Array:
+    return _new(shape, numeric(fill_value).dtype if dtype is None else dtype, order, _given(fill_value))
+
+
+def _given(fill_value: Any) -> Any:
+    require(fill_value is not None)
+    return fill_value
+
+
+def _like(a: Any, value: Any, dtype: Any, order: Any, shape: Any) -> Array:
+    a = asarray(a)
+    return _new(a.shape if shape is None else shape, a.dtype if dtype is None else dtype, order, value, a)
+
+
+@implements(np.empty_like)
+def empty_like(prototype: Any, /, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None) -> Array:
+    return _like(prototype, None, dtype, order, shape)
+
+
+@implements(np.zeros_like)
+def zeros_like(a: Any, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None) -> Array:
+    return _like(a, 0, dtype, order, shape)
+
+
+@implements(np.ones_like)
+def ones_like(a: Any, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None) -> Array:
+    return _like(a, 1, dtype, order, shape)
+
+
+@implements(np.full_like)
+def full_like(
+    a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None
+) -> Array:
+    return _like(a, _given(fill_value), dtype, order, shape)
+
+
+def iota(count: Int) -> Array:
+    """`arange(count)` for a count that is known not to be negative."""
+    return Array(current().buffer("iota", INT, (as_size(count),)))
+
+
+@implements(np.arange)
+def arange(*ends: Any, dtype: Any = None) -> Any:
+    require(1 <= len(ends) <= 3)
+    start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
+    if all(is_int(end) or (isinstance(end, Symbolic | np.generic) and numeric(end).dtype == INT) for end in ends):
+        start, stop, step = map(convert.as_index, (start, stop, step))
+        for end in start, stop, step:
+            require(end <= sizes.LARGEST_SIZE)
+            require(end >= -sizes.LARGEST_SIZE)
+        if dtype is None or (as_dtype(dtype).itemsize == 8 and as_dtype(dtype).kind in "if"):
+            require(step != 0)
+            span, stride = (stop - start, step) if step > 0 else (start - stop, -step)
+            return asarray(iota(as_count((larger(span, 0) + stride - 1) // stride)) * step + start, dtype)
+    if convert.has_symbols(ends):
+        raise Unsupported("arange with run-time bounds must count in int64")
+    return asarray(np.arange(*ends, dtype=dtype))
+
+
+@implements(np.array)
+def array(
+    object: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", subok: bool = False, ndmin: int = 0
+) -> Array:
+    require(copy is None or type(copy) is bool)
+    result = asarray(object, dtype)
+    if order not in ("K", "A", None) and not is_dense(result, order):
+        result = convert.copy(result, order=axis_order(order, result.ndim))
+    elif copy and result is object:
+        result = convert.copy(result, order=axis_order(order, result.ndim, result))
+    require(copy is not False or result is object)
+    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result  # type: ignore[no-any-return]
+
+
+@implements(np.asarray, np.asanyarray)
+def _asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Array:
+    return array(a, dtype, copy=copy, order=order)
+
+
+@implements(np.copy)
+def _copy(a: Any, order: Any = "K", subok: bool = False) -> Array:
+    return array(a, order=order)
+
+
+@implements(method="copy")
+def _copy_method(a: Array, order: Any = "C") -> Array:
+    return convert.copy(a, order=axis_order(order, a.ndim, a))
+
+
+@implements(method="astype")
+def astype(a: Array, dtype: Any, order: Any = "K", casting: Any = "unsafe", *, copy: bool = True) -> Array:
+    dtype = as_dtype(dtype)
+    require(np.can_cast(a.dtype, dtype, casting))
+    if not copy and dtype == a.dtype and order == "K":
+        return a
+    require(copy or dtype != a.dtype)
+    return convert.copy(a, dtype, axis_order(order, a.ndim, a))

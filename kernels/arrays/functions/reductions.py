@@ -1,0 +1,63 @@
+"""Reductions by one primitive."""
+
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.convert import as_axes, as_axis, as_dtype, asarray
+from kernels.arrays.reduce import reduce
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import require
+from kernels.ir.builder import Unsupported
+from kernels.ir.primitives import ELEMENTWISE, REDUCTIONS
+
+
+@implements(np.ufunc.reduce)
+def reduce_ufunc(
+    ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: None = None, keepdims: bool = False
+) -> Any:
+    array, op = asarray(array), ufunc.__name__
+    require(out is None)
+    signature = (None if dtype is None else np.dtype(dtype), None, None)
+    loop = ufunc.resolve_dtypes((None, array.dtype, None), signature=signature, casting="unsafe", reduction=True)
+    if op not in REDUCTIONS or loop[0].kind not in ELEMENTWISE[op].kinds:
+        raise Unsupported(f"{op}.reduce of {loop[0]} is not supported")
+    axis = None if not array.ndim and type(axis) is int and axis in (0, -1) else axis
+    return reduce(op, array, as_axes(axis, array.ndim), as_dtype(loop[0]), keepdims)
+
+
+@implements(np.sum, method="sum")
+def _sum(a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False) -> Any:
+    return reduce_ufunc(np.add, a, axis, dtype, out, keepdims)
+
+
+@implements(np.prod, method="prod")
+def _prod(a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False) -> Any:
+    return reduce_ufunc(np.multiply, a, axis, dtype, out, keepdims)
+
+
+def _register(ufunc: np.ufunc, *functions: Any) -> None:
+    @implements(*functions, method=functions[0].__name__)
+    def _(a: Any, axis: Any = None, out: None = None, keepdims: bool = False) -> Any:
+        return reduce_ufunc(ufunc, a, axis, None, out, keepdims)
+
+
+_register(np.maximum, np.max, np.amax)
+_register(np.minimum, np.min, np.amin)
+_register(np.logical_and, np.all)
+_register(np.logical_or, np.any)
+
+
+def _register_search(function: Any) -> None:
+    @implements(function, method=function.__name__)
+    def _(a: Any, axis: Any = None, out: None = None, *, keepdims: bool = False) -> Any:
+        array = asarray(a)
+        require(out is None and array.dtype.kind != "c")
+        if axis is not None and (array.ndim or axis not in (0, -1)):
+            return reduce(function.__name__, array, [as_axis(axis, array.ndim)], array.dtype, keepdims)
+        position = reduce(function.__name__, array.reshape(-1), [0], array.dtype)
+        return position.reshape((1,) * array.ndim) if keepdims else position
+
+
+_register_search(np.argmax)
+_register_search(np.argmin)

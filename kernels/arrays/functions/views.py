@@ -1,0 +1,153 @@
+"""The views that the others are made from: reshaping, transposing, broadcasting and reinterpreting."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.convert import (
+    as_axes,
+    as_count,
+    as_dtype,
+    as_index,
+    as_shape,
+    asarray,
+    broadcast_shapes,
+    copy,
+    require_shape,
+    stretched,
+)
+from kernels.arrays.functions.creation import is_dense
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
+from kernels.ir import sizes
+from kernels.ir.sizes import Shape, Size
+from kernels.ir.views import STILL, Step, View, dense_strides
+
+
+@implements(np.transpose, np.permute_dims, attribute="T")
+def transpose(a: Any, axes: Any = None) -> Array:
+    array = asarray(a)
+    order = range(array.ndim)[::-1] if axes is None else as_axes(tuple(axes), array.ndim)
+    require(len(order) == array.ndim and (array.ndim > 0 or array is a))
+    return array.viewed(array.memory.pick(order))
+
+
+@implements(method="transpose")
+def _transpose_method(a: Array, *axes: Any) -> Array:
+    return transpose(a, axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes or None)
+
+
+@implements(np.broadcast_to)
+def broadcast_to(array: Any, shape: Any, subok: bool = False) -> Array:
+    array, shape = asarray(array), as_shape(shape)
+    require_shape(broadcast_shapes(shape, array.shape), shape)
+    return Array(stretched(array, as_sizes(shape)).memory, writeable=False)
+
+
+@implements(np.reshape)
+def reshape(a: Any, /, shape: Any, order: Any = "C") -> Array:
+    array = asarray(a)
+    given = [as_index(size) for size in (shape if isinstance(shape, tuple | list) else (shape,))]
+    require(order in ("C", "F") and (bool(given) or array is a))
+    if order == "F":
+        return transpose(reshape(transpose(array), given[::-1]))
+    new = _resolved(given, array.size)
+    view = _regrouped(array.memory, new)
+    if view is not None:
+        return array.viewed(view)
+    dense = copy(array, order=range(array.ndim)).memory
+    return Array(_regrouped(dense, new) or dense)
+
+
+@implements(method="reshape")
+def _reshape_method(a: Array, *shape: Any, order: Any = "C") -> Array:
+    require(len(shape) > 0)
+    return reshape(a, shape[0] if len(shape) == 1 else shape, order)
+
+
+def _resolved(shape: list[Int], total: Int) -> Shape:
+    """The shape with its -1 worked out."""
+    unknown = [axis for axis, size in enumerate(shape) if isinstance(size, int) and size == -1]
+    shape = [1 if axis in unknown else as_count(size) for axis, size in enumerate(shape)]
+    require(len(unknown) <= 1)
+    if unknown:
+        known: Any = math.prod(shape)  # type: ignore[arg-type]
+        require(known != 0)
+        shape[unknown[0]] = total if as_size(known) == 1 else as_count(total // known)
+    require(math.prod(shape) == total)  # type: ignore[arg-type]
+    return as_sizes(shape)
+
+
+def _regrouped(view: View, shape: Shape) -> View | None:
+    """The same elements in C order under a new shape, unless their strides cannot express it."""
+    if 0 in shape:
+        return View.strided(view.base, view.dtype, shape, view.offset, dense_strides(shape, view.dtype.itemsize))
+    old = [axis for axis, size in enumerate(view.shape) if size != 1]
+    steps: list[Step] = [STILL] * len(shape)
+    new = [axis for axis, size in enumerate(shape) if size != 1]
+    merged = False
+    while old and new:
+        # From the inside out, take the shortest runs of old and of new axes that hold the same elements.
+        inner = outer = old.pop()
+        have: Size = view.shape[inner]
+        want: Size = 1
+        while new and not _spans_match(have, want, last=not old):
+            if old and want != 1 and sizes.estimate(have) < sizes.estimate(want):
+                if as_int(view.strides[old[-1]]) != as_int(view.strides[outer] * view.shape[outer]):
+                    return None
+                outer, merged = old.pop(), True
+                have *= view.shape[outer]
+            else:
+                axis = new.pop()
+                steps[axis], want = (inner, want), want * shape[axis]
+        while not new and old:
+            if as_int(view.strides[old[-1]]) != as_int(view.strides[outer] * view.shape[outer]):
+                return None
+            outer, merged = old.pop(), True
+    for axis in reversed(range(len(shape))):  # NumPy gives an axis of size 1 the stride that it would have if longer.
+        if shape[axis] == 1 and view.shape:
+            inside = axis + 1 < len(shape)
+            steps[axis] = (
+                (steps[axis + 1][0], steps[axis + 1][1] * shape[axis + 1]) if inside else (len(view.shape) - 1, 1)
+            )
+    result = view.remap(shape, [0] * len(view.shape), steps)
+    return View.strided(view.base, view.dtype, shape, result.offset, result.strides) if merged else result
+
+
+def _spans_match(have: Size, want: Size, last: bool) -> bool:
+    return not last and want != 1 and bool(as_int(have) == as_int(want))
+
+
+@implements(np.ravel, method="ravel")
+def ravel(a: Any, order: Any = "C") -> Array:
+    require(order in ("C", "F"))
+    array = transpose(asarray(a)) if order == "F" else asarray(a)
+    return reshape(array if is_dense(array, "C") else copy(array, order=range(array.ndim)), -1)
+
+
+@implements(method="view")
+def _view(a: Array, dtype: Any = None) -> Array:
+    memory = a.memory
+    dtype = a.dtype if dtype is None else as_dtype(dtype)
+    require(dtype.itemsize == a.dtype.itemsize and (dtype == a.dtype or not {dtype.kind, a.dtype.kind} & {"b", "c"}))
+    return a.viewed(
+        memory if dtype == a.dtype else View.strided(memory.base, dtype, memory.shape, memory.offset, memory.strides)
+    )
+
+
+def _component(a: Array, position: int) -> Array:
+    memory, dtype = a.memory, np.finfo(a.dtype).dtype
+    return a.viewed(
+        View.strided(memory.base, dtype, memory.shape, memory.offset + position * dtype.itemsize, memory.strides)
+    )
+
+
+@implements(attribute="real")
+def _real(a: Array) -> Array:
+    return _component(a, 0) if a.dtype.kind == "c" else a
+
+
+@implements(attribute="imag")
+def _imag(a: Array) -> Array:
+    return _component(a, 1) if a.dtype.kind == "c" else Array(np.zeros_like(a).memory, writeable=False)

@@ -1,0 +1,145 @@
+"""Calling a ufunc. NumPy itself resolves the dtypes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.calls import Returns, call
+from kernels.arrays.convert import (
+    as_dtype,
+    assign,
+    broadcast_shapes,
+    numeric,
+    require_shape,
+    stretched,
+    weak_type,
+    writeable,
+)
+from kernels.arrays.elementwise import elementwise
+from kernels.arrays.registry import FUNCTIONS, implements
+from kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require
+from kernels.ir.builder import Unsupported
+from kernels.ir.layout import iteration_order
+from kernels.ir.primitives import ELEMENTWISE
+from kernels.ir.views import DType
+
+_COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
+_LONGEST_PRODUCT = 4  # Beyond this exponent, repeated multiplication is less accurate than promised.
+
+
+@implements(np.ufunc.__call__)
+def call_ufunc(
+    ufunc: np.ufunc, *args: Any, out: Any = None, where: Any = True, dtype: Any = None, casting: Any = "same_kind"
+) -> Any:
+    inputs = [value if weak_type(value) else numeric(value) for value in args[: ufunc.nin]]
+    outs = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
+    require(len(inputs) == ufunc.nin and len(outs) == ufunc.nout and (out is None or len(args) == ufunc.nin))
+    if all(map(weak_type, inputs)) and dtype is None:
+        inputs = [numeric(value) for value in inputs]
+    elif ufunc in _COMPARISONS and any(not weak_type(value) and value.dtype.kind in "iu" for value in inputs):
+        inputs = [_exactly_comparable(value, other) for value, other in zip(inputs, inputs[::-1])]
+    given = [weak_type(value) or value.dtype for value in inputs]
+    given += [None if each is None else writeable(each).dtype for each in outs]
+    signature = (None,) * ufunc.nin + (None if dtype is None else np.dtype(dtype),) * ufunc.nout
+    resolved = ufunc.resolve_dtypes(tuple(given), signature=signature, casting=casting)
+    # The loop that compares int64 with uint64 calls them `longlong`.
+    loop = [as_dtype(each.str if index < ufunc.nin else each) for index, each in enumerate(resolved)]
+    result = _compute(ufunc, inputs, loop)
+    if all(each is None for each in outs) and where is True:
+        return result
+    if ufunc.nout > 1 or outs[0] is None:
+        raise Unsupported("`where` without `out`, and `out` for several results, are left to NumPy")
+    if ufunc.signature:
+        require_shape(result.shape, outs[0].shape)
+    require(result.ndim <= outs[0].ndim)
+    result = result.astype(outs[0].dtype, copy=False)
+    if where is not True:
+        require(numeric(where).dtype.kind == "b" and numeric(where).ndim <= outs[0].ndim)
+        result = np.where(where, result, outs[0])
+    assign(outs[0], result)
+    return outs[0]
+
+
+def _exactly_comparable(value: Any, other: Any) -> Any:
+    """A Python int is compared exactly even where it does not fit the other side's dtype."""
+    if weak_type(value) is not int or (
+        type(value) is int and np.iinfo(other.dtype).min <= value <= np.iinfo(other.dtype).max
+    ):
+        return value
+    return numeric(value)
+
+
+def _compute(ufunc: np.ufunc, inputs: list[Any], loop: list[DType]) -> Any:
+    if ufunc in FUNCTIONS:
+        lowering: Callable[..., Any] = FUNCTIONS[ufunc]
+        return lowering(*(_cast(value, dtype) for value, dtype in zip(inputs, loop)))
+    primitive = ELEMENTWISE.get(ufunc.__name__)
+    if primitive and primitive.reference is ufunc and loop[ufunc.nin - 1].kind in primitive.kinds:
+        return elementwise(ufunc.__name__, inputs, loop[:-1], loop[-1])
+    return in_numpy(ufunc, [_cast(value, dtype) for value, dtype in zip(inputs, loop)], loop[ufunc.nin :])
+
+
+def _cast(value: Any, dtype: DType) -> Array | Scalar:
+    if isinstance(value, Array) and value.ndim:
+        cast: Array = value.astype(dtype, copy=False)
+        return cast
+    return elementwise("cast", [value], [dtype], dtype)
+
+
+def in_numpy(ufunc: np.ufunc, inputs: list[Array | Scalar], dtypes: list[DType]) -> Any:
+    """A call node for a loop that has no primitive."""
+    if ufunc.signature:
+        raise Unsupported(f"{ufunc.__name__} is not supported")
+    shape = broadcast_shapes(*(value.shape for value in inputs))
+    views = [stretched(value, as_sizes(shape)).memory for value in inputs if isinstance(value, Array)]
+    results = tuple(Returns(dtype, shape or None, iteration_order(views, len(shape))) for dtype in dtypes)
+    return call(ufunc, inputs, returns=results if len(results) > 1 else results[0])
+
+
+@implements(pow)
+def power_operator(base: Any, exponent: Any, out: Array | None = None) -> Any:
+    """`**`, which is not always `np.power`."""
+    if isinstance(base, Array) or isinstance(exponent, Array):
+        if isinstance(base, Array) and base.dtype.kind in "bc" and weak_type(exponent):
+            if isinstance(exponent, Dim | Scalar):
+                raise Unsupported("which function `**` stands for depends on the exponent's value")
+            if type(exponent) is int and exponent == 2:
+                return np.square(base, out=out)
+            if base.dtype.kind == "c" and (type(exponent), exponent) in ((float, 0.5), (int, -1)):
+                return (np.sqrt if exponent == 0.5 else np.reciprocal)(base, out=out)
+        return np.power(base, exponent, out=out)
+    dtype = np.power.resolve_dtypes((*(weak_type(x) or numeric(x).dtype for x in (base, exponent)), None))[-1]
+    if dtype.kind != "f":
+        return np.power(base, exponent)
+    if type(exponent) in (int, float) and exponent == 2:
+        return elementwise("scalar_square", [base], [dtype], dtype)
+    return elementwise("power", [base, exponent], [dtype, dtype], dtype)
+
+
+@implements(np.power)
+def _power(base: Array | Scalar, exponent: Array | Scalar) -> Any:
+    dtype = base.dtype
+    constant = exponent.operand if isinstance(exponent, Scalar) and isinstance(exponent.operand, np.generic) else None
+    if constant is not None and constant in range(2, _LONGEST_PRODUCT + 1):
+        square = base * base
+        return square if constant == 2 else square * (base if constant == 3 else square)
+    if dtype.kind == "c":
+        return in_numpy(np.power, [base, exponent], [dtype])
+    if dtype.kind == "i":
+        require(np.all(exponent >= 0))
+    if dtype.kind != "f" or not isinstance(exponent, Scalar):
+        return elementwise("power", [base, exponent], [dtype, dtype], dtype)
+    # For one exponent throughout, NumPy's loop takes these exact short cuts.
+    short_cuts = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal, 1: np.positive}
+    if constant in short_cuts:
+        return short_cuts[constant](base)  # type: ignore[index]
+    result = elementwise("power", [base, exponent], [dtype, dtype], dtype)
+    for special, short_cut in short_cuts.items() if constant is None else ():
+        result = np.where(exponent == special, short_cut(base), result)
+    return result if base.ndim or isinstance(result, Scalar) else result[()]
+
+
+@implements(np.divmod)
+def _divmod(a: Array | Scalar, b: Array | Scalar) -> Any:
+    return a // b, a % b

@@ -1,0 +1,1 @@
+"""Emits a graph's entry: the one function that Python calls."""

@@ -1,0 +1,91 @@
+"""Makes Python objects of the graph's values."""
+
+import numpy as np
+
+from kernels.backends.native import numbers
+from kernels.backends.native.entry import capi
+from kernels.backends.native.entry.scope import Scope, Slots
+from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
+from kernels.ir.graph import Box, Node
+from kernels.ir.sizes import Shape, product
+from kernels.ir.views import DType, View, dense_strides
+
+_PYTHON_NUMBERS = {
+    "b": "PyBool_FromLong",
+    "i": "PyLong_FromLongLong",
+    "f": "PyFloat_FromDouble",
+    "c": "PyComplex_FromDoubles",
+}
+
+
+def new_array(scope: Scope, buffer: Node) -> Value:
+    """An uninitialised ndarray with the buffer's layout, or null."""
+    in_c_order = buffer.strides == dense_strides(buffer.shape, buffer.dtype.itemsize)
+    return _ndarray(scope, buffer.dtype, buffer.shape, None if in_c_order else buffer.strides, None, None)
+
+
+def _ndarray(
+    scope: Scope, dtype: DType, shape: Shape, strides: Shape | None, data: Value | None, flags: Value | None
+) -> Value:
+    fn = scope.fn
+    null, rank = fn.const(PTR, 0), len(shape)
+    sizes = fn.scratch(16 * rank)
+    for index, size in enumerate((*shape, *(strides or ()))):
+        (sizes + 8 * index).store(scope.size(size))
+    args = [scope.constant(np.ndarray), scope.new_reference(scope.constant(dtype)), fn.const(I32, rank), sizes]
+    args += [null if strides is None else sizes + 8 * rank, null if data is None else data]
+    return capi.call(fn, PTR, "PyArray_NewFromDescr", *args, fn.const(I32, 0) if flags is None else flags, null)
+
+
+def new_tuple(scope: Scope, slots: Slots, owner: Node, boxes: tuple[Box, ...], first: int = 0, extra: int = 0) -> Value:
+    """A tuple, held for `owner`, with the boxed values from index `first` and room for `extra` more."""
+    fn = scope.fn
+    result = scope.allocated(capi.call(fn, PTR, "PyTuple_New", fn.const(I64, first + len(boxes) + extra)))
+    slots.put(owner, result)
+    copies: dict[Node, Value] = {}
+    for index, box in enumerate(boxes, first):
+        item(result, index).store(_box(scope, box, copies))
+    for buffer in copies:
+        scope.results.drop(buffer)
+    return result
+
+
+def item(tuple_: Value, index: int) -> Value:
+    return tuple_ + (capi.TUPLE_ITEMS + 8 * index)
+
+
+def _box(scope: Scope, box: Box, copies: dict[Node, Value]) -> Value:
+    """A new reference."""
+    value = box.value
+    if isinstance(value, View):
+        return _view(scope, value, box.writeable, _object(scope, value.base, copies))
+    if isinstance(value, Node) and value.kind != "scalar":
+        return scope.new_reference(_object(scope, value, copies))
+    fn, number = scope.fn, scope.scalar(value)
+    if box.python:
+        args = [part.to(I64) if part.type == BOOL else part for part in numbers.parts(number)]
+        return scope.allocated(capi.call(fn, PTR, _PYTHON_NUMBERS[value.dtype.kind], *args))
+    memory = fn.scratch(16)
+    numbers.store(memory, number)
+    return scope.allocated(capi.call(fn, PTR, "PyArray_Scalar", memory, scope.constant(value.dtype), fn.const(PTR, 0)))
+
+
+def _object(scope: Scope, node: Node, copies: dict[Node, Value]) -> Value:
+    """A borrowed reference. A buffer that has no ndarray is copied into one, once."""
+    if node in scope.objects:
+        return scope.objects[node]
+    if node not in copies:
+        copies[node] = array = scope.allocated(new_array(scope, node))
+        scope.results.put(node, array)
+        nbytes = scope.size(product(node.shape) * node.dtype.itemsize)
+        destination = (array + capi.ARRAY_DATA).load(PTR)
+        scope.fn.run("llvm.memcpy.p0.p0.i64", destination, scope.data[node], nbytes, scope.fn.const(BOOL, 0))
+    return copies[node]
+
+
+def _view(scope: Scope, view: View, writeable: bool, base: Value) -> Value:
+    data = (base + capi.ARRAY_DATA).load(PTR) + scope.amount(view.offset)
+    flags = (base + capi.ARRAY_FLAGS).load(I32) & (capi.WRITEABLE if writeable else 0)
+    array = scope.allocated(_ndarray(scope, view.dtype, view.shape, view.strides, data, flags))
+    capi.call(scope.fn, I32, "PyArray_SetBaseObject", array, scope.new_reference(base))
+    return array

@@ -1,0 +1,80 @@
+"""What generated code knows of CPython's and NumPy's C interfaces."""
+
+import ctypes
+import functools
+import sys
+
+import numpy as np
+
+from kernels.backends.native.llvm import jit
+from kernels.backends.native.llvm.module import Function
+from kernels.backends.native.llvm.values import Type, Value
+
+# Offsets in bytes. `check_layout` compares them with live objects.
+OBJECT_TYPE = 8
+SCALAR_VALUE = 16  # Of a Python float or complex, and of a NumPy scalar.
+TUPLE_ITEMS = tuple.__basicsize__
+ARRAY_DATA, ARRAY_RANK, ARRAY_SHAPE, ARRAY_STRIDES, ARRAY_DTYPE, ARRAY_FLAGS = 16, 24, 32, 40, 56, 64
+DTYPE_BYTE_ORDER, DTYPE_NUMBER, DTYPE_METADATA = 26, 28, 56
+ALIGNED, WRITEABLE, WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
+SWAPPED = ord(">" if sys.byteorder == "little" else "<")
+
+_FASTCALL = 0x80
+_NUMPY_FUNCTIONS = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
+
+
+def call(fn: Function, result: Type, name: str, *args: Value) -> Value:
+    return fn.call(result, name, *args, address=_address(name))
+
+
+def run(fn: Function, name: str, *args: Value) -> None:
+    fn.run(name, *args, address=_address(name))
+
+
+@functools.cache
+def _address(name: str) -> int:
+    if name not in _NUMPY_FUNCTIONS:
+        return jit.address_of(ctypes.pythonapi[name])
+    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    table = get_pointer(np._core.multiarray._ARRAY_API, None)  # type: ignore[attr-defined]
+    return _word(table + 8 * _NUMPY_FUNCTIONS[name])
+
+
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
+
+
+def builtin_function(library: jit.Library, name: str, constants: list[object]) -> object:
+    """A Python function whose body is `PyObject *name(PyObject *constants, PyObject **args, Py_ssize_t count)`."""
+    definition = _MethodDefinition(b"graph", library[name], _FASTCALL, None)
+    signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+    # The tuple keeps the definition and the machine code alive for as long as the function is.
+    return signature(("PyCFunction_NewEx", ctypes.pythonapi))(
+        ctypes.addressof(definition), (*constants, definition, library), None
+    )
+
+
+def _word(address: int) -> int:
+    return ctypes.c_int64.from_address(address).value
+
+
+@functools.cache
+def check_layout() -> bool:
+    """Whether the offsets above are those of this build of Python and NumPy."""
+    array = np.zeros((3, 5), np.int16)
+    number, items, at, dtype = 1.5, (array,), id(array), id(array.dtype)
+    return (
+        ctypes.sizeof(ctypes.c_void_p) == 8
+        and _word(at + OBJECT_TYPE) == id(np.ndarray)
+        and ctypes.c_double.from_address(id(number) + SCALAR_VALUE).value == number
+        and _word(id(items) + TUPLE_ITEMS) == at
+        and (_word(at + ARRAY_DATA), _word(at + ARRAY_DTYPE)) == (array.ctypes.data, dtype)
+        and ctypes.c_int.from_address(at + ARRAY_RANK).value == array.ndim
+        and ctypes.c_int.from_address(at + ARRAY_FLAGS).value == array.flags.num
+        and (_word(_word(at + ARRAY_SHAPE)), _word(_word(at + ARRAY_STRIDES))) == (array.shape[0], array.strides[0])
+        and ctypes.c_int.from_address(dtype + DTYPE_NUMBER).value == array.dtype.num
+        and ctypes.c_char.from_address(dtype + DTYPE_BYTE_ORDER).value == b"="
+        and _word(dtype + DTYPE_METADATA) == 0
+    )

@@ -1,0 +1,92 @@
+"""Emits the steps that work on arrays: kernels, products and allocations."""
+
+from kernels.backends.native import numbers
+from kernels.backends.native.entry import boxing
+from kernels.backends.native.entry.scope import Scope
+from kernels.backends.native.llvm.values import F64, I64, U8
+from kernels.backends.native.loops.frame import ARGUMENT_BYTES, Address
+from kernels.backends.native.loops.kernel import emit_kernel
+from kernels.backends.native.runtime.matmul import Matrix, matmul
+from kernels.backends.native.runtime.memory import borrow
+from kernels.backends.native.runtime.threads import parallel
+from kernels.ir.graph import Node
+from kernels.ir.sizes import LARGEST_SIZE, product
+from kernels.ir.views import View
+from kernels.passes.memory import Place
+from kernels.passes.statements import Kernel
+
+
+def allocate(scope: Scope, buffer: Node, place: Place, outlives_block: bool) -> None:
+    fn = scope.fn
+    nbytes = product(buffer.shape) * buffer.dtype.itemsize
+    if place is Place.STACK:
+        scope.data[buffer] = fn.allocate(f"[{nbytes} x i8]", 16)
+        return
+    slots = scope.references if place is Place.NUMPY else scope.memory
+    if outlives_block:
+        slots.clear(buffer)
+    if place is Place.NUMPY:
+        array = scope.allocated(boxing.new_array(scope, buffer))
+        slots.put(buffer, array)
+        scope.bind_array(buffer, array)
+        return
+    if len(buffer.shape) > 1 and not isinstance(nbytes, int):
+        count = fn.const(F64, 1)  # The product in int64 could wrap round to a small number.
+        for size in buffer.shape:
+            count *= scope.size(size).to(F64)
+        fn.jump_if(count > LARGEST_SIZE, scope.out_of_memory, rare=True)
+    scope.data[buffer] = scope.allocated(borrow(fn, scope.size(nbytes)))
+    slots.put(buffer, scope.data[buffer])
+
+
+def run_kernel(scope: Scope, kernel: Kernel) -> None:
+    fn = scope.fn
+    name, arguments = emit_kernel(fn.module, kernel)
+    block = fn.scratch(len(arguments) * ARGUMENT_BYTES)
+    for index, argument in enumerate(arguments):
+        if isinstance(argument, Node):
+            value = scope.scalar(argument)
+        else:
+            value = scope.address(*argument) if isinstance(argument, Address) else scope.size(argument)
+        numbers.store(block + index * ARGUMENT_BYTES, value)
+    zero = fn.const(I64, 0)
+    if kernel.chunks == 1:
+        fn.run(name, block, zero, zero)
+    elif isinstance(kernel.chunks, int):
+        parallel(fn, fn.symbol(name), block, scope.size(kernel.chunks))
+    else:
+        chunks = scope.size(kernel.chunks)
+        with fn.when(chunks.eq(1)):
+            fn.run(name, block, zero, zero)
+        with fn.when(chunks > 1):
+            parallel(fn, fn.symbol(name), block, chunks)
+
+
+def run_matmul(scope: Scope, node: Node) -> None:
+    def matrix(view: object) -> Matrix:
+        assert isinstance(view, View)
+        *batch, row, column = map(scope.amount, view.strides)
+        return Matrix(scope.address(view.base, view.offset), row, column, tuple(batch))
+
+    left, right = node.args
+    assert isinstance(left, View)
+    *batch, rows, columns = map(scope.amount, node.shape)
+    sizes = tuple(batch), rows, columns, scope.amount(left.shape[-1])
+    done = matmul(scope.fn, node.dtype, *sizes, matrix(left), matrix(right), matrix(View.of(node)))
+    scope.fn.jump_if(~done, scope.out_of_memory, rare=True)
+
+
+def run_nonzero(scope: Scope, node: Node) -> None:
+    """Writes every position, and moves on only past the true ones: there is no branch to mispredict."""
+    fn, (mask,) = scope.fn, node.args
+    assert isinstance(mask, View)
+    source, stride = scope.address(mask.base, mask.offset), scope.size(mask.strides[0])
+    count, found = scope.size(node.shape[0]), fn.variable(fn.const(I64, 0))
+    done = fn.label()
+    with fn.loop(0, scope.size(mask.shape[0])) as index:
+        fn.jump_if(found.get() >= count, done, rare=True)
+        (scope.data[node] + found.get() * 8).store(index)
+        found.set(found.get() + (source + index * stride).load(U8).ne(0).to(I64))
+    fn.start(done)
+    with fn.loop(found.get(), count) as index:  # Only if another thread has changed the mask since it was counted.
+        (scope.data[node] + index * 8).store(fn.const(I64, 0))

@@ -1,0 +1,86 @@
+"""Checks Python objects against the types that the graph expects, and takes their values."""
+
+import numpy as np
+
+from kernels.backends.native import numbers
+from kernels.backends.native.entry import capi
+from kernels.backends.native.entry.scope import Scope
+from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, U64, Value
+from kernels.ir.graph import Node
+from kernels.ir.sizes import atoms
+
+_PYTHON_TYPES = {"b": bool, "i": int, "f": float, "c": complex}
+
+
+def unbox(scope: Scope, node: Node, value: Value, python: bool, mismatch: str) -> None:
+    """Checks the type, dtype and rank. An array's layout needs `check_layout` too."""
+    fn = scope.fn
+    if node.kind == "object":
+        scope.objects[node] = value
+        return
+    expected = np.ndarray if node.kind == "buffer" else _PYTHON_TYPES[node.dtype.kind] if python else node.dtype.type
+    fn.jump_if((value + capi.OBJECT_TYPE).load(PTR).ne(scope.constant(expected)), mismatch, rare=True)
+    if expected is np.ndarray:
+        dtype = (value + capi.ARRAY_DTYPE).load(PTR)
+        wrong = (value + capi.ARRAY_RANK).load(I32).ne(len(node.shape)) | (dtype + capi.DTYPE_METADATA).load(PTR).ne(0)
+        wrong |= (dtype + capi.DTYPE_NUMBER).load(I32).ne(node.dtype.num)
+        fn.jump_if(wrong | (dtype + capi.DTYPE_BYTE_ORDER).load(U8).eq(capi.SWAPPED), mismatch, rare=True)
+        scope.bind_array(node, value)
+        # The sizes must exist before any layout is checked, as one array's may be given in terms of another's.
+        for each in atoms(node.shape + node.strides):
+            if node in each.args:
+                scope.scalars[each] = _measure(value, each.op == "stride", each.attr)
+    elif expected is bool:
+        scope.scalars[node] = value.eq(scope.constant(True))
+    elif expected is int:
+        overflow = fn.scratch(4)
+        scope.scalars[node] = capi.call(fn, I64, "PyLong_AsLongLongAndOverflow", value, overflow)
+        fn.jump_if(overflow.load(I32).ne(0), mismatch, rare=True)
+    else:
+        scope.scalars[node] = numbers.load(value + capi.SCALAR_VALUE, node.dtype)
+
+
+def _measure(array: Value, is_stride: bool, axis: int) -> Value:
+    return ((array + (capi.ARRAY_STRIDES if is_stride else capi.ARRAY_SHAPE)).load(PTR) + 8 * axis).load(I64)
+
+
+def check_layout(scope: Scope, node: Node, mismatch: str) -> None:
+    """A stride matters only along an axis with several elements, in an array that has some."""
+    array, fn = scope.objects[node], scope.fn
+    wrong_shape = wrong_strides = is_empty = fn.const(BOOL, 0)
+    for axis, (size, stride) in enumerate(zip(node.shape, node.strides)):
+        actual = _measure(array, False, axis)
+        wrong_shape |= actual.ne(scope.size(size))
+        if node.op == "input" and not isinstance(size, int):
+            wrong_shape |= actual < 2
+        if size != 1 and 0 not in node.shape:
+            differs = _measure(array, True, axis).ne(scope.size(stride))
+            wrong_strides |= differs if node.op == "input" else differs & actual.ne(1)
+        if node.op != "input":
+            is_empty |= actual.eq(0)
+    fn.jump_if(wrong_shape | (wrong_strides & ~is_empty), mismatch, rare=True)
+
+
+def decline_odd_inputs(scope: Scope, arrays: list[Node], written: list[Node], decline: str) -> None:
+    """Leaves to NumPy the inputs that are unaligned, or that are written but read-only or overlapping another."""
+    fn = scope.fn
+    for node in arrays:
+        wanted = capi.ALIGNED | capi.WRITEABLE * (node in written)
+        flags = (scope.objects[node] + capi.ARRAY_FLAGS).load(I32) & (wanted | capi.WARNS_ON_WRITE * (node in written))
+        fn.jump_if(flags.ne(wanted), decline, rare=True)
+    arrays = sorted((node for node in arrays if 0 not in node.shape), key=lambda node: node not in written)
+    writers = sum(node in written for node in arrays)
+    if not writers or len(arrays) < 2:
+        return
+    spans = fn.allocate(f"[{2 * len(arrays)} x i64]")
+    for index, node in enumerate(arrays):
+        low = scope.data[node].to(I64)
+        high = low + node.dtype.itemsize
+        for size, stride in zip(node.shape, node.strides):
+            reach = scope.size((size - 1) * stride)
+            low, high = low + reach.minimum(0), high + reach.maximum(0)
+        (spans + 16 * index).store(low)
+        (spans + (16 * index + 8)).store(high)
+    with fn.loop(0, writers) as first, fn.loop(first + 1, len(arrays)) as second:
+        (a, b), (c, d) = ([(spans + (at * 16 + end)).load(U64) for end in (0, 8)] for at in (first, second))
+        fn.jump_if((a < d) & (c < b), decline, rare=True)

@@ -1,0 +1,1 @@
+"""Emits kernels: the loops over arrays."""

@@ -1,0 +1,120 @@
+"""Emits what a loop's statements do with the elements of one row."""
+
+from collections.abc import Sequence
+
+from kernels.backends.native import numbers
+from kernels.backends.native.llvm.values import Value
+from kernels.backends.native.loops.accumulators import Accumulator
+from kernels.backends.native.loops.frame import Frame
+from kernels.backends.native.loops.lanes import Amount, Lanes, as_value
+from kernels.backends.native.math import Number, lower
+from kernels.ir.graph import Node
+from kernels.ir.views import View
+from kernels.passes.statements import Statement, Term
+
+
+class Body:
+    """Constructing it emits what is the same along the row; calling it emits the rest for one vector.
+
+    `outer` indexes every axis but the last, or every axis if the loop has none of its own.
+    """
+
+    def __init__(
+        self,
+        frame: Frame,
+        statements: list[Statement],
+        outer: Sequence[Value],
+        accumulators: dict[Statement, Accumulator],
+        registers: set[Node],
+    ) -> None:
+        self.frame, self.statements, self.outer = frame, statements, outer
+        self.accumulators, self.registers = accumulators, registers
+        self.is_single = len(outer) == len(statements[0].shape)
+        self.rows: dict[View, Value] = {}
+        self.fixed: dict[Term, Number] = {}
+        for statement in statements:
+            for term in statement.terms:
+                self._prepare(term)
+            assert statement.target
+            if statement.target.base not in registers and (statement not in accumulators or statement.is_scan):
+                self.rows[statement.target] = frame.address(statement.target, outer)
+
+    def _stride(self, view: View) -> Amount:
+        return 0 if self.is_single else self.frame.amount(view.strides[-1])
+
+    def _prepare(self, term: Term) -> None:
+        frame, view = self.frame, term.view
+        if term.op == "index" and view:
+            self.rows[view] = as_value(frame.fn, frame.amount(view.offset)) + frame.distance(view, self.outer)
+        elif view and view.base not in self.registers and view not in self.rows:
+            self.rows[view] = frame.address(view, self.outer)
+        varies = view is not None and (self.is_single or view.strides[-1] != 0)
+        if term.scalar is not None:
+            self.fixed[term] = frame.scalar(term.scalar)
+        elif not varies and all(arg in self.fixed for arg in term.args):
+            self.fixed[term] = self._compute(term, [self.fixed[arg] for arg in term.args], None, Lanes(frame.fn, 1, 1))
+
+    def _compute(self, term: Term, args: list[Number], index: Value | None, lanes: Lanes) -> Number:
+        if term.view is None:
+            return lower(term.op, args, term.dtype)
+        place, stride = self._at(term.view, index), self._stride(term.view)
+        if term.op == "index":
+            return lanes.ramp(place, stride)
+        if term.op == "read":
+            return lanes.read(place, stride, term.dtype)
+        offsets = self.fixed.get(term.args[0], args[0])
+        assert isinstance(offsets, Value)
+        if offsets.type.lanes == 1:
+            return lanes.read(place + offsets, stride, term.dtype)
+        return lanes.gather(place, lanes.ramp(as_value(lanes.fn, 0), stride) + offsets, term.dtype)
+
+    def _at(self, view: View, index: Value | None) -> Value:
+        stride = self._stride(view)
+        still = index is None or (isinstance(stride, int) and not stride)
+        return self.rows[view] if still else self.rows[view] + index * stride  # type: ignore[operator]
+
+    def __call__(self, index: Value, lanes: Lanes) -> None:
+        known: dict[object, Number] = {}  # By what a term computes. For a read, that is what the place holds now.
+        unsaved: dict[object, View] = {}
+        for statement in self.statements:
+            values: dict[Term, Number] = {}
+            for term in statement.terms:
+                fixed = self.fixed.get(term)
+                args = [values[arg] for arg in term.args] if fixed is None else [fixed]
+                names = [str(part) + part.type.kind for arg in args for part in numbers.parts(arg)]
+                key = _place(term.view) if term.op == "read" and term.view else (term.op, term.dtype, term.view, *names)
+                if key not in known:
+                    known[key] = (
+                        self._compute(term, args, index, lanes) if fixed is None else numbers.splat(fixed, lanes.count)
+                    )
+                values[term] = known[key]
+            target, value = statement.target, values[statement.value]
+            assert target
+            if statement.combine or statement.offsets:
+                self._fold(statement, value, statement.offsets and values[statement.offsets], index, lanes)
+            else:
+                known[_place(target)] = value
+                if target.base not in self.registers:
+                    unsaved[_place(target)] = target
+        for place, target in unsaved.items():
+            lanes.write(self._at(target, index), self._stride(target), target.dtype, known[place])
+
+    def _fold(self, statement: Statement, value: Number, offsets: Number | None, index: Value, lanes: Lanes) -> None:
+        """A reduction, a scan or a scatter."""
+        target = statement.target
+        assert target
+        if accumulator := self.accumulators.get(statement):
+            accumulator.add(value, lanes, index)
+            if statement.is_scan:
+                numbers.store(self._at(target, index), accumulator.result())
+            return
+        pointer, stride = self._at(target, index), self._stride(target)
+        if isinstance(offsets, Value):
+            pointer += offsets
+        if statement.combine:
+            value = lower(statement.combine, [lanes.read(pointer, stride, target.dtype), value], target.dtype)
+        lanes.write(pointer, stride, target.dtype, value)
+
+
+def _place(view: View) -> object:
+    return view.base, view.dtype, view.offset, view.strides

@@ -1,0 +1,98 @@
+"""A kernel's arguments, and the addresses that it derives from them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from kernels.backends.native import numbers
+from kernels.backends.native.llvm.module import Function
+from kernels.backends.native.llvm.values import I64, PTR, Value
+from kernels.backends.native.loops.lanes import Amount
+from kernels.backends.native.math import Number
+from kernels.ir.graph import Node
+from kernels.ir.sizes import Polynomial, Size, product
+from kernels.ir.views import View
+from kernels.passes.statements import Kernel
+
+ARGUMENT_BYTES = 16
+
+
+class Address(NamedTuple):
+    base: Node
+    offset: Size
+
+
+Argument: TypeAlias = Node | Polynomial | Address
+
+
+class Frame:
+    """Pointers arrive with their offsets applied, so that kernels which differ only in those share their code."""
+
+    def __init__(self, fn: Function, kernel: Kernel) -> None:
+        self.fn = fn
+        self.arguments: dict[Argument, Number] = {}
+        self._origins: dict[tuple[Node, Size], Value] = {}
+        self._declare(kernel.chunks)
+        for statement in kernel.statements:
+            for size in statement.shape:
+                self._declare(size)
+            for term in statement.terms:
+                if isinstance(term.scalar, Node):
+                    self._declare(term.scalar)
+                elif term.view:
+                    self._declare_view(term.view, kernel, is_index=term.op == "index")
+            assert statement.target
+            self._declare_view(statement.target, kernel)
+
+    def _declare(self, argument: Argument | int) -> None:
+        if not isinstance(argument, int) and argument not in self.arguments:
+            place = self.fn.params[0] + len(self.arguments) * ARGUMENT_BYTES
+            if isinstance(argument, Node):
+                self.arguments[argument] = numbers.load(place, argument.dtype)
+            else:
+                self.arguments[argument] = place.load(PTR if isinstance(argument, Address) else I64)
+
+    def _declare_view(self, view: View, kernel: Kernel, is_index: bool = False) -> None:
+        base, offset = view.base, view.offset
+        for stride in view.strides:
+            self._declare(stride)
+        if is_index:
+            self._declare(offset)
+        elif base not in kernel.registers and (base, offset) not in self._origins:
+            self._origins[base, offset] = self._origin(base, offset, base in kernel.partials)
+
+    def _origin(self, base: Node, offset: Size, is_partial: bool) -> Value:
+        for (other, known), pointer in self._origins.items():
+            if other is base and isinstance(distance := offset - known, int):
+                return pointer + distance
+        if base.op == "scratch":
+            self._declare(offset)
+            if (base, 0) not in self._origins:
+                self._origins[base, 0] = self.fn.allocate(f"[{product(base.shape) * base.dtype.itemsize} x i8]", 64)
+            return self._origins[base, 0] + self.amount(offset)
+        self._declare(Address(base, offset))
+        pointer = self.arguments[Address(base, offset)]
+        assert isinstance(pointer, Value)
+        if is_partial:
+            self._declare(base.strides[0])
+            pointer += self.fn.params[1] * self.amount(base.strides[0])
+        return pointer
+
+    def amount(self, size: Size) -> Amount:
+        value = size if isinstance(size, int) else self.arguments[size]
+        assert isinstance(value, int | Value)
+        return value
+
+    def scalar(self, operand: Node | np.generic) -> Number:
+        return self.arguments[operand] if isinstance(operand, Node) else numbers.constant(self.fn, operand)
+
+    def distance(self, view: View, indices: Sequence[Value | None]) -> Amount:
+        """From the view's first element to the one at these leading indices, where None is 0."""
+        steps = [
+            at * self.amount(stride) for at, stride in zip(indices, view.strides) if at is not None and stride != 0
+        ]
+        return sum(steps[1:], steps[0]) if steps else 0
+
+    def address(self, view: View, indices: Sequence[Value | None]) -> Value:
+        return self._origins[view.base, view.offset] + self.distance(view, indices)

@@ -1,0 +1,178 @@
+"""Emits a kernel as `void kernel(ptr arguments, i64 chunk, i64 worker)`."""
+
+import contextlib
+from collections.abc import Sequence
+
+from kernels.backends.native import numbers
+from kernels.backends.native.llvm.module import Function, Module
+from kernels.backends.native.llvm.values import I64, PTR, Value
+from kernels.backends.native.loops.accumulators import SUM_BLOCK, Accumulator, identity
+from kernels.backends.native.loops.body import Body
+from kernels.backends.native.loops.frame import Argument, Frame
+from kernels.backends.native.loops.lanes import Amount, Lanes, Sweep, as_value
+from kernels.backends.native.math import lower
+from kernels.ir.sizes import estimate, product
+from kernels.passes.chunking import COLUMN_GRAIN
+from kernels.passes.statements import Kernel, Loop, Statement
+
+_MOST_LANES = 64
+_SHORT_ROW = 16  # In vectors. Unrolling a shorter row mostly lengthens its tail.
+_LIGHT_BODY = 16
+
+
+def emit_kernel(module: Module, kernel: Kernel) -> tuple[str, list[Argument]]:
+    """The function's name, and what it expects in its block of arguments."""
+    fn = Function(module, None, [PTR, I64, I64])
+    frame = Frame(fn, kernel)
+    outer = [frame.amount(size) for size in kernel.loops[0].shape[: kernel.rows]]
+    nests = [_Nest(frame, kernel, loop) for loop in kernel.loops]
+    if outer:
+        count = outer[0]
+        for size in outer[1:]:
+            count = count * size
+        with fn.loop(*_share(frame, kernel, count, 1)) as row:
+            indices = []
+            for size in outer[:0:-1]:
+                indices.append(row % size)
+                row = row // size
+            for nest in nests:
+                nest.emit([row, *reversed(indices)])
+    else:
+        nests[0].emit([])
+    for nest in nests:
+        nest.finish()
+    fn.ret()
+    return module.share(fn), list(frame.arguments)
+
+
+def _share(frame: Frame, kernel: Kernel, count: Amount, grain: int) -> tuple[Amount, Amount]:
+    """This chunk's part of `range(count)`."""
+    if kernel.chunks == 1:
+        return 0, count
+    chunk, chunks, total = frame.fn.params[1], frame.amount(kernel.chunks), as_value(frame.fn, count)
+    grains = (total + (grain - 1)) // grain
+    return grains * chunk // chunks * grain, (grains * (chunk + 1) // chunks * grain).minimum(total)
+
+
+class _Nest:
+    """One loop's axes below the rows. Constructing it emits what comes before the first row.
+
+    A reduction keeps its trailing reduced axes in an accumulator, opened at the depth where they begin. If it has
+    reduced axes further out, its target is first filled with the identity and then updated in memory.
+    """
+
+    def __init__(self, frame: Frame, kernel: Kernel, loop: Loop) -> None:
+        self.frame, self.fn, self.kernel, self.statements = frame, frame.fn, kernel, loop.statements
+        self.rank = len(loop.shape)
+        self.ranges: list[tuple[Amount, Amount]] = [(0, frame.amount(size)) for size in loop.shape]
+        if not kernel.rows:
+            self.ranges[-1] = _share(frame, kernel, self.ranges[-1][1], COLUMN_GRAIN)
+        self.sweep = self._choose_sweep(loop)
+        self.accumulators: dict[Statement, Accumulator] = {}
+        self.depths = {each: self._accumulator_depth(each) for each in self.statements if each.reduced or each.is_scan}
+        if kernel.rows:
+            for each, depth in self.depths.items():
+                if depth == 0:
+                    self._open(each)
+                elif any(each.reduced[: kernel.rows]):
+                    self._fill(each, [])
+
+    def _choose_sweep(self, loop: Loop) -> Sweep:
+        target = self.fn.module.target
+        terms = [term for statement in self.statements for term in statement.terms if term.scalar is None]
+        sizes = [numbers.part_type(each.dtype).bits // 8 or 1 for each in (*terms, *(s.value for s in self.statements))]
+        if self.rank == self.kernel.rows or self.statements[0].is_sequential:
+            return Sweep(self.fn, 1, False)
+        is_search = any((each.combine or "").startswith("arg") for each in self.statements)
+        width = target.vector_bytes // (8 if is_search else max(sizes))
+        length = loop.shape[-1]
+        if estimate(length) >= _SHORT_ROW * width:
+            light = sum(each.cost for each in self.statements) <= _LIGHT_BODY and not is_search
+            width = min(width * (4 if light and any(each.combine for each in self.statements) else 2), _MOST_LANES)
+        while isinstance(length, int) and width >= 2 * length:
+            width //= 2
+        views = [view for each in self.statements for view in each.views() if view.base not in self.kernel.registers]
+        moving = [view for view in views if view.strides[-1] != 0]
+        maskable = all(
+            target.can_mask(view.dtype.itemsize) and view.strides[-1] == view.dtype.itemsize for view in moving
+        )
+        return Sweep(self.fn, width, maskable and all(view.dtype.kind != "c" for view in moving))
+
+    def _accumulator_depth(self, statement: Statement) -> int:
+        """The rank itself if the last axis is kept, and so there is no accumulator."""
+        if statement.is_scan:
+            return self.rank - 1
+        depth = max((axis + 1 for axis, gone in enumerate(statement.reduced) if not gone), default=0)
+        return depth and max(depth, self.kernel.rows)
+
+    def _open(self, statement: Statement) -> None:
+        assert statement.combine
+        dtype, count = statement.value.dtype, product(statement.shape[self.depths[statement] :])
+        is_long = not isinstance(count, int) or count > SUM_BLOCK * self.sweep.width
+        compensated = statement.combine == "add" and dtype.kind in "fc" and is_long and not statement.is_scan
+        accumulator = Accumulator(self.fn, statement.combine, dtype, self.sweep.width, compensated)
+        if statement.is_scan and statement.combine == "add" and dtype.kind in "fc":
+            accumulator.value.set(numbers.constant(self.fn, -dtype.type(0)))  # Leaves a first -0.0 as it is.
+        self.accumulators[statement] = accumulator
+
+    def _close(self, statement: Statement, indices: Sequence[Value]) -> None:
+        target, accumulator = statement.target, self.accumulators.pop(statement)
+        assert target
+        if not statement.is_scan:
+            pointer, value = self.frame.address(target, indices), accumulator.result()
+            if any(statement.reduced[: len(indices)]):
+                value = lower(accumulator.op, [numbers.load(pointer, target.dtype), value], target.dtype)
+            numbers.store(pointer, value)
+
+    def _fill(self, statement: Statement, indices: Sequence[Value]) -> None:
+        """Sets the part of the target under these indices to the identity."""
+        target = statement.target
+        assert target and statement.combine
+        neutral = identity(statement.combine, target.dtype)
+        with contextlib.ExitStack() as loops:
+            inner: list[Value | None] = [*indices]
+            for axis in range(len(indices), self.rank - 1):
+                inner.append(None if statement.reduced[axis] else loops.enter_context(self.fn.loop(*self.ranges[axis])))
+
+            def write(index: Value | None, lanes: Lanes) -> None:
+                pointer, stride = self.frame.address(target, [*inner, index]), self.frame.amount(target.strides[-1])
+                lanes.write(pointer, stride, target.dtype, numbers.constant(self.fn, neutral, lanes.count))
+
+            if statement.reduced[-1]:
+                write(None, Lanes(self.fn, 1, 1))
+            else:
+                self.sweep.run(*self.ranges[-1], write)
+
+    def emit(self, indices: list[Value]) -> None:
+        depth = len(indices)
+        opened = [each for each, at in self.depths.items() if at == depth < self.rank]
+        for each, at in self.depths.items():
+            if depth < at and each.reduced and each.reduced.index(True) == depth:
+                self._fill(each, indices)
+        for each in opened:
+            self._open(each)
+        if depth < self.rank - 1:
+            with self.fn.loop(*self.ranges[depth]) as index:
+                self.emit([*indices, index])
+        else:
+            self._emit_row(indices)
+        for each in opened:
+            self._close(each, indices)
+
+    def _emit_row(self, outer: list[Value]) -> None:
+        body = Body(self.frame, self.statements, outer, self.accumulators, self.kernel.registers)
+
+        def settle() -> None:
+            for accumulator in self.accumulators.values():
+                accumulator.settle()
+
+        if body.is_single:
+            body(outer[-1], Lanes(self.fn, 1, 1))
+            settle()
+        else:
+            blocked = any(accumulator.settled for accumulator in self.accumulators.values())
+            self.sweep.run(*self.ranges[-1], body, SUM_BLOCK * blocked, settle)
+
+    def finish(self) -> None:
+        for each in list(self.accumulators):
+            self._close(each, [])

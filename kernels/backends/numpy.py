@@ -1,0 +1,222 @@
+"""The reference back end: interprets a graph with NumPy, one node at a time."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from kernels.ir import sizes
+from kernels.ir.graph import DECLINED, MISS, Box, Branch, Exit, Graph, Jump, Node, Operand
+from kernels.ir.primitives import ELEMENTWISE, apply, is_supported
+from kernels.ir.sizes import Size
+from kernels.ir.views import View
+from kernels.passes.aliasing import written_inputs
+
+NDArray = np.ndarray[Any, Any]
+_PYTHON_TYPES = {"b": bool, "i": int, "f": float, "c": complex}
+
+
+class _Failed(Exception):
+    """A node has failed; the cause, if any, is the exception that it met."""
+
+
+class Interpreter:
+    """Called with the inputs, it answers as the native entry does."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._written = written_inputs(graph)
+
+    def __call__(self, *inputs: Any) -> tuple[Any, ...]:
+        block = self._graph.entry
+        run = _Run(dict(zip(block.params, inputs, strict=True)))
+        if not all(run.has_type(param, run.values[param], param.attr) for param in block.params):
+            return (MISS.number,)
+        run.values.update(
+            {param: param.dtype.type(run.values[param]) for param in block.params if param.kind == "scalar"}
+        )
+        if not all(run.has_layout(param) for param in block.params if param.kind == "buffer"):
+            return (MISS.number,)
+        while True:
+            for node in block.nodes:
+                try:
+                    run.values[node] = run.evaluate(node)
+                except _Failed as failure:
+                    assert node.exit
+                    return run.leave(node.exit, failure.__cause__)
+            if block is self._graph.entry and self._must_decline(run.values):
+                return (DECLINED.number,)
+            if isinstance(block.end, Exit):
+                return run.leave(block.end)
+            if isinstance(block.end, Branch):
+                block = block.end.yes if run.values[block.end.condition] else block.end.no
+            else:
+                jump: Jump = block.end
+                run.values.update(zip(jump.target.params, [run.read(arg) for arg in jump.args]))
+                block = jump.target
+
+    def _must_decline(self, values: dict[Node, Any]) -> bool:
+        arrays = [param for param in self._graph.entry.params if param.kind == "buffer"]
+        return not all(values[param].flags.aligned for param in arrays) or any(
+            not values[target].flags.writeable
+            or any(np.may_share_memory(values[target], values[other]) for other in arrays if other is not target)
+            for target in self._written
+        )
+
+
+class _Run:
+    def __init__(self, values: dict[Node, Any]) -> None:
+        self.values = values
+
+    def size(self, size: Size) -> int:
+        def value_of(node: Node) -> int:
+            return int(self.values[node] if node in self.values else self.evaluate(node))
+
+        return (sizes.evaluate(size, value_of) + 2**63) % 2**64 - 2**63
+
+    def sizes(self, each: Iterable[Size]) -> tuple[int, ...]:
+        return tuple(map(self.size, each))
+
+    def read(self, operand: Operand) -> Any:
+        if isinstance(operand, View):
+            base = self.values[operand.base]
+            return _window(
+                base, operand.dtype, self.sizes(operand.shape), self.size(operand.offset), self.sizes(operand.strides)
+            )
+        return self.values[operand] if isinstance(operand, Node) else operand
+
+    def box(self, box: Box) -> Any:
+        value = self.read(box.value)
+        if isinstance(box.value, View) and not box.writeable:
+            value.flags.writeable = False
+        return value.item() if box.python else value
+
+    def leave(self, exit_: Exit, *error: BaseException | None) -> tuple[Any, ...]:
+        return exit_.number, *map(self.box, exit_.outputs), *(error if exit_ is not MISS else ())
+
+    def has_type(self, node: Node, value: Any, python: bool) -> bool:
+        if node.kind == "buffer":
+            return (
+                type(value) is np.ndarray
+                and is_supported(value.dtype)
+                and (value.dtype, value.ndim) == (node.dtype, len(node.shape))
+            )
+        if node.kind == "scalar" and python:
+            return type(value) is _PYTHON_TYPES[node.dtype.kind] and (
+                type(value) is not int or -(2**63) <= value < 2**63
+            )
+        return node.kind == "object" or type(value) is node.dtype.type
+
+    def has_layout(self, node: Node) -> bool:
+        array = self.values[node]
+        if node.op == "input" and any(
+            size < 2 and not isinstance(want, int) for size, want in zip(array.shape, node.shape)
+        ):
+            return False
+        strides = zip(array.shape, array.strides, self.sizes(node.strides))
+        return bool(array.shape == self.sizes(node.shape)) and (
+            not array.size or all(size == 1 or have == want for size, have, want in strides)
+        )
+
+    def evaluate(self, node: Node) -> Any:
+        if node.op == "call":
+            try:
+                return node.attr.function(*map(self.box, node.attr.boxes))
+            except BaseException as error:
+                raise _Failed from error
+        args = [self.read(arg) for arg in node.args]
+        if node.op in ELEMENTWISE:
+            result = apply(node.op, args, node.dtype)
+            return result[()] if node.kind == "scalar" else self.allocate(node, result)
+        with np.errstate(all="ignore"):
+            return self.special(node, args)
+
+    def special(self, node: Node, args: list[Any]) -> Any:
+        match node.op:
+            case "size":
+                return np.int64(self.size(node.attr))
+            case "extent":
+                return np.int64(args[0].shape[node.attr])
+            case "stride":
+                return np.int64(args[0].strides[node.attr])
+            case "constant":
+                return node.attr
+            case "load":
+                return args[0][()]
+            case "item":
+                return args[0][node.attr]
+            case "empty":
+                return self.allocate(node, 0)
+            case "iota":
+                return np.arange(self.size(node.shape[0]))
+            case "nonzero":
+                return np.flatnonzero(args[0]).copy()
+            case "matmul":
+                return self.allocate(node, args[0] @ args[1])
+            case "reduce":
+                function = getattr(np, node.attr.op)
+                if isinstance(function, np.ufunc):
+                    result = function.reduce(args[0], node.attr.axes, node.dtype)
+                else:
+                    result = function(args[0], *node.attr.axes)
+                return self.allocate(node, np.reshape(result, self.sizes(node.shape)))
+            case "scan":
+                return self.allocate(node, getattr(np, node.attr.op).accumulate(args[0], *node.attr.axes, node.dtype))
+            case "gather":
+                memory, positions = self.addressed(node.args[0], args[1])
+                return self.allocate(node, memory[positions])
+            case "store":
+                return self.store(node, *args)
+            case "unbox":
+                self.values[node] = value = args[0]
+                if not self.has_type(node, value, node.attr.python) or (
+                    node.kind == "buffer" and not self.has_layout(node)
+                ):
+                    raise _Failed
+                return node.dtype.type(value) if node.kind == "scalar" else value
+            case "check" if not args[0]:
+                raise _Failed
+        assert node.op in ("check", "poll"), node.op
+        return None
+
+    def allocate(self, node: Node, contents: Any) -> NDArray:
+        shape = self.sizes(node.shape)
+        array = np.ndarray(shape, node.dtype, strides=self.sizes(node.strides) if all(shape) else None)
+        array[...] = contents
+        return array
+
+    def addressed(self, view: Any, offsets: NDArray) -> tuple[NDArray, NDArray]:
+        """The base as a row that has an element at every byte, and the selected elements' places in it."""
+        grid = np.indices(offsets.shape, sparse=True)
+        places = self.size(view.offset) + offsets + sum(i * stride for i, stride in zip(grid, self.sizes(view.strides)))
+        low, high = (places.min(), places.max() + 1) if places.size else (0, 0)
+        return _window(self.values[view.base], view.dtype, (int(high - low),), int(low), (1,)), places - low
+
+    def store(self, node: Node, target: NDArray, value: Any, offsets: NDArray | None = None) -> None:
+        if offsets is not None:
+            memory, positions = self.addressed(node.args[0], offsets)
+            if node.attr.combine:
+                getattr(np, node.attr.combine).at(memory, positions, value)
+            else:
+                memory[positions.ravel()] = np.broadcast_to(value, positions.shape).ravel()
+        else:
+            target[...] = value
+
+
+class _Memory:
+    def __init__(self, owner: NDArray, interface: dict[str, Any]) -> None:
+        self.owner, self.__array_interface__ = owner, interface
+
+
+def _window(base: NDArray, dtype: Any, shape: tuple[int, ...], offset: int, strides: tuple[int, ...]) -> NDArray:
+    """A view of any bytes around `base`. Where NumPy can say so, its `.base` is the array that owns them."""
+    address = base.ctypes.data + offset
+    owner = base.base if isinstance(base.base, np.ndarray) else base
+    if owner.flags.owndata and all(shape):
+        view = np.ndarray(shape, dtype, owner.ravel("K"), address - owner.ctypes.data, strides)
+        view.flags.writeable = base.flags.writeable and owner.flags.writeable
+        return view
+    data = address, not base.flags.writeable
+    return np.asarray(
+        _Memory(base, {"version": 3, "data": data, "typestr": dtype.str, "shape": shape, "strides": strides})
+    )

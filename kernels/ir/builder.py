@@ -1,0 +1,253 @@
+"""Appends nodes to a graph, and settles questions about sizes by proof, guard or check."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from kernels.ir import sizes
+from kernels.ir.graph import (
+    BOOL,
+    DECLINED,
+    FOREIGN,
+    INT,
+    MISS,
+    Block,
+    Exit,
+    Fallible,
+    Graph,
+    Jump,
+    Kind,
+    Location,
+    Node,
+    Operand,
+    Store,
+    next_id,
+    nodes_of,
+)
+from kernels.ir.primitives import ELEMENTWISE, apply
+from kernels.ir.sizes import Polynomial, Shape, Size
+from kernels.ir.views import DType, View, dense_strides
+
+
+class Unsupported(Exception):
+    """The graph cannot express this, so NumPy or CPython must run it. The message is for the user."""
+
+
+class Snapshot:
+    """A point from which the caller can redo the work. Its exit is built only if something can fail."""
+
+    def __init__(self, make_exit: Callable[[], Exit]) -> None:
+        self._make_exit: Callable[[], Exit] = make_exit
+        self._exit: Exit | None = None
+        self.age = next_id()
+
+    def exit(self) -> Exit:
+        self._exit = self._exit or self._make_exit()
+        return self._exit
+
+
+_current: ContextVar[Builder] = ContextVar("builder")
+current = _current.get
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.graph = Graph()
+        self.block = Block()
+        self.graph.entry.end = Jump(self.block)
+        self.line: Location = ("", 0)
+        self.snapshot: Snapshot | None = Snapshot(lambda: DECLINED)  # None once a write has outdated it.
+        self.nodes = 0
+        self.effects = 0
+        self._known: dict[Hashable, Node] = {}
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[Builder]:
+        token = _current.set(self)
+        try:
+            yield self
+        finally:
+            _current.reset(token)
+
+    def add(self, node: Node, block: Block | None = None) -> Node:
+        node.line = self.line
+        (block or self.block).nodes.append(node)
+        self.nodes += 1
+        return node
+
+    def param(self, block: Block, kind: Kind, dtype: DType, attr: Any = None) -> Node:
+        node = Node("input" if block is self.graph.entry else "param", kind, dtype, attr=attr)
+        block.params.append(node)
+        return node
+
+    def measure(self, op: str, buffer: Node, axis: int, block: Block, example: int | None = None) -> Size:
+        """A foreign buffer's `extent` or `stride` along an axis."""
+        node = self.add(Node(op, "scalar", INT, (buffer,), axis), block)
+        node.example = example
+        node.bounds = (-sizes.LARGEST_SIZE if op == "stride" else 0 if example is None else 2, sizes.LARGEST_SIZE)
+        return sizes.atom(node)
+
+    def scalar(self, op: str, dtype: DType, *args: Operand, attr: Hashable = None) -> Node | np.generic:
+        """A pure scalar operation. It is folded or shared where it can be, and never traps."""
+        nodes = [*nodes_of(args), *sizes.atoms([attr] if isinstance(attr, Polynomial) else [])]
+        if not nodes:
+            folded: np.generic = apply(op, args, dtype)[()]
+            return folded
+        at_entry = dtype.kind in "bi" and all(node.example is not None for node in nodes)
+        block = self.graph.entry if at_entry else self.block
+        operands = tuple((arg.dtype, arg.tobytes()) if isinstance(arg, np.generic) else arg for arg in args)
+        key = block, (op, dtype, operands, attr)
+        if key not in self._known:
+            node = self._known[key] = self.add(Node(op, "scalar", dtype, args, attr), block)
+            if at_entry and isinstance(attr, Polynomial):
+                node.example = sizes.example(attr)
+            elif at_entry:
+                examples = [arg.dtype.type(arg.example) if isinstance(arg, Node) else arg for arg in args]
+                node.example = int(apply(op, examples, dtype))
+        return self._known[key]
+
+    def remembered(self, key: Hashable, make: Callable[[], Node]) -> Node:
+        """Shares a node within a block, for as long as nothing is written."""
+        key = self.block, (key, self.effects)
+        if key not in self._known:
+            self._known[key] = make()
+        return self._known[key]
+
+    def buffer(
+        self,
+        op: str,
+        dtype: DType,
+        shape: Shape,
+        args: Sequence[Operand] = (),
+        order: Sequence[int] | None = None,
+        attr: Any = None,
+    ) -> Node:
+        """A new dense buffer. The views among an elementwise operation's `args` have its shape."""
+        if op in ELEMENTWISE and 0 in shape:
+            op, args = "empty", ()
+        strides = dense_strides(shape, dtype.itemsize, order)
+        return self.add(Node(op, "buffer", dtype, tuple(args), attr, shape, strides))
+
+    def constant(self, array: np.ndarray[Any, Any]) -> Node:
+        """A buffer that is never written and never leaves the graph."""
+        node = Node("constant", "buffer", array.dtype, (), array, array.shape, array.strides)
+        return self.add(node, self.graph.entry)
+
+    def load(self, view: View) -> Node:
+        return self.add(Node("load", "scalar", view.dtype, (view,)))
+
+    def store(self, target: View, value: Operand, offsets: View | None = None, combine: str | None = None) -> None:
+        """Writes a scalar, or a view of a buffer that was made for the purpose and so cannot overlap the target.
+
+        With `offsets` it is a scatter: each element goes that many bytes past its place in `target`, in C order.
+        """
+        base = target.base
+        visible = self.snapshot is None or base.op in FOREIGN or base.id < self.snapshot.age
+        args = (target, value) if offsets is None else (target, value, offsets)
+        self.add(Node("store", "effect", args=args, attr=Store(visible, combine)))
+        self.effects += 1
+        if visible:
+            self.snapshot = None
+
+    def failure(self) -> Exit:
+        if self.snapshot is None:
+            raise Unsupported("a run-time check follows a write, with no point between them to resume from")
+        return self.snapshot.exit()
+
+    def check(self, condition: Operand) -> None:
+        """Leaves the graph unless the condition holds: at entry as a guard, where the inputs alone decide it."""
+        if not isinstance(condition, Node) or condition.example == 0:
+            if isinstance(condition, Node):
+                self.check(self.scalar("logical_not", BOOL, condition))
+            elif condition:
+                return
+            raise Unsupported("it raises an error for these arguments")
+        block = self.block if condition.example is None else self.graph.entry
+        if (key := (block, ("check", condition))) not in self._known:
+            attr = Fallible(self.failure() if condition.example is None else MISS)
+            self._known[key] = self.add(Node("check", "effect", args=(condition,), attr=attr), block)
+
+    def poll(self) -> None:
+        """Lets other threads and signal handlers run now and then. Every cycle of blocks needs one."""
+        self.add(Node("poll", "effect", attr=Fallible(self.failure())))
+
+    def from_size(self, size: Size) -> Node | np.generic:
+        if isinstance(size, int):
+            return np.int64(size)
+        node, *_ = sizes.atoms([size])
+        return node if size == sizes.atom(node) else self.scalar("size", INT, attr=size)
+
+    def compare(self, relation: str, left: Size, right: Size) -> Node | np.generic:
+        """`equal` or `less_equal`, as a constant where the bounds prove it."""
+        low, high = sizes.bounds(right - left)
+        if high < 0 or (relation == "equal" and low > 0):
+            return np.False_
+        if low == high or (relation == "less_equal" and low >= 0):
+            return np.True_
+        return self.scalar(relation, BOOL, self.from_size(left), self.from_size(right))
+
+    def decide(self, condition: Operand, likely: bool) -> bool:
+        """A truth that the rest of the graph may rely on."""
+        if not isinstance(condition, Node):
+            return bool(condition)
+        answer = likely if condition.example is None else bool(condition.example)
+        self.check(condition if answer else self.scalar("logical_not", BOOL, condition))
+        return answer
+
+    def smaller(self, a: Size, b: Size) -> Size:
+        """The lesser of two sizes. It is a guard where the inputs decide it, which keeps sizes comparable."""
+        ordered = self.compare("less_equal", a, b)
+        if not isinstance(ordered, Node):
+            return a if ordered else b
+        if sizes.bounds(a - b)[0] >= 0:
+            return b
+        if ordered.example is not None:
+            return a if self.decide(ordered, True) else b
+        low, high = map(min, sizes.bounds(a), sizes.bounds(b))
+        return self._bounded("minimum", a, b, low, high)
+
+    def larger(self, a: Size, b: Size) -> Size:
+        smaller = self.smaller(a, b)
+        if smaller in (a, b):
+            return a + b - smaller
+        low, high = map(max, sizes.bounds(a), sizes.bounds(b))
+        return self._bounded("maximum", a, b, low, high)
+
+    def floor_divide(self, a: Size, b: Size) -> Size:
+        """`b` is known not to be zero."""
+        if isinstance(a, int) and isinstance(b, int):
+            return a // b
+        if (exact := sizes.exact_quotient(a, b)) is not None:
+            return exact
+        (low, high), (least, most) = sizes.bounds(a), sizes.bounds(b)
+        corners = [x // y for x in (low, high) for y in ((max(least, 1), most) if least >= 0 else (-1, 1))]
+        return self._bounded("floor_divide", a, b, min(corners), max(corners))
+
+    def narrowed(self, size: Size, low: int, high: int) -> Size:
+        """The same value, from a point in the graph at which it is known to lie within these bounds."""
+        least, most = sizes.bounds(size)
+        if isinstance(size, int) or (low <= least and most <= high):
+            return size
+        node = self.add(Node("positive", "scalar", INT, (self.from_size(size),)))
+        node.bounds = max(low, least), min(high, most)
+        return sizes.atom(node)
+
+    def _bounded(self, op: str, a: Size, b: Size, low: int, high: int) -> Size:
+        node = self.scalar(op, INT, self.from_size(a), self.from_size(b))
+        assert isinstance(node, Node)
+        node.bounds = max(low, sizes.INT64[0]), min(high, sizes.INT64[1])
+        return sizes.atom(node)
+
+
+def to_size(scalar: Operand) -> Size:
+    """An int64 scalar as a size."""
+    if isinstance(scalar, Node):
+        size: Size = scalar.attr if scalar.op == "size" else sizes.atom(scalar)
+        return size
+    assert isinstance(scalar, np.integer)
+    return int(scalar)

@@ -1,0 +1,193 @@
+"""The graph's data structures. `docs/architecture.md` lists the operations."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from kernels.ir.primitives import ELEMENTWISE
+from kernels.ir.sizes import INT64, Polynomial, Shape, atoms
+from kernels.ir.views import DType, View
+
+BOOL, INT, FLOAT, COMPLEX, OBJECT = map(np.dtype, (np.bool_, np.int64, np.float64, np.complex128, np.object_))
+
+Kind: TypeAlias = Literal["scalar", "buffer", "object", "effect"]
+Location: TypeAlias = tuple[str, int]
+
+# Buffers whose memory, sizes and strides belong to an ndarray that the node itself does not create.
+FOREIGN = frozenset({"input", "constant", "param", "unbox"})
+
+_ids = itertools.count()
+
+
+class Node:
+    """An operation, and the scalar, buffer or Python object that it gives."""
+
+    __slots__ = ("args", "attr", "bounds", "dtype", "example", "id", "kind", "line", "op", "shape", "strides")
+
+    def __init__(
+        self,
+        op: str,
+        kind: Kind,
+        dtype: DType = OBJECT,
+        args: tuple[Operand, ...] = (),
+        attr: Any = None,
+        shape: Shape = (),
+        strides: Shape = (),
+    ) -> None:
+        self.id = next(_ids)
+        self.op, self.kind, self.dtype, self.args, self.attr = op, kind, dtype, args, attr
+        self.shape, self.strides = shape, strides
+        self.line: Location = ("", 0)
+        self.bounds = INT64  # Of an int64 scalar.
+        self.example: int | None = None  # Of an integer or bool that depends only on the inputs.
+
+    def __repr__(self) -> str:
+        return f"%{self.id}"
+
+    @property
+    def is_map(self) -> bool:
+        """Whether each element is computed on its own."""
+        return self.kind == "buffer" and (self.op in ELEMENTWISE or self.op in ("iota", "gather"))
+
+    @property
+    def exit(self) -> Exit | None:
+        """Where the graph is left if this node fails."""
+        return self.attr.exit if isinstance(self.attr, Fallible) else None
+
+    def reads(self) -> Iterator[Node]:
+        """Every node that must exist before this one."""
+        yield from nodes_of(self.args)
+        yield from (node for node in atoms(self.shape + self.strides) if self not in node.args)
+        if isinstance(self.attr, Polynomial):
+            yield from atoms([self.attr])
+        elif self.exit:
+            yield from self.exit.reads()
+
+
+Operand: TypeAlias = Node | View | np.generic
+
+
+def nodes_of(operands: Iterable[Operand]) -> Iterator[Node]:
+    for operand in operands:
+        if type(operand) is Node:
+            yield operand
+        elif type(operand) is View:
+            yield operand.base
+            yield from atoms(operand.shape + operand.start)
+            yield from atoms(step for _, step in operand.steps)
+
+
+def next_id() -> int:
+    """Greater than the id of every node so far."""
+    return next(_ids)
+
+
+class Box(NamedTuple):
+    """A value on its way to Python. A buffer node is its own ndarray; a View becomes a new view of that."""
+
+    value: Operand
+    python: bool = False  # A scalar becomes a Python number, not a NumPy scalar.
+    writeable: bool = True
+
+
+@dataclass(eq=False)
+class Exit:
+    """Returns `(number, *outputs)` to the caller. After a node's failure, its exception or None follows."""
+
+    number: int
+    outputs: tuple[Box, ...] = ()
+
+    def reads(self) -> Iterator[Node]:
+        return nodes_of(box.value for box in self.outputs)
+
+
+# The answers of a graph that has done nothing: its guards failed, or NumPy must handle these particular arrays.
+MISS, DECLINED = Exit(-1), Exit(-2)
+
+
+@dataclass(frozen=True)
+class Fallible:
+    """The attribute of `check`, `poll` and `unbox` nodes."""
+
+    exit: Exit
+    python: bool = False  # An unboxed scalar arrives as a Python number.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call(Fallible):
+    function: Callable[..., object]
+    name: str
+    boxes: tuple[Box, ...]
+    ordered: bool  # It has an effect, so it runs in program order even if its result is unused.
+
+
+@dataclass(frozen=True)
+class Store:
+    visible: bool  # Some exit can see the buffer, so the store keeps its place among the checks.
+    combine: str | None = None  # A scatter applies this primitive to the old and the new element.
+
+
+@dataclass(frozen=True)
+class Reduce:
+    """The attribute of `reduce` and `scan` nodes."""
+
+    op: str
+    axes: tuple[int, ...]
+
+
+@dataclass(eq=False)
+class Jump:
+    target: Block
+    args: tuple[Operand, ...] = ()
+
+    def reads(self) -> Iterator[Node]:
+        return nodes_of(self.args)
+
+
+@dataclass(eq=False)
+class Branch:
+    condition: Node
+    yes: Block
+    no: Block
+
+    def reads(self) -> Iterator[Node]:
+        yield self.condition
+
+
+@dataclass(eq=False)
+class Block:
+    params: list[Node] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    end: Jump | Branch | Exit = DECLINED
+
+    @property
+    def successors(self) -> tuple[Block, ...]:
+        if isinstance(self.end, Branch):
+            return self.end.yes, self.end.no
+        return (self.end.target,) if isinstance(self.end, Jump) else ()
+
+
+@dataclass(eq=False)
+class Graph:
+    """The entry block's parameters are the inputs. It holds what depends on them alone, and the guards on that."""
+
+    entry: Block = field(default_factory=Block)
+
+    def blocks(self) -> list[Block]:
+        """The reachable blocks, each after those that dominate it."""
+        finished, seen = [], {self.entry}
+        path = [(self.entry, iter(reversed(self.entry.successors)))]
+        while path:
+            block, rest = path[-1]
+            following = next((each for each in rest if each not in seen), None)
+            if following is None:
+                finished.append(path.pop()[0])
+            else:
+                seen.add(following)
+                path.append((following, iter(reversed(following.successors))))
+        return finished[::-1]

@@ -1,0 +1,64 @@
+"""A graph as text."""
+
+import itertools
+import re
+
+from kernels.ir.graph import Block, Branch, Call, Exit, Graph, Jump, Node, Operand, Reduce
+from kernels.ir.views import View
+
+
+def graph_text(graph: Graph) -> str:
+    """Nodes are numbered in order of appearance, so equal graphs print alike."""
+    labels = {block: f"block{number}" for number, block in enumerate(graph.blocks())}
+    lines = []
+    for block, label in labels.items():
+        lines.append(f"{label}({', '.join(f'{param}: {_type(param)}' for param in block.params)}):")
+        lines += [f"  {_node(node)}" for node in block.nodes]
+        lines.append(f"  {_end(block.end, labels)}")
+    numbers: dict[str, int] = {}
+    counter = itertools.count()
+
+    def renumber(match: re.Match[str]) -> str:
+        if match[0] not in numbers:
+            numbers[match[0]] = next(counter)
+        return f"%{numbers[match[0]]}"
+
+    return re.sub(r"%\d+", renumber, "\n".join(lines))
+
+
+def _type(node: Node) -> str:
+    return f"{node.dtype}{list(node.shape)}" if node.kind == "buffer" else str(node.dtype)
+
+
+def _operand(operand: Operand) -> str:
+    if not isinstance(operand, View):
+        return str(operand)
+    if operand == View.of(operand.base):
+        return f"{operand.base}[...]"
+    axes = ", ".join(f"{size} by {stride}" for size, stride in zip(operand.shape, operand.strides))
+    return f"{operand.base}[at {operand.offset}: {axes}]"
+
+
+def _node(node: Node) -> str:
+    words = [_operand(arg) for arg in node.args]
+    if isinstance(node.attr, Call):
+        words.insert(0, node.attr.name)
+    elif isinstance(node.attr, Reduce):
+        words.append(f"{node.attr.op} over {list(node.attr.axes)}")
+    elif node.op in ("size", "extent", "stride", "item"):
+        words.append(str(node.attr))
+    text = f"{node.op} {', '.join(words)}" + (f" else {_exit(node.exit)}" if node.exit else "")
+    return text if node.kind == "effect" else f"{node}: {_type(node)} = {text}"
+
+
+def _exit(exit_: Exit) -> str:
+    name = {-1: "miss", -2: "decline"}.get(exit_.number, f"exit{exit_.number}")
+    return f"{name}({', '.join(_operand(box.value) for box in exit_.outputs)})"
+
+
+def _end(end: Jump | Branch | Exit, labels: dict[Block, str]) -> str:
+    if isinstance(end, Jump):
+        return f"jump {labels[end.target]}({', '.join(map(_operand, end.args))})"
+    if isinstance(end, Branch):
+        return f"if {end.condition} {labels[end.yes]} else {labels[end.no]}"
+    return _exit(end)

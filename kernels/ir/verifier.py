@@ -1,0 +1,68 @@
+"""Checks a graph's invariants, so that a fault in its maker never becomes machine code."""
+
+from collections.abc import Iterable
+
+from kernels.ir.graph import BOOL, Block, Branch, Graph, Jump, Node
+from kernels.ir.primitives import ELEMENTWISE
+from kernels.ir.views import View
+
+
+class InvalidGraph(Exception):
+    pass
+
+
+def verify(graph: Graph) -> None:
+    blocks = graph.blocks()
+    dominators = _dominators(blocks)
+    homes: dict[Node, int] = {}
+
+    def require_defined(user: object, nodes: Iterable[Node], block: Block) -> None:
+        for node in nodes:
+            _require(node in homes and dominators[block] >> homes[node] & 1, f"{user} uses {node} before it exists")
+
+    for index, block in enumerate(blocks):
+        homes.update(dict.fromkeys(block.params, index))
+        for node in block.nodes:
+            require_defined(f"{node.op} {node}", node.reads(), block)
+            _verify_types(node)
+            homes[node] = index
+        require_defined("a block's end", block.end.reads(), block)
+        if isinstance(block.end, Jump):
+            given, wanted = ([each.dtype for each in side] for side in (block.end.args, block.end.target.params))
+            _require(given == wanted, f"a jump passes {given} for {wanted}")
+        elif isinstance(block.end, Branch):
+            _require(block.end.condition.dtype == BOOL, "a branch needs a bool")
+            _require(not block.end.yes.params and not block.end.no.params, "a branch passes no arguments")
+
+
+def _verify_types(node: Node) -> None:
+    shapes = {arg.shape for arg in node.args if isinstance(arg, View)}
+    if node.op in ELEMENTWISE:
+        _require(shapes <= ({node.shape} if node.kind == "buffer" else set()), f"{node} has operands of other shapes")
+        _require(node.args[-1].dtype.kind in ELEMENTWISE[node.op].kinds, f"no {node.op} of {node.args[-1].dtype}")
+    elif node.op == "store":
+        target = node.args[0]
+        _require(len(shapes) == 1 and target.dtype == node.args[1].dtype, "a store's two sides differ in type")
+        _require(isinstance(target, View) and target.base.op != "constant", "a store needs a writeable view")
+    elif node.op == "load":
+        _require(shapes == {()}, f"{node} loads more than one element")
+
+
+def _dominators(blocks: list[Block]) -> dict[Block, int]:
+    """For each block, a bit set of the indices of those that dominate it."""
+    bits = {block: 1 << index for index, block in enumerate(blocks)}
+    dominators = dict.fromkeys(blocks, -1) | {blocks[0]: 1}
+    changed = True
+    while changed:
+        changed = False
+        for block in blocks:
+            for successor in block.successors:
+                narrowed = dominators[successor] & dominators[block] | bits[successor]
+                changed |= narrowed != dominators[successor]
+                dominators[successor] = narrowed
+    return dominators
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise InvalidGraph(problem)

@@ -1,0 +1,119 @@
+"""Cuts kernels into chunks. The cut depends on the sizes alone, so results do not depend on the thread count."""
+
+import numpy as np
+
+from kernels.ir.graph import INT, Node
+from kernels.ir.sizes import LARGEST_SIZE, Size, atom, estimate, product
+from kernels.ir.views import View
+from kernels.passes.statements import Kernel, Loop, Statement, Step, Term
+
+COLUMN_GRAIN = 64  # Chunks of the last axis are multiples of this many elements.
+_CHUNK_WORK = 80_000  # About ten microseconds.
+_MOST_CHUNKS, _MOST_PARTIALS = 256, 64
+_FEW_ROWS, _ENOUGH_ROWS, _LONG_ROW = 8, 64, 8192
+_PER_PARTIAL = 32  # Elements that a chunk must reduce for each partial result that it writes.
+
+
+def cut_into_chunks(steps: list[Step]) -> list[Step]:
+    return [new for step in steps for new in (_cut(step) if isinstance(step, Kernel) else [step])]
+
+
+def _cut(kernel: Kernel) -> list[Step]:
+    _merge_axes(kernel)
+    statements = kernel.statements
+    shape = statements[0].shape
+    if len(kernel.loops) == 1:
+        kernel.rows = _choose_rows(kernel)
+    cut_axes = slice(0, kernel.rows) if kernel.rows else slice(-1, None)
+    shared = [each for each in statements if any(each.reduced[cut_axes])]
+    scans_rows = statements[0].is_scan and kernel.rows
+    if (statements[0].is_sequential and not scans_rows) or any(each.node.attr.op.startswith("arg") for each in shared):
+        return [kernel]
+    limits = [(kernel.work, _CHUNK_WORK), (product(shape[cut_axes]), 1 if kernel.rows else COLUMN_GRAIN)]
+    for each in shared:
+        limits.append((product(size for size, gone in zip(each.shape, each.reduced) if gone), _PER_PARTIAL))
+    before: list[Step] = []
+    kernel.chunks = _least_quotient(limits, _MOST_PARTIALS if shared else _MOST_CHUNKS, before)
+    if kernel.chunks == 1:
+        return [kernel]
+    return [*before, kernel, *(_gather_partials(kernel, each) for each in shared)]
+
+
+def _merge_axes(kernel: Kernel) -> None:
+    """Makes one axis of two neighbours, wherever every view runs straight on from one to the other."""
+
+    def merge(statements: list[Statement], axis: int) -> bool:
+        for each in statements:
+            is_last = axis + 2 == len(each.shape)
+            if len(set(each.reduced[axis : axis + 2])) > 1 or (each.is_scan and is_last):
+                return False
+            if any(view.strides[axis] != view.strides[axis + 1] * each.shape[axis + 1] for view in each.views()):
+                return False
+        for each in statements:
+            shape = each.shape = (*each.shape[:axis], product(each.shape[axis : axis + 2]), *each.shape[axis + 2 :])
+            each.reduced = each.reduced[:axis] + each.reduced[axis + 1 :]
+            each.change_views(
+                lambda view, shape=shape: View.strided(  # type: ignore[misc]
+                    view.base, view.dtype, shape, view.offset, view.strides[:axis] + view.strides[axis + 1 :]
+                )
+            )
+        return True
+
+    for loop in kernel.loops:
+        for axis in reversed(range(kernel.rows, len(loop.shape) - 1)):
+            merge(loop.statements, axis)
+    for axis in reversed(range(kernel.rows - 1)):
+        kernel.rows -= merge(kernel.statements, axis)
+
+
+def _choose_rows(kernel: Kernel) -> int:
+    statements = kernel.statements
+    *outer, last = map(estimate, statements[0].shape)
+    reduced = [any(flags) for flags in zip(*(each.reduced for each in statements if each.reduced))] or [False] * (
+        len(outer) + 1
+    )
+    if not outer or statements[0].is_scan:
+        return len(outer)
+    if product(outer) < _FEW_ROWS < last or (reduced[0] and not reduced[-1] and last >= _LONG_ROW):  # type: ignore[operator]
+        return 0
+    rows, count = 1, outer[0]
+    while rows < len(outer) and count < (_FEW_ROWS if reduced[rows] and not reduced[0] else _ENOUGH_ROWS):
+        rows, count = rows + 1, count * outer[rows]
+    return rows
+
+
+def _least_quotient(fractions: list[tuple[Size, int]], most: int, steps: list[Step]) -> Size:
+    """The least of the quotients, kept between 1 and `most`. `steps` gets the nodes that compute it."""
+
+    def node(op: str, *args: Node | int, attr: Size | None = None) -> Node:
+        made = Node(op, "scalar", INT, tuple(np.int64(arg) if isinstance(arg, int) else arg for arg in args), attr)
+        steps.append(made)
+        return made
+
+    least: Node | int = min([most, *(size // unit for size, unit in fractions if isinstance(size, int))])
+    if isinstance(least, int) and (least <= 1 or all(isinstance(size, int) for size, _ in fractions)):
+        return max(least, 1)
+    for size, unit in fractions:
+        if not isinstance(size, int):
+            least = node("minimum", least, node("floor_divide", node("size", attr=size), unit))
+    chunks = node("maximum", least, 1)
+    chunks.bounds = 1, LARGEST_SIZE
+    return atom(chunks)
+
+
+def _gather_partials(kernel: Kernel, statement: Statement) -> Kernel:
+    """Gives each chunk a result of its own to reduce into, and returns the kernel that reduces those."""
+    assert statement.target
+    result = statement.target.base
+    count, itemsize = product(result.shape), result.dtype.itemsize
+    partials = Node("empty", "buffer", result.dtype, shape=(kernel.chunks, count), strides=(count * itemsize, itemsize))
+    kernel.partials.add(partials)
+    statement.target = View.strided(partials, result.dtype, statement.shape, 0, statement.target.strides)
+    axes = [0] if count == 1 else [0, 1]
+    source = View.of(partials).pick(axes)
+    target = View.strided(result, result.dtype, partials.shape, 0, (0, itemsize)).pick(axes)
+    read = Term("read", result.dtype, view=source)
+    total = Statement(
+        statement.node, source.shape, [read], read, target, None, statement.combine, (True, False)[: len(axes)]
+    )
+    return Kernel([Loop([total])])

@@ -1,0 +1,158 @@
+"""Gathers statements into kernels, and puts a block's steps in order.
+
+Each step has a place. Odd places hold a kernel or another costly step, and even places any number of scalar steps.
+A scalar step goes as early as it can, so that it does not come between two statements that could fuse.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kernels.ir.graph import Call, Node
+from kernels.ir.sizes import estimate, product
+from kernels.ir.views import View
+from kernels.passes.aliasing import Aliases
+from kernels.passes.statements import Kernel, Loop, Statement, Step
+
+_MOST_TERMS, _MOST_STATEMENTS = 400, 24
+_ROW_ELEMENTS = range(32, 2**16)  # Long enough for vectors, short enough for the cache.
+_COSTLY = frozenset({"matmul", "nonzero", "call"})
+
+
+class _Conflict(NamedTuple):
+    """Two statements touch the same memory, and at least one writes it."""
+
+    first: View
+    second: View
+    pointwise: bool  # Each element is touched at one index only, which is the same in both.
+
+
+def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
+    schedule = _Schedule(aliases)
+    for item in items:
+        if isinstance(item, Statement):
+            schedule.add_statement(item)
+        elif item.op not in ("empty", "constant"):
+            schedule.add_node(item)
+    return [step for place in schedule.places for step in place]
+
+
+class _Schedule:
+    def __init__(self, aliases: Aliases) -> None:
+        self.aliases = aliases
+        self.places: list[list[Step]] = [[]]
+        self.ready: dict[Node, int] = defaultdict(int)  # Where a scalar is computed, or a buffer was last written.
+        self.last_read: dict[Node, int] = defaultdict(int)
+        self.floor = 0  # Of the last check: what follows it may be unsafe before it.
+        self.last_effect = 0
+
+    def add_node(self, node: Node) -> None:
+        reads = list(node.reads())
+        earliest = self._after(reads)
+        if node.exit:
+            earliest = max(earliest, self.floor, self.last_effect)
+        elif node.kind != "scalar":
+            earliest = max(earliest, self.floor)
+        place = self._append(node) if node.op in _COSTLY else self._among_scalars(node, earliest)
+        self._note(reads, node, place)
+        if node.exit:
+            self.floor = place + place % 2 * isinstance(node.attr, Call)
+
+    def add_statement(self, statement: Statement) -> None:
+        reads = list(statement.reads())
+        written = statement.target.base if statement.target else statement.node
+        earliest = max(self._after(reads), self.floor, *(self.last_read[base] for base in self.aliases.of(written)))
+        if statement.is_tiny:
+            place = self._among_scalars(statement, earliest)
+        else:
+            candidates = dict.fromkeys((earliest | 1, len(self.places) - 2))
+            joined = (
+                each for each in candidates if earliest <= each < len(self.places) and self._join(each, statement)
+            )
+            place = next(joined, 0) or self._append(Kernel([Loop([statement])]))
+        self._note(reads, written, place)
+        if statement.node.op == "store" and statement.node.attr.visible:
+            self.last_effect = max(self.last_effect, place)
+
+    def _after(self, reads: Iterable[Node]) -> int:
+        return max((self.ready[each] for node in reads for each in self.aliases.of(node)), default=0)
+
+    def _note(self, reads: Iterable[Node], written: Node, place: int) -> None:
+        self.ready[written] = place
+        for node in reads:
+            self.last_read[node] = max(self.last_read[node], place)
+
+    def _append(self, step: Step) -> int:
+        self.places += [[step], []]
+        return len(self.places) - 2
+
+    def _among_scalars(self, step: Step, earliest: int) -> int:
+        place = earliest + earliest % 2
+        self.places[place].append(step)
+        return place
+
+    def _join(self, place: int, statement: Statement) -> bool:
+        (kernel,) = self.places[place]
+        if not isinstance(kernel, Kernel):
+            return False
+        together = [*kernel.statements, statement]
+        if len(together) > _MOST_STATEMENTS or sum(len(each.terms) for each in together) > _MOST_TERMS:
+            return False
+        if any(each.is_sequential for each in together):
+            return False
+        *earlier, last = [
+            [c for other in loop.statements for c in self._conflicts(other, statement)] for loop in kernel.loops
+        ]
+        across = [conflict for conflicts in earlier for conflict in conflicts]
+        fits_last = statement.shape == kernel.loops[-1].shape and all(conflict.pointwise for conflict in last)
+        if fits_last and all(_stays_in_row(conflict, kernel.rows) for conflict in across):
+            kernel.loops[-1].statements.append(statement)
+            return True
+        rows = _shared_rows(kernel, statement, across + last)
+        if rows:
+            kernel.rows = rows
+            kernel.loops.append(Loop([statement]))
+        return bool(rows)
+
+    def _conflicts(self, first: Statement, second: Statement) -> Iterator[_Conflict]:
+        for writer, other in (first, second), (second, first):
+            assert writer.target and other.target
+            bases = self.aliases.of(writer.target.base)
+            for view, direct in (*other.loads(), (other.target, not other.reduced)):
+                if view.base in bases:
+                    pointwise = direct and not writer.reduced and view.same_elements(writer.target)
+                    # A gather may read anywhere, which a flat view stands for.
+                    yield _Conflict(
+                        writer.target, view if direct or view is other.target else view._replace(flat=True), pointwise
+                    )
+
+
+def _shared_rows(kernel: Kernel, statement: Statement, conflicts: list[_Conflict]) -> int:
+    """How many leading axes the statement can share with the kernel as a loop of its own; 0 if that gains nothing."""
+    shapes = [statement.shape, *(loop.shape for loop in kernel.loops)]
+    most = kernel.rows or len(statement.shape)
+    for rows in range(min(most, *map(len, shapes)), 0, -1) if conflicts else ():
+        longest = max(estimate(product(shape[rows:])) for shape in shapes)
+        same_rows = len({shape[:rows] for shape in shapes}) == 1
+        if same_rows and longest in _ROW_ELEMENTS and all(_stays_in_row(conflict, rows) for conflict in conflicts):
+            return rows
+    return 0
+
+
+def _stays_in_row(conflict: _Conflict, rows: int) -> bool:
+    return conflict.pointwise or row_axes([conflict.first, conflict.second], rows) is not None
+
+
+def row_axes(views: list[View], rows: int) -> set[int] | None:
+    """The axes of the views' base that tell the rows apart, if every view sees the same part of it in each row."""
+    first = views[0]
+    outer = first.steps[:rows]
+    axes = {axis for axis, _ in outer}
+    for view in views:
+        if view.flat or view.base is not first.base or view.steps[:rows] != outer:
+            return None
+        if any(step == 0 for _, step in outer) or any(view.start[axis] != first.start[axis] for axis in axes):
+            return None
+        if any(step != 0 and axis in axes for axis, step in view.steps[rows:]):
+            return None
+    return axes

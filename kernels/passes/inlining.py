@@ -1,0 +1,173 @@
+"""Turns a block's array nodes into statements, computing an element where it is used if that saves memory traffic."""
+
+from bisect import bisect_right
+from collections import defaultdict
+
+from kernels.ir.graph import FOREIGN, Block, Call, Node, Operand
+from kernels.ir.layout import iteration_order, kept_order
+from kernels.ir.sizes import estimate, product
+from kernels.ir.views import STILL, View
+from kernels.passes.aliasing import Aliases, written_by
+from kernels.passes.statements import Statement, Term
+
+_MOST_USES = 16
+_MOST_TERMS = 256  # LLVM's time grows faster than a loop's body does.
+_ROOTS = frozenset({"store", "load", "reduce", "scan"})
+
+Use = tuple[Node, View]  # The node that becomes a statement, and what it sees of a buffer, by its own axes.
+
+
+def to_statements(block: Block, needed_later: set[Node], aliases: Aliases) -> list[Node | Statement]:
+    """The block's nodes in order, less those that were inlined."""
+    inliner = _Inliner(block, needed_later, aliases)
+    items: list[Node | Statement] = []
+    for node in reversed(block.nodes):
+        if node.is_map and inliner.inline(node):
+            continue
+        if node.is_map or node.op in _ROOTS:
+            inliner.note_uses(node, node, None)
+        else:
+            inliner.pinned.update(node.reads())
+        items.append(node)
+    items = [
+        _statement(node, inliner.members[node])
+        if isinstance(node, Node) and (node.is_map or node.op in _ROOTS)
+        else node
+        for node in reversed(items)
+    ]
+    return [item for item in items if isinstance(item, Node) or 0 not in item.shape]
+
+
+class _Inliner:
+    def __init__(self, block: Block, needed_later: set[Node], aliases: Aliases) -> None:
+        self.aliases = aliases
+        self.pinned = needed_later | set(block.end.reads())  # These must be in memory.
+        self.uses: dict[Node, dict[Use, None]] = defaultdict(dict)
+        self.members: dict[Node, list[tuple[Node, View]]] = defaultdict(list)
+        self.position = {node: index for index, node in enumerate(block.nodes)}
+        # Under None are the ordered calls, which may write anything that Python can reach.
+        self.writes: dict[Node | None, list[int]] = defaultdict(list)
+        for index, node in enumerate(block.nodes):
+            for base in written_by(node):
+                self.pinned.add(base)
+                self.writes[base].append(index)
+            if isinstance(node.attr, Call) and node.attr.ordered:
+                self.writes[None].append(index)
+
+    def note_uses(self, node: Node, root: Node, through: View | None) -> None:
+        for view, inlinable in _read_views(node):
+            if inlinable and not view.flat:
+                self.uses[view.base][root, _seen_through(view, through)] = None
+            else:
+                self.pinned.add(view.base)
+
+    def inline(self, node: Node) -> bool:
+        uses = self.uses[node]
+        if node in self.pinned or len(uses) > _MOST_USES:
+            return False
+        elements = sum(estimate(view.size) for _, view in uses)
+        if elements > estimate(product(node.shape)) and not _is_free(node):
+            return False
+        if not all(len(self.members[root]) < _MOST_TERMS and self._can_move(node, root, view) for root, view in uses):
+            return False
+        for root, view in uses:
+            self.members[root].append((node, view))
+            self.note_uses(node, root, view)
+        return True
+
+    def _can_move(self, node: Node, root: Node, through: View) -> bool:
+        """Whether the node's operands still hold the same values when, and while, the root runs."""
+        target = root.args[0] if root.op == "store" else None
+        for view, inlinable in _read_views(node):
+            bases = self.aliases.of(view.base)
+            for written in (*bases, None) if view.base.op in FOREIGN else bases:
+                positions = self.writes.get(written, [])
+                following = bisect_right(positions, self.position[node])
+                if following < len(positions) and positions[following] < self.position[root]:
+                    return False
+            if isinstance(target, View) and target.base in bases:
+                is_scatter = len(root.args) > 2
+                if is_scatter or not inlinable or not target.same_elements(_seen_through(view, through)):
+                    return False
+        return True
+
+
+def _read_views(node: Node) -> list[tuple[View, bool]]:
+    """The views that a node reads, and whether each is read at the node's own index."""
+    args = node.args[node.op == "store" :]
+    return [(arg, node.op != "gather" or index > 0) for index, arg in enumerate(args) if isinstance(arg, View)]
+
+
+def _seen_through(operand: View, through: View | None) -> View:
+    return operand if through is None else operand.remap(through.shape, through.start, through.steps)
+
+
+def _is_free(node: Node) -> bool:
+    """Whether computing an element again costs no more than loading it."""
+    return node.op == "iota" or (node.op == "cast" and node.args[0].dtype.itemsize <= node.dtype.itemsize)
+
+
+def _statement(root: Node, members: list[tuple[Node, View]]) -> Statement:
+    domain = View.of(root) if root.is_map else root.args[0]
+    assert isinstance(domain, View)
+    target = _target(root, domain)
+    axes = [axis for axis in _loop_order(root, domain, target) if domain.shape[axis] != 1]
+    terms: list[Term] = []
+    known: dict[Operand, Term] = {}
+
+    def add(term: Term) -> Term:
+        terms.append(term)
+        return term
+
+    def leaf(operand: Operand, through: View | None) -> Term:
+        if not isinstance(operand, View):
+            return add(Term("scalar", operand.dtype, scalar=operand))
+        view = _seen_through(operand, through)
+        if view not in known:
+            known[view] = add(Term("read", view.dtype, view=view.pick(axes)))
+        return known[view]
+
+    def compute(node: Node, through: View) -> Term:
+        if node.op == "iota":
+            steps = (step for _, step in through.steps)
+            view = View.strided(node, node.dtype, through.shape, through.start[0], steps)
+            return add(Term("index", node.dtype, view=view.pick(axes)))
+        if node.op == "gather":
+            assert isinstance(node.args[0], View)
+            source = _seen_through(node.args[0], through).pick(axes)
+            return add(Term("gather", node.dtype, (leaf(node.args[1], through),), source))
+        args = tuple(leaf(arg, through) for arg in node.args)
+        return args[0] if node.op == "cast" and args[0].dtype == node.dtype else add(Term(node.op, node.dtype, args))
+
+    for node, view in reversed(members):
+        known[view] = compute(node, view)
+    value = compute(root, domain) if root.is_map else leaf(root.args[root.op == "store"], None)
+    statement = Statement(root, domain.pick(axes).shape, terms, value, target and target.pick(axes))
+    if root.op == "store":
+        statement.combine = root.attr.combine
+        statement.offsets = leaf(root.args[2], None) if len(root.args) > 2 else None
+    elif root.op in ("reduce", "scan"):
+        statement.combine = root.attr.op
+        statement.reduced = tuple(axis in root.attr.axes for axis in axes) if root.op == "reduce" else ()
+    return statement
+
+
+def _target(root: Node, domain: View) -> View | None:
+    if root.op != "reduce":
+        return None if root.op == "load" else domain if root.op == "store" else View.of(root)
+    rank = len(domain.shape)
+    kept = [axis for axis in range(rank) if len(root.shape) == rank or axis not in root.attr.axes]
+    steps = (STILL if axis in root.attr.axes else (kept.index(axis), 1) for axis in range(rank))
+    return View(root, root.dtype, domain.shape, (0,) * len(root.shape), tuple(steps))
+
+
+def _loop_order(root: Node, domain: View, target: View | None) -> list[int]:
+    rank = len(domain.shape)
+    if target is None or (root.op == "store" and len(root.args) > 2):
+        return list(range(rank))
+    if root.op not in ("reduce", "scan"):
+        return list(kept_order(target))
+    order = iteration_order([domain], rank)
+    if root.op == "scan" or root.attr.op.startswith("arg"):
+        return sorted(order, key=lambda axis: axis in root.attr.axes)
+    return list(order)

@@ -1,0 +1,65 @@
+"""Decides where each buffer lives, and for how long."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from kernels.ir.graph import FOREIGN, Block, Exit, Jump, Node, nodes_of
+from kernels.ir.sizes import product
+from kernels.passes.statements import Step
+
+_SMALL_BYTES, _STACK_BYTES = 2048, 2**16
+
+
+class Place(Enum):
+    STACK = auto()
+    POOL = auto()  # Borrowed from the free lists.
+    NUMPY = auto()  # An ndarray owns it. A buffer in another place is copied into one if an exit needs it.
+
+
+@dataclass
+class Lifetimes:
+    """By the index of a block's step; the block's end comes after the last one."""
+
+    born: dict[int, list[Node]] = field(default_factory=lambda: defaultdict(list))  # Allocated before it.
+    dead: dict[int, list[Node]] = field(default_factory=lambda: defaultdict(list))  # Released after it.
+
+
+def plan_lifetimes(block: Block, steps: list[Step], needed_later: set[Node]) -> Lifetimes:
+    """What later blocks need is not released here: it lasts until its node runs again or the graph is left."""
+    own = {node for node in block.nodes if node.kind in ("buffer", "object")}
+    first: dict[Node, int] = {}
+    last: dict[Node, int] = {}
+    for index, step in enumerate([*steps, block.end]):
+        made = [step] if isinstance(step, Node) else []
+        own.update(getattr(step, "partials", ()))
+        for node in (*step.reads(), *made):
+            if node in own:
+                first.setdefault(node, index)
+                last[node] = index
+    for node in sorted(needed_later & own, key=lambda node: node.id):
+        first.setdefault(node, len(steps))
+    lifetimes = Lifetimes()
+    for node, index in first.items():
+        if node.kind == "buffer" and node.op not in FOREIGN:
+            lifetimes.born[index].append(node)
+        if node not in needed_later and node.op != "constant":
+            lifetimes.dead[last[node]].append(node)
+    return lifetimes
+
+
+def plan_places(blocks: list[Block], buffers: list[Node]) -> dict[Node, Place]:
+    shared: set[Node] = set()  # With Python or a block parameter, while the graph still runs.
+    returned: set[Node] = set()
+    for block in blocks:
+        shared.update(nodes_of(arg for node in block.nodes if node.op == "call" for arg in node.args))
+        if isinstance(block.end, Jump | Exit):
+            (shared if isinstance(block.end, Jump) else returned).update(block.end.reads())
+    places, room = {}, _STACK_BYTES
+    for buffer in buffers:
+        nbytes = product(buffer.shape) * buffer.dtype.itemsize
+        if buffer not in shared and isinstance(nbytes, int) and nbytes <= min(_SMALL_BYTES, room):
+            places[buffer], room = Place.STACK, room - nbytes
+        else:
+            places[buffer] = Place.NUMPY if buffer in shared or buffer in returned else Place.POOL
+    return places

@@ -1,0 +1,39 @@
+"""Runs the passes in order."""
+
+from dataclasses import dataclass
+
+from kernels.ir.graph import Block, Graph, Node
+from kernels.passes.aliasing import Aliases, written_inputs
+from kernels.passes.chunking import cut_into_chunks
+from kernels.passes.contraction import contract
+from kernels.passes.fusion import fuse
+from kernels.passes.inlining import to_statements
+from kernels.passes.liveness import live_in, live_out
+from kernels.passes.memory import Lifetimes, Place, plan_lifetimes, plan_places
+from kernels.passes.statements import Kernel, Statement, Step
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: dict[Block, list[Step]]  # The entry block comes first, and each block after its dominators.
+    lifetimes: dict[Block, Lifetimes]
+    places: dict[Node, Place]
+    written_inputs: list[Node]
+    kernels: int  # Fused array computations. A run of tiny ones, which is scalar code, counts as one.
+
+
+def plan(graph: Graph) -> Plan:
+    blocks = graph.blocks()
+    live = live_in(blocks)
+    aliases = Aliases(blocks, live)
+    steps, lifetimes, kernels = {}, {}, 0
+    for block in blocks:
+        needed_later = live_out(block, live)
+        fused = fuse(to_statements(block, needed_later, aliases), aliases)
+        contract(fused, needed_later | set(block.end.reads()))
+        costly = sum(isinstance(step, Kernel) or getattr(step, "op", "") == "matmul" for step in fused)
+        kernels += costly or any(isinstance(step, Statement) for step in fused)
+        steps[block] = cut_into_chunks(fused)
+        lifetimes[block] = plan_lifetimes(block, steps[block], needed_later)
+    buffers = [node for each in lifetimes.values() for born in each.born.values() for node in born]
+    return Plan(steps, lifetimes, plan_places(blocks, buffers), written_inputs(graph), kernels)

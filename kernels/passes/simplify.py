@@ -1,0 +1,47 @@
+"""Joins straight runs of blocks, and drops the nodes that nothing needs."""
+
+from collections import Counter, defaultdict
+
+from kernels.ir.graph import FOREIGN, Graph, Jump, Node
+from kernels.passes.aliasing import written_by
+
+_ALWAYS_RUN = frozenset({"check", "poll", "call"})  # Even with no use, they may raise.
+
+
+def simplify(graph: Graph) -> None:
+    _join_blocks(graph)
+    _drop_dead_nodes(graph)
+
+
+def _join_blocks(graph: Graph) -> None:
+    blocks = graph.blocks()
+    arrivals = Counter(successor for block in blocks for successor in block.successors)
+    joined = set()
+    for block in blocks[1:]:
+        while block not in joined and isinstance(block.end, Jump):
+            following = block.end.target
+            if arrivals[following] > 1 or following.params:
+                break
+            joined.add(following)
+            block.nodes += following.nodes
+            block.end = following.end
+
+
+def _drop_dead_nodes(graph: Graph) -> None:
+    blocks = graph.blocks()
+    pending = [read for block in blocks for user in (*block.params, block.end) for read in user.reads()]
+    stores: dict[Node, list[Node]] = defaultdict(list)
+    for node in (node for block in blocks for node in block.nodes):
+        if node.op == "store":
+            (base,) = written_by(node)
+            (pending if base.op in FOREIGN else stores[base]).append(node)
+        elif node.op in _ALWAYS_RUN:
+            pending.append(node)
+    live = set()
+    while pending:
+        if (node := pending.pop()) not in live:
+            live.add(node)
+            pending += node.reads()
+            pending += stores.get(node, ())
+    for block in blocks:
+        block.nodes = [node for node in block.nodes if node in live]

@@ -1,0 +1,139 @@
+"""Statements, loops and kernels: the form in which fusion hands work to a back end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from kernels.ir.graph import Node, nodes_of
+from kernels.ir.primitives import ELEMENTWISE
+from kernels.ir.sizes import Shape, Size, atoms, product
+from kernels.ir.views import DType, View
+
+_MEMORY_COSTS = {"read": 2, "gather": 8, "index": 1, "scalar": 0}
+_TINY = 16
+_WORTH_A_VECTOR = 20  # An operation this costly is cheaper in a vector, however few the elements.
+
+
+@dataclass(eq=False, slots=True)
+class Term:
+    """One element's worth of an elementwise primitive, or a leaf.
+
+    `read` and `gather` load through `view`; `index` is the view's offset itself; `scalar` is the same throughout.
+    """
+
+    op: str
+    dtype: DType
+    args: tuple[Term, ...] = ()
+    view: View | None = None
+    scalar: Node | np.generic | None = None
+
+    @property
+    def cost(self) -> int:
+        return _MEMORY_COSTS[self.op] if self.op in _MEMORY_COSTS else ELEMENTWISE[self.op].cost
+
+
+@dataclass(eq=False)
+class Statement:
+    """`target[i] = value(i)` for each `i` in `shape`. The axes are in loop order, and none has size 1."""
+
+    node: Node
+    shape: Shape
+    terms: list[Term]  # Each after its arguments.
+    value: Term
+    target: View | None  # A load has none: the value becomes its node's.
+    offsets: Term | None = None  # A scatter adds these bytes to the target's address.
+    combine: str | None = None  # How a reduction, scan or scatter folds the value in.
+    reduced: tuple[bool, ...] = ()  # For each axis of a reduction.
+
+    @cached_property
+    def cost(self) -> int:
+        return 2 + sum(term.cost for term in self.terms)
+
+    @property
+    def is_scan(self) -> bool:
+        """It runs along the last axis."""
+        return self.node.op == "scan"
+
+    @property
+    def is_sequential(self) -> bool:
+        """Whether the elements must be taken one by one. Reordering a product of floats can make it overflow."""
+        is_product = self.combine == "multiply" and self.value.dtype.kind in "fc"
+        return self.offsets is not None or self.is_scan or is_product
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether it is best as a few scalar instructions."""
+        count = product(self.shape)
+        if not isinstance(count, int) or count > _TINY or self.is_scan:
+            return False
+        return count <= 2 or all(term.cost < _WORTH_A_VECTOR for term in self.terms)
+
+    def loads(self) -> Iterator[tuple[View, bool]]:
+        """The views that it reads, and whether each is read at the loop's own index."""
+        return ((term.view, term.op == "read") for term in self.terms if term.view and term.op != "index")
+
+    def views(self) -> Iterator[View]:
+        yield from (term.view for term in self.terms if term.view)
+        if self.target:
+            yield self.target
+
+    def reads(self) -> Iterator[Node]:
+        """Every scalar and buffer that it needs, its target included."""
+        yield from atoms(self.shape)
+        for term in self.terms:
+            if term.view:
+                yield from list(nodes_of([term.view]))[term.op == "index" :]
+            elif isinstance(term.scalar, Node):
+                yield term.scalar
+        if self.target:
+            yield from nodes_of([self.target])
+
+    def change_views(self, change: Callable[[View], View]) -> None:
+        for term in self.terms:
+            term.view = term.view and change(term.view)
+        self.target = self.target and change(self.target)
+
+
+@dataclass(eq=False)
+class Loop:
+    """Statements of one shape, run together element by element."""
+
+    statements: list[Statement]
+
+    @property
+    def shape(self) -> Shape:
+        return self.statements[0].shape
+
+
+@dataclass(eq=False)
+class Kernel:
+    """For each row, that is each index of the first `rows` axes, the loops run in turn over their other axes.
+
+    The work is cut into `chunks`, which may run in parallel: ranges of rows or, if `rows` is 0, of the last axis.
+    """
+
+    loops: list[Loop]
+    rows: int = 0
+    chunks: Size = 1
+    registers: set[Node] = field(default_factory=set)  # Buffers whose elements never reach memory.
+    partials: set[Node] = field(default_factory=set)  # Buffers in which each chunk has its own place on axis 0.
+
+    @property
+    def statements(self) -> list[Statement]:
+        return [statement for loop in self.loops for statement in loop.statements]
+
+    @property
+    def work(self) -> Size:
+        return sum(product(statement.shape) * statement.cost for statement in self.statements)
+
+    def reads(self) -> Iterator[Node]:
+        for statement in self.statements:
+            yield from (node for node in statement.reads() if node not in self.registers and node.op != "scratch")
+
+
+Step: TypeAlias = Node | Statement | Kernel
