@@ -1,7 +1,12 @@
 """The tables from NumPy's functions, methods and attributes to their symbolic versions."""
 
+import functools
+import sys
 from collections.abc import Callable
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, TypeVar
+
+import numpy as np
 
 Implementation = Callable[..., Any]
 F = TypeVar("F", bound=Implementation)
@@ -9,6 +14,7 @@ F = TypeVar("F", bound=Implementation)
 FUNCTIONS: dict[object, Implementation] = {}
 METHODS: dict[str, Implementation] = {}
 ATTRIBUTES: dict[str, Implementation] = {}
+NAMED: dict[tuple[str, str], Implementation] = {}  # By module and name, for packages that only the user imports.
 
 
 def implements(*functions: object, method: str = "", attribute: str = "") -> Callable[[F], F]:
@@ -21,3 +27,38 @@ def implements(*functions: object, method: str = "", attribute: str = "") -> Cal
         return implementation
 
     return register
+
+
+def implements_named(module: str, names: str) -> Callable[[F], F]:
+    """For a module that is never imported here. The implementation's first argument is the real function."""
+
+    def register(implementation: F) -> F:
+        NAMED.update({(module, name): implementation for name in names.split()})
+        return implementation
+
+    return register
+
+
+def lookup(function: object) -> Implementation | None:
+    """What stands for a call of `function`. It compares by identity, so none of the object's own code runs."""
+    if type(function) is np.ufunc:
+        return functools.partial(FUNCTIONS[np.ufunc.__call__], function)
+    if type(function) is BuiltinFunctionType and type(function.__self__) is np.ufunc:
+        method = FUNCTIONS.get(getattr(np.ufunc, function.__name__, None))
+        return method and functools.partial(method, function.__self__)
+    for known, implementation in FUNCTIONS.items():
+        if known is function:
+            return implementation
+    for (module, name), implementation in NAMED.items():
+        if _is_original(function, module, name):
+            return functools.partial(implementation, function)
+    return None
+
+
+def _is_original(function: object, module: str, name: str) -> bool:
+    """Whether the module has it under this name, and it is the package's own code rather than a user's patch."""
+    loaded = sys.modules.get(module)
+    if type(loaded) is not ModuleType or type(function) is not FunctionType or vars(loaded).get(name) is not function:
+        return False
+    home = function.__globals__.get("__name__")
+    return type(home) is str and home.partition(".")[0] == module.partition(".")[0]
