@@ -51,7 +51,8 @@ def scan(op: str, array: Array, axis: int, dtype: DType) -> Array:
 def _unrolled(ufunc: np.ufunc, array: Array, axes: Sequence[int], keepdims: bool) -> Any:
     """A short reduction as elementwise operations, which vectorise along the axes that are kept."""
     total: Any = None if ufunc.identity is None else Scalar(array.dtype.type(ufunc.identity))
-    for position in np.ndindex(*array.memory.pick(axes).shape):  # type: ignore[arg-type]
+    shape: Any = array.memory.pick(axes).shape
+    for position in () if 0 in shape else np.ndindex(*shape):
         index: list[Any] = [slice(None)] * array.ndim
         for axis, at in zip(axes, position):
             index[axis] = slice(at, at + 1) if keepdims else at

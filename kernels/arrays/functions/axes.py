@@ -1,0 +1,121 @@
+"""Views that move, add, drop or reverse axes."""
+
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.convert import as_axes, as_axis, asarray, broadcast_shapes, stretched
+from kernels.arrays.functions.views import transpose
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, as_sizes, require
+from kernels.ir.views import STILL
+
+
+def along(axis: int, index: Any) -> tuple[Any, ...]:
+    """The index that applies `index` to one axis."""
+    return (slice(None),) * axis + (index,)
+
+
+def listed_axes(axis: Any, rank: int) -> tuple[int, ...]:
+    """`as_axes` for the functions that also take a list."""
+    return as_axes(tuple(axis) if isinstance(axis, list | range) else axis, rank)
+
+
+@implements(np.swapaxes, method="swapaxes")
+def swapaxes(a: Any, axis1: Any, axis2: Any) -> Array:
+    a = asarray(a)
+    order, first, second = list(range(a.ndim)), as_axis(axis1, a.ndim), as_axis(axis2, a.ndim)
+    order[first], order[second] = second, first
+    return transpose(a, order)
+
+
+@implements(np.matrix_transpose, attribute="mT")
+def _matrix_transpose(x: Any, /) -> Array:
+    return swapaxes(x, -1, -2)
+
+
+@implements(np.moveaxis)
+def moveaxis(a: Array, source: Any, destination: Any) -> Array:
+    require(isinstance(a, Array) and source is not None and destination is not None)
+    sources, destinations = listed_axes(source, a.ndim), listed_axes(destination, a.ndim)
+    order = [axis for axis in range(a.ndim) if axis not in sources]
+    for place, axis in sorted(zip(destinations, sources, strict=True)):
+        order.insert(place, axis)
+    return transpose(a, order)
+
+
+@implements(np.expand_dims)
+def expand_dims(a: Any, axis: Any) -> Array:
+    array = asarray(a)
+    added = tuple(axis) if isinstance(axis, tuple | list) else (axis,)
+    rank = array.ndim + len(added)
+    added = as_axes(added, rank)
+    view, old = array.memory, iter(range(array.ndim))
+    steps = [STILL if axis in added else (next(old), 1) for axis in range(rank)]
+    shape = tuple(view.shape[axis] if step else 1 for axis, step in steps)
+    return array.viewed(view.remap(shape, [0] * array.ndim, steps))
+
+
+@implements(np.squeeze, method="squeeze")
+def squeeze(a: Any, axis: Any = None) -> Array:
+    array = asarray(a)
+    require(array.ndim > 0 or array is a)
+    dropped = [each for each in as_axes(axis, array.ndim) if axis is not None or array.shape[each] == 1]
+    for each in dropped:
+        require(array.shape[each] == 1)
+    kept = [each for each in range(array.ndim) if each not in dropped]
+    return array.viewed(array.memory.pick(kept)) if dropped else array
+
+
+def at_least(rank: int, a: Any) -> Array:
+    array = asarray(a)
+    if array.ndim >= rank:
+        return array
+    return expand_dims(array, {(3, 1): (0, 2), (3, 2): 2}.get((rank, array.ndim), tuple(range(rank - array.ndim))))
+
+
+def _register_at_least(function: Any, rank: int) -> None:
+    @implements(function)
+    def _(*arys: Any) -> Any:
+        return at_least(rank, arys[0]) if len(arys) == 1 else tuple(at_least(rank, each) for each in arys)
+
+
+_register_at_least(np.atleast_1d, 1)
+_register_at_least(np.atleast_2d, 2)
+_register_at_least(np.atleast_3d, 3)
+
+
+@implements(np.flip)
+def flip(m: Any, axis: Any = None) -> Any:
+    m = asarray(m)
+    axes = listed_axes(axis, m.ndim)
+    return m[tuple(slice(None, None, -1 if each in axes else 1) for each in range(m.ndim))]
+
+
+@implements(np.flipud)
+def _flipud(m: Any) -> Any:
+    return flip(m, 0)
+
+
+@implements(np.fliplr)
+def _fliplr(m: Any) -> Any:
+    return flip(m, 1)
+
+
+@implements(np.rot90)
+def _rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
+    m = asarray(m)
+    first, second = as_axes(tuple(axes), m.ndim)
+    turns = range(4)[k % 4]
+    flipped = flip(m, ((), (second,), (first, second), (first,))[turns])
+    return swapaxes(flipped, first, second) if turns % 2 else flipped
+
+
+@implements(np.broadcast_arrays)
+def _broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Array, ...]:
+    """NumPy warns of a write to a stretched array. Here it is read-only, which leaves that write to NumPy."""
+    arrays = [asarray(each) for each in args]
+    shape = as_sizes(broadcast_shapes(*(each.shape for each in arrays)))
+    return tuple(
+        each if each.memory.shape == shape else Array(stretched(each, shape).memory, writeable=False) for each in arrays
+    )

@@ -1,0 +1,132 @@
+"""Joins arrays end to end."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.convert import as_axis, as_dtype, as_index, asarray, assign, require_shape, result_type, weak_type
+from kernels.arrays.functions.axes import along, at_least, expand_dims, moveaxis
+from kernels.arrays.functions.creation import array, axis_order
+from kernels.arrays.functions.results import into
+from kernels.arrays.functions.splitting import items
+from kernels.arrays.functions.views import reshape, transpose
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, as_size, require
+from kernels.ir import sizes
+from kernels.ir.builder import current
+from kernels.ir.sizes import Size
+from kernels.ir.views import DType
+
+
+def joined(parts: Sequence[Array], axis: int, dtype: DType, order: Sequence[int] | None = None) -> Array:
+    """Each part is stored in its place, so whatever computes a part writes it there directly."""
+    shape = parts[0].shape
+    for part in parts[1:]:
+        require(part.ndim == len(shape))
+        require_shape(part.shape[:axis] + part.shape[axis + 1 :], shape[:axis] + shape[axis + 1 :])
+    lengths = [part.memory.shape[axis] for part in parts]
+    before, after = parts[0].memory.shape[:axis], parts[0].memory.shape[axis + 1 :]
+    result = Array(current().buffer("empty", dtype, (*before, sum(lengths), *after), order=order))
+    start: list[Size] = [0] * len(shape)
+    for part, length in zip(parts, lengths):
+        assign(Array(result.memory._replace(shape=(*before, length, *after), start=tuple(start))), part)
+        start[axis] += length
+    return result
+
+
+def _joined_order(parts: Sequence[Array]) -> list[int]:
+    """The axes by falling stride, where C order wins every tie and disagreement."""
+    views = [(part.memory.shape, [abs(sizes.estimate(each)) for each in part.memory.strides]) for part in parts]
+    order: list[int] = []
+    for axis in range(parts[0].ndim):
+        place = axis
+        for position, other in reversed(list(enumerate(order))):
+            votes = [strides[axis] > strides[other] for shape, strides in views if shape[axis] != 1 != shape[other]]
+            if not all(votes):
+                break
+            place = position if votes else place
+        order.insert(place, axis)
+    return order
+
+
+@implements(np.concatenate)
+def concatenate(
+    arrays: Any, /, axis: Any = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind"
+) -> Any:
+    given = items(arrays)
+    require(bool(given) and not any(map(weak_type, given)) and (out is None or dtype is None))
+    parts = [reshape(part, -1) if axis is None else asarray(part) for part in given]
+    require(all(part.ndim == parts[0].ndim for part in parts))
+    dtype = as_dtype(np.result_type(*{part.dtype for part in parts}) if dtype is None else dtype)
+    require(all(np.can_cast(part.dtype, dtype, casting) for part in parts))
+    return into(out, joined(parts, as_axis(axis or 0, parts[0].ndim), dtype, _joined_order(parts)))
+
+
+@implements(np.stack)
+def stack(arrays: Any, axis: Any = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+    parts = [expand_dims(part, (axis,)) for part in items(arrays)]
+    return concatenate(parts, axis, out, dtype=dtype, casting=casting)
+
+
+@implements(np.hstack)
+def _hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+    parts = [at_least(1, part) for part in items(tup)]
+    return concatenate(parts, int(parts[0].ndim > 1), dtype=dtype, casting=casting)
+
+
+@implements(np.vstack)
+def _vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+    return concatenate([at_least(2, part) for part in items(tup)], dtype=dtype, casting=casting)
+
+
+@implements(np.dstack)
+def _dstack(tup: Any) -> Any:
+    return concatenate([at_least(3, part) for part in items(tup)], 2)
+
+
+def as_columns(value: Any) -> Array:
+    part = asarray(value)
+    return part if part.ndim > 1 else transpose(at_least(2, part))
+
+
+@implements(np.column_stack)
+def _column_stack(tup: Any) -> Any:
+    return concatenate([as_columns(part) for part in items(tup)], 1)
+
+
+@implements(np.append)
+def _append(arr: Any, values: Any, axis: Any = None) -> Any:
+    return concatenate([asarray(arr), asarray(values)], axis)
+
+
+@implements(np.insert)
+def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Array:
+    """At one index."""
+    arr = reshape(arr, -1) if axis is None else asarray(arr)
+    require(not isinstance(obj, bool))
+    axis, index = as_axis(axis or 0, arr.ndim), as_index(obj)
+    require(index <= arr.shape[axis])
+    require(index >= -arr.shape[axis])
+    values = moveaxis(array(values, arr.dtype, copy=None, ndmin=arr.ndim), 0, axis)
+    values = np.broadcast_to(values, (*arr.shape[:axis], values.shape[axis], *arr.shape[axis + 1 :]))
+    parts = [arr[along(axis, slice(index))], values, arr[along(axis, slice(index, None))]]
+    return joined(parts, axis, arr.dtype, axis_order("A", arr.ndim, arr))
+
+
+@implements(np.block)
+def _block(arrays: Any) -> Array:
+    """Of a list of vectors, or a list of lists of matrices, that are in C order."""
+    require(type(arrays) is list and bool(arrays))
+    nested = type(arrays[0]) is list
+    rows = arrays if nested else [arrays]
+    require(all(type(row) is list and row and not any(isinstance(x, list | tuple) for x in row) for row in rows))
+    rows = [[asarray(part) for part in row] for row in rows]
+    rank = max(1 + nested, *(part.ndim for row in rows for part in row))
+    rows = [[array(part, copy=None, ndmin=rank) for part in row] for row in rows]
+    require(rank <= 2 and all(_joined_order([part]) == list(range(rank)) for row in rows for part in row))
+    dtype = result_type(*(part for row in rows for part in row))
+    # NumPy picks between two algorithms by size, and they disagree on the order where every block is a row or column.
+    require(rank < 2 or any(1 not in map(as_size, part.shape) for row in rows for part in row))
+    strips = [joined(row, rank - 1, dtype) for row in rows]
+    return joined(strips, 0, dtype) if nested else strips[0]

@@ -1,0 +1,144 @@
+"""Elementwise functions that are not ufuncs."""
+
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.convert import as_dtype, asarray, copy, numeric, result_type, weak_type
+from kernels.arrays.elementwise import elementwise
+from kernels.arrays.functions.creation import axis_order
+from kernels.arrays.functions.results import cast, into, laid_out, unwrapped
+from kernels.arrays.functions.splitting import items
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, Scalar, require
+
+_EXACT_POWERS = 22  # Of ten, in a double.
+
+
+def parts(z: Any) -> tuple[Any, Any]:
+    """The real and imaginary parts of complex values. Unlike the views `.real` and `.imag`, they fuse."""
+    real = np.finfo(z.dtype).dtype
+    return elementwise("real", [z], [z.dtype], real), elementwise("imag", [z], [z.dtype], real)
+
+
+def from_parts(real: Any, imag: Any) -> Any:
+    return elementwise("complex", [real, imag], [real.dtype] * 2, np.result_type(real.dtype, 1j))
+
+
+def squared_modulus(z: Any) -> Any:
+    if z.dtype.kind != "c":
+        return z * z
+    real, imag = parts(z)
+    return real * real + imag * imag
+
+
+@implements(method="clip")
+def clip(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
+    a = asarray(a)
+    if a.dtype.kind in "iu" and np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+        limits = np.iinfo(a.dtype)
+        min = None if type(min) is int and min <= limits.min else min
+        max = None if type(max) is int and max >= limits.max else max
+        if min is None and max is None:
+            return into(out, +a)
+    require(min is not None or max is not None)
+    if min is None or max is None:
+        return into(out, np.minimum(a, max) if min is None else np.maximum(a, min))
+    bounds = [bound if weak_type(bound) else numeric(bound) for bound in (min, max)]
+    dtype = as_dtype(result_type(a, *bounds))
+    require(dtype.kind != "c")
+    uniform = all(bound.memory.size == 1 for bound in bounds if isinstance(bound, Array))
+    return into(out, elementwise("clip" if uniform else "clip_between_arrays", [a, *bounds], [dtype] * 3, dtype))
+
+
+@implements(np.clip)
+def _clip(a: Any, a_min: Any = ..., a_max: Any = ..., out: Any = None, **named: Any) -> Any:
+    if a_min is ... and a_max is ... and np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+        return clip(a, out=out, **named)
+    require(a_min is not ... and a_max is not ... and not named)
+    return clip(a, a_min, a_max, out)
+
+
+@implements(np.round, np.around, method="round")
+def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
+    a = asarray(a)
+    require(type(decimals) is int and abs(decimals) <= _EXACT_POWERS and a.dtype.kind != "b")
+    if a.dtype.kind in "iu":
+        require(decimals >= 0)
+        sample = np.zeros(1, int)
+        return into(out, unwrapped(a if sample.round() is sample else copy(a)))
+    if a.dtype.kind == "c":
+        return into(out, laid_out(from_parts(*(_round(part, decimals) for part in parts(a)))))
+    if decimals == 0:
+        return into(out, np.rint(a))
+    scale = 10.0 ** abs(decimals)
+    rounded = np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale
+    return into(out, laid_out(rounded, axis_order("A", a.ndim, a)))
+
+
+@implements(np.real)
+def _real(val: Any) -> Any:
+    require(isinstance(val, Array | list | tuple) or (isinstance(val, Scalar) and not val.python))
+    return numeric(val).real
+
+
+@implements(np.imag)
+def _imag(val: Any) -> Any:
+    require(isinstance(val, Array | list | tuple) or (isinstance(val, Scalar) and not val.python))
+    return numeric(val).imag
+
+
+@implements(method="conj conjugate")
+def _conjugate(a: Array) -> Any:
+    return np.conjugate(a) if a.dtype.kind == "c" else a
+
+
+@implements(np.angle)
+def _angle(z: Any, deg: bool = False) -> Any:
+    z = numeric(z)
+    real, imag = parts(z) if z.dtype.kind == "c" else (z, 0)
+    angle = np.arctan2(imag, real)
+    return angle * (180 / np.pi) if deg else angle
+
+
+@implements(np.sinc)
+def _sinc(x: Any) -> Any:
+    x = np.pi * numeric(x)
+    require(x.dtype.kind == "f")
+    x = np.where(x == 0, np.finfo(x.dtype).eps, x)
+    return np.sin(x) / x
+
+
+@implements(np.isposinf)
+def _isposinf(x: Any) -> Any:
+    require(numeric(x).dtype.kind != "c")
+    return numeric(x) == np.inf
+
+
+@implements(np.isneginf)
+def _isneginf(x: Any) -> Any:
+    require(numeric(x).dtype.kind != "c")
+    return numeric(x) == -np.inf
+
+
+@implements(np.nan_to_num)
+def _nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    array = asarray(x)
+    require(array.dtype.kind != "c" and (copy is True or (copy is False and array is x)))
+    result: Any = array.copy("K")
+    if array.dtype.kind == "f":
+        most = np.finfo(array.dtype).max
+        found = np.isnan(array), array == np.inf, array == -np.inf
+        for where, value in zip(found, (nan, most if posinf is None else posinf, -most if neginf is None else neginf)):
+            require(numeric(value).ndim == 0)
+            result = np.where(where, cast(numeric(value), array.dtype), result)
+    return unwrapped(result if copy else into(array, result))
+
+
+@implements(np.polyval)
+def _polyval(p: Any, x: Any) -> Any:
+    p, x = asarray(p), asarray(x)
+    total = np.zeros_like(x)
+    for coefficient in items(p):
+        total = total * x + coefficient
+    return total

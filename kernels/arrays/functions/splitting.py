@@ -1,0 +1,80 @@
+"""Cuts an array into views."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.convert import as_axis
+from kernels.arrays.functions.axes import along, moveaxis
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, Dim, require, smaller
+from kernels.ir import sizes
+
+_MOST_PARTS = 1024  # Each becomes nodes of its own.
+
+
+def fixed(count: Any) -> int:
+    """A count that decides the graph's structure. One that depends on the inputs is guarded to stay as it is."""
+    if isinstance(count, Dim) and (example := sizes.example(count.size)) is not None:
+        require(count == example)
+        return example
+    return int(count.__index__()) if isinstance(count, int | np.integer | Dim) else range(count).stop
+
+
+@implements(np.array_split)
+def array_split(ary: Array, indices_or_sections: Any, axis: Any = 0) -> list[Array]:
+    require(isinstance(ary, Array))
+    axis = as_axis(axis, ary.ndim)
+    size: Any = ary.shape[axis]
+    if isinstance(indices_or_sections, list | tuple | range):
+        cuts = [0, *indices_or_sections, size]
+    else:
+        parts = fixed(indices_or_sections)
+        require(0 < parts <= _MOST_PARTS)
+        cuts = [part * (size // parts) + smaller(part, size % parts) for part in range(parts + 1)]
+    return [ary[along(axis, slice(*ends))] for ends in pairwise(cuts)]
+
+
+@implements(np.split)
+def split(ary: Array, indices_or_sections: Any, axis: Any = 0) -> list[Array]:
+    require(isinstance(ary, Array))
+    if isinstance(indices_or_sections, list | tuple | range):
+        return array_split(ary, indices_or_sections, axis)
+    axis, parts = as_axis(axis, ary.ndim), fixed(indices_or_sections)
+    require(0 < parts <= _MOST_PARTS)
+    each = ary.shape[axis] // parts
+    require(each * parts == ary.shape[axis])
+    return [ary[along(axis, slice(part * each, (part + 1) * each))] for part in range(parts)]
+
+
+@implements(np.hsplit)
+def _hsplit(ary: Array, indices_or_sections: Any) -> list[Array]:
+    require(isinstance(ary, Array))
+    return split(ary, indices_or_sections, min(1, ary.ndim - 1))
+
+
+@implements(np.vsplit)
+def _vsplit(ary: Array, indices_or_sections: Any) -> list[Array]:
+    require(isinstance(ary, Array) and ary.ndim >= 2)
+    return split(ary, indices_or_sections, 0)
+
+
+@implements(np.dsplit)
+def _dsplit(ary: Array, indices_or_sections: Any) -> list[Array]:
+    return split(ary, indices_or_sections, 2)
+
+
+def items(sequence: Any) -> list[Any]:
+    """What a list, a tuple or an array's first axis holds."""
+    if isinstance(sequence, list | tuple):
+        return list(sequence)
+    require(isinstance(sequence, Array) and sequence.ndim > 0)
+    count = fixed(sequence.shape[0])
+    require(count <= _MOST_PARTS)
+    return [sequence[index] for index in range(count)]
+
+
+@implements(*filter(None, [getattr(np, "unstack", None)]))
+def _unstack(x: Array, /, *, axis: Any = 0) -> tuple[Any, ...]:
+    return tuple(items(moveaxis(x, axis, 0)))
