@@ -1,29 +1,32 @@
 """Call nodes: Python functions that run from inside a graph, and keep it whole."""
 
+import keyword
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
 
 from kernels.arrays.convert import as_dtype
-from kernels.arrays.symbolic import Array, Handle, Int, Scalar, Symbolic, as_int, as_size
+from kernels.arrays.symbolic import Array, Dim, Handle, Int, Scalar, Symbolic, as_int, as_size
 from kernels.ir import sizes
 from kernels.ir.builder import current
-from kernels.ir.graph import INT, Call, Fallible, Node
+from kernels.ir.graph import INT, Box, Call, Fallible, Node
 from kernels.ir.views import dense_strides
 
 
 @dataclass(frozen=True)
 class Returns:
-    """One result of a call: a new dense array, in which None marks a size that depends on the data.
+    """One result of a call: a new array. None marks a size that depends on the data; `...` repeats the first result's.
 
     With no shape it is a NumPy scalar, or a Python number if `dtype` is a Python type; `object` is any object.
     """
 
     dtype: Any
-    shape: Sequence[Int | None] | None = None
+    shape: Sequence[Int | EllipsisType | None] | None = None
     order: Sequence[int] | None = None  # The axes from the outermost in memory; the default is C's.
+    step: int = 1  # In items, between neighbours in memory. The real parts of a complex array have 2.
 
 
 def call(
@@ -40,22 +43,24 @@ def call(
     function, the only kind that may have effects or write to its arguments, raises before it acts or not at all.
     """
     builder = current()
-    template = list(args), list((kwargs or {}).items())
-    symbols = list(_symbols(template))
-    flat = not kwargs and len(symbols) == len(args) and all(isinstance(arg, Symbolic) for arg in args)
-    boxes = tuple(symbol.box() for symbol in symbols)
     name = getattr(function, "__name__", "function")
-    exit_ = builder.failure()
-    attr = Call(
-        exit_, function=function if flat else _filling(function, template), name=name, boxes=boxes, ordered=ordered
-    )
+    if not kwargs and all(map(_is_boxable, args)):
+        boxes = tuple(arg.box() if isinstance(arg, Symbolic) else Box(np.array(arg)[()], python=True) for arg in args)
+    else:
+        boxes = tuple(symbol.box() for symbol in _symbols([list(args), list((kwargs or {}).values())]))
+        function = _filling(function, args, kwargs or {})
+    attr = Call(builder.failure(), function=function, name=name, boxes=boxes, ordered=ordered)
     node = builder.add(Node("call", "object", args=tuple(box.value for box in boxes), attr=attr))
     results: Any = None
     if isinstance(returns, Returns):
         results = unbox(node, returns)
     elif returns:
-        items = (builder.add(Node("item", "object", args=(node,), attr=index)) for index in range(len(returns)))
-        results = tuple(unbox(item, each) for item, each in zip(items, returns))
+        results = ()
+        for index, each in enumerate(returns):
+            if each.shape and any(size is ... for size in each.shape):
+                found = next(size for size, given in zip(results[0].shape, returns[0].shape or ()) if given is None)
+                each = replace(each, shape=[found if size is ... else size for size in each.shape])
+            results += (unbox(builder.add(Node("item", "object", args=(node,), attr=index)), each),)
     if ordered:
         builder.effects += 1
         builder.snapshot = None
@@ -73,11 +78,18 @@ def unbox(source: Node, returns: Returns) -> Any:
     if returns.shape is None:
         return as_int(sizes.atom(node)) if python and node.dtype == INT else Scalar(node, python)
     node.shape = tuple(
-        builder.measure("extent", node, axis, builder.block) if size is None else as_size(size)
+        as_size(size) if isinstance(size, int | Dim) else builder.measure("extent", node, axis, builder.block)
         for axis, size in enumerate(returns.shape)
     )
-    node.strides = dense_strides(node.shape, node.dtype.itemsize, returns.order)
+    node.strides = dense_strides(node.shape, node.dtype.itemsize * returns.step, returns.order)
     return Array(node)
+
+
+def _is_boxable(value: Any) -> bool:
+    """Passing constant numbers from the graph saves the Python frame that would fill them in."""
+    if type(value) is int:
+        return sizes.INT64[0] <= value <= sizes.INT64[1]
+    return isinstance(value, Symbolic) or type(value) in (bool, float)
 
 
 def _symbols(value: Any) -> Iterator[Symbolic]:
@@ -88,7 +100,7 @@ def _symbols(value: Any) -> Iterator[Symbolic]:
             yield from _symbols(item)
 
 
-def _filling(function: Callable[..., object], template: Any) -> Callable[..., object]:
+def _filling(function: Callable[..., object], args: Sequence[Any], kwargs: dict[str, Any]) -> Callable[..., object]:
     """A function of the symbolic values alone. The other arguments reach it as objects, never as text."""
     names: dict[str, object] = {"function": function}
     params: list[str] = []
@@ -102,11 +114,14 @@ def _filling(function: Callable[..., object], template: Any) -> Callable[..., ob
             return f"[{items}]" if isinstance(value, list) else f"({items})"
         name = f"c{len(names)}"
         names[name] = value
-        return f"{name}.copy()" if isinstance(value, np.ndarray) else name
+        return f"{name}.copy('K')" if isinstance(value, np.ndarray) else name
 
-    args, kwargs = template
-    positional = "".join(f"{spell(arg)}, " for arg in args)
-    keywords = ", ".join(f"{spell(name)}: {spell(value)}" for name, value in kwargs)
-    source = f"lambda {', '.join(params)}: function({positional}" + (f"**{{{keywords}}})" if kwargs else ")")
+    def label(name: str, value: Any) -> str:
+        if name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name != "__debug__":
+            return f"{name}={spell(value)}"
+        return f"**{{{spell(name)}: {spell(value)}}}"
+
+    spelled = ", ".join([*map(spell, args), *map(label, kwargs, kwargs.values())])
+    source = f"lambda {', '.join(params)}: function({spelled})"
     filled: Callable[..., object] = eval(source, names)
     return filled

@@ -1,0 +1,264 @@
+"""Random draws: ordered calls of NumPy's own generators, so that the streams stay the same.
+
+A draw cannot be redone. So results are declared only where they are certain, every check comes before the call,
+and a method that can raise after drawing has its generator's state put back.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator, RandomState, mtrand
+
+from kernels.arrays.calls import Returns, call
+from kernels.arrays.convert import (
+    as_axis,
+    as_count,
+    as_dtype,
+    as_shape,
+    asarray,
+    assign,
+    broadcast_shapes,
+    numeric,
+    require_shape,
+    writeable,
+)
+from kernels.arrays.functions.creation import is_dense
+from kernels.arrays.probing import require_plain
+from kernels.arrays.registry import Implementation, implements
+from kernels.arrays.symbolic import Array, Handle, Int, require
+from kernels.ir.graph import FLOAT, INT
+
+# By the generator's exact type. The first argument of each is a Handle for the generator.
+METHODS: dict[type, dict[str, Implementation]] = {Generator: {}, RandomState: {}}
+
+_GLOBAL: Any = mtrand.rand.__self__  # type: ignore[attr-defined]
+_DEFAULT = object()
+
+
+class _Draw:
+    """One call that the user has made. Its arguments reach NumPy as they were given."""
+
+    def __init__(self, kind: type, name: str, generator: Handle | None, args: Any, kwargs: dict[str, Any]) -> None:
+        self.kind, self.name, self.args, self.kwargs = kind, name, args, kwargs
+        self.function = getattr(kind if generator else mtrand, name)
+        self.receiver = [generator] if generator else []
+        self.integer = INT if kind is Generator else np.dtype(np.long)
+
+    def __call__(self, returns: Returns | None) -> Any:
+        return call(self.function, [*self.receiver, *self.args], self.kwargs, returns=returns, ordered=True)
+
+    def through(self, wrapper: Callable[..., Any], returns: Returns) -> Any:
+        """The wrapper takes the generator, then the user's arguments."""
+        args = [*(self.receiver or [_GLOBAL]), *self.args]
+        return call(wrapper, args, self.kwargs, returns=returns, ordered=True)
+
+    def example(self, *args: Any, **kwargs: Any) -> Any:
+        """What the method gives on a generator of our own. The types of its scalars vary with NumPy's version."""
+        return getattr(_spare(self.kind), self.name)(*args, **kwargs)
+
+
+@functools.cache
+def _spare(kind: type) -> Any:
+    return kind(np.random.PCG64(0))
+
+
+def _method(names: str, kinds: tuple[type, ...] = (Generator, RandomState)) -> Callable[[Implementation], Any]:
+    """Registers a rule, which takes a _Draw and the user's arguments, for those of the kinds that have the name."""
+
+    def register(rule: Implementation) -> Implementation:
+        def run(kind: type, name: str, generator: Handle | None, /, *args: Any, **kwargs: Any) -> Any:
+            return rule(_Draw(kind, name, generator, args, kwargs), *args, **kwargs)
+
+        for kind, name in ((kind, name) for kind in kinds for name in names.split() if hasattr(kind, name)):
+            METHODS[kind][name] = functools.partial(run, kind, name)
+            if kind is RandomState:
+                implements(getattr(mtrand, name))(functools.partial(run, kind, name, None))
+        return rule
+
+    return register
+
+
+def _parameter(value: Any) -> Any:
+    require_plain(None if type(value) is np.ndarray else value)
+    result = numeric(value)
+    require(result.dtype.kind != "c")
+    return result
+
+
+def _size(size: Any) -> tuple[Int, ...]:
+    require_plain(size)
+    return as_shape(size)
+
+
+def _shape(size: Any, *parameters: Any) -> tuple[Int, ...] | None:
+    """None for a single number."""
+    shapes = [_parameter(value).shape for value in parameters]
+    if size is None:
+        return broadcast_shapes(*shapes) or None
+    shape = _size(size)
+    require_shape(broadcast_shapes(shape, *shapes), shape)
+    return shape
+
+
+def _scalar_like(example: Any) -> Returns:
+    return Returns(example.dtype if isinstance(example, np.generic) else type(example))
+
+
+def _floats(shape: tuple[Int, ...] | None, dtype: Any = FLOAT) -> Returns:
+    return Returns(float) if shape is None else Returns(dtype, shape)
+
+
+def _register_distribution(name: str, parameters: str, discrete: bool) -> None:
+    names = [*parameters.split(), "size"]
+
+    @_method(name)
+    def _(draw: _Draw, /, *args: Any, **kwargs: Any) -> Any:
+        require(len(args) <= len(names) and set(kwargs) <= set(names[len(args) :]))
+        given = dict(zip(names, args)) | kwargs
+        shape = _shape(given.pop("size", None), *given.values())
+        if not discrete:
+            return draw(_floats(shape))
+        return draw(Returns(int) if shape is None else Returns(draw.integer, shape))
+
+
+_CONTINUOUS = {
+    "beta": "a b",
+    "chisquare": "df",
+    "exponential": "scale",
+    "f": "dfnum dfden",
+    "gamma": "shape scale",
+    "gumbel": "loc scale",
+    "laplace": "loc scale",
+    "logistic": "loc scale",
+    "lognormal": "mean sigma",
+    "normal": "loc scale",
+    "pareto": "a",
+    "power": "a",
+    "random_sample": "",
+    "rayleigh": "scale",
+    "standard_cauchy": "",
+    "standard_gamma": "shape",
+    "standard_t": "df",
+    "triangular": "left mode right",
+    "uniform": "low high",
+    "vonmises": "mu kappa",
+    "wald": "mean scale",
+    "weibull": "a",
+}
+_DISCRETE = {"binomial": "n p", "geometric": "p", "negative_binomial": "n p", "poisson": "lam", "zipf": "a"}
+
+for _name, _parameters in (_CONTINUOUS | _DISCRETE).items():
+    _register_distribution(_name, _parameters, _name in _DISCRETE)
+
+
+@_method("random standard_normal standard_exponential")
+def _standard(draw: _Draw, /, size: Any = None, dtype: Any = FLOAT) -> Any:
+    require(as_dtype(dtype).kind == "f")
+    return draw(_floats(_shape(size), as_dtype(dtype)))
+
+
+@_method("rand randn")
+def _by_sizes(draw: _Draw, /, *sizes: Any) -> Any:
+    return draw(_floats(_shape(sizes or None)))
+
+
+@_method("randint integers")
+def _integers(
+    draw: _Draw, /, low: Any, high: Any = None, size: Any = None, dtype: Any = _DEFAULT, endpoint: Any = False
+) -> Any:
+    require_plain(endpoint)
+    options = {} if dtype is _DEFAULT else {"dtype": dtype}
+    as_dtype(options.get("dtype"))
+    shape = _shape(size, low, 0 if high is None else high)
+    if shape is None:
+        return draw(_scalar_like(draw.example(1, **options)))
+    # An empty result is made apart from the others, and may have another dtype of the same width.
+    (found,) = {draw.example(1, size=count, **options).dtype.char for count in (0, 1)}
+    return draw(Returns(found, shape))
+
+
+@_method("seed")
+def _seed(draw: _Draw, /, seed: Any = None) -> None:
+    require_plain(seed)
+    draw(None)
+
+
+@_method("choice")
+def _choice(draw: _Draw, /, a: Any, size: Any = None, replace: Any = True, p: Any = None, **options: Any) -> Any:
+    require(type(replace) is bool and all(type(value) in (bool, int) for value in options.values()))
+    require(options.get("axis", 0) == 0)
+    population, shape = _parameter(a), None if size is None else _size(size)
+    require(shape is None or len(shape) > 0)
+    require(p is None or _parameter(p).ndim == 1)
+    if population.ndim:
+        require(population.ndim == 1 or draw.kind is Generator)
+        return draw(Returns(population.dtype, (*(shape or ()), *population.shape[1:]) or None))
+    example = draw.example(1, shape and 1, replace, None if p is None else [1.0])
+    return draw(_scalar_like(example) if shape is None else Returns(example.dtype, shape))
+
+
+@_method("permutation")
+def _permutation(draw: _Draw, /, x: Any) -> Any:
+    values = _parameter(x)
+    if not values.ndim:
+        require(not isinstance(values, Array) and values.dtype == INT)
+        return draw(Returns(INT, (as_count(x),)))
+    require(values.ndim == 1 or is_dense(values, "C"))
+    require(values.size > 0)  # NumPy returns an empty array itself.
+    return draw(Returns(values.dtype, values.shape))
+
+
+@_method("shuffle")
+def _shuffle(draw: _Draw, /, x: Any, *axis: Any, **options: Any) -> None:
+    """A copy is shuffled and then stored, so that the write is checked and ordered like any other."""
+    writeable(x)
+    require(x.ndim > 0)
+    for each in (*axis, *options.values()):
+        as_axis(each, x.ndim)
+    assign(x, draw.through(_shuffled, Returns(x.dtype, x.shape)))
+
+
+def _shuffled(generator: Any, x: Any, *axis: Any, **options: Any) -> Any:
+    result = x.copy()
+    generator.shuffle(result, *axis, **options)
+    return result
+
+
+def _vectors(size: Any, vector: Any) -> tuple[Int, ...]:
+    values = _parameter(vector)
+    require(values.ndim == 1)
+    return (*(() if size is None else _size(size)), values.shape[0])
+
+
+@_method("multinomial")
+def _multinomial(draw: _Draw, /, n: Any, pvals: Any, size: Any = None) -> Any:
+    require(_parameter(n).ndim == 0)
+    return draw(Returns(draw.integer, _vectors(size, pvals)))
+
+
+@_method("dirichlet")
+def _dirichlet(draw: _Draw, /, alpha: Any, size: Any = None) -> Any:
+    return draw(Returns(FLOAT, _vectors(size, alpha)))
+
+
+@_method("multivariate_normal")
+def _multivariate_normal(draw: _Draw, /, mean: Any, cov: Any, size: Any = None, *others: Any, **options: Any) -> Any:
+    require_plain([others, list(options.values())])
+    require(asarray(_parameter(cov)).ndim == 2)
+    return draw.through(_multivariate_normal_or_nothing, Returns(FLOAT, _vectors(size, mean)))
+
+
+def _multivariate_normal_or_nothing(generator: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy draws first, and only then factors the covariance."""
+    modern = isinstance(generator, Generator)
+    state = generator.bit_generator.state if modern else generator.get_state(legacy=False)
+    try:
+        return generator.multivariate_normal(*args, **kwargs)
+    except BaseException:
+        if modern:
+            generator.bit_generator.state = state
+        else:
+            generator.set_state(state)
+        raise
