@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays import convert
-from kernels.arrays.convert import as_count, as_dtype, as_shape, asarray, assign, numeric, operand
+from kernels.arrays.convert import as_dtype, as_shape, asarray, assign, numeric, operand
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Int, Symbolic, as_size, as_sizes, is_int, larger, require
+from kernels.arrays.symbolic import Array, Int, as_size, as_sizes, require
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported, current
 from kernels.ir.graph import INT
@@ -109,24 +109,6 @@ def iota(count: Int) -> Array:
     return Array(current().buffer("iota", INT, (as_size(count),)))
 
 
-@implements(np.arange)
-def arange(*ends: Any, dtype: Any = None) -> Any:
-    require(1 <= len(ends) <= 3)
-    start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
-    if all(is_int(end) or (isinstance(end, Symbolic | np.generic) and numeric(end).dtype == INT) for end in ends):
-        start, stop, step = map(convert.as_index, (start, stop, step))
-        for end in start, stop, step:
-            require(end <= sizes.LARGEST_SIZE)
-            require(end >= -sizes.LARGEST_SIZE)
-        if dtype is None or (as_dtype(dtype).itemsize == 8 and as_dtype(dtype).kind in "if"):
-            require(step != 0)
-            span, stride = (stop - start, step) if step > 0 else (start - stop, -step)
-            return asarray(iota(as_count((larger(span, 0) + stride - 1) // stride)) * step + start, dtype)
-    if convert.has_symbols(ends):
-        raise Unsupported("arange with run-time bounds must count in int64")
-    return asarray(np.arange(*ends, dtype=dtype))
-
-
 @implements(np.array)
 def array(
     object: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", subok: bool = False, ndmin: int = 0
@@ -138,7 +120,7 @@ def array(
     elif copy and result is object:
         result = convert.copy(result, order=axis_order(order, result.ndim, result))
     require(copy is not False or result is object)
-    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result  # type: ignore[no-any-return]
+    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
 @implements(np.asarray, np.asanyarray)
@@ -164,3 +146,24 @@ def astype(a: Array, dtype: Any, order: Any = "K", casting: Any = "unsafe", *, c
         return a
     require(copy or dtype != a.dtype)
     return convert.copy(a, dtype, axis_order(order, a.ndim, a))
+
+
+@implements(np.astype)
+def _astype(x: Array, dtype: Any, /, *, copy: bool = True) -> Array:
+    require(isinstance(x, Array))
+    return astype(x, dtype, copy=copy)
+
+
+@implements(np.ascontiguousarray)
+def _ascontiguousarray(a: Any, dtype: Any = None) -> Array:
+    return array(a, dtype, copy=None, order="C", ndmin=1)
+
+
+@implements(np.asfortranarray)
+def _asfortranarray(a: Any, dtype: Any = None) -> Array:
+    return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+@implements(np.ndarray)
+def _ndarray(shape: Any, dtype: Any = float, *, order: Any = None) -> Array:
+    return empty(shape, dtype, order)

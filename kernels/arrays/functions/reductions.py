@@ -4,42 +4,70 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axes, as_axis, as_dtype, asarray
+from kernels.arrays.convert import (
+    as_axes,
+    as_axis,
+    as_dtype,
+    asarray,
+    assignable,
+    broadcast_shapes,
+    numeric,
+    require_shape,
+)
+from kernels.arrays.functions.results import into
 from kernels.arrays.reduce import reduce
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import require
+from kernels.arrays.symbolic import Scalar, require
 from kernels.ir.builder import Unsupported
+from kernels.ir.graph import BOOL
 from kernels.ir.primitives import ELEMENTWISE, REDUCTIONS
 
 
 @implements(np.ufunc.reduce)
 def reduce_ufunc(
-    ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: None = None, keepdims: bool = False
+    ufunc: np.ufunc,
+    array: Any,
+    axis: Any = 0,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = ...,
+    where: Any = True,
 ) -> Any:
     array, op = asarray(array), ufunc.__name__
-    require(out is None)
     signature = (None if dtype is None else np.dtype(dtype), None, None)
     loop = ufunc.resolve_dtypes((None, array.dtype, None), signature=signature, casting="unsafe", reduction=True)
     if op not in REDUCTIONS or loop[0].kind not in ELEMENTWISE[op].kinds:
         raise Unsupported(f"{op}.reduce of {loop[0]} is not supported")
+    dtype = as_dtype(loop[0])
     axis = None if not array.ndim and type(axis) is int and axis in (0, -1) else axis
-    return reduce(op, array, as_axes(axis, array.ndim), as_dtype(loop[0]), keepdims)
+    if initial is not ...:
+        require(numeric(initial).ndim == 0)
+        initial = Scalar(assignable(initial, dtype, ()))  # type: ignore[arg-type]
+    if where is not True:
+        where, neutral = numeric(where), initial if ufunc.identity is None else dtype.type(ufunc.identity)
+        require(where.dtype == BOOL and neutral is not ...)
+        require_shape(broadcast_shapes(array.shape, where.shape), array.shape)
+        array = np.where(where, asarray(array, dtype), neutral)
+    total = reduce(op, array, as_axes(axis, array.ndim), dtype, keepdims)
+    return into(out, total if initial is ... else ufunc(initial, total))
 
 
-@implements(np.sum, method="sum")
-def _sum(a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False) -> Any:
-    return reduce_ufunc(np.add, a, axis, dtype, out, keepdims)
+def _register_total(ufunc: np.ufunc, function: Any) -> None:
+    @implements(function, method=function.__name__)
+    def _(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False, **options: Any) -> Any:
+        return reduce_ufunc(ufunc, a, axis, dtype, out, keepdims, **options)
 
 
-@implements(np.prod, method="prod")
-def _prod(a: Any, axis: Any = None, dtype: Any = None, out: None = None, keepdims: bool = False) -> Any:
-    return reduce_ufunc(np.multiply, a, axis, dtype, out, keepdims)
+_register_total(np.add, np.sum)
+_register_total(np.multiply, np.prod)
 
 
 def _register(ufunc: np.ufunc, *functions: Any) -> None:
     @implements(*functions, method=functions[0].__name__)
-    def _(a: Any, axis: Any = None, out: None = None, keepdims: bool = False) -> Any:
-        return reduce_ufunc(ufunc, a, axis, None, out, keepdims)
+    def _(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, **options: Any) -> Any:
+        require("initial" not in options or ufunc.identity is None)
+        return reduce_ufunc(ufunc, a, axis, None, out, keepdims, **options)
 
 
 _register(np.maximum, np.max, np.amax)

@@ -17,6 +17,8 @@ from kernels.ir.builder import current
 from kernels.ir.graph import BOOL, FLOAT, INT
 from kernels.ir.views import DType
 
+_COUNTS_ARE_PYTHON_INTS = not hasattr(np.count_nonzero(0), "dtype")  # Before NumPy 2.3.
+
 
 def inexact(a: Array, dtype: Any = None) -> DType:
     """The dtype in which a mean is taken."""
@@ -99,7 +101,7 @@ def _ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> A
 @implements(np.count_nonzero)
 def _count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     count = asarray(a, BOOL).sum(axis, INT, keepdims=keepdims)
-    return as_index(count) if axis is None and not keepdims and type(np.count_nonzero(0)) is int else count
+    return as_index(count) if axis is None and not keepdims and _COUNTS_ARE_PYTHON_INTS else count
 
 
 @implements(np.cov)

@@ -17,7 +17,7 @@ from kernels.arrays.convert import (
     require_shape,
     stretched,
 )
-from kernels.arrays.functions.creation import is_dense
+from kernels.arrays.functions.creation import is_dense, zeros_like
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
 from kernels.ir import sizes
@@ -72,10 +72,10 @@ def _resolved(shape: list[Int], total: Int) -> Shape:
     shape = [1 if axis in unknown else as_count(size) for axis, size in enumerate(shape)]
     require(len(unknown) <= 1)
     if unknown:
-        known: Any = math.prod(shape)  # type: ignore[arg-type]
+        known: Any = math.prod(shape)
         require(known != 0)
         shape[unknown[0]] = total if as_size(known) == 1 else as_count(total // known)
-    require(math.prod(shape) == total)  # type: ignore[arg-type]
+    require(math.prod(shape) == total)
     return as_sizes(shape)
 
 
@@ -126,6 +126,12 @@ def ravel(a: Any, order: Any = "C") -> Array:
     return reshape(array if is_dense(array, "C") else copy(array, order=range(array.ndim)), -1)
 
 
+@implements(method="flatten")
+def _flatten(a: Array, order: Any = "C") -> Array:
+    require(order in ("C", "F"))
+    return reshape(copy(transpose(a) if order == "F" else a, order=range(a.ndim)), -1)
+
+
 @implements(method="view")
 def _view(a: Array, dtype: Any = None) -> Array:
     memory = a.memory
@@ -150,4 +156,4 @@ def _real(a: Array) -> Array:
 
 @implements(attribute="imag")
 def _imag(a: Array) -> Array:
-    return _component(a, 1) if a.dtype.kind == "c" else Array(np.zeros_like(a).memory, writeable=False)
+    return _component(a, 1) if a.dtype.kind == "c" else Array(zeros_like(a).memory, writeable=False)

@@ -43,7 +43,7 @@ class Routed:
 
 
 def routed(value):
-    registered = getattr(value, "__hash__", None) and not isinstance(value, type) and value in FUNCTIONS
+    registered = getattr(value, "__hash__", None) and value in FUNCTIONS
     return Routed(value) if registered or isinstance(value, types.ModuleType | np.ufunc) else value
 
 

@@ -1,0 +1,93 @@
+"""Differences and running totals along an axis."""
+
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.convert import as_axis, as_dtype, asarray, numeric, weak_type
+from kernels.arrays.functions.axes import along, expand_dims, listed_axes
+from kernels.arrays.functions.creation import empty_like
+from kernels.arrays.functions.joining import concatenate
+from kernels.arrays.functions.results import cast, into
+from kernels.arrays.functions.splitting import fixed
+from kernels.arrays.functions.statistics import inexact
+from kernels.arrays.functions.views import broadcast_to, reshape
+from kernels.arrays.reduce import scan
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, Scalar, require
+
+_HIGHEST_DIFFERENCE = 32
+
+
+def _neighbours(a: Array, axis: int, distance: int = 1) -> tuple[Any, Any]:
+    """The later and the earlier of each pair of elements this far apart."""
+    return a[along(axis, slice(distance, None))], a[along(axis, slice(-distance))]
+
+
+@implements(np.diff)
+def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = ..., append: Any = ...) -> Any:
+    n, a = fixed(n), asarray(a)
+    require(0 < n <= _HIGHEST_DIFFERENCE)
+    axis = as_axis(axis, a.ndim)
+    if prepend is not ... or append is not ...:
+        edge = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
+        parts = [asarray(part) for part in (prepend, a, append) if part is not ...]
+        a = concatenate([part if part.ndim else broadcast_to(part, edge) for part in parts], axis)
+    for _ in range(n):
+        a = (np.not_equal if a.dtype.kind == "b" else np.subtract)(*_neighbours(a, axis))
+    return a
+
+
+@implements(np.ediff1d)
+def _ediff1d(ary: Any) -> Any:
+    return np.subtract(*_neighbours(reshape(ary, -1), 0))
+
+
+@implements(np.gradient)
+def _gradient(f: Any, *spacings: Any, axis: Any = None, edge_order: int = 1) -> Any:
+    """With even spacing, and differences of first order at the edges."""
+    f = asarray(f)
+    axes = listed_axes(axis, f.ndim)
+    require(bool(axes) and edge_order == 1 and f.dtype.kind != "b" and len(spacings) in (0, 1, len(axes)))
+    require(all(numeric(each).ndim == 0 and numeric(each).dtype.kind in "iuf" for each in spacings))
+    f = cast(f, inexact(f))
+    slopes = []
+    for each, spacing in zip(axes, (spacings or (1.0,)) * len(axes)):
+        require(f.shape[each] > 1)
+        twice = Scalar((2.0 * numeric(spacing)).operand, python=True) if weak_type(spacing) else 2.0 * spacing
+        slope = empty_like(f)
+        slope[along(each, slice(1, -1))] = np.subtract(*_neighbours(f, each, 2)) / twice
+        for edge, later in (0, 1), (-1, -1):
+            slope[along(each, edge)] = (f[along(each, later)] - f[along(each, later - 1)]) / spacing
+        slopes.append(slope)
+    return slopes[0] if len(slopes) == 1 else tuple(slopes)
+
+
+@implements(np.trapezoid)
+def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+    y = asarray(y)
+    position = as_axis(axis, y.ndim)
+    require(not isinstance(dx, list | tuple))
+    if x is not None:
+        x = asarray(x)
+        dx = expand_dims(diff(x), tuple(range(1, y.ndim - position))) if x.ndim == 1 else diff(x, axis=axis)
+    return (dx * np.add(*_neighbours(y, position)) / 2.0).sum(axis)
+
+
+@implements(np.ufunc.accumulate)
+def accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
+    array = asarray(array)
+    signature = (None if dtype is None else np.dtype(dtype), None, None)
+    loop = ufunc.resolve_dtypes((None, array.dtype, None), signature=signature, casting="unsafe", reduction=True)[0]
+    require(ufunc in (np.add, np.multiply) or (ufunc in (np.maximum, np.minimum) and loop.kind != "c"))
+    return into(out, scan(ufunc.__name__, array, as_axis(axis, array.ndim), as_dtype(loop)))
+
+
+def _register_running(function: Any, ufunc: np.ufunc) -> None:
+    @implements(function, method=function.__name__)
+    def _(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        return accumulate(ufunc, reshape(a, -1) if axis is None else a, 0 if axis is None else axis, dtype, out)
+
+
+_register_running(np.cumsum, np.add)
+_register_running(np.cumprod, np.multiply)

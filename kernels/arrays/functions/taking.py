@@ -1,0 +1,83 @@
+"""Indexing, spelled as functions."""
+
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.convert import as_axis, as_shape, asarray, numeric, require_shape
+from kernels.arrays.functions.axes import along, expand_dims
+from kernels.arrays.functions.creation import iota
+from kernels.arrays.functions.results import cast, into, laid_out, unwrapped
+from kernels.arrays.functions.views import reshape
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, require
+from kernels.ir.graph import BOOL, INT
+
+
+def _positions(indices: Any) -> Any:
+    indices = unwrapped(numeric(indices))
+    require(indices.dtype.kind in "iu" and np.can_cast(indices.dtype, INT))
+    return cast(indices, INT)
+
+
+@implements(np.take, method="take")
+def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: str = "raise") -> Any:
+    a, positions = reshape(a, -1) if axis is None else asarray(a), _positions(indices)
+    axis = 0 if axis is None else as_axis(axis, a.ndim)
+    size = a.shape[axis]
+    require(mode in ("raise", "wrap", "clip"))
+    if mode != "raise":
+        require(size > 0)
+        positions = positions % size if mode == "wrap" else np.clip(positions, 0, size - 1)
+    taken = a[along(axis, positions)]
+    return into(out, laid_out(taken) if positions.ndim or not taken.ndim else taken.copy())
+
+
+def _along_axis(arr: Array, indices: Array, axis: Any) -> tuple[Array, ...]:
+    require(isinstance(arr, Array) and isinstance(indices, Array))
+    require(indices.dtype.kind in "iu" and indices.ndim == arr.ndim)
+    axis = as_axis(axis, arr.ndim)
+    return tuple(
+        indices if each == axis else expand_dims(iota(size), [other for other in range(arr.ndim) if other != each])
+        for each, size in enumerate(arr.shape)
+    )
+
+
+@implements(np.take_along_axis)
+def _take_along_axis(arr: Array, indices: Array, axis: Any) -> Any:
+    arr, axis = (reshape(arr, -1), 0) if axis is None else (arr, axis)
+    return arr[_along_axis(arr, indices, axis)]
+
+
+@implements(np.put_along_axis)
+def _put_along_axis(arr: Array, indices: Array, values: Any, axis: Any) -> None:
+    arr[_along_axis(arr, indices, axis)] = values
+
+
+@implements(np.compress)
+def _compress(condition: Any, a: Any, axis: Any = None) -> Any:
+    a, condition = reshape(a, -1) if axis is None else asarray(a), asarray(condition, BOOL)
+    require(condition.ndim == 1)
+    return laid_out(a[along(0 if axis is None else as_axis(axis, a.ndim), condition)])
+
+
+@implements(np.extract)
+def _extract(condition: Any, arr: Any) -> Any:
+    arr, condition = asarray(arr), asarray(condition, BOOL)
+    require(arr.ndim > 0)
+    require_shape(condition.shape, arr.shape)
+    return arr[condition]
+
+
+@implements(np.unravel_index)
+def _unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
+    """Of one position. For several, NumPy's results are interleaved in one buffer."""
+    rest, shape = _positions(indices), as_shape(shape)
+    require(rest.ndim == 0 and bool(shape))
+    places = []
+    for size in shape[:0:-1]:
+        require(size > 0)
+        places.append(rest % size)
+        rest = rest // size
+    require((rest >= 0) & (rest < shape[0]))
+    return rest, *reversed(places)

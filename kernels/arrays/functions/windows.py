@@ -1,0 +1,64 @@
+"""Sliding windows, their tapers, and sums over them."""
+
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.calls import Returns, call
+from kernels.arrays.convert import as_axis, as_count, as_shape, asarray, has_symbols
+from kernels.arrays.functions.axes import at_least
+from kernels.arrays.functions.padding import pad
+from kernels.arrays.functions.results import cast
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, as_sizes, require
+from kernels.ir.graph import FLOAT
+
+
+@implements(np.lib.stride_tricks.sliding_window_view)
+def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Array:
+    x, window = asarray(x), as_shape(window_shape)
+    given = range(x.ndim) if axis is None else axis if isinstance(axis, tuple | list) else [axis]
+    axes = [as_axis(each, x.ndim) for each in given]
+    shape: list[Any] = list(x.shape)
+    for each, size in zip(axes, window, strict=True):
+        require(size > 0)
+        require(size <= shape[each])
+        shape[each] = as_count(shape[each] - size + 1)
+    steps = [(each, 1) for each in (*range(x.ndim), *axes)]
+    return Array(x.memory.remap(as_sizes([*shape, *window]), [0] * x.ndim, steps), writeable=False)
+
+
+def _register_taper(function: Any) -> None:
+    @implements(function)
+    def _(M: Any) -> Any:
+        """NumPy computes it, since a taper's ends cancel to values that depend on the cosine's last bit."""
+        return call(function, [M], returns=Returns(FLOAT, [as_count(M)])) if has_symbols(M) else asarray(function(M))
+
+
+for _taper in np.hanning, np.hamming, np.blackman, np.bartlett:
+    _register_taper(_taper)
+
+
+def _slid(signal: Array, taps: Array, mode: str) -> Any:
+    """The sum of products of the taps with each window of a signal that is no shorter."""
+    require(signal.ndim == taps.ndim == 1 and mode in ("valid", "same", "full"))
+    dtype = np.result_type(signal.dtype, taps.dtype)
+    signal, taps, count = cast(signal, dtype), cast(taps, dtype), taps.size
+    require(count > 0)
+    require(count <= signal.size)
+    if mode != "valid":
+        require(np.all(np.isfinite(taps)))  # The padding must add nothing.
+        signal = pad(signal, count - 1 if mode == "full" else (count // 2, count - count // 2 - 1))
+    return sliding_window_view(signal, count) @ taps
+
+
+@implements(np.convolve)
+def _convolve(a: Any, v: Any, mode: str = "full") -> Any:
+    a, v = at_least(1, a), at_least(1, v)
+    a, v = (v, a) if v.size > a.size else (a, v)
+    return _slid(a, v[::-1], mode)
+
+
+@implements(np.correlate)
+def _correlate(a: Any, v: Any, mode: str = "valid") -> Any:
+    return _slid(asarray(a), asarray(v).conj(), mode)

@@ -1,0 +1,79 @@
+"""Functions that write to their first argument. Each makes all of its checks before its one store."""
+
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.convert import (
+    asarray,
+    assign,
+    assignable,
+    numeric,
+    operand,
+    require_shape,
+    result_type,
+    weak_type,
+    writeable,
+)
+from kernels.arrays.functions.results import cast, unwrapped
+from kernels.arrays.indexing import select
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, Scalar, require
+from kernels.ir.builder import current
+from kernels.ir.graph import BOOL
+from kernels.ir.primitives import ELEMENTWISE
+
+_SCATTERED = (np.add, np.subtract, np.multiply, np.maximum, np.minimum, np.logical_or, np.logical_and, np.bitwise_or)
+_WRAPPING = (np.add, np.subtract, np.multiply)  # The low bits of the result depend on the operands' low bits alone.
+
+
+@implements(method="fill")
+def _fill(a: Array, value: Any) -> None:
+    require(numeric(value).ndim == 0)
+    assign(a, unwrapped(value))
+
+
+@implements(np.copyto)
+def _copyto(dst: Array, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    dtype = writeable(dst).dtype
+    if weak_type(src):
+        require(result_type(dst, src) == dtype and casting in ("same_kind", "unsafe"))
+        source = Scalar(operand(src, dtype, ()))  # type: ignore[arg-type]
+    else:
+        source = numeric(src)  # type: ignore[assignment]
+        require(np.can_cast(source.dtype, dtype, casting))
+    source = cast(source, dtype)
+    if where is not True:
+        where = numeric(where)
+        require(where.dtype == BOOL and where.ndim <= dst.ndim)
+    assign(dst, source if where is True else np.where(where, source, dst))
+
+
+@implements(np.putmask)
+def _putmask(a: Array, /, mask: Any, values: Any) -> None:
+    """With one value, or one for each element."""
+    dtype, mask = writeable(a).dtype, asarray(mask, BOOL)
+    require_shape(mask.shape, a.shape)
+    if not weak_type(values) and (values := numeric(values)).ndim:
+        require_shape(values.shape, a.shape)
+    require(weak_type(values) is not None or np.can_cast(values.dtype, dtype))
+    _copyto(a, values, where=mask)
+
+
+@implements(np.ufunc.at)
+def _at(ufunc: np.ufunc, a: Array, indices: Any, b: Any, /) -> None:
+    dtype, values = writeable(a).dtype, numeric(b)
+    require(ufunc in _SCATTERED and dtype.kind in ELEMENTWISE[ufunc.__name__].kinds)
+    loop = ufunc.resolve_dtypes((dtype, values.dtype, None))
+    wraps = ufunc in _WRAPPING and {dtype.kind, loop[0].kind} <= {"i", "u"}
+    # Rounding twice is harmless where both operands have the narrower precision.
+    exact = type(b) in (int, float) and dtype.kind == "f" and abs(b) < 2**24 and float(dtype.type(b)) == b
+    require(set(loop) == {dtype} or wraps or exact)
+    found = select(a, (indices,) if isinstance(indices, list) else indices)
+    require(values.ndim <= len(found.view.shape))
+    values = b if weak_type(b) else cast(values, dtype)
+    if found.offsets is None:
+        target = a.viewed(found.view)
+        assign(target, ufunc(target, Scalar(operand(values, dtype, ())) if weak_type(b) else values))  # type: ignore[arg-type]
+    else:
+        current().store(found.view, assignable(values, dtype, found.view.shape), found.offsets, ufunc.__name__)
