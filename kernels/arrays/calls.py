@@ -45,7 +45,9 @@ def call(
     builder = current()
     name = getattr(function, "__name__", "function")
     if not kwargs and all(map(_is_boxable, args)):
-        boxes = tuple(arg.box() if isinstance(arg, Symbolic) else Box(np.array(arg)[()], python=True) for arg in args)
+        boxes = tuple(
+            arg.box() if isinstance(arg, Symbolic) else Box(np.dtype(type(arg)).type(arg), True) for arg in args
+        )
     else:
         boxes = tuple(symbol.box() for symbol in _symbols([list(args), list((kwargs or {}).values())]))
         function = _filling(function, args, kwargs or {})

@@ -14,7 +14,7 @@ from kernels.ir.layout import kept_order
 from kernels.ir.views import dense_strides
 
 NDArray = np.ndarray[Any, Any]
-_CONSTANTS = (type(None), bool, int, float, complex, str)
+_CONSTANTS = (type(None), bool, int, float, complex, str, range)
 _SMALLEST = 3  # An axis of a miniature still has a stride that matters after losing an element.
 
 

@@ -49,6 +49,11 @@ def lookup(function: object) -> Implementation | None:
     for known, implementation in FUNCTIONS.items():
         if known is function:
             return implementation
+    return named(function)
+
+
+def named(function: object) -> Implementation | None:
+    """The entry in NAMED. As in FUNCTIONS, that of a ufunc takes operands that have been cast for its loop."""
     for (module, name), implementation in NAMED.items():
         if _is_original(function, module, name):
             return functools.partial(implementation, function)
@@ -58,7 +63,9 @@ def lookup(function: object) -> Implementation | None:
 def _is_original(function: object, module: str, name: str) -> bool:
     """Whether the module has it under this name, and it is the package's own code rather than a user's patch."""
     loaded = sys.modules.get(module)
-    if type(loaded) is not ModuleType or type(function) is not FunctionType or vars(loaded).get(name) is not function:
+    if type(loaded) is not ModuleType or vars(loaded).get(name) is not function:
         return False
+    if type(function) is not FunctionType:
+        return type(function) is np.ufunc and function.__name__ == name
     home = function.__globals__.get("__name__")
     return type(home) is str and home.partition(".")[0] == module.partition(".")[0]

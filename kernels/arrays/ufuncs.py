@@ -1,6 +1,5 @@
 """Calling a ufunc. NumPy itself resolves the dtypes."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from kernels.arrays.convert import (
     writeable,
 )
 from kernels.arrays.elementwise import elementwise
-from kernels.arrays.registry import FUNCTIONS, implements
+from kernels.arrays.registry import FUNCTIONS, implements, named
 from kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require
 from kernels.ir.builder import Unsupported
 from kernels.ir.layout import iteration_order
@@ -71,10 +70,9 @@ def _exactly_comparable(value: Any, other: Any) -> Any:
 
 
 def _compute(ufunc: np.ufunc, inputs: list[Any], loop: list[DType]) -> Any:
-    if ufunc in FUNCTIONS:
-        lowering: Callable[..., Any] = FUNCTIONS[ufunc]
-        return lowering(*(_cast(value, dtype) for value, dtype in zip(inputs, loop)))
     primitive = ELEMENTWISE.get(ufunc.__name__)
+    if lowering := FUNCTIONS.get(ufunc) or (None if primitive else named(ufunc)):
+        return lowering(*(_cast(value, dtype) for value, dtype in zip(inputs, loop)))
     if primitive and primitive.reference is ufunc and loop[ufunc.nin - 1].kind in primitive.kinds:
         return elementwise(ufunc.__name__, inputs, loop[:-1], loop[-1])
     return in_numpy(ufunc, [_cast(value, dtype) for value, dtype in zip(inputs, loop)], loop[ufunc.nin :])

@@ -42,8 +42,8 @@ class _Draw:
 
     def __init__(self, kind: type, name: str, generator: Handle | None, args: Any, kwargs: dict[str, Any]) -> None:
         self.kind, self.name, self.args, self.kwargs = kind, name, args, kwargs
-        self.function = getattr(kind if generator else mtrand, name)
-        self.receiver = [generator] if generator else []
+        self.function = getattr(mtrand if generator is None else kind, name)
+        self.receiver = [] if generator is None else [generator]
         self.integer = INT if kind is Generator else np.dtype(np.long)
 
     def __call__(self, returns: Returns | None) -> Any:
@@ -89,6 +89,8 @@ def _parameter(value: Any) -> Any:
 
 def _size(size: Any) -> tuple[Int, ...]:
     require_plain(size)
+    # `choice` rejects a bool only after it has drawn.
+    require(not any(type(each) is bool for each in (size if isinstance(size, tuple | list) else [size])))
     return as_shape(size)
 
 

@@ -17,6 +17,7 @@ ENTRY = "graph"
 _FUEL = 2**18  # Loop iterations, or about as much work in kernels, between two looks at signals and the GIL.
 _WORK_PER_FUEL = 16
 _REFUSALS = {MISS: (MISS.number,), DECLINED: (DECLINED.number,)}
+_RAISED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes the pending exception along.
 
 
 def emit_entry(module: Module, plan: Plan) -> list[object]:
@@ -169,7 +170,7 @@ class _Driver:
             scope.has_acted.set(1)
         result = capi.call(fn, PTR, "PyObject_Call", scope.constant(node.attr.function), args, fn.const(PTR, 0))
         scope.references.drop(holder)
-        self._unless(result.ne(0), node.attr.exit)
+        self._unless(result.ne(0), _RAISED if node.attr.exit is DECLINED else node.attr.exit)
         self._hold(node, result)
         self._burn(_FUEL // 256 * _WORK_PER_FUEL)
 
@@ -198,7 +199,8 @@ class _Driver:
         with fn.when(self.fuel.get() < 0, rare=True):
             self.fuel.set(_FUEL)
             capi.run(fn, "PyEval_RestoreThread", capi.call(fn, PTR, "PyEval_SaveThread"))
-            self._unless(capi.call(fn, I32, "PyErr_CheckSignals").eq(0), node.attr.exit)
+            quiet = capi.call(fn, I32, "PyErr_CheckSignals").eq(0)
+            self._unless(quiet, _RAISED if node.attr.exit is DECLINED else node.attr.exit)
 
     def _unless(self, condition: Value, exit_: Exit) -> None:
         with self.fn.when(~condition, rare=True):
