@@ -1,5 +1,6 @@
 """Turns what users pass into arrays, operands, shapes and axes."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -234,10 +235,18 @@ def as_shape(shape: Any) -> tuple[Int, ...]:
     return tuple(map(as_count, shape if isinstance(shape, tuple | list) else (shape,)))
 
 
+def fixed(value: Any) -> int:
+    """An int that decides the graph's structure. One that depends on the inputs is guarded to stay as it is."""
+    if isinstance(value, Dim) and (example := sizes.example(value.size)) is not None:
+        require(value == example)
+        return example
+    return operator.index(value)
+
+
 def as_axis(axis: Any, rank: int) -> int:
     if isinstance(axis, bool):
         raise TypeError("an integer is required")
-    return int(np.lib.array_utils.normalize_axis_index(axis, rank))
+    return int(np.lib.array_utils.normalize_axis_index(fixed(axis), rank))
 
 
 def as_axes(axis: Any, rank: int) -> tuple[int, ...]:

@@ -61,6 +61,8 @@ AXES = [
         lambda a: (np.split(a, 3), np.split(a, [2, 5, 20], axis=-1), np.array_split(a, 4, 2), np.array_split(a, 5)), T
     ),
     Case(lambda a: (np.hsplit(a, 2), np.vsplit(a, [1]), np.dsplit(a, 3), np.hsplit(a[0, 0], 3)), T),
+    Case(lambda a, cuts: np.split(a, np.cumsum(cuts)), V, positions(0, 7, 3)),
+    Case(lambda a, b: (np.flip(a, b.size - 1), np.split(a, b.size + 1), np.rot90(a, b.size)), T, (2,)),
     refused(lambda a: np.split(a, 2), V),
     refused(lambda a: np.squeeze(a, 0), M),
     refused(lambda s: (np.squeeze(s), np.flip(s)), scalar),
@@ -177,7 +179,9 @@ POINTWISE = [
     ),
     Case(lambda a, s, x: (np.clip(a, 0, 3, out=a), np.clip(s, 0, 1), np.clip(x, 0, 1)), M, S, 0.5, dtypes=REALS),
     refused(lambda a: (np.clip(a, -1000, 1000), np.clip(a, min=2)), V, dtypes="i1 u1"),
-    Case(lambda a, s: (np.round(a), np.around(a, 2), a.round(1), np.round(s, 1)), M, S, dtypes=NUMBERS),
+    Case(lambda a, s: (np.round(a), np.around(a, 2), a.round(1), np.round(s, 1)), M, S, dtypes=REALS),
+    refused(lambda a: (np.round(a), a.round(1)), M, dtypes="c16 ?"),
+    Case(lambda a: (np.divmod(a, 3), np.power(a, 2)), M, dtypes=REALS),
     Case(lambda a: (np.round(a * 100, -1), np.round(a, 3), np.round(a)), special(5, 9), dtypes=FLOATS),
     Case(
         lambda a, s: (np.real(a), np.imag(a), a.real, a.imag, a.conj(), a.conjugate(), np.real(s), np.imag(s)),
@@ -290,6 +294,9 @@ VIEWS = [
         T,
     ),
     Case(lambda s, e: (s.flatten(), s.ravel(), e.flatten(), e.reshape(3, 0)), S, EMPTY),
+    refused(lambda a, n: a[: n[0], :2].reshape(-1), M, positions(1, 2, 1)),
+    refused(lambda a, n: a[: n[0], :2].ravel(), M, positions(1, 2, 1)),
+    Case(lambda a, n: (a[: n[0], :2].reshape(-1), a[: n[0], :2].ravel()), M, positions(3, 4, 1)),
     Case(lambda a: np.broadcast_to(a, (2, *a.shape)), M),
     Case(
         lambda a: (
@@ -339,6 +346,7 @@ REDUCTIONS = [
         dtypes=ORDERED,
     ),
     refused(lambda a: np.nanmax(a * np.nan), V),
+    refused(lambda a: np.nanmin(a * np.nan, 0), M),
     refused(lambda a: np.nanargmax(a * np.nan), V),
     refused(lambda a: np.nanmean(a * np.nan), V),
 ]
@@ -579,6 +587,7 @@ CALCULUS = [
         (8,),
         ulps=SUM,
     ),
+    Case(lambda a, v: np.convolve(a, v, "same"), (70,), (40,), ulps=SUM),
     refused(lambda a: np.convolve(a, [1, np.inf]), V),
     refused(lambda a: np.correlate(a[:4], a, "same"), V, ulps=SUM),
 ]

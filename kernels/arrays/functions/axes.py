@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axes, as_axis, asarray, broadcast_shapes, stretched
+from kernels.arrays.convert import as_axes, as_axis, asarray, broadcast_shapes, fixed, stretched
 from kernels.arrays.functions.views import transpose
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, as_sizes, require
@@ -106,7 +106,7 @@ def _fliplr(m: Any) -> Any:
 def _rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
     m = asarray(m)
     first, second = as_axes(tuple(axes), m.ndim)
-    turns = range(4)[k % 4]
+    turns = fixed(k) % 4
     flipped = flip(m, ((), (second,), (first, second), (first,))[turns])
     return swapaxes(flipped, first, second) if turns % 2 else flipped
 

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis, as_dtype, asarray, numeric, weak_type
+from kernels.arrays.convert import as_axis, as_dtype, asarray, fixed, numeric, weak_type
 from kernels.arrays.functions.axes import along, expand_dims, listed_axes
 from kernels.arrays.functions.creation import empty_like
 from kernels.arrays.functions.joining import concatenate
 from kernels.arrays.functions.results import cast, into
-from kernels.arrays.functions.splitting import fixed
 from kernels.arrays.functions.statistics import inexact
 from kernels.arrays.functions.views import broadcast_to, reshape
 from kernels.arrays.reduce import scan

@@ -8,7 +8,7 @@ import numpy as np
 from kernels.arrays import convert
 from kernels.arrays.convert import as_dtype, as_shape, asarray, assign, numeric, operand
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Int, as_size, as_sizes, require
+from kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported, current
 from kernels.ir.graph import INT
@@ -21,7 +21,7 @@ def axis_order(order: Any, rank: int, like: Array | None = None) -> Sequence[int
     if like is not None and order in ("K", None) and like.ndim == rank:
         return kept_order(like.memory)
     if like is not None and order == "A":
-        order = "F" if is_dense(like, "F") and not is_dense(like, "C") else "C"
+        order = "F" if not is_dense(like, "C") and is_dense(like, "F") else "C"
     require(order in ("C", "F", None) or (order == "K" and like is not None))
     return range(rank)[::-1] if order == "F" else range(rank)
 
@@ -30,9 +30,9 @@ def is_dense(array: Array, order: str) -> bool:
     """Whether it is contiguous in C's or Fortran's order."""
     view = array.memory
     wanted = dense_strides(view.shape, view.dtype.itemsize, axis_order(order, array.ndim))
-    equal = current().compare
+    # The last test is for a size that only the running code knows, since the stride does not matter if that is 1.
     return 0 in view.shape or all(
-        size == 1 or current().decide(equal("equal", have, want), sizes.estimate(have - want) == 0)
+        size == 1 or as_int(have) == as_int(want) or as_int(size) == 1
         for size, have, want in zip(view.shape, view.strides, wanted)
     )
 

@@ -91,8 +91,8 @@ def _stand_in(array: Array) -> np.ndarray[Any, Any]:
     shape = [min(estimate(size), 2) for size in view.shape]
     gap = int(array.ndim > 1 and not is_dense(array, "C") and not is_dense(array, "F"))
     padded = np.zeros([shape[axis] + gap for axis in order], array.dtype).transpose(np.argsort(order))
-    corner = padded[(*(slice(size if step != 0 else min(size, 1)) for size, step in zip(shape, view.strides)), ...)]
-    return np.broadcast_to(corner, shape)
+    corner: list[Any] = [slice(size if step != 0 else min(size, 1)) for size, step in zip(shape, view.strides)]
+    return np.broadcast_to(padded[(*corner, ...)], shape)
 
 
 def _diagonals(factor: _Factor) -> _Factor:

@@ -50,7 +50,7 @@ def arange(*ends: Any, stop: Any = None, step: Any = None, dtype: Any = None, **
     if all(each.kind == "i" for each in dtypes) and (wanted is None or wanted.kind in "iuf"):
         return _counted(as_index(start), as_index(stop), as_index(step), INT if wanted is None else wanted)
     if not has_symbols([*given, step]) and (stop - start) * np.sign(step) <= _LARGEST_TABLE * abs(step):
-        return asarray(np.arange(start, stop, step, dtype))
+        return asarray(np.arange(start, stop, step, dtype=dtype))
     require(FLOAT in dtypes and dtypes <= {INT, FLOAT} and (wanted is None or wanted == FLOAT))
     return _stepped(start, stop, step)
 

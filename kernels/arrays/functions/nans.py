@@ -35,7 +35,8 @@ def _register_extreme(function: Any, plain: Any, worst: float) -> None:
         a = asarray(a)
         result = plain(_filled(a, worst), axis, keepdims=keepdims)
         if a.dtype.kind == "f":
-            require(np.all(np.any(a == a, axis)))
+            # An extreme that is not the filler shows that there was a number, with no second pass.
+            require(np.all(result != worst if result.dtype == a.dtype else np.any(a == a, axis)))
         return into(out, result)
 
 

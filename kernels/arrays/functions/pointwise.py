@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_dtype, asarray, copy, numeric, result_type, weak_type
+from kernels.arrays.convert import as_dtype, asarray, copy, fixed, numeric, result_type, weak_type
 from kernels.arrays.elementwise import elementwise
-from kernels.arrays.functions.creation import axis_order
+from kernels.arrays.functions.creation import axis_order, is_dense
 from kernels.arrays.functions.results import cast, into, laid_out, unwrapped
 from kernels.arrays.functions.splitting import items
 from kernels.arrays.registry import implements
@@ -61,13 +61,14 @@ def _clip(a: Any, a_min: Any = ..., a_max: Any = ..., out: Any = None, **named: 
 
 @implements(np.round, np.around, method="round")
 def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
-    a = asarray(a)
-    require(type(decimals) is int and abs(decimals) <= _EXACT_POWERS and a.dtype.kind != "b")
+    a, decimals = asarray(a), fixed(decimals)
+    require(abs(decimals) <= _EXACT_POWERS and a.dtype.kind != "b")
     if a.dtype.kind in "iu":
         require(decimals >= 0)
         sample = np.zeros(1, int)
         return into(out, unwrapped(a if sample.round() is sample else copy(a)))
     if a.dtype.kind == "c":
+        require(a.ndim < 2 or is_dense(a, "C"))
         return into(out, laid_out(from_parts(*(_round(part, decimals) for part in parts(a)))))
     if decimals == 0:
         return into(out, np.rint(a))

@@ -15,6 +15,7 @@ from kernels.arrays.convert import (
     require_shape,
 )
 from kernels.arrays.functions.results import into
+from kernels.arrays.functions.views import reshape
 from kernels.arrays.reduce import reduce
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Scalar, require
@@ -83,7 +84,7 @@ def _register_search(function: Any) -> None:
         require(out is None and array.dtype.kind != "c")
         if axis is not None and (array.ndim or axis not in (0, -1)):
             return reduce(function.__name__, array, [as_axis(axis, array.ndim)], array.dtype, keepdims)
-        position = reduce(function.__name__, array.reshape(-1), [0], array.dtype)
+        position = reduce(function.__name__, reshape(array, -1), [0], array.dtype)
         return position.reshape((1,) * array.ndim) if keepdims else position
 
 

@@ -5,21 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis
+from kernels.arrays.convert import as_axis, fixed
 from kernels.arrays.functions.axes import along, moveaxis
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Dim, require, smaller
-from kernels.ir import sizes
+from kernels.arrays.symbolic import Array, require, smaller
 
 _MOST_PARTS = 1024  # Each becomes nodes of its own.
 
 
-def fixed(count: Any) -> int:
-    """A count that decides the graph's structure. One that depends on the inputs is guarded to stay as it is."""
-    if isinstance(count, Dim) and (example := sizes.example(count.size)) is not None:
-        require(count == example)
-        return example
-    return int(count.__index__()) if isinstance(count, int | np.integer | Dim) else range(count).stop
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or (isinstance(value, Array) and value.ndim == 1)
 
 
 @implements(np.array_split)
@@ -27,8 +22,8 @@ def array_split(ary: Array, indices_or_sections: Any, axis: Any = 0) -> list[Arr
     require(isinstance(ary, Array))
     axis = as_axis(axis, ary.ndim)
     size: Any = ary.shape[axis]
-    if isinstance(indices_or_sections, list | tuple | range):
-        cuts = [0, *indices_or_sections, size]
+    if _is_sequence(indices_or_sections):
+        cuts = [0, *items(indices_or_sections), size]
     else:
         parts = fixed(indices_or_sections)
         require(0 < parts <= _MOST_PARTS)
@@ -39,7 +34,7 @@ def array_split(ary: Array, indices_or_sections: Any, axis: Any = 0) -> list[Arr
 @implements(np.split)
 def split(ary: Array, indices_or_sections: Any, axis: Any = 0) -> list[Array]:
     require(isinstance(ary, Array))
-    if isinstance(indices_or_sections, list | tuple | range):
+    if _is_sequence(indices_or_sections):
         return array_split(ary, indices_or_sections, axis)
     axis, parts = as_axis(axis, ary.ndim), fixed(indices_or_sections)
     require(0 < parts <= _MOST_PARTS)
@@ -67,7 +62,7 @@ def _dsplit(ary: Array, indices_or_sections: Any) -> list[Array]:
 
 def items(sequence: Any) -> list[Any]:
     """What a list, a tuple or an array's first axis holds."""
-    if isinstance(sequence, list | tuple):
+    if isinstance(sequence, list | tuple | range):
         return list(sequence)
     require(isinstance(sequence, Array) and sequence.ndim > 0)
     count = fixed(sequence.shape[0])

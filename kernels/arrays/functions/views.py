@@ -45,8 +45,7 @@ def broadcast_to(array: Any, shape: Any, subok: bool = False) -> Array:
     return Array(stretched(array, as_sizes(shape)).memory, writeable=False)
 
 
-@implements(np.reshape)
-def reshape(a: Any, /, shape: Any, order: Any = "C") -> Array:
+def reshape(a: Any, shape: Any, order: Any = "C") -> Array:
     array = asarray(a)
     given = [as_index(size) for size in (shape if isinstance(shape, tuple | list) else (shape,))]
     require(order in ("C", "F") and (bool(given) or array is a))
@@ -60,10 +59,20 @@ def reshape(a: Any, /, shape: Any, order: Any = "C") -> Array:
     return Array(_regrouped(dense, new) or dense)
 
 
+@implements(np.reshape)
+def _reshape(a: Any, /, shape: Any, order: Any = "C") -> Array:
+    """Users may write through the result, so a copy is made only where NumPy is sure to make one."""
+    result = reshape(a, shape, order)
+    if isinstance(a, Array) and result.memory.base is not a.memory.base:
+        for size in (*a.shape, *result.shape):
+            require(isinstance(size, int) or size != 1)
+    return result
+
+
 @implements(method="reshape")
 def _reshape_method(a: Array, *shape: Any, order: Any = "C") -> Array:
     require(len(shape) > 0)
-    return reshape(a, shape[0] if len(shape) == 1 else shape, order)
+    return _reshape(a, shape[0] if len(shape) == 1 else shape, order)
 
 
 def _resolved(shape: list[Int], total: Int) -> Shape:

@@ -10,8 +10,10 @@ from kernels.arrays.functions.axes import at_least
 from kernels.arrays.functions.padding import pad
 from kernels.arrays.functions.results import cast
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_sizes, require
+from kernels.arrays.symbolic import Array, Scalar, as_sizes, require
 from kernels.ir.graph import FLOAT
+
+_FEW_TAPS = 32  # Up to this many are spelled out, so that vectors run along the signal.
 
 
 @implements(np.lib.stride_tricks.sliding_window_view)
@@ -49,7 +51,10 @@ def _slid(signal: Array, taps: Array, mode: str) -> Any:
     if mode != "valid":
         require(np.all(np.isfinite(taps)))  # The padding must add nothing.
         signal = pad(signal, count - 1 if mode == "full" else (count // 2, count - count // 2 - 1))
-    return sliding_window_view(signal, count) @ taps
+    windows = sliding_window_view(signal, count)
+    if not isinstance(count, int) or count > _FEW_TAPS:
+        return windows @ taps
+    return sum((windows[:, tap] * taps[tap] for tap in range(count)), Scalar(dtype.type(0)))
 
 
 @implements(np.convolve)

@@ -1,13 +1,13 @@
 """Every registered NumPy function, method and attribute against NumPy itself."""
 
-import importlib
-import importlib.util
 import itertools
 import random
 import sys
 import types
 import warnings
 
+import call_cases
+import function_cases
 import numpy as np
 import pytest
 from cases import LAYOUTS
@@ -16,8 +16,7 @@ from graphs import Traced, assert_match, duplicate
 from kernels.arrays.registry import ATTRIBUTES, FUNCTIONS, METHODS
 from kernels.ir.builder import Unsupported
 
-TABLES = [name for name in ("function_cases", "call_cases") if importlib.util.find_spec(name)]
-CASES = [case for table in TABLES for case in importlib.import_module(table).CASES]
+CASES = function_cases.CASES + call_cases.CASES
 REFUSALS = (Unsupported, TypeError, ValueError, IndexError, OverflowError)
 NATIVE_SHARE = 0.5  # Of the cases, each in one of its variants.
 
