@@ -10,7 +10,7 @@ import numpy as np
 
 from kernels.arrays.registry import ATTRIBUTES, FUNCTIONS, METHODS
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported, current
+from kernels.ir.builder import NeedsConstant, Unsupported, current
 from kernels.ir.graph import BOOL, Box, Node
 from kernels.ir.sizes import Polynomial, Shape, Size
 from kernels.ir.views import DType, View
@@ -42,7 +42,7 @@ class Symbolic:
         return FUNCTIONS[function](*args, **kwargs)
 
     def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
-        raise Unsupported("it needs a value that is only known when the graph runs")
+        raise NeedsConstant
 
     __array__ = __index__ = __int__ = __float__ = __complex__ = _refuse
 

@@ -38,6 +38,13 @@ class Unsupported(Exception):
     """The graph cannot express this, so NumPy or CPython must run it. The message is for the user."""
 
 
+class NeedsConstant(Unsupported):
+    """It could be expressed if one of the values were known now."""
+
+    def __init__(self) -> None:
+        super().__init__("it needs a value that is only known when the graph runs")
+
+
 class Snapshot:
     """A point from which the caller can redo the work. Its exit is built only if something can fail."""
 
@@ -232,6 +239,8 @@ class Builder:
         """The same value, from a point in the graph at which it is known to lie within these bounds."""
         least, most = sizes.bounds(size)
         if isinstance(size, int) or (low <= least and most <= high):
+            return size
+        if sizes.example(size) is not None:
             return size
         node = self.add(Node("positive", "scalar", INT, (self.from_size(size),)))
         node.bounds = max(low, least), min(high, most)

@@ -183,7 +183,7 @@ class Graph:
         finished, seen = [], {self.entry}
         path = [(self.entry, iter(reversed(self.entry.successors)))]
         while path:
-            block, rest = path[-1]
+            rest = path[-1][1]
             following = next((each for each in rest if each not in seen), None)
             if following is None:
                 finished.append(path.pop()[0])

@@ -1,0 +1,1 @@
+"""What sot tells its user."""

@@ -1,0 +1,1 @@
+"""Simulates bytecode, and gathers a graph, its guards and its effects."""

@@ -1,0 +1,181 @@
+"""Calling a value: by a model of what it does, or by entering its bytecode."""
+
+import inspect
+import types
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from kernels.ir.builder import Unsupported
+from sot.frontend import NULL, UnknownInstruction, decode
+from sot.tracer.heap import dicts
+from sot.tracer.polyfills import objects
+from sot.tracer.state import Frame
+from sot.tracer.trace import Trace
+from sot.tracer.values import Function, Input, Method, Raised, Value, describe, is_class
+
+# A model takes the trace and the call's arguments. It gives the result, or a Frame that will return the result.
+Model = Callable[..., Value]
+M = TypeVar("M", bound=Model)
+
+MODELS: dict[int, Model] = {}  # By the id of a callable that lives as long as the process.
+FAMILIES: list[Callable[[Any], Model | None]] = []  # Each finds the models for a whole family of callables.
+skipped: weakref.WeakSet[types.CodeType] = weakref.WeakSet()
+wrappers: weakref.WeakSet[types.FunctionType] = weakref.WeakSet()
+
+_MOST_FRAMES = 100
+_ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
+_kept: list[object] = []
+
+
+def models(*functions: object) -> Callable[[M], M]:
+    """A call that does not fit the model's signature is left to Python."""
+
+    def register(model: M) -> M:
+        _kept.extend(functions)
+        MODELS.update(dict.fromkeys(map(id, functions), model))
+        return model
+
+    return register
+
+
+def polyfill(original: object, replacement: object) -> None:
+    """The tracer is to run `replacement`, which is plain Python, wherever `original` is called."""
+    models(original)(lambda t, /, *args, **kwargs: call(t, replacement, *args, **kwargs))
+
+
+def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
+    function = t.resolve(function)
+    kind = type(function)
+    if kind is Method:
+        return call(t, function.function, function.receiver, *args, **kwargs)
+    real = function.value if kind is Input else function
+    if id(real) in MODELS:
+        t.pin(function)
+        return _apply(t, MODELS[id(real)], real, args, kwargs)
+    if kind is Function:
+        return _enter(t, function, function.code, args, kwargs)
+    if kind is not Input and (model := next(filter(None, (find(real) for find in FAMILIES)), None)):
+        return _apply(t, model, real, args, kwargs)
+    if type(real) is types.FunctionType and (kind is Input or is_internal(real)):
+        if real in wrappers:
+            t.pin(function)
+            return call(t, t.read(real.__wrapped__, "{}.__wrapped__", function), *args, **kwargs)
+        if kind is Input:
+            t.guards.require("{}.__code__ is {}", function, real.__code__)
+        return _enter(t, function, real.__code__, args, kwargs)
+    if kind is Input and type(real) is types.MethodType:
+        parts = (t.read(getattr(real, name), f"{{}}.{name}", function) for name in ("__func__", "__self__"))
+        return call(t, *parts, *args, **kwargs)
+    if kind is Input and type(real) is types.BuiltinFunctionType:
+        t.guards.require("{}.__name__ == {}", function, real.__name__)
+        receiver = t.read(real.__self__, "{}.__self__", function)
+        return call(t, objects.call_builtin_method, receiver, real.__name__, args, dicts.new(t, kwargs))
+    is_object = kind is Input or t.type_of(function) is not kind or is_class(real)
+    special = t.lookup(t.type_of(function), "__call__") if is_object else NULL
+    if special is NULL or (type(special) is types.WrapperDescriptorType and id(special) not in MODELS):
+        raise Unsupported(
+            f"{describe(real if kind is Input or not is_object or is_class(real) else t.type_of(function))} cannot be traced"
+        )
+    if t.type_of(special) not in (types.FunctionType, types.WrapperDescriptorType):
+        raise Unsupported("`__call__` is not a plain method")
+    return call(t, special, function, *args, **kwargs)
+
+
+def _apply(t: Trace, model: Model, real: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    try:
+        return model(t, *args, **kwargs)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:
+            raise
+        raise Unsupported(f"{describe(real)} is not supported with these arguments") from None
+
+
+def catching(t: Trace, cls: type[BaseException], default: Value, attempt: Callable[[], Value]) -> Value:
+    """The attempt's result, or `default` if it raises `cls`, whether now or in the frame that it gives."""
+    try:
+        result = attempt()
+    except Raised as raised:
+        if cls not in t.order_of(raised.exception.cls):
+            raise
+        return default
+    if type(result) is Frame:
+        result.catch += ((cls, default),)
+    return result
+
+
+def is_internal(function: Value) -> bool:
+    """Whether it is one of our own stand-ins, whose globals never change."""
+    while type(function) is Function:
+        function = function.parent
+    return type(function) is types.FunctionType and function.__module__.startswith(("sot.tracer.", "sot.frontend."))
+
+
+def _enter(t: Trace, function: Value, code: types.CodeType, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Frame:
+    if code in skipped:
+        raise Unsupported(f"{code.co_qualname} is skipped")
+    if code.co_flags & _ASYNC or not code.co_flags & inspect.CO_OPTIMIZED:
+        raise Unsupported(f"{code.co_qualname} is not a plain function or generator")
+    if len(t.state.frames) >= _MOST_FRAMES:
+        raise Unsupported(f"calls are inlined at most {_MOST_FRAMES} deep")
+    try:
+        decoded = decode(code)
+    except UnknownInstruction as error:
+        raise Unsupported(str(error)) from None
+    slots = _bind(t, function, code, args, kwargs)
+    slots += [NULL] * (decoded.first_free - len(slots)) + closure(t, function, len(code.co_freevars))
+    return Frame(function, code, decoded, slots, decoded.start, is_internal(function))
+
+
+def closure(t: Trace, function: Value, count: int) -> list[Value]:
+    if not count:
+        return []
+    if type(function) is Function:
+        return list(function.attributes["__closure__"])
+    cells = function.value.__closure__
+    return [t.read(cell, "{}.__closure__[{}]", function, index, lazy=True) for index, cell in enumerate(cells)]
+
+
+def _attribute(t: Trace, function: Value, name: str) -> Value:
+    if type(function) is Function:
+        return function.attributes.get(name)
+    if type(function) is Input:
+        return t.resolve(t.read(getattr(function.value, name), f"{{}}.{name}", function))
+    found = getattr(function, name)
+    return dicts.new(t, found) if type(found) is dict else found
+
+
+def _bind(
+    t: Trace, function: Value, code: types.CodeType, args: tuple[Value, ...], kwargs: dict[str, Value]
+) -> list[Value]:
+    """The parameters' slots."""
+    count = code.co_argcount
+    names = code.co_varnames[: count + code.co_kwonlyargcount]
+    slots = [*args[:count], *[NULL] * (len(names) - min(len(args), count))]
+    extra = {}
+    for name, value in kwargs.items():
+        if name not in names[code.co_posonlyargcount :]:
+            extra[name] = value
+        elif slots[names.index(name)] is NULL:
+            slots[names.index(name)] = value
+        else:
+            t.fail(TypeError)
+    for index, name in enumerate(names):
+        if slots[index] is not NULL:
+            continue
+        if index < count:
+            defaults = _attribute(t, function, "__defaults__") or ()
+            slots[index] = defaults[index - count] if count - index <= len(defaults) else NULL
+        elif (defaults := _attribute(t, function, "__kwdefaults__")) is not None:
+            slots[index] = dicts.get(t, defaults, name)
+        if slots[index] is NULL:
+            t.fail(TypeError)
+    if code.co_flags & inspect.CO_VARARGS:
+        slots.append(tuple(args[count:]))
+    elif len(args) > count:
+        t.fail(TypeError)
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        slots.append(dicts.new(t, extra))
+    elif extra:
+        t.fail(TypeError)
+    return slots

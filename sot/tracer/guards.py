@@ -1,0 +1,110 @@
+"""The Python source that fetches a trace's inputs and checks all that was assumed of them."""
+
+import weakref
+from collections.abc import Hashable
+from typing import Any
+
+from sot.frontend import assign_tag, version_tag
+from sot.tracer.values import Input, Value, is_constant
+
+_SHORT_LITERAL = 2**64
+
+
+class Guards:
+    def __init__(self, paths: dict[Hashable, int]) -> None:
+        self.lines: list[tuple[str, str]] = []  # A variable and its expression, or "" and a condition.
+        self.constants: dict[str, object] = {}
+        self.inputs: dict[str, Input] = {}
+        self._paths = paths
+        self._names: dict[int, str] = {}
+        self._conditions: set[str] = set()
+
+    def constant(self, value: object) -> str:
+        """A name for an object. Nothing of the user's enters the source as text, apart from a str's `repr`."""
+        if id(value) not in self._names:
+            self._names[id(value)] = name = f"c{len(self._names)}"
+            self.constants[name] = value
+        return self._names[id(value)]
+
+    def path(self, template: str, args: tuple[Value, ...]) -> int:
+        return self._paths.setdefault((template, *map(_identity, args)), len(self._paths))
+
+    def spell(self, value: Value) -> str:
+        """An expression for a value that does not depend on the graph."""
+        kind = type(value)
+        if kind is Input:
+            return self.fetch(value)
+        if value is None or kind is bool or (kind is int and abs(value) < _SHORT_LITERAL):
+            return f"({value})"
+        if kind is list or (kind is tuple and not is_constant(value)):
+            items = "".join(f"{self.spell(item)}, " for item in value)
+            return f"[{items}]" if kind is list else f"({items})"
+        if kind is slice and not is_constant(value):
+            return f"{self.constant(slice)}(*{self.spell((value.start, value.stop, value.step))})"
+        return self.constant(value)
+
+    def fetch(self, source: Input) -> str:
+        """Also guards that the source exists."""
+        if not source.name:
+            expression = source.template.format(*map(self.spell, source.args))
+            source.name = f"v{len(self.inputs)}"
+            self.inputs[source.name] = source
+            self.lines.append((source.name, expression))
+        return source.name
+
+    def require(self, template: str, *args: Value) -> None:
+        condition = template.format(*map(self.spell, args))
+        if condition not in self._conditions:
+            self._conditions.add(condition)
+            self.lines.append(("", condition))
+
+
+def _identity(value: Value) -> Hashable:
+    kind = type(value)
+    if kind is Input:
+        return value.path  # type: ignore[no-any-return]
+    if kind is tuple or kind is list:
+        return kind, *map(_identity, value)
+    if kind is slice:
+        return kind, _identity((value.start, value.stop, value.step))
+    if kind is weakref.ref:
+        return kind, id(value())
+    return (kind, value if kind in (int, str) else repr(value)) if is_constant(value) else (object, id(value))
+
+
+def find_owner(cls: type, name: str, start: int = 0) -> int | None:
+    """The place in the method resolution order of the class that defines the name."""
+    order = mro(cls)
+    return next((index for index in range(start, len(order)) if name in namespace(order[index])), None)
+
+
+def mro(cls: type) -> tuple[type, ...]:
+    return type.__dict__["__mro__"].__get__(cls)  # type: ignore[no-any-return]
+
+
+def namespace(cls: type) -> Any:
+    return type.__dict__["__dict__"].__get__(cls)
+
+
+class ClassFacts:
+    """Where a mutable class finds some names. While its version tag stands, none of them can have moved."""
+
+    __slots__ = ("_class", "_order", "cell", "owners", "tag")
+
+    def __init__(self, cls: type) -> None:
+        self._class = weakref.ref(cls)
+        self._order = list(map(weakref.ref, mro(cls)))
+        self.owners: dict[tuple[str, int], int | None] = {}
+        self.cell, self.tag = version_tag(cls), -1
+
+    def still_hold(self) -> bool:
+        cls = self._class()
+        assert cls
+        assign_tag(cls)
+        tag = self.cell.value
+        holds = list(map(id, mro(cls))) == [id(each()) for each in self._order] and all(
+            find_owner(cls, *query) == owner for query, owner in self.owners.items()
+        )
+        if holds and tag:
+            self.tag = tag
+        return holds

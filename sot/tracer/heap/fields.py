@@ -1,0 +1,41 @@
+"""Fields: the slots of instances, the contents of cells, and the like."""
+
+import keyword
+
+from sot.frontend import NULL
+from sot.tracer.heap.lifetimes import before_release
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input, Made, Value
+
+
+def peek(real: object, name: str) -> object:
+    """The field of a real object whose class has a plain slot by that name, or NULL if it is empty."""
+    try:
+        return object.__getattribute__(real, name)
+    except (AttributeError, ValueError):
+        return NULL
+
+
+def get(t: Trace, owner: Made | Input, name: str, is_direct: bool = True) -> Value:
+    """NULL if it is empty. `is_direct` says that the dot operator reaches it with no hook in the way."""
+    writes = t.state.heap.get(owner, {})
+    if name in writes or type(owner) is Made:
+        return writes.get(name, NULL)
+    assert type(owner) is Input
+    t.read_keys[owner].add(name)
+    found = peek(owner.value, name)
+    if found is NULL:
+        t.guards.require("{}({}, {}) is {}", peek, owner, name, NULL)
+        return NULL
+    if is_direct and name.isascii() and name.isidentifier() and not keyword.iskeyword(name):
+        return t.read(found, f"{{}}.{name}", owner)
+    return t.read(found, "{}({}, {})", getattr if is_direct else object.__getattribute__, owner, name)
+
+
+def put(t: Trace, owner: Made | Input, name: str, value: Value) -> None:
+    """NULL empties it."""
+    if type(owner) is Input:
+        before_release(peek(owner.value, name))
+        t.written_keys[owner].add(name)
+        t.state.heap.setdefault(owner, {})
+    t.changing(owner)[name] = value

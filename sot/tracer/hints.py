@@ -1,0 +1,55 @@
+"""What one attempt at a trace learns for the next."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from sot.report.stats import Stop
+from sot.tracer.values import Position
+
+
+class Retrace(Exception):
+    """A hint has been added, and the trace must start again."""
+
+
+class Fallback(Exception):
+    """The frame cannot be simulated."""
+
+    def __init__(self, stop: Stop) -> None:
+        self.stop = stop
+
+
+class LoopMode(Enum):
+    BLOCKS = auto()
+    UNROLL = auto()
+    BREAK = auto()  # Its body is traced on its own, once.
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why the trace breaks at some instruction."""
+
+    stop: Stop | None  # None if the instruction only leads to an exception, which is no break.
+    in_callee: bool = False  # Then the callee is worth a translation of its own.
+
+
+@dataclass
+class History:
+    """Kept by a site across its translations."""
+
+    paths: dict[Hashable, int] = field(default_factory=dict)
+    # The values, or shapes, that each source has been specialised to.
+    seen: dict[int, set[Any]] = field(default_factory=lambda: defaultdict(set))
+
+
+@dataclass
+class Hints:
+    """Kept across the attempts at one translation."""
+
+    breaks: dict[Position, Cause] = field(default_factory=dict)
+    loops: dict[Hashable, LoopMode] = field(default_factory=dict)
+    trips: dict[Hashable, int] = field(default_factory=dict)  # Of the loops whose length is a constant.
+    parameters: dict[Hashable, set[int]] = field(default_factory=lambda: defaultdict(set))  # Leaves, by join.
+    built_lists: dict[Hashable, Any] = field(default_factory=dict)  # What each one's items are like.

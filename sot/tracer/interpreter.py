@@ -1,0 +1,290 @@
+"""Runs the neutral ops on symbolic values."""
+
+import builtins
+import operator
+import types
+from typing import Any
+
+from kernels.arrays.symbolic import Scalar
+from kernels.ir.builder import Unsupported
+from kernels.ir.graph import Node
+from sot.frontend import NULL
+from sot.tracer.calls import call, catching
+from sot.tracer.heap import dicts, fields
+from sot.tracer.heap.lifetimes import before_release
+from sot.tracer.models import attributes, exceptions, generators, iteration, modules
+from sot.tracer.paths import PathEnded, Paths
+from sot.tracer.polyfills import objects
+from sot.tracer.state import Frame
+from sot.tracer.trace import Trace
+from sot.tracer.values import Function, Made, Raised, Value
+
+END = object()
+
+
+class Interpreter:
+    """Each public method but `step` and `unwind` is the op of that name; `frontend/instruction.py` defines them."""
+
+    def __init__(self, t: Trace, paths: Paths) -> None:
+        self.t, self.paths = t, paths
+
+    @property
+    def frame(self) -> Frame:
+        return self.t.state.frames[-1]
+
+    def step(self) -> None:
+        frame = self.frame
+        instruction = frame.instruction
+        if frame.index == len(instruction.ops):
+            assert instruction.next is not None
+            self.jump(instruction.next)
+            return
+        name, *args = instruction.ops[frame.index]
+        frame.index += 1
+        getattr(self, name if name not in ("import", "return", "yield", "raise") else name + "_")(*args)
+
+    def _push(self, result: Value) -> None:
+        """A Frame stands for the value that it will return."""
+        if type(result) is Frame:
+            self.t.clock += 1
+            self.t.state.frames.append(result)
+        else:
+            self.frame.stack.append(result)
+
+    def _take(self, count: int) -> list[Value]:
+        stack = self.frame.stack
+        taken = stack[len(stack) - count :]
+        del stack[len(stack) - count :]
+        return taken
+
+    def _bound(self, value: Value, error: type[Exception]) -> Value:
+        return self.t.fail(error) if self.t.is_null(value) else value
+
+    def const(self, value: Any) -> None:
+        self._push(value)
+
+    def null(self) -> None:
+        self._push(NULL)
+
+    def pop(self) -> None:
+        before_release(self.frame.stack.pop())
+
+    def copy(self, depth: int) -> None:
+        self._push(self.frame.stack[-depth])
+
+    def swap(self, depth: int) -> None:
+        stack = self.frame.stack
+        stack[-1], stack[-depth] = stack[-depth], stack[-1]
+
+    def load(self, slot: int) -> None:
+        self._push(self._bound(self.frame.slots[slot], UnboundLocalError))
+
+    def store(self, slot: int) -> None:
+        frame = self.frame
+        if not frame.internal:
+            before_release(frame.slots[slot])
+        self.t.clock += 1
+        frame.slots[slot] = frame.stack.pop()
+
+    def delete(self, slot: int) -> None:
+        self._bound(self.frame.slots[slot], UnboundLocalError)
+        self.null()
+        self.store(slot)
+
+    def take(self, slot: int) -> None:
+        self._push(self.frame.slots[slot])
+        self.frame.slots[slot] = NULL
+
+    def make_cell(self, slot: int) -> None:
+        value = self.frame.slots[slot]
+        self.frame.slots[slot] = self.t.new(types.CellType, {"cell_contents": NULL if self.t.is_null(value) else value})
+
+    def load_deref(self, slot: int) -> None:
+        error = NameError if slot >= self.frame.decoded.first_free else UnboundLocalError
+        self._push(self._bound(fields.get(self.t, self.frame.slots[slot], "cell_contents"), error))
+
+    def store_deref(self, slot: int) -> None:
+        fields.put(self.t, self.frame.slots[slot], "cell_contents", self.frame.stack.pop())
+
+    def delete_deref(self, slot: int) -> None:
+        self.load_deref(slot)
+        self.frame.stack[-1] = NULL
+        self.store_deref(slot)
+
+    def load_global(self, name: str) -> None:
+        function = self.frame.function
+        if self.frame.internal:
+            self._push(modules.owner(function).__globals__.get(name, vars(builtins).get(name)))
+            return
+        found = dicts.get(self.t, modules.namespace(self.t, function, "__globals__"), name)
+        if found is NULL:
+            found = dicts.get(self.t, modules.namespace(self.t, function, "__builtins__"), name)
+        self._push(self._bound(found, NameError))
+
+    def store_global(self, name: str) -> None:
+        dicts.put(self.t, modules.namespace(self.t, self.frame.function, "__globals__"), name, self.frame.stack.pop())
+
+    def delete_global(self, name: str) -> None:
+        self._bound(
+            dicts.remove(self.t, modules.namespace(self.t, self.frame.function, "__globals__"), name), NameError
+        )
+
+    def import_(self, name: str) -> None:
+        self._push(modules.imported(self.t, self.frame.function, name, *self._take(2)))
+
+    def apply(self, function: Any, count: int) -> None:
+        self._push(call(self.t, function, *self._take(count)))
+
+    def spread(self, count: int) -> None:
+        self.frame.stack += reversed(self.t.resolve(self.frame.stack.pop()))
+
+    def _callable(self) -> list[Value]:
+        return [value for value in self._take(2) if not self.t.is_null(value)]
+
+    def call(self, count: int, names: tuple[str, ...]) -> None:
+        keywords = dict(zip(names, self._take(len(names))))
+        args = self._take(count - len(names))
+        function, *receiver = self._callable()
+        if not (args or receiver or keywords) and self.t.resolve(function) is super:
+            args = attributes.implicit_super_arguments(self.t, self.frame)
+        self._push(call(self.t, function, *receiver, *args, **keywords))
+
+    def call_ex(self, has_kwargs: bool) -> None:
+        t = self.t
+        mapping = self.frame.stack.pop() if has_kwargs else NULL
+        iterable = self.frame.stack.pop()
+        target = self._callable()
+        args = iteration.known_items(t, iterable)
+        if args is None:
+            self._push(
+                call(
+                    t, objects.call_spread, tuple(target), iterable, dicts.new(t, {}) if t.is_null(mapping) else mapping
+                )
+            )
+            return
+        keywords = {}
+        if not t.is_null(mapping):
+            if t.type_of(mapping) is not dict:
+                raise Unsupported("`**` of something that is not a dict is left to Python")
+            keywords = {key: dicts.get(t, mapping, key) for key in dicts.keys(t, mapping)}
+        if not all(type(key) is str for key in keywords):
+            t.fail(TypeError)
+        self._push(call(t, *target, *args, **keywords))
+
+    def function(self) -> None:
+        self._push(Function(self.t.resolve(self.frame.stack.pop()), self.frame.function))
+
+    def function_attr(self, name: str) -> None:
+        value, function = self._take(2)
+        if type(function) is not Function:
+            raise Unsupported("a function that Python made is being completed")
+        self._push(Function(function.code, function.parent, function.attributes | {name: self.t.resolve(value)}))
+
+    def jump(self, target: int) -> None:
+        self.frame.offset, self.frame.index = target, -1
+
+    def branch(self, when: bool, target: int) -> None:
+        frame = self.frame
+        truth = call(self.t, operator.truth, frame.stack.pop())
+        if type(truth) is Frame:
+            frame.index -= 1  # The op runs again, on the bool that this frame returns.
+            self._push(truth)
+            return
+        if isinstance(truth, Scalar):
+            condition = truth.operand
+            if isinstance(condition, Node) and condition.example is None:
+                taken = self.paths.fork(condition)[not when].frames[-1]
+                taken.offset, taken.index = target, -1
+                raise PathEnded
+            truth = self.t.builder.decide(condition, True)
+        if truth is when:
+            self.jump(target)
+
+    def next(self, depth: int) -> None:
+        iterator = self.frame.stack[-depth]
+        self._push(catching(self.t, StopIteration, END, lambda: call(self.t, next, iterator)))
+
+    def end_loop(self, count: int, target: int) -> None:
+        if self.frame.stack[-1] is END:
+            self._take(count)
+            self.jump(target)
+
+    def return_(self) -> None:
+        t = self.t
+        result, frame = self.frame.stack.pop(), self.frame
+        if len(t.state.frames) == 1:
+            self.paths.end(self.paths.exits.returning(t.state, result))
+        t.state.frames.pop()
+        if not frame.generator:
+            self._deliver(frame, result)
+        elif not self._catch(frame, stop := generators.finish(t, frame, result)):
+            raise Raised(stop)
+
+    def _deliver(self, finished: Frame, result: Value) -> None:
+        self._push(result)
+        if finished.forked:
+            self.paths.join()
+
+    def start_generator(self) -> None:
+        self._push(generators.start(self.t))
+
+    def yield_(self) -> None:
+        frame, item = self.frame, self.frame.stack.pop()
+        generators.suspend(self.t)
+        self._deliver(frame, item)
+
+    def send(self, depth: int, target: int) -> None:
+        """Runs twice: first to advance the receiver, then on the (finished, value) pair that this gives."""
+        frame = self.frame
+        top = frame.stack[-1]
+        if not (type(top) is tuple and top and top[0] is END):
+            frame.index -= 1
+            self._push(call(self.t, objects.delegate, frame.stack[-depth], frame.stack.pop(), END))
+            return
+        _, is_finished, value = frame.stack.pop()
+        if is_finished:
+            self._take(depth - 1)
+            self.jump(target)
+        self._push(value)
+
+    def raise_(self, count: int) -> None:
+        raise exceptions.raising(self.t, *self._take(count))
+
+    def reraise(self) -> None:
+        raise Raised(self.frame.stack.pop())
+
+    def push_exc_info(self) -> None:
+        state = self.t.state
+        self.frame.stack.insert(-1, state.handling)
+        state.handling = self.frame.stack[-1]
+
+    def pop_except(self) -> None:
+        self.t.state.handling = self.frame.stack.pop()
+
+    def opaque(self, reason: str) -> None:
+        raise Unsupported(reason)
+
+    def unwind(self, exception: Made) -> bool:
+        """Goes to the exception's handler, and returns whether there is one."""
+        t = self.t
+        t.clock += 1
+        while True:
+            frame = self.frame
+            if handler := frame.instruction.handler:
+                frame.stack[handler.depth :] = [frame.offset] * handler.lasti + [exception]
+                self.jump(handler.target)
+                return True
+            if len(t.state.frames) == 1:
+                return False
+            t.state.frames.pop()
+            if frame.generator:
+                exception = generators.escape(t, frame, exception)
+            if self._catch(frame, exception):
+                return True
+
+    def _catch(self, finished: Frame, exception: Made) -> bool:
+        for cls, default in finished.catch:
+            if cls in self.t.order_of(exception.cls):
+                self._deliver(finished, default)
+                return True
+        return False

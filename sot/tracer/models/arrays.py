@@ -1,0 +1,249 @@
+"""The bridge to symbolic arrays: hands values to NumPy's functions, and takes their results back."""
+
+import copy
+import functools
+import numbers
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import kernels.arrays.functions.random as draws
+from kernels.arrays import python_numbers, registry
+from kernels.arrays.convert import asarray, numeric
+from kernels.arrays.functions.grids import arange
+from kernels.arrays.symbolic import Array, Condition, Scalar, require
+from kernels.ir import sizes
+from kernels.ir.builder import NeedsConstant, Unsupported
+from sot.frontend import NULL
+from sot.tracer.calls import FAMILIES, Model, call, models, polyfill
+from sot.tracer.heap import lists
+from sot.tracer.polyfills import numpy as polyfills
+from sot.tracer.polyfills.iterators import Range
+from sot.tracer.trace import Trace
+from sot.tracer.values import (
+    NUMBERS,
+    NUMPY_SCALARS,
+    Function,
+    Input,
+    Made,
+    Method,
+    Record,
+    Super,
+    Value,
+    describe,
+    is_constant,
+)
+
+_REFUSALS = (TypeError, ValueError, IndexError, ArithmeticError, AttributeError, MemoryError)
+_NANOSECONDS = {True: 600, False: 60}  # What NumPy takes for the least work on arrays, and on scalars.
+_FACTS = frozenset({"shape", "ndim", "size", "dtype"})
+_TAKE_BUILT_LISTS = (np.array, np.asarray, np.stack, np.mean, np.sum, np.max, np.min, np.std, np.var, np.median)
+
+
+def is_numpy(value: Value) -> bool:
+    """Whether a resolved value is an array or a NumPy scalar that the graph can hold."""
+    if isinstance(value, Array | Scalar):
+        return isinstance(value, Array) or not value.python
+    kind = type(value.value) if type(value) is Input else type(value)
+    return type(kind) is type and kind in NUMPY_SCALARS
+
+
+def is_number(value: Value) -> bool:
+    """Whether a resolved value is a Python number."""
+    kind = type(value.value) if type(value) is Input else type(value)
+    return type(kind) is type and (kind in NUMBERS or python_numbers.python_type(value) is not None)
+
+
+class _Lowering:
+    """Replaces the trace's values by the real containers and symbolic values that `kernels` takes."""
+
+    def __init__(self, t: Trace, specialise: bool) -> None:
+        self.t, self.specialise = t, specialise
+        self.has_numbers = self.has_arrays = False
+
+    def __call__(self, value: Value) -> Any:
+        t = self.t
+        value = t.resolve(value)
+        kind = type(value)
+        if kind is tuple:
+            return tuple(map(self, value))
+        if kind is slice:
+            return slice(self(value.start), self(value.stop), self(value.step))
+        if kind is Input and type(value.value) in NUMBERS | NUMPY_SCALARS:
+            self.has_numbers = True
+            return t.constant(value) if self.specialise else t.symbol(value)
+        if kind is Input and is_constant(value.value):
+            return t.constant(value)
+        if kind is Record:
+            return self(value.items)
+        if kind in (Input, Made) and t.type_of(value) is list:
+            return list(map(self, lists.items(t, value)))
+        if kind is Made and value.cls is Range:
+            fields = t.state.heap[value]
+            return arange(*(self(fields[name]) for name in ("start", "stop", "step")))
+        if kind in (Input, Made, Function, Method, Super):
+            cls = t.type_of(value)
+            detail = f" of dtype {value.value.dtype}, or unaligned," if cls is np.ndarray else ""
+            raise Unsupported(f"a {cls.__name__}{detail} is left to NumPy")
+        self.has_arrays |= kind is Array
+        return value
+
+
+def lift(t: Trace, result: Any) -> Value:
+    if isinstance(result, Scalar) and isinstance(result.operand, np.generic):
+        return result.operand.item() if result.python else result.operand
+    if isinstance(result, Condition):
+        return Scalar(result.operand, python=True)
+    if isinstance(result, np.ndarray):
+        return asarray(result)
+    if isinstance(result, tuple | list):
+        items = tuple(lift(t, item) for item in result)
+        return (
+            lists.new(t, items)
+            if isinstance(result, list)
+            else items
+            if type(result) is tuple
+            else Record(type(result), items)
+        )
+    return result
+
+
+def run(t: Trace, name: str, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
+    """Calls symbolic code. If it needs the value of a number from outside, that number is specialised."""
+    builder = t.builder
+    for specialise in False, True:
+        lower, effects = _Lowering(t, specialise), builder.effects
+        values, keywords = [lower(arg) for arg in args], {key: lower(arg) for key, arg in kwargs.items()}
+        nodes = len(builder.block.nodes)
+        try:
+            result = lift(t, function(*values, **keywords))
+        except (Unsupported, *_REFUSALS) as error:
+            if lower.has_numbers and not specialise and effects == builder.effects:
+                continue
+            if isinstance(error, NeedsConstant):
+                raise
+            raise Unsupported(f"{name}: {error}") from None
+        _count(t, builder.block.nodes[nodes:], lower.has_arrays)
+        return result
+    raise AssertionError
+
+
+def _count(t: Trace, nodes: list[Any], has_arrays: bool) -> None:
+    if work := [node for node in nodes if node.op not in ("size", "check")]:
+        elements = max(sizes.estimate(sizes.product(node.shape)) for node in work)
+        t.operations += 1
+        t.saving += _NANOSECONDS[has_arrays and elements > 1] + elements // 4
+
+
+def attribute(t: Trace, value: Value, name: str) -> Value:
+    """Of an array or a NumPy scalar."""
+    if name in _FACTS or name in registry.ATTRIBUTES:
+        return run(t, name, lambda value: getattr(numeric(value), name), value)
+    if name in ("itemsize", "nbytes"):
+        return run(t, name, lambda value: value.dtype.itemsize * (value.size if name == "nbytes" else 1), value)
+    cls = t.type_of(value)
+    found = t.lookup(cls, name)
+    if found is NULL:
+        t.fail(AttributeError)
+    if name == "__class__":
+        return cls
+    if not isinstance(found, types.MethodDescriptorType | types.WrapperDescriptorType):
+        raise Unsupported(f"the {name} of an array is left to NumPy")
+    return Method(found, value)
+
+
+def _method(descriptor: Any, t: Trace, receiver: Value, /, *args: Value, **kwargs: Value) -> Value:
+    name = descriptor.__name__
+    if not is_numpy(t.resolve(receiver)) or not issubclass(t.type_of(receiver), descriptor.__objclass__):
+        raise Unsupported(f"{name} of a {t.type_of(receiver).__name__} is left to NumPy")
+    if name == "tolist" and not args and not kwargs:
+        return call(t, polyfills.tolist, receiver)
+
+    def apply(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
+        method = functools.partial(_item, numeric(receiver)) if name == "item" else numeric(receiver).__getattr__(name)
+        return method(*args, **kwargs)
+
+    return run(t, f"ndarray.{name}", apply, receiver, *args, **kwargs)
+
+
+def _item(array: Array | Scalar) -> Any:
+    require(array.size == 1)
+    return python_numbers.as_python(array[(0,) * array.ndim] if isinstance(array, Array) else array)
+
+
+def _function(original: Any, implementation: Callable[..., Any], t: Trace, /, *args: Value, **kwargs: Value) -> Value:
+    if args and any(original is each for each in _TAKE_BUILT_LISTS) and t.type_of(args[0]) is list:
+        if real := lists.built(t, owner := t.resolve(args[0])):
+            args = (lists.built_array(t, owner, real), *args[1:])
+            if original is np.stack and len(args) == 1 and not kwargs:
+                return args[0]
+    return run(t, describe(original), implementation, *args, **kwargs)
+
+
+def _scalar(cls: type[np.generic], t: Trace, value: Value = 0, /) -> Value:
+    def convert(value: Any) -> Any:
+        if is_constant(value) and not isinstance(value, tuple):
+            with np.errstate(all="ignore"):
+                return cls(value)
+        array = asarray(value, cls)
+        return array if array.ndim else array[()]
+
+    return run(t, describe(cls), convert, value)
+
+
+def _draw(implementation: Callable[..., Any], t: Trace, generator: Value, /, *args: Value, **kwargs: Value) -> Value:
+    handle = t.handle(t.resolve(generator))
+    return run(t, "a random draw", functools.partial(implementation, handle), *args, **kwargs)
+
+
+_DRAWS = {id(vars(cls)[name]): (cls, rule) for cls, rules in draws.METHODS.items() for name, rule in rules.items()}
+
+
+def random_method(cls: type, name: str) -> Any:
+    return vars(cls)[name] if cls in draws.METHODS and name in draws.METHODS[cls] else None
+
+
+def _through_dispatcher(function: Any, t: Trace, /, *args: Value, **kwargs: Value) -> Value:
+    """NumPy's own Python code for the function, once it is clear that no argument overrides it."""
+    for value in (*args, *kwargs.values()):
+        _Lowering(t, False)(value)
+    inner = function.__wrapped__
+    if type(inner) is not types.FunctionType or any(name.startswith("like") for name in kwargs):
+        raise Unsupported(f"{describe(function)} is not supported")
+    return call(t, t.read(inner, "{}.__wrapped__", function), *args, **kwargs)
+
+
+def _find(function: Any) -> Model | None:
+    if id(function) in _DRAWS:
+        cls, rule = _DRAWS[id(function)]
+        return lambda t, rng, /, *args, **kwargs: (
+            _draw(rule, t, rng, *args, **kwargs) if t.type_of(rng) is cls else t.fail(TypeError)
+        )
+    if isinstance(function, types.MethodDescriptorType | types.WrapperDescriptorType):
+        return (
+            functools.partial(_method, function) if issubclass(function.__objclass__, np.ndarray | np.generic) else None
+        )
+    if type(function) is type and function in NUMPY_SCALARS:
+        return functools.partial(_scalar, function)
+    if implementation := registry.lookup(function):
+        return functools.partial(_function, function, implementation)
+    return functools.partial(_through_dispatcher, function) if type(function) is type(np.sum) else None
+
+
+FAMILIES.append(_find)
+
+
+@models(np.isscalar)
+def _is_scalar(t: Trace, element: Value) -> bool:
+    cls = t.type_of(element)
+    if cls not in (np.ndarray, list, tuple, dict, str, types.NoneType) and not issubclass(cls, (*NUMBERS, np.generic)):
+        raise Unsupported("np.isscalar of this object is left to NumPy")
+    return issubclass(cls, (numbers.Number, np.generic, str))
+
+
+polyfill(np.errstate, polyfills.ErrorState)
+polyfill(np.ndindex, polyfills.ndindex)
+polyfill(copy.copy, polyfills.shallow_copy)
+polyfill(copy.deepcopy, polyfills.deep_copy)

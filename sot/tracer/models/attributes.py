@@ -1,0 +1,330 @@
+"""Getting, setting and deleting attributes, with descriptors and hooks."""
+
+import collections
+import functools
+import math
+import types
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.symbolic import Symbolic
+from kernels.ir.builder import Unsupported
+from sot.frontend import NULL, intrinsics
+from sot.tracer.calls import call, catching, models
+from sot.tracer.heap import dicts, fields
+from sot.tracer.models import arrays, pure
+from sot.tracer.polyfills import objects, primitives
+from sot.tracer.state import Frame
+from sot.tracer.trace import TUPLE_GETTER, Trace, is_stand_in
+from sot.tracer.values import Function, Input, Made, Method, Raised, Record, Super, Value, is_class, is_immutable_class
+
+# C classes whose instances get and set attributes as `object` does.
+_ORDINARY = (object, dict, list, tuple, set, frozenset, int, float, complex, str, bytes, range, slice, property)
+_ORDINARY_TOO = (BaseException, types.SimpleNamespace, types.FunctionType, types.GeneratorType, types.CellType)
+_GENERIC = (*_ORDINARY, *_ORDINARY_TOO, functools.partial, collections.defaultdict, collections.deque)
+_METHODS = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+_NAMES = frozenset({"__name__", "__qualname__", "__module__", "__doc__"})
+_CLASS_FACTS = _NAMES | {"__mro__", "__bases__", "__flags__"}
+_FUNCTION_FACTS = _NAMES | {"__defaults__", "__code__", "__kwdefaults__"}
+
+
+def _name(t: Trace, name: Value) -> str:
+    text = t.constant(name)
+    return text if type(text) is str else t.fail(TypeError)
+
+
+def _is_generic(hook: Value) -> bool:
+    return type(hook) is types.WrapperDescriptorType and hook.__objclass__ in _GENERIC
+
+
+@models(getattr)
+def get(t: Trace, obj: Value, name: Value, default: Value = NULL, /) -> Value:
+    if default is not NULL:
+        return catching(t, AttributeError, default, lambda: get(t, obj, name))
+    original, obj, name = obj, t.resolve(obj), _name(t, name)
+    if arrays.is_numpy(obj):
+        return arrays.attribute(t, obj, name)
+    if type(obj) is types.ModuleType:
+        return _of_module(t, obj, name)
+    if type(obj) is Super:
+        return _of_super(t, obj, name)
+    if type(obj) in (Method, Function):
+        return _of_callable(t, obj, name)
+    cls = t.type_of(obj)
+    if method := arrays.random_method(cls, name):
+        return Method(method, obj)
+    if type(obj) is np.ufunc and name in ("reduce", "accumulate", "outer", "at"):
+        return Method(vars(np.ufunc)[name], obj)
+    if issubclass(cls, np.dtype | np.finfo | np.iinfo) and pure.plain(t, obj) is not NULL:
+        return pure.attempt(t, getattr, obj, name) if hasattr(t.constant(obj), name) else t.fail(AttributeError)
+    getter, hook = t.lookup(cls, "__getattribute__"), t.lookup(cls, "__getattr__")
+    if _is_generic(getter):
+        getter = object.__getattribute__
+    try:
+        result = call(t, getter, original, name)
+    except Raised as raised:
+        if hook is NULL or AttributeError not in t.order_of(raised.exception.cls):
+            raise
+        return call(t, _bound_hook(t, hook, obj), name)
+    if hook is not NULL and type(result) is Frame:
+        return call(t, objects.get_with_hook, getter, _bound_hook(t, hook, obj), obj, name)
+    return result
+
+
+def _bound_hook(t: Trace, hook: Value, obj: Value) -> Method:
+    if t.type_of(hook) not in _METHODS:
+        raise Unsupported("an attribute hook is not a plain method")
+    return Method(t.resolve(hook), obj)
+
+
+@models(hasattr)
+def _has(t: Trace, obj: Value, name: Value, /) -> Value:
+    found = get(t, obj, name, primitives.MISSING)
+    return call(t, objects.is_found, getattr, obj, name) if type(found) is Frame else found is not primitives.MISSING
+
+
+def _of_module(t: Trace, module: types.ModuleType, name: str) -> Value:
+    names = dicts.of_module(t, module)
+    found = names if name == "__dict__" else dicts.get(t, names, name)
+    if found is NULL:
+        if hasattr(types.ModuleType, name) or dicts.get(t, names, "__getattr__") is not NULL:
+            raise Unsupported(f"{module.__name__}.{name} is found by a hook")
+        t.fail(AttributeError)
+    return t.constant(found) if module in (np, math) and t.type_of(found) is float else found
+
+
+def _of_callable(t: Trace, obj: Function | Method, name: str) -> Value:
+    if type(obj) is Method and name in ("__self__", "__func__") and t.type_of(obj) is types.MethodType:
+        return obj.receiver if name == "__self__" else obj.function
+    if type(obj) is Function and name in ("__name__", "__qualname__"):
+        return obj.code.co_name if name == "__name__" else obj.code.co_qualname
+    raise Unsupported(f"the {name} of a new function or method is left to Python")
+
+
+def _of_super(t: Trace, proxy: Super, name: str) -> Value:
+    receiver = proxy.receiver
+    cls = t.type_of(receiver)
+    on_class = issubclass(cls, type) and proxy.after in t.order_of(t.pin(receiver))
+    cls = t.pin(receiver) if on_class else cls
+    order = t.order_of(cls)
+    if proxy.after not in order or name == "__class__":
+        raise Unsupported("this use of `super` is left to Python")
+    found = t.lookup(cls, name, order.index(proxy.after) + 1)
+    if found is NULL or t.type_of(found) is types.MemberDescriptorType:
+        raise Unsupported(f"super() has no plain attribute {name}")
+    return bind(t, found, NULL if on_class else receiver, cls)
+
+
+@models(super)
+def _super(t: Trace, after: Value, receiver: Value, /) -> Super:
+    cls = t.pin(after)
+    kind = t.type_of(receiver)
+    if not is_class(cls) or not (
+        cls in t.order_of(kind) or (issubclass(kind, type) and cls in t.order_of(t.pin(receiver)))
+    ):
+        raise Unsupported("this use of `super` is left to Python")
+    return Super(cls, receiver)
+
+
+def implicit_super_arguments(t: Trace, frame: Frame) -> list[Value]:
+    names = frame.decoded.names
+    if "__class__" not in frame.code.co_freevars or not frame.code.co_argcount or t.is_null(frame.slots[0]):
+        raise Unsupported("`super()` has nothing to go by")
+    first = fields.get(t, frame.slots[0], "cell_contents") if 0 in frame.decoded.cells else frame.slots[0]
+    args = [fields.get(t, frame.slots[names.index("__class__", frame.decoded.first_free)], "cell_contents"), first]
+    if any(arg is NULL for arg in args):
+        raise Unsupported("`super()` has nothing to go by")
+    return args
+
+
+def instance_dict(t: Trace, obj: Value) -> Value:
+    """NULL if the object has none."""
+    cls = t.type_of(obj)
+    if not cls.__dictoffset__:
+        return NULL
+    descriptor = t.lookup(cls, "__dict__")
+    is_plain = descriptor is not NULL and t.type_of(descriptor) in (
+        types.GetSetDescriptorType,
+        types.MemberDescriptorType,
+    )
+    if type(obj) is Record:
+        return dicts.new(t, {})
+    if not is_plain or type(obj) not in (Made, Input):
+        raise Unsupported(f"the attributes of a {cls.__name__} are left to Python")
+    found = fields.get(t, obj, "__dict__", _is_generic(t.lookup(cls, "__getattribute__")))
+    if found is NULL:
+        fields.put(t, obj, "__dict__", found := dicts.new(t, {}))
+    return found
+
+
+def _is_data_descriptor(t: Trace, found: Value) -> bool:
+    kind = t.type_of(found)
+    return t.lookup(kind, "__set__") is not NULL or t.lookup(kind, "__delete__") is not NULL
+
+
+@models(object.__getattribute__)
+def _generic_get(t: Trace, obj: Value, name: Value, /) -> Value:
+    name, cls = _name(t, name), t.type_of(obj)
+    found = t.lookup(cls, name)
+    if found is not NULL and _is_data_descriptor(t, found) and t.lookup(t.type_of(found), "__get__") is not NULL:
+        return bind(t, found, obj, cls, name)
+    names = instance_dict(t, t.resolve(obj))
+    if names is not NULL and (own := dicts.get(t, names, name)) is not NULL:
+        return own
+    if found is NULL and is_stand_in(cls):
+        raise Unsupported(f"the {name} of this builtin object is left to Python")
+    return t.fail(AttributeError) if found is NULL else bind(t, found, obj, cls)
+
+
+@models(type.__getattribute__)
+def _of_class(t: Trace, obj: Value, name: Value, /) -> Value:
+    name, cls, meta = _name(t, name), t.pin(obj), t.type_of(obj)
+    on_meta = t.lookup(meta, name)
+    if on_meta is not NULL and _is_data_descriptor(t, on_meta):
+        if name in _CLASS_FACTS and type(on_meta) is not Input:
+            real = getattr(cls, name)
+            is_fixed = is_immutable_class(cls) and name != "__doc__"
+            return _known(t, real) if is_fixed else t.read(real, f"{{}}.{name}", obj)
+        return bind(t, on_meta, obj, meta, name)
+    found = t.lookup(cls, name)
+    if found is not NULL:
+        return bind(t, found, NULL, cls)
+    return t.fail(AttributeError) if on_meta is NULL else bind(t, on_meta, obj, meta)
+
+
+def _known(t: Trace, real: Any) -> Value:
+    return tuple(map(t.known, real)) if type(real) is tuple else t.known(real)
+
+
+def bind(t: Trace, found: Value, obj: Value, cls: type, name: str = "") -> Value:
+    """The descriptor protocol. `obj` is NULL for access through the class."""
+    kind = t.type_of(found)
+    if kind in _METHODS:
+        return found if obj is NULL else Method(t.resolve(found), obj)
+    if kind is types.ClassMethodDescriptorType:
+        return Method(t.resolve(found), t.known(cls))
+    if kind is staticmethod or kind is classmethod:
+        function = _part(t, found, "__func__")
+        if kind is classmethod and t.type_of(function) is not types.FunctionType:
+            raise Unsupported("a classmethod wraps something that is not a function")
+        return function if kind is staticmethod else Method(t.resolve(function), t.known(cls))
+    getter = t.lookup(kind, "__get__")
+    is_builtin = kind in (property, types.MemberDescriptorType, types.GetSetDescriptorType, TUPLE_GETTER)
+    if getter is NULL or (is_builtin and obj is NULL):
+        return found
+    if getter is vars(property)["__get__"]:
+        function = t.resolve(_part(t, found, "fget"))
+        return found if obj is NULL else t.fail(AttributeError) if function is None else call(t, function, obj)
+    if kind is TUPLE_GETTER:
+        return call(t, tuple.__getitem__, obj, t.resolve(found).__reduce__()[1][0])
+    if is_builtin:
+        return _field(t, found, t.resolve(obj), cls, name)
+    return call(t, getter, found, None if obj is NULL else obj, t.known(cls))
+
+
+def _part(t: Trace, owner: Value, name: str) -> Value:
+    return fields.get(t, owner, name) if type(owner) is Input else getattr(owner, name)
+
+
+def _is_slot(t: Trace, found: Value, name: str) -> bool:
+    """Whether the descriptor is the plain field of that very name."""
+    return t.type_of(found) is types.MemberDescriptorType and t.constant(_part(t, found, "__name__")) == name
+
+
+def _field(t: Trace, found: Value, obj: Value, cls: type, name: str) -> Value:
+    if name == "__class__" and found is vars(object)["__class__"] and not is_stand_in(cls):
+        return t.known(cls)
+    if name == "__dict__" and type(obj) is not Record and not issubclass(cls, type):
+        return instance_dict(t, obj)
+    if type(obj) is slice:
+        return getattr(obj, name)
+    if pure.plain(t, obj, allow_list=False) is not NULL and not is_class(obj):
+        return pure.attempt(t, getattr, obj, name)
+    if type(obj) is Made and issubclass(cls, BaseException):
+        contents = t.state.heap[obj]
+        if "args" in contents and (name == "args" or (name == "value" and cls is StopIteration)):
+            return contents["args"] if name == "args" else (*contents["args"], None)[0]
+    elif type(obj) in (Made, Input) and (
+        _is_slot(t, found, name) or (cls is types.FunctionType and name in _FUNCTION_FACTS)
+    ):
+        is_direct = _is_generic(t.lookup(cls, "__getattribute__")) and t.lookup(cls, "__getattr__") is NULL
+        value = fields.get(t, obj, name, is_direct)
+        return t.fail(AttributeError) if value is NULL else value
+    elif isinstance(obj, Symbolic) and name in ("real", "imag"):
+        return arrays.run(
+            t, name, lambda number: arrays.python_numbers.as_python(getattr(arrays.numeric(number), name)), obj
+        )
+    raise Unsupported(f"the {name} of a {cls.__name__} is left to Python")
+
+
+@models(setattr)
+def _set(t: Trace, obj: Value, name: Value, value: Value, /) -> Value:
+    return _change(t, obj, name, "__setattr__", value)
+
+
+@models(delattr)
+def _delete(t: Trace, obj: Value, name: Value, /) -> Value:
+    return _change(t, obj, name, "__delattr__")
+
+
+def _change(t: Trace, obj: Value, name: Value, hook_name: str, *value: Value) -> Value:
+    obj, name = t.resolve(obj), _name(t, name)
+    if type(obj) is types.ModuleType and not hasattr(types.ModuleType, name):
+        return _change_item(t, dicts.of_module(t, obj), name, value)
+    hook = t.lookup(t.type_of(obj), hook_name)
+    if _is_generic(hook):
+        return _generic_change(t, obj, name, *value)
+    return call(t, objects.discard_result, _bound_hook(t, hook, obj), name, *value)
+
+
+@models(object.__setattr__, object.__delattr__)
+def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Value:
+    obj, name, cls = t.resolve(obj), _name(t, name), t.type_of(obj)
+    if type(obj) not in (Made, Input) or issubclass(cls, type | BaseException) or len(value) > 1:
+        raise Unsupported(f"changing an attribute of a {cls.__name__} is left to Python")
+    found = t.lookup(cls, name)
+    if found is NULL or not _is_data_descriptor(t, found):
+        names = instance_dict(t, obj)
+        return t.fail(AttributeError) if names is NULL else _change_item(t, names, name, value)
+    if _is_slot(t, found, name) and (type(found) is Input or is_stand_in(cls)):
+        if not value and fields.get(t, obj, name, is_direct=False) is NULL:
+            t.fail(AttributeError)
+        return fields.put(t, obj, name, value[0] if value else NULL)
+    method = t.lookup(t.type_of(found), "__set__" if value else "__delete__")
+    if method is vars(property)["__set__" if value else "__delete__"]:
+        function = t.resolve(_part(t, found, "fset" if value else "fdel"))
+        return t.fail(AttributeError) if function is None else call(t, objects.discard_result, function, obj, *value)
+    return t.fail(AttributeError) if method is NULL else call(t, objects.discard_result, method, found, obj, *value)
+
+
+def _change_item(t: Trace, names: Made | Input, name: str, value: tuple[Value, ...]) -> None:
+    if value:
+        dicts.put(t, names, name, value[0])
+    elif dicts.remove(t, names, name) is NULL:
+        t.fail(AttributeError)
+
+
+def special(t: Trace, obj: Value, name: str) -> Value:
+    """A special method, bound; NULL if the type has none."""
+    cls = t.type_of(obj)
+    found = t.lookup(cls, name)
+    if found is NULL:
+        if is_stand_in(cls) and name not in ("__bool__", "__contains__", "__next__"):
+            raise Unsupported(f"{name} of this builtin object is left to Python")
+        return NULL
+    if t.type_of(found) not in _METHODS:
+        raise Unsupported(f"{cls.__name__}.{name} is not a plain method")
+    return Method(t.resolve(found), obj)
+
+
+@models(primitives.special)
+def _special_or_missing(t: Trace, obj: Value, name: Value) -> Value:
+    found = special(t, obj, t.constant(name))
+    return primitives.MISSING if found is NULL else found
+
+
+@models(intrinsics.load_special)
+def _required_special(t: Trace, obj: Value, name: str) -> Value:
+    found = special(t, obj, name)
+    return t.fail(TypeError) if found is NULL else found

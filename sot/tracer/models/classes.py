@@ -1,0 +1,170 @@
+"""Making instances, and asking about types."""
+
+import abc
+import functools
+import inspect
+import types
+
+from kernels.ir.builder import Unsupported
+from sot.frontend import NULL, intrinsics
+from sot.tracer.calls import call, models, polyfill
+from sot.tracer.guards import namespace
+from sot.tracer.heap import dicts
+from sot.tracer.models import iteration
+from sot.tracer.polyfills import builtins, objects
+from sot.tracer.trace import Trace, is_stand_in
+from sot.tracer.values import Input, Record, Value, describe, is_class, is_immutable_class
+
+_STANDARD_ABCS = ("collections.abc", "numbers")
+
+
+def _class(t: Trace, value: Value) -> type:
+    if not issubclass(t.type_of(value), type):
+        raise Unsupported("it is not given a class")
+    cls: type = t.pin(value)
+    return cls
+
+
+def visible_type(t: Trace, value: Value) -> type:
+    """The type that the user's code would see."""
+    cls = t.type_of(value)
+    if is_stand_in(cls):
+        if "stands_for" not in namespace(cls):
+            raise Unsupported("the type of this builtin object is left to Python")
+        cls = namespace(cls)["stands_for"]
+    return cls
+
+
+@models(type)
+def _type(t: Trace, value: Value, /) -> Value:
+    cls = t.type_of(value)
+    is_ours = is_stand_in(cls) and t.state.frames[-1].code.co_filename == objects.__file__
+    return t.known(cls if is_ours else visible_type(t, value))
+
+
+@models(type.__call__)
+def _construct(t: Trace, cls_value: Value, /, *args: Value, **kwargs: Value) -> Value:
+    cls = _class(t, cls_value)
+    new, init = t.lookup(cls, "__new__"), t.lookup(cls, "__init__")
+    if t.lookup(cls, "__del__") is not NULL:
+        raise Unsupported(f"a {cls.__name__} has a finalizer")
+    if issubclass(cls, BaseException):
+        if (
+            Input in (type(new), type(init))
+            or kwargs
+            or issubclass(cls, OSError | BaseExceptionGroup | SyntaxError | UnicodeError)
+        ):
+            raise Unsupported(f"making a {cls.__name__} is left to Python")
+        return t.new(cls, {"args": args})
+    if is_immutable_class(cls):
+        raise Unsupported(f"{describe(cls)} cannot be traced")
+    if (args or kwargs) and new is object.__new__ and init is object.__init__:
+        t.fail(TypeError)
+    return call(t, objects.construct, cls_value, *args, **kwargs)
+
+
+def _require_layout_of(t: Trace, cls: type, base: type) -> None:
+    solid = next(each for each in t.order_of(cls) if is_immutable_class(each) and each.__module__ != "typing")
+    if (
+        solid is not base
+        or cls is object
+        or cls.__flags__ & inspect.TPFLAGS_IS_ABSTRACT
+        or t.lookup(cls, "__del__") is not NULL
+    ):
+        raise Unsupported(f"making a {cls.__name__} is left to Python")
+
+
+@models(object.__new__)
+def _new(t: Trace, cls_value: Value, /, *args: Value, **kwargs: Value) -> Value:
+    cls = _class(t, cls_value)
+    _require_layout_of(t, cls, object)
+    if (args or kwargs) and (
+        t.lookup(cls, "__new__") is not object.__new__ or t.lookup(cls, "__init__") is object.__init__
+    ):
+        t.fail(TypeError)
+    return t.new(cls, {})
+
+
+@models(object.__init__)
+def _init(t: Trace, obj: Value, /, *args: Value, **kwargs: Value) -> None:
+    cls = t.type_of(obj)
+    if (args or kwargs) and (
+        t.lookup(cls, "__init__") is not object.__init__ or t.lookup(cls, "__new__") is object.__new__
+    ):
+        t.fail(TypeError)
+
+
+@models(tuple.__new__)
+def _new_tuple(t: Trace, cls_value: Value, iterable: Value = (), /) -> Value:
+    cls, items = _class(t, cls_value), iteration.known_items(t, iterable)
+    _require_layout_of(t, cls, tuple)
+    if items is None:
+        return call(t, builtins.then, tuple, tuple.__new__, iterable, cls_value)
+    return Record(cls, items)
+
+
+@models(types.SimpleNamespace)
+def _namespace(t: Trace, /, **attributes: Value) -> Value:
+    return t.new(types.SimpleNamespace, {"__dict__": dicts.new(t, attributes)})
+
+
+polyfill(functools.partial.__call__, objects.call_partial)
+
+
+@models(type.__subclasscheck__)
+def _inherits(t: Trace, base: Value, derived: Value, /) -> bool:
+    wanted = _class(t, base)
+    return any(each is wanted for each in t.order_of(_class(t, derived)))
+
+
+def _matches(t: Trace, cls: type, kinds: Value, hook_name: str) -> bool:
+    kinds = t.resolve(kinds)
+    if t.type_of(kinds) is types.UnionType:
+        kinds = t.read(kinds.value.__args__, "{}.__args__", kinds) if type(kinds) is Input else kinds.__args__
+    if type(t.resolve(kinds)) is tuple:
+        return any(_matches(t, cls, each, hook_name) for each in t.resolve(kinds))
+    wanted = _class(t, kinds)
+    if wanted is cls or t.lookup(t.type_of(kinds), hook_name) is vars(type)[hook_name]:
+        return any(each is wanted for each in t.order_of(cls))
+    is_standard = type(wanted) is abc.ABCMeta and wanted.__module__ in _STANDARD_ABCS
+    if not (is_standard or (type(wanted) is abc.ABCMeta and any(each is wanted for each in t.order_of(cls)))):
+        raise Unsupported(f"{wanted.__name__} has its own test of membership")
+    answer = issubclass(cls, wanted)
+    t.guards.require("issubclass({}, {}) is {}", t.known(cls), kinds, answer)
+    return answer
+
+
+@models(isinstance)
+def _is_instance(t: Trace, value: Value, kinds: Value, /) -> bool:
+    cls = t.type_of(value)
+    if is_stand_in(cls) and not t.state.frames[-1].internal:
+        cls = visible_type(t, value)
+    if _matches(t, cls, kinds, "__instancecheck__"):
+        return True
+    is_disguised = t.lookup(cls, "__class__") is not vars(object)["__class__"]
+    if (
+        is_disguised
+        or type(t.lookup(cls, "__getattribute__")) is Input
+        or cls.__name__.endswith(("ProxyType", "GenericAlias"))
+    ):
+        raise Unsupported(f"a {cls.__name__} may claim another class")
+    return False
+
+
+@models(issubclass)
+def _is_subclass(t: Trace, derived: Value, kinds: Value, /) -> bool:
+    return _matches(t, _class(t, derived), kinds, "__subclasscheck__")
+
+
+@models(callable)
+def _callable(t: Trace, value: Value, /) -> bool:
+    return t.lookup(t.type_of(value), "__call__") is not NULL
+
+
+@models(intrinsics.exception_matches)
+def _exception_matches(t: Trace, exception: Value, kinds: Value) -> bool:
+    kinds = t.resolve(kinds)
+    classes = [_class(t, each) for each in (kinds if type(kinds) is tuple else (kinds,))]
+    if not all(is_class(each) and BaseException in t.order_of(each) for each in classes):
+        raise Unsupported("`except` is not given an exception class")
+    return any(base is each for base in t.order_of(exception.cls) for each in classes)

@@ -1,0 +1,259 @@
+"""`iter`, `next`, ranges, unpacking, and the builtins that consume iterables."""
+
+import functools
+import itertools
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays import python_numbers
+from kernels.arrays.symbolic import Array, Dim, as_int, as_size
+from kernels.ir import sizes
+from kernels.ir.builder import Unsupported
+from sot.frontend import NULL, intrinsics
+from sot.tracer.calls import call, catching, models, polyfill
+from sot.tracer.guards import find_owner
+from sot.tracer.heap import lists, sets
+from sot.tracer.models import arrays, attributes, pure
+from sot.tracer.polyfills import builtins, containers, iterators, objects, primitives
+from sot.tracer.state import Frame
+from sot.tracer.trace import MOST_ITEMS, Trace
+from sot.tracer.values import Input, Made, Record, Value
+
+_SHORT = 16
+_MOST_LENGTHS = 4
+
+
+def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
+    """Of a tuple or list, or of an instance of a subclass, whatever it overrides."""
+    value = t.resolve(value)
+    if type(value) is tuple or type(value) is Record:
+        return value if type(value) is tuple else value.items  # type: ignore[no-any-return]
+    cls = t.type_of(value)
+    if not issubclass(cls, tuple | list):
+        t.fail(TypeError)
+    return t.items(value) if issubclass(cls, tuple) else tuple(lists.items(t, value))
+
+
+def known_items(t: Trace, value: Value) -> tuple[Value, ...] | None:
+    """What iterating would give, if that is plain to see."""
+    value = t.resolve(value)
+    if type(value) is Array:
+        if value.ndim and t.constant(value.shape[0]) > MOST_ITEMS:
+            raise Unsupported(f"an array of more than {MOST_ITEMS} rows is not taken apart")
+        return (
+            tuple(call(t, operator.getitem, value, at) for at in range(t.constant(value.shape[0])))
+            if value.ndim
+            else None
+        )
+    if type(value) in (str, bytes, range, frozenset):
+        return tuple(value) if len(value[: MOST_ITEMS + 1] if type(value) is range else value) <= MOST_ITEMS else None
+    method = t.lookup(t.type_of(value), "__iter__")
+    if method is set.__iter__ and type(value) is Made:
+        return tuple(sets.members(t, value))
+    return base_items(t, value) if method is tuple.__iter__ or method is list.__iter__ else None
+
+
+def _stand_in(t: Trace, cls: type, **fields: Value) -> Made:
+    return t.new(cls, fields)
+
+
+@models(iter)
+def _iter(t: Trace, value: Value, /) -> Value:
+    original, value = value, t.resolve(value)
+    cls = t.type_of(value)
+    if cls is range:
+        start, stop, step = (call(t, getattr, value, name) for name in ("start", "stop", "step"))
+        return _stand_in(t, iterators.RangeIterator, current=start, start=start, stop=stop, step=t.constant(step))
+    if cls is list and type(value) is Input:
+        _refuse_ragged(t, value)
+    if cls in (tuple, list, str, bytes) or (type(value) is Array and value.ndim):
+        return _stand_in(t, iterators.SequenceIterator, sequence=original, index=0)
+    if cls is frozenset or (cls is set and type(value) is Made):
+        return _stand_in(t, iterators.SequenceIterator, sequence=known_items(t, value), index=0)
+    if _is_builtin_iterator(cls):
+        return original
+    method = attributes.special(t, value, "__iter__")
+    if method is NULL:
+        raise Unsupported(f"a {cls.__name__} has no `__iter__`")
+    if method.function is tuple.__iter__:
+        return _stand_in(t, iterators.SequenceIterator, sequence=base_items(t, value), index=0)
+    return (
+        original
+        if method.function is vars(iterators.Iterator)["__iter__"]
+        else call(t, objects.checked_iterator, method)
+    )
+
+
+def _is_builtin_iterator(cls: type) -> bool:
+    return (
+        cls.__module__ in ("builtins", "itertools") and find_owner(cls, "__next__") == 0 and "__del__" not in vars(cls)
+    )
+
+
+def _refuse_ragged(t: Trace, source: Input) -> None:
+    """Unrolling such a loop would compile its body again and again."""
+    real = source.value
+    lengths = t.history.seen[source.path]
+    t.specialised[source.path] = len(real)
+    if len(real) > _SHORT:
+        shapes = {
+            (type(item), item.shape if type(item) is np.ndarray else len(item) if type(item) is list else 0)
+            for item in real[:MOST_ITEMS]
+        }
+        if len(shapes) > _MOST_LENGTHS:
+            t.guards.require("len({}) > {}", source, _SHORT)
+            raise Unsupported("a long list whose items differ in shape is not unrolled")
+    if len(lengths - {len(real)}) >= _MOST_LENGTHS:
+        raise Unsupported("a list whose length keeps changing is not unrolled")
+
+
+@models(next)
+def _next(t: Trace, iterator: Value, default: Value = NULL, /) -> Value:
+    if default is not NULL:
+        return catching(t, StopIteration, default, lambda: _next(t, iterator))
+    iterator = t.resolve(iterator)
+    if type(iterator) is Made and iterator.cls in (iterators.RangeIterator, iterators.SequenceIterator):
+        if _has_next(t, iterator) is True:
+            return _take_next(t, iterator)
+    elif type(iterator) is Input and _is_builtin_iterator(t.type_of(iterator)):
+        raise Unsupported("advancing an iterator from outside runs in Python")
+    method = attributes.special(t, iterator, "__next__")
+    return t.fail(TypeError) if method is NULL else call(t, method)
+
+
+def _example(value: Value) -> int | None:
+    return value.value if type(value) is Input else sizes.example(value.size) if isinstance(value, Dim) else value  # type: ignore[no-any-return]
+
+
+@models(primitives.has_next)
+def _has_next(t: Trace, iterator: Made) -> Value:
+    fields = t.state.heap[iterator]
+    if iterator.cls is iterators.RangeIterator:
+        at, stop, step = fields["current"], fields["stop"], fields["step"]
+    else:
+        at, stop, step = fields["index"], call(t, len, fields["sequence"]), 1
+    at, stop, step = t.resolve(at), t.resolve(stop), t.constant(step)
+    if iterator.cls is iterators.RangeIterator or type(t.resolve(fields["sequence"])) is Array:
+        first, last = _example(at), _example(stop)
+        count = None if first is None or last is None else max(0, -((first - last) // step))
+        t.paths.note_length(count, type(at) is type(stop) is int)
+    more = call(t, operator.lt if step > 0 else operator.gt, at, stop)
+    return more if type(more) is not Input else call(t, operator.truth, more)
+
+
+@models(primitives.take_next)
+def _take_next(t: Trace, iterator: Made) -> Value:
+    fields = t.state.heap[iterator]
+    if iterator.cls is iterators.SequenceIterator:
+        at = t.resolve(fields["index"])
+        if isinstance(at, Dim):
+            at = as_int(t.builder.narrowed(at.size, 0, sizes.LARGEST_SIZE))
+        item = call(t, operator.getitem, fields["sequence"], at)
+        t.changing(iterator)["index"] = at + 1
+        return item
+    at, step = t.resolve(fields["current"]), t.constant(fields["step"])
+    if isinstance(at, Dim):  # Knowing its bounds saves the checks for overflow and for a negative index.
+        start, stop = (_bounds(t.resolve(fields[end])) for end in ("start", "stop"))
+        at = as_int(t.builder.narrowed(at.size, *((start[0], stop[1] - 1) if step > 0 else (stop[0] + 1, start[1]))))
+    following = call(t, operator.add, at, step)
+    t.changing(iterator)["current"] = following
+    return at
+
+
+def _bounds(value: Value) -> tuple[int, int]:
+    low, high = sizes.INT64 if type(value) is Input else sizes.bounds(as_size(value))
+    return max(low, sizes.INT64[0]), min(high, sizes.INT64[1])
+
+
+@models(range)
+def _range(t: Trace, /, *args: Value) -> Value:
+    ends = [t.resolve(each) for each in args]
+    if all(type(each) in (int, bool) for each in ends):
+        return pure.attempt(t, range, *ends)
+    ends = [each if t.type_of(each) is int else call(t, operator.index, each) for each in ends]
+    if not 1 <= len(ends) <= 3 or any(type(each) is Frame for each in ends):
+        raise Unsupported("`range` of these values is left to Python")
+    start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
+    step = t.constant(step)
+    if all(type(each) is int for each in (start, stop)) or not step:
+        return pure.attempt(t, range, 0 if not step else start, 0 if not step else stop, step)
+    return _stand_in(t, iterators.Range, start=start, stop=stop, step=step)
+
+
+@models(intrinsics.unpack)
+def _unpack(t: Trace, iterable: Value, count: int) -> Value:
+    array = t.resolve(iterable)
+    if type(array) is Array and array.ndim and not isinstance(array.shape[0], int):
+        arrays.run(t, "unpacking", lambda array: arrays.require(array.shape[0] == count), array)
+        return tuple(call(t, operator.getitem, array, at) for at in range(count))
+    items = known_items(t, iterable)
+    if items is None:
+        return call(t, builtins.unpack, iterable, count)
+    return items if len(items) == count else t.fail(ValueError)
+
+
+@models(list)
+def _list(t: Trace, iterable: Value = (), /) -> Value:
+    items = known_items(t, iterable)
+    return call(t, containers.collect, iterable) if items is None else lists.new(t, items)
+
+
+@models(tuple)
+def _tuple(t: Trace, iterable: Value = (), /) -> Value:
+    if t.type_of(iterable) is tuple:
+        return iterable
+    items = known_items(t, iterable)
+    return call(t, builtins.then, list, tuple, iterable) if items is None else items
+
+
+@pure.unless_plain(min, max)
+def _extreme(t: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value:
+    values = [t.resolve(each) for each in args]
+    if len(values) > 1 and not kwargs and all(t.type_of(each) is int for each in values):
+        pick = t.builder.smaller if function is min else t.builder.larger
+        return arrays.run(
+            t, function.__name__, lambda *ints: as_int(functools.reduce(pick, map(as_size, ints))), *values
+        )
+    return call(t, builtins.extreme, operator.lt if function is min else operator.gt, *args, **kwargs)
+
+
+@models(primitives.choose)
+def _choose(t: Trace, condition: Value, yes: Value, no: Value) -> Value:
+    values = [t.resolve(each) for each in (condition, yes, no)]
+    are_scalars = all((arrays.is_number(each) or arrays.is_numpy(each)) and type(each) is not Array for each in values)
+    if not are_scalars or not isinstance(values[0], arrays.Scalar) or t.type_of(yes) is not t.type_of(no):
+        return primitives.MISSING
+    return arrays.run(t, "a choice", python_numbers.choose, *values)
+
+
+@models(primitives.order_of)
+def _order_of(t: Trace, keys: Value, reverse: Value) -> Value:
+    values = t.constant(base_items(t, keys))
+    if pure.plain(t, values) is NULL:
+        raise Unsupported("sorting these keys is left to Python")
+    try:
+        return tuple(sorted(range(len(values)), key=values.__getitem__, reverse=t.constant(reverse)))
+    except TypeError:
+        t.fail(TypeError)
+
+
+for _original, _replacement in {
+    sum: builtins.sum_,
+    math.prod: builtins.prod,
+    any: builtins.any_,
+    all: builtins.all_,
+}.items():
+    pure.unless_plain(_original)(lambda t, _, /, *args, _run=_replacement, **kwargs: call(t, _run, *args, **kwargs))
+
+polyfill(sorted, builtins.sorted_)
+polyfill(functools.reduce, builtins.reduce)
+polyfill(reversed, iterators.reverse)
+polyfill(list.__reversed__, iterators.Reversed)
+polyfill(enumerate, iterators.Enumerate)
+polyfill(zip, iterators.Zip)
+polyfill(map, iterators.Map)
+polyfill(filter, iterators.Filter)
+polyfill(itertools.chain, iterators.Chain)

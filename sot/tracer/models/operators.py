@@ -1,0 +1,300 @@
+"""Python's operators and numeric conversions, on whatever they are given."""
+
+import functools
+import operator
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays import python_numbers, registry
+from kernels.arrays.convert import numeric
+from kernels.arrays.symbolic import Array, Scalar, Symbolic
+from kernels.ir.builder import Unsupported
+from sot.frontend import NULL
+from sot.tracer.calls import call, models, polyfill
+from sot.tracer.models import arrays, attributes, pure
+from sot.tracer.polyfills import objects, primitives
+from sot.tracer.state import Frame
+from sot.tracer.trace import Trace, is_stand_in
+from sot.tracer.values import NUMBERS, Function, Input, Made, Method, Record, Super, Value, describe, is_constant
+
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "floordiv": np.floor_divide},
+    **{"mod": np.remainder, "pow": registry.FUNCTIONS[pow], "matmul": np.matmul, "lshift": np.left_shift},
+    **{"rshift": np.right_shift, "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor},
+}
+_COMPARISONS = {"lt": ("gt", np.less), "le": ("ge", np.less_equal), "eq": ("eq", np.equal)}
+_COMPARISONS |= {"gt": ("lt", np.greater), "ge": ("le", np.greater_equal), "ne": ("ne", np.not_equal)}
+_MADE_HERE = (Made, Function, Method, Record, Super)
+
+
+def _numerically(t: Trace, name: str, ufunc: Callable[..., Any], a: Value, b: Value, in_place: bool = False) -> Value:
+    """The result if both sides are numbers or arrays, or else NULL."""
+    op = getattr(operator, f"__{name}__")
+    numbers, numpys = list(map(arrays.is_number, (a, b))), list(map(arrays.is_numpy, (a, b)))
+    # A float64 is a Python float, so a Python complex on its left knows what to do with it.
+    if all(numbers) or (numpys[1] and (t.type_of(a), t.type_of(b)) == (complex, np.float64)):
+        if isinstance(a, Symbolic) or isinstance(b, Symbolic):
+            return arrays.run(t, name, lambda a, b: python_numbers.binary(op, a, python_numbers.as_python(b)), a, b)
+        return pure.attempt(t, op, a, b)
+    if not any(numpys):
+        return NULL
+    other = b if numpys[0] else a
+    is_sequence = t.type_of(other) in (list, tuple) and Array in (type(a), type(b)) and not (in_place and other is a)
+    if not (all(numpys) or any(numbers) or is_sequence):
+        return NULL
+    if in_place and type(a) is Array:
+        return arrays.run(t, name, getattr(operator, f"__i{name}__"), a, b)
+    return arrays.run(
+        t, name, lambda *pair: ufunc(*(Scalar(x) if isinstance(x, np.generic) else x for x in pair)), a, b
+    )
+
+
+def _attempts(
+    t: Trace, a: Value, b: Value, forward: str, reflected: str, is_comparison: bool
+) -> list[tuple[Value, ...]]:
+    """The special methods to try, in order."""
+    left, right = t.type_of(a), t.type_of(b)
+    if is_stand_in(left) or is_stand_in(right):
+        raise Unsupported("operators on this builtin object are left to Python")
+    first, second = attributes.special(t, a, forward), NULL
+    if is_comparison or right is not left:
+        second = attributes.special(t, b, reflected)
+    attempts = [(method.function, *pair) for method, pair in ((first, (a, b)), (second, (b, a))) if method is not NULL]
+    is_subclass = right is not left and any(each is left for each in t.order_of(right))
+    goes_first = is_subclass and (is_comparison or t.lookup(right, reflected) is not t.lookup(left, reflected))
+    return attempts[::-1] if goes_first else attempts
+
+
+def _dispatch(t: Trace, attempts: list[tuple[Value, ...]], default: Value = primitives.MISSING) -> Value:
+    while attempts and isinstance(attempts[0][0], types.WrapperDescriptorType):
+        result = call(t, *attempts[0])
+        if type(result) is Frame:
+            break
+        if result is not NotImplemented:
+            return result
+        attempts = attempts[1:]
+    return call(t, objects.first_implemented, tuple(attempts), default)
+
+
+def _arithmetic(name: str, in_place: bool, t: Trace, left: Value, right: Value, /) -> Value:
+    a, b = t.resolve(left), t.resolve(right)
+    result = _numerically(t, name, _ARITHMETIC[name], a, b, in_place)
+    if result is NULL and not any(
+        issubclass(t.type_of(each), list | tuple) for each in ((a,) if name == "mod" else (a, b))
+    ):
+        result = pure.attempt(t, getattr(operator, f"__{name}__"), a, b)
+    if result is not NULL:
+        return result
+    attempts = _attempts(t, left, right, f"__{name}__", f"__r{name}__", False)
+    if in_place and (method := attributes.special(t, left, f"__i{name}__")) is not NULL:
+        if method.function is list.__iadd__ and t.lookup(t.type_of(b), "__radd__") is not NULL:
+            raise Unsupported("`+=` of a list and a number or an array is left to Python")
+        attempts.insert(0, (method.function, left, right))
+    return _dispatch(t, attempts)
+
+
+def _compare(name: str, t: Trace, left: Value, right: Value, /) -> Value:
+    (reflected, ufunc), a, b = _COMPARISONS[name], t.resolve(left), t.resolve(right)
+    result = _numerically(t, name, ufunc, a, b)
+    if result is NULL:
+        result = pure.attempt(t, getattr(operator, name), a, b)
+    if result is not NULL:
+        return result
+    attempts = _attempts(t, left, right, f"__{name}__", f"__{reflected}__", True)
+    if name not in ("eq", "ne"):
+        return _dispatch(t, attempts)
+    are_alike = t.type_of(a) is t.type_of(b) and t.type_of(a) not in (list, tuple, dict)
+    return _dispatch(t, attempts, (are_alike and is_same(t, left, right)) == (name == "eq"))
+
+
+for _name in _ARITHMETIC:
+    for _in_place in False, True:
+        models(getattr(operator, f"__{'i' * _in_place}{_name}__"))(functools.partial(_arithmetic, _name, _in_place))
+for _name in _COMPARISONS:
+    models(getattr(operator, _name))(functools.partial(_compare, _name))
+models(object.__lt__, object.__le__, object.__gt__, object.__ge__)(lambda t, a, b, /: NotImplemented)
+models(object.__eq__)(lambda t, a, b, /: is_same(t, a, b) or NotImplemented)
+polyfill(object.__ne__, objects.not_equal)
+
+
+@pure.unless_plain(pow)
+def _power(t: Trace, _: object, base: Value, exp: Value) -> Value:
+    return _arithmetic("pow", False, t, base, exp)
+
+
+def _unary(op: Callable[[Any], Any], t: Trace, value: Value, /) -> Value:
+    resolved = t.resolve(value)
+    if arrays.is_numpy(resolved):
+        return arrays.run(t, op.__name__, lambda value: op(numeric(value)), resolved)
+    if isinstance(resolved, Symbolic):
+        return arrays.run(t, op.__name__, functools.partial(python_numbers.unary, op), resolved)
+    if op is operator.invert and type(resolved) is bool:
+        raise Unsupported("`~` of a bool warns in some versions of Python")
+    result = pure.attempt(t, op, resolved)
+    return _special_call(t, value, f"__{op.__name__}__") if result is NULL else result
+
+
+for _op in operator.neg, operator.pos, operator.invert, abs:
+    models(_op)(functools.partial(_unary, _op))
+polyfill(operator.abs, abs)
+
+
+def _special_call(t: Trace, obj: Value, name: str, *args: Value) -> Value:
+    method = attributes.special(t, obj, name)
+    if method is NULL:
+        raise Unsupported(f"a {t.type_of(obj).__name__} has no `{name}`")
+    return call(t, method, *args)
+
+
+@pure.unless_plain(*(function for function in python_numbers.FUNCTIONS if callable(function)))
+def _convert(t: Trace, function: Any, /, *args: Value) -> Value:
+    values = [t.resolve(each) for each in args]
+    if all(arrays.is_number(each) or arrays.is_numpy(each) for each in values):
+        return arrays.run(t, describe(function), python_numbers.FUNCTIONS[function], *values)
+    kind = {float: float, int: int, operator.index: int}.get(function)
+    method = attributes.special(t, args[0], f"__{function.__name__}__") if kind and len(args) == 1 else NULL
+    return pure.only_plain(t, function) if method is NULL else call(t, objects.checked, method, kind)
+
+
+@models(operator.truth, bool)
+def truth(t: Trace, value: Value = False, /) -> Value:
+    """A bool, a symbolic one, or a frame that returns either."""
+    if type(value) is Input and t.type_of(value) in (*NUMBERS, str):
+        t.guards.require("{}" if value.value else "not {}", value)
+        return bool(value.value)
+    value = t.resolve(value)
+    if isinstance(value, Scalar) and value.python and value.dtype == bool:
+        return value
+    if isinstance(value, Symbolic) or (type(value) is Input and arrays.is_numpy(value)):
+        return arrays.run(t, "the truth of an array", python_numbers.truth, value)
+    if type(value) is tuple or (is_constant(value) and value is not NotImplemented):
+        return bool(value)
+    cls = t.type_of(value)
+    if t.lookup(cls, "__bool__") is NULL and t.lookup(cls, "__len__") is NULL:
+        return True
+    if (
+        type(value) is Input
+        and cls in (list, dict, set)
+        and value not in t.state.heap
+        and value.path not in t.hints.built_lists
+    ):
+        t.read_keys[value].add(None)
+        t.guards.require("{}" if value.value else "not {}", value)
+        return bool(value.value)
+    return call(t, objects.truth, value)
+
+
+@models(operator.not_)
+def _not(t: Trace, value: Value, /) -> Value:
+    result = truth(t, value)
+    if type(result) is Frame:
+        return call(t, objects.negation, value)
+    return call(t, operator.xor, result, True) if isinstance(result, Scalar) else not result
+
+
+@models(operator.is_)
+def is_same(t: Trace, a: Value, b: Value, /) -> Value:
+    if a is b:
+        return True
+    if isinstance(a, _MADE_HERE) or isinstance(b, _MADE_HERE):
+        return False
+    if isinstance(a, Symbolic) or isinstance(b, Symbolic):
+        return _is_same_symbol(t, a, b)
+    if (type(a) is tuple and not is_constant(a)) or (type(b) is tuple and not is_constant(b)):
+        if t.type_of(a) is t.type_of(b):
+            raise Unsupported("the identity of tuples is left to Python")
+        return False
+    if type(a) is not Input and type(b) is not Input:
+        if type(a) is type(b) and type(a) in (int, float, complex, str, bytes, tuple) and a == b:
+            raise Unsupported("the identity of equal values is left to Python")
+        return False
+    same = (a.value if type(a) is Input else a) is (b.value if type(b) is Input else b)
+    t.guards.require("{} is {}" if same else "{} is not {}", a, b)
+    return same
+
+
+def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:
+    if t.type_of(a) is not t.type_of(b):
+        return False
+    a, b = t.resolve(a), t.resolve(b)
+    if t.type_of(a) is bool:
+        return call(t, operator.eq, a, b)
+    if a is b or type(a) is not Array or type(b) is not Array:
+        if a is b or t.type_of(a) is np.ndarray:
+            return a is b
+        raise Unsupported("the identity of numbers is left to Python")
+    earlier, later = sorted((a.memory.base, b.memory.base), key=lambda node: node.id)
+    if a.whole and b.whole:
+        if later.op == earlier.op == "input":
+            sources = [source for source, symbol in t.symbols.items() if symbol is a or symbol is b]
+            t.guards.require("{} is not {}", *sources)
+        elif any(
+            x.op == "param" and y not in t.paths.apart[x] and (y.op == "input" or y is earlier)
+            for x, y in ((later, earlier), (earlier, later))
+        ):
+            raise Unsupported("whether these arrays are one is only known when the graph runs")
+    return False
+
+
+@models(operator.is_not)
+def _is_not(t: Trace, a: Value, b: Value, /) -> Value:
+    return _not(t, is_same(t, a, b))
+
+
+@models(len)
+def _length(t: Trace, value: Value, /) -> Value:
+    resolved = t.resolve(value)
+    if type(resolved) is Array:
+        return resolved.shape[0] if resolved.ndim else t.fail(TypeError)
+    if t.type_of(resolved) in (str, bytes, range, frozenset):
+        return pure.attempt(t, len, resolved)
+    method = attributes.special(t, value, "__len__")
+    if method is NULL:
+        t.fail(TypeError)
+    return call(t, method) if type(method.function) is types.WrapperDescriptorType else call(t, objects.length, method)
+
+
+@models(operator.contains)
+def _contains(t: Trace, container: Value, item: Value, /) -> Value:
+    result = pure.attempt(t, operator.contains, container, item)
+    if result is not NULL:
+        return result
+    if arrays.is_numpy(t.resolve(container)):
+        raise Unsupported("`in` an array is left to NumPy")
+    return call(t, objects.contains, container, item)
+
+
+@models(operator.getitem)
+def _get_item(t: Trace, container: Value, index: Value, /) -> Value:
+    resolved = t.resolve(container)
+    if arrays.is_numpy(resolved):
+        return arrays.run(t, "indexing", lambda array, index: numeric(array)[index], resolved, index)
+    if t.type_of(resolved) in (str, bytes, range):
+        result = pure.attempt(t, operator.getitem, resolved, index)
+        return pure.attempt(t, operator.getitem, resolved, t.constant(index)) if result is NULL else result
+    if type(resolved).__module__.startswith("numpy") and (builder := registry.lookup(resolved)):
+        return arrays.run(t, "indexing", builder, index)
+    return _special_call(t, container, "__getitem__", index)
+
+
+@models(operator.setitem)
+def _set_item(t: Trace, container: Value, index: Value, value: Value, /) -> Value:
+    if type(t.resolve(container)) is Array:
+        return arrays.run(t, "indexing", operator.setitem, container, index, value)
+    return _discarding(t, container, "__setitem__", index, value)
+
+
+@models(operator.delitem)
+def _delete_item(t: Trace, container: Value, index: Value, /) -> Value:
+    return _discarding(t, container, "__delitem__", index)
+
+
+def _discarding(t: Trace, obj: Value, name: str, *args: Value) -> Value:
+    method = attributes.special(t, obj, name)
+    if method is NULL:
+        t.fail(TypeError)
+    is_builtin = type(method.function) is types.WrapperDescriptorType
+    return call(t, method, *args) if is_builtin else call(t, objects.discard_result, method, *args)

@@ -1,0 +1,237 @@
+"""The shape of the trace: where it forks, joins, loops and ends."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from kernels.ir.builder import NeedsConstant, Snapshot, Unsupported
+from kernels.ir.graph import Block, Branch, Exit, Jump, Node
+from sot.tracer.exits import Exits
+from sot.tracer.heap import lists
+from sot.tracer.hints import LoopMode, Retrace
+from sot.tracer.joins import Walk, argument, is_same_leaf
+from sot.tracer.state import Frame, State, Trip
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input, Made, Value
+
+LONG_LOOP = 16  # A numeric loop with more trips than this is not unrolled, if it can be helped.
+MOST_NODES = 5000  # In unrolled loops.
+_MOST_TRIPS = 1000
+_COSTLY_BODY = 200  # Nodes. Compiling such a loop once is quicker than compiling each trip.
+_SHORT_LIST = 64
+_MOST_VERSIONS = 8
+_SNAPSHOT = -1  # Among a join's leaves.
+
+
+class PathEnded(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Loop:
+    """One that the trace is inside."""
+
+    key: Hashable
+    frame: Frame
+    header: int
+
+    @property
+    def trip(self) -> Trip:
+        return self.frame.loops[self.header]
+
+    @property
+    def is_for(self) -> bool:
+        return any(op[0] == "next" for op in self.frame.decoded.instructions[self.header].ops)
+
+
+@dataclass(frozen=True)
+class _Version:
+    block: Block
+    leaves: list[Any]
+    replaced: list[int]
+    snapshot: Snapshot | None
+
+
+class Paths:
+    def __init__(self, t: Trace) -> None:
+        self.t, self.exits = t, Exits(t)
+        self.pending: list[tuple[State, Block, Snapshot | None]] = []
+        self.apart: dict[Node, set[Node]] = {}  # For a parameter, the buffers that are certainly other objects.
+        self._versions: dict[Hashable, dict[Hashable, _Version]] = {}
+        self._numeric: set[Hashable] = set()
+        t.builder.snapshot = Snapshot(self.exits.restart)
+
+    def end(self, end: Exit | Jump | Branch) -> NoReturn:
+        self.t.builder.block.end = end
+        raise PathEnded
+
+    def fork(self, condition: Node) -> tuple[State, State]:
+        """The states in which the condition is true and false. Both are pending, and the current path is over."""
+        t = self.t
+        for loop in self.loops():
+            if not loop.is_for and not loop.frame.internal:
+                self._prefer_blocks(loop)
+        for frame in t.state.frames:
+            frame.forked = True
+        t.clock += 1
+        yes, no = t.state.copy(), t.state.copy()
+        t.builder.block.end = branch = Branch(condition, Block(), Block())
+        self.pending += [(no, branch.no, t.builder.snapshot), (yes, branch.yes, t.builder.snapshot)]
+        return yes, no
+
+    def take_snapshot(self) -> bool:
+        """Between instructions of the top frame. It can only be done if CPython could carry on from here."""
+        state = self.t.state
+        *outer, top = state.frames
+        if state.handling or top.index >= 0 or not top.instruction.resumable:
+            return False
+        if any(frame.internal or frame.generator or frame.catch for frame in state.frames):
+            return False
+        if not all(
+            f.index == len(f.instruction.ops) and f.instruction.ops[-1][0] in ("apply", "call", "call_ex")
+            for f in outer
+        ):
+            return False
+        saved = state.copy()
+        self.t.builder.snapshot = Snapshot(lambda: self.exits.redoing(saved))
+        return True
+
+    def loops(self) -> Iterator[Loop]:
+        """From the outermost."""
+        calls: tuple[Any, ...] = ()
+        for frame in self.t.state.frames:
+            for header in frame.loops:
+                yield Loop((calls, id(frame.code), header), frame, header)
+            calls += (id(frame.code), frame.offset)
+
+    def mode(self, loop: Loop) -> LoopMode | None:
+        return self.t.hints.loops.get(loop.key)
+
+    def _switch(self, loop: Loop, mode: LoopMode) -> NoReturn:
+        self.t.hints.loops[loop.key] = mode
+        raise Retrace
+
+    def _prefer_blocks(self, loop: Loop) -> None:
+        if self.mode(loop) is None:
+            self._switch(loop, LoopMode.BLOCKS)
+
+    def arrive(self, frame: Frame) -> None:
+        """The top frame is about to begin an instruction."""
+        t, offset, loops = self.t, frame.offset, frame.decoded.loops
+        for header in [header for header in frame.loops if offset not in loops[header]]:
+            del frame.loops[header]
+        if offset in loops:
+            is_entering = offset not in frame.loops
+            trip = frame.loops.setdefault(offset, Trip(0, t.builder.nodes, t.clock))
+            loop = next(each for each in self.loops() if each.frame is frame and each.header == offset)
+            if self.mode(loop) is LoopMode.BLOCKS:
+                self._enter_blocks(is_entering)
+                return
+            if not is_entering:
+                frame.loops[offset] = trip._replace(number=trip.number + 1)
+                self._limit_unrolling(loop)
+            elif self.mode(loop) is LoopMode.BREAK and loop.is_for:
+                raise Unsupported("this loop can be neither compiled nor unrolled")
+        if frame.forked and offset in frame.decoded.joins:
+            self.join()
+
+    def _enter_blocks(self, is_entering: bool) -> None:
+        t = self.t
+        for frame in t.state.frames:
+            frame.forked = True
+        if is_entering:
+            for owner, contents in list(t.state.heap.items()):
+                if (
+                    type(owner) is Made
+                    and type(contents) is list
+                    and owner.origin in t.hints.built_lists
+                    and owner.cls is list
+                ):
+                    lists.build(t, owner)
+            t.operations += 2
+            t.saving += 100_000
+        self.join(is_loop=True)
+        t.builder.poll()
+
+    def _limit_unrolling(self, loop: Loop) -> None:
+        trip, nodes = loop.trip, self.t.builder.nodes - loop.trip.nodes
+        if self.mode(loop) is LoopMode.BREAK:
+            raise Unsupported("this loop can be neither compiled nor unrolled")
+        if not loop.frame.internal:
+            remaining = self.t.hints.trips.get(loop.key, 0) - trip.number
+            is_costly = loop.key in self._numeric and nodes // trip.number * remaining > _COSTLY_BODY and remaining > 2
+            if is_costly or (not loop.is_for and trip.number > LONG_LOOP):
+                self._prefer_blocks(loop)
+        if nodes > MOST_NODES or trip.number > _MOST_TRIPS:
+            self._switch(loop, LoopMode.BREAK)
+
+    def note_length(self, count: int | None, is_constant: bool) -> None:
+        """A numeric iterator is being advanced. On this call it has `count` items left, if the inputs tell."""
+        for loop in self.loops():
+            if loop.frame.offset == loop.header:
+                self._numeric.add(loop.key)
+                if count is not None:
+                    self.t.hints.trips.setdefault(loop.key, count)
+                if count is None or count > LONG_LOOP or not is_constant:
+                    self._prefer_blocks(loop)
+
+    def before_append(self, owner: Made | Input, item: Value) -> None:
+        """A list that grows in a native loop would give every trip a key of its own."""
+        t = self.t
+        grown = [
+            each
+            for each in self.loops()
+            if self.mode(each) is LoopMode.BLOCKS and getattr(owner, "born", 0) <= each.trip.clock
+        ]
+        if not grown or lists.built(t, owner):
+            return
+        if (
+            all(t.hints.trips.get(loop.key, _MOST_TRIPS) <= _SHORT_LIST for loop in grown)
+            or lists.identity(owner) in t.hints.built_lists
+        ):
+            self.give_up_blocks()
+        t.hints.built_lists[lists.identity(owner)] = lists.likeness(t, item)
+        raise Retrace
+
+    def give_up_blocks(self) -> None:
+        """Retraces with the innermost native loop unrolled or broken, if there is one."""
+        for loop in reversed(list(self.loops())):
+            if self.mode(loop) is LoopMode.BLOCKS:
+                can_unroll = self.t.hints.trips.get(loop.key, _MOST_TRIPS * loop.is_for + loop.is_for) <= _MOST_TRIPS
+                self.t.hints.built_lists.clear()
+                self._switch(loop, LoopMode.UNROLL if can_unroll else LoopMode.BREAK)
+
+    def join(self, is_loop: bool = False) -> None:
+        """Goes on in a new block, or ends the path with a jump to one that fits."""
+        t, builder = self.t, self.t.builder
+        walk = Walk(t)
+        point = t.state.position, t.state.frames[-1].index
+        key = tuple(walk.key)
+        versions = self._versions.setdefault(point, {})
+        parameters = t.hints.parameters[point, key]
+        t.clock += 1
+        if version := versions.get(key):
+            differing = {at for at, (a, b) in enumerate(zip(version.leaves, walk.leaves)) if not is_same_leaf(a, b)}
+            if version.snapshot is not None and builder.snapshot is not version.snapshot:
+                differing.add(_SNAPSHOT)
+            if not differing <= parameters:
+                parameters |= differing
+                t.is_stale = True
+                raise PathEnded
+            self.end(self._jump(version, walk.leaves))
+        if len(versions) >= _MOST_VERSIONS:
+            raise NeedsConstant
+        block, incoming = Block(), builder.snapshot
+        general = Walk(t, parameters, block) if parameters - {_SNAPSHOT} else walk
+        self.apart |= {param: general.bases - {param} for param in block.params if param.kind == "buffer"}
+        builder.block.end = self._jump(_Version(block, walk.leaves, general.replaced, None), walk.leaves)
+        t.state, builder.block = general.state, block
+        if _SNAPSHOT in parameters:
+            builder.snapshot = None
+        is_fresh = (is_loop or builder.snapshot is None) and self.take_snapshot()
+        inherited = None if is_fresh or builder.snapshot is None else incoming
+        versions[key] = _Version(block, walk.leaves, general.replaced, inherited)
+
+    def _jump(self, version: _Version, leaves: list[Any]) -> Jump:
+        pairs = zip(version.replaced, version.block.params)
+        return Jump(version.block, tuple(argument(self.t, leaves[at], param) for at, param in pairs))

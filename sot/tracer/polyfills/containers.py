@@ -1,0 +1,128 @@
+"""The methods of containers that compare their items or consume an iterable."""
+
+from typing import Any
+
+from sot.tracer.polyfills.iterators import DictIterator, DictView
+from sot.tracer.polyfills.primitives import MISSING, special
+
+
+def extend(self: list[Any], iterable: Any) -> None:
+    for item in iterable:
+        list.append(self, item)
+
+
+def collect(iterable: Any) -> list[Any]:
+    items: list[Any] = []
+    extend(items, iterable)
+    return items
+
+
+def extend_in_place(self: list[Any], iterable: Any) -> list[Any]:
+    list.extend(self, iterable)
+    return self
+
+
+def compare(relation: Any, left: tuple[Any, ...], right: tuple[Any, ...], is_equality: bool) -> Any:
+    for a, b in zip(left, right):
+        if not (a is b or a == b):
+            return relation(0, 1) if is_equality else relation(a, b)
+    return relation(len(left), len(right))
+
+
+def index(items: tuple[Any, ...], wanted: Any) -> int:
+    for position, item in enumerate(items):
+        if item is wanted or item == wanted:
+            return position
+    raise ValueError
+
+
+def count(items: tuple[Any, ...], wanted: Any) -> int:
+    return len([None for item in items if item is wanted or item == wanted])
+
+
+def remove(self: list[Any], item: Any, /) -> None:
+    list.__delitem__(self, list.index(self, item))
+
+
+def make_dict(source: Any = (), /, **items: Any) -> dict[Any, Any]:
+    result: dict[Any, Any] = {}
+    update(result, source, **items)
+    return result
+
+
+def update(self: dict[Any, Any], source: Any = (), /, **items: Any) -> None:
+    if isinstance(source, dict) and type(source).__iter__ is dict.__iter__:
+        pairs = list(dict.items(source))
+    elif hasattr(source, "keys"):
+        pairs = ((key, source[key]) for key in list(source.keys()))  # type: ignore[assignment]
+    else:
+        pairs = source
+    for key, value in pairs:
+        dict.__setitem__(self, key, value)
+    for key, value in items.items():
+        dict.__setitem__(self, key, value)
+
+
+def merged(self: dict[Any, Any], other: Any) -> Any:
+    if not isinstance(other, dict):
+        return NotImplemented
+    result = dict.copy(self)
+    dict.update(result, other)
+    return result
+
+
+def merge_in_place(self: dict[Any, Any], other: Any) -> dict[Any, Any]:
+    dict.update(self, other)
+    return self
+
+
+def dicts_equal(self: dict[Any, Any], other: Any) -> Any:
+    if not isinstance(other, dict):
+        return NotImplemented
+    if dict.__len__(self) != dict.__len__(other):
+        return False
+    for key, value in dict.items(self):
+        found = dict.get(other, key, MISSING)
+        if found is MISSING or not (value is found or value == found):
+            return False
+    return True
+
+
+def dicts_differ(self: dict[Any, Any], other: Any) -> Any:
+    return not dicts_equal(self, other) if isinstance(other, dict) else NotImplemented
+
+
+def missing(self: dict[Any, Any], key: Any) -> Any:
+    hook = special(self, "__missing__")
+    if hook is MISSING:
+        raise KeyError(key)
+    return hook(key)
+
+
+def default_missing(self: Any, key: Any) -> Any:
+    if self.default_factory is None:
+        raise KeyError(key)
+    self[key] = value = self.default_factory()
+    return value
+
+
+def keys(self: dict[Any, Any]) -> Any:
+    return DictView(self, "keys")
+
+
+def values(self: dict[Any, Any]) -> Any:
+    return DictView(self, "values")
+
+
+def items(self: dict[Any, Any]) -> Any:
+    return DictView(self, "items")
+
+
+def iterate_keys(self: dict[Any, Any]) -> Any:
+    return DictIterator(self, "keys")
+
+
+def add_all(self: set[Any], iterable: Any) -> set[Any]:
+    for item in iterable:
+        set.add(self, item)
+    return self

@@ -1,0 +1,238 @@
+"""Stand-ins for builtin iterators and views. At an exit, `rebuild` makes the real one from the fields."""
+
+from collections import deque
+from itertools import chain, islice
+from typing import Any
+
+from sot.tracer.polyfills.primitives import MISSING, has_next, special, take_next, unsupported
+
+
+class Iterator:
+    __slots__ = ()
+
+    def __iter__(self) -> Any:
+        return self
+
+
+class Range:
+    """A range whose ends are not constants."""
+
+    __slots__ = ("start", "step", "stop")
+    stands_for = range
+    rebuild = staticmethod(lambda start, stop, step: range(start, stop, step))
+
+    def __init__(self, start: int, stop: int, step: int) -> None:
+        if step == 0:
+            raise ValueError
+        self.start, self.stop, self.step = start, stop, step
+
+    def __iter__(self) -> Any:
+        return RangeIterator(self.start, self.stop, self.step)
+
+    def __len__(self) -> int:
+        return max(0, -((self.start - self.stop) // self.step))
+
+    def __reversed__(self) -> Any:
+        return RangeIterator(self.start + (len(self) - 1) * self.step, self.start - self.step, -self.step)
+
+
+class RangeIterator(Iterator):
+    __slots__ = ("current", "start", "step", "stop")
+    stands_for = type(iter(range(0)))
+    rebuild = staticmethod(lambda current, start, stop, step: iter(range(current, stop, step)))
+
+    def __init__(self, start: int, stop: int, step: int) -> None:
+        self.current, self.start, self.stop, self.step = start, start, stop, step
+
+    def __next__(self) -> Any:
+        if has_next(self):
+            return take_next(self)
+        raise StopIteration
+
+
+def _at(iterator: Any, index: int) -> Any:
+    iterator.__setstate__(index)
+    return iterator
+
+
+class SequenceIterator(Iterator):
+    __slots__ = ("index", "sequence")
+    rebuild = staticmethod(lambda sequence, index: _at(iter(sequence), index))
+
+    def __init__(self, sequence: Any) -> None:
+        self.sequence, self.index = sequence, 0
+
+    def __next__(self) -> Any:
+        if has_next(self):
+            return take_next(self)
+        self.sequence = ()
+        raise StopIteration
+
+
+class Reversed(Iterator):
+    __slots__ = ("positions", "sequence")
+    rebuild = staticmethod(lambda sequence, positions: _at(reversed(sequence), next(positions, -1)))
+
+    def __init__(self, sequence: Any) -> None:
+        self.sequence, self.positions = sequence, RangeIterator(len(sequence) - 1, -1, -1)
+
+    def __next__(self) -> Any:
+        position = next(self.positions)
+        if type(self.sequence) is list and position >= len(self.sequence):
+            unsupported("the list has shrunk while it was being reversed")
+        return self.sequence[position]
+
+
+def reverse(sequence: Any, /) -> Any:
+    if type(sequence) is range:
+        return reversed(Range(sequence.start, sequence.stop, sequence.step))
+    method = special(sequence, "__reversed__")
+    if method is not MISSING:
+        return method()
+    if type(sequence) not in (tuple, str) and special(sequence, "__array_ufunc__") is MISSING:
+        unsupported("`reversed` of this object is left to Python")
+    return Reversed(sequence)
+
+
+class DictView:
+    __slots__ = ("kind", "mapping")
+    rebuild = staticmethod(lambda mapping, kind: getattr(dict, kind)(mapping))
+
+    def __init__(self, mapping: dict[Any, Any], kind: str) -> None:
+        self.mapping, self.kind = mapping, kind
+
+    def __iter__(self) -> Any:
+        return DictIterator(self.mapping, self.kind)
+
+    def __len__(self) -> int:
+        return dict.__len__(self.mapping)
+
+    def __contains__(self, key: Any) -> bool:
+        if self.kind != "keys":
+            unsupported("searching a dict's values or items is left to Python")
+        return dict.__contains__(self.mapping, key)
+
+
+def _advanced(iterator: Any, count: int) -> Any:
+    deque(islice(iterator, count), 0)
+    return iterator
+
+
+def key_tuple(mapping: Any) -> Any:
+    """Has a model."""
+
+
+class DictIterator(Iterator):
+    __slots__ = ("index", "keys", "kind", "mapping")
+    rebuild = staticmethod(lambda mapping, kind, keys, index: _advanced(iter(getattr(dict, kind)(mapping)), index))
+
+    def __init__(self, mapping: dict[Any, Any], kind: str) -> None:
+        self.mapping, self.kind, self.keys, self.index = mapping, kind, key_tuple(mapping), 0
+
+    def __next__(self) -> Any:
+        if self.index == len(self.keys):
+            self.mapping, self.keys, self.index = {}, (), 0
+            raise StopIteration
+        key = self.keys[self.index]
+        self.index += 1
+        if self.kind == "keys":
+            return key
+        value = dict.__getitem__(self.mapping, key)
+        return value if self.kind == "values" else (key, value)
+
+
+class Enumerate(Iterator):
+    __slots__ = ("count", "iterator")
+    stands_for = enumerate
+    rebuild = staticmethod(lambda iterator, count: enumerate(iterator, count))
+
+    def __init__(self, iterable: Any, start: Any = 0) -> None:
+        if type(start) is not int:
+            unsupported("`enumerate` from something that is not an int is left to Python")
+        self.iterator, self.count = iter(iterable), start
+
+    def __next__(self) -> Any:
+        item, count = next(self.iterator), self.count
+        self.count = count + 1
+        return count, item
+
+
+class Zip(Iterator):
+    __slots__ = ("iterators", "strict")
+    stands_for = zip
+    rebuild = staticmethod(lambda iterators, strict: zip(*iterators, strict=strict))
+
+    def __init__(self, *iterables: Any, strict: bool = False) -> None:
+        self.iterators, self.strict = _iterators(iterables), bool(strict)
+
+    def __next__(self) -> Any:
+        if not self.iterators:
+            raise StopIteration
+        first = next(self.iterators[0], MISSING)
+        if first is MISSING:
+            if self.strict and not _all_finished(self.iterators[1:]):
+                raise ValueError
+            raise StopIteration
+        try:
+            return (first, *_next_of_each(self.iterators[1:]))
+        except StopIteration:
+            if self.strict:
+                raise ValueError from None
+            raise
+
+
+def _iterators(iterables: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (iter(iterables[0]), *_iterators(iterables[1:])) if iterables else ()
+
+
+def _next_of_each(iterators: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (next(iterators[0]),) + _next_of_each(iterators[1:]) if iterators else ()  # noqa: RUF005
+
+
+def _all_finished(iterators: tuple[Any, ...]) -> bool:
+    return not iterators or (next(iterators[0], MISSING) is MISSING and _all_finished(iterators[1:]))
+
+
+class Map(Iterator):
+    __slots__ = ("function", "iterators")
+    stands_for = map
+    rebuild = staticmethod(lambda function, iterators: map(function, *iterators))
+
+    def __init__(self, function: Any, first: Any, /, *others: Any) -> None:
+        self.function, self.iterators = function, _iterators((first, *others))
+
+    def __next__(self) -> Any:
+        return self.function(*_next_of_each(self.iterators))
+
+
+class Filter(Iterator):
+    __slots__ = ("function", "iterator")
+    stands_for = filter
+    rebuild = staticmethod(lambda function, iterator: filter(function, iterator))
+
+    def __init__(self, function: Any, iterable: Any, /) -> None:
+        self.function, self.iterator = function, iter(iterable)
+
+    def __next__(self) -> Any:
+        for item in self.iterator:
+            if item if self.function is None else self.function(item):
+                return item
+        raise StopIteration
+
+
+class Chain(Iterator):
+    __slots__ = ("current", "rest")
+    stands_for = chain
+    rebuild = staticmethod(lambda current, rest: chain(current, *rest))
+
+    def __init__(self, *iterables: Any) -> None:
+        self.current, self.rest = iter(()), iterables
+
+    def __next__(self) -> Any:
+        item = next(self.current, MISSING)
+        if item is not MISSING:
+            return item
+        if not self.rest:
+            raise StopIteration
+        self.current, self.rest = iter(self.rest[0]), self.rest[1:]
+        return next(self)

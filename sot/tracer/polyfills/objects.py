@@ -1,0 +1,107 @@
+"""The protocols of objects: construction, attribute hooks, operators and conversions."""
+
+from typing import Any
+
+from sot.tracer.polyfills.primitives import MISSING, special, unsupported
+
+
+def construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
+    instance = cls.__new__(cls, *args, **kwargs)
+    if type.__subclasscheck__(cls, type(instance)) and special(instance, "__init__")(*args, **kwargs) is not None:
+        raise TypeError
+    return instance
+
+
+def call_builtin_method(receiver: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return special(receiver, name)(*args, **kwargs)
+
+
+def call_spread(target: tuple[Any, ...], iterable: Any, keywords: Any) -> Any:
+    args = tuple(iterable)
+    return target[0](*target[1:], *args, **keywords)
+
+
+def get_with_hook(get: Any, hook: Any, obj: Any, name: str) -> Any:
+    try:
+        return get(obj, name)
+    except AttributeError:
+        pass
+    return hook(name)
+
+
+def is_found(get: Any, obj: Any, name: str) -> bool:
+    return get(obj, name, MISSING) is not MISSING
+
+
+def discard_result(function: Any, /, *args: Any) -> None:
+    function(*args)
+
+
+def first_implemented(attempts: tuple[tuple[Any, Any, Any], ...], default: Any) -> Any:
+    for method, left, right in attempts:
+        result = method(left, right)
+        if result is not NotImplemented:
+            return result
+    if default is MISSING:
+        raise TypeError
+    return default
+
+
+def not_equal(self: Any, other: Any) -> Any:
+    equal = special(self, "__eq__")(other)
+    return equal if equal is NotImplemented else not equal
+
+
+def checked(method: Any, kind: type, /, *args: Any) -> Any:
+    """Calls a special method whose result must have exactly this type."""
+    result = method(*args)
+    if type(result) is not kind:
+        unsupported("a special method returns an unusual type")
+    return result
+
+
+def length(method: Any) -> Any:
+    count = checked(method, int)
+    if not 0 <= count < 2**63:
+        unsupported("`__len__` is out of range")
+    return count
+
+
+def truth(obj: Any) -> Any:
+    method = special(obj, "__bool__")
+    return len(obj) != 0 if method is MISSING else checked(method, bool)
+
+
+def negation(obj: Any) -> bool:
+    return not bool(obj)
+
+
+def contains(container: Any, item: Any) -> bool:
+    method = special(container, "__contains__")
+    return search(container, item) if method is MISSING else bool(method(item))
+
+
+def search(iterable: Any, item: Any) -> bool:
+    for each in iterable:  # noqa: SIM110
+        if each is item or each == item:
+            return True
+    return False
+
+
+def checked_iterator(method: Any) -> Any:
+    iterator = method()
+    if special(iterator, "__next__") is MISSING:
+        raise TypeError
+    return iterator
+
+
+def delegate(receiver: Any, sent: Any, tag: Any) -> tuple[Any, bool, Any]:
+    """One step of `yield from`: whether the receiver has finished, and its item or result."""
+    try:
+        return tag, False, next(receiver) if sent is None else receiver.send(sent)
+    except StopIteration as stop:
+        return tag, True, stop.value
+
+
+def call_partial(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return self.func(*self.args, *args, **{**self.keywords, **kwargs})

@@ -1,0 +1,369 @@
+"""One attempt at a trace, and the one place where reading the outside world becomes a guard."""
+
+import enum
+import types
+import weakref
+from collections import defaultdict, namedtuple
+from collections.abc import Hashable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from kernels.arrays import registry
+from kernels.arrays.inputs import array_input, object_input, scalar_input, why_unsupported
+from kernels.arrays.python_numbers import python_type
+from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, Symbolic, require
+from kernels.ir import sizes
+from kernels.ir.builder import Builder, NeedsConstant, Unsupported
+from sot.frontend import NULL
+from sot.tracer.guards import ClassFacts, Guards, find_owner, mro, namespace
+from sot.tracer.hints import Hints, History
+from sot.tracer.state import State
+from sot.tracer.values import (
+    NUMBERS,
+    NUMPY_SCALARS,
+    SINGLETONS,
+    Function,
+    Input,
+    Made,
+    Method,
+    Raised,
+    Record,
+    Super,
+    Value,
+    is_class,
+    is_constant,
+    is_immutable_class,
+)
+
+MOST_ITEMS = 1000  # Of an outside container that is read whole.
+_MOST_VALUES = 6  # A source that has had more is no longer specialised.
+_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType)
+TUPLE_GETTER = type(namedtuple("Pair", "first").first)  # type: ignore[name-match, arg-type, attr-defined]
+_BY_VALUE = NUMBERS | NUMPY_SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
+_STAND_INS = {Function: types.FunctionType, Super: super}
+
+
+class Trace:
+    def __init__(self, history: History, hints: Hints) -> None:
+        self.history, self.hints = history, hints
+        self.guards = Guards(history.paths)
+        self.builder = Builder()
+        self.state = State([], {})
+        self.paths: Any = None  # The `Paths` that steer this trace.
+        self.clock = 0  # Counts changes of the state.
+        self.operations = 0
+        self.saving = 0  # In nanoseconds, roughly: what the graph's operations would have cost in Python.
+        self.is_stale = False  # A hint was added, though the attempt goes on to find more.
+        self.symbols: dict[Input, Symbolic] = {}  # The graph's inputs, in order.
+        self.handles: dict[Input, Handle] = {}
+        self.graph_inputs: list[Input] = []
+        self.specialised: dict[int, Any] = {}
+        # For each outside object, the keys that were read or written; None stands for all.
+        self.read_keys: dict[Input, set[Any]] = defaultdict(set)
+        self.written_keys: dict[Input, set[Any]] = defaultdict(set)
+        self._sources: dict[int, Input] = {}
+        self._all_sources: list[Input] = []
+        self._items: dict[Input, tuple[Input, ...]] = {}
+        self._objects: dict[int, Input] = {}
+        self._resolved: dict[Input, Value] = {}
+        self._references: dict[int, weakref.ref[Any]] = {}
+        self._facts: dict[int, ClassFacts] = {}
+
+    def release(self) -> None:
+        """Drops the user's objects at once, though the trace's own cycles wait for the collector."""
+        for source in self._all_sources:
+            source.value = None
+        self._resolved.clear()
+
+    def read(self, value: Any, template: str, *args: Value, derived: bool = False, lazy: bool = False) -> Input:
+        """The object at a source. Unless it is `lazy`, a guard says that the source exists."""
+        path = self.guards.path(template, args)
+        if path not in self._sources:
+            source = self._sources[path] = Input(value, path, template, args, derived)
+            self._all_sources.append(source)
+            if not lazy:
+                self.guards.fetch(source)
+            # An object has one Input, so that a write through one name is seen through the others.
+            by_value = type(type(value)) is type and type(value) in _BY_VALUE
+            if not by_value and value is not NULL and not self._is_permanent(value):
+                first = self._sources[path] = self._objects.setdefault(id(value), source)
+                if first is not source:
+                    self.guards.require("{} is {}", source, first)
+        return self._sources[path]
+
+    def known(self, real: Any) -> Value:
+        """The value for an object whose identity is already certain."""
+        if is_constant(real) or self._is_permanent(real):
+            return real
+        source = self.read(real, "{}()", self._reference(real), lazy=True)
+        self.pin(source)
+        return source
+
+    def pin(self, value: Value) -> Any:
+        """The real object, with a guard on its identity."""
+        value = self.resolve(value)
+        if type(value) is not Input:
+            if isinstance(value, Made | Function | Method | Record | Super | Symbolic):
+                raise Unsupported("it needs an object that exists outside the trace")
+            return value
+        if value.template != "{}()":
+            self.guards.require("{} is {}()", value, self._reference(value.value))
+        return value.value
+
+    def _reference(self, real: Any) -> weakref.ref[Any]:
+        if id(real) not in self._references:
+            if not type(real).__weakrefoffset__:
+                raise Unsupported(f"the identity of a {type(real).__name__} cannot be guarded")
+            self._references[id(real)] = weakref.ref(real)
+        return self._references[id(real)]
+
+    @staticmethod
+    def _is_permanent(value: Any) -> bool:
+        """Whether guards may hold it for good: it keeps nothing of the user's alive."""
+        kind = type(value)
+        if kind is types.BuiltinFunctionType:
+            owner = value.__self__
+            if (
+                owner is None
+                or type(owner) in (types.ModuleType, np.ufunc)
+                or (is_class(owner) and is_immutable_class(owner))
+            ):
+                return True
+        if is_class(value):
+            return (
+                is_immutable_class(value)
+                or is_stand_in(value)
+                or value is np.finfo
+                or value is np.iinfo
+                or value is np.errstate
+            )
+        if any(
+            kind is each for each in (types.ModuleType, types.CodeType, np.ufunc, object, TUPLE_GETTER, *_DESCRIPTORS)
+        ):
+            return True
+        if kind is types.FunctionType and (value.__module__ or "").partition(".")[0] not in ("numpy", "scipy"):
+            return value.__globals__.get("__name__") == "sot.psdb"
+        if kind is types.MethodType or kind is types.BuiltinFunctionType or kind is types.FunctionType:
+            return registry.lookup(value) is not None
+        return str(type.__getattribute__(kind, "__module__")).startswith(("numpy", "_cython")) and (
+            kind.__name__ == "_ArrayFunctionDispatcher" or registry.lookup(value) is not None
+        )
+
+    def resolve(self, value: Value) -> Value:
+        """Looks at a value. An Input comes back as a constant, a tuple or an Array, or as itself with a known type."""
+        if type(value) is not Input:
+            return value
+        if value not in self._resolved:
+            self._resolved[value] = self._resolve(value)
+        return self._resolved[value]
+
+    def _resolve(self, source: Input) -> Value:
+        real = source.value
+        kind = type(real)
+        if real is None or kind is bool or real is ... or real is NotImplemented or self._is_permanent(real):
+            self.guards.require("{} is {}", source, real)
+            return real
+        if kind is np.ndarray:
+            return self._array(source)
+        self.type_of(source)
+        if kind is tuple:
+            return self.items(source)
+        if kind is slice:
+            return slice(*(self.read(getattr(real, end), f"{{}}.{end}", source) for end in ("start", "stop", "step")))
+        if kind is int or kind is str or kind is bytes or kind is range:
+            is_steady = self.history.seen[source.path] <= {real} and not source.derived
+            return self._specialise(source) if is_steady else source
+        if is_constant(real) and kind not in NUMBERS | NUMPY_SCALARS:
+            return self._specialise(source)
+        return source
+
+    def items(self, source: Input) -> tuple[Input, ...]:
+        """Of an outside tuple or list. An instance of a subclass is read as its base would read it."""
+        if source not in self._items:
+            self._items[source] = self._read_items(source)
+        return self._items[source]
+
+    def _read_items(self, source: Input) -> tuple[Input, ...]:
+        base: Any = tuple if issubclass(type(source.value), tuple) else list
+        is_exact, count = type(source.value) is base, base.__len__(source.value)
+        if count > MOST_ITEMS:
+            self.guards.require("{}({}) > {}", base.__len__, source, MOST_ITEMS)
+            raise Unsupported(f"a {base.__name__} of more than {MOST_ITEMS} items is not read whole")
+        self.guards.require("{}({}) == {}", len if is_exact else base.__len__, source, count)
+        getter = ("{}[{}]", source) if is_exact else ("{}({}, {})", base.__getitem__, source)
+        return tuple(self.read(item, *getter, at, lazy=True) for at, item in enumerate(base.__iter__(source.value)))
+
+    def _array(self, source: Input) -> Value:
+        real = source.value
+        if why_unsupported(real):
+            self.type_of(source)
+            self.guards.require("{0}.dtype == {1} and {0}.flags.aligned is {2}", source, real.dtype, real.flags.aligned)
+            return source
+        shapes = [each for each in self.history.seen[source.path] if type(each) is tuple and len(each) == real.ndim]
+        self.specialised[source.path] = real.shape
+        varying = [any(shape[axis] != size for shape in shapes) for axis, size in enumerate(real.shape)]
+        self.graph_inputs.append(source)
+        self.symbols[source] = array_input(real, varying)
+        return self.symbols[source]
+
+    def _specialise(self, source: Input) -> Any:
+        real = source.value
+        if type(real) in (int, str, bytes, float):
+            self.specialised[source.path] = real
+        if (
+            type(real) in (int, str, bytes)
+            or (type(real) is float and real == real and real)
+            or isinstance(real, np.dtype)
+        ):
+            self.guards.require("{} == {}", source, real)
+        elif type(real) in (np.finfo, np.iinfo):
+            self.guards.require("{}.dtype == {}", source, real.dtype)
+        else:  # Equality would confuse the zeros, empty ranges or the types of a set's members, and refuse NaN.
+            self.guards.require("repr({}) == {}", source, repr(real))
+        return real
+
+    def constant(self, value: Value) -> Any:
+        """The value itself, guarded if need be."""
+        value = self.resolve(value)
+        if type(value) is tuple:
+            return tuple(map(self.constant, value))
+        if type(value) is slice:
+            return slice(*self.constant((value.start, value.stop, value.step)))
+        if type(value) is Input and is_constant(value.value):
+            if len(self.history.seen[value.path]) >= _MOST_VALUES and value.value not in self.history.seen[value.path]:
+                raise Unsupported("it depends on a value that keeps changing")
+            self._resolved[value] = self._specialise(value)
+            return value.value
+        if isinstance(value, Dim) and (example := sizes.example(value.size)) is not None:
+            require(value == example)
+            return example
+        if isinstance(value, Symbolic):
+            raise NeedsConstant
+        if isinstance(value, Input | Made | Function | Method | Record | Super):
+            raise Unsupported(f"it needs a constant, not a {self.type_of(value).__name__}")
+        return value
+
+    def symbol(self, source: Input) -> Symbolic:
+        """A number from outside, as an input of the graph."""
+        if source not in self.symbols:
+            if type(source.value) is int and not sizes.INT64[0] <= source.value <= sizes.INT64[1]:
+                self.guards.require("not {} <= {} <= {}", sizes.INT64[0], source, sizes.INT64[1])
+                raise Unsupported("the int does not fit 64 bits")
+            self.graph_inputs.append(source)
+            self.symbols[source] = scalar_input(source.value)
+        return self.symbols[source]
+
+    def handle(self, source: Input) -> Handle:
+        """An outside object that the graph passes to calls."""
+        if source not in self.handles:
+            self.graph_inputs.append(source)
+            self.handles[source] = object_input()
+        return self.handles[source]
+
+    def is_null(self, value: Value) -> bool:
+        """Whether a slot is empty. In a resumed frame that has to be guarded."""
+        if type(value) is Input and value.template == "state[{}]":
+            self.guards.require("{} is {}" if value.value is NULL else "{} is not {}", value, NULL)
+            return value.value is NULL
+        return value is NULL
+
+    def type_of(self, value: Value) -> type:
+        kind = type(value)
+        if kind is Input:
+            cls = type(value.value)
+            if is_immutable_class(cls):
+                self.guards.require("type({}) is {}", value, cls)
+            else:
+                self.guards.require("type({}) is {}()", value, self._reference(cls))
+            return cls
+        if kind is Made or kind is Record:
+            return value.cls  # type: ignore[no-any-return]
+        if kind is Method:
+            is_builtin = isinstance(value.function, _DESCRIPTORS)
+            return types.BuiltinFunctionType if is_builtin else types.MethodType
+        if isinstance(value, Symbolic):
+            return python_type(value) or (
+                value.dtype.type if isinstance(value, Scalar) else np.ndarray if isinstance(value, Array) else object
+            )
+        return _STAND_INS.get(kind, kind)
+
+    def order_of(self, cls: type) -> tuple[type, ...]:
+        """The method resolution order of a class whose identity is guarded."""
+        self._facts_of(cls)
+        return mro(cls)
+
+    def lookup(self, cls: type, name: str, start: int = 0) -> Value:
+        """What the class or a base defines under the name, or NULL."""
+        place = find_owner(cls, name, start)
+        if facts := self._facts_of(cls):
+            facts.owners[name, start] = place
+        if place is None:
+            return NULL
+        owner = mro(cls)[place]
+        found = namespace(owner)[name]
+        if is_immutable_class(owner) or is_stand_in(owner):
+            return found
+        return self.read(found, "{}().__dict__[{}]", self._reference(owner), name)
+
+    def _facts_of(self, cls: type) -> ClassFacts | None:
+        if is_immutable_class(cls) or is_stand_in(cls):
+            return None
+        if id(cls) not in self._facts:
+            meta = type(cls)
+            if mro(meta)[find_owner(meta, "__getattribute__") or 0] is not type:
+                raise Unsupported(f"the metaclass {meta.__name__} intercepts attribute access")
+            facts = self._facts[id(cls)] = ClassFacts(cls)
+            self.guards.require("{0}.value == {1}.tag or {1}.still_hold()", facts.cell, facts)
+        return self._facts[id(cls)]
+
+    def key(self, value: Value) -> Hashable:
+        """What stands for the value as a key of a dict or a set."""
+        value = self.resolve(value)
+        if type(value) is tuple:
+            return tuple(map(self.key, value))
+        if type(value) is not Input or is_constant(value.value):
+            constant: Hashable = self.constant(value)
+            if type(constant) is slice or constant != constant:
+                raise Unsupported("slices and NaNs as keys are left to Python")
+            return constant
+        cls = self.type_of(value)
+        owners = [mro(cls)[find_owner(cls, name) or 0] for name in ("__eq__", "__hash__")]
+        if owners[0] is not object or not (owners[1] is object or owners[1] is enum.Enum):
+            raise Unsupported(f"a {cls.__name__} as a key needs its own hashing")
+        self.pin(value)
+        return value
+
+    def new(self, cls: type, contents: Any) -> Made:
+        self.clock += 1
+        made = Made(cls, self.state.position, self.clock)
+        self.state.heap[made] = contents
+        return made
+
+    def changing(self, owner: Made | Input) -> Any:
+        self.clock += 1
+        return self.state.changing(owner)
+
+    def fail(self, cls: type[BaseException]) -> NoReturn:
+        """Raises in the simulated code. If anything looks beyond the exception's class, CPython raises the real one."""
+        made = Made(cls, self.state.position, self.clock)
+        self.state.heap[made] = {}
+        raise Raised(made)
+
+    def guard_distinct_objects(self) -> None:
+        """A written object must not turn out to be one that was touched under another name."""
+        touched = {
+            source: self.read_keys[source] | self.written_keys.get(source, set())
+            for source in [*self.read_keys, *self.written_keys]
+        }
+        for written, keys in self.written_keys.items():
+            for other, others in touched.items():
+                is_rival = other is not written and type(other.value) is type(written.value)
+                if is_rival and keys and others and (None in keys or None in others or not keys.isdisjoint(others)):
+                    self.guards.require("{} is not {}", *sorted((written, other), key=lambda source: source.path))
+
+
+def is_stand_in(cls: type) -> bool:
+    """Whether it is one of our classes that play the part of a builtin."""
+    module = namespace(cls).get("__module__")
+    return type(module) is str and module.startswith("sot.tracer.polyfills")

@@ -1,0 +1,247 @@
+"""Translates a frame: traces it, and traces again for as long as an attempt learns something."""
+
+import sysconfig
+import types
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from kernels.arrays.symbolic import Array
+from kernels.ir.builder import NeedsConstant, Unsupported
+from kernels.ir.graph import Exit, Graph
+from sot import psdb
+from sot.errors import InternalError
+from sot.frontend import NULL, Decoded, decode, per_code
+from sot.report.stats import Stop
+from sot.tracer import calls
+from sot.tracer.exits import Break, ExitCode, LiveGenerator
+from sot.tracer.guards import Guards
+from sot.tracer.hints import Cause, Fallback, Hints, History, Retrace
+from sot.tracer.interpreter import Interpreter
+from sot.tracer.paths import PathEnded, Paths
+from sot.tracer.state import Frame, State
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input, Position, Raised, Value
+
+MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
+_LIBRARY_FOLDER = sysconfig.get_path("stdlib")
+_OPERANDS = 4
+
+
+@dataclass(frozen=True)
+class Translation:
+    guards: Guards
+    graph: Graph
+    inputs: list[Input]
+    exits: list[ExitCode]
+    breaks: dict[Break, Stop | None]
+    operations: int
+    saving: int
+    only_exit: int | None  # If the graph has nothing at all to do.
+    array_guards: list[str]  # A rough check of the arrays, for use in place of the graph's own.
+
+
+def is_library(function: types.FunctionType) -> bool:
+    """Whether it belongs to the standard library, NumPy, SciPy or sot."""
+    module, filename = function.__globals__.get("__name__"), function.__code__.co_filename
+    package = module.partition(".")[0] if type(module) is str else ""
+    if ".tests." in f"{module}" or package == "test":
+        return False
+    in_stdlib = filename.startswith((_LIBRARY_FOLDER, "<frozen")) and "site-packages" not in filename
+    return in_stdlib or package in ("numpy", "scipy", "sot", "kernels")
+
+
+def translate(
+    function: types.FunctionType, code: types.CodeType, offset: int | None, values: list[Any], history: History
+) -> Translation:
+    """From the function's start, where `values` are its parameters, or else from a frame's state at `offset`."""
+    hints, budget = Hints(), MOST_INSTRUCTIONS
+    while True:
+        attempt = _Attempt(function, history, hints, budget)
+        try:
+            with attempt.t.builder.active():
+                attempt.run(code, offset, values)
+            if not attempt.t.is_stale:
+                return attempt.result()
+        except Retrace:
+            pass
+        finally:
+            budget = attempt.budget
+            attempt.t.release()
+
+
+class _Attempt:
+    def __init__(self, function: types.FunctionType, history: History, hints: Hints, budget: int) -> None:
+        self.function, self.budget = function, budget
+        self.t = t = Trace(history, hints)
+        t.paths = self.paths = Paths(t)
+        self.interpreter = Interpreter(t, self.paths)
+        self.breaks: dict[Break, Stop | None] = {}
+        self._before: tuple[Any, ...] = ()  # The outermost frame's stack at its latest instruction, and the time.
+
+    def run(self, code: types.CodeType, offset: int | None, values: list[Any]) -> None:
+        t = self.t
+        t.state = State([self._first_frame(code, offset, values)], {})
+        self.paths.pending.append((t.state, t.builder.block, t.builder.snapshot))
+        while self.paths.pending:
+            t.state, t.builder.block, t.builder.snapshot = self.paths.pending.pop()
+            try:
+                try:
+                    self._follow_path()
+                except Unsupported as error:
+                    self._give_up(error)
+            except PathEnded:
+                pass
+            except LiveGenerator as error:
+                self._give_up(error)
+            except Unsupported as error:  # The exit itself cannot be written.
+                raise Fallback(self._stop(str(error))) from None
+
+    def result(self) -> Translation:
+        t = self.t
+        t.guard_distinct_objects()
+        for path, value in t.specialised.items():
+            t.history.seen[path].add(value)
+        for source in t.graph_inputs:
+            t.guards.fetch(source)
+        graph = t.builder.graph
+        end = graph.blocks()[-1].end
+        is_empty = not t.builder.nodes and not t.graph_inputs and isinstance(end, Exit) and not end.outputs
+        arrays = [source for source, symbol in t.symbols.items() if type(symbol) is Array]
+        checks = [self._rough_guard(source) for source in arrays]
+        only_exit = end.number if is_empty and isinstance(end, Exit) else None
+        exits = self.paths.exits.code
+        return Translation(
+            t.guards, graph, t.graph_inputs, exits, self.breaks, t.operations, t.saving, only_exit, checks
+        )
+
+    def _rough_guard(self, source: Input) -> str:
+        name, real = self.t.guards.constant, source.value
+        is_steady = len(self.t.history.seen[source.path]) == 1
+        size = f"shape == {real.shape}" if is_steady else f"ndim == {real.ndim}"
+        return f"type({source.name}) is {name(type(real))} and {source.name}.{size} and {source.name}.dtype == {name(real.dtype)}"
+
+    def _first_frame(self, code: types.CodeType, offset: int | None, values: list[Any]) -> Frame:
+        t, decoded = self.t, decode(code)
+        function = t.read(self.function, "function")
+        if offset is None:
+            t.guards.require("{}.__code__ is {}", function, code)
+            slots: list[Value] = [t.read(value, f"a{index}", lazy=True) for index, value in enumerate(values)]
+            slots += [NULL] * (len(decoded.names) - len(slots))
+        else:
+            slots = [t.read(value, "state[{}]", index, lazy=True) for index, value in enumerate(values)]
+        slots[decoded.first_free : len(decoded.names)] = calls.closure(t, function, len(code.co_freevars))
+        start = decoded.start if offset is None else offset
+        return Frame(function, code, decoded, slots[: len(decoded.names)], start, False, slots[len(decoded.names) :])
+
+    def _follow_path(self) -> NoReturn:
+        while True:
+            frame = self.t.state.frames[-1]
+            try:
+                if frame.index < 0:
+                    self._begin_instruction(frame)
+                self.interpreter.step()
+            except Raised as raised:
+                if not self.interpreter.unwind(raised.exception):
+                    self._leave_to_raise()
+
+    def _begin_instruction(self, frame: Frame) -> None:
+        t = self.t
+        self.budget -= 1
+        if self.budget < 0:
+            raise Fallback(self._stop(f"more than {MOST_INSTRUCTIONS} instructions would have to be simulated"))
+        can_break = len(t.state.frames) == 1 and frame.instruction.resumable
+        if can_break:
+            t.state.anchor = frame.position
+            self._before = ()
+            if cause := t.hints.breaks.get(t.state.anchor):
+                self._guard_operands(frame)
+                self._break(cause)
+        if frame.loops or frame.forked or frame.offset in frame.decoded.loops:
+            self.paths.arrive(frame)
+            frame = t.state.frames[-1]
+        if t.builder.snapshot is None:
+            self.paths.take_snapshot()
+        if can_break:
+            self._before = frame.stack.copy(), t.clock, t.builder.effects
+        if not frame.internal:
+            t.builder.line = frame.code.co_filename, frame.instruction.line
+        frame.index = 0
+
+    def _guard_operands(self, frame: Frame) -> None:
+        """A break that an earlier attempt found should not also catch calls with other types, which may not need it."""
+        for value in frame.stack[-_OPERANDS:]:
+            if type(value) is Input and not self.t.is_null(value):
+                self.t.type_of(value)
+
+    def _stop(self, reason: str) -> Stop:
+        """At the user's innermost line."""
+        frames = self.t.state.frames
+        own = [
+            each
+            for each in frames
+            if not each.internal and not (type(each.function) is Input and is_library(each.function.value))
+        ]
+        frame = own[-1] if own else frames[0]
+        return Stop(reason, frame.code.co_filename, frame.instruction.line)
+
+    def _leave_to_raise(self) -> NoReturn:
+        """CPython raises the exception, with its own message and traceback."""
+        if self.t.builder.snapshot is None:
+            self._retrace(self.t.state.anchor, Cause(None))
+        self.paths.end(self.t.builder.failure())
+
+    def _give_up(self, error: Unsupported) -> NoReturn:
+        t = self.t
+        frames = t.state.frames
+        if isinstance(error, NeedsConstant):
+            self.paths.give_up_blocks()
+        if isinstance(error, LiveGenerator):
+            origin = error.generator.origin
+            self._retrace(origin[0], Cause(self._stop(str(error)), in_callee=len(origin) > 1))
+        user = next(frame for frame in reversed(frames) if not frame.internal)
+        if (
+            t.builder.snapshot
+            and user.offset in _doomed(user.code)
+            and not any(f.instruction.handler or f.catch for f in frames)
+        ):
+            try:
+                self._leave_to_raise()
+            except Unsupported:
+                pass
+        stop = self._stop(str(error))
+        if any(frame.code in psdb._must_not_break for frame in frames):
+            raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")
+        is_recursive = any(frame.code is frames[0].code for frame in frames[1:])
+        cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]) and not is_recursive)
+        if self._before[1:] != (t.clock, t.builder.effects):
+            self._retrace(t.state.anchor, cause)
+        frames[0].offset, frames[0].stack = t.state.anchor[1], self._before[0]
+        self._break(cause)
+
+    def _retrace(self, anchor: Position, cause: Cause) -> NoReturn:
+        if not anchor or anchor in self.t.hints.breaks:
+            raise Fallback(cause.stop or self._stop("no break is possible here"))
+        self.t.hints.breaks[anchor] = cause
+        raise Retrace
+
+    def _break(self, cause: Cause) -> NoReturn:
+        action = Break(self.t.state.frames[0].offset, cause.in_callee)
+        exit_ = self.paths.exits.breaking(self.t.state, action)
+        self.breaks[action] = cause.stop
+        self.paths.end(exit_)
+
+
+@per_code
+def _doomed(code: types.CodeType) -> frozenset[int]:
+    """The offsets in an expression that is about to be raised: whatever cannot be traced there is no loss."""
+    decoded: Decoded = decode(code)
+    doomed: set[int] = set()
+    for offset, instruction in sorted(decoded.instructions.items(), reverse=True):
+        raises = any(op[0] == "raise" for op in instruction.ops)
+        if raises or (
+            instruction.target is None
+            and instruction.next in doomed
+            and not any(op[0] in ("pop", "store") for op in instruction.ops)
+        ):
+            doomed.add(offset)
+    return frozenset(doomed)

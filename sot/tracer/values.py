@@ -1,0 +1,115 @@
+"""What the interpreter's stack holds.
+
+A value is one of the classes here, a symbolic array or number, or itself: a constant, a tuple or slice of values,
+or an object that lasts as long as the process and is known by its identity, such as a module or a builtin.
+"""
+
+from __future__ import annotations
+
+import types
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from kernels.ir.primitives import DTYPES
+
+Value: TypeAlias = Any
+Position: TypeAlias = tuple[Any, ...]
+
+NUMPY_SCALARS = frozenset(dtype.type for dtype in DTYPES)
+NUMBERS = frozenset({bool, int, float, complex})
+SINGLETONS = frozenset({types.NoneType, types.EllipsisType, types.NotImplementedType})
+_CONSTANTS = NUMBERS | SINGLETONS | NUMPY_SCALARS | {str, bytes, range, np.finfo, np.iinfo}
+_IMMUTABLE_CLASS = 1 << 8
+
+
+class Input:
+    """An object from outside the trace, or a number or text that Python computes from such objects.
+
+    `template` and `args` are its source: the expression that gets it on a later call. `value` is today's, and nothing
+    may be concluded from it without a guard.
+    """
+
+    __slots__ = ("args", "derived", "name", "path", "template", "value")
+
+    def __init__(self, value: Any, path: int, template: str, args: tuple[Value, ...], derived: bool) -> None:
+        self.value, self.template, self.args, self.derived = value, template, args, derived
+        self.path = path  # The same for the same source in every trace of a site.
+        self.name = ""  # Its variable, once the guards fetch it.
+
+
+@dataclass(eq=False, slots=True)
+class Made:
+    """A mutable object made during the trace. Its contents are in the state's heap."""
+
+    cls: type
+    origin: Position  # Of the instruction that made it, through all frames.
+    born: int
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Function:
+    """A function made during the trace."""
+
+    code: types.CodeType
+    parent: Value  # The function whose globals and builtins it shares.
+    attributes: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Method:
+    function: Value
+    receiver: Value
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Record:
+    """An instance of a subclass of tuple, made during the trace."""
+
+    cls: type
+    items: tuple[Value, ...]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Super:
+    after: type
+    receiver: Value
+
+
+class Raised(Exception):
+    """The simulated code has raised. If only the exception's class is known, it has no `args` in the heap."""
+
+    def __init__(self, exception: Made) -> None:
+        self.exception = exception
+
+
+def is_constant(value: Value) -> bool:
+    """Whether it is immutable data, fully known."""
+    kind = type(value)
+    if kind is tuple or kind is frozenset:
+        return all(map(is_constant, value))
+    if kind is slice:
+        return is_constant((value.start, value.stop, value.step))
+    if issubclass(kind, np.dtype):
+        return value.isbuiltin == 1 or (value.names is None and value.metadata is None and value.kind in "biufc")
+    return kind in _CONSTANTS if type(kind) is type else False
+
+
+def is_class(value: object) -> bool:
+    """Unlike `isinstance`, it never consults `__class__`, which may be the user's code."""
+    return issubclass(type(value), type)
+
+
+def is_immutable_class(cls: type) -> bool:
+    return bool(type.__getattribute__(cls, "__flags__") & _IMMUTABLE_CLASS)
+
+
+def describe(value: Any) -> str:
+    """A real callable's or class's name, for a message."""
+    if type(value) is types.MethodType:
+        value = value.__func__
+    if not (is_class(value) or type(value).__module__ in ("builtins", "numpy")) or not hasattr(value, "__name__"):
+        return f"a {type(value).__name__} object"
+    module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", value.__name__)
+    return f"{module}.{name}" if isinstance(module, str) and module not in ("builtins", "__main__") else str(name)
