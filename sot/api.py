@@ -45,7 +45,7 @@ def symbolic_translate(fn: Any = None, *, full_graph: bool = False, backend: str
         return type(fn)(again(fn.__func__))
     if not callable(fn):
         raise TypeError(f"symbolic_translate needs a function or another callable, not {type(fn).__name__}: {fn!r:.80}")
-    function = fn if type(fn) is types.FunctionType else _calling(fn)
+    function: Any = fn if type(fn) is types.FunctionType else _calling(fn)
     if function in calls.wrappers:
         function = function.__wrapped__
     if settings.is_disabled() or not _is_supported() or not can_trace(function):
@@ -54,7 +54,7 @@ def symbolic_translate(fn: Any = None, *, full_graph: bool = False, backend: str
         entry = Entry(Record(full_graph, backend), function.__code__, {})
         wrapper = wrap(function, entry)
         calls.wrappers.add(wrapper)
-    _entries[wrapper] = entry and weakref.ref(entry)
+    _entries[wrapper] = weakref.ref(entry) if entry else None
     return functools.update_wrapper(wrapper, function)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from kernels.arrays.symbolic import Array, Dim, Int, Scalar, Symbolic, as_int, as_size, as_sizes, require
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported, current, to_size
-from kernels.ir.graph import FLOAT, INT, Node, Operand
+from kernels.ir.builder import Unsupported, current, element, to_size
+from kernels.ir.graph import FLOAT, INT, Operand
 from kernels.ir.layout import kept_order
 from kernels.ir.primitives import is_supported
 from kernels.ir.sizes import Shape
@@ -47,7 +47,7 @@ def numeric(value: Any) -> Array | Scalar:
     if isinstance(value, int | float | complex | np.generic):
         constant = np.asarray(value)
         as_dtype(constant.dtype)
-        return Scalar(constant[()])
+        return Scalar(element(constant))
     return asarray(value)
 
 
@@ -90,7 +90,7 @@ def _from_real(real: np.ndarray[Any, Any]) -> Array:
         return copy(Array(constant))
     array = Array(builder.buffer("empty", dtype, real.shape, order=kept_order(View.of(constant))))
     for index in np.ndindex(real.shape):
-        builder.store(array.memory.remap((), index, ()), real[index])
+        builder.store(array.memory.remap((), index, ()), element(real[(*index, ...)]))
     return array
 
 
@@ -112,8 +112,7 @@ def operand(value: Any, dtype: DType, shape: Shape) -> Operand:
     kind = weak_type(value)
     if kind and not isinstance(value, Symbolic):
         with np.errstate(all="ignore"):
-            constant: np.generic = np.array(value, dtype)[()]
-        return constant
+            return element(np.array(value, dtype))
     if kind is int and dtype.kind in "iu":
         _require_fits(value, dtype)
     value = numeric(value)
@@ -217,8 +216,7 @@ def as_index(value: Any) -> Int:
         raise TypeError("an integer is required")
     if value.dtype == np.uint64:
         require(value <= sizes.INT64[1])
-    scalar: Operand | Node = operand(value, INT, ())
-    return as_int(to_size(scalar))
+    return as_int(to_size(operand(value, INT, ())))
 
 
 def as_count(value: Any) -> Int:

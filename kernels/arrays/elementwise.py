@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kernels.arrays.convert import broadcast_shapes, numeric, operand, stretched, weak_type
+from kernels.arrays.convert import asarray, broadcast_shapes, numeric, operand, stretched, weak_type
 from kernels.arrays.symbolic import Array, Scalar, as_sizes
 from kernels.ir.builder import current
+from kernels.ir.graph import Operand
 from kernels.ir.layout import iteration_order
 from kernels.ir.views import DType
 
@@ -15,10 +16,10 @@ def elementwise(op: str, values: Sequence[Any], dtypes: Sequence[DType], result:
     values = [value if weak_type(value) else numeric(value) for value in values]
     arrays = [value for value in values if isinstance(value, Array) and value.ndim]
     shape = as_sizes(broadcast_shapes(*(array.shape for array in arrays)))
-    operands = []
+    operands: list[Operand] = []
     for value, dtype in zip(values, dtypes):
         if isinstance(value, Array) and value.ndim:
-            operands.append(stretched(numeric(value).astype(dtype, copy=False), shape).memory)
+            operands.append(stretched(asarray(value, dtype), shape).memory)
         else:
             operands.append(operand(value, dtype, shape))
     if not arrays:

@@ -15,7 +15,7 @@ from kernels.ir.views import DType
 UNROLLED = 7  # NumPy adds up to this many numbers one after another, so the bits agree.
 
 
-def reduce(op: str, array: Array, axes: Sequence[int], dtype: DType, keepdims: bool = False) -> Array | Scalar:
+def reduce(op: str, array: Array, axes: Sequence[int], dtype: DType, keepdims: bool = False) -> Any:
     """Reduces in `dtype`. `argmax` and `argmin` take one axis, and give int64."""
     builder = current()
     ufunc = getattr(np, op)
@@ -23,7 +23,7 @@ def reduce(op: str, array: Array, axes: Sequence[int], dtype: DType, keepdims: b
     if is_arg or ufunc.identity is None:
         for axis in axes:
             require(array.shape[axis] > 0)
-    order = range(array.ndim) if is_arg else iteration_order([array.memory], array.ndim)
+    order: Sequence[int] = range(array.ndim) if is_arg else iteration_order([array.memory], array.ndim)
     array = asarray(array, dtype)
     kept = [axis for axis in range(array.ndim) if keepdims or axis not in axes]
     shape = tuple(1 if axis in axes else array.memory.shape[axis] for axis in kept)
@@ -32,11 +32,11 @@ def reduce(op: str, array: Array, axes: Sequence[int], dtype: DType, keepdims: b
     if isinstance(count, int) and count <= (1 if is_arg else UNROLLED):
         total = Scalar(np.int64(0)) if is_arg else _unrolled(ufunc, array, axes, keepdims)
         if not shape:
-            return total  # type: ignore[no-any-return]
+            return total
         return Array(builder.buffer("cast", total.dtype, shape, [operand(total, total.dtype, shape)], order))
     attr = Reduce(op, tuple(axes))
     result = Array(builder.buffer("reduce", INT if is_arg else dtype, shape, [array.memory], order, attr))
-    return result if shape else result[()]  # type: ignore[no-any-return]
+    return result if shape else result[()]
 
 
 def scan(op: str, array: Array, axis: int, dtype: DType) -> Array:

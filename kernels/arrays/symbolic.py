@@ -231,7 +231,8 @@ class Dim(Symbolic):
         return as_int(current().floor_divide(as_size(self), as_size(other)))
 
     def __rfloordiv__(self, other: int) -> Any:
-        return Dim.__floordiv__(other, self)  # type: ignore[arg-type]
+        require(self != 0)
+        return as_int(current().floor_divide(other, self.size))
 
     def __mod__(self, other: Int) -> Any:
         return self - self // other * other

@@ -96,7 +96,7 @@ def in_numpy(ufunc: np.ufunc, inputs: list[Array | Scalar], dtypes: list[DType])
 
 
 @implements(pow)
-def power_operator(base: Any, exponent: Any, out: Array | None = None) -> Any:
+def power_operator(base: Any, exponent: Any, out: Any = None) -> Any:
     """`**`, which is not always `np.power`."""
     if isinstance(base, Array) or isinstance(exponent, Array):
         if isinstance(base, Array) and base.dtype.kind in "bc" and weak_type(exponent):
@@ -132,7 +132,7 @@ def _power(base: Array | Scalar, exponent: Array | Scalar) -> Any:
     short_cuts = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal, 1: np.positive}
     if constant in short_cuts:
         return short_cuts[constant](base)  # type: ignore[index]
-    result = elementwise("power", [base, exponent], [dtype, dtype], dtype)
+    result: Any = elementwise("power", [base, exponent], [dtype, dtype], dtype)
     for special, short_cut in short_cuts.items() if constant is None else ():
         result = np.where(exponent == special, short_cut(base), result)
     return result if base.ndim or isinstance(result, Scalar) else result[()]

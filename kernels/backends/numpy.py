@@ -187,7 +187,7 @@ class _Run:
 
     def addressed(self, view: Any, offsets: NDArray) -> tuple[NDArray, NDArray]:
         """The base as a row that has an element at every byte, and the selected elements' places in it."""
-        grid = np.indices(offsets.shape, sparse=True)
+        grid: Any = np.indices(offsets.shape, sparse=True)
         places = self.size(view.offset) + offsets + sum(i * stride for i, stride in zip(grid, self.sizes(view.strides)))
         low, high = (places.min(), places.max() + 1) if places.size else (0, 0)
         return _window(self.values[view.base], view.dtype, (int(high - low),), int(low), (1,)), places - low

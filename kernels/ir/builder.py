@@ -103,8 +103,7 @@ class Builder:
         """A pure scalar operation. It is folded or shared where it can be, and never traps."""
         nodes = [*nodes_of(args), *sizes.atoms([attr] if isinstance(attr, Polynomial) else [])]
         if not nodes:
-            folded: np.generic = apply(op, args, dtype)[()]
-            return folded
+            return element(apply(op, args, dtype))
         at_entry = dtype.kind in "bi" and all(node.example is not None for node in nodes)
         block = self.graph.entry if at_entry else self.block
         operands = tuple((arg.dtype, arg.tobytes()) if isinstance(arg, np.generic) else arg for arg in args)
@@ -251,6 +250,12 @@ class Builder:
         assert isinstance(node, Node)
         node.bounds = max(low, sizes.INT64[0]), min(high, sizes.INT64[1])
         return sizes.atom(node)
+
+
+def element(array: np.ndarray[Any, Any]) -> np.generic:
+    """The first one."""
+    scalar: np.generic = array.flat[0]
+    return scalar
 
 
 def to_size(scalar: Operand) -> Size:

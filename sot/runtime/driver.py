@@ -6,10 +6,10 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from sot.frontend import NULL, STOPPED, bind, call_segment, decode, next_stops, segment, throw_segment
-from sot.runtime import settings
+from sot.frontend import NULL, STOPPED, Decoded, Instruction, bind, call_segment, decode, segment, throw_segment
+from sot.runtime import settings, stops
 from sot.runtime.sites import Record, Site
-from sot.runtime.versions import MISS, Original
+from sot.runtime.versions import MISS, Original, Restart
 from sot.runtime.wrappers import wrap
 from sot.tracer import calls
 from sot.tracer.exits import Break, Redo, Signal
@@ -26,8 +26,8 @@ _REPEATABLE = (ValueError, TypeError, LookupError, ArithmeticError, MemoryError,
 
 
 def can_trace(function: types.FunctionType) -> bool:
-    code = function.__code__
-    return bool(code.co_flags & inspect.CO_OPTIMIZED) and not code.co_flags & _SUSPENDS and code not in calls.skipped
+    flags = function.__code__.co_flags
+    return bool(flags & inspect.CO_OPTIMIZED) and not flags & _SUSPENDS and function.__code__ not in calls.skipped
 
 
 class Entry(Site):
@@ -37,8 +37,8 @@ class Entry(Site):
         super().__init__(record, code, None)
         self.callees = callees  # By the id of their code; one table for a wrapped function and all that it calls.
         self.resumes: dict[int, Site] = {}
-        self._segments: dict[Any, types.CodeType] = {}
         self.gain = 0  # Of the latest call that had a break, in nanoseconds.
+        self._segments: dict[tuple[int, object], types.CodeType] = {}
 
     def forget(self) -> None:
         super().forget()
@@ -46,7 +46,10 @@ class Entry(Site):
         self.callees.clear()
 
     def proceed(self, signal: Signal, function: types.FunctionType, args: list[Any]) -> Any:
-        """The wrapper's slow path. It empties `args`, unless it returns MISS for the wrapper to make a plain call."""
+        """The wrapper's slow path. It empties `args`, unless it returns MISS for the wrapper to make a plain call.
+
+        It keeps account of what the graphs save and the breaks cost. A loop that loses time is left to CPython.
+        """
         if signal is MISS:
             if function.__code__ is not self.code or not can_trace(function):
                 return MISS
@@ -56,40 +59,41 @@ class Entry(Site):
                 return signal
         kinds = tuple(map(type, args))
         action = signal[0]
-        if type(action) is Original and not action.breaks:
-            _raise_if_pending(signal)
+        if type(action) is Restart or (type(action) is Original and not action.breaks):
+            if error := _interruption(signal):
+                raise error
             self.note_gain(False, kinds)
             return MISS
-        code = self.code
-        decoded = decode(code)
-        state = _first_state(decoded, args) if type(action) is Original else []
+        decoded = decode(self.code)
+        offset, state = decoded.body, _first_state(decoded, args) if type(action) is Original else []
         args.clear()
-        offset, credit, floor = decoded.body, 0, -_PATIENCE
+        credit, floor = 0, -_PATIENCE
         site: Site = self
         try:
             while True:
                 action = signal[0]
-                if type(action) is Redo:
-                    return _redo(action, None if _is_repeatable(signal[1]) else signal[1], signal[2:])
                 if type(action) is Break:
                     offset, state = action.offset, signal[1]
                     credit += site.saving
-                    stops: tuple[Break, ...] = (action,)
-                elif len(signal) > 1 and not _is_repeatable(signal[1]):
-                    return _redo(Redo((offset,)), signal[1], [(function, state)])
-                else:
-                    stops = action.breaks
+                elif type(action) is not Original:
+                    offsets, frames = (
+                        (action.offsets, signal[2:]) if type(action) is Redo else ((offset,), [(function, state)])
+                    )
+                    if len(frames) > 1 or _interruption(signal):
+                        return _redo(offsets, frames, _interruption(signal))
+                    offset, state, action = offsets[0], frames[0][1], stops.NEXT_TRIP
+                    del frames
                 del signal
-                if stops and stops[0].offset == offset and stops[0].translate_callee:
-                    credit += self._translate_callee(decoded.instructions[offset], state)
                 credit -= _STEP_NANOSECONDS
-                gives_up = credit < floor and settings.current.get().min_graph_size > 0
-                floor = credit - _PATIENCE if gives_up else floor
-                result = bind(self._segment(offset, stops, gives_up), function)(state)
+                if credit < floor and settings.current.get().min_graph_size:
+                    action, floor = stops.AFTER_LOOPS, credit - _PATIENCE
+                elif stops.wraps_callee(action, offset):
+                    credit += self._wrap_callee(decoded.instructions[offset], state)
+                result = bind(self._segments.get((offset, action)) or self._segment(offset, action), function)(state)
                 if result is not STOPPED:
                     return result
                 offset = state.pop()
-                site = self.resumes.get(offset) or self.resumes.setdefault(offset, Site(self.record, code, offset))
+                site = self.resumes.get(offset) or self.resumes.setdefault(offset, Site(self.record, self.code, offset))
                 signal = site.first(function, state)
                 if signal is MISS:
                     signal = site.dispatch(function, state)
@@ -103,77 +107,59 @@ class Entry(Site):
             self.gain = credit
             self.note_gain(credit > 0, kinds)
 
-    def _segment(self, start: int, breaks: tuple[Break, ...], gives_up: bool) -> types.CodeType:
-        """The code that runs from `start` and through these breaks, or stops before one that has a callee to wrap."""
-        key, code = (start, breaks, gives_up), self.code
-        if key not in self._segments:
-            stops: set[int] = set()
-            for each in breaks:
-                waits = each.translate_callee and each.offset != start
-                stops |= {each.offset} if waits else next_stops(code, each.offset)
-            self._segments[key] = segment(code, start, _after_loops(code, start) if gives_up else frozenset(stops))
-        return self._segments[key]
+    def _segment(self, start: int, action: object) -> types.CodeType:
+        self._segments[start, action] = made = segment(self.code, start, stops.stops_for(self.code, start, action))
+        return made
 
-    def _translate_callee(self, instruction: Any, state: list[Any]) -> int:
+    def _wrap_callee(self, instruction: Instruction, state: list[Any]) -> int:
         """Puts a wrapper in place of the function that is about to be called. Returns what that is likely to gain."""
         name, *args = instruction.ops[-1]
         if name not in ("call", "call_ex"):
             return 0
-        pushes = sum(op[0] == "pop" for op in instruction.ops)  # The keyword names, where they are on the stack.
-        place = len(state) - 2 - pushes - (args[0] if name == "call" else 1 + bool(args[0]))
+        keyword_names = sum(op[0] == "pop" for op in instruction.ops)
+        place = len(state) - 2 - keyword_names - (args[0] if name == "call" else 1 + bool(args[0]))
         place += state[place] is NULL
-        callee, receiver = state[place], ()
+        callee, receiver = state[place], NULL
         if type(callee) is types.MethodType:
-            callee, receiver = callee.__func__, (callee.__self__,)
+            callee, receiver = callee.__func__, callee.__self__
         elif type(callee) is not types.FunctionType:
-            callee, receiver = inspect.getattr_static(type(callee), "__call__", None), (callee,)
-        if type(callee) is not types.FunctionType or callee in calls.wrappers or is_library(callee):
-            return 0
-        if not can_trace(callee) or not _SEES_CALLER.isdisjoint(callee.__code__.co_names):
+            callee, receiver = inspect.getattr_static(type(callee), "__call__", None), callee
+        if type(callee) is not types.FunctionType or not _is_worth_wrapping(callee):
             return 0
         code = callee.__code__
         if id(code) not in self.callees and len(self.callees) >= _MOST_CALLEES:
             return 0
         entry = self.callees.get(id(code)) or self.callees.setdefault(id(code), Entry(self.record, code, self.callees))
         wrapper = wrap(callee, entry)
-        state[place] = types.MethodType(wrapper, *receiver) if receiver else wrapper
+        state[place] = wrapper if receiver is NULL else types.MethodType(wrapper, receiver)
         return max(entry.saving, entry.gain)
 
 
-def _first_state(decoded: Any, args: list[Any]) -> list[Any]:
+def _is_worth_wrapping(callee: types.FunctionType) -> bool:
+    is_ours = callee in calls.wrappers or is_library(callee)
+    return not is_ours and can_trace(callee) and _SEES_CALLER.isdisjoint(callee.__code__.co_names)
+
+
+def _first_state(decoded: Decoded, args: list[Any]) -> list[Any]:
     state = args + [NULL] * (len(decoded.names) - len(args))
     for slot in decoded.cells:
         state[slot] = types.CellType() if state[slot] is NULL else types.CellType(state[slot])
     return state
 
 
-def _after_loops(code: types.CodeType, offset: int) -> frozenset[int]:
-    """Where control leaves the loops around the offset. Tracing in them has gained nothing, but may after them."""
-    decoded = decode(code)
-    inside = {each for body in decoded.loops.values() if offset in body for each in body}
-    leaving = (each for each in inside if not inside.issuperset(decoded.instructions[each].successors()))
-    return frozenset(stop for each in leaving for stop in next_stops(code, each) if stop not in inside)
+def _interruption(signal: Signal) -> BaseException | None:
+    """The exception that came with a failure, unless redoing the work will raise it again."""
+    error = None if type(signal[0]) is Original else signal[1]
+    return None if isinstance(error, _REPEATABLE) and not isinstance(error, TimeoutError) else error
 
 
-def _is_repeatable(error: BaseException | None) -> bool:
-    return error is None or (isinstance(error, _REPEATABLE) and not isinstance(error, TimeoutError))
-
-
-def _raise_if_pending(signal: Signal) -> None:
-    if len(signal) > 1 and not _is_repeatable(signal[1]):
-        raise signal[1]
-
-
-def _redo(action: Redo, error: BaseException | None, frames: Any) -> Any:
-    """Each outer frame calls the next under its own line and handlers."""
-    (function, state), offset = frames[-1], action.offsets[-1]
-    if error is None:
-        code = segment(function.__code__, offset)
-    else:
-        code = throw_segment(function.__code__, offset)
-        state.append(error)
+def _redo(offsets: tuple[int, ...], frames: Any, error: BaseException | None) -> Any:
+    """Finishes the call in CPython. Each outer frame calls the next under its own line and handlers."""
+    function, state = frames[-1]
+    code = (throw_segment if error else segment)(function.__code__, offsets[-1])
+    state += [error] if error else []
     run: Callable[[], Any] = functools.partial(bind(code, function), state)
-    for (function, state), offset in zip(frames[-2::-1], action.offsets[-2::-1]):
+    for (function, state), offset in zip(frames[-2::-1], offsets[-2::-1]):
         state.append(run)
         run = functools.partial(bind(call_segment(function.__code__, offset), function), state)
     return run()

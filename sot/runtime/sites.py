@@ -16,14 +16,13 @@ from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
 from sot.frontend import UnknownInstruction
 from sot.report.stats import Stats, Stop
 from sot.runtime import settings, versions
-from sot.runtime.versions import MISS, PLAIN, Original, Source, Version
+from sot.runtime.versions import MISS, ORIGINAL, PLAIN, Source, Version
 from sot.tracer.exits import Signal
 from sot.tracer.hints import Fallback, History
 from sot.tracer.translate import Translation, translate
 
 MOST_VERSIONS = 16
 _IDLE_CALLS, _REST = 100, 2000  # After so many calls that gain nothing, so many skip the guards.
-_ORIGINAL = Signal((Original(),))
 
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
@@ -83,16 +82,15 @@ class Site:
                     return self._at_limit(function, args)
                 version = self._translate(function, list(args) if self.offset is None else args[0])
                 if version is _miss:
-                    return _ORIGINAL
+                    return ORIGINAL
                 self._versions.append(version)
             if (result := version(function, *args)) is not MISS:
                 self.first = version
                 return result
             if settings.current.get().strict:
-                raise InternalError(
-                    f"a new translation of {function.__qualname__} fails its own guard: {self._failing_guard(function, args)}"
-                )
-            return _ORIGINAL
+                guard = self._failing_guard(function, args)
+                raise InternalError(f"a new translation of {function.__qualname__} fails its own guard: {guard}")
+            return ORIGINAL
 
     def note_gain(self, gained: bool, args: tuple[type, ...]) -> None:
         """Of one call of an entry, with arguments of these types."""
@@ -127,7 +125,7 @@ class Site:
             if in_force.strict or self.record.full_graph:
                 raise (GraphBreakError if self.record.full_graph else FallbackError)(str(stop)) from None
             return lambda *args: (
-                (PLAIN if self.offset is None else _ORIGINAL) if settings.current.get() is in_force else MISS
+                (PLAIN if self.offset is None else ORIGINAL) if settings.current.get() is in_force else MISS
             )
         finally:
             self.record.add(translations=1, compile_seconds=time.perf_counter() - start)
@@ -158,11 +156,11 @@ class Site:
             warnings.warn_explicit(
                 message, RuntimeWarning, function.__code__.co_filename, function.__code__.co_firstlineno
             )
-        return _ORIGINAL
+        return ORIGINAL
 
     def _failing_guard(self, function: types.FunctionType, args: tuple[Any, ...]) -> str:
         source = self._latest
-        number = source and source.compile(explain=True)(function, *args)
+        number = source.compile(explain=True)(function, *args) if source else None
         if source is None or number is None:
             return "the dtype, shape or layout of an array, or the type of a number"
         meanings = {f"a{index}": name for index, name in enumerate(function.__code__.co_varnames)}

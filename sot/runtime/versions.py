@@ -17,19 +17,24 @@ _GUARD_ERRORS = "(LookupError, AttributeError, ArithmeticError, ValueError, Type
 _FEW_GUARDS = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Original:
     """The original bytecode runs from the site's start, until it ends or comes to one of these breaks."""
 
     breaks: tuple[Break, ...] = ()
 
 
+class Restart:
+    """A check has failed before anything was done. The data is an exception or None."""
+
+
 MISS = Signal((None,))
+ORIGINAL = Signal((Original(),))
 PLAIN = Signal((Original(),))  # The wrapper calls the function at once, with no bookkeeping.
 
 
 def restart(error: BaseException | None) -> Signal:
-    return Signal((Original(), error))
+    return Signal((Restart(), error))
 
 
 @dataclass(frozen=True)

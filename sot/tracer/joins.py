@@ -1,7 +1,7 @@
 """Where paths meet: reduces a state to a key and its leaves, so that states with one key can share a block."""
 
 import dataclasses
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ class Walk:
 
     def __init__(self, t: Trace, parameters: set[int] | None = None, block: Block | None = None) -> None:
         self.t, self.parameters, self.block = t, parameters or set(), block
-        self.key: list[Hashable] = []
+        self.key: list[Any] = []
         self.leaves: list[Any] = []
         self.replaced: list[int] = []  # The leaf behind each of the block's parameters.
         self._seen: dict[int, tuple[int, Any, Any]] = {}

@@ -20,6 +20,7 @@ _MOST_TRIPS = 1000
 _COSTLY_BODY = 200  # Nodes. Compiling such a loop once is quicker than compiling each trip.
 _SHORT_LIST = 64
 _MOST_VERSIONS = 8
+_LOOP_SAVING = 20_000  # Nanoseconds.
 _SNAPSHOT = -1  # Among a join's leaves.
 
 
@@ -148,8 +149,6 @@ class Paths:
                     and owner.cls is list
                 ):
                     lists.build(t, owner)
-            t.operations += 2
-            t.saving += 100_000
         self.join(is_loop=True)
         t.builder.poll()
 
@@ -218,6 +217,8 @@ class Paths:
                 parameters |= differing
                 t.is_stale = True
                 raise PathEnded
+            t.operations += 2 * is_loop  # A loop that really goes round is always worth compiling.
+            t.saving += _LOOP_SAVING * is_loop
             self.end(self._jump(version, walk.leaves))
         if len(versions) >= _MOST_VERSIONS:
             raise NeedsConstant

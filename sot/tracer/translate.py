@@ -1,5 +1,6 @@
 """Translates a frame: traces it, and traces again for as long as an attempt learns something."""
 
+import contextlib
 import sysconfig
 import types
 from dataclasses import dataclass
@@ -17,8 +18,9 @@ from sot.tracer.exits import Break, ExitCode, LiveGenerator
 from sot.tracer.guards import Guards
 from sot.tracer.hints import Cause, Fallback, Hints, History, Retrace
 from sot.tracer.interpreter import Interpreter
+from sot.tracer.models import iteration
 from sot.tracer.paths import PathEnded, Paths
-from sot.tracer.state import Frame, State
+from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Position, Raised, Value
 
@@ -55,8 +57,9 @@ def translate(
 ) -> Translation:
     """From the function's start, where `values` are its parameters, or else from a frame's state at `offset`."""
     hints, budget = Hints(), MOST_INSTRUCTIONS
+    own_ranges = [] if offset is None else iteration.own_ranges(values, len(decode(code).names))
     while True:
-        attempt = _Attempt(function, history, hints, budget)
+        attempt = _Attempt(function, history, hints, budget, own_ranges)
         try:
             with attempt.t.builder.active():
                 attempt.run(code, offset, values)
@@ -70,8 +73,10 @@ def translate(
 
 
 class _Attempt:
-    def __init__(self, function: types.FunctionType, history: History, hints: Hints, budget: int) -> None:
-        self.function, self.budget = function, budget
+    def __init__(
+        self, function: types.FunctionType, history: History, hints: Hints, budget: int, own_ranges: list[int]
+    ) -> None:
+        self.function, self.budget, self.own_ranges = function, budget, own_ranges
         self.t = t = Trace(history, hints)
         t.paths = self.paths = Paths(t)
         self.interpreter = Interpreter(t, self.paths)
@@ -80,7 +85,7 @@ class _Attempt:
 
     def run(self, code: types.CodeType, offset: int | None, values: list[Any]) -> None:
         t = self.t
-        t.state = State([self._first_frame(code, offset, values)], {})
+        t.state.frames.append(self._first_frame(code, offset, values))
         self.paths.pending.append((t.state, t.builder.block, t.builder.snapshot))
         while self.paths.pending:
             t.state, t.builder.block, t.builder.snapshot = self.paths.pending.pop()
@@ -118,7 +123,8 @@ class _Attempt:
         name, real = self.t.guards.constant, source.value
         is_steady = len(self.t.history.seen[source.path]) == 1
         size = f"shape == {real.shape}" if is_steady else f"ndim == {real.ndim}"
-        return f"type({source.name}) is {name(type(real))} and {source.name}.{size} and {source.name}.dtype == {name(real.dtype)}"
+        kind = f"type({source.name}) is {name(type(real))}"
+        return f"{kind} and {source.name}.{size} and {source.name}.dtype == {name(real.dtype)}"
 
     def _first_frame(self, code: types.CodeType, offset: int | None, values: list[Any]) -> Frame:
         t, decoded = self.t, decode(code)
@@ -129,6 +135,8 @@ class _Attempt:
             slots += [NULL] * (len(decoded.names) - len(slots))
         else:
             slots = [t.read(value, "state[{}]", index, lazy=True) for index, value in enumerate(values)]
+            for index in self.own_ranges:
+                slots[index] = iteration.adopt_range(t, slots[index])
         slots[decoded.first_free : len(decoded.names)] = calls.closure(t, function, len(code.co_freevars))
         start = decoded.start if offset is None else offset
         return Frame(function, code, decoded, slots[: len(decoded.names)], start, False, slots[len(decoded.names) :])
@@ -204,10 +212,8 @@ class _Attempt:
             and user.offset in _doomed(user.code)
             and not any(f.instruction.handler or f.catch for f in frames)
         ):
-            try:
+            with contextlib.suppress(Unsupported):
                 self._leave_to_raise()
-            except Unsupported:
-                pass
         stop = self._stop(str(error))
         if any(frame.code in psdb._must_not_break for frame in frames):
             raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")

@@ -174,11 +174,11 @@ def _item(array: Array | Scalar) -> Any:
 
 
 def _function(original: Any, implementation: Callable[..., Any], t: Trace, /, *args: Value, **kwargs: Value) -> Value:
-    if args and any(original is each for each in _TAKE_BUILT_LISTS) and t.type_of(args[0]) is list:
-        if real := lists.built(t, owner := t.resolve(args[0])):
-            args = (lists.built_array(t, owner, real), *args[1:])
-            if original is np.stack and len(args) == 1 and not kwargs:
-                return args[0]
+    takes_list = args and any(original is each for each in _TAKE_BUILT_LISTS) and t.type_of(args[0]) is list
+    if takes_list and (real := lists.built(t, owner := t.resolve(args[0]))):
+        args = (lists.built_array(t, owner, real), *args[1:])
+        if original is np.stack and len(args) == 1 and not kwargs:
+            return args[0]
     return run(t, describe(original), implementation, *args, **kwargs)
 
 
@@ -221,10 +221,9 @@ def _find(function: Any) -> Model | None:
         return lambda t, rng, /, *args, **kwargs: (
             _draw(rule, t, rng, *args, **kwargs) if t.type_of(rng) is cls else t.fail(TypeError)
         )
-    if isinstance(function, types.MethodDescriptorType | types.WrapperDescriptorType):
-        return (
-            functools.partial(_method, function) if issubclass(function.__objclass__, np.ndarray | np.generic) else None
-        )
+    is_method = isinstance(function, types.MethodDescriptorType | types.WrapperDescriptorType)
+    if is_method and issubclass(function.__objclass__, np.ndarray | np.generic):
+        return functools.partial(_method, function)
     if type(function) is type and function in NUMPY_SCALARS:
         return functools.partial(_scalar, function)
     if implementation := registry.lookup(function):

@@ -4,12 +4,13 @@ import functools
 import itertools
 import math
 import operator
+import sys
 from typing import Any
 
 import numpy as np
 
 from kernels.arrays import python_numbers
-from kernels.arrays.symbolic import Array, Dim, as_int, as_size
+from kernels.arrays.symbolic import Array, Dim, Scalar, as_int, as_size, require
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
@@ -29,8 +30,10 @@ _MOST_LENGTHS = 4
 def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
     """Of a tuple or list, or of an instance of a subclass, whatever it overrides."""
     value = t.resolve(value)
-    if type(value) is tuple or type(value) is Record:
-        return value if type(value) is tuple else value.items  # type: ignore[no-any-return]
+    if type(value) is tuple:
+        return value
+    if type(value) is Record:
+        return value.items
     cls = t.type_of(value)
     if not issubclass(cls, tuple | list):
         t.fail(TypeError)
@@ -87,6 +90,33 @@ def _iter(t: Trace, value: Value, /) -> Value:
     )
 
 
+def own_ranges(state: list[Any], first: int) -> list[int]:
+    """The places on a resumed frame's stack that hold a range iterator to which nothing else refers."""
+    kind = iterators.RangeIterator.stands_for
+    return [at for at in range(first, len(state)) if type(state[at]) is kind and _is_own(state, at)]
+
+
+def _is_own(state: list[Any], index: int) -> bool:
+    return sys.getrefcount(state[index]) == 2
+
+
+def _remaining(iterator: Any) -> range:
+    _, (numbers,), done = iterator.__reduce__()
+    return numbers[done:]  # type: ignore[no-any-return]
+
+
+def adopt_range(t: Trace, source: Input) -> Value:
+    """Takes such an iterator's place, so that its loop can go back into the graph after a break."""
+    t.guards.require("{}(state, {})", _is_own, *source.args)
+    t.type_of(source)
+    numbers = t.read(_remaining(source.value), "{}({})", _remaining, source)
+    start, stop, step = (
+        t.read(getattr(numbers.value, end), f"{{}}.{end}", numbers) for end in ("start", "stop", "step")
+    )
+    t.history.seen[start.path].add(None)  # It is sure to change.
+    return _stand_in(t, iterators.RangeIterator, current=start, start=start, stop=stop, step=step)
+
+
 def _is_builtin_iterator(cls: type) -> bool:
     return (
         cls.__module__ in ("builtins", "itertools") and find_owner(cls, "__next__") == 0 and "__del__" not in vars(cls)
@@ -125,7 +155,7 @@ def _next(t: Trace, iterator: Value, default: Value = NULL, /) -> Value:
 
 
 def _example(value: Value) -> int | None:
-    return value.value if type(value) is Input else sizes.example(value.size) if isinstance(value, Dim) else value  # type: ignore[no-any-return]
+    return value.value if type(value) is Input else sizes.example(value.size) if isinstance(value, Dim) else value
 
 
 @models(primitives.has_next)
@@ -187,7 +217,7 @@ def _range(t: Trace, /, *args: Value) -> Value:
 def _unpack(t: Trace, iterable: Value, count: int) -> Value:
     array = t.resolve(iterable)
     if type(array) is Array and array.ndim and not isinstance(array.shape[0], int):
-        arrays.run(t, "unpacking", lambda array: arrays.require(array.shape[0] == count), array)
+        arrays.run(t, "unpacking", lambda array: require(array.shape[0] == count), array)
         return tuple(call(t, operator.getitem, array, at) for at in range(count))
     items = known_items(t, iterable)
     if items is None:
@@ -224,7 +254,7 @@ def _extreme(t: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value
 def _choose(t: Trace, condition: Value, yes: Value, no: Value) -> Value:
     values = [t.resolve(each) for each in (condition, yes, no)]
     are_scalars = all((arrays.is_number(each) or arrays.is_numpy(each)) and type(each) is not Array for each in values)
-    if not are_scalars or not isinstance(values[0], arrays.Scalar) or t.type_of(yes) is not t.type_of(no):
+    if not are_scalars or not isinstance(values[0], Scalar) or t.type_of(yes) is not t.type_of(no):
         return primitives.MISSING
     return arrays.run(t, "a choice", python_numbers.choose, *values)
 
@@ -240,14 +270,8 @@ def _order_of(t: Trace, keys: Value, reverse: Value) -> Value:
         t.fail(TypeError)
 
 
-for _original, _replacement in {
-    sum: builtins.sum_,
-    math.prod: builtins.prod,
-    any: builtins.any_,
-    all: builtins.all_,
-}.items():
-    pure.unless_plain(_original)(lambda t, _, /, *args, _run=_replacement, **kwargs: call(t, _run, *args, **kwargs))
-
+_FOLDS: dict[Any, Any] = {sum: builtins.sum_, math.prod: builtins.prod, any: builtins.any_, all: builtins.all_}
+pure.unless_plain(*_FOLDS)(lambda t, function, /, *args, **kwargs: call(t, _FOLDS[function], *args, **kwargs))
 polyfill(sorted, builtins.sorted_)
 polyfill(functools.reduce, builtins.reduce)
 polyfill(reversed, iterators.reverse)

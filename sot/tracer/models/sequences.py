@@ -45,8 +45,8 @@ def length(t: Trace, sequence: Value, /) -> Value:
         owner = t.resolve(sequence)
         if real := lists.built(t, owner):
             return lists.built_length(t, real)
-        if _is_untouched(t, owner) and len(owner.value) > MOST_ITEMS:
-            return t.read(len(owner.value), "len({})", owner, derived=True)
+        if _is_untouched(t, owner):
+            return t.read(len(owner.value), "len({})", owner)
     return len(base_items(t, sequence))
 
 

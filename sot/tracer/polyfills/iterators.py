@@ -85,7 +85,7 @@ class Reversed(Iterator):
 
 def reverse(sequence: Any, /) -> Any:
     if type(sequence) is range:
-        return reversed(Range(sequence.start, sequence.stop, sequence.step))
+        return Range(sequence.start, sequence.stop, sequence.step).__reversed__()
     method = special(sequence, "__reversed__")
     if method is not MISSING:
         return method()

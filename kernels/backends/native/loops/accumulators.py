@@ -8,6 +8,7 @@ from kernels.backends.native.llvm.values import I64, Value
 from kernels.backends.native.loops.lanes import Lanes
 from kernels.backends.native.math import Number, lower
 from kernels.backends.native.numbers import Cell, each_part
+from kernels.ir.builder import element
 from kernels.ir.views import DType
 
 SUM_BLOCK = 16  # How many numbers a lane adds plainly, as in NumPy, before the sum is compensated.
@@ -15,17 +16,12 @@ SUM_BLOCK = 16  # How many numbers a lane adds plainly, as in NumPy, before the 
 
 def identity(op: str, dtype: DType) -> np.generic:
     if op in ("add", "logical_or", "multiply", "logical_and"):
-        neutral: np.generic = dtype.type(op in ("multiply", "logical_and"))
-        return neutral
-    ends = (
-        (-np.inf, np.inf)
-        if dtype.kind == "f"
-        else (0, 1)
-        if dtype.kind == "b"
-        else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    )
-    neutral = dtype.type(ends[op in ("minimum", "argmin")])
-    return neutral
+        return element(np.array(op in ("multiply", "logical_and"), dtype))
+    if dtype.kind in "iu":
+        ends: tuple[float, float] = np.iinfo(dtype).min, np.iinfo(dtype).max
+    else:
+        ends = (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
+    return element(np.array(ends[op in ("minimum", "argmin")], dtype))
 
 
 class Accumulator:

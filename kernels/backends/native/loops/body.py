@@ -91,7 +91,7 @@ class Body:
             target, value = statement.target, values[statement.value]
             assert target
             if statement.combine or statement.offsets:
-                self._fold(statement, value, statement.offsets and values[statement.offsets], index, lanes)
+                self._fold(statement, value, values[statement.offsets] if statement.offsets else None, index, lanes)
             else:
                 known[_place(target)] = value
                 if target.base not in self.registers:

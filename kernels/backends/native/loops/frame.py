@@ -72,12 +72,12 @@ class Frame:
                 self._origins[base, 0] = self.fn.allocate(f"[{product(base.shape) * base.dtype.itemsize} x i8]", 64)
             return self._origins[base, 0] + self.amount(offset)
         self._declare(Address(base, offset))
-        pointer = self.arguments[Address(base, offset)]
-        assert isinstance(pointer, Value)
-        if is_partial:
-            self._declare(base.strides[0])
-            pointer += self.fn.params[1] * self.amount(base.strides[0])
-        return pointer
+        start = self.arguments[Address(base, offset)]
+        assert isinstance(start, Value)
+        if not is_partial:
+            return start
+        self._declare(base.strides[0])
+        return start + self.fn.params[1] * self.amount(base.strides[0])
 
     def amount(self, size: Size) -> Amount:
         value = size if isinstance(size, int) else self.arguments[size]

@@ -126,7 +126,7 @@ class Sweep:
         known = isinstance(start, int) and isinstance(stop, int)
         rest: Amount = 0 if width == 1 else (stop - start) % width if known else (stop - start) & (width - 1)
         end = stop if isinstance(rest, int) and not rest else stop - rest
-        if known and end - start <= width:  # type: ignore[operator]
+        if known and end - start <= width:
             if end != start:
                 body(as_value(fn, start), full)
         elif block:
