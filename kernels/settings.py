@@ -2,6 +2,7 @@
 
 import functools
 import os
+from pathlib import Path
 
 MAX_THREADS = 4096
 
@@ -15,6 +16,12 @@ def thread_count() -> int:
         return count
     # OpenMP takes a list, with one count for each level of nesting.
     return _count(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]) or _cores()
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("SOT_CACHE_DIR"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "sot")
 
 
 def _count(text: str) -> int | None:

@@ -12,14 +12,13 @@ from kernels.backends import BACKENDS
 from sot.frontend import SUPPORTED
 from sot.report.stats import Stats
 from sot.runtime import settings
-from sot.runtime.driver import Entry, can_trace
-from sot.runtime.sites import Record
-from sot.runtime.wrappers import wrap
+from sot.runtime.driver import can_trace, first_entries, first_entry
+from sot.runtime.wrappers import site_of, wrap
 from sot.tracer import calls
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_entries: weakref.WeakKeyDictionary[Any, weakref.ref[Entry] | None] = weakref.WeakKeyDictionary()
+_untraced: weakref.WeakSet[types.FunctionType] = weakref.WeakSet()
 
 
 @overload
@@ -46,15 +45,12 @@ def symbolic_translate(fn: Any = None, *, full_graph: bool = False, backend: str
     if not callable(fn):
         raise TypeError(f"symbolic_translate needs a function or another callable, not {type(fn).__name__}: {fn!r:.80}")
     function: Any = fn if type(fn) is types.FunctionType else _calling(fn)
-    if function in calls.wrappers:
+    if calls.is_wrapper(function):
         function = function.__wrapped__
     if settings.is_disabled() or not _is_supported() or not can_trace(function):
-        wrapper, entry = _copy(function), None
+        _untraced.add(wrapper := _copy(function))
     else:
-        entry = Entry(Record(full_graph, backend), function.__code__, {})
-        wrapper = wrap(function, entry)
-        calls.wrappers.add(wrapper)
-    _entries[wrapper] = weakref.ref(entry) if entry else None
+        wrapper = wrap(function, first_entry(function.__code__, full_graph, backend))
     return functools.update_wrapper(wrapper, function)
 
 
@@ -83,10 +79,10 @@ def _is_supported() -> bool:
 def stats(translated: Callable[..., Any]) -> Stats:
     """The totals so far for a function that `symbolic_translate` returned."""
     function = translated.__func__ if isinstance(translated, types.MethodType) else translated
-    if not isinstance(function, types.FunctionType) or function not in _entries:
+    if not isinstance(function, types.FunctionType) or not (calls.is_wrapper(function) or function in _untraced):
         raise TypeError(f"stats needs a function that symbolic_translate returned, not {translated!r:.80}")
-    entry = (reference := _entries[function]) and reference()
-    return entry.record.stats if entry else Stats()
+    totals: Stats = site_of(function).record.stats if calls.is_wrapper(function) else Stats()
+    return totals
 
 
 def skip(fn: F) -> F:
@@ -94,18 +90,14 @@ def skip(fn: F) -> F:
     function = fn.__func__ if isinstance(fn, types.MethodType | staticmethod | classmethod) else fn
     if not isinstance(function, types.FunctionType):
         raise TypeError(f"skip needs a Python function, not {fn!r:.80}")
-    calls.skipped.add((function.__wrapped__ if function in calls.wrappers else function).__code__)  # type: ignore[attr-defined]
-    for entry in _live_entries():
+    calls.skipped.add((function.__wrapped__ if calls.is_wrapper(function) else function).__code__)  # type: ignore[attr-defined]
+    for entry in list(first_entries):
         entry.forget()
     return fn
 
 
 def reset() -> None:
     """Forgets every translation, and zeroes every function's totals."""
-    for entry in _live_entries():
+    for entry in list(first_entries):
         entry.forget()
         entry.record.stats, entry.record.has_warned = Stats(), False
-
-
-def _live_entries() -> list[Entry]:
-    return [entry for reference in list(_entries.values()) if reference and (entry := reference())]

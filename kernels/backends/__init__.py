@@ -14,7 +14,8 @@ BACKENDS = ("native", "numpy")
 
 class Compiled(NamedTuple):
     entry: Callable[..., tuple[Any, ...]]  # Takes the inputs, and returns an exit's number followed by its outputs.
-    kernels: int
+    kernels: int = 0
+    was_on_disk: bool = False
 
 
 def compile_graph(graph: Graph, backend: str) -> Compiled:
@@ -26,5 +27,6 @@ def compile_graph(graph: Graph, backend: str) -> Compiled:
 
         if check_layout():
             planned = plan(graph)
-            return Compiled(compile_plan(planned), planned.kernels)
-    return Compiled(Interpreter(graph), 0)
+            entry, was_on_disk = compile_plan(planned)
+            return Compiled(entry, planned.kernels, was_on_disk)
+    return Compiled(Interpreter(graph))

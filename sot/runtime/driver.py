@@ -2,9 +2,13 @@
 
 import functools
 import inspect
+import itertools
 import types
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import numpy as np
 
 from sot.frontend import NULL, STOPPED, Decoded, Instruction, bind, call_segment, decode, segment, throw_segment
 from sot.runtime import settings, stops
@@ -18,6 +22,7 @@ from sot.tracer.translate import is_library
 _STEP_NANOSECONDS = 1200  # What a break costs, roughly.
 _PATIENCE = 100 * _STEP_NANOSECONDS
 _MOST_CALLEES = 1000
+_IDLE_CALLS, _LONGEST_REST = 50, 2000
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # A function that mentions one of these may look at its caller's frame, so nothing may come between the two.
 _SEES_CALLER = frozenset({"_getframe", "currentframe", "stack", "extract_stack", "print_stack", "f_back", "warn"})
@@ -38,10 +43,20 @@ class Entry(Site):
         self.callees = callees  # By the id of their code; one table for a wrapped function and all that it calls.
         self.resumes: dict[int, Site] = {}
         self.gain = 0  # Of the latest call that had a break, in nanoseconds.
+        # The wrapper finds these here, since cloudpickle would copy its globals.
+        self.miss, self.settings = MISS, settings.current.get
+        self.rest: Iterator[bool] | None = None
+        self.rested_under: object = None
+        self.wakes: type | None = None
+        self._idle = 0
         self._segments: dict[tuple[int, object], types.CodeType] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return first_entry, (self.code, self.record.full_graph, self.record.backend)
 
     def forget(self) -> None:
         super().forget()
+        self.rest, self._idle = None, 0
         self.resumes.clear()
         self.callees.clear()
 
@@ -55,14 +70,14 @@ class Entry(Site):
                 return MISS
             signal = self.dispatch(function, *args)
             if type(signal) is not Signal:
-                self.note_gain(True, ())
+                self.note_gain(True, True)
                 return signal
-        kinds = tuple(map(type, args))
+        had_array = any(type(arg) is np.ndarray for arg in args)
         action = signal[0]
         if type(action) is Restart or (type(action) is Original and not action.breaks):
             if error := _interruption(signal):
                 raise error
-            self.note_gain(False, kinds)
+            self.note_gain(False, had_array)
             return MISS
         decoded = decode(self.code)
         offset, state = decoded.body, _first_state(decoded, args) if type(action) is Original else []
@@ -105,7 +120,15 @@ class Entry(Site):
             raise
         finally:
             self.gain = credit
-            self.note_gain(credit > 0, kinds)
+            self.note_gain(credit > 0, had_array)
+
+    def note_gain(self, gained: bool, had_array: bool) -> None:
+        """After many calls that gain nothing, guards are tried ever more rarely, or when an array first arrives."""
+        self.rest, self._idle = None, 0 if gained else self._idle + 1
+        if self._idle >= _IDLE_CALLS and self.settings().min_graph_size:
+            self.rested_under, self.wakes = self.settings(), None if had_array else np.ndarray
+            self.rest = itertools.repeat(True, length := min(self._idle // 2, _LONGEST_REST))
+            self._idle += length
 
     def _segment(self, start: int, action: object) -> types.CodeType:
         self._segments[start, action] = made = segment(self.code, start, stops.stops_for(self.code, start, action))
@@ -135,8 +158,17 @@ class Entry(Site):
         return max(entry.saving, entry.gain)
 
 
+first_entries: weakref.WeakSet[Entry] = weakref.WeakSet()
+
+
+def first_entry(code: types.CodeType, full_graph: bool, backend: str) -> Entry:
+    """For a function that the user has wrapped."""
+    first_entries.add(entry := Entry(Record(full_graph, backend), code, {}))
+    return entry
+
+
 def _is_worth_wrapping(callee: types.FunctionType) -> bool:
-    is_ours = callee in calls.wrappers or is_library(callee)
+    is_ours = calls.is_wrapper(callee) or is_library(callee)
     return not is_ours and can_trace(callee) and _SEES_CALLER.isdisjoint(callee.__code__.co_names)
 
 

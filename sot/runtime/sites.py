@@ -1,7 +1,6 @@
 """A site is a place where tracing starts: a function's entry, or the instruction after a break."""
 
 import dataclasses
-import itertools
 import os
 import re
 import threading
@@ -16,13 +15,12 @@ from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
 from sot.frontend import UnknownInstruction
 from sot.report.stats import Stats, Stop
 from sot.runtime import settings, versions
-from sot.runtime.versions import MISS, ORIGINAL, PLAIN, Source, Version
+from sot.runtime.versions import MISS, ORIGINAL, Source, Version
 from sot.tracer.exits import Signal
 from sot.tracer.hints import Fallback, History
 from sot.tracer.translate import Translation, translate
 
 MOST_VERSIONS = 16
-_IDLE_CALLS, _REST = 100, 2000  # After so many calls that gain nothing, so many skip the guards.
 
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
@@ -64,7 +62,6 @@ class Site:
         self._versions: list[Version] = []
         self._latest: Source | None = None
         self._history = History()
-        self._idle = 0
 
     def dispatch(self, function: types.FunctionType, *args: Any) -> Any:
         """After `first` has missed: runs a version that fits, made now if need be."""
@@ -92,12 +89,6 @@ class Site:
                 raise InternalError(f"a new translation of {function.__qualname__} fails its own guard: {guard}")
             return ORIGINAL
 
-    def note_gain(self, gained: bool, args: tuple[type, ...]) -> None:
-        """Of one call of an entry, with arguments of these types."""
-        self._idle = 0 if gained else self._idle + 1
-        if self._idle >= _IDLE_CALLS and settings.current.get().min_graph_size:
-            self.first = _resting(args)
-
     def _translate(self, function: types.FunctionType, values: list[Any]) -> Version:
         start, code, in_force = time.perf_counter(), self.code, settings.current.get()
         parameters = ", ".join(
@@ -124,9 +115,7 @@ class Site:
                 raise InternalError(f"a function marked with check_no_fallback falls back at {stop}") from None
             if in_force.strict or self.record.full_graph:
                 raise (GraphBreakError if self.record.full_graph else FallbackError)(str(stop)) from None
-            return lambda *args: (
-                (PLAIN if self.offset is None else ORIGINAL) if settings.current.get() is in_force else MISS
-            )
+            return lambda *args: ORIGINAL if settings.current.get() is in_force else MISS
         finally:
             self.record.add(translations=1, compile_seconds=time.perf_counter() - start)
 
@@ -139,8 +128,8 @@ class Site:
         too_small = translation.operations < settings.current.get().min_graph_size and not record.full_graph
         entry = None
         if not too_small and translation.only_exit is None:
-            entry, kernels = compile_graph(translation.graph, record.backend)
-            record.add(graphs=1, kernels=kernels)
+            entry, kernels, was_on_disk = compile_graph(translation.graph, record.backend)
+            record.add(graphs=1, kernels=kernels, cache_hits=int(was_on_disk))
             self.saving = max(self.saving, translation.saving)
         return versions.write(translation, parameters, entry, too_small)
 
@@ -175,25 +164,3 @@ class Site:
                 :200
             ]
         return text
-
-
-def _resting(kinds: tuple[type, ...]) -> Version:
-    """A version that lets a run of calls go straight to the function, while their arguments keep their types."""
-    names: dict[str, Any] = {
-        f"t{index}": id(kind) if kind.__flags__ & 1 << 9 else kind for index, kind in enumerate(kinds)
-    }
-    tests = [
-        f"type(a{at}) is t{at}" if isinstance(names[f"t{at}"], type) else f"id(type(a{at})) == t{at}"
-        for at in range(len(kinds))
-    ]
-    names |= {
-        "rest": itertools.repeat(PLAIN, _REST),
-        "MISS": MISS,
-        "get": settings.current.get,
-        "now": settings.current.get(),
-    }
-    parameters = "".join(f", a{index}" for index in range(len(kinds)))
-    version: Version = eval(
-        f"lambda function{parameters}: next(rest, MISS) if {' and '.join(['get() is now', *tests])} else MISS", names
-    )
-    return version

@@ -14,7 +14,6 @@ from sot.tracer.translate import Translation
 Version = Callable[..., Any]
 
 _GUARD_ERRORS = "(LookupError, AttributeError, ArithmeticError, ValueError, TypeError)"
-_FEW_GUARDS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,6 @@ class Restart:
 
 MISS = Signal((None,))
 ORIGINAL = Signal((Original(),))
-PLAIN = Signal((Original(),))  # The wrapper calls the function at once, with no bookkeeping.
 
 
 def restart(error: BaseException | None) -> Signal:
@@ -71,7 +69,7 @@ def write(translation: Translation, parameters: str, entry: Callable[..., Any] |
     if use_original:
         # These guards only decide when a better translation is worth trying.
         lines += [("", condition) for condition in translation.array_guards]
-        body = [f"return {name(PLAIN if len(lines) <= _FEW_GUARDS and not translation.breaks else original)}"]
+        body = [f"return {name(original)}"]
     elif entry is None:
         body = ["out = ()", *translation.exits[translation.only_exit or 0].lines]
     else:

@@ -3,109 +3,101 @@
 import functools
 import inspect
 import types
-from typing import Any
+from typing import Any, NamedTuple
 
-from sot.runtime.versions import MISS, PLAIN
+from sot.tracer.calls import WRAPPER_CELLS
 from sot.tracer.exits import Signal
 
-ABSENT = object()  # Stands for each default, which is read from the original at every call.
 
+class ABSENT:
+    """Stands for each default, which is read from the original at every call. A class pickles by reference."""
+
+
+# While calls gain nothing, a run of them goes straight to the function: see `Entry.note_gain`.
 _TEMPLATE = """
 def make(function, site):
     def wrapper({signature}):
         {defaults}
-        result = site.first(function, {parameters})
-        if type(result) is not Signal:
-            return result
-        if result is not PLAIN:
+        if not (site.rest and {no_array_arrives}site.settings() is site.rested_under and next(site.rest, False)):
+            result = site.first(function, {parameters})
+            if type(result) is not Signal:
+                return result
             args = [{parameters}]
             {release}
             result = site.proceed(result, function, args)
-            if result is not MISS:
+            if result is not site.miss:
                 return result
             [{parameters}] = args
         return function({forwarded})
-    return wrapper
 """
+
+
+class _Signature(NamedTuple):
+    names: tuple[str, ...]  # Positional, keyword-only, then those with stars.
+    positional_only: int
+    positional: int
+    keyword_only: int
+    has_star: bool
+    defaults: int
+    keyword_defaults: tuple[str, ...]
 
 
 def wrap(function: types.FunctionType, site: Any) -> types.FunctionType:
     code = function.__code__
-    optional = len(function.__defaults__ or ())
-    keywords = tuple(function.__kwdefaults__ or ())
-    wrapper: types.FunctionType = _factory(code.co_varnames[: _count(code)], *_shape(code), optional, keywords)(
-        function, site
-    )
-    wrapper.__qualname__ = function.__qualname__
+    has_star, has_stars = (bool(code.co_flags & flag) for flag in (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS))
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + has_star + has_stars]
+    counts = code.co_posonlyargcount, code.co_argcount, code.co_kwonlyargcount
+    defaults, keywords = len(function.__defaults__ or ()), tuple(function.__kwdefaults__ or ())
+    template = _code(_Signature(names, *counts, has_star, defaults, keywords))
+    cells = types.CellType(function), types.CellType(site)
+    wrapper = types.FunctionType(template, _GLOBALS, function.__name__, (ABSENT,) * defaults, cells)
+    wrapper.__qualname__, wrapper.__kwdefaults__ = function.__qualname__, dict.fromkeys(keywords, ABSENT) or None
     return wrapper
 
 
-def _count(code: types.CodeType) -> int:
-    return (
-        code.co_argcount
-        + code.co_kwonlyargcount
-        + bool(code.co_flags & inspect.CO_VARARGS)
-        + bool(code.co_flags & inspect.CO_VARKEYWORDS)
-    )
+_GLOBALS = {"ABSENT": ABSENT, "Signal": Signal}
 
 
-def _shape(code: types.CodeType) -> tuple[int, int, int, bool]:
-    return code.co_posonlyargcount, code.co_argcount, code.co_kwonlyargcount, bool(code.co_flags & inspect.CO_VARARGS)
+def site_of(wrapper: types.FunctionType) -> Any:
+    assert wrapper.__closure__
+    return wrapper.__closure__[1].cell_contents
 
 
 @functools.lru_cache(maxsize=1024)
-def _factory(
-    names: tuple[str, ...],
-    only: int,
-    count: int,
-    keyword_count: int,
-    has_star: bool,
-    optional: int,
-    keywords: tuple[str, ...],
-) -> Any:
+def _code(signature: _Signature) -> types.CodeType:
     """The text uses names of our own. The user's are put into the code object afterwards, so they stay data."""
-    own = [f"a{index}" for index in range(len(names))]
-    end = count + keyword_count
-    defaults = {
-        own[index]: f"function.__defaults__[{index - count}]" for index in range(max(count - optional, 0), count)
-    }
+    real = {f"a{index}": name for index, name in enumerate(signature.names)}
+
+    def renamed(constant: object) -> object:
+        return tuple(map(renamed, constant)) if type(constant) is tuple else real.get(constant, constant)  # type: ignore[call-overload]
+
+    code = compile(_source(signature, real), "<sot>", "exec")
+    for _ in "make", "wrapper":
+        code = next(each for each in code.co_consts if isinstance(each, types.CodeType))
+    variables = *signature.names, ".result", ".args"
+    return code.replace(co_varnames=variables, co_freevars=WRAPPER_CELLS, co_consts=tuple(map(renamed, code.co_consts)))
+
+
+def _source(signature: _Signature, real: dict[str, str]) -> str:
+    own, only, count = list(real), signature.positional_only, signature.positional
+    end = count + signature.keyword_only
+    optional = range(max(count - signature.defaults, 0), count)
+    defaults = {own[index]: f"function.__defaults__[{index - count}]" for index in optional}
     defaults |= {
-        own[index]: f"function.__kwdefaults__[NAMES[{index}]]"
-        for index in range(count, end)
-        if names[index] in keywords
+        name: f"function.__kwdefaults__[{name!r}]"
+        for name in own[count:end]
+        if real[name] in signature.keyword_defaults
     }
-    written = [f"{name}=ABSENT" if name in defaults else name for name in own[:end]]
-    star, extra = [f"*{own[end]}"] if has_star else [], [f"**{name}" for name in own[end + has_star :]]
-    signature = [
-        *written[:only],
-        *["/"] * bool(only),
-        *written[only:count],
-        *(star or ["*"] * bool(keyword_count)),
-        *written[count:],
-        *extra,
-    ]
-    by_name = ["**{" + ", ".join(f"NAMES[{index}]: {own[index]}" for index in range(count, end)) + "}"] * bool(
-        keyword_count
-    )
-    source = _TEMPLATE.format(
-        signature=", ".join(signature),
+    star = [f"*{own[end]}"] if signature.has_star else []
+    stars = [f"**{name}" for name in own[end + signature.has_star :]]
+    keyword_marker = star or ["*"] * bool(signature.keyword_only)
+    return _TEMPLATE.format(
+        signature=", ".join(
+            [*own[:only], *["/"] * bool(only), *own[only:count], *keyword_marker, *own[count:end], *stars]
+        ),
         defaults="\n        ".join(f"if {name} is ABSENT: {name} = {value}" for name, value in defaults.items()),
+        no_array_arrives="".join(f"type({name}) is not site.wakes and " for name in own[:end]),
         parameters=", ".join(own),
         release="; ".join(f"del {name}" for name in own),
-        forwarded=", ".join([*own[:count], *star, *by_name, *extra]),
+        forwarded=", ".join([*own[:count], *star, *(f"{name}={name}" for name in own[count:end]), *stars]),
     )
-    scope: dict[str, Any] = {"ABSENT": ABSENT, "MISS": MISS, "PLAIN": PLAIN, "Signal": Signal, "NAMES": names}
-    exec(compile(source, "<sot>", "exec"), scope)
-    make = scope["make"]
-    inner = next(each for each in make.__code__.co_consts if isinstance(each, types.CodeType))
-    renamed = inner.replace(co_varnames=(*names, ".result", ".args"), co_freevars=(".function", ".site"))
-    keyword_defaults = dict.fromkeys(keywords, ABSENT) or None
-
-    def build(function: types.FunctionType, site: Any) -> types.FunctionType:
-        wrapper = types.FunctionType(
-            renamed, scope, function.__name__, (ABSENT,) * optional, (types.CellType(function), types.CellType(site))
-        )
-        wrapper.__kwdefaults__ = keyword_defaults
-        return wrapper
-
-    return build

@@ -21,7 +21,7 @@ M = TypeVar("M", bound=Model)
 MODELS: dict[int, Model] = {}  # By the id of a callable that lives as long as the process.
 FAMILIES: list[Callable[[Any], Model | None]] = []  # Each finds the models for a whole family of callables.
 skipped: weakref.WeakSet[types.CodeType] = weakref.WeakSet()
-wrappers: weakref.WeakSet[types.FunctionType] = weakref.WeakSet()
+WRAPPER_CELLS = (".function", ".site")  # No function of the user's can have these names.
 
 _MOST_FRAMES = 100
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
@@ -58,7 +58,7 @@ def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     if kind is not Input and (model := next(filter(None, (find(real) for find in FAMILIES)), None)):
         return _apply(t, model, real, args, kwargs)
     if type(real) is types.FunctionType and (kind is Input or is_internal(real)):
-        if real in wrappers:
+        if is_wrapper(real):
             t.pin(function)
             return call(t, t.read(real.__wrapped__, "{}.__wrapped__", function), *args, **kwargs)
         if kind is Input:
@@ -102,6 +102,11 @@ def catching(t: Trace, cls: type[BaseException], default: Value, attempt: Callab
     if type(result) is Frame:
         result.catch += ((cls, default),)
     return result
+
+
+def is_wrapper(function: types.FunctionType) -> bool:
+    """Whether `symbolic_translate` made it."""
+    return function.__code__.co_freevars == WRAPPER_CELLS
 
 
 def is_internal(function: Value) -> bool:

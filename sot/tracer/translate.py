@@ -6,6 +6,8 @@ import types
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+import numpy as np
+
 from kernels.arrays.symbolic import Array
 from kernels.ir.builder import NeedsConstant, Unsupported
 from kernels.ir.graph import Exit, Graph
@@ -16,13 +18,14 @@ from sot.report.stats import Stop
 from sot.tracer import calls
 from sot.tracer.exits import Break, ExitCode, LiveGenerator
 from sot.tracer.guards import Guards
+from sot.tracer.heap import lists
 from sot.tracer.hints import Cause, Fallback, Hints, History, Retrace
 from sot.tracer.interpreter import Interpreter
 from sot.tracer.models import iteration
 from sot.tracer.paths import PathEnded, Paths
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Position, Raised, Value
+from sot.tracer.values import Input, Made, Position, Raised, Value
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
 _LIBRARY_FOLDER = sysconfig.get_path("stdlib")
@@ -177,9 +180,15 @@ class _Attempt:
 
     def _guard_operands(self, frame: Frame) -> None:
         """A break that an earlier attempt found should not also catch calls with other types, which may not need it."""
-        for value in frame.stack[-_OPERANDS:]:
-            if type(value) is Input and not self.t.is_null(value):
-                self.t.type_of(value)
+        t, pending = self.t, frame.stack[-_OPERANDS:]
+        while pending:
+            value = pending.pop()
+            if type(value) is Input and not t.is_null(value):
+                if t.type_of(value) is np.ndarray:
+                    t.resolve(value)
+            elif type(value) is tuple or (type(value) is Made and value.cls is list and not lists.built(t, value)):
+                items = value if type(value) is tuple else t.state.heap[value]
+                pending += [item for item in items[:_OPERANDS] if type(item) is Input]
 
     def _stop(self, reason: str) -> Stop:
         """At the user's innermost line."""

@@ -147,12 +147,9 @@ SETS = [
 def continuous_draws(a, b):
     r = np.random
     return [
-        *(f(a, b) for f in (r.beta, r.f, r.gamma, r.gumbel, r.laplace, r.logistic, r.lognormal, r.vonmises, r.wald)),
-        *(f(a) for f in (r.chisquare, r.exponential, r.pareto, r.power, r.rayleigh, r.standard_gamma, r.standard_t)),
-        *(
-            f(a.shape)
-            for f in (r.random, r.random_sample, r.standard_cauchy, r.standard_exponential, r.standard_normal)
-        ),
+        [f(a, b) for f in (r.beta, r.f, r.gamma, r.gumbel, r.laplace, r.logistic, r.lognormal, r.vonmises, r.wald)],
+        [f(a) for f in (r.chisquare, r.exponential, r.pareto, r.power, r.rayleigh, r.standard_gamma, r.standard_t)],
+        [f(a.shape) for f in (r.random, r.random_sample, r.standard_cauchy, r.standard_exponential, r.standard_normal)],
         *(r.weibull(b), r.normal(a, b), r.uniform(-b, a), r.triangular(0, 1, a + 1), r.rand(), r.randn(*a.shape)),
     ]
 

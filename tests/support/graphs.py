@@ -63,7 +63,7 @@ class Traced:
 
     def compiled(self, target=None):
         """For a Target, or for the reference back end if it is "numpy". The function gives None on any other exit."""
-        entry = Interpreter(self.graph) if target == "numpy" else compile_plan(self.plan, target)
+        entry = Interpreter(self.graph) if target == "numpy" else compile_plan(self.plan, target)[0]
 
         def run(*args):
             inputs = []

@@ -1,7 +1,6 @@
 """Compiles a graph to a function that Python can call."""
 
 import collections
-import hashlib
 import weakref
 from typing import Any
 
@@ -13,17 +12,19 @@ from kernels.backends.native.llvm.target import Target, host
 from kernels.passes.plan import Plan
 
 # Equal text shares machine code. The latest few libraries outlive their functions, for a function made in a loop.
-_libraries: weakref.WeakValueDictionary[bytes, jit.Library] = weakref.WeakValueDictionary()
+_libraries: weakref.WeakValueDictionary[str, jit.Library] = weakref.WeakValueDictionary()
 _recent: collections.deque[jit.Library] = collections.deque(maxlen=32)
 
 
-def compile_plan(plan: Plan, target: Target | None = None) -> Any:
+def compile_plan(plan: Plan, target: Target | None = None) -> tuple[Any, bool]:
+    """The function, and whether its machine code was loaded from disk just now."""
     module = Module(target or host())
     constants = emit_entry(module, plan)
     text = str(module)
-    key = hashlib.sha256(f"{module.target}{text}".encode()).digest()
+    key = jit.cache_key(text, module.target)
     library = _libraries.get(key)
+    is_new = library is None
     if library is None:
-        library = _libraries[key] = jit.Library(jit.machine_code(text, module.target), [ENTRY], module.imports)
+        library = _libraries[key] = jit.Library(text, module.target, [ENTRY], module.imports)
         _recent.append(library)
-    return capi.builtin_function(library, ENTRY, constants)
+    return capi.builtin_function(library, ENTRY, constants), is_new and library.was_on_disk

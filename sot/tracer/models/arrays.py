@@ -1,6 +1,7 @@
 """The bridge to symbolic arrays: hands values to NumPy's functions, and takes their results back."""
 
 import copy
+import dataclasses
 import functools
 import numbers
 import types
@@ -13,9 +14,11 @@ import kernels.arrays.functions.random as draws
 from kernels.arrays import python_numbers, registry
 from kernels.arrays.convert import asarray, numeric
 from kernels.arrays.functions.grids import arange
+from kernels.arrays.inputs import why_unsupported
 from kernels.arrays.symbolic import Array, Condition, Scalar, require
 from kernels.ir import sizes
 from kernels.ir.builder import NeedsConstant, Unsupported
+from kernels.ir.graph import Node
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, call, models, polyfill
 from sot.tracer.heap import lists
@@ -56,6 +59,12 @@ def is_number(value: Value) -> bool:
     return type(kind) is type and (kind in NUMBERS or python_numbers.python_type(value) is not None)
 
 
+def _left_to_numpy(t: Trace, value: Value) -> Unsupported:
+    cls = t.type_of(value)
+    reason = why_unsupported(value.value) if cls is np.ndarray and type(value) is Input else None
+    return Unsupported(reason or f"arithmetic on a {cls.__name__} is left to Python and NumPy")
+
+
 class _Lowering:
     """Replaces the trace's values by the real containers and symbolic values that `kernels` takes."""
 
@@ -84,9 +93,7 @@ class _Lowering:
             fields = t.state.heap[value]
             return arange(*(self(fields[name]) for name in ("start", "stop", "step")))
         if kind in (Input, Made, Function, Method, Super):
-            cls = t.type_of(value)
-            detail = f" of dtype {value.value.dtype}, or unaligned," if cls is np.ndarray else ""
-            raise Unsupported(f"a {cls.__name__}{detail} is left to NumPy")
+            raise _left_to_numpy(t, value)
         self.has_arrays |= kind is Array
         return value
 
@@ -126,11 +133,21 @@ def run(t: Trace, name: str, function: Callable[..., Any], /, *args: Value, **kw
                 raise
             raise Unsupported(f"{name}: {error}") from None
         _count(t, builder.block.nodes[nodes:], lower.has_arrays)
+        _apply_error_states(t, builder.block.nodes[nodes:])
         return result
     raise AssertionError
 
 
-def _count(t: Trace, nodes: list[Any], has_arrays: bool) -> None:
+def _apply_error_states(t: Trace, nodes: list[Node]) -> None:
+    """A call node runs NumPy, which must hear of the `np.errstate` blocks that the trace is inside."""
+    for node in (node for node in nodes if node.op == "call"):
+        for owner, fields in reversed(t.state.heap.items()):
+            if type(owner) is Made and owner.cls is polyfills.ErrorState and fields["is_entered"]:
+                options = {name: t.constant(action) for name, action in t.state.heap[fields["options"]].items()}
+                node.attr = dataclasses.replace(node.attr, function=np.errstate(**options)(node.attr.function))
+
+
+def _count(t: Trace, nodes: list[Node], has_arrays: bool) -> None:
     if work := [node for node in nodes if node.op not in ("size", "check")]:
         elements = max(sizes.estimate(sizes.product(node.shape)) for node in work)
         t.operations += 1
@@ -157,7 +174,7 @@ def attribute(t: Trace, value: Value, name: str) -> Value:
 def _method(descriptor: Any, t: Trace, receiver: Value, /, *args: Value, **kwargs: Value) -> Value:
     name = descriptor.__name__
     if not is_numpy(t.resolve(receiver)) or not issubclass(t.type_of(receiver), descriptor.__objclass__):
-        raise Unsupported(f"{name} of a {t.type_of(receiver).__name__} is left to NumPy")
+        raise _left_to_numpy(t, receiver)
     if name == "tolist" and not args and not kwargs:
         return call(t, polyfills.tolist, receiver)
 

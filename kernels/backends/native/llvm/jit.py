@@ -2,13 +2,16 @@
 
 import ctypes
 import functools
+import hashlib
 import itertools
 import os
 import threading
 from collections.abc import Iterable, Mapping
 
+import llvmlite
 import llvmlite.binding as llvm
 
+from kernels.backends.native.llvm import cache
 from kernels.backends.native.llvm.module import Module
 from kernels.backends.native.llvm.target import Target, host
 
@@ -16,13 +19,19 @@ from kernels.backends.native.llvm.target import Target, host
 LOCK = threading.RLock()
 os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK._at_fork_reinit)  # type: ignore[attr-defined]
 
+_PIPELINE = 1  # Part of the cache's key: raise it when `machine_code` would give other code for the same text.
 _numbers = itertools.count()
 
 
 class Library:
     """Linked machine code, which is unloaded when this object dies."""
 
-    def __init__(self, image: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> None:
+    def __init__(self, text: str, target: Target, exports: Iterable[str], imports: Mapping[str, int]) -> None:
+        key = cache_key(text, target)
+        image = cache.read(key)
+        self.was_on_disk = image is not None
+        if image is None:
+            cache.write(key, image := machine_code(text, target))
         builder = llvm.JITLibraryBuilder().add_object_img(image).add_current_process()
         for name in exports:
             builder.export_symbol(name)
@@ -36,7 +45,12 @@ class Library:
 
 
 def load(module: Module, exports: Iterable[str]) -> Library:
-    return Library(machine_code(str(module), module.target), exports, module.imports)
+    return Library(str(module), module.target, exports, module.imports)
+
+
+def cache_key(text: str, target: Target) -> str:
+    facts = _PIPELINE, llvmlite.__version__, llvm.get_default_triple(), target.cpu, sorted(target.features)
+    return hashlib.sha256(f"{facts}{text}".encode()).hexdigest()
 
 
 def machine_code(text: str, target: Target) -> bytes:

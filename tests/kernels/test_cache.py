@@ -1,0 +1,65 @@
+import itertools
+import os
+import subprocess
+import sys
+
+import pytest
+
+from kernels.backends.native.llvm import cache
+
+KEY, OTHER = "a" * 64, "b" * 64
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("SOT_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def test_a_second_process_generates_no_machine_code(folder):
+    program = f"""
+import sys; sys.path[:] = {sys.path!r}
+import numpy as np, sot
+from kernels.backends.native.llvm import jit
+compiled, original = [], jit.machine_code
+jit.machine_code = lambda *args: compiled.append(1) or original(*args)
+f = sot.symbolic_translate(lambda a: np.exp(a @ a.T).sum(0) / len(a))
+print(f(np.zeros((300, 200)))[0], f(np.zeros((400, 100)))[0], bool(compiled), sot.stats(f).cache_hits)
+"""
+    runs = [
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": seed}, text=True)
+        for seed in "12"
+    ]
+    assert runs == ["1.0 1.0 True 0\n", "1.0 1.0 False 2\n"]
+
+
+def test_a_damaged_or_misplaced_entry_is_a_miss(folder):
+    cache.write(KEY, b"code")
+    (path,) = folder.iterdir()
+    assert cache.read(KEY) == b"code" and folder.stat().st_mode & 0o777 == 0o700
+    path.with_stem(OTHER).write_bytes(path.read_bytes())
+    path.write_bytes(path.read_bytes()[:-1])
+    assert cache.read(KEY) is None and cache.read(OTHER) is None
+
+
+def test_a_folder_that_others_can_write_is_not_used(folder):
+    cache.write(KEY, b"code")
+    folder.chmod(0o777)
+    cache.write(OTHER, b"more")
+    assert cache.read(KEY) is None and len(list(folder.iterdir())) == 1
+
+
+def test_a_file_in_the_folders_place_is_left_alone(folder):
+    folder.write_text("mine")
+    cache.write(KEY, b"code")
+    assert cache.read(KEY) is None and folder.read_text() == "mine"
+
+
+def test_the_oldest_entries_go_when_the_cache_is_full(folder, monkeypatch):
+    cache.write(KEY, bytes(100))
+    os.utime(folder / f"{KEY}.code", (0, 0))
+    (folder / "notes.code").write_bytes(bytes(1000))
+    monkeypatch.setattr(cache, "MOST_BYTES", 200)
+    monkeypatch.setattr(cache, "_writes", itertools.count())
+    cache.write(OTHER, bytes(100))
+    assert sorted(path.stem for path in folder.iterdir()) == [OTHER, "notes"]

@@ -1,0 +1,50 @@
+"""Measures what wrapping adds to a warm call of a function that has no array work."""
+
+import timeit
+
+import sot
+
+SCALE = 3
+
+
+class Point:
+    def __init__(self, x, y):
+        self.x, self.y = x, y
+
+    def norm(self):
+        return self.x * self.x + self.y * self.y
+
+
+def add(a, b):
+    return a + b
+
+
+def with_defaults(a, b=2, *, c=3):
+    return a * b + c * SCALE
+
+
+def methods(p, q):
+    return min(p.norm(), q.norm())
+
+
+def opaque(text, table):
+    return table.get(id(text), text.upper())
+
+
+CALLS = [(add, (1, 2)), (with_defaults, (1,)), (methods, (Point(1.0, 2.0), Point(3.0, 4.0))), (opaque, ("a", {}))]
+
+
+def nanoseconds(fn, args):
+    names = {"fn": fn, **{f"a{index}": arg for index, arg in enumerate(args)}}
+    return min(timeit.repeat(f"fn({', '.join(list(names)[1:])})", globals=names, number=50_000, repeat=15)) / 50e-6
+
+
+def main():
+    print(f"{'ns a call':16}{'plain':>8}{'wrapped':>9}{'added':>8}")
+    for fn, args in CALLS:
+        plain, wrapped = nanoseconds(fn, args), nanoseconds(sot.symbolic_translate(fn), args)
+        print(f"{fn.__name__:16}{plain:8.0f}{wrapped:9.0f}{wrapped - plain:8.0f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Prints `docs/functions.md`, the list of supported NumPy names, from the registry."""
+
+import textwrap
+
+import numpy as np
+
+from kernels.arrays import registry
+from kernels.arrays.functions import random
+from kernels.ir.primitives import ELEMENTWISE
+
+INTRODUCTION = """\
+# Supported NumPy
+
+These names stay in the graph. A name or a keyword that is not supported is a graph break: NumPy runs that one call,
+and `sot.stats` gives the line. `python tools/list_functions.py` writes this page from the code.
+
+Dtypes: bool, every integer type, float32, float64, complex64 and complex128. Every operator is supported, and so is
+indexing with integers, slices, `None`, `...`, index arrays and masks, for reads and writes. Any ufunc that is not
+listed below, SciPy's included, is called from inside the graph, as are sorting, `np.fft`, random draws and all but
+small linear algebra.
+"""
+
+
+def section(title, names):
+    return f"## {title}\n\n{textwrap.fill(' '.join(f'`{name}`' for name in sorted(set(names))), 120)}\n"
+
+
+def page():
+    known = set(map(id, registry.FUNCTIONS))
+    modules = [np, np.linalg, np.fft, np.random, np.lib.stride_tricks, np.ufunc]
+    sections = [
+        section("Ufuncs compiled inline", (name for name in ELEMENTWISE if isinstance(getattr(np, name, 0), np.ufunc)))
+    ]
+    for module in modules:
+        names = (name for name, value in vars(module).items() if id(value) in known and not name.startswith("_"))
+        sections.append(section("Methods of ufuncs" if module is np.ufunc else f"`{module.__name__}`", names))
+    members = (name for name in (*registry.METHODS, *registry.ATTRIBUTES) if not name.startswith("_"))
+    sections.append(
+        section(
+            "Members of arrays", [*members, "shape", "ndim", "size", "dtype", "itemsize", "nbytes", "item", "tolist"]
+        )
+    )
+    sections += [section(f"Methods of `{kind.__name__}`", rules) for kind, rules in random.METHODS.items()]
+    for module in sorted({module for module, _ in registry.NAMED}):
+        sections.append(section(f"`{module}`", (name for home, name in registry.NAMED if home == module)))
+    return "\n".join([INTRODUCTION, *sections])
+
+
+if __name__ == "__main__":
+    print(page(), end="")
