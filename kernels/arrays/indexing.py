@@ -34,6 +34,7 @@ class Selection:
     view: View
     offsets: View | None = None
     order: tuple[int, ...] = ()  # How NumPy lays out the copy that advanced indexing makes.
+    distinct: bool = False  # Whether no element can be selected twice.
 
 
 @implements(method="__getitem__")
@@ -66,7 +67,9 @@ def put(array: Array, index: Any, value: Any) -> None:
         require(asarray(value).ndim <= 1)
     found = select(array, items)
     require(bool(found.view.shape) or is_scalar)
-    current().store(found.view, assignable(value, array.dtype, found.view.shape), found.offsets)
+    current().store(
+        found.view, assignable(value, array.dtype, found.view.shape), found.offsets, distinct=found.distinct
+    )
 
 
 def _items(index: Any) -> list[Any]:
@@ -123,14 +126,16 @@ def select(array: Array, index: Any) -> Selection:
     if not advanced:
         return Selection(rest)
     adjacent = places[-1][0] - places[0][0] == len(places) - 1
-    return _advanced(rest, offsets, places[0][1] if adjacent else 0)
+    # A mask's positions are distinct, unless they are broadcast against another index array.
+    arrays = [item for item in items if isinstance(item, Array)]
+    return _advanced(rest, offsets, places[0][1] if adjacent else 0, len(arrays) == 1 and arrays[0].dtype == BOOL)
 
 
 def _axes_used(item: Any) -> int:
     return 0 if item is None or item is ... else item.ndim if isinstance(item, Array) and item.dtype == BOOL else 1
 
 
-def _advanced(rest: View, parts: list[Array], place: int) -> Selection:
+def _advanced(rest: View, parts: list[Array], place: int, distinct: bool) -> Selection:
     """Puts the index arrays' axes at `place` among the others."""
     indexed = as_sizes(broadcast_shapes(*(part.shape for part in parts)))
     total = stretched(sum(parts[1:], parts[0]), indexed).memory
@@ -139,7 +144,7 @@ def _advanced(rest: View, parts: list[Array], place: int) -> Selection:
     offsets = total._replace(shape=shape, steps=(*[STILL] * place, *total.steps, *[STILL] * (len(rest.shape) - place)))
     outer = range(len(indexed)) if rest.shape else kept_order(total)
     inner = [axis + len(indexed) * (axis >= place) for axis in kept_order(rest)]
-    return Selection(view, offsets, (*(place + axis for axis in outer), *inner))
+    return Selection(view, offsets, (*(place + axis for axis in outer), *inner), distinct)
 
 
 def _offsets(item: Array, axes: View) -> list[Any]:
@@ -165,7 +170,7 @@ def true_positions(mask: Array) -> Array:
         count = builder.narrowed(to_size(flat.sum().operand), 0, sizes.LARGEST_SIZE)
         return builder.buffer("nonzero", INT, (count,), [flat.memory])
 
-    return copy(Array(builder.remembered(("nonzero", mask.memory), find)))
+    return copy(Array(builder.remembered("nonzero", mask.memory, find)))
 
 
 @implements(np.nonzero, method="nonzero")
@@ -184,6 +189,9 @@ def _position(index: Int, size: Size) -> Size:
     """An integer index, checked and counted from the front."""
     builder = current()
     position = _from_front(index, as_int(size))
+    low, high = sizes.bounds(as_size(position))
+    if low >= 0 and high < sizes.bounds(size)[0]:
+        return as_size(position)
     if sizes.example(as_size(position)) is None:
         # One unsigned comparison covers both ends.
         ends = (builder.scalar("cast", np.dtype(np.uint64), builder.from_size(x)) for x in (as_size(position), size))

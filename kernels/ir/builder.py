@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -71,6 +72,7 @@ class Builder:
         self.snapshot: Snapshot | None = Snapshot(lambda: DECLINED)  # None once a write has outdated it.
         self.nodes = 0
         self.effects = 0
+        self._stores: Counter[DType] = Counter()  # By the dtype of the buffer, which its aliases share.
         self._known: dict[Hashable, Node] = {}
 
     @contextlib.contextmanager
@@ -117,9 +119,9 @@ class Builder:
                 node.example = int(apply(op, examples, dtype))
         return self._known[key]
 
-    def remembered(self, key: Hashable, make: Callable[[], Node]) -> Node:
-        """Shares a node within a block, for as long as nothing is written."""
-        key = self.block, (key, self.effects)
+    def remembered(self, op: Hashable, source: View, make: Callable[[], Node]) -> Node:
+        """Shares a node within a block, until a buffer that could be its source is written."""
+        key = self.block, op, source, self._stores[source.base.dtype], self.effects - self._stores.total()
         if key not in self._known:
             self._known[key] = make()
         return self._known[key]
@@ -147,7 +149,14 @@ class Builder:
     def load(self, view: View) -> Node:
         return self.add(Node("load", "scalar", view.dtype, (view,)))
 
-    def store(self, target: View, value: Operand, offsets: View | None = None, combine: str | None = None) -> None:
+    def store(
+        self,
+        target: View,
+        value: Operand,
+        offsets: View | None = None,
+        combine: str | None = None,
+        distinct: bool = False,
+    ) -> None:
         """Writes a scalar, or a view of a buffer that was made for the purpose and so cannot overlap the target.
 
         With `offsets` it is a scatter: each element goes that many bytes past its place in `target`, in C order.
@@ -155,7 +164,8 @@ class Builder:
         base = target.base
         visible = self.snapshot is None or base.op in FOREIGN or base.id < self.snapshot.age
         args = (target, value) if offsets is None else (target, value, offsets)
-        self.add(Node("store", "effect", args=args, attr=Store(visible, combine)))
+        self.add(Node("store", "effect", args=args, attr=Store(visible, combine, distinct)))
+        self._stores[base.dtype] += 1
         self.effects += 1
         if visible:
             self.snapshot = None

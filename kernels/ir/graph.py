@@ -130,6 +130,7 @@ class Call(Fallible):
 class Store:
     visible: bool  # Some exit can see the buffer, so the store keeps its place among the checks.
     combine: str | None = None  # A scatter applies this primitive to the old and the new element.
+    distinct: bool = False  # A scatter's places are all different, so their order does not matter.
 
 
 @dataclass(frozen=True)

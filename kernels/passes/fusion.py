@@ -98,7 +98,7 @@ class _Schedule:
         together = [*kernel.statements, statement]
         if len(together) > _MOST_STATEMENTS or sum(len(each.terms) for each in together) > _MOST_TERMS:
             return False
-        if any(each.is_sequential for each in together):
+        if any(each.is_sequential or each.offsets for each in together):
             return False
         *earlier, last = [
             [c for other in loop.statements for c in self._conflicts(other, statement)] for loop in kernel.loops

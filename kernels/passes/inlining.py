@@ -5,13 +5,15 @@ from collections import defaultdict
 
 from kernels.ir.graph import FOREIGN, Block, Call, Node, Operand
 from kernels.ir.layout import iteration_order, kept_order
+from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.sizes import estimate, product
 from kernels.ir.views import STILL, View
 from kernels.passes.aliasing import Aliases, written_by
-from kernels.passes.statements import Statement, Term
+from kernels.passes.statements import Statement, Term, is_sequential
 
 _MOST_USES = 16
 _MOST_TERMS = 256  # LLVM's time grows faster than a loop's body does.
+_CHEAP = 3
 _ROOTS = frozenset({"store", "load", "reduce", "scan"})
 
 Use = tuple[Node, View]  # The node that becomes a statement, and what it sees of a buffer, by its own axes.
@@ -70,6 +72,8 @@ class _Inliner:
             return False
         if not all(len(self.members[root]) < _MOST_TERMS and self._can_move(node, root, view) for root, view in uses):
             return False
+        if _is_costly(node) and any(is_sequential(root) for root, _ in uses):
+            return False  # It would lose its vectors and threads.
         for root, view in uses:
             self.members[root].append((node, view))
             self.note_uses(node, root, view)
@@ -100,6 +104,10 @@ def _read_views(node: Node) -> list[tuple[View, bool]]:
 
 def _seen_through(operand: View, through: View | None) -> View:
     return operand if through is None else operand.remap(through.shape, through.start, through.steps)
+
+
+def _is_costly(node: Node) -> bool:
+    return node.op in ELEMENTWISE and ELEMENTWISE[node.op].cost > _CHEAP
 
 
 def _is_free(node: Node) -> bool:

@@ -37,6 +37,13 @@ class Term:
         return _MEMORY_COSTS[self.op] if self.op in _MEMORY_COSTS else ELEMENTWISE[self.op].cost
 
 
+def is_sequential(node: Node) -> bool:
+    """Whether the elements must be taken one by one. Reordering a product of floats can make it overflow."""
+    if node.op == "store":
+        return len(node.args) > 2 and not node.attr.distinct
+    return node.op == "scan" or (node.op == "reduce" and node.attr.op == "multiply" and node.dtype.kind in "fc")
+
+
 @dataclass(eq=False)
 class Statement:
     """`target[i] = value(i)` for each `i` in `shape`. The axes are in loop order, and none has size 1."""
@@ -61,9 +68,7 @@ class Statement:
 
     @property
     def is_sequential(self) -> bool:
-        """Whether the elements must be taken one by one. Reordering a product of floats can make it overflow."""
-        is_product = self.combine == "multiply" and self.value.dtype.kind in "fc"
-        return self.offsets is not None or self.is_scan or is_product
+        return is_sequential(self.node)
 
     @property
     def is_tiny(self) -> bool:

@@ -53,3 +53,4 @@ class Hints:
     trips: dict[Hashable, int] = field(default_factory=dict)  # Of the loops whose length is a constant.
     parameters: dict[Hashable, set[int]] = field(default_factory=lambda: defaultdict(set))  # Leaves, by join.
     built_lists: dict[Hashable, Any] = field(default_factory=dict)  # What each one's items are like.
+    short_builders: list[Hashable] = field(default_factory=list)  # Loops that build one, and could be unrolled.

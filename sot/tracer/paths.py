@@ -1,5 +1,6 @@
 """The shape of the trace: where it forks, joins, loops and ends."""
 
+import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -19,6 +20,7 @@ MOST_NODES = 5000  # In unrolled loops.
 _MOST_TRIPS = 1000
 _COSTLY_BODY = 200  # Nodes. Compiling such a loop once is quicker than compiling each trip.
 _SHORT_LIST = 64
+_CHEAP_TO_UNROLL = 1000  # Nodes.
 _MOST_VERSIONS = 8
 _LOOP_SAVING = 20_000  # Nanoseconds.
 _SNAPSHOT = -1  # Among a join's leaves.
@@ -184,13 +186,22 @@ class Paths:
         ]
         if not grown or lists.built(t, owner):
             return
-        if (
-            all(t.hints.trips.get(loop.key, _MOST_TRIPS) <= _SHORT_LIST for loop in grown)
-            or lists.identity(owner) in t.hints.built_lists
-        ):
+        trips = math.prod(t.hints.trips.get(loop.key, _MOST_TRIPS) for loop in grown)
+        is_cheap = trips * (t.builder.nodes - grown[0].trip.nodes) <= _CHEAP_TO_UNROLL
+        if (trips <= _SHORT_LIST and is_cheap) or lists.identity(owner) in t.hints.built_lists:
             self.give_up_blocks()
         t.hints.built_lists[lists.identity(owner)] = lists.likeness(t, item)
+        t.hints.short_builders += [loop.key for loop in grown if trips <= _SHORT_LIST]
         raise Retrace
+
+    def unroll_short_builders(self) -> None:
+        """Retraces with the short loops that build lists unrolled, so that the lists' items can be seen."""
+        hints = self.t.hints
+        if hints.short_builders:
+            hints.loops |= dict.fromkeys(hints.short_builders, LoopMode.UNROLL)
+            hints.short_builders.clear()
+            hints.built_lists.clear()
+            raise Retrace
 
     def give_up_blocks(self) -> None:
         """Retraces with the innermost native loop unrolled or broken, if there is one."""

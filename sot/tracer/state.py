@@ -5,8 +5,9 @@ from __future__ import annotations
 import copy
 from dataclasses import dataclass, field
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
+from kernels.ir.builder import NeedsConstant
 from sot.frontend import Decoded, Instruction, per_code
 from sot.tracer.values import Input, Made, Position, Value
 
@@ -101,11 +102,20 @@ class Dropped(NamedTuple):
     marker: str = "dropped"
 
 
+class NeedsContents(NeedsConstant):
+    """The trace wants to look inside a container that has moved into the graph."""
+
+
 @dataclass(frozen=True, slots=True)
 class Built:
-    """The contents of a list that a native loop appends to: the real list lives in the graph."""
+    """The contents of a list that a native loop appends to, or of an item in one: the real object is in the graph."""
 
     handle: Value
 
     def copy(self) -> Built:
         return self
+
+    def _refuse(self, *args: object) -> NoReturn:
+        raise NeedsContents
+
+    __contains__ = __iter__ = __setitem__ = get = items = pop = _refuse

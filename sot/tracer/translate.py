@@ -23,7 +23,7 @@ from sot.tracer.hints import Cause, Fallback, Hints, History, Retrace
 from sot.tracer.interpreter import Interpreter
 from sot.tracer.models import iteration
 from sot.tracer.paths import PathEnded, Paths
-from sot.tracer.state import Frame
+from sot.tracer.state import Frame, NeedsContents
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Position, Raised, Value
 
@@ -210,6 +210,8 @@ class _Attempt:
     def _give_up(self, error: Unsupported) -> NoReturn:
         t = self.t
         frames = t.state.frames
+        if isinstance(error, NeedsContents):
+            self.paths.unroll_short_builders()
         if isinstance(error, NeedsConstant):
             self.paths.give_up_blocks()
         if isinstance(error, LiveGenerator):

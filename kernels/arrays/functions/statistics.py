@@ -39,7 +39,7 @@ def _centre(a: Array, axes: tuple[int, ...], dtype: DType, keepdims: bool) -> An
     def add() -> Any:
         return reduce("add", a, axes, dtype, keepdims=partial)
 
-    total: Any = current().remembered(("sum", a.memory, axes, dtype), add)
+    total: Any = current().remembered(("sum", axes, dtype), a.memory, add)
     if partial and not keepdims:
         total = squeeze(total, axes)
     elif keepdims and not partial and a.ndim:

@@ -7,13 +7,13 @@ import numpy as np
 
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.python_numbers import python_type
-from kernels.arrays.symbolic import Array, Dim, Scalar, as_int
+from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, as_int
 from kernels.ir import sizes
-from kernels.ir.builder import NeedsConstant, Unsupported
+from kernels.ir.builder import NeedsConstant
 from sot.tracer.heap.lifetimes import before_release
-from sot.tracer.state import Appended, Built
+from sot.tracer.state import Appended, Built, NeedsContents
 from sot.tracer.trace import Trace
-from sot.tracer.values import NUMBERS, NUMPY_SCALARS, Input, Made, Value
+from sot.tracer.values import NUMBERS, NUMPY_SCALARS, Input, Made, Record, Value, is_constant
 
 
 def new(t: Trace, items: Iterable[Value]) -> Made:
@@ -36,7 +36,7 @@ def built(t: Trace, owner: Made | Input) -> Built | None:
 def items(t: Trace, owner: Made | Input) -> list[Value]:
     """Not to be changed."""
     if built(t, owner):
-        raise NeedsConstant
+        raise NeedsContents
     contents: list[Value] = t.state.heap.get(owner, Appended())
     if type(contents) is not Appended:
         return contents
@@ -65,33 +65,39 @@ def append(t: Trace, owner: Made | Input, item: Value) -> None:
     t.changing(owner).append(item)
 
 
-def build(t: Trace, owner: Made) -> None:
-    """Moves a made list into the graph."""
-    elements = [_element(t, item) for item in items(t, owner)]
-    t.state.heap[owner] = Built(call(_new_list, elements, returns=Returns(object)))
-
-
-def _new_list(*elements: object) -> list[object]:
-    return list(elements)
+def build(t: Trace, owner: Made) -> Handle:
+    """Moves a made list or dict into the graph."""
+    contents = t.state.heap[owner]
+    if contents is None:
+        raise NeedsConstant  # It holds itself.
+    if type(contents) is not Built:
+        t.clock += 1
+        t.state.heap[owner] = None
+        parts = [_element(t, part) for part in (contents if owner.cls is list else contents.items())]
+        t.state.heap[owner] = contents = Built(call(owner.cls, [parts], returns=Returns(object)))
+    handle: Handle = contents.handle
+    return handle
 
 
 def _element(t: Trace, item: Value) -> Any:
     item = t.resolve(item)
     if type(item) is tuple:
         return tuple(_element(t, each) for each in item)
-    if type(item) is Input and type(item.value) in NUMBERS | NUMPY_SCALARS:
-        return t.symbol(item)
-    if isinstance(item, Array | Scalar | Dim):
+    if type(item) is Input:
+        return t.symbol(item) if type(item.value) in NUMBERS | NUMPY_SCALARS else t.handle(item)
+    if type(item) is Record:
+        return call(tuple.__new__, _element(t, (t.known(item.cls), item.items)), returns=Returns(object))
+    if type(item) is Made and item.cls in (list, dict):
+        return build(t, item)
+    if isinstance(item, Array | Scalar | Dim) or is_constant(item):
         return item
-    try:
-        return t.constant(item)
-    except Unsupported:
-        raise NeedsConstant from None
+    raise NeedsConstant
 
 
 def likeness(t: Trace, item: Value) -> Returns | None:
     """What an item would have to be when it is read back; None if it is not a number or an array."""
-    item = _element(t, item)
+    item = t.resolve(item)
+    item = item.value if type(item) is Input and is_constant(item.value) else item
     if isinstance(item, Array):
         return Returns(item.dtype, [size if isinstance(size, int) else None for size in item.shape])
     if kind := python_type(item):
@@ -105,15 +111,16 @@ def built_length(t: Trace, real: Built) -> Value:
 
 def built_item(t: Trace, owner: Made | Input, real: Built, index: Any) -> Value:
     """Only a number is read back: an array might be one that the graph also knows under another name."""
-    like = t.hints.built_lists[identity(owner)]
+    like = t.hints.built_lists.get(identity(owner))
     if like is None or like.shape is not None:
-        raise NeedsConstant
+        raise NeedsContents
     return call(list.__getitem__, [real.handle, index], returns=like)
 
 
-def built_array(t: Trace, owner: Made | Input, real: Built) -> Value:
-    """`np.array` of the list."""
-    like = t.hints.built_lists[identity(owner)]
-    if like is None:
-        raise NeedsConstant
-    return call(np.array, [real.handle], returns=Returns(like.dtype, [None, *(like.shape or ())]))
+def built_array(t: Trace, owner: Made | Input, real: Built, function: Any) -> Value:
+    """`np.array`, `np.stack` or `np.concatenate` of the list."""
+    like = t.hints.built_lists.get(identity(owner))
+    if like is None or (function is np.concatenate and not like.shape):
+        raise NeedsContents
+    inner = (like.shape or ())[function is np.concatenate :]
+    return call(function, [real.handle], returns=Returns(like.dtype, [None, *inner]))

@@ -42,7 +42,20 @@ from sot.tracer.values import (
 _REFUSALS = (TypeError, ValueError, IndexError, ArithmeticError, AttributeError, MemoryError)
 _NANOSECONDS = {True: 600, False: 60}  # What NumPy takes for the least work on arrays, and on scalars.
 _FACTS = frozenset({"shape", "ndim", "size", "dtype"})
-_TAKE_BUILT_LISTS = (np.array, np.asarray, np.stack, np.mean, np.sum, np.max, np.min, np.std, np.var, np.median)
+_MOST_ARRAYS = 128  # In one argument. NumPy joins more than that sooner than they can be compiled.
+_TAKE_BUILT_LISTS = (
+    np.array,
+    np.asarray,
+    np.stack,
+    np.concatenate,
+    np.mean,
+    np.sum,
+    np.max,
+    np.min,
+    np.std,
+    np.var,
+    np.median,
+)
 
 
 def is_numpy(value: Value) -> bool:
@@ -88,7 +101,10 @@ class _Lowering:
         if kind is Record:
             return self(value.items)
         if kind in (Input, Made) and t.type_of(value) is list:
-            return list(map(self, lists.items(t, value)))
+            items = lists.items(t, value)
+            if sum(type(item) is Input and type(item.value) is np.ndarray for item in items) > _MOST_ARRAYS:
+                raise Unsupported(f"a list of more than {_MOST_ARRAYS} arrays is left to NumPy")
+            return list(map(self, items))
         if kind is Made and value.cls is Range:
             fields = t.state.heap[value]
             return arange(*(self(fields[name]) for name in ("start", "stop", "step")))
@@ -193,9 +209,9 @@ def _item(array: Array | Scalar) -> Any:
 def _function(original: Any, implementation: Callable[..., Any], t: Trace, /, *args: Value, **kwargs: Value) -> Value:
     takes_list = args and any(original is each for each in _TAKE_BUILT_LISTS) and t.type_of(args[0]) is list
     if takes_list and (real := lists.built(t, owner := t.resolve(args[0]))):
-        args = (lists.built_array(t, owner, real), *args[1:])
-        if original is np.stack and len(args) == 1 and not kwargs:
-            return args[0]
+        if original in (np.stack, np.concatenate):
+            return lists.items(t, owner) if args[1:] or kwargs else lists.built_array(t, owner, real, original)
+        args = (lists.built_array(t, owner, real, np.array), *args[1:])
     return run(t, describe(original), implementation, *args, **kwargs)
 
 

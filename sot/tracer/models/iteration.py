@@ -126,18 +126,15 @@ def _is_builtin_iterator(cls: type) -> bool:
 def _refuse_ragged(t: Trace, source: Input) -> None:
     """Unrolling such a loop would compile its body again and again."""
     real = source.value
-    lengths = t.history.seen[source.path]
+    other_lengths = len(t.history.seen[source.path] - {len(real)})
     t.specialised[source.path] = len(real)
-    if len(real) > _SHORT:
-        shapes = {
-            (type(item), item.shape if type(item) is np.ndarray else len(item) if type(item) is list else 0)
-            for item in real[:MOST_ITEMS]
-        }
-        if len(shapes) > _MOST_LENGTHS:
-            t.guards.require("len({}) > {}", source, _SHORT)
-            raise Unsupported("a long list whose items differ in shape is not unrolled")
-    if len(lengths - {len(real)}) >= _MOST_LENGTHS:
+    if other_lengths >= _MOST_LENGTHS:
         raise Unsupported("a list whose length keeps changing is not unrolled")
+    shapes = {
+        item.shape if type(item) is np.ndarray else type(item) is list and len(item) for item in real[:MOST_ITEMS]
+    }
+    if len(shapes) > (2 if other_lengths else _MOST_LENGTHS if len(real) > _SHORT else _SHORT):
+        raise Unsupported("a long or changing list whose items differ in shape is not unrolled")
 
 
 @models(next)

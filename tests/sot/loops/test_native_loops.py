@@ -1,5 +1,6 @@
 """Loops and branches on run-time values stay in one graph."""
 
+import collections
 import math
 import signal
 import threading
@@ -158,6 +159,23 @@ def test_a_list_from_outside_grows_in_the_loop():
                 log.append((i, a[i]))
 
     assert_same_calls(f, (X, []), (-X, ["earlier"]), graphs=1)
+
+
+@pytest.mark.parametrize("reads_back", [False, True])
+def test_a_costly_loop_that_collects_records_compiles_once_if_it_can(reads_back):
+    Row = collections.namedtuple("Row", "index facts")
+
+    def f(m):
+        rows, parts = [], []
+        for index, row in enumerate(m):
+            for shift in 1, 2, 3, 4, 5, 6:
+                row = np.roll(row, shift) * 2 - row.max()
+            rows.append(Row(index, {"ends": [row[0], row[-1]], "row": row}))
+            parts.append(row[:2] + 1)
+        return rows[3].facts if reads_back else rows, np.concatenate(parts)
+
+    shorter, longer = (assert_same(f, M[:count], graphs=1).kernels for count in (20, 30))
+    assert reads_back or shorter == longer
 
 
 def test_draws_in_a_loop_keep_their_stream():

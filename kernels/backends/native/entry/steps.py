@@ -3,9 +3,10 @@
 from kernels.backends.native import numbers
 from kernels.backends.native.entry import boxing
 from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm.values import F64, I64, U8
+from kernels.backends.native.llvm.values import F64, I64
 from kernels.backends.native.loops.frame import ARGUMENT_BYTES, Address
 from kernels.backends.native.loops.kernel import emit_kernel
+from kernels.backends.native.loops.nonzero import emit_nonzero
 from kernels.backends.native.runtime.matmul import Matrix, matmul
 from kernels.backends.native.runtime.memory import borrow
 from kernels.backends.native.runtime.threads import parallel
@@ -77,16 +78,8 @@ def run_matmul(scope: Scope, node: Node) -> None:
 
 
 def run_nonzero(scope: Scope, node: Node) -> None:
-    """Writes every position, and moves on only past the true ones: there is no branch to mispredict."""
-    fn, (mask,) = scope.fn, node.args
+    (mask,) = node.args
     assert isinstance(mask, View)
-    source, stride = scope.address(mask.base, mask.offset), scope.size(mask.strides[0])
-    count, found = scope.size(node.shape[0]), fn.variable(fn.const(I64, 0))
-    done = fn.label()
-    with fn.loop(0, scope.size(mask.shape[0])) as index:
-        fn.jump_if(found.get() >= count, done, rare=True)
-        (scope.data[node] + found.get() * 8).store(index)
-        found.set(found.get() + (source + index * stride).load(U8).ne(0).to(I64))
-    fn.start(done)
-    with fn.loop(found.get(), count) as index:  # Only if another thread has changed the mask since it was counted.
-        (scope.data[node] + index * 8).store(fn.const(I64, 0))
+    source, length, stride = scope.address(mask.base, mask.offset), *map(scope.size, (mask.shape[0], mask.strides[0]))
+    name = emit_nonzero(scope.fn.module, mask.strides[0] == 1)
+    scope.fn.run(name, source, length, stride, scope.data[node], scope.size(node.shape[0]))

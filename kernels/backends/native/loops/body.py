@@ -109,8 +109,12 @@ class Body:
                 numbers.store(self._at(target, index), accumulator.result())
             return
         pointer, stride = self._at(target, index), self._stride(target)
-        if isinstance(offsets, Value):
-            pointer += offsets
+        row_offset = self.fixed.get(statement.offsets, offsets) if statement.offsets else None
+        if isinstance(row_offset, Value) and row_offset.type.lanes > 1:
+            lanes.scatter(pointer, lanes.ramp(as_value(lanes.fn, 0), stride) + row_offset, value)
+            return
+        if isinstance(row_offset, Value):
+            pointer += row_offset
         if statement.combine:
             value = lower(statement.combine, [lanes.read(pointer, stride, target.dtype), value], target.dtype)
         lanes.write(pointer, stride, target.dtype, value)

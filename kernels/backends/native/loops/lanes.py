@@ -92,9 +92,11 @@ class Lanes:
             for lane in range(self.used):
                 numbers.store(pointer + stride * lane, numbers.each_part(lambda part, at=lane: part.lane(at), number))
         else:
-            offsets = self.ramp(self.fn.const(I64, 0), stride)
-            for half, part in enumerate(numbers.parts(number)):
-                (pointer + half * part.type.bits // 8 + offsets).store(part, self.mask)
+            self.scatter(pointer, self.ramp(self.fn.const(I64, 0), stride), number)
+
+    def scatter(self, pointer: Value, offsets: Value, number: Number) -> None:
+        for half, part in enumerate(numbers.parts(number)):
+            (pointer + half * part.type.bits // 8 + offsets).store(part, self.active())
 
     def _packed(self, number: Number) -> Value:
         if isinstance(number, Complex):
