@@ -100,9 +100,6 @@ def _is_tame(text, names, lines, args):
                     return False
     except (TypeError, ValueError, IndexError, OverflowError, AttributeError, MemoryError):
         return False
-    selected = trial.get(text.partition(" = ")[0])
-    if text.endswith("> 2]") and selected is not None and min(selected.shape) < 2:
-        return False  # A selection that happens to broadcast fails a check, and is left to NumPy.
     for each in trial.values():
         if not isinstance(each, np.ndarray | np.generic) or each.dtype.char == "e":
             return False
