@@ -40,6 +40,11 @@ def _erf(ufunc: Any, x: Any) -> Any:
     require(type(ufunc) is np.ufunc)
     if x.dtype.kind != "f":
         return in_numpy(ufunc, [x], [x.dtype])
+    return erf(x)
+
+
+def erf(x: Any) -> Any:
+    """Of real or symbolic float32 or float64."""
     size = np.minimum(abs(x), _ERF_IS_ONE)
     square = size * size
     near = size + size * _polynomial(_ERF_NEAR[x.dtype.itemsize], square)

@@ -1,0 +1,61 @@
+"""Paddle's API on NumPy arrays, with autograd and compilation to native code: `import tensor as paddle`."""
+
+from tensor import autograd, io, methods, nn, optimizer, regularizer, tensor, utils  # noqa: F401
+from tensor.autograd import grad
+from tensor.core import Size, Tensor
+from tensor.dtypes import DType as dtype
+from tensor.dtypes import (
+    bool,
+    float16,
+    float32,
+    float64,
+    get_default_dtype,
+    int8,
+    int16,
+    int32,
+    int64,
+    set_default_dtype,
+    uint8,
+)
+from tensor.io.checkpoints import load, save
+from tensor.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
+from tensor.nn.parameter import ParamAttr, create_parameter
+from tensor.ops.random import get_rng_state, seed, set_rng_state
+from tensor.tensor import *  # noqa: F403
+
+__all__ = [
+    "ParamAttr",
+    "Size",
+    "Tensor",
+    "autograd",
+    "bool",
+    "create_parameter",
+    "dtype",
+    "enable_grad",
+    "float16",
+    "float32",
+    "float64",
+    "get_default_dtype",
+    "get_rng_state",
+    "grad",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "io",
+    "is_grad_enabled",
+    "load",
+    "nn",
+    "no_grad",
+    "optimizer",
+    "regularizer",
+    "save",
+    "seed",
+    "set_default_dtype",
+    "set_grad_enabled",
+    "set_rng_state",
+    "tensor",
+    "uint8",
+    "utils",
+]
+__all__ += tensor.__all__

@@ -1,0 +1,89 @@
+"""What NumPy does not dispatch, for real and symbolic arrays alike. New arrays are symbolic while a graph is built."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from kernels.arrays import calls, convert, registry
+from kernels.arrays.functions import special
+from kernels.arrays.symbolic import Array as SymbolicArray
+from kernels.arrays.symbolic import Dim, Scalar, require
+from kernels.ir.builder import current
+
+Array: TypeAlias = Any  # An ndarray or a symbolic array.
+Int: TypeAlias = Any  # An int or a symbolic size.
+Shape: TypeAlias = tuple[Int, ...]
+
+ARRAYS = (np.ndarray, SymbolicArray)
+
+
+def is_symbolic() -> bool:
+    return current(None) is not None
+
+
+def _either(function: Callable[..., Any]) -> Callable[..., Array]:
+    symbolic = registry.FUNCTIONS[function]
+    return lambda *args, **kwargs: (function if current(None) is None else symbolic)(*args, **kwargs)
+
+
+empty, zeros, ones, full = map(_either, (np.empty, np.zeros, np.ones, np.full))
+array, asarray, arange, linspace, eye = map(_either, (np.array, np.asarray, np.arange, np.linspace, np.eye))
+
+
+def erf(x: Array) -> Array:
+    return special.erf(x.astype(np.float32)).astype(np.float16) if x.dtype == np.float16 else special.erf(x)
+
+
+def is_int(value: object) -> bool:
+    return isinstance(value, int | np.integer | Dim)
+
+
+def number_kind(value: object) -> str:
+    """The dtype kind of a Python or NumPy number: "b", "i" or "f". Anything else gives ""."""
+    if isinstance(value, Scalar | np.generic):
+        return value.dtype.kind.replace("u", "i")
+    return "f" if isinstance(value, float) else "b" if isinstance(value, bool) else "i" if is_int(value) else ""
+
+
+def weak(number: Any) -> Any:
+    """As a Python number, which takes its precision from the array that it meets."""
+    if isinstance(number, Scalar) and not number.python:
+        kind = number_kind(number)
+        if kind == "i":
+            return convert.as_index(number)
+        return Scalar(number.astype(np.float64 if kind == "f" else np.bool_).operand, python=True)
+    return number.item() if isinstance(number, np.generic) else number
+
+
+def as_index(value: Any) -> Int:
+    """An integer or a 0-d array of one, as an int or a size."""
+    return convert.as_index(value) if isinstance(value, SymbolicArray | Scalar | Dim) else value.__index__()
+
+
+def fixed(value: Any) -> int:
+    """An integer that must be known now, such as an axis or the length of a list of results."""
+    return value if type(value) is int else convert.fixed(value)
+
+
+def check(condition: Any, error: type[Exception], message: str) -> None:
+    """For a condition on the data. A graph that fails it is left, and the eager op raises the error."""
+    if isinstance(condition, SymbolicArray | Scalar):
+        require(np.all(condition))
+    elif not np.all(condition):
+        raise error(message)
+
+
+def in_numpy(function: Callable[..., Any], *args: Any, dtype: Any, shape: Shape, ordered: bool = False) -> Array:
+    """`function(*args)`, which gives a new C-ordered array. A graph calls it as is; `ordered` if it has an effect."""
+    if not is_symbolic():
+        return function(*args)
+    return calls.call(function, args, returns=calls.Returns(dtype, shape), ordered=ordered)
+
+
+def storage(values: Array) -> Any:
+    """The object that all views of one block of memory have in common."""
+    if type(values) is SymbolicArray:
+        return values.memory.base
+    base = values.base
+    return base if type(base) is np.ndarray else values

@@ -1,0 +1,214 @@
+"""The Tensor class. `methods.py` adds the operators and the methods that are ops."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tensor import arrays, dtypes
+from tensor.arrays import Array
+from tensor.mode import local
+
+if TYPE_CHECKING:
+    from tensor.tape import Node
+
+_names = itertools.count()
+
+
+class Size(list[int]):
+    """A shape. It equals a list or a tuple of the same sizes."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == (list(other) if isinstance(other, tuple | list) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def numel(self) -> int:
+        count = 1
+        for size in self:
+            count = count * size
+        return count
+
+
+class Tensor:
+    """An array that can remember how it was computed. Make one with `to_tensor`."""
+
+    __slots__ = ("__weakref__", "_data", "_grad", "_name", "_node", "stop_gradient")
+    __array_ufunc__ = None  # So that `ndarray + tensor` comes here.
+
+    _data: Array
+    _node: Node | None  # None for a leaf.
+    _grad: Any  # None, a Tensor, or False once cleared: that reads as zeros, and costs nothing to add to.
+    _name: str
+    stop_gradient: bool
+
+    def __init__(self, value: Any) -> None:
+        value = np.array(value)
+        self._data = value.astype(dtypes.as_numpy(value.dtype), copy=False)
+        self._node = self._grad = None
+        self.stop_gradient = True
+
+    @property
+    def shape(self) -> Size:
+        if local.mode.recorder is None:
+            return Size(self._data.shape)
+        return Size(size if type(size) is int else -1 for size in self._data.shape)
+
+    @property
+    def dtype(self) -> dtypes.DType:
+        return dtypes.BY_NUMPY[self._data.dtype]
+
+    @property
+    def ndim(self) -> int:
+        return self._data.ndim  # type: ignore[no-any-return]
+
+    @property
+    def size(self) -> int:
+        return self._data.size  # type: ignore[no-any-return]
+
+    @property
+    def is_leaf(self) -> bool:
+        return self._node is None
+
+    @property
+    def name(self) -> str:
+        if not hasattr(self, "_name"):
+            self._name = f"generated_tensor_{next(_names)}"
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def grad(self) -> Any:
+        if self._grad is False:
+            self._grad = self._zeros()
+        return self._grad
+
+    @grad.setter
+    def grad(self, grad: Tensor | None) -> None:
+        if grad is not None and (grad._data.shape != self._data.shape or grad._data.dtype != self._data.dtype):
+            raise ValueError(f"grad: a {describe(grad)} cannot be the gradient of a {describe(self)}")
+        self._grad = None if grad is None else grad.detach()
+
+    def _zeros(self) -> Tensor:
+        return wrap(arrays.zeros(self._data.shape, self._data.dtype))
+
+    def gradient(self) -> Any:
+        return None if self._grad is None else self.grad.numpy()
+
+    def clear_gradient(self, set_to_zero: bool = True) -> None:
+        if self._grad is not None:
+            self._grad = False if set_to_zero else None
+
+    clear_grad = clear_gradient
+
+    def dim(self) -> int:
+        return self.ndim
+
+    def numpy(self) -> np.ndarray[Any, Any]:
+        return self._data.copy()  # type: ignore[no-any-return]
+
+    def item(self, *args: int) -> Any:
+        return self._data.item(*args)
+
+    def tolist(self) -> Any:
+        return self._data.tolist()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        return np.array(self._data, dtype, copy=copy is not False)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        if not self.stop_gradient:
+            raise BufferError("a tensor that needs a gradient cannot share its memory; detach it first")
+        return self._data.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self._data.__dlpack_device__()
+
+    def _only(self) -> Any:
+        if self._data.size != 1:
+            raise ValueError(f"a {describe(self)} is not one number")
+        return self._data.item()
+
+    def __bool__(self) -> bool:
+        if self._data.size != 1:
+            raise AssertionError(f"the truth of a {describe(self)} is ambiguous; use any() or all()")
+        return bool(self._data.item())
+
+    def __float__(self) -> float:
+        return float(self._only())
+
+    def __int__(self) -> int:
+        return int(self._only())
+
+    def __index__(self) -> int:
+        if self._data.dtype.kind not in "iu":
+            raise TypeError(f"a {describe(self)} is not an integer")
+        return self._only()  # type: ignore[no-any-return]
+
+    def __len__(self) -> int:
+        if not self._data.ndim:
+            raise TypeError("a 0-d tensor has no length")
+        return self._data.shape[0]  # type: ignore[no-any-return]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter([self[index] for index in range(len(self))])
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(self._only(), spec) if spec or not self.ndim else repr(self)
+
+    def __repr__(self) -> str:
+        facts = f"shape={self.shape}, dtype={self._data.dtype}, stop_gradient={self.stop_gradient}"
+        if type(self._data) is not np.ndarray:
+            return f"Tensor({facts})"
+        return f"Tensor({facts},\n       {np.array2string(self._data, separator=', ', prefix=' ' * 7)})"
+
+    def __getstate__(self) -> Any:
+        """A copy or a pickle is a leaf."""
+        extra, slots = object.__getstate__(self)  # type: ignore[misc]
+        return extra, {**slots, "_node": None}  # type: ignore[has-type]
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __getitem__(self, index: Any) -> Tensor: ...
+        def __setitem__(self, index: Any, value: Any) -> None: ...
+        def __neg__(self) -> Tensor: ...
+        def __add__(self, other: Any) -> Tensor: ...
+        def __eq__(self, other: Any) -> Tensor: ...  # type: ignore[override]
+        def __ne__(self, other: Any) -> Tensor: ...  # type: ignore[override]
+
+        __abs__ = __invert__ = __neg__
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+        __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __pow__ = __rpow__ = __matmul__ = __rmatmul__ = __add__
+        __and__ = __or__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+
+
+_new = object.__new__
+
+
+def wrap(data: Array) -> Tensor:
+    """A leaf that needs no gradient. It shares the array's memory."""
+    made = _new(Tensor)
+    made._data = data if type(data) is np.ndarray else arrays.asarray(data)
+    made._node = made._grad = None
+    made.stop_gradient = True
+    return made
+
+
+def describe(value: Any) -> str:
+    """For messages: `float32[2, 3]`."""
+    if not isinstance(value, Tensor):
+        return type(value).__name__
+    return f"{value._data.dtype}[{', '.join(str(n) if type(n) is int else '?' for n in value._data.shape)}]"

@@ -1,0 +1,84 @@
+"""The switches that decide what an op does besides computing its result. Each thread has its own."""
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Mode:
+    __slots__ = ("grad", "recorder")
+
+    def __init__(self) -> None:
+        self.grad = True
+        # Takes the place of every op while a static program is built: (op, args, attributes) -> result.
+        self.recorder: Callable[..., Any] | None = None
+
+
+class _Local(threading.local):
+    def __init__(self) -> None:
+        self.mode = Mode()
+
+
+local = _Local()
+
+
+def current() -> Mode:
+    """The tracer cannot read a thread-local, but knows this function."""
+    return local.mode
+
+
+def is_grad_enabled() -> bool:
+    return current().grad
+
+
+class _GradMode:
+    """A context manager and a decorator."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._enabled = enabled
+        self._outer: list[bool] = []
+
+    def __enter__(self) -> None:
+        mode = current()
+        self._outer.append(mode.grad)
+        mode.grad = self._enabled
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        current().grad = self._outer.pop()
+
+    def __call__(self, function: F) -> F:
+        enabled = self._enabled
+
+        @functools.wraps(function)
+        def switched(*args: Any, **kwargs: Any) -> Any:
+            with _GradMode(enabled):
+                return function(*args, **kwargs)
+
+        return cast(F, switched)
+
+
+def no_grad(func: Any = None) -> Any:
+    """`with no_grad():`, `@no_grad()` or `@no_grad`."""
+    return _GradMode(False) if func is None else _GradMode(False)(func)
+
+
+def enable_grad() -> _GradMode:
+    return _GradMode(True)
+
+
+class set_grad_enabled(_GradMode):
+    """Takes effect at once. In a `with` statement, it lasts until the block ends."""
+
+    def __init__(self, mode: bool) -> None:
+        super().__init__(bool(mode))
+        super().__enter__()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __call__(self, function: F) -> F:
+        self.__exit__(None, None, None)
+        return super().__call__(function)

@@ -1,0 +1,1 @@
+"""Paddle's functions on tensors. `define.py` says how to write one."""

@@ -1,0 +1,180 @@
+"""How an op is defined, so that one definition runs eagerly, under the tracer and in a static program.
+
+A *primitive* is a forward in NumPy, and a gradient for each input that has one:
+
+    @primitive
+    def _softplus(x: Array, *, beta: float) -> Array:
+        return np.logaddexp(x * beta, 0) / beta
+
+    _softplus.gradient(x=lambda grad, x, beta: grad / (1 + np.exp(-x * beta)))
+
+    def softplus(x: Tensor, beta: float = 1.0) -> Tensor:  # Paddle's signature: checks and normalises arguments.
+        return _softplus(x, beta=beta)
+
+- Its name is the function's, less any leading underscore. Inputs are positional: tensors (the forward gets their
+  arrays), None or numbers. Attributes are keyword-only, hold no tensors, and have no defaults.
+- After `grad`, a gradient names what it reads, and only that is kept: an input, an attribute, `out`, `saved`, or
+  `<input>_shape`. Its result is summed or broadcast to the input's shape and cast to its dtype. It is a new array or
+  a view of `grad`; it never writes to its arguments, and closes over no array or size.
+- The forward returns an array; or `(out, *saved)`, to hand intermediate arrays to the gradient as the tuple `saved`;
+  or a list, for several results, and then `grad` is a list. The gradient of `*xs` gives a list.
+
+A *composite* is written in other ops, on tensors. A static program records it under its own name, and `decompose`
+inlines it. If it overrides its gradient, it takes its arguments as a primitive does.
+
+The arrays may be symbolic (`kernels.arrays`), and so may any size, or any int or float that the user passes. So:
+- take constructors, `erf` and checks of the data from `tensor.arrays`; the rest of NumPy dispatches by itself;
+- use `x.shape[0]`, never `len(x)`; never branch on data. Comparing sizes is fine, and adds a guard. Where a number
+  from the user must be known (`if p == 0`, `float(p)`, `range(n)`), the tracer tries again with it as a constant;
+- keep dtypes yourself: Python numbers are weak, but a NumPy float64 scalar widens a float32 array;
+- a 0-d result of NumPy is a scalar. Results are wrapped for you, but `grad` and `saved` may be scalars;
+- `arrays.in_numpy` calls a function on real arrays from inside a graph, for what cannot be written this way.
+
+The tracer does not look inside ops, nor inside the functions of `tensor.ops` and `tensor.nn.functional` or those
+marked `@direct`: it calls them on symbolic tensors. They may take numbers, text, dtypes, tensors, and lists and tuples
+of those. Their only effects are random draws (`random.draw`) and writes to tensors (`writes.overwrite`). Outside a
+primitive they read shapes as `x._data.shape`, and leave the elements of `x._data` alone, or a program would miss it.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from tensor import arrays
+from tensor.arrays import Array
+from tensor.core import Tensor, describe, wrap
+from tensor.mode import local
+from tensor.tape import Node, Parts, fitted, part, quietly
+
+F = TypeVar("F", bound=Callable[..., Any])
+Rule = Callable[..., Any]
+
+DIRECT: set[object] = set()
+
+
+def direct(function: F) -> F:
+    """Marks a function that the tracer calls on symbolic tensors, instead of following its bytecode."""
+    DIRECT.add(function)
+    return function
+
+
+class Op:
+    def __init__(self, forward: Callable[..., Any], name: str = "") -> None:
+        functools.update_wrapper(self, forward)
+        self.forward, self.name = forward, name or forward.__name__.lstrip("_")
+        # By the input's position: its gradient, and the function that picks what that reads.
+        self.rules: dict[int, tuple[Rule, Rule]] = {}
+        self.variadic = False
+
+    def gradient(self, **rules: Rule) -> None:
+        """One function for each input that has a gradient, by the input's name."""
+        spec = inspect.getfullargspec(self.forward)
+        inputs = [*spec.args, *filter(None, [spec.varargs])]
+        head = ", ".join(["out", "saved", *spec.args, f"*{spec.varargs or '_'}", *spec.kwonlyargs])
+
+        def spell(name: str) -> str:
+            base = name.removesuffix("_shape")
+            if base == name or base not in inputs or name in spec.kwonlyargs:
+                return name
+            return f"[each.shape for each in {base}]" if base == spec.varargs else f"{base}.shape"
+
+        for name, rule in rules.items():
+            reads = "".join(f"{spell(each)}, " for each in inspect.getfullargspec(rule).args[1:])
+            self.rules[inputs.index(name)] = rule, eval(f"lambda {head}: ({reads})")
+            self.variadic |= name == spec.varargs
+
+    def __call__(self, *args: Any, **attributes: Any) -> Any:
+        raise NotImplementedError
+
+    def _record(self, result: Any, saved: Any, args: Sequence[Any], values: list[Any], attributes: Any) -> None:
+        """Puts the result on the tape, if an input needs a gradient."""
+        several = type(result) is list
+        out = [each._data for each in result] if several else result._data
+        steps, edges = [], []
+        for index, (rule, pick) in self.rules.items():
+            if self.variadic and index == max(self.rules):
+                chosen = [(at, x) for at, x in enumerate(args[index:]) if not x.stop_gradient]
+                if chosen:
+                    edges += [x._node or x for _, x in chosen]
+                    fits = [(at, x._data.shape, x._data.dtype) for at, x in chosen]
+                    steps.append((rule, pick(out, saved, *values, **attributes), fits, None))
+            elif isinstance(x := args[index], Tensor) and not x.stop_gradient:
+                edges.append(x._node or x)
+                steps.append((rule, pick(out, saved, *values, **attributes), x._data.shape, x._data.dtype))
+        if not edges:
+            return
+        if not several:
+            if out.dtype.kind == "f":
+                result._node, result.stop_gradient = Node(self.name, _pull, steps, edges), False
+            return
+        node = Node(self.name, _pull_several, (steps, [(each.shape, each.dtype) for each in out]), edges)
+        for index, each in enumerate(result):
+            if each._data.dtype.kind == "f":
+                each._node, each.stop_gradient = part(node, index), False
+
+
+def _pull(grad: Any, steps: Any, wanted: Sequence[bool] | None) -> list[Array]:
+    return quietly()(_gradients, grad, steps, wanted)
+
+
+def _gradients(grad: Any, steps: Any, wanted: Sequence[bool] | None) -> list[Array]:
+    grads: list[Array] = []
+    for rule, reads, shape, dtype in steps:
+        if dtype is None:
+            each = rule(grad, *reads)
+            grads += [fitted(each[at], *fit) for at, *fit in shape]
+        else:
+            grads.append(fitted(rule(grad, *reads), shape, dtype) if wanted is None or wanted[len(grads)] else None)
+    return grads
+
+
+def _pull_several(parts: Parts, saved: Any, wanted: Sequence[bool] | None) -> list[Array]:
+    steps, results = saved
+    return _pull([parts[at] if at in parts else arrays.zeros(*like) for at, like in enumerate(results)], steps, wanted)
+
+
+class primitive(Op):
+    def __call__(self, *args: Any, **attributes: Any) -> Any:
+        mode = local.mode
+        if mode.recorder:
+            return mode.recorder(self, args, attributes)
+        values, tracked = [], False
+        for arg in args:
+            if isinstance(arg, Tensor):
+                values.append(arg._data)
+                tracked = tracked or not arg.stop_gradient
+            else:
+                values.append(arg)
+        try:
+            out = quietly()(self.forward, *values, **attributes)
+        except ValueError as error:
+            raise ValueError(f"{signature(self.name, args)}: {error}") from None
+        saved = ()
+        if type(out) is tuple:
+            out, saved = out[0], out[1:]
+        result = [wrap(each) for each in out] if type(out) is list else wrap(out)
+        if tracked and mode.grad:
+            self._record(result, saved, args, values, attributes)
+        return result
+
+
+class composite(Op):
+    def __call__(self, *args: Any, **attributes: Any) -> Any:
+        mode = local.mode
+        if mode.recorder:
+            return mode.recorder(self, args, attributes)
+        if not (self.rules and mode.grad):
+            return self.forward(*args, **attributes)
+        mode.grad = False
+        try:
+            result = wrap(self.forward(*args, **attributes)._data)
+        finally:
+            mode.grad = True
+        self._record(result, (), args, [arg._data if isinstance(arg, Tensor) else arg for arg in args], attributes)
+        return result
+
+
+def signature(name: str, args: Sequence[Any]) -> str:
+    """For messages: `add(float32[2], float32[3])`."""
+    return f"{name}({', '.join(describe(arg) for arg in args if arg is not None)})"

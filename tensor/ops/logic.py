@@ -1,0 +1,61 @@
+"""Comparisons, and ops on truth values and bits."""
+
+from typing import Any
+
+import numpy as np
+
+from tensor.arrays import Array
+from tensor.core import Tensor
+from tensor.ops import reduction
+from tensor.ops.arguments import constant, same_dtype
+from tensor.ops.define import primitive
+from tensor.ops.elementwise import binary, unary
+
+equal = binary("equal", np.equal)
+not_equal = binary("not_equal", np.not_equal)
+less_than = binary("less_than", np.less)
+less_equal = binary("less_equal", np.less_equal)
+greater_than = binary("greater_than", np.greater)
+greater_equal = binary("greater_equal", np.greater_equal)
+logical_and = binary("logical_and", np.logical_and)
+logical_or = binary("logical_or", np.logical_or)
+logical_xor = binary("logical_xor", np.logical_xor)
+bitwise_and = binary("bitwise_and", np.bitwise_and)
+bitwise_or = binary("bitwise_or", np.bitwise_or)
+bitwise_xor = binary("bitwise_xor", np.bitwise_xor)
+
+logical_not = unary("logical_not", np.logical_not, floats=False)
+bitwise_not = unary("bitwise_not", np.invert, floats=False)
+isnan = unary("isnan", np.isnan, floats=False)
+isinf = unary("isinf", np.isinf, floats=False)
+isfinite = unary("isfinite", np.isfinite, floats=False)
+
+
+@primitive
+def _isclose(x: Array, y: Array, *, rtol: float, atol: float, equal_nan: bool) -> Array:
+    return np.isclose(x, y, rtol, atol, equal_nan)
+
+
+def isclose(
+    x: Tensor, y: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False, name: str | None = None
+) -> Tensor:
+    same_dtype("isclose", (x, y))
+    return _isclose(x, y, rtol=rtol, atol=atol, equal_nan=equal_nan)
+
+
+def allclose(
+    x: Tensor, y: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False, name: str | None = None
+) -> Tensor:
+    return reduction.all(isclose(x, y, rtol, atol, equal_nan))
+
+
+def equal_all(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    return reduction.all(equal(x, y)) if x._data.shape == y._data.shape else constant(False)
+
+
+def is_tensor(x: Any) -> bool:
+    return isinstance(x, Tensor)
+
+
+def is_floating_point(x: Tensor) -> bool:
+    return bool(x._data.dtype.kind == "f")

@@ -1,0 +1,250 @@
+"""Loss functions."""
+
+import numpy as np
+
+from tensor import arrays
+from tensor.arrays import Array, Shape
+from tensor.core import Tensor
+from tensor.ops.arguments import as_axis, cast
+from tensor.ops.define import primitive, signature
+from tensor.ops.elementwise import abs, exp, log, square
+from tensor.ops.indexing import along_axis
+from tensor.ops.network.activations import exp_below, log_sigmoid, log_softmax
+from tensor.ops.network.arguments import refuse, require_floats, require_vectors
+from tensor.ops.network.common import check_range, one_hot, require_integers
+from tensor.ops.reduction import mean, sum
+from tensor.ops.search import where
+from tensor.ops.shape import moveaxis, shape, squeeze, unsqueeze
+
+
+def _reduced(name: str, losses: Tensor, reduction: str, weights: Tensor | None = None) -> Tensor:
+    """With `weights`, the mean is over their sum."""
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"{name}: reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+    if reduction != "mean":
+        return losses if reduction == "none" else sum(losses)
+    if weights is None:
+        return mean(losses)
+    total = cast(sum(weights), losses.dtype)
+    return sum(losses) / where(total == 0, 1.0, total)
+
+
+def _require_alike(name: str, x: Tensor, label: Tensor) -> None:
+    require_floats(name, x, label)
+    if x._data.shape != label._data.shape:
+        raise ValueError(f"{signature(name, (x, label))}: the shapes must be the same")
+
+
+def _picked(x: Array, label: Array, ignore: int) -> tuple[Array, Array, Array]:
+    """Each row's labelled element, its label as a safe index, and whether it counts. All keep the last axis."""
+    counts = label[..., None] != ignore
+    places = np.where(counts, label[..., None], 0)
+    check_range(places, x.shape[-1], "every label but ignore_index")
+    return x[along_axis(x.shape, places, x.ndim - 1)], places, counts
+
+
+def _less_at_labels(values: Array, places: Array, amounts: Array) -> Array:
+    if type(values) is np.ndarray:
+        values[along_axis(values.shape, places, values.ndim - 1)] -= amounts
+        return values
+    return values - np.where(places == arrays.arange(values.shape[-1]), amounts, 0)  # This fuses, unlike a store.
+
+
+@primitive
+def _cross_entropy_with_softmax(x: Array, label: Array, *, ignore: int) -> tuple[Array, ...]:
+    picked, places, counts = _picked(x, label, ignore)
+    top = x.max(axis=-1, keepdims=True)
+    powers = exp_below(x, top)
+    total = powers.sum(axis=-1, keepdims=True)
+    # Native code computes the powers again faster than it stores and loads them. NumPy does not.
+    kept = (powers,) if type(powers) is np.ndarray else (x, top)
+    return np.where(counts, np.log(total) + (top - picked), 0)[..., 0], total, places, counts, *kept
+
+
+def _cross_entropy_gradient(grad: Array, saved: tuple[Array, ...]) -> Array:
+    total, places, counts, *kept = saved
+    powers = kept[0] if len(kept) == 1 else exp_below(*kept)
+    grad = np.where(counts, grad[..., None], 0)
+    return _less_at_labels(powers * (grad / total), places, grad)
+
+
+_cross_entropy_with_softmax.gradient(x=_cross_entropy_gradient)
+
+
+@primitive
+def _nll_loss(x: Array, label: Array, *, ignore: int) -> tuple[Array, ...]:
+    picked, places, counts = _picked(x, label, ignore)
+    return np.where(counts, -picked, 0)[..., 0], places, counts
+
+
+def _nll_gradient(grad: Array, x_shape: Shape, saved: tuple[Array, ...]) -> Array:
+    return _less_at_labels(arrays.zeros(x_shape, grad.dtype), saved[0], np.where(saved[1], grad[..., None], 0))
+
+
+_nll_loss.gradient(x=_nll_gradient)
+
+
+def _row_labels(name: str, x: Tensor, label: Tensor, axis: int) -> Tensor:
+    """Without the axis of the classes, which they may have at size 1."""
+    require_integers(name, x, label)
+    rows = squeeze(label, axis) if label.ndim == x.ndim else label
+    if rows._data.shape != x._data.shape[:axis] + x._data.shape[axis + 1 :]:
+        raise ValueError(f"{signature(name, (x, label))}: there must be one label for each row of classes")
+    return rows
+
+
+def _classes_last(x: Tensor, axis: int) -> Tensor:
+    return x if axis == x.ndim - 1 else moveaxis(x, axis, -1)
+
+
+def _by_class(name: str, losses: Tensor, label: Tensor, weight: Tensor | None, ignore: int, reduction: str) -> Tensor:
+    if weight is None:
+        # Paddle's cross_entropy counts the ignored rows in the mean if ignore_index is negative.
+        skips = reduction == "mean" and (ignore >= 0 or name == "nll_loss")
+        return _reduced(name, losses, reduction, label != ignore if skips else None)
+    counts = label != ignore
+    weights = where(counts, weight[where(counts, label, 0)], 0.0)
+    return _reduced(name, losses * weights, reduction, weights)
+
+
+def _soft_losses(
+    scores: Tensor, label: Tensor, weight: Tensor | None, smoothing: float, reduction: str, counts: Tensor | None = None
+) -> Tensor:
+    """Of log-probabilities, with the classes last. Paddle weighs a whole row by its label's expected weight."""
+    if smoothing:
+        label = label * (1 - smoothing) + smoothing / arrays.fixed(label._data.shape[-1])
+    label = label if counts is None else label * cast(unsqueeze(counts, -1), label.dtype)
+    losses = -sum(where(label == 0, 0.0, scores) * label if label.stop_gradient else scores * label, -1)
+    if weight is None:
+        return _reduced("cross_entropy", losses, reduction, counts)
+    weights = sum(label * weight, -1)
+    return _reduced("cross_entropy", losses * weights, reduction, weights)
+
+
+def cross_entropy(
+    input: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    soft_label: bool = False,
+    axis: int = -1,
+    use_softmax: bool = True,
+    label_smoothing: float = 0.0,
+    name: str | None = None,
+) -> Tensor:
+    name, axis, smoothing = "cross_entropy", as_axis(axis, input.ndim), float(label_smoothing)
+    if not input.ndim or not 0 <= smoothing <= 1:
+        raise ValueError(
+            f"{signature(name, (input, label))}: the input needs classes, and label_smoothing must be in [0, 1]"
+        )
+    require_vectors(name, input, input._data.shape[axis], weight)
+    x = _classes_last(input, axis)
+    if soft_label or (smoothing and label._data.dtype.kind == "f"):
+        refuse(name, "ignore_index with soft labels", ignore_index != -100)
+        _require_alike(name, input, label)
+        scores = log_softmax(x) if use_softmax else log(x)
+        loss = _soft_losses(scores, _classes_last(label, axis), weight, smoothing, reduction)
+    elif smoothing:
+        rows = _row_labels(name, input, label, axis)
+        counts = rows != ignore_index
+        hot = cast(one_hot(where(counts, rows, 0), x._data.shape[-1]), x.dtype)
+        loss = _soft_losses(log_softmax(x) if use_softmax else log(x), hot, weight, smoothing, reduction, counts)
+    else:
+        rows = _row_labels(name, input, label, axis)
+        if use_softmax:
+            loss = _cross_entropy_with_softmax(x, rows, ignore=ignore_index)
+        else:
+            # Only the labelled probability meets the logarithm, since the others may be 0.
+            loss = -log(where(rows == ignore_index, 1.0, -_nll_loss(x, rows, ignore=ignore_index)))
+        loss = _by_class(name, loss, rows, weight, ignore_index, reduction)
+    return unsqueeze(loss, axis) if reduction == "none" and (label.ndim == input.ndim or smoothing) else loss
+
+
+def nll_loss(
+    input: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    name: str | None = None,
+) -> Tensor:
+    """The classes are on axis 1."""
+    rows = _row_labels("nll_loss", input, label, as_axis(1, input.ndim))
+    require_vectors("nll_loss", input, input._data.shape[1], weight)
+    losses = _nll_loss(_classes_last(input, 1), rows, ignore=ignore_index)
+    return _by_class("nll_loss", losses, rows, weight, ignore_index, reduction)
+
+
+def mse_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
+    return _reduced("mse_loss", square(input - label), reduction)
+
+
+def l1_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
+    return _reduced("l1_loss", abs(input - label), reduction)
+
+
+def smooth_l1_loss(
+    input: Tensor,
+    label: Tensor,
+    reduction: str = "mean",
+    delta: float = 1.0,
+    is_huber: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    _require_alike("smooth_l1_loss", input, label)
+    gap = abs(input - label)
+    losses = where(gap <= delta, gap * gap * 0.5, (gap - 0.5 * delta) * delta)
+    return _reduced("smooth_l1_loss", losses if is_huber else losses / delta if delta else gap, reduction)
+
+
+def _floored_logs(x: Array) -> tuple[Array, Array]:
+    return np.maximum(np.log(x), -100), np.maximum(np.log1p(-x), -100)
+
+
+@primitive
+def _bce_loss(x: Array, label: Array) -> Array:
+    arrays.check((x >= 0) & (x <= 1), ValueError, "the input must hold probabilities, between 0 and 1")
+    yes, no = _floored_logs(x)
+    return (label - 1) * no - label * yes
+
+
+_bce_loss.gradient(
+    x=lambda grad, x, label: grad * (x - label) / np.maximum(x * (1 - x), 1e-12),
+    label=lambda grad, x: -grad * np.subtract(*_floored_logs(x)),
+)
+
+
+def binary_cross_entropy(
+    input: Tensor, label: Tensor, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
+) -> Tensor:
+    _require_alike("binary_cross_entropy", input, label)
+    losses = _bce_loss(input, label)
+    return _reduced("binary_cross_entropy", losses if weight is None else losses * weight, reduction)
+
+
+def binary_cross_entropy_with_logits(
+    logit: Tensor,
+    label: Tensor,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    _require_alike("binary_cross_entropy_with_logits", logit, label)
+    positive = label if pos_weight is None else label * pos_weight
+    losses = (label - 1) * log_sigmoid(-logit) - positive * log_sigmoid(logit)
+    return _reduced("binary_cross_entropy_with_logits", losses if weight is None else losses * weight, reduction)
+
+
+def kl_div(
+    input: Tensor, label: Tensor, reduction: str = "mean", log_target: bool = False, name: str | None = None
+) -> Tensor:
+    _require_alike("kl_div", input, label)
+    if log_target:
+        losses = exp(label) * (label - input)
+    else:
+        losses = where(label > 0, label * (log(where(label > 0, label, 1.0)) - input), 0.0)
+    if reduction == "batchmean":
+        return sum(losses) / cast(shape(input)[0], input.dtype)
+    return _reduced("kl_div", losses, reduction)

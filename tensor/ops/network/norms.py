@@ -1,0 +1,141 @@
+"""Normalization."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tensor import arrays
+from tensor.arrays import Array, Shape
+from tensor.core import Tensor, describe
+from tensor.ops.arguments import as_ints
+from tensor.ops.creation import detach
+from tensor.ops.define import composite, primitive
+from tensor.ops.elementwise import clip, rsqrt
+from tensor.ops.network.arguments import (
+    Sizes,
+    channel_shape,
+    channels_last,
+    from_channels_first,
+    require_vectors,
+    to_channels_first,
+)
+from tensor.ops.reduction import Axes, norm
+from tensor.ops.shape import flatten, reshape
+from tensor.ops.writes import overwrite
+
+
+def _mean(x: Array, axes: Axes) -> Array:
+    wide = np.promote_types(x.dtype, np.float32)
+    total = x.sum(axis=axes, dtype=wide, keepdims=True)
+    return (total / math.prod([x.shape[axis] for axis in axes])).astype(x.dtype, copy=False)
+
+
+@primitive
+def _standardize(x: Array, *, axes: Axes, epsilon: float) -> list[Array]:
+    """The result, the mean and the biased variance. Only the first passes a gradient back."""
+    mean = _mean(x, axes)
+    centered = x - mean
+    variance = _mean(centered * centered, axes)
+    return [centered * (1 / np.sqrt(variance + epsilon)), mean, variance]
+
+
+def _standardize_gradient(grad: list[Array], out: list[Array], axes: Axes, epsilon: float) -> Array:
+    given, result = grad[0], out[0]
+    return (given - _mean(given, axes) - result * _mean(given * result, axes)) * (1 / np.sqrt(out[2] + epsilon))
+
+
+_standardize.gradient(x=_standardize_gradient)
+
+
+def _affine(x: Tensor, weight: Tensor | None, bias: Tensor | None, shape: Shape) -> Tensor:
+    x = x if weight is None else x * reshape(weight, shape)
+    return x if bias is None else x + reshape(bias, shape)
+
+
+@composite
+def layer_norm(
+    x: Tensor,
+    normalized_shape: Sizes,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    epsilon: float = 1e-5,
+    name: str | None = None,
+) -> Tensor:
+    shape = as_ints(normalized_shape)
+    if not shape or x._data.shape[-len(shape) :] != shape:
+        raise ValueError(f"layer_norm: a {describe(x)} does not end in the normalized_shape {list(shape)}")
+    weight, bias = (
+        each if each is None or each._data.shape != shape or each.ndim == 1 else flatten(each)
+        for each in (weight, bias)
+    )
+    require_vectors("layer_norm", x, math.prod(shape), weight, bias)
+    result = _standardize(x, axes=tuple(range(x.ndim - len(shape), x.ndim)), epsilon=arrays.weak(epsilon))[0]
+    return _affine(result, weight, bias, shape)
+
+
+@primitive
+def _grouped(x: Array, *, groups: int) -> Array:
+    return x.reshape(x.shape[0], groups, math.prod(x.shape[1:]) // groups)
+
+
+@primitive
+def _reshape_as(x: Array, like: Array) -> Array:
+    return x.reshape(like.shape)
+
+
+for _op in _grouped, _reshape_as:
+    _op.gradient(x=lambda grad, x_shape: grad.reshape(x_shape))
+
+
+@composite
+def group_norm(
+    x: Tensor,
+    num_groups: int,
+    epsilon: float = 1e-5,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    is_last = channels_last(data_format)
+    x = to_channels_first("group_norm", x, max(x.ndim - 2, 0), is_last)
+    if num_groups < 1 or x._data.shape[1] % num_groups:
+        raise ValueError(f"group_norm: num_groups={num_groups} must divide the channels of a {describe(x)}")
+    require_vectors("group_norm", x, x._data.shape[1], weight, bias)
+    result = _standardize(_grouped(x, groups=num_groups), axes=(2,), epsilon=arrays.weak(epsilon))[0]
+    return from_channels_first(_affine(_reshape_as(result, x), weight, bias, channel_shape(x.ndim)), is_last)
+
+
+def batch_norm(
+    x: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.9,
+    epsilon: float = 1e-5,
+    data_format: str = "NCHW",
+    use_global_stats: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """With the batch's own statistics, it also updates the running ones in place."""
+    if x.ndim < 2:
+        raise ValueError(f"batch_norm: a {describe(x)} has no channels")
+    is_last = channels_last(data_format)
+    channels, shape = x.ndim - 1 if is_last else 1, channel_shape(x.ndim, is_last)
+    require_vectors("batch_norm", x, x._data.shape[channels], running_mean, running_var, weight, bias)
+    if use_global_stats or (use_global_stats is None and not training):
+        result = (x - reshape(running_mean, shape)) * reshape(rsqrt(running_var + epsilon), shape)
+        return _affine(result, weight, bias, shape)
+    axes = tuple([axis for axis in range(x.ndim) if axis != channels])
+    result, *statistics = _standardize(x, axes=axes, epsilon=arrays.weak(epsilon))
+    for running, latest in zip((running_mean, running_var), statistics):
+        overwrite(running, running * momentum + flatten(detach(latest)) * (1 - momentum))
+    return _affine(result, weight, bias, shape)
+
+
+@composite
+def normalize(x: Tensor, p: Any = 2, axis: int = 1, epsilon: float = 1e-12, *, name: str | None = None) -> Tensor:
+    return x / clip(norm(x, p, 0 if x.ndim == 1 and axis == 1 else axis, True), epsilon)

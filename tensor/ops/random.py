@@ -1,0 +1,111 @@
+"""Random tensors, from one seeded stream. A graph draws the same numbers as eager code."""
+
+from typing import Any
+
+import numpy as np
+
+from tensor import arrays, dtypes
+from tensor.arrays import Array, Shape
+from tensor.core import Tensor
+from tensor.ops.arguments import as_int, as_ints, cast
+from tensor.ops.define import primitive
+from tensor.ops.search import topk
+
+_generator = np.random.default_rng()
+
+
+def seed(seed: int) -> None:
+    _generator.bit_generator.state = np.random.PCG64(int(seed)).state
+
+
+def get_rng_state() -> list[Any]:
+    return [_generator.bit_generator.state]
+
+
+def set_rng_state(state_list: list[Any]) -> None:
+    [_generator.bit_generator.state] = state_list
+
+
+def _sample(method: str, shape: Shape, dtype: np.dtype[Any], *parameters: Any) -> Array:
+    if method == "permutation":
+        return _generator.permutation(shape[0])
+    return getattr(_generator, method)(*parameters, size=shape, dtype=dtype)
+
+
+def draw(method: str, shape: Shape, dtype: Any, *parameters: Any) -> Array:
+    """For primitives: the array from `random`, `standard_normal`, `integers` or `permutation` of NumPy's Generator."""
+    dtype = np.dtype(dtype)
+    if dtype == np.float16:
+        return draw(method, shape, np.float32, *parameters).astype(dtype)
+    return arrays.in_numpy(_sample, method, shape, dtype, *parameters, dtype=dtype, shape=shape, ordered=True)
+
+
+@primitive
+def _random(*parameters: Any, method: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    return draw(method, shape, dtype, *parameters)
+
+
+@primitive
+def _random_like(x: Array, *, method: str) -> Array:
+    return draw(method, x.shape, x.dtype)
+
+
+def _floats(method: str, shape: Any, rest: tuple[Any, ...], dtype: Any) -> Tensor:
+    """The shape may come as separate sizes, and the dtype by position."""
+    if rest and not arrays.is_int(shape):
+        [dtype], rest = rest, ()
+    return _random(method=method, shape=as_ints(shape, *rest), dtype=dtypes.as_numpy(dtype))
+
+
+def rand(shape: Any, *rest: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+    return _floats("random", shape, rest, dtype)
+
+
+def randn(shape: Any, *rest: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+    return _floats("standard_normal", shape, rest, dtype)
+
+
+def rand_like(input: Tensor, name: str | None = None) -> Tensor:
+    return _random_like(input, method="random")
+
+
+def randn_like(x: Tensor, *, name: str | None = None) -> Tensor:
+    return _random_like(x, method="standard_normal")
+
+
+def uniform(shape: Any, dtype: Any = None, min: Any = -1.0, max: Any = 1.0, *, name: str | None = None) -> Tensor:
+    return rand(shape, dtype=dtype) * (max - min) + min
+
+
+def normal(mean: Any = 0.0, std: Any = 1.0, shape: Any = None, name: str | None = None) -> Tensor:
+    noise = randn_like(mean + std) if isinstance(mean, Tensor) or isinstance(std, Tensor) else randn(shape)
+    return noise * std + mean
+
+
+def randint(low: int = 0, high: Any = None, shape: Any = (1,), dtype: Any = None, name: str | None = None) -> Tensor:
+    low, high = (0, low) if high is None else (low, high)
+    dtype = dtypes.as_numpy("int64" if dtype is None else dtype)
+    return _random(as_int(low), as_int(high), method="integers", shape=as_ints(shape), dtype=dtype)
+
+
+def randperm(n: int, dtype: Any = "int64", name: str | None = None) -> Tensor:
+    return cast(_random(method="permutation", shape=(as_int(n),), dtype=np.dtype(np.int64)), dtype)
+
+
+def bernoulli(x: Tensor, *, name: str | None = None) -> Tensor:
+    return cast(rand_like(x) < x, x.dtype)
+
+
+@primitive
+def _race(weights: Array, *, count: int, replacement: bool) -> Array:
+    """The greatest of these falls on each element in proportion to its weight."""
+    enough = (weights > 0).sum(axis=-1) >= (1 if replacement else count)
+    arrays.check(enough & (weights >= 0).all(axis=-1), ValueError, "too few weights are positive, or one is negative")
+    if replacement:
+        weights = np.broadcast_to(weights[..., None, :], (*weights.shape[:-1], count, weights.shape[-1]))
+    return weights / -np.log(draw("random", weights.shape, np.float64))
+
+
+def multinomial(x: Tensor, num_samples: int = 1, replacement: bool = False, name: str | None = None) -> Tensor:
+    scores = _race(x, count=as_int(num_samples), replacement=bool(replacement))
+    return scores.argmax(-1) if replacement else topk(scores, num_samples)[1]

@@ -1,0 +1,176 @@
+"""Ops that combine elements along axes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tensor.arrays import Array, Shape
+from tensor.core import Tensor
+from tensor.ops import elementwise
+from tensor.ops.arguments import as_axes, as_axis, cast, floating
+from tensor.ops.define import composite, primitive
+from tensor.ops.shape import flatten
+
+Axes = tuple[int, ...]
+
+
+def kept(reduced: Array, shape: Shape, axes: Axes) -> Array:
+    """With the reduced axes put back at size 1."""
+    return reduced.reshape([1 if axis in axes else size for axis, size in enumerate(shape)])
+
+
+def _widened(x: Tensor, dtype: Any) -> Tensor:
+    return cast(x, dtype) if dtype is not None else x if x._data.dtype.kind == "f" else cast(x, np.int64)
+
+
+@primitive
+def _sum(x: Array, *, axes: Axes, keepdim: bool) -> Array:
+    return np.add.reduce(x, axes, x.dtype, keepdims=keepdim)
+
+
+_sum.gradient(x=lambda grad, x_shape, axes: kept(grad, x_shape, axes))
+
+
+def sum(x: Tensor, axis: Any = None, dtype: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return _sum(_widened(x, dtype), axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
+
+
+def _count(x: Tensor, axis: Any) -> Any:
+    return math.prod(x._data.shape[each] for each in as_axes(axis, x.ndim))
+
+
+@composite
+def mean(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    wide = cast(x, np.float32 if x._data.dtype == np.float16 else x.dtype if x._data.dtype.kind == "f" else np.float64)
+    return cast(sum(wide, axis, keepdim=keepdim) / _count(x, axis), x.dtype)
+
+
+@composite
+def var(x: Tensor, axis: Any = None, unbiased: bool = True, keepdim: bool = False, name: str | None = None) -> Tensor:
+    x = floating(x)
+    return sum(elementwise.square(x - mean(x, axis, True)), axis, keepdim=keepdim) / (_count(x, axis) - bool(unbiased))
+
+
+@composite
+def std(x: Tensor, axis: Any = None, unbiased: bool = True, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return elementwise.sqrt(var(x, axis, unbiased, keepdim))
+
+
+@primitive
+def _prod(x: Array, *, axes: Axes, keepdim: bool) -> Array:
+    return np.multiply.reduce(x, axes, x.dtype, keepdims=keepdim)
+
+
+def _prod_gradient(grad: Array, x: Array, axes: Axes) -> Array:
+    """The product of the other elements, with no division by zero."""
+    is_zero = x == 0
+    safe = np.where(is_zero, 1, x)
+    others = safe.prod(axis=axes, keepdims=True) / safe
+    return np.where(is_zero.sum(axis=axes, keepdims=True) == is_zero, kept(grad, x.shape, axes) * others, 0)
+
+
+_prod.gradient(x=_prod_gradient)
+
+
+def prod(x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = None, name: str | None = None) -> Tensor:
+    return _prod(x if dtype is None else cast(x, dtype), axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
+
+
+@primitive
+def _max(x: Array, *, axes: Axes, keepdim: bool) -> Array:
+    return x.max(axis=axes, keepdims=keepdim)
+
+
+@primitive
+def _min(x: Array, *, axes: Axes, keepdim: bool) -> Array:
+    return x.min(axis=axes, keepdims=keepdim)
+
+
+def _shared_among_ties(grad: Array, x: Array, out: Array, axes: Axes) -> Array:
+    ties = x == kept(out, x.shape, axes)
+    return np.where(ties, kept(grad, x.shape, axes) / ties.sum(axis=axes, keepdims=True, dtype=x.dtype), 0)
+
+
+_max.gradient(x=_shared_among_ties)
+_min.gradient(x=_shared_among_ties)
+
+
+def max(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return _max(x, axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
+
+
+def min(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return _min(x, axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
+
+
+@primitive
+def _all(x: Array, *, axes: Axes, keepdim: bool) -> Array:
+    return x.all(axis=axes, keepdims=keepdim)
+
+
+@primitive
+def _any(x: Array, *, axes: Axes, keepdim: bool) -> Array:
+    return x.any(axis=axes, keepdims=keepdim)
+
+
+def all(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return _all(x, axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
+
+
+def any(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return _any(x, axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
+
+
+@primitive
+def _logsumexp(x: Array, *, axes: Axes, keepdim: bool) -> Array:
+    top = x.max(axis=axes, keepdims=True)
+    top = np.where(np.isfinite(top), top, 0)
+    result = np.log(np.exp(x - top).sum(axis=axes, keepdims=True)) + top
+    return result if keepdim else result.reshape([size for axis, size in enumerate(x.shape) if axis not in axes])
+
+
+_logsumexp.gradient(x=lambda grad, x, out, axes: kept(grad, x.shape, axes) * np.exp(x - kept(out, x.shape, axes)))
+
+
+def logsumexp(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    return _logsumexp(floating(x), axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
+
+
+@primitive
+def _euclidean_norm(x: Array, *, axes: Axes, keepdim: bool) -> Array:
+    return np.sqrt((x * x).sum(axis=axes, keepdims=keepdim))
+
+
+_euclidean_norm.gradient(x=lambda grad, x, out, axes: x * kept(np.where(out == 0, 0, grad / out), x.shape, axes))
+
+
+@composite
+def norm(x: Tensor, p: Any = None, axis: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    """A vector norm, or the Frobenius norm."""
+    axes = as_axes(axis, x.ndim)
+    if p is not None and p != "fro" and (isinstance(p, str) or (axis is not None and len(axes) > 1)):
+        raise NotImplementedError(f"norm: the matrix norm p={p!r} is not supported")
+    if p is None or p in ("fro", 2):
+        return _euclidean_norm(floating(x), axes=axes, keepdim=bool(keepdim))
+    size = elementwise.abs(floating(x))
+    if math.isinf(p):
+        return (max if p > 0 else min)(size, axes, keepdim)
+    return sum(size != 0, axes, size.dtype, keepdim) if p == 0 else sum(size**p, axes, keepdim=keepdim) ** (1 / p)
+
+
+@primitive
+def _cumsum(x: Array, *, axis: int) -> Array:
+    return np.cumsum(x, axis, x.dtype)
+
+
+def _summed_from_end(x: Array, axis: int) -> Array:
+    return np.flip(np.cumsum(np.flip(x, axis), axis), axis)
+
+
+_cumsum.gradient(x=lambda grad, axis: _summed_from_end(grad, axis))
+
+
+def cumsum(x: Tensor, axis: Any = None, dtype: Any = None, name: str | None = None) -> Tensor:
+    x = _widened(flatten(x) if axis is None else x, dtype)
+    return _cumsum(x, axis=as_axis(0 if axis is None else axis, x.ndim))

@@ -1,0 +1,179 @@
+"""The record of the ops that a gradient passes through, and the walk back along it. Arrays may be real or symbolic."""
+
+from __future__ import annotations
+
+import contextvars
+import heapq
+import itertools
+import weakref
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tensor import arrays
+from tensor.arrays import Array, Shape
+from tensor.core import Tensor
+
+# One clock orders nodes and writes, so a saved value is intact if its storage was last written before its node.
+_clock = itertools.count(1)
+_writes: dict[int, tuple[int, Any]] = {}
+_latest_write = 0
+
+_quiet = contextvars.Context()
+_quiet.run(np.seterr, all="ignore")
+
+
+def quietly() -> Callable[..., Any]:
+    """Calls a function without NumPy's floating-point warnings, at a tenth of the cost of `np.errstate`."""
+    return _call if arrays.is_symbolic() else _quiet.copy().run
+
+
+def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return function(*args, **kwargs)
+
+
+class Node:
+    """`pull(grad, saved, wanted)` gives a gradient or None for each edge. `wanted` marks those that matter, or is None.
+
+    A gradient is a new array or a view of `grad`, never of a saved value. `saved` holds every array that `pull` reads,
+    in nested tuples, and is None once freed.
+    """
+
+    __slots__ = ("edges", "name", "order", "pull", "saved")
+
+    def __init__(self, name: str, pull: Callable[..., Sequence[Any]], saved: Any, edges: Sequence[Edge]) -> None:
+        self.name, self.pull, self.saved, self.edges = name, pull, saved, edges
+        self.order = next(_clock)
+
+
+Edge: TypeAlias = Node | Tensor  # Where a gradient goes: to the node that made a tensor, or to a leaf.
+
+
+class Parts(dict[int, Array]):
+    """The gradient of a node with several results: only those that have one."""
+
+    def __add__(self, other: Parts) -> Parts:
+        return Parts({**self, **other})
+
+
+def part(node: Node, index: int) -> Node:
+    """The node of one among several results."""
+    return Node(node.name, _pull_part, index, (node,))
+
+
+def _pull_part(grad: Array, index: int, wanted: object) -> tuple[Parts]:
+    return (Parts({index: grad}),)
+
+
+def fitted(grad: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    """A gradient, summed or stretched to its input's shape, and cast to its dtype."""
+    if grad.shape != shape:
+        extra = grad.ndim - len(shape)
+        if extra > 0:
+            grad = grad.sum(axis=tuple(range(extra)))
+        axes = tuple(axis for axis in range(-grad.ndim, 0) if shape[axis] == 1 and grad.shape[axis] != 1)
+        if axes:
+            grad = grad.sum(axis=axes, keepdims=True)
+        if grad.shape != shape:
+            grad = np.broadcast_to(grad, shape)
+    return grad if grad.dtype == dtype else grad.astype(dtype)
+
+
+def written(values: Array) -> None:
+    """Every write to a tensor's memory must be announced here."""
+    global _latest_write
+    owner = arrays.storage(values)
+    key = id(owner)
+    if key in _writes:
+        watcher = _writes[key][1]
+    else:
+        # An IR node takes no weak reference. Its entry is harmless later: nothing newer than it can have been saved.
+        watcher = weakref.ref(owner, lambda _: _writes.pop(key, None)) if type(owner) is np.ndarray else None
+    _latest_write = next(_clock)
+    _writes[key] = _latest_write, watcher
+
+
+def last_write(values: Array) -> int:
+    return _writes.get(id(arrays.storage(values)), (0,))[0]
+
+
+def now() -> int:
+    return next(_clock)
+
+
+def is_intact(saved: Any, since: int) -> bool:
+    if _latest_write < since:
+        return True
+    if type(saved) is tuple or type(saved) is list:
+        return all(is_intact(each, since) for each in saved)
+    return not isinstance(saved, arrays.ARRAYS) or last_write(saved) < since
+
+
+def history(roots: Iterable[Edge]) -> list[Node]:
+    """Every node behind the roots, oldest first."""
+    found = {root for root in roots if type(root) is Node}
+    pending = list(found)
+    while pending:
+        for edge in pending.pop().edges:
+            if type(edge) is Node and edge not in found:
+                found.add(edge)
+                pending.append(edge)
+    return sorted(found, key=lambda node: node.order)
+
+
+def backpropagate(
+    seeds: Iterable[tuple[Edge, Array]], targets: Collection[Edge] | None = None, retain: bool = False
+) -> list[tuple[Edge, Array]]:
+    """The gradients that reach the targets or, if there are none, the leaves."""
+    seeds = list(seeds)
+    sought = useful = None
+    if targets is not None:
+        sought = set(map(id, targets))
+        useful = sought.copy()
+        for node in history(edge for edge, _ in seeds):
+            if not useful.isdisjoint(map(id, node.edges)):
+                useful.add(id(node))
+    grads: dict[int, Array] = {}
+    queue: list[tuple[int, Node]] = []
+    reached: list[Edge] = []
+    run = quietly()
+
+    def deliver(pairs: Iterable[tuple[Edge, Array]]) -> None:
+        for edge, grad in pairs:
+            key = id(edge)
+            if grad is None or (useful is not None and key not in useful):
+                continue
+            if key in grads:
+                grads[key] = run(_add, grads[key], grad)
+                continue
+            grads[key] = grad
+            if type(edge) is Node:
+                heapq.heappush(queue, (-edge.order, edge))
+            if type(edge) is not Node if sought is None else key in sought:
+                reached.append(edge)
+
+    deliver(seeds)
+    while queue:
+        node = heapq.heappop(queue)[1]
+        grad = grads[id(node)] if sought and id(node) in sought else grads.pop(id(node))
+        wanted = None if useful is None else tuple(id(edge) in useful for edge in node.edges)
+        if wanted is None or any(wanted):
+            _check(node)
+            deliver(zip(node.edges, node.pull(grad, node.saved, wanted)))
+            if not retain and node.pull is not _pull_part:
+                node.saved = None
+    return [(edge, grads[id(edge)]) for edge in reached]
+
+
+def _add(a: Array, b: Array) -> Array:
+    return a + b
+
+
+def _check(node: Node) -> None:
+    if node.saved is None:
+        raise RuntimeError(
+            f"backward: the history of {node.name} was freed by an earlier backward; pass retain_graph=True to that one"
+        )
+    if not is_intact(node.saved, node.order):
+        raise RuntimeError(f"backward: a tensor that the gradient of {node.name} needs was modified in place")
