@@ -1,0 +1,73 @@
+"""Collections of samples."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tensor import tensor
+
+
+class Dataset:
+    """A subclass defines `__getitem__` and `__len__`."""
+
+    def __getitem__(self, idx: int) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define __getitem__")
+
+    def __len__(self) -> int:
+        raise NotImplementedError(f"{type(self).__name__} must define __len__")
+
+
+class IterableDataset(Dataset):
+    """A subclass defines `__iter__`."""
+
+    def __iter__(self) -> Iterator[Any]:
+        raise NotImplementedError(f"{type(self).__name__} must define __iter__")
+
+    def __len__(self) -> int:
+        raise TypeError(f"{type(self).__name__} has no length")  # `list` tolerates only this error.
+
+
+class TensorDataset(Dataset):
+    """Sample `i` is the tuple of each tensor's row `i`."""
+
+    def __init__(self, tensors: Sequence[Any]) -> None:
+        lengths = [each.shape[0] for each in tensors]
+        if len(set(lengths)) != 1:
+            raise ValueError(f"TensorDataset: the tensors must have one length, but have {lengths}")
+        self.tensors = tensors
+
+    def __getitem__(self, idx: int) -> tuple[Any, ...]:
+        return tuple(each[idx] for each in self.tensors)
+
+    def __len__(self) -> int:
+        return int(self.tensors[0].shape[0])
+
+
+class Subset(Dataset):
+    def __init__(self, dataset: Any, indices: Sequence[int]) -> None:
+        self.dataset, self.indices = dataset, indices
+
+    def __getitem__(self, idx: int) -> Any:
+        return self.dataset[self.indices[idx]]
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+def shuffled(count: int) -> list[int]:
+    return list(tensor.randperm(count).tolist())
+
+
+def random_split(dataset: Any, lengths: Sequence[float]) -> list[Subset]:
+    """Disjoint random parts, with these sizes or these fractions of the whole."""
+    total = len(dataset)
+    sizes = [int(length) for length in lengths]
+    if math.isclose(sum(lengths), 1):
+        sizes = [math.floor(total * fraction) for fraction in lengths]
+        for index in range(total - sum(sizes)):
+            sizes[index % len(sizes)] += 1
+    if sum(sizes) != total or min(sizes) < 0:
+        raise ValueError(f"random_split: {list(lengths)} does not divide up {total} samples")
+    order = shuffled(total)
+    return [Subset(dataset, order[end - size : end]) for size, end in zip(sizes, itertools.accumulate(sizes))]

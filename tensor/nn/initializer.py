@@ -1,0 +1,139 @@
+"""The first values of parameters."""
+
+import math
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from tensor.arrays import Shape
+from tensor.core import Tensor
+from tensor.ops import creation, random
+from tensor.ops.writes import overwrite
+
+__all__ = [
+    "Assign",
+    "Constant",
+    "Initializer",
+    "KaimingNormal",
+    "KaimingUniform",
+    "Normal",
+    "TruncatedNormal",
+    "Uniform",
+    "XavierNormal",
+    "XavierUniform",
+]
+
+
+class Initializer:
+    """Calling one on a parameter fills it."""
+
+    def __call__(self, param: Tensor, block: None = None) -> None:
+        overwrite(param, self._values(tuple(param.shape), param.dtype))
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define __call__")
+
+
+class Constant(Initializer):
+    def __init__(self, value: float = 0.0) -> None:
+        self._value = value
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        return creation.full(shape, self._value, dtype)
+
+
+class Assign(Initializer):
+    def __init__(self, value: Any, name: str | None = None) -> None:
+        self._value = np.array(value)
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        if self._value.shape != shape:
+            raise ValueError(
+                f"Assign: values of shape {list(self._value.shape)} do not fit a parameter of shape {list(shape)}"
+            )
+        return creation.to_tensor(self._value, dtype)
+
+
+class Uniform(Initializer):
+    def __init__(self, low: float = -1.0, high: float = 1.0, name: str | None = None) -> None:
+        self._low, self._high = low, high
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        return random.uniform(shape, dtype, self._low, self._high)
+
+
+class Normal(Initializer):
+    def __init__(self, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> None:
+        self._mean, self._std = mean, std
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        return random.randn(shape, dtype=dtype) * self._std + self._mean
+
+
+class TruncatedNormal(Initializer):
+    """`a` and `b` bound the values themselves, not their distances from the mean."""
+
+    def __init__(
+        self, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0, name: str | None = None
+    ) -> None:
+        self._normal, self._bounds = NormalDist(mean, std), (a, b)
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        low, high = map(self._normal.cdf, self._bounds)
+        quantiles = np.clip(random.uniform(shape, "float64", low, high).numpy(), 1e-300, 1 - 1e-16)
+        values = np.vectorize(self._normal.inv_cdf, [np.float64])(quantiles)
+        return creation.to_tensor(np.clip(values, *self._bounds), dtype)
+
+
+def _fans(shape: Shape) -> tuple[int, int]:
+    """A matrix is [inputs, outputs], but a kernel [outputs, inputs, *taps]."""
+    if len(shape) <= 2:
+        return (shape[0], shape[-1]) if shape else (1, 1)
+    return shape[1] * math.prod(shape[2:]), shape[0] * math.prod(shape[2:])
+
+
+class _Scaled(Initializer):
+    _is_uniform = False
+
+    def _deviation(self, fan_in: int, fan_out: int) -> float:
+        raise NotImplementedError
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        std = self._deviation(*_fans(shape)) if all(shape) else 0.0
+        bound = math.sqrt(3) * std
+        return (Uniform(-bound, bound) if self._is_uniform else Normal(0.0, std))._values(shape, dtype)
+
+
+class XavierNormal(_Scaled):
+    def __init__(
+        self, fan_in: float | None = None, fan_out: float | None = None, gain: float = 1.0, name: str | None = None
+    ) -> None:
+        self._fan_in, self._fan_out, self._gain = fan_in, fan_out, gain
+
+    def _deviation(self, fan_in: int, fan_out: int) -> float:
+        return self._gain * math.sqrt(2 / ((self._fan_in or fan_in) + (self._fan_out or fan_out)))
+
+
+class XavierUniform(XavierNormal):
+    _is_uniform = True
+
+
+class KaimingNormal(_Scaled):
+    def __init__(
+        self, fan_in: float | None = None, negative_slope: float = 0.0, nonlinearity: str = "relu", mode: str = "fan_in"
+    ) -> None:
+        gains = {"linear": 1, "sigmoid": 1, "tanh": 5 / 3, "selu": 0.75, "relu": math.sqrt(2)}
+        gains["leaky_relu"] = math.sqrt(2 / (1 + negative_slope**2))
+        if nonlinearity not in gains or mode not in ("fan_in", "fan_out"):
+            raise ValueError(
+                f"{type(self).__name__}: nonlinearity must be one of {list(gains)}, and mode 'fan_in' or 'fan_out'"
+            )
+        self._fan, self._gain, self._mode = fan_in, gains[nonlinearity], mode
+
+    def _deviation(self, fan_in: int, fan_out: int) -> float:
+        return self._gain / math.sqrt(self._fan or (fan_in if self._mode == "fan_in" else fan_out))
+
+
+class KaimingUniform(KaimingNormal):
+    _is_uniform = True

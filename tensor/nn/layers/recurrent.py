@@ -1,0 +1,201 @@
+"""Recurrent layers."""
+
+from typing import Any
+
+from tensor import tensor
+from tensor.core import Tensor
+from tensor.nn import functional as F
+from tensor.nn.initializer import Constant, Uniform
+from tensor.nn.layer import Layer
+from tensor.nn.layers.containers import LayerList
+from tensor.nn.parameter import ParamAttr
+from tensor.ops.network.arguments import refuse
+
+_PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+
+
+class _Cell(Layer):
+    _gates: int
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        *,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.input_size, self.hidden_size = input_size, hidden_size
+        refuse(type(self).__name__, "a weight_attr of False", weight_ih_attr is False or weight_hh_attr is False)
+        width, initializer = self._gates * hidden_size, Uniform(-(hidden_size**-0.5), hidden_size**-0.5)
+        # Paddle's checkpoints hold a switched-off bias as frozen zeros.
+        biases = [
+            ParamAttr(None, Constant(0.0), trainable=False) if attr is False else attr
+            for attr in (bias_ih_attr, bias_hh_attr)
+        ]
+        self.weight_ih = self.create_parameter([width, input_size], weight_ih_attr, None, False, initializer)
+        self.weight_hh = self.create_parameter([width, hidden_size], weight_hh_attr, None, False, initializer)
+        self.bias_ih = self.create_parameter([width], biases[0], None, True, initializer)
+        self.bias_hh = self.create_parameter([width], biases[1], None, True, initializer)
+
+    def _zeros(self, inputs: Tensor) -> Tensor:
+        return tensor.zeros([inputs.shape[0], self.hidden_size], inputs.dtype)
+
+    def _projected(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        return (
+            tensor.matmul(inputs, self.weight_ih, transpose_y=True) + self.bias_ih,
+            tensor.matmul(hidden, self.weight_hh, transpose_y=True) + self.bias_hh,
+        )
+
+
+class LSTMCell(_Cell):
+    _gates = 4
+
+    def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        hidden, cell = (self._zeros(inputs), self._zeros(inputs)) if states is None else states
+        given, carried = self._projected(inputs, hidden)
+        write, keep, candidate, show = tensor.split(given + carried, 4, axis=-1)
+        cell = F.sigmoid(keep) * cell + F.sigmoid(write) * tensor.tanh(candidate)
+        hidden = F.sigmoid(show) * tensor.tanh(cell)
+        return hidden, (hidden, cell)
+
+
+class GRUCell(_Cell):
+    _gates = 3
+
+    def forward(self, inputs: Tensor, states: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        hidden = self._zeros(inputs) if states is None else states
+        given, carried = self._projected(inputs, hidden)
+        x, h = tensor.split(given, 3, axis=-1), tensor.split(carried, 3, axis=-1)
+        candidate = tensor.tanh(x[2] + F.sigmoid(x[0] + h[0]) * h[2])
+        hidden = (hidden - candidate) * F.sigmoid(x[1] + h[1]) + candidate
+        return hidden, hidden
+
+
+def _unrolled(
+    cell: Layer,
+    inputs: Tensor,
+    states: Any,
+    lengths: Tensor | None,
+    is_reverse: bool,
+    time_major: bool,
+    blank: bool = False,
+) -> tuple[Tensor, Any]:
+    """A sequence that has ended keeps its state. With `blank`, its outputs are zeros."""
+    axis = 0 if time_major else 1
+    steps, outputs = tensor.unbind(inputs, axis), []
+    order = range(len(steps))
+    for time in order[::-1] if is_reverse else order:
+        output, following = cell(steps[time]) if states is None else cell(steps[time], states)
+        if lengths is not None:
+            live = tensor.unsqueeze(lengths > time, 1)
+            following = _held(live, following, states)
+            output = _held(live, output, None) if blank else output
+        states = following
+        outputs.append(output)
+    return tensor.stack(outputs[::-1] if is_reverse else outputs, axis), states
+
+
+def _held(live: Tensor, new: Any, old: Any) -> Any:
+    if isinstance(new, Tensor):
+        return tensor.where(live, new, tensor.zeros_like(new) if old is None else old)
+    return tuple([_held(live, part, None if old is None else old[index]) for index, part in enumerate(new)])
+
+
+class RNN(Layer):
+    """Runs a cell over a sequence."""
+
+    def __init__(self, cell: Layer, is_reverse: bool = False, time_major: bool = False) -> None:
+        super().__init__()
+        self.cell, self.is_reverse, self.time_major = cell, is_reverse, time_major
+
+    def forward(
+        self, inputs: Tensor, initial_states: Any = None, sequence_length: Tensor | None = None
+    ) -> tuple[Tensor, Any]:
+        return _unrolled(self.cell, inputs, initial_states, sequence_length, self.is_reverse, self.time_major)
+
+
+class _Stack(LayerList):
+    """As in Paddle's checkpoints, each parameter has two keys: `0.cell.weight_ih` and `weight_ih_l0`."""
+
+    _cell: type[_Cell]
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        direction: str = "forward",
+        time_major: bool = False,
+        dropout: float = 0.0,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        *,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        if direction not in ("forward", "bidirect", "bidirectional"):
+            raise ValueError(f"{type(self).__name__}: direction must be 'forward' or 'bidirect', not {direction!r}")
+        self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
+        self.time_major, self.dropout = time_major, dropout
+        self._ways = ("cell",) if direction == "forward" else ("cell_fw", "cell_bw")
+        for depth in range(num_layers):
+            level, width = Layer("rnn_level"), hidden_size * len(self._ways) if depth else input_size
+            for way, suffix in zip(self._ways, ("", "_reverse")):
+                cell = self._cell(width, hidden_size, weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr)
+                level.add_sublayer(way, cell)
+                for each in _PARAMETERS:
+                    self.add_parameter(f"{each}_l{depth}{suffix}", getattr(cell, each))
+            self.append(level)
+
+    def forward(
+        self, inputs: Tensor, initial_states: Any = None, sequence_length: Tensor | None = None
+    ) -> tuple[Tensor, Any]:
+        starts, finals = self._starts(inputs, initial_states), []
+        for depth, level in enumerate(self._members):
+            inputs = F.dropout(inputs, self.dropout, training=self.training) if depth else inputs
+            outputs = []
+            for index, way in enumerate(self._ways):
+                start = starts[depth * len(self._ways) + index]
+                output, final = _unrolled(
+                    getattr(level, way), inputs, start, sequence_length, index == 1, self.time_major, True
+                )
+                outputs.append(output)
+                finals.append(final)
+            inputs = tensor.concat(outputs, -1) if len(outputs) > 1 else outputs[0]
+        if self._cell is GRUCell:
+            return inputs, tensor.stack(finals)
+        return inputs, (tensor.stack([each[0] for each in finals]), tensor.stack([each[1] for each in finals]))
+
+    def _starts(self, inputs: Tensor, states: Any) -> list[Any]:
+        """Each cell's first state."""
+        name, count = type(self).__name__, self.num_layers * len(self._ways)
+        if inputs.ndim != 3 or inputs.shape[2] != self.input_size:
+            raise ValueError(
+                f"{name}: inputs of shape {inputs.shape} must have 3 axes, the last of size {self.input_size}"
+            )
+        if states is None:
+            return [None] * count
+        wanted = [count, inputs.shape[1 if self.time_major else 0], self.hidden_size]
+        for part in [states] if self._cell is GRUCell else states:
+            if list(part.shape) != wanted:
+                raise ValueError(
+                    f"{name}: inputs of shape {inputs.shape} need states of shape {wanted}, not {part.shape}"
+                )
+        if self._cell is GRUCell:
+            return list(tensor.unbind(states))
+        return list(zip(tensor.unbind(states[0]), tensor.unbind(states[1])))
+
+
+class LSTM(_Stack):
+    _cell = LSTMCell
+
+
+class GRU(_Stack):
+    _cell = GRUCell

@@ -1,0 +1,92 @@
+"""Tensors that are trained."""
+
+import copy
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from tensor import dtypes
+from tensor.core import Tensor, describe
+from tensor.nn.initializer import Constant, XavierUniform
+from tensor.utils import unique_name
+
+Filler = Callable[[Tensor], object]
+
+
+@dataclasses.dataclass
+class ParamAttr:
+    """`learning_rate` multiplies the optimizer's, and `regularizer` replaces its weight decay."""
+
+    name: str | None = None
+    initializer: Filler | None = None
+    learning_rate: float = 1.0
+    regularizer: Any = None
+    trainable: bool = True
+    need_clip: bool = dataclasses.field(default=True, kw_only=True)
+
+
+class Parameter(Tensor):
+    __slots__ = ("need_clip", "optimize_attr", "regularizer")
+
+    def __init__(self, value: Any, name: str, attr: ParamAttr) -> None:
+        super().__init__(value)
+        self.name, self.stop_gradient = name, not attr.trainable
+        self.optimize_attr = {"learning_rate": float(attr.learning_rate)}
+        self.regularizer, self.need_clip = attr.regularizer, attr.need_clip
+
+    @property
+    def trainable(self) -> bool:
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        self.stop_gradient = not trainable
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The copy has a name of its own, since names are the keys of an optimizer's state."""
+        made = copy.copy(self)
+        made._data, made._grad, made.optimize_attr = self._data.copy(), None, dict(self.optimize_attr)
+        made.name = unique_name.generate(f"{self.name}_deepcopy")
+        return made
+
+
+def new_parameter(
+    prefix: str, shape: Sequence[int], attr: Any, dtype: Any, is_bias: bool, default: Filler | None
+) -> Any:
+    """`attr` is a ParamAttr, a name, an initializer, None or True for the defaults, or False for no parameter."""
+    if attr is False:
+        return None
+    if attr is None or attr is True or isinstance(attr, str):
+        attr = ParamAttr(attr if isinstance(attr, str) else None)
+    elif callable(attr):
+        attr = ParamAttr(initializer=attr)
+    elif not isinstance(attr, ParamAttr):
+        raise TypeError(f"a parameter's attr must be a ParamAttr, a name, an initializer or a bool, not {attr!r}")
+    name = unique_name._claim(attr.name) if attr.name else unique_name.generate(prefix)
+    made = Parameter(np.zeros(list(shape), dtypes.as_numpy(dtype)), name, attr)
+    (attr.initializer or default or (Constant(0.0) if is_bias else XavierUniform()))(made)
+    return made
+
+
+def create_parameter(
+    shape: Sequence[int],
+    dtype: Any,
+    name: str | None = None,
+    attr: Any = None,
+    is_bias: bool = False,
+    default_initializer: Filler | None = None,
+) -> Any:
+    prefix = f"{name or unique_name.generate('create_parameter')}.{'b' if is_bias else 'w'}"
+    return new_parameter(prefix, shape, name if attr is None else attr, dtype, is_bias, default_initializer)
+
+
+def checked_value(key: str, value: Any, target: Tensor) -> Tensor:
+    """A state dict's value, if it fits its target. It is a copy because it may be another target."""
+    if not isinstance(value, Tensor | np.ndarray | np.generic):
+        raise TypeError(f"set_state_dict: {key} must be a tensor or an array, not a {type(value).__name__}")
+    made = Tensor(value)
+    if made.shape != target.shape or made.dtype is not target.dtype:
+        raise ValueError(f"set_state_dict: {key} is a {describe(target)}, but the state holds a {describe(made)}")
+    return made

@@ -1,0 +1,138 @@
+"""The optimizers."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from tensor.core import Tensor
+from tensor.ops.network import updates
+from tensor.optimizer.base import Optimizer, Slot
+from tensor.optimizer.lr import LRScheduler
+
+Rate = float | LRScheduler
+
+
+class SGD(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Rate = 0.001,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        *,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip)
+
+    def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
+        updates.sgd_(slot.parameter, grad, rate)
+
+
+class Momentum(Optimizer):
+    _STATE = ("velocity",)
+
+    def __init__(
+        self,
+        learning_rate: Rate = 0.001,
+        momentum: float = 0.9,
+        parameters: Iterable[Any] | None = None,
+        use_nesterov: bool = False,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        *,
+        name: str | None = None,
+    ) -> None:
+        self._momentum, self._use_nesterov = float(momentum), bool(use_nesterov)
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip)
+
+    def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
+        updates.momentum_(slot.parameter, grad, slot.state[0], rate, self._momentum, nesterov=self._use_nesterov)
+
+
+class RMSProp(Optimizer):
+    _STATE = ("momentum", "mean_square", "mean_grad")
+
+    def __init__(
+        self,
+        learning_rate: Rate,
+        rho: float = 0.95,
+        epsilon: float = 1e-6,
+        momentum: float = 0.0,
+        centered: bool = False,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        if not 0 <= rho <= 1 or epsilon < 0 or momentum < 0:
+            raise ValueError("RMSProp: rho must be in [0, 1], and epsilon and momentum must not be negative")
+        self._options, self._centered = (float(rho), float(epsilon), float(momentum)), centered
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip)
+
+    def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
+        velocity, mean_square, mean = slot.state
+        updates.rmsprop_(
+            slot.parameter, grad, velocity, mean_square, mean if self._centered else None, rate, *self._options
+        )
+
+
+class Adam(Optimizer):
+    _POWERS = ("beta1_pow_acc", "beta2_pow_acc")
+
+    def __init__(
+        self,
+        learning_rate: Rate = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: Any = None,
+        grad_clip: Any = None,
+        *,
+        amsgrad: bool = False,
+        name: str | None = None,
+    ) -> None:
+        if not (0 <= beta1 < 1 and 0 <= beta2 < 1 and epsilon >= 0):
+            raise ValueError(
+                f"{type(self).__name__}: beta1 and beta2 must be in [0, 1), and epsilon must not be negative"
+            )
+        self._beta1, self._beta2, self._epsilon = float(beta1), float(beta2), float(epsilon)
+        self._STATE = ("moment1", "moment2", "moment2_max")[: 3 if amsgrad else 2]
+        self._first_powers = self._beta1, self._beta2
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip)
+
+    def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
+        beta1, beta2, state = self._beta1, self._beta2, slot.state
+        power1, power2 = slot.powers
+        root = math.sqrt(1 - power2)
+        shrink = 1 - rate * slot.decay if isinstance(slot.decay, float) else None
+        peak = state[2] if len(state) > 2 else None
+        corrected = rate * root / (1 - power1)
+        updates.adam_(
+            slot.parameter, grad, state[0], state[1], peak, corrected, beta1, beta2, self._epsilon * root, shrink
+        )
+        slot.powers = power1 * beta1, power2 * beta2
+
+
+class AdamW(Adam):
+    """Its weight decay shrinks the weights, and stays out of the gradient."""
+
+    def __init__(
+        self,
+        learning_rate: Rate = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: float = 0.01,
+        *,
+        apply_decay_param_fun: Callable[[str], bool] | None = None,
+        grad_clip: Any = None,
+        amsgrad: bool = False,
+        name: str | None = None,
+    ) -> None:
+        self._decays = apply_decay_param_fun
+        super().__init__(learning_rate, beta1, beta2, epsilon, parameters, weight_decay, grad_clip, amsgrad=amsgrad)
+
+    def _decay(self, parameter: Tensor, weight_decay: Any) -> float | None:
+        return float(weight_decay) if self._decays is None or self._decays(parameter.name) else None
