@@ -182,7 +182,7 @@ class Builder:
                 self.check(self.scalar("logical_not", BOOL, condition))
             elif condition:
                 return
-            raise Unsupported("it raises an error for these arguments")
+            raise Unsupported("these arguments are an error, or a case that is left to NumPy")
         block = self.block if condition.example is None else self.graph.entry
         if (key := (block, ("check", condition))) not in self._known:
             attr = Fallible(self.failure() if condition.example is None else MISS)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays import convert
+from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_dtype, as_shape, asarray, assign, numeric, operand
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
@@ -14,6 +15,8 @@ from kernels.ir.builder import Unsupported, current
 from kernels.ir.graph import INT
 from kernels.ir.layout import kept_order
 from kernels.ir.views import dense_strides
+
+_LAZILY_ZEROED = 2**28  # From this many bytes, it matters that NumPy leaves the pages that are never written alone.
 
 
 def axis_order(order: Any, rank: int, like: Array | None = None) -> Sequence[int]:
@@ -59,7 +62,11 @@ def empty(shape: Any, dtype: Any = None, order: Any = "C") -> Array:
 
 @implements(np.zeros)
 def zeros(shape: Any, dtype: Any = None, order: Any = "C") -> Array:
-    return _new(shape, dtype, order, 0)
+    shape, dtype = as_shape(shape), as_dtype(dtype)
+    if sizes.estimate(sizes.product(as_sizes(shape))) * dtype.itemsize < _LAZILY_ZEROED:
+        return _new(shape, dtype, order, 0)
+    made: Array = call(np.zeros, [shape, dtype, order], returns=Returns(dtype, shape, axis_order(order, len(shape))))
+    return made
 
 
 @implements(np.ones)

@@ -250,11 +250,11 @@ class Value:
         operands = self, self.fn.const(I32, type_.bits // 8), mask, self.fn.const(type_, 0)
         return self.fn.call(type_, f"llvm.masked.{name}.{type_.mangled}.{self.type.mangled}", *operands)
 
-    def store(self, value: Value, mask: Value | None = None) -> None:
+    def store(self, value: Value, mask: Value | None = None, volatile: bool = False) -> None:
         """Writes through this pointer, or through a vector of pointers in order."""
         value = value.to(U8) if value.type.kind == "b" else value
         if mask is None and self.type.lanes == 1:
-            self.fn.statement(f"store {value}, {self}, align {value.type.bits // 8}")
+            self.fn.statement(f"store {'volatile ' * volatile}{value}, {self}, align {value.type.bits // 8}")
             return
         name = "store" if self.type.lanes == 1 else "scatter"
         mask = self.fn.const(value.type.like(BOOL), 1) if mask is None else mask

@@ -29,13 +29,20 @@ class Accumulator:
 
     def __init__(self, fn: Function, op: str, dtype: DType, width: int, compensated: bool = False) -> None:
         self.op, self.dtype, self.width = op, dtype, width
-        self.neutral = numbers.constant(fn, identity(op, dtype), width)
+        neutral = identity(op, dtype)
+        self.is_logical = dtype.kind == "b" and not op.startswith("arg")
+        if self.is_logical:  # A vector of single bits is slow, so each lane is as wide as fills the registers.
+            self.op = "bitwise_and" if neutral else "bitwise_or"
+            self.dtype = np.dtype(f"u{min(max(2 * fn.module.target.vector_bytes // width, 1), 8)}")
+        self.neutral = numbers.constant(fn, self.dtype.type(neutral), width)
         self.value = Cell(fn, self.neutral)
         self.position = fn.variable(fn.const(I64.vector(width), 0)) if op.startswith("arg") else None
         # A sum of whole blocks, and the rounding errors made in adding them.
         self.settled = (Cell(fn, self.neutral), Cell(fn, self.neutral)) if compensated else None
 
     def add(self, item: Number, lanes: Lanes, index: Value) -> None:
+        if self.is_logical:
+            item = lower("cast", [item], self.dtype)
         if lanes.count < self.width:
             item = each_part(lambda vector, part: vector.with_lane(0, part), self.neutral, item)
         elif (active := lanes.active()) is not None:
@@ -91,4 +98,5 @@ class Accumulator:
             first, second = position.shuffle(range(width)), position.shuffle(range(width, 2 * width))
             better = self._beats(high, low) | (~self._beats(low, high) & (second < first))
             value, position = better.select(high, low), better.select(second, first)
+        value = lower("cast", [value], np.dtype(bool)) if self.is_logical else value
         return value if position is None else position

@@ -88,6 +88,7 @@ class _Nest:
         length = loop.shape[-1]
         if estimate(length) >= _SHORT_ROW * width:
             light = sum(each.cost for each in self.statements) <= _LIGHT_BODY and not is_search
+            light &= all(each.value.dtype.kind != "b" for each in self.statements)
             width = min(width * (4 if light and any(each.combine for each in self.statements) else 2), _MOST_LANES)
         while isinstance(length, int) and width >= 2 * length:
             width //= 2
@@ -117,11 +118,11 @@ class _Nest:
 
     def _close(self, statement: Statement, indices: Sequence[Value]) -> None:
         target, accumulator = statement.target, self.accumulators.pop(statement)
-        assert target
+        assert target and statement.combine
         if not statement.is_scan:
             pointer, value = self.frame.address(target, indices), accumulator.result()
             if any(statement.reduced[: len(indices)]):
-                value = lower(accumulator.op, [numbers.load(pointer, target.dtype), value], target.dtype)
+                value = lower(statement.combine, [numbers.load(pointer, target.dtype), value], target.dtype)
             numbers.store(pointer, value)
 
     def _fill(self, statement: Statement, indices: Sequence[Value]) -> None:

@@ -85,7 +85,8 @@ class Lanes:
         if self.count == 1:
             numbers.store(pointer, number)
         elif isinstance(stride, int) and stride == dtype.itemsize and self.mask is None:
-            pointer.store(self._packed(number))
+            # Unless it is volatile, LLVM makes a masked store, which is slow on AMD, of a load, select and store.
+            pointer.store(self._packed(number), volatile=True)
         elif isinstance(stride, int) and stride == dtype.itemsize and isinstance(number, Value):
             pointer.store(number, self.mask)
         elif self.mask is None:
