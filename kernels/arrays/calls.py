@@ -62,11 +62,18 @@ def call(
             if each.shape and any(size is ... for size in each.shape):
                 found = next(size for size, given in zip(results[0].shape, returns[0].shape or ()) if given is None)
                 each = replace(each, shape=[found if size is ... else size for size in each.shape])
-            results += (unbox(builder.add(Node("item", "object", args=(node,), attr=index)), each),)
+            results += (item(Handle(node), index, each),)
     if ordered:
         builder.effects += 1
         builder.snapshot = None
     return results
+
+
+def item(sequence: Handle, index: Int, returns: Returns) -> Any:
+    """Of a real list or tuple."""
+    builder = current()
+    args = sequence.node, builder.from_size(as_size(index))
+    return unbox(builder.add(Node("item", "object", args=args, attr=Fallible(builder.failure()))), returns)
 
 
 def unbox(source: Node, returns: Returns) -> Any:

@@ -144,7 +144,9 @@ class _Run:
             case "load":
                 return args[0][()]
             case "item":
-                return args[0][node.attr]
+                if not -len(args[0]) <= args[1] < len(args[0]):
+                    raise _Failed from IndexError()
+                return args[0][args[1]]
             case "empty":
                 return self.allocate(node, 0)
             case "iota":

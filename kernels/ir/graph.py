@@ -112,7 +112,7 @@ MISS, DECLINED = Exit(-1), Exit(-2)
 
 @dataclass(frozen=True)
 class Fallible:
-    """The attribute of `check`, `poll` and `unbox` nodes."""
+    """The attribute of `check`, `poll`, `item` and `unbox` nodes."""
 
     exit: Exit
     python: bool = False  # An unboxed scalar arrives as a Python number.

@@ -45,7 +45,7 @@ def _node(node: Node) -> str:
         words.insert(0, node.attr.name)
     elif isinstance(node.attr, Reduce):
         words.append(f"{node.attr.op} over {list(node.attr.axes)}")
-    elif node.op in ("size", "extent", "stride", "item"):
+    elif node.op in ("size", "extent", "stride"):
         words.append(str(node.attr))
     text = f"{node.op} {', '.join(words)}" + (f" else {_exit(node.exit)}" if node.exit else "")
     return text if node.kind == "effect" else f"{node}: {_type(node)} = {text}"

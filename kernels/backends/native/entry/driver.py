@@ -17,7 +17,7 @@ ENTRY = "graph"
 _FUEL = 2**18  # Loop iterations, or about as much work in kernels, between two looks at signals and the GIL.
 _WORK_PER_FUEL = 16
 _REFUSALS = {MISS: (MISS.number,), DECLINED: (DECLINED.number,)}
-_RAISED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes the pending exception along.
+_FAILED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes a pending exception along.
 
 
 def emit_entry(module: Module, plan: Plan) -> list[object]:
@@ -170,14 +170,15 @@ class _Driver:
             scope.has_acted.set(1)
         result = capi.call(fn, PTR, "PyObject_Call", scope.constant(node.attr.function), args, fn.const(PTR, 0))
         scope.references.drop(holder)
-        self._unless(result.ne(0), _RAISED if node.attr.exit is DECLINED else node.attr.exit)
+        self._unless(result.ne(0), node.attr.exit)
         self._hold(node, result)
         self._burn(_FUEL // 256 * _WORK_PER_FUEL)
 
     def _item(self, node: Node) -> None:
         source = self.scope.objects[node.args[0]]  # type: ignore[index]
-        item = capi.call(self.fn, PTR, "PySequence_GetItem", source, self.fn.const(I64, node.attr))
-        self._hold(node, self.scope.allocated(item))
+        item = capi.call(self.fn, PTR, "PySequence_GetItem", source, self.scope.integer(node.args[1]))
+        self._unless(item.ne(0), node.attr.exit)
+        self._hold(node, item)
 
     def _unbox(self, node: Node) -> None:
         scope, mismatch, matched = self.scope, self.fn.label(), self.fn.label()
@@ -200,7 +201,7 @@ class _Driver:
             self.fuel.set(_FUEL)
             capi.run(fn, "PyEval_RestoreThread", capi.call(fn, PTR, "PyEval_SaveThread"))
             quiet = capi.call(fn, I32, "PyErr_CheckSignals").eq(0)
-            self._unless(quiet, _RAISED if node.attr.exit is DECLINED else node.attr.exit)
+            self._unless(quiet, node.attr.exit)
 
     def _unless(self, condition: Value, exit_: Exit) -> None:
         with self.fn.when(~condition, rare=True):
@@ -208,6 +209,7 @@ class _Driver:
 
     def _fail(self, exit_: Exit) -> None:
         """An exit's code is emitted where it is first needed, while everything that it reads is still held."""
+        exit_ = _FAILED if exit_ is DECLINED else exit_
         if exit_ in self.failures:
             self.fn.jump(self.failures[exit_])
         else:
