@@ -7,13 +7,14 @@ from .decoder import Decoded, decode
 from .instruction import Handler, Instruction, Op, UnknownInstruction
 from .segments import bind, call_segment, next_stops, segment, throw_segment
 from .state import NULL, STOPPED
-from .versions import COMPENSATED_SUM, SUPPORTED, is_lazy_import
+from .versions import COMPENSATED_SUM, SUPPORTED, THROW_TAKES_TRACEBACK, is_lazy_import
 
 __all__ = [
     "COMPENSATED_SUM",
     "NULL",
     "STOPPED",
     "SUPPORTED",
+    "THROW_TAKES_TRACEBACK",
     "Decoded",
     "Handler",
     "Instruction",

@@ -18,6 +18,7 @@ _EXTENDED_ARG = dis.EXTENDED_ARG
 _KW_NAMES, _PRECALL, _CALL_KW, _RESUME, _MAKE_CELL, _INTRINSIC = (
     dis.opmap.get(name, -1) for name in ("KW_NAMES", "PRECALL", "CALL_KW", "RESUME", "MAKE_CELL", "CALL_INTRINSIC_1")
 )
+_COMPLETE_FUNCTION = dis.opmap.get("SET_FUNCTION_ATTRIBUTE", -1)
 _PREFIXES = frozenset((_EXTENDED_ARG, _KW_NAMES, _PRECALL))
 _STOP_ITERATION_ERROR = 3
 
@@ -113,7 +114,8 @@ def _read(code: CodeType, first_free: int) -> tuple[dict[int, Instruction], int]
             if opcode == _RESUME and arg == 0:
                 body = min(body, end)
             following = None if after is None else end
-            resumable = offset >= body and HELD not in stack
+            # A function that still lacks its closure cannot be made from Python.
+            resumable = offset >= body and HELD not in stack and opcode != _COMPLETE_FUNCTION
             native = Native(opcode, arg, end, native_target, position)
             instructions[offset] = Instruction(
                 offset, ops, following, target, line, handler, len(stack), resumable, stack, native

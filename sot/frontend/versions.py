@@ -16,6 +16,9 @@ SUPPORTED: bool = (
 COMPENSATED_SUM: bool = VERSION >= (3, 12)
 """Whether the builtin `sum` of floats carries a correction term."""
 
+THROW_TAKES_TRACEBACK: bool = VERSION < (3, 12)
+"""Whether `generator.throw` takes three arguments without a warning."""
+
 NULL_OVER_CALLABLE = VERSION >= (3, 13)
 
 WRITABLE_FRAME_LOCALS = VERSION >= (3, 13)

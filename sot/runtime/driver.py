@@ -27,7 +27,17 @@ _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENER
 # A function that mentions one of these may look at its caller's frame, so nothing may come between the two.
 _SEES_CALLER = frozenset({"_getframe", "currentframe", "stack", "extract_stack", "print_stack", "f_back", "warn"})
 # What a call node raises because of its arguments. Anything else comes from a signal handler, and is not repeatable.
-_REPEATABLE = (ValueError, TypeError, LookupError, ArithmeticError, MemoryError, Warning, OSError, AttributeError)
+_REPEATABLE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    ArithmeticError,
+    MemoryError,
+    Warning,
+    OSError,
+    AttributeError,
+    RuntimeError,
+)
 
 
 def can_trace(function: types.FunctionType) -> bool:
@@ -87,6 +97,8 @@ class Entry(Site):
         try:
             while True:
                 action = signal[0]
+                if type(action) is Break or type(action) is Redo:
+                    state.clear()  # The wrapper's signal may still hold this list, and so keep its objects alive.
                 if type(action) is Break:
                     offset, state = action.offset, signal[1]
                     credit += site.saving

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, UnknownInstruction, decode
 from sot.tracer.heap import dicts
-from sot.tracer.polyfills import objects
+from sot.tracer.hierarchy import mro, namespace
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Method, Raised, Value, describe, is_class
+from sot.tracer.values import Function, Input, Method, Raised, Value, describe
 
 # A model takes the trace and the call's arguments. It gives the result, or a Frame that will return the result.
 Model = Callable[..., Value]
@@ -25,6 +25,8 @@ WRAPPER_CELLS = (".function", ".site")  # No function of the user's can have the
 
 _MOST_FRAMES = 100
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
+# Such a function would see that its callees are inlined, and that its frame is a new one after each break.
+_WATCHERS = frozenset({"settrace", "setprofile", "getrefcount", "get_referrers", "tb_frame"})
 _kept: list[object] = []
 
 
@@ -52,37 +54,47 @@ def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     real = function.value if kind is Input else function
     if id(real) in MODELS:
         t.pin(function)
-        return _apply(t, MODELS[id(real)], real, args, kwargs)
+        return apply_model(t, MODELS[id(real)], real, args, kwargs)
     if kind is Function:
         return _enter(t, function, function.code, args, kwargs)
     if kind is not Input and (model := next(filter(None, (find(real) for find in FAMILIES)), None)):
-        return _apply(t, model, real, args, kwargs)
+        return apply_model(t, model, real, args, kwargs)
     if type(real) is types.FunctionType and (kind is Input or is_internal(real)):
         if is_wrapper(real):
             t.pin(function)
-            return call(t, t.read(real.__wrapped__, "{}.__wrapped__", function), *args, **kwargs)
+            return call(t, t.read(vars(real)["__wrapped__"], "{}.__wrapped__", function), *args, **kwargs)
         if kind is Input:
             t.guards.require("{}.__code__ is {}", function, real.__code__)
         return _enter(t, function, real.__code__, args, kwargs)
     if kind is Input and type(real) is types.MethodType:
         parts = (t.read(getattr(real, name), f"{{}}.{name}", function) for name in ("__func__", "__self__"))
         return call(t, *parts, *args, **kwargs)
-    if kind is Input and type(real) is types.BuiltinFunctionType:
-        t.guards.require("{}.__name__ == {}", function, real.__name__)
-        receiver = t.read(real.__self__, "{}.__self__", function)
-        return call(t, objects.call_builtin_method, receiver, real.__name__, args, dicts.new(t, kwargs))
-    is_object = kind is Input or t.type_of(function) is not kind or is_class(real)
-    special = t.lookup(t.type_of(function), "__call__") if is_object else NULL
+    if kind is Input and type(real) in (types.BuiltinFunctionType, types.MethodWrapperType):
+        return call(t, *_unbound(t, function), *args, **kwargs)
+    cls = t.type_of(function)
+    special = t.lookup(cls, "__call__")
     if special is NULL or (type(special) is types.WrapperDescriptorType and id(special) not in MODELS):
-        raise Unsupported(
-            f"{describe(real if kind is Input or not is_object or is_class(real) else t.type_of(function))} cannot be traced"
-        )
+        name = describe(real) if kind is Input or cls is kind else f"a {cls.__name__} object"
+        raise Unsupported(f"{name} cannot be traced")
     if t.type_of(special) not in (types.FunctionType, types.WrapperDescriptorType):
-        raise Unsupported("`__call__` is not a plain method")
+        raise Unsupported(f"{cls.__name__}.__call__ is not a plain method")
     return call(t, special, function, *args, **kwargs)
 
 
-def _apply(t: Trace, model: Model, real: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+def _unbound(t: Trace, method: Input) -> tuple[Value, Value]:
+    """A bound builtin method's descriptor and receiver. It may have come from `super()`, so its name is not enough."""
+    real = method.value
+    for cls in mro(type(real.__self__)):
+        found = namespace(cls).get(real.__name__)
+        is_method = isinstance(found, types.MethodDescriptorType | types.WrapperDescriptorType)
+        if is_method and found.__objclass__ is cls and found.__get__(real.__self__) == real:
+            t.guards.require("{0} == {1}.__get__({0}.__self__)", method, found)
+            return found, t.read(real.__self__, "{}.__self__", method)
+    raise Unsupported(f"{describe(real)} cannot be traced")
+
+
+def apply_model(t: Trace, model: Model, real: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    """A TypeError from the call itself, with no frame under it, means that the arguments do not fit the model."""
     try:
         return model(t, *args, **kwargs)
     except TypeError as error:
@@ -116,9 +128,16 @@ def is_internal(function: Value) -> bool:
     return type(function) is types.FunctionType and function.__module__.startswith(("sot.tracer.", "sot.frontend."))
 
 
+def why_never_traced(code: types.CodeType) -> str | None:
+    watchers = sorted(_WATCHERS.intersection(code.co_names))
+    return f"{code.co_qualname} uses `{watchers[0]}`, so it runs in Python" if watchers else None
+
+
 def _enter(t: Trace, function: Value, code: types.CodeType, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Frame:
     if code in skipped:
         raise Unsupported(f"{code.co_qualname} is skipped")
+    if reason := why_never_traced(code):
+        raise Unsupported(reason)
     if code.co_flags & _ASYNC or not code.co_flags & inspect.CO_OPTIMIZED:
         raise Unsupported(f"{code.co_qualname} is not a plain function or generator")
     if len(t.state.frames) >= _MOST_FRAMES:
@@ -128,6 +147,10 @@ def _enter(t: Trace, function: Value, code: types.CodeType, args: tuple[Value, .
     except UnknownInstruction as error:
         raise Unsupported(str(error)) from None
     slots = _bind(t, function, code, args, kwargs)
+    if slots is None:
+        if is_internal(function):  # The builtin that it stands for may take more than it does.
+            raise Unsupported("a builtin is not supported with these arguments")
+        t.fail(TypeError)
     slots += [NULL] * (decoded.first_free - len(slots)) + closure(t, function, len(code.co_freevars))
     return Frame(function, code, decoded, slots, decoded.start, is_internal(function))
 
@@ -152,8 +175,8 @@ def _attribute(t: Trace, function: Value, name: str) -> Value:
 
 def _bind(
     t: Trace, function: Value, code: types.CodeType, args: tuple[Value, ...], kwargs: dict[str, Value]
-) -> list[Value]:
-    """The parameters' slots."""
+) -> list[Value] | None:
+    """The parameters' slots, or None if the arguments do not fit."""
     count = code.co_argcount
     names = code.co_varnames[: count + code.co_kwonlyargcount]
     slots = [*args[:count], *[NULL] * (len(names) - min(len(args), count))]
@@ -164,7 +187,7 @@ def _bind(
         elif slots[names.index(name)] is NULL:
             slots[names.index(name)] = value
         else:
-            t.fail(TypeError)
+            return None
     for index, name in enumerate(names):
         if slots[index] is not NULL:
             continue
@@ -174,13 +197,13 @@ def _bind(
         elif (defaults := _attribute(t, function, "__kwdefaults__")) is not None:
             slots[index] = dicts.get(t, defaults, name)
         if slots[index] is NULL:
-            t.fail(TypeError)
+            return None
     if code.co_flags & inspect.CO_VARARGS:
         slots.append(tuple(args[count:]))
     elif len(args) > count:
-        t.fail(TypeError)
+        return None
     if code.co_flags & inspect.CO_VARKEYWORDS:
         slots.append(dicts.new(t, extra))
     elif extra:
-        t.fail(TypeError)
+        return None
     return slots

@@ -4,7 +4,6 @@ import weakref
 from collections.abc import Hashable
 from typing import Any
 
-from sot.frontend import assign_tag, version_tag
 from sot.tracer.values import Input, Value, is_constant
 
 _SHORT_LITERAL = 2**64
@@ -59,10 +58,10 @@ class Guards:
             self.lines.append(("", condition))
 
 
-def _identity(value: Value) -> Hashable:
+def _identity(value: Value) -> Any:
     kind = type(value)
     if kind is Input:
-        return value.path  # type: ignore[no-any-return]
+        return value.path
     if kind is tuple or kind is list:
         return kind, *map(_identity, value)
     if kind is slice:
@@ -70,41 +69,3 @@ def _identity(value: Value) -> Hashable:
     if kind is weakref.ref:
         return kind, id(value())
     return (kind, value if kind in (int, str) else repr(value)) if is_constant(value) else (object, id(value))
-
-
-def find_owner(cls: type, name: str, start: int = 0) -> int | None:
-    """The place in the method resolution order of the class that defines the name."""
-    order = mro(cls)
-    return next((index for index in range(start, len(order)) if name in namespace(order[index])), None)
-
-
-def mro(cls: type) -> tuple[type, ...]:
-    return type.__dict__["__mro__"].__get__(cls)  # type: ignore[no-any-return]
-
-
-def namespace(cls: type) -> Any:
-    return type.__dict__["__dict__"].__get__(cls)
-
-
-class ClassFacts:
-    """Where a mutable class finds some names. While its version tag stands, none of them can have moved."""
-
-    __slots__ = ("_class", "_order", "cell", "owners", "tag")
-
-    def __init__(self, cls: type) -> None:
-        self._class = weakref.ref(cls)
-        self._order = list(map(weakref.ref, mro(cls)))
-        self.owners: dict[tuple[str, int], int | None] = {}
-        self.cell, self.tag = version_tag(cls), -1
-
-    def still_hold(self) -> bool:
-        cls = self._class()
-        assert cls
-        assign_tag(cls)
-        tag = self.cell.value
-        holds = list(map(id, mro(cls))) == [id(each()) for each in self._order] and all(
-            find_owner(cls, *query) == owner for query, owner in self.owners.items()
-        )
-        if holds and tag:
-            self.tag = tag
-        return holds

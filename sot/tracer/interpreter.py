@@ -12,12 +12,12 @@ from sot.frontend import NULL
 from sot.tracer.calls import call, catching
 from sot.tracer.heap import dicts, fields
 from sot.tracer.heap.lifetimes import before_release
-from sot.tracer.models import attributes, exceptions, generators, iteration, modules
+from sot.tracer.models import attributes, exceptions, functions, generators, iteration, mappings, modules
 from sot.tracer.paths import PathEnded, Paths
 from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Made, Raised, Value
+from sot.tracer.values import Function, Input, Made, Raised, Value
 
 END = object()
 
@@ -48,6 +48,8 @@ class Interpreter:
         if type(result) is Frame:
             self.t.clock += 1
             self.t.state.frames.append(result)
+            if result.stack and type(result.stack[-1]) is Raised:  # It is thrown into a generator.
+                raise result.stack.pop()
         else:
             self.frame.stack.append(result)
 
@@ -55,7 +57,16 @@ class Interpreter:
         stack = self.frame.stack
         taken = stack[len(stack) - count :]
         del stack[len(stack) - count :]
+        for value in taken:
+            if type(value) is Input and self._is_temporary(value):
+                before_release(value.value)
         return taken
+
+    def _is_temporary(self, value: Input) -> bool:
+        """Whether it was only on the stack when the frame was resumed, and no variable has taken it since."""
+        first = self.t.state.frames[0]
+        is_from_stack = value.template == "state[{}]" and value.args[0] >= len(first.slots)
+        return is_from_stack and not any(each is value for each in first.slots)
 
     def _bound(self, value: Value, error: type[Exception]) -> Value:
         return self.t.fail(error) if self.t.is_null(value) else value
@@ -67,7 +78,7 @@ class Interpreter:
         self._push(NULL)
 
     def pop(self) -> None:
-        before_release(self.frame.stack.pop())
+        self._take(1)
 
     def copy(self, depth: int) -> None:
         self._push(self.frame.stack[-depth])
@@ -81,8 +92,8 @@ class Interpreter:
 
     def store(self, slot: int) -> None:
         frame = self.frame
-        if not frame.internal:
-            before_release(frame.slots[slot])
+        if type(old := frame.slots[slot]) is Input and not frame.internal:
+            before_release(old.value)
         self.t.clock += 1
         frame.slots[slot] = frame.stack.pop()
 
@@ -125,9 +136,8 @@ class Interpreter:
         dicts.put(self.t, modules.namespace(self.t, self.frame.function, "__globals__"), name, self.frame.stack.pop())
 
     def delete_global(self, name: str) -> None:
-        self._bound(
-            dicts.remove(self.t, modules.namespace(self.t, self.frame.function, "__globals__"), name), NameError
-        )
+        names = modules.namespace(self.t, self.frame.function, "__globals__")
+        self._bound(dicts.remove(self.t, names, name), NameError)
 
     def import_(self, name: str) -> None:
         self._push(modules.imported(self.t, self.frame.function, name, *self._take(2)))
@@ -154,30 +164,18 @@ class Interpreter:
         mapping = self.frame.stack.pop() if has_kwargs else NULL
         iterable = self.frame.stack.pop()
         target = self._callable()
+        keywords = {} if t.is_null(mapping) else mappings.keywords(t, mapping)
         args = iteration.known_items(t, iterable)
         if args is None:
-            self._push(
-                call(
-                    t, objects.call_spread, tuple(target), iterable, dicts.new(t, {}) if t.is_null(mapping) else mapping
-                )
-            )
-            return
-        keywords = {}
-        if not t.is_null(mapping):
-            if t.type_of(mapping) is not dict:
-                raise Unsupported("`**` of something that is not a dict is left to Python")
-            keywords = {key: dicts.get(t, mapping, key) for key in dicts.keys(t, mapping)}
-        if not all(type(key) is str for key in keywords):
-            t.fail(TypeError)
-        self._push(call(t, *target, *args, **keywords))
+            self._push(call(t, objects.call_spread, tuple(target), iterable, dicts.new(t, keywords)))
+        else:
+            self._push(call(t, *target, *args, **keywords))
 
     def function(self) -> None:
-        self._push(Function(self.t.resolve(self.frame.stack.pop()), self.frame.function))
+        self._push(functions.new(self.t, self.t.resolve(self.frame.stack.pop()), self.frame.function))
 
     def function_attr(self, name: str) -> None:
         value, function = self._take(2)
-        if type(function) is not Function:
-            raise Unsupported("a function that Python made is being completed")
         self._push(Function(function.code, function.parent, function.attributes | {name: self.t.resolve(value)}))
 
     def jump(self, target: int) -> None:
@@ -185,7 +183,7 @@ class Interpreter:
 
     def branch(self, when: bool, target: int) -> None:
         frame = self.frame
-        truth = call(self.t, operator.truth, frame.stack.pop())
+        truth = call(self.t, operator.truth, *self._take(1))
         if type(truth) is Frame:
             frame.index -= 1  # The op runs again, on the bool that this frame returns.
             self._push(truth)
@@ -248,10 +246,15 @@ class Interpreter:
         self._push(value)
 
     def raise_(self, count: int) -> None:
+        frame = self.frame
+        if count == 1 and exceptions.is_exception_class(self.t, frame.stack[-1]):
+            frame.index -= 1  # The op runs again, on the instance.
+            self._push(call(self.t, frame.stack.pop()))
+            return
         raise exceptions.raising(self.t, *self._take(count))
 
     def reraise(self) -> None:
-        raise Raised(self.frame.stack.pop())
+        raise exceptions.raising(self.t, self.frame.stack.pop())
 
     def push_exc_info(self) -> None:
         state = self.t.state
@@ -267,7 +270,7 @@ class Interpreter:
     def unwind(self, exception: Made) -> bool:
         """Goes to the exception's handler, and returns whether there is one."""
         t = self.t
-        t.clock += 1
+        exceptions.mark_raised(t, exception)
         while True:
             frame = self.frame
             if handler := frame.instruction.handler:
@@ -279,6 +282,7 @@ class Interpreter:
             t.state.frames.pop()
             if frame.generator:
                 exception = generators.escape(t, frame, exception)
+                exceptions.mark_raised(t, exception)
             if self._catch(frame, exception):
                 return True
 

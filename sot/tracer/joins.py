@@ -16,8 +16,8 @@ from kernels.ir.layout import kept_order
 from kernels.ir.sizes import Size
 from kernels.ir.views import View, dense_strides
 from sot.frontend import NULL
-from sot.tracer.exits import check_abandoned_generators
-from sot.tracer.state import Built, Frame, State
+from sot.tracer.rebuilding import check_abandoned_generators
+from sot.tracer.state import Built, Frame, SetLog, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import NUMBERS, NUMPY_SCALARS, Function, Input, Made, Method, Record, Super, Value, is_constant
 
@@ -73,9 +73,9 @@ class Walk:
         if number:
             self.key.append(number)
             return self._leaf(value, lambda: self._number_parameter(value, number))
-        if kind is Handle:
+        if isinstance(value, Handle):
             self.key.append(kind)
-            return self._leaf(value, lambda: Handle(self._parameter("object", OBJECT)))
+            return self._leaf(value, lambda: kind(self._parameter("object", OBJECT)))
         if kind is tuple or kind is slice:
             items = value if kind is tuple else (value.start, value.stop, value.step)
             self.key.append((kind, len(items)))
@@ -133,16 +133,10 @@ class Walk:
         if kind is dict:
             self.key.append(tuple(key.path if type(key) is Input else repr(key) for key in contents))
             return {key: self.value(value) for key, value in contents.items()}
+        if kind is SetLog or kind is str:
+            self.key.append(repr(contents))
         if isinstance(contents, list):
             self.key.append(len(contents))
-            if (
-                contents
-                and type(contents[0]) is tuple
-                and contents[0][:1]
-                and any(contents[0][0] is each for each in (set.add, set.discard, set.update))
-            ):
-                self.key.append(repr(contents))
-                return contents
             return kind(map(self.value, contents))
         return (
             self._frame(contents)

@@ -95,11 +95,20 @@ class Appended(list[Value]):
         return Appended(self)
 
 
-class Dropped(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Dropped:
     """Among an outside dict's pending writes: the key is removed before the others are applied."""
 
     key: Value
-    marker: str = "dropped"
+
+
+@dataclass(frozen=True, slots=True)
+class SetLog:
+    """The contents of a set. Its order depends on its history, so that is what is kept."""
+
+    steps: tuple[tuple[Any, ...], ...] = ()  # Each is a method and its constant arguments.
+    origin: tuple[Any, ...] = (set,)  # The call that made it. An argument of either may be another log.
+    cost: int = 0
 
 
 class NeedsContents(NeedsConstant):

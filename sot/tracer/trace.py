@@ -3,21 +3,21 @@
 import enum
 import types
 import weakref
-from collections import defaultdict, namedtuple
-from collections.abc import Hashable
+from collections import defaultdict, deque
 from typing import Any, NoReturn
 
 import numpy as np
 
-from kernels.arrays import registry
 from kernels.arrays.inputs import array_input, object_input, scalar_input, why_unsupported
 from kernels.arrays.python_numbers import python_type
 from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, Symbolic, require
 from kernels.ir import sizes
 from kernels.ir.builder import Builder, NeedsConstant, Unsupported
 from sot.frontend import NULL
-from sot.tracer.guards import ClassFacts, Guards, find_owner, mro, namespace
+from sot.tracer.guards import Guards
+from sot.tracer.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace
 from sot.tracer.hints import Hints, History
+from sot.tracer.permanence import is_permanent
 from sot.tracer.state import State
 from sot.tracer.values import (
     NUMBERS,
@@ -30,8 +30,8 @@ from sot.tracer.values import (
     Raised,
     Record,
     Super,
+    Text,
     Value,
-    is_class,
     is_constant,
     is_immutable_class,
 )
@@ -39,9 +39,8 @@ from sot.tracer.values import (
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
 _MOST_VALUES = 6  # A source that has had more is no longer specialised.
 _DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType)
-TUPLE_GETTER = type(namedtuple("Pair", "first").first)  # type: ignore[name-match, arg-type, attr-defined]
 _BY_VALUE = NUMBERS | NUMPY_SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
-_STAND_INS = {Function: types.FunctionType, Super: super}
+_REAL_TYPES = {Function: types.FunctionType, Super: super, Text: str, Dim: int, Array: np.ndarray}
 
 
 class Trace:
@@ -62,6 +61,7 @@ class Trace:
         # For each outside object, the keys that were read or written; None stands for all.
         self.read_keys: dict[Input, set[Any]] = defaultdict(set)
         self.written_keys: dict[Input, set[Any]] = defaultdict(set)
+        self.iterated: set[Made | Input] = set()  # Containers whose iterators would not notice a change of size.
         self._sources: dict[int, Input] = {}
         self._all_sources: list[Input] = []
         self._items: dict[Input, tuple[Input, ...]] = {}
@@ -86,7 +86,7 @@ class Trace:
                 self.guards.fetch(source)
             # An object has one Input, so that a write through one name is seen through the others.
             by_value = type(type(value)) is type and type(value) in _BY_VALUE
-            if not by_value and value is not NULL and not self._is_permanent(value):
+            if not by_value and value is not NULL and not is_permanent(value):
                 first = self._sources[path] = self._objects.setdefault(id(value), source)
                 if first is not source:
                     self.guards.require("{} is {}", source, first)
@@ -94,7 +94,7 @@ class Trace:
 
     def known(self, real: Any) -> Value:
         """The value for an object whose identity is already certain."""
-        if is_constant(real) or self._is_permanent(real):
+        if is_constant(real) or is_permanent(real):
             return real
         source = self.read(real, "{}()", self._reference(real), lazy=True)
         self.pin(source)
@@ -118,38 +118,6 @@ class Trace:
             self._references[id(real)] = weakref.ref(real)
         return self._references[id(real)]
 
-    @staticmethod
-    def _is_permanent(value: Any) -> bool:
-        """Whether guards may hold it for good: it keeps nothing of the user's alive."""
-        kind = type(value)
-        if kind is types.BuiltinFunctionType:
-            owner = value.__self__
-            if (
-                owner is None
-                or type(owner) in (types.ModuleType, np.ufunc)
-                or (is_class(owner) and is_immutable_class(owner))
-            ):
-                return True
-        if is_class(value):
-            return (
-                is_immutable_class(value)
-                or is_stand_in(value)
-                or value is np.finfo
-                or value is np.iinfo
-                or value is np.errstate
-            )
-        if any(
-            kind is each for each in (types.ModuleType, types.CodeType, np.ufunc, object, TUPLE_GETTER, *_DESCRIPTORS)
-        ):
-            return True
-        if kind is types.FunctionType and (value.__module__ or "").partition(".")[0] not in ("numpy", "scipy"):
-            return value.__globals__.get("__name__") == "sot.psdb"
-        if kind is types.MethodType or kind is types.BuiltinFunctionType or kind is types.FunctionType:
-            return registry.lookup(value) is not None
-        return str(type.__getattribute__(kind, "__module__")).startswith(("numpy", "_cython")) and (
-            kind.__name__ == "_ArrayFunctionDispatcher" or registry.lookup(value) is not None
-        )
-
     def resolve(self, value: Value) -> Value:
         """Looks at a value. An Input comes back as a constant, a tuple or an Array, or as itself with a known type."""
         if type(value) is not Input:
@@ -161,7 +129,7 @@ class Trace:
     def _resolve(self, source: Input) -> Value:
         real = source.value
         kind = type(real)
-        if real is None or kind is bool or real is ... or real is NotImplemented or self._is_permanent(real):
+        if real is None or kind is bool or real is ... or real is NotImplemented or is_permanent(real):
             self.guards.require("{} is {}", source, real)
             return real
         if kind is np.ndarray:
@@ -179,13 +147,13 @@ class Trace:
         return source
 
     def items(self, source: Input) -> tuple[Input, ...]:
-        """Of an outside tuple or list. An instance of a subclass is read as its base would read it."""
+        """Of an outside tuple, list or deque. An instance of a subclass is read as its base would read it."""
         if source not in self._items:
             self._items[source] = self._read_items(source)
         return self._items[source]
 
     def _read_items(self, source: Input) -> tuple[Input, ...]:
-        base: Any = tuple if issubclass(type(source.value), tuple) else list
+        base: Any = next(each for each in (tuple, list, deque) if issubclass(type(source.value), each))
         is_exact, count = type(source.value) is base, base.__len__(source.value)
         if count > MOST_ITEMS:
             self.guards.require("{}({}) > {}", base.__len__, source, MOST_ITEMS)
@@ -193,6 +161,15 @@ class Trace:
         self.guards.require("{}({}) == {}", len if is_exact else base.__len__, source, count)
         getter = ("{}[{}]", source) if is_exact else ("{}({}, {})", base.__getitem__, source)
         return tuple(self.read(item, *getter, at, lazy=True) for at, item in enumerate(base.__iter__(source.value)))
+
+    def guard_listing(self, listing: Input) -> None:
+        """That a list of constants stays the same, down to their types."""
+        real = listing.value
+        if all(type(each) is str for each in real):
+            self.guards.require("{} == {}", listing, real)
+        else:
+            self.guards.require("[*map(type, {})] == {}", listing, list(map(type, real)))
+            self.guards.require("repr({}) == {}", listing, repr(real))
 
     def _array(self, source: Input) -> Value:
         real = source.value
@@ -211,15 +188,14 @@ class Trace:
         real = source.value
         if type(real) in (int, str, bytes, float):
             self.specialised[source.path] = real
-        if (
-            type(real) in (int, str, bytes)
-            or (type(real) is float and real == real and real)
-            or isinstance(real, np.dtype)
-        ):
+        is_ordinary_float = type(real) is float and real == real and real != 0
+        if type(real) in (int, str, bytes) or is_ordinary_float or isinstance(real, np.dtype):
             self.guards.require("{} == {}", source, real)
         elif type(real) in (np.finfo, np.iinfo):
             self.guards.require("{}.dtype == {}", source, real.dtype)
-        else:  # Equality would confuse the zeros, empty ranges or the types of a set's members, and refuse NaN.
+        elif type(real) is range:  # Its ends may be too long to print.
+            self.guards.require("({0}.start, {0}.stop, {0}.step) == {1}", source, (real.start, real.stop, real.step))
+        else:  # Equality would confuse the zeros or the types of a set's members, and refuse NaN.
             self.guards.require("repr({}) == {}", source, repr(real))
         return real
 
@@ -282,11 +258,9 @@ class Trace:
         if kind is Method:
             is_builtin = isinstance(value.function, _DESCRIPTORS)
             return types.BuiltinFunctionType if is_builtin else types.MethodType
-        if isinstance(value, Symbolic):
-            return python_type(value) or (
-                value.dtype.type if isinstance(value, Scalar) else np.ndarray if isinstance(value, Array) else object
-            )
-        return _STAND_INS.get(kind, kind)
+        if isinstance(value, Scalar):
+            return python_type(value) or value.dtype.type
+        return _REAL_TYPES.get(kind, kind)
 
     def order_of(self, cls: type) -> tuple[type, ...]:
         """The method resolution order of a class whose identity is guarded."""
@@ -317,28 +291,34 @@ class Trace:
             self.guards.require("{0}.value == {1}.tag or {1}.still_hold()", facts.cell, facts)
         return self._facts[id(cls)]
 
-    def key(self, value: Value) -> Hashable:
+    def key(self, value: Value) -> Any:
         """What stands for the value as a key of a dict or a set."""
         value = self.resolve(value)
         if type(value) is tuple:
             return tuple(map(self.key, value))
         if type(value) is not Input or is_constant(value.value):
-            constant: Hashable = self.constant(value)
+            constant = self.constant(value)
             if type(constant) is slice or constant != constant:
                 raise Unsupported("slices and NaNs as keys are left to Python")
             return constant
         cls = self.type_of(value)
-        owners = [mro(cls)[find_owner(cls, name) or 0] for name in ("__eq__", "__hash__")]
-        if owners[0] is not object or not (owners[1] is object or owners[1] is enum.Enum):
+        equal, hashing = (self.lookup(cls, name) for name in ("__eq__", "__hash__"))
+        is_by_name = type(hashing) is Input and hashing.value is enum.Enum.__hash__
+        if equal is not object.__eq__ or not (hashing is object.__hash__ or is_by_name):
             raise Unsupported(f"a {cls.__name__} as a key needs its own hashing")
         self.pin(value)
         return value
 
     def new(self, cls: type, contents: Any) -> Made:
         self.clock += 1
-        made = Made(cls, self.state.position, self.clock)
+        made = Made(cls, self.state.position, self.state.anchor, self.clock)
         self.state.heap[made] = contents
         return made
+
+    def replace(self, owner: Made | Input, contents: Any) -> None:
+        """For contents that are never changed in place."""
+        self.clock += 1
+        self.state.heap[owner] = contents
 
     def changing(self, owner: Made | Input) -> Any:
         self.clock += 1
@@ -346,24 +326,4 @@ class Trace:
 
     def fail(self, cls: type[BaseException]) -> NoReturn:
         """Raises in the simulated code. If anything looks beyond the exception's class, CPython raises the real one."""
-        made = Made(cls, self.state.position, self.clock)
-        self.state.heap[made] = {}
-        raise Raised(made)
-
-    def guard_distinct_objects(self) -> None:
-        """A written object must not turn out to be one that was touched under another name."""
-        touched = {
-            source: self.read_keys[source] | self.written_keys.get(source, set())
-            for source in [*self.read_keys, *self.written_keys]
-        }
-        for written, keys in self.written_keys.items():
-            for other, others in touched.items():
-                is_rival = other is not written and type(other.value) is type(written.value)
-                if is_rival and keys and others and (None in keys or None in others or not keys.isdisjoint(others)):
-                    self.guards.require("{} is not {}", *sorted((written, other), key=lambda source: source.path))
-
-
-def is_stand_in(cls: type) -> bool:
-    """Whether it is one of our classes that play the part of a builtin."""
-    module = namespace(cls).get("__module__")
-    return type(module) is str and module.startswith("sot.tracer.polyfills")
+        raise Raised(self.new(cls, {}))

@@ -16,13 +16,15 @@ from sot.errors import InternalError
 from sot.frontend import NULL, Decoded, decode, per_code
 from sot.report.stats import Stop
 from sot.tracer import calls
-from sot.tracer.exits import Break, ExitCode, LiveGenerator
+from sot.tracer.aliasing import guard_distinct_objects
+from sot.tracer.exits import Break, ExitCode
 from sot.tracer.guards import Guards
 from sot.tracer.heap import lists
 from sot.tracer.hints import Cause, Fallback, Hints, History, Retrace
 from sot.tracer.interpreter import Interpreter
 from sot.tracer.models import iteration
 from sot.tracer.paths import PathEnded, Paths
+from sot.tracer.rebuilding import Escapes
 from sot.tracer.state import Frame, NeedsContents
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Position, Raised, Value
@@ -30,6 +32,7 @@ from sot.tracer.values import Input, Made, Position, Raised, Value
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
 _LIBRARY_FOLDER = sysconfig.get_path("stdlib")
 _OPERANDS = 4
+_LONGEST_IDLE = 20_000  # Instructions before the first array operation.
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ def translate(
     function: types.FunctionType, code: types.CodeType, offset: int | None, values: list[Any], history: History
 ) -> Translation:
     """From the function's start, where `values` are its parameters, or else from a frame's state at `offset`."""
+    if reason := calls.why_never_traced(code):
+        raise Fallback(Stop(reason, code.co_filename, code.co_firstlineno))
     hints, budget = Hints(), MOST_INSTRUCTIONS
     own_ranges = [] if offset is None else iteration.own_ranges(values, len(decode(code).names))
     while True:
@@ -84,6 +89,7 @@ class _Attempt:
         t.paths = self.paths = Paths(t)
         self.interpreter = Interpreter(t, self.paths)
         self.breaks: dict[Break, Stop | None] = {}
+        self._idle_until = budget - _LONGEST_IDLE
         self._before: tuple[Any, ...] = ()  # The outermost frame's stack at its latest instruction, and the time.
 
     def run(self, code: types.CodeType, offset: int | None, values: list[Any]) -> None:
@@ -99,14 +105,14 @@ class _Attempt:
                     self._give_up(error)
             except PathEnded:
                 pass
-            except LiveGenerator as error:
+            except Escapes as error:
                 self._give_up(error)
             except Unsupported as error:  # The exit itself cannot be written.
                 raise Fallback(self._stop(str(error))) from None
 
     def result(self) -> Translation:
         t = self.t
-        t.guard_distinct_objects()
+        guard_distinct_objects(t)
         for path, value in t.specialised.items():
             t.history.seen[path].add(value)
         for source in t.graph_inputs:
@@ -167,6 +173,9 @@ class _Attempt:
             if cause := t.hints.breaks.get(t.state.anchor):
                 self._guard_operands(frame)
                 self._break(cause)
+        if not t.operations and self._idle_until > self.budget:
+            self._idle_until = 0
+            raise Unsupported("a long stretch with no array work is left to Python")
         if frame.loops or frame.forked or frame.offset in frame.decoded.loops:
             self.paths.arrive(frame)
             frame = t.state.frames[-1]
@@ -187,7 +196,7 @@ class _Attempt:
                 if t.type_of(value) is np.ndarray:
                     t.resolve(value)
             elif type(value) is tuple or (type(value) is Made and value.cls is list and not lists.built(t, value)):
-                items = value if type(value) is tuple else t.state.heap[value]
+                items = t.state.heap[value] if isinstance(value, Made) else value
                 pending += [item for item in items[:_OPERANDS] if type(item) is Input]
 
     def _stop(self, reason: str) -> Stop:
@@ -214,9 +223,8 @@ class _Attempt:
             self.paths.unroll_short_builders()
         if isinstance(error, NeedsConstant):
             self.paths.give_up_blocks()
-        if isinstance(error, LiveGenerator):
-            origin = error.generator.origin
-            self._retrace(origin[0], Cause(self._stop(str(error)), in_callee=len(origin) > 1))
+        if isinstance(error, Escapes):
+            self._retrace(error.made.anchor, Cause(self._stop(str(error)), in_callee=len(error.made.origin) > 1))
         user = next(frame for frame in reversed(frames) if not frame.internal)
         if (
             t.builder.snapshot

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from kernels.arrays.symbolic import Handle
 from kernels.ir.primitives import DTYPES
 
 Value: TypeAlias = Any
@@ -38,6 +39,9 @@ class Input:
         self.path = path  # The same for the same source in every trace of a site.
         self.name = ""  # Its variable, once the guards fetch it.
 
+    def __repr__(self) -> str:
+        return f"Input({self.path})"
+
 
 @dataclass(eq=False, slots=True)
 class Made:
@@ -45,12 +49,13 @@ class Made:
 
     cls: type
     origin: Position  # Of the instruction that made it, through all frames.
+    anchor: Position  # A break here would leave the making of it to Python.
     born: int
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Function:
-    """A function made during the trace."""
+    """A function made during the trace. Attributes that are assigned later go to the Made under "fields"."""
 
     code: types.CodeType
     parent: Value  # The function whose globals and builtins it shares.
@@ -75,6 +80,12 @@ class Record:
 class Super:
     after: type
     receiver: Value
+
+
+class Text(Handle):
+    """A str that the graph formats."""
+
+    __slots__ = ()
 
 
 class Raised(Exception):

@@ -1,14 +1,18 @@
 """Dicts. Globals, modules and instances keep their names in dicts too, so they all come here."""
 
 import types
+from collections import OrderedDict
 from typing import Any
 
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, is_lazy_import
+from sot.tracer.heap.iterated import before_resize, is_iterated
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.state import Dropped
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, Value, is_constant
+
+FACTORY = object()  # The key under which a made defaultdict keeps its factory.
 
 
 def new(t: Trace, items: dict[Any, Value]) -> Made:
@@ -55,6 +59,8 @@ def _writes(t: Trace, owner: Made | Input, key: Any) -> dict[Any, Value]:
 
 
 def put(t: Trace, owner: Made | Input, key: Any, value: Value) -> None:
+    if is_iterated(t, owner) and get(t, owner, key) is NULL:
+        before_resize(t, owner)
     _writes(t, owner, key)[key] = value
 
 
@@ -62,6 +68,7 @@ def remove(t: Trace, owner: Made | Input, key: Any) -> Value:
     """The value that the key had, or NULL."""
     found = get(t, owner, key)
     if found is not NULL:
+        before_resize(t, owner)
         writes = _writes(t, owner, key)
         writes.pop(key, None)
         if type(owner) is Input:
@@ -72,17 +79,13 @@ def remove(t: Trace, owner: Made | Input, key: Any) -> Value:
 def keys(t: Trace, owner: Made | Input) -> list[Any]:
     writes = t.state.heap.get(owner, {})
     if type(owner) is Made:
-        return list(writes)
+        return [key for key in writes if key is not FACTORY]
     assert type(owner) is Input
-    real = list(dict.keys(owner.value))
-    if len(real) > MOST_ITEMS or not all(map(is_constant, real)):
-        raise Unsupported(f"only a dict with at most {MOST_ITEMS} keys, all constants, is read whole")
+    is_direct = type(owner.value) is dict or type(owner.value) is OrderedDict
+    if dict.__len__(owner.value) > MOST_ITEMS or not all(map(is_constant, dict.keys(owner.value))):
+        raise Unsupported(f"only a dict with at most {MOST_ITEMS} keys, all numbers, text or tuples, is read whole")
+    real = list(owner.value if is_direct else dict.keys(owner.value))
     t.read_keys[owner].add(None)
-    listing = t.read(real, "[*{}]", owner) if type(owner.value) is dict else t.read(real, "[*{}({})]", dict.keys, owner)
-    if any(type(key) is not str for key in real):
-        t.guards.require("[*map(type, {})] == {}", listing, list(map(type, real)))
-        t.guards.require("repr({}) == {}", listing, repr(real))
-    else:
-        t.guards.require("{} == {}", listing, real)
+    t.guard_listing(t.read(real, "[*{}]", owner) if is_direct else t.read(real, "[*{}({})]", dict.keys, owner))
     kept = [key for key in real if Dropped(key) not in writes]
     return list(dict.fromkeys([*kept, *(key for key in writes if type(key) is not Dropped)]))

@@ -1,29 +1,43 @@
 """Keeps the trace from letting go of an object whose death runs code."""
 
+import collections
+import gc
+import itertools
+import sys
 import types
 import weakref
 from typing import Any
 
 from kernels.ir.builder import Unsupported
-from sot.tracer.guards import find_owner
-from sot.tracer.values import Input, is_class
+from sot.tracer.hierarchy import find_owner
+from sot.tracer.values import is_class
 
-_DEPTH, _BREADTH = 3, 8
+_DEPTH, _BREADTH = 5, 8
+_CONTAINERS = (list, tuple, dict, set, frozenset, collections.deque)
+_FEW_REFERENCES = 5  # Its owner's, the trace's own, and those that the counting itself takes.
 
 
-def before_release(value: Any) -> None:
+def before_release(real: Any) -> None:
     """A reference to this outside object is about to go. Python must do that, or later reads could miss its effects."""
-    if _dies_visibly(value.value if type(value) is Input else value, _DEPTH):
+    if _dies_visibly(real, _DEPTH):
         raise Unsupported("releasing this object may run its finalizer")
 
 
 def _dies_visibly(real: Any, depth: int) -> bool:
     kind = type(real)
-    if kind is list or kind is tuple or kind is dict:
-        items = zip(range(_BREADTH), real.values() if kind is dict else real)
-        return depth > 0 and any(_dies_visibly(item, depth - 1) for _, item in items)
     if kind is types.FunctionType or kind is types.ModuleType or is_class(real):
         return False
     if find_owner(kind, "__del__") is not None:
         return True
-    return any(type(each) is not weakref.ref or each.__callback__ for each in weakref.getweakrefs(real))
+    if any(type(each) is not weakref.ref or each.__callback__ for each in weakref.getweakrefs(real)):
+        return True
+    return depth > 0 and any(_dies_visibly(part, depth - 1) for part in _owned_parts(real))
+
+
+def _owned_parts(real: Any) -> list[Any]:
+    """The first few of the objects that would probably die with it."""
+    base: Any = next((each for each in _CONTAINERS if issubclass(type(real), each)), None)
+    parts = gc.get_referents(real) if base is None else dict.values(real) if base is dict else base.__iter__(real)
+    first = list(itertools.islice(parts, _BREADTH))
+    del parts
+    return [part for part in first if sys.getrefcount(part) <= _FEW_REFERENCES]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from kernels.arrays import calls
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.python_numbers import python_type
 from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, as_int
@@ -13,7 +14,7 @@ from kernels.ir.builder import NeedsConstant
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.state import Appended, Built, NeedsContents
 from sot.tracer.trace import Trace
-from sot.tracer.values import NUMBERS, NUMPY_SCALARS, Input, Made, Record, Value, is_constant
+from sot.tracer.values import NUMBERS, NUMPY_SCALARS, Input, Made, Record, Text, Value, is_constant
 
 
 def new(t: Trace, items: Iterable[Value]) -> Made:
@@ -49,7 +50,7 @@ def changing(t: Trace, owner: Made | Input) -> list[Value]:
     """The items, to be changed in place."""
     current = items(t, owner)
     if type(owner) is Input:
-        before_release(owner)
+        before_release(owner.value)
         t.written_keys[owner].add(None)
         t.state.heap[owner] = list(current)
     return t.changing(owner)  # type: ignore[no-any-return]
@@ -89,7 +90,7 @@ def _element(t: Trace, item: Value) -> Any:
         return call(tuple.__new__, _element(t, (t.known(item.cls), item.items)), returns=Returns(object))
     if type(item) is Made and item.cls in (list, dict):
         return build(t, item)
-    if isinstance(item, Array | Scalar | Dim) or is_constant(item):
+    if isinstance(item, Array | Scalar | Dim | Text) or is_constant(item):
         return item
     raise NeedsConstant
 
@@ -114,7 +115,7 @@ def built_item(t: Trace, owner: Made | Input, real: Built, index: Any) -> Value:
     like = t.hints.built_lists.get(identity(owner))
     if like is None or like.shape is not None:
         raise NeedsContents
-    return call(list.__getitem__, [real.handle, index], returns=like)
+    return calls.item(real.handle, index, like)
 
 
 def built_array(t: Trace, owner: Made | Input, real: Built, function: Any) -> Value:

@@ -1,45 +1,87 @@
-"""Sets. Their order depends on their history, so the heap keeps that: a list of (method, argument) pairs."""
+"""Sets of constants."""
 
+from dataclasses import replace
 from typing import Any
 
 from kernels.ir.builder import Unsupported
-from sot.tracer.trace import Trace
+from sot.tracer.heap.iterated import before_resize
+from sot.tracer.state import SetLog
+from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, is_constant
 
+_MOST_COST = 2 * MOST_ITEMS
+_COST_OF_NESTING = 20
 
-def new(t: Trace) -> Made:
-    return t.new(set, [])
+
+def replay(log: SetLog) -> set[Any]:
+    """A real set with this history."""
+    function, *args = log.origin
+    real: set[Any] = function(*map(_real, args))
+    for method, *args in log.steps:
+        method(real, *map(_real, args))
+    return real
 
 
-def change(t: Trace, owner: Made | Input, method: Any, argument: Any) -> None:
-    """`method` is `set.add` or `set.discard` with a key, or `set.update` with a constant."""
-    if not is_constant(argument):
-        raise Unsupported("only sets of constants are traced")
+def _real(argument: Any) -> Any:
+    return replay(argument) if type(argument) is SetLog else argument
+
+
+def _cost(args: tuple[Any, ...], so_far: int = 0) -> int:
+    if any(map(_holds_input, args)):
+        raise Unsupported("only sets of numbers, text, tuples and builtin classes are traced")
+    cost = so_far + 1 + sum(each.cost + _COST_OF_NESTING for each in args if type(each) is SetLog)
+    if cost > _MOST_COST:
+        raise Unsupported("a set that takes so many steps to make is left to Python")
+    return cost
+
+
+def _holds_input(key: Any) -> bool:
+    return any(map(_holds_input, key)) if type(key) is tuple else type(key) is Input
+
+
+def new(t: Trace, function: Any = set, *args: Any) -> Made:
+    """The set that the function gives. Each argument is a constant or a log."""
+    return t.new(set, SetLog((), (function, *args), _cost(args)))
+
+
+def log_of(t: Trace, owner: Made | Input) -> SetLog:
     if type(owner) is Input:
+        raise Unsupported("the order of the result depends on the history of a set from outside")
+    return t.state.heap[owner]  # type: ignore[no-any-return]
+
+
+def change(t: Trace, owner: Made | Input, method: Any, *args: Any) -> None:
+    """An outside set takes only `add` and `discard`, with a key."""
+    before_resize(t, owner)
+    if type(owner) is Input and (method is set.add or method is set.discard):
         t.written_keys[owner].add(None)
-        t.state.heap.setdefault(owner, [])
-    t.changing(owner).append((method, argument))
+        log = t.state.heap.get(owner, SetLog())
+    else:
+        log = log_of(t, owner)
+    t.replace(owner, replace(log, steps=(*log.steps, (method, *args)), cost=_cost(args, log.cost)))
 
 
 def contains(t: Trace, owner: Made | Input, key: Any) -> bool:
-    if not is_constant(key):
-        raise Unsupported("only sets of constants are traced")
-    for method, argument in reversed(t.state.heap.get(owner, ())):
-        if key in (set(argument) if method is set.update else {argument}):
-            return method is not set.discard
+    _cost((key,))
     if type(owner) is not Input:
-        return False
+        return key in replay(log_of(t, owner))
+    for method, changed in reversed(t.state.heap.get(owner, SetLog()).steps):
+        if key in {changed}:
+            return method is set.add
     t.read_keys[owner].add(key)
     found = set.__contains__(owner.value, key)
     t.guards.require("{}({}, {}) is {}", set.__contains__, owner, key, found)
     return found
 
 
-def members(t: Trace, owner: Made | Input) -> set[Any]:
-    """A real set with the same history."""
-    if type(owner) is Input:
-        raise Unsupported("a set from outside is not read whole")
-    real: set[Any] = set()
-    for method, argument in t.state.heap[owner]:
-        method(real, argument)
-    return real
+def members(t: Trace, owner: Made | Input) -> tuple[Any, ...]:
+    """In the order of iteration."""
+    if type(owner) is not Input:
+        return tuple(replay(log_of(t, owner)))
+    is_small = set.__len__(owner.value) <= MOST_ITEMS
+    if owner in t.state.heap or not is_small or not all(map(is_constant, set.__iter__(owner.value))):
+        raise Unsupported(f"only an unchanged set of at most {MOST_ITEMS} constants is read whole")
+    t.read_keys[owner].add(None)
+    listing = t.read(list(set.__iter__(owner.value)), "[*{}({})]", set.__iter__, owner)
+    t.guard_listing(listing)
+    return tuple(listing.value)

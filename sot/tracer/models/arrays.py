@@ -1,6 +1,5 @@
 """The bridge to symbolic arrays: hands values to NumPy's functions, and takes their results back."""
 
-import copy
 import dataclasses
 import functools
 import numbers
@@ -34,6 +33,7 @@ from sot.tracer.values import (
     Method,
     Record,
     Super,
+    Text,
     Value,
     describe,
     is_constant,
@@ -108,7 +108,7 @@ class _Lowering:
         if kind is Made and value.cls is Range:
             fields = t.state.heap[value]
             return arange(*(self(fields[name]) for name in ("start", "stop", "step")))
-        if kind in (Input, Made, Function, Method, Super):
+        if kind in (Input, Made, Function, Method, Super, Text):
             raise _left_to_numpy(t, value)
         self.has_arrays |= kind is Array
         return value
@@ -277,5 +277,3 @@ def _is_scalar(t: Trace, element: Value) -> bool:
 
 polyfill(np.errstate, polyfills.ErrorState)
 polyfill(np.ndindex, polyfills.ndindex)
-polyfill(copy.copy, polyfills.shallow_copy)
-polyfill(copy.deepcopy, polyfills.deep_copy)

@@ -1,40 +1,55 @@
-"""Getting, setting and deleting attributes, with descriptors and hooks."""
+"""Getting attributes, with descriptors and hooks."""
 
 import collections
 import functools
 import math
+import operator
 import types
 from typing import Any
 
 import numpy as np
 
+from kernels.arrays import python_numbers
+from kernels.arrays.convert import numeric
 from kernels.arrays.symbolic import Symbolic
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, catching, models
 from sot.tracer.heap import dicts, fields
-from sot.tracer.models import arrays, pure
+from sot.tracer.heap.deques import max_length
+from sot.tracer.hierarchy import is_stand_in, namespace
+from sot.tracer.models import arrays, exceptions, functions, pure
+from sot.tracer.permanence import TUPLE_GETTER
 from sot.tracer.polyfills import objects, primitives
 from sot.tracer.state import Frame
-from sot.tracer.trace import TUPLE_GETTER, Trace, is_stand_in
+from sot.tracer.trace import Trace
 from sot.tracer.values import Function, Input, Made, Method, Raised, Record, Super, Value, is_class, is_immutable_class
 
 # C classes whose instances get and set attributes as `object` does.
 _ORDINARY = (object, dict, list, tuple, set, frozenset, int, float, complex, str, bytes, range, slice, property)
 _ORDINARY_TOO = (BaseException, types.SimpleNamespace, types.FunctionType, types.GeneratorType, types.CellType)
-_GENERIC = (*_ORDINARY, *_ORDINARY_TOO, functools.partial, collections.defaultdict, collections.deque)
+_GENERIC = (
+    *_ORDINARY,
+    *_ORDINARY_TOO,
+    functools.partial,
+    collections.defaultdict,
+    collections.deque,
+    operator.itemgetter,
+    operator.attrgetter,
+)
 _METHODS = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
+_ANY_VIEW: type = type({}.keys())  # It has every public attribute that a view or an iterator has.
 _NAMES = frozenset({"__name__", "__qualname__", "__module__", "__doc__"})
 _CLASS_FACTS = _NAMES | {"__mro__", "__bases__", "__flags__"}
-_FUNCTION_FACTS = _NAMES | {"__defaults__", "__code__", "__kwdefaults__"}
+_FUNCTION_FACTS = functions.WRAPPED | {"__defaults__", "__code__", "__kwdefaults__"}
 
 
-def _name(t: Trace, name: Value) -> str:
+def name_of(t: Trace, name: Value) -> str:
     text = t.constant(name)
     return text if type(text) is str else t.fail(TypeError)
 
 
-def _is_generic(hook: Value) -> bool:
+def is_generic(hook: Value) -> bool:
     return type(hook) is types.WrapperDescriptorType and hook.__objclass__ in _GENERIC
 
 
@@ -42,15 +57,17 @@ def _is_generic(hook: Value) -> bool:
 def get(t: Trace, obj: Value, name: Value, default: Value = NULL, /) -> Value:
     if default is not NULL:
         return catching(t, AttributeError, default, lambda: get(t, obj, name))
-    original, obj, name = obj, t.resolve(obj), _name(t, name)
+    original, obj, name = obj, t.resolve(obj), name_of(t, name)
     if arrays.is_numpy(obj):
         return arrays.attribute(t, obj, name)
     if type(obj) is types.ModuleType:
         return _of_module(t, obj, name)
     if type(obj) is Super:
         return _of_super(t, obj, name)
-    if type(obj) in (Method, Function):
-        return _of_callable(t, obj, name)
+    if type(obj) is Function:
+        return functions.get(t, obj, name)
+    if type(obj) is Method:
+        return functions.of_method(t, obj, name)
     cls = t.type_of(obj)
     if method := arrays.random_method(cls, name):
         return Method(method, obj)
@@ -59,20 +76,20 @@ def get(t: Trace, obj: Value, name: Value, default: Value = NULL, /) -> Value:
     if issubclass(cls, np.dtype | np.finfo | np.iinfo) and pure.plain(t, obj) is not NULL:
         return pure.attempt(t, getattr, obj, name) if hasattr(t.constant(obj), name) else t.fail(AttributeError)
     getter, hook = t.lookup(cls, "__getattribute__"), t.lookup(cls, "__getattr__")
-    if _is_generic(getter):
+    if is_generic(getter):
         getter = object.__getattribute__
     try:
         result = call(t, getter, original, name)
     except Raised as raised:
         if hook is NULL or AttributeError not in t.order_of(raised.exception.cls):
             raise
-        return call(t, _bound_hook(t, hook, obj), name)
+        return call(t, bound_hook(t, hook, obj), name)
     if hook is not NULL and type(result) is Frame:
-        return call(t, objects.get_with_hook, getter, _bound_hook(t, hook, obj), obj, name)
+        return call(t, objects.get_with_hook, getter, bound_hook(t, hook, obj), obj, name)
     return result
 
 
-def _bound_hook(t: Trace, hook: Value, obj: Value) -> Method:
+def bound_hook(t: Trace, hook: Value, obj: Value) -> Method:
     if t.type_of(hook) not in _METHODS:
         raise Unsupported("an attribute hook is not a plain method")
     return Method(t.resolve(hook), obj)
@@ -89,17 +106,9 @@ def _of_module(t: Trace, module: types.ModuleType, name: str) -> Value:
     found = names if name == "__dict__" else dicts.get(t, names, name)
     if found is NULL:
         if hasattr(types.ModuleType, name) or dicts.get(t, names, "__getattr__") is not NULL:
-            raise Unsupported(f"{module.__name__}.{name} is found by a hook")
+            raise Unsupported(f"the module's {name} is found by a hook")
         t.fail(AttributeError)
     return t.constant(found) if module in (np, math) and t.type_of(found) is float else found
-
-
-def _of_callable(t: Trace, obj: Function | Method, name: str) -> Value:
-    if type(obj) is Method and name in ("__self__", "__func__") and t.type_of(obj) is types.MethodType:
-        return obj.receiver if name == "__self__" else obj.function
-    if type(obj) is Function and name in ("__name__", "__qualname__"):
-        return obj.code.co_name if name == "__name__" else obj.code.co_qualname
-    raise Unsupported(f"the {name} of a new function or method is left to Python")
 
 
 def _of_super(t: Trace, proxy: Super, name: str) -> Value:
@@ -148,40 +157,64 @@ def instance_dict(t: Trace, obj: Value) -> Value:
         types.GetSetDescriptorType,
         types.MemberDescriptorType,
     )
-    if type(obj) is Record:
-        return dicts.new(t, {})
+    if type(obj) is Record or (type(obj) is Made and cls is collections.OrderedDict):
+        return NULL  # It would be empty.
     if not is_plain or type(obj) not in (Made, Input):
         raise Unsupported(f"the attributes of a {cls.__name__} are left to Python")
-    found = fields.get(t, obj, "__dict__", _is_generic(t.lookup(cls, "__getattribute__")))
+    found = fields.get(t, obj, "__dict__", is_generic(t.lookup(cls, "__getattribute__")))
     if found is NULL:
         fields.put(t, obj, "__dict__", found := dicts.new(t, {}))
     return found
 
 
-def _is_data_descriptor(t: Trace, found: Value) -> bool:
+def is_data_descriptor(t: Trace, found: Value) -> bool:
     kind = t.type_of(found)
     return t.lookup(kind, "__set__") is not NULL or t.lookup(kind, "__delete__") is not NULL
 
 
+def _overrides(t: Trace, found: Value) -> bool:
+    """Whether it is read in preference to the instance's own attribute."""
+    return is_data_descriptor(t, found) and t.lookup(t.type_of(found), "__get__") is not NULL
+
+
 @models(object.__getattribute__)
 def _generic_get(t: Trace, obj: Value, name: Value, /) -> Value:
-    name, cls = _name(t, name), t.type_of(obj)
+    name, cls = name_of(t, name), t.type_of(obj)
+    if issubclass(cls, type):
+        raise Unsupported("object.__getattribute__ of a class is left to Python")
     found = t.lookup(cls, name)
-    if found is not NULL and _is_data_descriptor(t, found) and t.lookup(t.type_of(found), "__get__") is not NULL:
+    if is_stand_in(cls) and (found is NULL or not t.state.frames[-1].internal):
+        _require_shown(t, cls, name, found)
+    if found is not NULL and _overrides(t, found):
         return bind(t, found, obj, cls, name)
     names = instance_dict(t, t.resolve(obj))
     if names is not NULL and (own := dicts.get(t, names, name)) is not NULL:
         return own
-    if found is NULL and is_stand_in(cls):
-        raise Unsupported(f"the {name} of this builtin object is left to Python")
     return t.fail(AttributeError) if found is NULL else bind(t, found, obj, cls)
+
+
+def _require_shown(t: Trace, cls: type, name: str, found: Value) -> None:
+    """The user's code must see the attributes of the builtin, and not those of its stand-in."""
+    if found is not NULL and name in ("__iter__", "__next__", "__len__", *namespace(cls).get("shows", ())):
+        return
+    real = namespace(cls).get("stands_for")
+    if real is types.UnionType or name.startswith("__") or hasattr(real or _ANY_VIEW, name):
+        raise Unsupported(f"the {name} of this builtin object is left to Python")
+    t.fail(AttributeError)
+
+
+@models(vars)
+def _variables(t: Trace, obj: Value, /) -> Value:
+    if not t.type_of(obj).__dictoffset__ or t.lookup(t.type_of(obj), "__dict__") is NULL:
+        raise Unsupported("`vars` of this object is left to Python")
+    return get(t, obj, "__dict__")
 
 
 @models(type.__getattribute__)
 def _of_class(t: Trace, obj: Value, name: Value, /) -> Value:
-    name, cls, meta = _name(t, name), t.pin(obj), t.type_of(obj)
+    name, cls, meta = name_of(t, name), t.pin(obj), t.type_of(obj)
     on_meta = t.lookup(meta, name)
-    if on_meta is not NULL and _is_data_descriptor(t, on_meta):
+    if on_meta is not NULL and _overrides(t, on_meta):
         if name in _CLASS_FACTS and type(on_meta) is not Input:
             real = getattr(cls, name)
             is_fixed = is_immutable_class(cls) and name != "__doc__"
@@ -205,7 +238,7 @@ def bind(t: Trace, found: Value, obj: Value, cls: type, name: str = "") -> Value
     if kind is types.ClassMethodDescriptorType:
         return Method(t.resolve(found), t.known(cls))
     if kind is staticmethod or kind is classmethod:
-        function = _part(t, found, "__func__")
+        function = part(t, found, "__func__")
         if kind is classmethod and t.type_of(function) is not types.FunctionType:
             raise Unsupported("a classmethod wraps something that is not a function")
         return function if kind is staticmethod else Method(t.resolve(function), t.known(cls))
@@ -214,8 +247,10 @@ def bind(t: Trace, found: Value, obj: Value, cls: type, name: str = "") -> Value
     if getter is NULL or (is_builtin and obj is NULL):
         return found
     if getter is vars(property)["__get__"]:
-        function = t.resolve(_part(t, found, "fget"))
-        return found if obj is NULL else t.fail(AttributeError) if function is None else call(t, function, obj)
+        if obj is NULL:
+            return found
+        function = t.resolve(part(t, found, "fget"))
+        return t.fail(AttributeError) if function is None else call(t, function, obj)
     if kind is TUPLE_GETTER:
         return call(t, tuple.__getitem__, obj, t.resolve(found).__reduce__()[1][0])
     if is_builtin:
@@ -223,86 +258,39 @@ def bind(t: Trace, found: Value, obj: Value, cls: type, name: str = "") -> Value
     return call(t, getter, found, None if obj is NULL else obj, t.known(cls))
 
 
-def _part(t: Trace, owner: Value, name: str) -> Value:
+def part(t: Trace, owner: Value, name: str) -> Value:
     return fields.get(t, owner, name) if type(owner) is Input else getattr(owner, name)
 
 
-def _is_slot(t: Trace, found: Value, name: str) -> bool:
+def is_slot(t: Trace, found: Value, name: str) -> bool:
     """Whether the descriptor is the plain field of that very name."""
-    return t.type_of(found) is types.MemberDescriptorType and t.constant(_part(t, found, "__name__")) == name
+    return t.type_of(found) is types.MemberDescriptorType and t.constant(part(t, found, "__name__")) == name
 
 
 def _field(t: Trace, found: Value, obj: Value, cls: type, name: str) -> Value:
     if name == "__class__" and found is vars(object)["__class__"] and not is_stand_in(cls):
         return t.known(cls)
-    if name == "__dict__" and type(obj) is not Record and not issubclass(cls, type):
-        return instance_dict(t, obj)
+    if name == "__dict__" and not issubclass(cls, type) and (names := instance_dict(t, obj)) is not NULL:
+        return names
     if type(obj) is slice:
         return getattr(obj, name)
     if pure.plain(t, obj, allow_list=False) is not NULL and not is_class(obj):
         return pure.attempt(t, getattr, obj, name)
-    if type(obj) is Made and issubclass(cls, BaseException):
-        contents = t.state.heap[obj]
-        if "args" in contents and (name == "args" or (name == "value" and cls is StopIteration)):
-            return contents["args"] if name == "args" else (*contents["args"], None)[0]
-    elif type(obj) in (Made, Input) and (
-        _is_slot(t, found, name) or (cls is types.FunctionType and name in _FUNCTION_FACTS)
-    ):
-        is_direct = _is_generic(t.lookup(cls, "__getattribute__")) and t.lookup(cls, "__getattr__") is NULL
+    if type(obj) is Made and issubclass(cls, BaseException) and type(found) is not Input:
+        return exceptions.field(t, obj, name)
+    if cls is collections.deque and name == "maxlen":
+        return max_length(t, obj)
+    if type(obj) is Made and cls is collections.defaultdict and name == "default_factory":
+        return dicts.get(t, obj, dicts.FACTORY)
+    is_opaque = type(obj) is Made and is_immutable_class(cls)
+    is_field = is_slot(t, found, name) or (cls is types.FunctionType and name in _FUNCTION_FACTS)
+    if type(obj) in (Made, Input) and is_field and not is_opaque:
+        is_direct = is_generic(t.lookup(cls, "__getattribute__")) and t.lookup(cls, "__getattr__") is NULL
         value = fields.get(t, obj, name, is_direct)
         return t.fail(AttributeError) if value is NULL else value
-    elif isinstance(obj, Symbolic) and name in ("real", "imag"):
-        return arrays.run(
-            t, name, lambda number: arrays.python_numbers.as_python(getattr(arrays.numeric(number), name)), obj
-        )
+    if isinstance(obj, Symbolic) and name in ("real", "imag"):
+        return arrays.run(t, name, lambda number: python_numbers.as_python(getattr(numeric(number), name)), obj)
     raise Unsupported(f"the {name} of a {cls.__name__} is left to Python")
-
-
-@models(setattr)
-def _set(t: Trace, obj: Value, name: Value, value: Value, /) -> Value:
-    return _change(t, obj, name, "__setattr__", value)
-
-
-@models(delattr)
-def _delete(t: Trace, obj: Value, name: Value, /) -> Value:
-    return _change(t, obj, name, "__delattr__")
-
-
-def _change(t: Trace, obj: Value, name: Value, hook_name: str, *value: Value) -> Value:
-    obj, name = t.resolve(obj), _name(t, name)
-    if type(obj) is types.ModuleType and not hasattr(types.ModuleType, name):
-        return _change_item(t, dicts.of_module(t, obj), name, value)
-    hook = t.lookup(t.type_of(obj), hook_name)
-    if _is_generic(hook):
-        return _generic_change(t, obj, name, *value)
-    return call(t, objects.discard_result, _bound_hook(t, hook, obj), name, *value)
-
-
-@models(object.__setattr__, object.__delattr__)
-def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Value:
-    obj, name, cls = t.resolve(obj), _name(t, name), t.type_of(obj)
-    if type(obj) not in (Made, Input) or issubclass(cls, type | BaseException) or len(value) > 1:
-        raise Unsupported(f"changing an attribute of a {cls.__name__} is left to Python")
-    found = t.lookup(cls, name)
-    if found is NULL or not _is_data_descriptor(t, found):
-        names = instance_dict(t, obj)
-        return t.fail(AttributeError) if names is NULL else _change_item(t, names, name, value)
-    if _is_slot(t, found, name) and (type(found) is Input or is_stand_in(cls)):
-        if not value and fields.get(t, obj, name, is_direct=False) is NULL:
-            t.fail(AttributeError)
-        return fields.put(t, obj, name, value[0] if value else NULL)
-    method = t.lookup(t.type_of(found), "__set__" if value else "__delete__")
-    if method is vars(property)["__set__" if value else "__delete__"]:
-        function = t.resolve(_part(t, found, "fset" if value else "fdel"))
-        return t.fail(AttributeError) if function is None else call(t, objects.discard_result, function, obj, *value)
-    return t.fail(AttributeError) if method is NULL else call(t, objects.discard_result, method, found, obj, *value)
-
-
-def _change_item(t: Trace, names: Made | Input, name: str, value: tuple[Value, ...]) -> None:
-    if value:
-        dicts.put(t, names, name, value[0])
-    elif dicts.remove(t, names, name) is NULL:
-        t.fail(AttributeError)
 
 
 def special(t: Trace, obj: Value, name: str) -> Value:
@@ -310,7 +298,7 @@ def special(t: Trace, obj: Value, name: str) -> Value:
     cls = t.type_of(obj)
     found = t.lookup(cls, name)
     if found is NULL:
-        if is_stand_in(cls) and name not in ("__bool__", "__contains__", "__next__"):
+        if is_stand_in(cls) and name not in ("__bool__", "__contains__", "__next__", "__length_hint__"):
             raise Unsupported(f"{name} of this builtin object is left to Python")
         return NULL
     if t.type_of(found) not in _METHODS:

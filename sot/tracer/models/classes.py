@@ -1,21 +1,21 @@
 """Making instances, and asking about types."""
 
 import abc
-import functools
 import inspect
 import types
 
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
-from sot.tracer.calls import call, models, polyfill
-from sot.tracer.guards import namespace
+from sot.tracer.calls import call, models
 from sot.tracer.heap import dicts
-from sot.tracer.models import iteration
+from sot.tracer.hierarchy import is_stand_in, namespace
+from sot.tracer.models import exceptions, iteration
 from sot.tracer.polyfills import builtins, objects
-from sot.tracer.trace import Trace, is_stand_in
-from sot.tracer.values import Input, Record, Value, describe, is_class, is_immutable_class
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input, Made, Record, Value, describe, is_class, is_immutable_class
 
 _STANDARD_ABCS = ("collections.abc", "numbers")
+_CAN_BE_A_BASE = 1 << 10
 
 
 def _class(t: Trace, value: Value) -> type:
@@ -37,9 +37,7 @@ def visible_type(t: Trace, value: Value) -> type:
 
 @models(type)
 def _type(t: Trace, value: Value, /) -> Value:
-    cls = t.type_of(value)
-    is_ours = is_stand_in(cls) and t.state.frames[-1].code.co_filename == objects.__file__
-    return t.known(cls if is_ours else visible_type(t, value))
+    return t.known(visible_type(t, value))
 
 
 @models(type.__call__)
@@ -49,18 +47,13 @@ def _construct(t: Trace, cls_value: Value, /, *args: Value, **kwargs: Value) -> 
     if t.lookup(cls, "__del__") is not NULL:
         raise Unsupported(f"a {cls.__name__} has a finalizer")
     if issubclass(cls, BaseException):
-        if (
-            Input in (type(new), type(init))
-            or kwargs
-            or issubclass(cls, OSError | BaseExceptionGroup | SyntaxError | UnicodeError)
-        ):
-            raise Unsupported(f"making a {cls.__name__} is left to Python")
-        return t.new(cls, {"args": args})
+        return exceptions.construct(t, cls, args, kwargs)
     if is_immutable_class(cls):
         raise Unsupported(f"{describe(cls)} cannot be traced")
-    if (args or kwargs) and new is object.__new__ and init is object.__init__:
-        t.fail(TypeError)
-    return call(t, objects.construct, cls_value, *args, **kwargs)
+    if new is not object.__new__:
+        return call(t, objects.construct, cls_value, *args, **kwargs)
+    made = _new(t, cls_value, *args, **kwargs)
+    return made if init is object.__init__ else call(t, objects.initialised, made, *args, **kwargs)
 
 
 def _require_layout_of(t: Trace, cls: type, base: type) -> None:
@@ -100,7 +93,7 @@ def _new_tuple(t: Trace, cls_value: Value, iterable: Value = (), /) -> Value:
     _require_layout_of(t, cls, tuple)
     if items is None:
         return call(t, builtins.then, tuple, tuple.__new__, iterable, cls_value)
-    return Record(cls, items)
+    return items if cls is tuple else Record(cls, items)
 
 
 @models(types.SimpleNamespace)
@@ -108,7 +101,29 @@ def _namespace(t: Trace, /, **attributes: Value) -> Value:
     return t.new(types.SimpleNamespace, {"__dict__": dicts.new(t, attributes)})
 
 
-polyfill(functools.partial.__call__, objects.call_partial)
+def _members(t: Trace, value: Value) -> tuple[Value, ...] | None:
+    """Of a union of classes."""
+    if type(value) is Made and value.cls is objects.Union:
+        return t.state.heap[value]["members"]  # type: ignore[no-any-return]
+    if type(value) is Input and t.type_of(value) is types.UnionType:
+        return t.items(t.read(value.value.__args__, "{}.__args__", value))
+    return None
+
+
+def union(t: Trace, *operands: Value) -> Value:
+    """`a | b` of distinct classes, or NULL for anything else."""
+    members = [each for operand in operands for each in _members(t, operand) or (operand,)]
+    classes = [each for each in members if each is not None]
+    if not classes or not all(t.lookup(t.type_of(each), "__or__") is vars(type)["__or__"] for each in classes):
+        return NULL
+    if not all(
+        t.lookup(t.type_of(each), name) is t.lookup(type, name) for each in classes for name in ("__ror__", "__eq__")
+    ):
+        return NULL
+    distinct = {id(types.NoneType if each is None else t.pin(each)) for each in members}
+    if len(distinct) < len(members):
+        raise Unsupported("a union that repeats a class is left to Python")
+    return t.new(objects.Union, {"members": tuple(types.NoneType if each is None else each for each in members)})
 
 
 @models(type.__subclasscheck__)
@@ -119,15 +134,17 @@ def _inherits(t: Trace, base: Value, derived: Value, /) -> bool:
 
 def _matches(t: Trace, cls: type, kinds: Value, hook_name: str) -> bool:
     kinds = t.resolve(kinds)
-    if t.type_of(kinds) is types.UnionType:
-        kinds = t.read(kinds.value.__args__, "{}.__args__", kinds) if type(kinds) is Input else kinds.__args__
-    if type(t.resolve(kinds)) is tuple:
-        return any(_matches(t, cls, each, hook_name) for each in t.resolve(kinds))
+    if (members := kinds if type(kinds) is tuple else _members(t, kinds)) is not None:
+        return any(_matches(t, cls, each, hook_name) for each in members)
     wanted = _class(t, kinds)
-    if wanted is cls or t.lookup(t.type_of(kinds), hook_name) is vars(type)[hook_name]:
+    hook = t.lookup(t.type_of(kinds), hook_name)
+    is_plain = hook is vars(type)[hook_name]
+    if is_stand_in(cls) and not (is_plain and wanted.__flags__ & _CAN_BE_A_BASE):
+        raise Unsupported("the type of this builtin object is left to Python")
+    if is_plain or (wanted is cls and hook_name == "__instancecheck__"):
         return any(each is wanted for each in t.order_of(cls))
-    is_standard = type(wanted) is abc.ABCMeta and wanted.__module__ in _STANDARD_ABCS
-    if not (is_standard or (type(wanted) is abc.ABCMeta and any(each is wanted for each in t.order_of(cls)))):
+    has_own_test = t.lookup(wanted, "__subclasshook__") is not vars(object)["__subclasshook__"]
+    if type(wanted) is not abc.ABCMeta or (has_own_test and wanted.__module__ not in _STANDARD_ABCS):
         raise Unsupported(f"{wanted.__name__} has its own test of membership")
     answer = issubclass(cls, wanted)
     t.guards.require("issubclass({}, {}) is {}", t.known(cls), kinds, answer)
@@ -137,8 +154,7 @@ def _matches(t: Trace, cls: type, kinds: Value, hook_name: str) -> bool:
 @models(isinstance)
 def _is_instance(t: Trace, value: Value, kinds: Value, /) -> bool:
     cls = t.type_of(value)
-    if is_stand_in(cls) and not t.state.frames[-1].internal:
-        cls = visible_type(t, value)
+    cls = namespace(cls).get("stands_for", cls) if is_stand_in(cls) else cls
     if _matches(t, cls, kinds, "__instancecheck__"):
         return True
     is_disguised = t.lookup(cls, "__class__") is not vars(object)["__class__"]

@@ -1,30 +1,84 @@
-"""The `raise` statement."""
+"""Making and raising exceptions."""
+
+import functools
+import types
+from typing import Any
 
 from kernels.ir.builder import Unsupported
-from sot.tracer.calls import call, models
-from sot.tracer.polyfills import primitives
+from sot.tracer.calls import FAMILIES, Model, call, models
+from sot.tracer.polyfills import objects, primitives
 from sot.tracer.trace import Trace
-from sot.tracer.values import Made, Raised, Value
+from sot.tracer.values import Input, Made, Raised, Value, is_immutable_class
+
+_PARSE_ARGUMENTS = (OSError, BaseExceptionGroup, SyntaxError, UnicodeError)
+_HAVE_FIELDS = (*_PARSE_ARGUMENTS, StopIteration, SystemExit, ImportError, AttributeError, NameError)
+
+
+def construct(t: Trace, cls: type, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    has_own_init = type(t.lookup(cls, "__init__")) is Input
+    is_foreign = any(is_immutable_class(base) and base.__module__ != "builtins" for base in t.order_of(cls))
+    is_odd = issubclass(cls, _HAVE_FIELDS) if has_own_init else bool(kwargs) or issubclass(cls, _PARSE_ARGUMENTS)
+    if is_foreign or is_odd or type(t.lookup(cls, "__new__")) is Input:
+        raise Unsupported(f"making a {cls.__name__} is left to Python")
+    made = t.new(cls, {"args": args})
+    return call(t, objects.initialised, made, *args, **kwargs) if has_own_init else made
+
+
+def _initialise(owner: type, t: Trace, exception: Value, /, *args: Value) -> None:
+    if type(exception) is not Made or not issubclass(exception.cls, owner) or issubclass(exception.cls, _HAVE_FIELDS):
+        raise Unsupported("initialising this exception is left to Python")
+    t.changing(exception)["args"] = args
+
+
+def _find(function: Any) -> Model | None:
+    is_init = type(function) is types.WrapperDescriptorType and function.__name__ == "__init__"
+    if is_init and issubclass(function.__objclass__, BaseException):
+        return functools.partial(_initialise, function.__objclass__)
+    return None
+
+
+FAMILIES.append(_find)
+
+
+def field(t: Trace, exception: Made, name: str) -> Value:
+    contents = t.state.heap[exception]
+    if name == "__traceback__":
+        return contents.get(name)
+    if "args" in contents and name == "args":
+        return contents["args"]
+    if "args" in contents and name == "value" and exception.cls is StopIteration:
+        return (*contents["args"], None)[0]
+    raise Unsupported(f"the {name} of this {exception.cls.__name__} is left to Python")
+
+
+def mark_raised(t: Trace, exception: Made) -> None:
+    """Causes, contexts and tracebacks are not kept. The stand-in for the traceback can only be passed around."""
+    traceback = t.new(types.TracebackType, {})
+    traceback.origin, traceback.anchor = exception.origin, exception.anchor
+    t.changing(exception)["__traceback__"] = traceback
+
+
+def is_exception_class(t: Trace, value: Value) -> bool:
+    return issubclass(t.type_of(value), type) and BaseException in t.order_of(t.pin(value))
 
 
 def raising(t: Trace, *operands: Value) -> Raised:
-    """Causes, contexts and tracebacks are not kept: an exception that has been raised never leaves the trace."""
+    """With no operand, the exception being handled; a second one is the cause."""
     if not operands:
         if t.state.handling is None:
             raise Unsupported("the exception being handled comes from outside")
         return Raised(t.state.handling)
-    exception, *_ = [_instance(t, each) for each in operands if each is not None] or [t.fail(TypeError)]
-    if operands[0] is None:
-        t.fail(TypeError)
-    t.changing(exception)["raised"] = True
+    exception = _instance(t, operands[0])
+    if len(operands) > 1 and t.resolve(operands[1]) is not None:
+        _instance(t, operands[1])
     return Raised(exception)
 
 
 def _instance(t: Trace, value: Value) -> Made:
-    if issubclass(t.type_of(value), type) and issubclass(t.pin(value), BaseException):
+    if is_exception_class(t, value):
         value = call(t, value)
     if type(value) is not Made or not issubclass(value.cls, BaseException):
-        raise Unsupported("raising this object is left to Python")
+        raise Unsupported("raising an object that the trace did not make is left to Python")
     return value
 
 

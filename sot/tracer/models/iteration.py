@@ -1,7 +1,6 @@
 """`iter`, `next`, ranges, unpacking, and the builtins that consume iterables."""
 
 import functools
-import itertools
 import math
 import operator
 import sys
@@ -15,9 +14,9 @@ from kernels.ir import sizes
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, catching, models, polyfill
-from sot.tracer.guards import find_owner
 from sot.tracer.heap import lists, sets
-from sot.tracer.models import arrays, attributes, pure
+from sot.tracer.hierarchy import find_owner
+from sot.tracer.models import arrays, attributes, pure, tables
 from sot.tracer.polyfills import builtins, containers, iterators, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import MOST_ITEMS, Trace
@@ -54,8 +53,8 @@ def known_items(t: Trace, value: Value) -> tuple[Value, ...] | None:
     if type(value) in (str, bytes, range, frozenset):
         return tuple(value) if len(value[: MOST_ITEMS + 1] if type(value) is range else value) <= MOST_ITEMS else None
     method = t.lookup(t.type_of(value), "__iter__")
-    if method is set.__iter__ and type(value) is Made:
-        return tuple(sets.members(t, value))
+    if method is set.__iter__:
+        return sets.members(t, value)
     return base_items(t, value) if method is tuple.__iter__ or method is list.__iter__ else None
 
 
@@ -74,8 +73,6 @@ def _iter(t: Trace, value: Value, /) -> Value:
         _refuse_ragged(t, value)
     if cls in (tuple, list, str, bytes) or (type(value) is Array and value.ndim):
         return _stand_in(t, iterators.SequenceIterator, sequence=original, index=0)
-    if cls is frozenset or (cls is set and type(value) is Made):
-        return _stand_in(t, iterators.SequenceIterator, sequence=known_items(t, value), index=0)
     if _is_builtin_iterator(cls):
         return original
     method = attributes.special(t, value, "__iter__")
@@ -126,6 +123,10 @@ def _is_builtin_iterator(cls: type) -> bool:
 def _refuse_ragged(t: Trace, source: Input) -> None:
     """Unrolling such a loop would compile its body again and again."""
     real = source.value
+    if _is_numeric(source):
+        return
+    if len(real) > MOST_ITEMS:
+        t.items(source)
     other_lengths = len(t.history.seen[source.path] - {len(real)})
     t.specialised[source.path] = len(real)
     if other_lengths >= _MOST_LENGTHS:
@@ -155,6 +156,12 @@ def _example(value: Value) -> int | None:
     return value.value if type(value) is Input else sizes.example(value.size) if isinstance(value, Dim) else value
 
 
+def _is_numeric(sequence: Value) -> bool:
+    if type(sequence) is Input and type(sequence.value) is list:
+        return len(sequence.value) > _SHORT and tables.number_type(sequence.value) is not None
+    return type(sequence) is Array
+
+
 @models(primitives.has_next)
 def _has_next(t: Trace, iterator: Made) -> Value:
     fields = t.state.heap[iterator]
@@ -163,7 +170,7 @@ def _has_next(t: Trace, iterator: Made) -> Value:
     else:
         at, stop, step = fields["index"], call(t, len, fields["sequence"]), 1
     at, stop, step = t.resolve(at), t.resolve(stop), t.constant(step)
-    if iterator.cls is iterators.RangeIterator or type(t.resolve(fields["sequence"])) is Array:
+    if iterator.cls is iterators.RangeIterator or _is_numeric(t.resolve(fields["sequence"])):
         first, last = _example(at), _example(stop)
         count = None if first is None or last is None else max(0, -((first - last) // step))
         t.paths.note_length(count, type(at) is type(stop) is int)
@@ -272,9 +279,8 @@ pure.unless_plain(*_FOLDS)(lambda t, function, /, *args, **kwargs: call(t, _FOLD
 polyfill(sorted, builtins.sorted_)
 polyfill(functools.reduce, builtins.reduce)
 polyfill(reversed, iterators.reverse)
-polyfill(list.__reversed__, iterators.Reversed)
+polyfill(list.__reversed__, iterators.reverse_list)
 polyfill(enumerate, iterators.Enumerate)
 polyfill(zip, iterators.Zip)
 polyfill(map, iterators.Map)
 polyfill(filter, iterators.Filter)
-polyfill(itertools.chain, iterators.Chain)

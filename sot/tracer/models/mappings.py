@@ -1,31 +1,56 @@
-"""The methods of dicts and sets."""
+"""The methods of dicts, OrderedDict and defaultdict included."""
 
-import collections
-from typing import Any
+from collections import OrderedDict, defaultdict
 
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
-from sot.tracer.heap import dicts, sets
-from sot.tracer.polyfills import containers, iterators, objects
+from sot.tracer.heap import dicts
+from sot.tracer.polyfills import containers, primitives
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value
 
 
-def _own(t: Trace, value: Value, base: type = dict) -> Made | Input:
-    if issubclass(t.type_of(value), collections.OrderedDict):
-        raise Unsupported("an OrderedDict is left to Python")
-    return t.resolve(value) if issubclass(t.type_of(value), base) else t.fail(TypeError)  # type: ignore[no-any-return]
+def _own(t: Trace, value: Value) -> Made | Input:
+    cls = t.type_of(value)
+    if issubclass(cls, OrderedDict) and cls is not OrderedDict:
+        raise Unsupported("a subclass of OrderedDict is left to Python")
+    owner: Made | Input = t.resolve(value) if issubclass(cls, dict) else t.fail(TypeError)
+    return owner
 
 
-def _resizing(t: Trace, owner: Made | Input, key: Any, removes: bool) -> None:
-    """An iterator over the dict would notice a key coming or going, and the stand-in for it does not."""
-    for other, fields in t.state.heap.items():
-        is_iterating = (
-            type(other) is Made and other.cls is iterators.DictIterator and t.resolve(fields.get("mapping")) is owner
-        )
-        if is_iterating and (removes or dicts.get(t, owner, key) is NULL):
-            raise Unsupported("a dict changes size while it is being iterated")
+def _of_both(name: str) -> tuple[object, ...]:
+    """An OrderedDict differs from a dict only in how it is rebuilt."""
+    return getattr(dict, name), getattr(OrderedDict, name)
+
+
+def keywords(t: Trace, mapping: Value) -> dict[str, Value]:
+    """What `**` passes."""
+    if t.type_of(mapping) is not dict:
+        raise Unsupported("`**` of something that is not a dict is left to Python")
+    items = {key: dicts.get(t, mapping, key) for key in dicts.keys(t, mapping)}
+    if not all(type(key) is str for key in items):
+        raise Unsupported("`**` of keys that are not plain text is left to Python")
+    return items
+
+
+@models(dict)
+def _dict(t: Trace, /, *args: Value, **items: Value) -> Value:
+    return call(t, containers.filled, dicts.new(t, {}), *args, **items) if args else dicts.new(t, items)
+
+
+@models(OrderedDict, OrderedDict.copy)
+def _ordered_dict(t: Trace, /, *args: Value, **items: Value) -> Value:
+    if args and issubclass(t.type_of(args[0]), dict) and t.type_of(args[0]) not in (dict, OrderedDict):
+        raise Unsupported("an OrderedDict of a subclass of dict is left to Python")
+    return call(t, containers.filled, t.new(OrderedDict, {}), *args, **items)
+
+
+@models(defaultdict)
+def _default_dict(t: Trace, factory: Value = None, /, *args: Value, **items: Value) -> Value:
+    if t.resolve(factory) is not None and not call(t, callable, factory):
+        t.fail(TypeError)
+    return call(t, containers.filled, t.new(defaultdict, {dicts.FACTORY: factory}), *args, **items)
 
 
 @models(intrinsics.build_dict)
@@ -35,7 +60,7 @@ def _build(t: Trace, *parts: Value) -> Value:
 
 @models(intrinsics.build_const_key_dict)
 def _build_with_keys(t: Trace, *parts: Value) -> Value:
-    return dicts.new(t, dict(zip(t.key(parts[-1]), parts)))  # type: ignore[call-overload]
+    return dicts.new(t, dict(zip(t.key(parts[-1]), parts)))
 
 
 @models(dict.__getitem__)
@@ -55,40 +80,38 @@ def _contains(t: Trace, mapping: Value, key: Value, /) -> bool:
     return _get(t, mapping, key, NULL) is not NULL
 
 
-@models(dict.__setitem__)
+@models(*_of_both("__setitem__"))
 def _set_item(t: Trace, mapping: Value, key: Value, value: Value, /) -> None:
-    owner, key = _own(t, mapping), t.key(key)
-    _resizing(t, owner, key, removes=False)
-    dicts.put(t, owner, key, value)
+    dicts.put(t, _own(t, mapping), t.key(key), value)
 
 
-@models(dict.setdefault)
+@models(*_of_both("setdefault"))
 def _set_default(t: Trace, mapping: Value, key: Value, default: Value = None, /) -> Value:
     if not _contains(t, mapping, key):
         _set_item(t, mapping, key, default)
     return _get(t, mapping, key)
 
 
-@models(dict.pop)
+@models(*_of_both("pop"))
 def _pop(t: Trace, mapping: Value, key: Value, default: Value = NULL, /) -> Value:
-    owner, key = _own(t, mapping), t.key(key)
-    _resizing(t, owner, key, removes=True)
-    found = dicts.remove(t, owner, key)
-    return found if found is not NULL else t.fail(KeyError) if default is NULL else default
+    found = dicts.remove(t, _own(t, mapping), t.key(key))
+    if found is NULL and default is NULL:
+        t.fail(KeyError)
+    return default if found is NULL else found
 
 
-@models(dict.__delitem__)
+@models(*_of_both("__delitem__"))
 def _delete_item(t: Trace, mapping: Value, key: Value, /) -> None:
     _pop(t, mapping, key)
 
 
-@models(dict.clear)
+@models(*_of_both("clear"))
 def _clear(t: Trace, mapping: Value, /) -> None:
     for key in _keys(t, mapping):
         _pop(t, mapping, key)
 
 
-@models(iterators.key_tuple)
+@models(primitives.key_tuple)
 def _keys(t: Trace, mapping: Value, /) -> tuple[Value, ...]:
     return tuple(dicts.keys(t, _own(t, mapping)))
 
@@ -100,12 +123,12 @@ def _length(t: Trace, mapping: Value, /) -> int:
 
 @models(dict.copy)
 def _copy(t: Trace, mapping: Value, /) -> Value:
-    if t.lookup(t.type_of(mapping), "__iter__") is not dict.__iter__:
+    if t.lookup(t.type_of(mapping), "__iter__") not in _of_both("__iter__"):
         raise Unsupported("copying this mapping is left to Python")
     return dicts.new(t, {key: _get(t, mapping, key) for key in _keys(t, mapping)})
 
 
-@models(dict.update)
+@models(*_of_both("update"))
 def _update(t: Trace, mapping: Value, /, *sources: Value, **items: Value) -> Value:
     if len(sources) != 1 or items or t.type_of(sources[0]) is not dict:
         return call(t, containers.update, mapping, *sources, **items)
@@ -124,41 +147,20 @@ def _merge_keywords(t: Trace, keywords: Value, mapping: Value) -> Value:
     return _update(t, keywords, added)
 
 
-polyfill(dict, containers.make_dict)
-polyfill(dict.keys, containers.keys)
-polyfill(dict.values, containers.values)
-polyfill(dict.items, containers.items)
-polyfill(dict.__iter__, containers.iterate_keys)
+for _name, _replacement in {
+    "keys": containers.keys,
+    "values": containers.values,
+    "items": containers.items,
+    "__iter__": containers.iterate_keys,
+    "__ior__": containers.merge_in_place,
+}.items():
+    for _method in _of_both(_name):
+        polyfill(_method, _replacement)
 polyfill(dict.__or__, containers.merged)
-polyfill(dict.__ior__, containers.merge_in_place)
 polyfill(dict.__eq__, containers.dicts_equal)
 polyfill(dict.__ne__, containers.dicts_differ)
-polyfill(collections.defaultdict.__missing__, containers.default_missing)
-
-
-@models(intrinsics.build_set)
-def _build_set(t: Trace, *items: Value) -> Value:
-    made = sets.new(t)
-    for item in items:
-        sets.change(t, made, set.add, t.key(item))
-    return made
-
-
-@models(set)
-def _set(t: Trace, iterable: Value = (), /) -> Value:
-    if t.type_of(iterable) in (set, dict, frozenset):
-        raise Unsupported("the order of a set made from a hashed container is left to Python")
-    return call(t, containers.add_all, sets.new(t), iterable)
-
-
-@models(set.update)
-def _update_set(t: Trace, owner: Value, iterable: Value, /) -> Value:
-    if t.type_of(iterable) in (set, dict, frozenset):
-        return sets.change(t, _own(t, owner, set), set.update, t.constant(iterable))
-    return call(t, objects.discard_result, containers.add_all, owner, iterable)
-
-
-models(set.add)(lambda t, owner, item, /: sets.change(t, _own(t, owner, set), set.add, t.key(item)))
-models(set.discard)(lambda t, owner, item, /: sets.change(t, _own(t, owner, set), set.discard, t.key(item)))
-models(set.__contains__)(lambda t, owner, item, /: sets.contains(t, _own(t, owner, set), t.key(item)))
-models(set.__len__)(lambda t, owner, /: len(sets.members(t, _own(t, owner, set))))
+polyfill(dict.popitem, containers.pop_item)
+polyfill(vars(dict)["fromkeys"], containers.from_keys)
+polyfill(OrderedDict.popitem, containers.pop_end)
+polyfill(OrderedDict.move_to_end, containers.move_to_end)
+polyfill(defaultdict.__missing__, containers.default_missing)

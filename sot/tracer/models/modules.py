@@ -42,7 +42,10 @@ def imported(t: Trace, function: Value, name: str, level: Value, names: Value) -
         raise Unsupported(f"importing {name} runs its code")
     names = t.constant(names)
     if not names:
-        return dicts.get(t, loaded, name.partition(".")[0])
+        package = dicts.get(t, loaded, name.partition(".")[0])
+        if package is NULL:
+            raise Unsupported(f"importing {name} runs its package's code")
+        return package
     if any(dicts.get(t, dicts.of_module(t, module), each) is NULL for each in names):
         raise Unsupported(f"importing from {name} may load a submodule")
     return module

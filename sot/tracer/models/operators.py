@@ -14,11 +14,12 @@ from kernels.arrays.symbolic import Array, Scalar, Symbolic
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
-from sot.tracer.models import arrays, attributes, pure
+from sot.tracer.hierarchy import is_stand_in
+from sot.tracer.models import arrays, attributes, classes, pure
 from sot.tracer.polyfills import objects, primitives
 from sot.tracer.state import Frame
-from sot.tracer.trace import Trace, is_stand_in
-from sot.tracer.values import NUMBERS, Function, Input, Made, Method, Record, Super, Value, describe, is_constant
+from sot.tracer.trace import Trace
+from sot.tracer.values import NUMBERS, Function, Input, Made, Method, Record, Super, Text, Value, describe, is_constant
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "floordiv": np.floor_divide},
@@ -59,9 +60,8 @@ def _attempts(
     left, right = t.type_of(a), t.type_of(b)
     if is_stand_in(left) or is_stand_in(right):
         raise Unsupported("operators on this builtin object are left to Python")
-    first, second = attributes.special(t, a, forward), NULL
-    if is_comparison or right is not left:
-        second = attributes.special(t, b, reflected)
+    first = attributes.special(t, a, forward)
+    second: Value = attributes.special(t, b, reflected) if is_comparison or right is not left else NULL
     attempts = [(method.function, *pair) for method, pair in ((first, (a, b)), (second, (b, a))) if method is not NULL]
     is_subclass = right is not left and any(each is left for each in t.order_of(right))
     goes_first = is_subclass and (is_comparison or t.lookup(right, reflected) is not t.lookup(left, reflected))
@@ -82,9 +82,10 @@ def _dispatch(t: Trace, attempts: list[tuple[Value, ...]], default: Value = prim
 def _arithmetic(name: str, in_place: bool, t: Trace, left: Value, right: Value, /) -> Value:
     a, b = t.resolve(left), t.resolve(right)
     result = _numerically(t, name, _ARITHMETIC[name], a, b, in_place)
-    if result is NULL and not any(
-        issubclass(t.type_of(each), list | tuple) for each in ((a,) if name == "mod" else (a, b))
-    ):
+    if result is NULL and name == "or":
+        result = classes.union(t, a, b)
+    has_sequence = any(issubclass(t.type_of(each), list | tuple) for each in ((a,) if name == "mod" else (a, b)))
+    if result is NULL and not has_sequence:
         result = pure.attempt(t, getattr(operator, f"__{name}__"), a, b)
     if result is not NULL:
         return result
@@ -115,9 +116,13 @@ for _name in _ARITHMETIC:
         models(getattr(operator, f"__{'i' * _in_place}{_name}__"))(functools.partial(_arithmetic, _name, _in_place))
 for _name in _COMPARISONS:
     models(getattr(operator, _name))(functools.partial(_compare, _name))
-models(object.__lt__, object.__le__, object.__gt__, object.__ge__)(lambda t, a, b, /: NotImplemented)
-models(object.__eq__)(lambda t, a, b, /: is_same(t, a, b) or NotImplemented)
+models(*(vars(object)[f"__{name}__"] for name in ("lt", "le", "gt", "ge")))(lambda t, a, b, /: NotImplemented)
 polyfill(object.__ne__, objects.not_equal)
+
+
+@models(object.__eq__)
+def _identical(t: Trace, a: Value, b: Value, /) -> Value:
+    return is_same(t, a, b) or NotImplemented
 
 
 @pure.unless_plain(pow)
@@ -129,7 +134,7 @@ def _unary(op: Callable[[Any], Any], t: Trace, value: Value, /) -> Value:
     resolved = t.resolve(value)
     if arrays.is_numpy(resolved):
         return arrays.run(t, op.__name__, lambda value: op(numeric(value)), resolved)
-    if isinstance(resolved, Symbolic):
+    if isinstance(resolved, Symbolic) and type(resolved) is not Text:
         return arrays.run(t, op.__name__, functools.partial(python_numbers.unary, op), resolved)
     if op is operator.invert and type(resolved) is bool:
         raise Unsupported("`~` of a bool warns in some versions of Python")
@@ -166,6 +171,8 @@ def truth(t: Trace, value: Value = False, /) -> Value:
         t.guards.require("{}" if value.value else "not {}", value)
         return bool(value.value)
     value = t.resolve(value)
+    if type(value) is Text:
+        return pure.only_plain(t, bool, value)
     if isinstance(value, Scalar) and value.python and value.dtype == bool:
         return value
     if isinstance(value, Symbolic) or (type(value) is Input and arrays.is_numpy(value)):
@@ -203,7 +210,7 @@ def is_same(t: Trace, a: Value, b: Value, /) -> Value:
         return False
     if isinstance(a, Symbolic) or isinstance(b, Symbolic):
         return _is_same_symbol(t, a, b)
-    if (type(a) is tuple and not is_constant(a)) or (type(b) is tuple and not is_constant(b)):
+    if any(type(each) in (tuple, slice) and not is_constant(each) for each in (a, b)):
         if t.type_of(a) is t.type_of(b):
             raise Unsupported("the identity of tuples is left to Python")
         return False
@@ -212,7 +219,8 @@ def is_same(t: Trace, a: Value, b: Value, /) -> Value:
             raise Unsupported("the identity of equal values is left to Python")
         return False
     same = (a.value if type(a) is Input else a) is (b.value if type(b) is Input else b)
-    t.guards.require("{} is {}" if same else "{} is not {}", a, b)
+    names = (t.guards.constant(each) if type(each) is int else t.guards.spell(each) for each in (a, b))
+    t.guards.require((" is " if same else " is not ").join(names))
     return same
 
 
@@ -250,11 +258,18 @@ def _length(t: Trace, value: Value, /) -> Value:
     if type(resolved) is Array:
         return resolved.shape[0] if resolved.ndim else t.fail(TypeError)
     if t.type_of(resolved) in (str, bytes, range, frozenset):
-        return pure.attempt(t, len, resolved)
+        return pure.required(t, len, resolved)
     method = attributes.special(t, value, "__len__")
     if method is NULL:
         t.fail(TypeError)
     return call(t, method) if type(method.function) is types.WrapperDescriptorType else call(t, objects.length, method)
+
+
+@pure.unless_plain(hash)
+def _hash(t: Trace, _: object, value: Value, /) -> Value:
+    if t.lookup(t.type_of(value), "__hash__") is None:
+        t.fail(TypeError)
+    return call(t, objects.hash_of, attributes.special(t, value, "__hash__"))
 
 
 @models(operator.contains)
@@ -274,7 +289,7 @@ def _get_item(t: Trace, container: Value, index: Value, /) -> Value:
         return arrays.run(t, "indexing", lambda array, index: numeric(array)[index], resolved, index)
     if t.type_of(resolved) in (str, bytes, range):
         result = pure.attempt(t, operator.getitem, resolved, index)
-        return pure.attempt(t, operator.getitem, resolved, t.constant(index)) if result is NULL else result
+        return pure.required(t, operator.getitem, resolved, t.constant(index)) if result is NULL else result
     if type(resolved).__module__.startswith("numpy") and (builder := registry.lookup(resolved)):
         return arrays.run(t, "indexing", builder, index)
     return _special_call(t, container, "__getitem__", index)

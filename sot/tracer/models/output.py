@@ -2,9 +2,9 @@
 
 import builtins
 import sys
+import types
 
 from kernels.arrays import calls
-from kernels.arrays.symbolic import Symbolic
 from kernels.ir.builder import Unsupported
 from sot import psdb
 from sot.errors import InternalError
@@ -13,29 +13,31 @@ from sot.report.stats import Stop
 from sot.tracer.calls import models
 from sot.tracer.heap import dicts
 from sot.tracer.hints import Fallback
-from sot.tracer.models import pure
+from sot.tracer.models.text import graph_argument
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Value
+from sot.tracer.values import Value
+
+_KNOWN_STREAMS = ("ipykernel.", "_pytest.")
 
 
-def _printable(t: Trace, value: Value) -> Value:
-    """Printing anything else could run the user's code, or show an object whose effects are still pending."""
-    if type(value) is Input and t.type_of(value) in (str, int, float):
-        return t.handle(value)
-    value = t.resolve(value)
-    if type(value) is tuple:
-        return tuple(_printable(t, item) for item in value)
-    if not isinstance(value, Symbolic) and pure.plain(t, value, allow_list=False) is NULL:
-        raise Unsupported(f"printing a {t.type_of(value).__name__} is left to Python")
-    return t.handle(value) if type(value) is Input else value
+def _writes_plainly(t: Trace) -> bool:
+    """A stream that is written in Python could change objects that the trace has read."""
+    names = dicts.of_module(t, sys)
+    stream = dicts.get(t, names, "stdout")
+    if stream is NULL or t.state.heap.get(names):
+        return False
+    cls = t.type_of(stream)
+    return type(t.lookup(cls, "write")) is types.MethodDescriptorType or cls.__module__.startswith(_KNOWN_STREAMS)
 
 
 @models(print)
 def _print(t: Trace, /, *values: Value, **options: Value) -> None:
-    if "file" in options or t.state.heap.get(dicts.of_module(t, sys)):
-        raise Unsupported("printing to another stream is left to Python")
-    args, keywords = _printable(t, values), {name: _printable(t, value) for name, value in options.items()}
-    calls.call(builtins.print, args, keywords, returns=None, ordered=True)
+    if "file" in options or not _writes_plainly(t):
+        raise Unsupported("printing to a file or a customised stream is left to Python")
+    args, settings = graph_argument(t, values), graph_argument(t, tuple(options.values()))
+    if args is NULL or settings is NULL:
+        raise Unsupported("only numbers, text, arrays and tuples are printed from a graph; format other objects first")
+    calls.call(builtins.print, args, dict(zip(options, settings)), returns=None, ordered=True)
 
 
 models(psdb.print)(lambda t, /, *values, **options: _print(t, "[SOT]", *values, **options))

@@ -9,18 +9,33 @@ from typing import Any
 
 import numpy as np
 
-from kernels.ir.builder import Unsupported
-from sot.frontend import NULL, intrinsics
-from sot.tracer.calls import FAMILIES, Model, call, models
+from kernels.arrays.symbolic import Dim
+from kernels.ir.builder import NeedsConstant, Unsupported
+from sot.frontend import NULL
+from sot.tracer.calls import FAMILIES, Model, apply_model, models
 from sot.tracer.heap import lists
-from sot.tracer.polyfills import builtins as polyfills
 from sot.tracer.trace import Trace
-from sot.tracer.values import NUMBERS, Input, Made, Raised, Value, describe, is_class, is_constant, is_immutable_class
+from sot.tracer.values import (
+    NUMBERS,
+    Input,
+    Made,
+    Text,
+    Value,
+    describe,
+    is_class,
+    is_constant,
+    is_immutable_class,
+)
 
 _LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
-_ERRORS = (ArithmeticError, LookupError, TypeError, ValueError)
+_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _SYMBOLS = "add + sub - mul * truediv / floordiv // mod % pow ** lt < le <= eq == ne != gt > ge >="
 _INFIX = {getattr(operator, name): f"{{}} {sign} {{}}" for name, sign in zip(*[iter(_SYMBOLS.split())] * 2)}
+_OPERATORS = {
+    f"__{side}{name}__" for side in ("", "r") for name in (*_SYMBOLS.split(), "and", "or", "xor", "lshift", "rshift")
+}
+_EXACT: dict[type, Any] = {int: int.__int__, float: float.__float__, str: str.__str__}  # From a subclass to its base.
+_PARTNERS: dict[type, Any] = dict.fromkeys(NUMBERS, tuple(NUMBERS)) | {frozenset: (set, frozenset)}
 _VALUE_TYPES = (*NUMBERS, str, bytes, range, frozenset, slice, types.NoneType)
 _GROWING = {"mul", "imul", "pow", "ipow", "lshift", "ilshift", "__mul__", "__rmul__", "__pow__", "__lshift__"}
 _GROWING |= {"factorial", "comb", "perm", "bytes", "zfill", "center", "ljust", "rjust"}
@@ -72,7 +87,9 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
             t.constant(source)
         if not is_immutable_class(type(error)):
             raise Unsupported(f"it raises {type(error).__name__}") from None
-        raise Raised(t.new(type(error), {})) from None
+        t.fail(type(error))
+    except (Warning, MemoryError) as error:
+        raise Unsupported(f"{describe(function)} raises {type(error).__name__}") from None
     if type(result) is list and is_constant(tuple(result)):
         for source in inputs:
             t.constant(source)
@@ -88,17 +105,17 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
     return t.read(result, template, function, *values[: len(args)], *keywords, derived=True)
 
 
+def required(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
+    result = attempt(t, function, *args, **kwargs)
+    return only_plain(t, function, *args, **kwargs) if result is NULL else result
+
+
 def _may_be_huge(name: str, args: list[Any]) -> bool:
-    counts = [abs(each) for each in args if isinstance(each, int | np.integer)]
-    if "mul" in name:
-        return (
-            len(counts) == 1
-            and isinstance(args[0] if counts[0] is not args[0] else args[-1], str | bytes | tuple | list)
-            and counts[0] > _LARGEST_RESULT
-        )
+    counts = [abs(int(each)) for each in args if isinstance(each, int | np.integer)]
     if "pow" in name or "shift" in name:
-        return len(counts) == len(args) == 2 and int(counts[0]).bit_length() * counts[1] > _LARGEST_RESULT
-    return any(count > _LARGEST_RESULT for count in counts)
+        return len(counts) == len(args) == 2 and counts[0].bit_length() * counts[1] > _LARGEST_RESULT
+    repeats = "mul" not in name or any(isinstance(each, str | bytes | tuple | list) for each in args)
+    return repeats and any(count > _LARGEST_RESULT for count in counts)
 
 
 def unless_plain(*functions: Callable[..., Any]) -> Callable[[Model], Model]:
@@ -107,7 +124,7 @@ def unless_plain(*functions: Callable[..., Any]) -> Callable[[Model], Model]:
     def register(model: Model) -> Model:
         def run(function: Callable[..., Any], t: Trace, /, *args: Value, **kwargs: Value) -> Value:
             result = attempt(t, function, *args, **kwargs)
-            return model(t, function, *args, **kwargs) if result is NULL else result
+            return apply_model(t, model, function, (function, *args), kwargs) if result is NULL else result
 
         for function in functions:
             models(function)(functools.partial(run, function))
@@ -117,52 +134,46 @@ def unless_plain(*functions: Callable[..., Any]) -> Callable[[Model], Model]:
 
 
 @unless_plain(
-    *(ascii, bin, chr, hex, oct, ord, format, repr, str, bytes, frozenset, intrinsics.build_string),
+    *(ascii, bin, chr, hex, oct, ord, bytes, frozenset),
     *(np.dtype, np.finfo, np.iinfo, np.issubdtype, np.promote_types, np.broadcast_shapes),
 )
 def only_plain(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
+    if any(isinstance(each, Dim | Text) for each in args):  # Unrolling a loop may make it a constant.
+        raise NeedsConstant
     raise Unsupported(f"{describe(function)} of these values is left to Python")
 
 
-def _method(descriptor: Any, t: Trace, receiver: Value, /, *args: Value, **kwargs: Value) -> Value:
-    name = descriptor.__name__
+def method(descriptor: Any, t: Trace, receiver: Value, /, *args: Value, **kwargs: Value) -> Value:
+    """Of a number, a text or the like."""
+    name, owner = descriptor.__name__, descriptor.__objclass__
+    is_operator = name in _OPERATORS and len(args) == 1 and (owner in NUMBERS or name[-5:] not in ("mod__", "mul__"))
+    if is_operator or name in ("__bool__", "__len__"):
+        receiver, args = _as_base(t, receiver), tuple(_as_base(t, each) for each in args)
     result = attempt(t, descriptor, receiver, *args, **kwargs)
     if result is not NULL:
         return result
-    if name == "join" and len(args) == 1 and t.type_of(args[0]) not in (list, tuple):
-        return call(t, polyfills.then, tuple, descriptor, args[0], receiver)
-    is_operator = name.strip("_").removeprefix("r") in {
-        *_SYMBOLS.split(),
-        "and",
-        "or",
-        "xor",
-        "lshift",
-        "shift",
-        "rshift",
-    }
-    if (
-        is_operator
-        and len(args) == 1
-        and (descriptor.__objclass__ in NUMBERS or name not in ("__mod__", "__mul__", "__rmul__"))
-    ):
-        other = t.type_of(args[0])
-        if not issubclass(other, (*_VALUE_TYPES, set, bytearray, memoryview)):
-            return NotImplemented
-    return only_plain(t, descriptor)
+    takes_buffers = owner is bytes and name not in ("__eq__", "__ne__")
+    if is_operator and not takes_buffers and not issubclass(t.type_of(args[0]), _PARTNERS.get(owner, owner)):
+        return NotImplemented
+    return only_plain(t, descriptor, receiver, *args)
+
+
+def _as_base(t: Trace, value: Value) -> Value:
+    """A builtin operator sees only the number or text in an instance of a subclass, such as an IntEnum's member."""
+    if type(value) is Input and not is_immutable_class(cls := t.type_of(value)):
+        for base, exact in _EXACT.items():
+            if issubclass(cls, base):
+                return t.read(exact(value.value), "{}({})", exact, value, derived=True)
+    return value
 
 
 def _find(function: Any) -> Model | None:
     if type(function) in (types.MethodDescriptorType, types.WrapperDescriptorType):
         is_pure = function.__objclass__ in _VALUE_TYPES and function.__name__ not in ("__getattribute__", "__iter__")
-        return functools.partial(_method, function) if is_pure else None
+        return functools.partial(method, function) if is_pure else None
     if type(function) is types.BuiltinFunctionType and (function.__self__ is math or function.__module__ == "cmath"):
-        return lambda t, /, *args, **kwargs: _required(t, function, args, kwargs)
+        return lambda t, /, *args, **kwargs: required(t, function, *args, **kwargs)
     return None
-
-
-def _required(t: Trace, function: Callable[..., Any], args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
-    result = attempt(t, function, *args, **kwargs)
-    return only_plain(t, function) if result is NULL else result
 
 
 FAMILIES.append(_find)

@@ -1,13 +1,16 @@
 """The methods of tuples and lists."""
 
+import functools
 import operator
 from typing import Any
 
-from kernels.arrays.symbolic import Symbolic
+from kernels.arrays.symbolic import Dim, Symbolic
+from kernels.ir import sizes
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import lists
+from sot.tracer.models import tables
 from sot.tracer.models.iteration import base_items, known_items
 from sot.tracer.polyfills import builtins, containers, objects
 from sot.tracer.trace import MOST_ITEMS, Trace
@@ -26,8 +29,8 @@ def _index(t: Trace, value: Value) -> Any:
     return index
 
 
-def _natively(t: Trace, action: Any, *args: Any) -> Value:
-    """Does to a real list of values what the method does, which involves none of them."""
+def natively(t: Trace, action: Any, *args: Any) -> Value:
+    """Does to a real container of values what the method does, which involves none of them."""
     try:
         return action(*args)
     except (IndexError, TypeError, ValueError, OverflowError) as error:
@@ -36,7 +39,7 @@ def _natively(t: Trace, action: Any, *args: Any) -> Value:
 
 models(intrinsics.build_tuple)(lambda t, *items: items)
 models(intrinsics.build_list)(lambda t, *items: lists.new(t, items))
-models(slice)(lambda t, *ends: _natively(t, slice, *ends))
+models(slice)(lambda t, *ends: natively(t, slice, *ends))
 
 
 @models(tuple.__len__, list.__len__)
@@ -65,12 +68,24 @@ def _get(t: Trace, sequence: Value, index: Value, /) -> Value:
         if t.type_of(index) is not int:
             lists.items(t, owner)
         return lists.built_item(t, owner, real, t.symbol(index) if type(index) is Input else index)
+    if isinstance(index, Symbolic) and not (isinstance(index, Dim) and sizes.example(index.size) is not None):
+        if _is_untouched(t, owner):
+            return tables.outside_item(t, owner, index)
+        return tables.known_item(t, base_items(t, sequence), index)
     if is_list and t.type_of(index) is int and not isinstance(index, Symbolic) and _is_untouched(t, owner):
         at = index.value if type(index) is Input else index
         if -len(owner.value) <= at < len(owner.value):
             return t.read(owner.value[at], "{}[{}]", owner, index)
-    found = _natively(t, operator.getitem, base_items(t, sequence), index := _index(t, index))
-    return lists.new(t, found) if is_list and type(index) is slice else found
+    items, index = base_items(t, sequence), _index(t, index)
+    found = natively(t, operator.getitem, items, index)
+    return _like(t, list if is_list else tuple, found, sequence) if type(index) is slice else found
+
+
+def _like(t: Trace, base: type, items: tuple[Value, ...], *operands: Value) -> Value:
+    """A list or tuple of the items. Like CPython, it gives a tuple itself back where nothing was added or left out."""
+    if base is list:
+        return lists.new(t, items)
+    return next((each for each in operands if t.type_of(each) is tuple and t.resolve(each) is items), items)
 
 
 @models(list.__setitem__)
@@ -81,7 +96,7 @@ def _set(t: Trace, sequence: Value, index: Value, value: Value, /) -> Value:
         if items is None:
             return call(t, builtins.then, list, list.__setitem__, value, sequence, index)
         value = items
-    return _natively(t, operator.setitem, lists.changing(t, _list(t, sequence)), index, value)
+    return natively(t, operator.setitem, lists.changing(t, _list(t, sequence)), index, value)
 
 
 @models(list.append)
@@ -105,14 +120,14 @@ def _extend(t: Trace, sequence: Value, iterable: Value, /) -> Value:
 @models(list.insert)
 def _insert(t: Trace, sequence: Value, index: Value, item: Value, /) -> Value:
     index = _index(t, index)
-    return _natively(t, list.insert, lists.changing(t, _list(t, sequence)), index, item)
+    return natively(t, list.insert, lists.changing(t, _list(t, sequence)), index, item)
 
 
 def _register_change(method: Any) -> None:
     @models(method)
     def _(t: Trace, sequence: Value, /, *args: Value) -> Value:
         constants = [_index(t, each) for each in args]
-        return _natively(t, method, lists.changing(t, _list(t, sequence)), *constants)
+        return natively(t, method, lists.changing(t, _list(t, sequence)), *constants)
 
 
 for _method in list.pop, list.__delitem__, list.clear, list.reverse:
@@ -125,43 +140,38 @@ def _copy(t: Trace, sequence: Value, /) -> Value:
 
 
 def _register_operators(base: Any) -> None:
-    def make(t: Trace, items: tuple[Value, ...]) -> Value:
-        return items if base is tuple else lists.new(t, items)
-
     @models(base.__add__)
     def _(t: Trace, left: Value, right: Value, /) -> Value:
-        if t.type_of(right) is not base and t.lookup(t.type_of(right), "__radd__") is not NULL:
+        if not issubclass(t.type_of(right), base):
             return NotImplemented
-        return (
-            make(t, base_items(t, left) + base_items(t, right))
-            if issubclass(t.type_of(right), base)
-            else NotImplemented
-        )
+        if t.lookup(t.type_of(right), "__radd__") is not NULL:
+            raise Unsupported(f"adding a subclass of {base.__name__} with its own `__radd__` is left to Python")
+        return _like(t, base, base_items(t, left) + base_items(t, right), left, right)
 
     @models(base.__mul__, base.__rmul__)
     def _(t: Trace, sequence: Value, count: Value, /) -> Value:
         items, times = base_items(t, sequence), t.constant(count)
-        if type(times) is not int or len(items) * times > MOST_ITEMS:
+        if type(times) is not int or max(len(items), 1) * abs(times) > MOST_ITEMS:
             raise Unsupported("this repetition is left to Python")
-        return make(t, items * times)
+        return _like(t, base, items * times, sequence)
 
     for name in "eq", "ne", "lt", "le", "gt", "ge":
+        models(getattr(base, f"__{name}__"))(functools.partial(_compare, base, name))
+    for name, search in {"__contains__": objects.search, "index": containers.index, "count": containers.count}.items():
+        models(getattr(base, name))(functools.partial(_search, search))
 
-        @models(getattr(base, f"__{name}__"))
-        def _(t: Trace, left: Value, right: Value, /, *, name: str = name) -> Value:
-            if not issubclass(t.type_of(right), base):
-                return NotImplemented
-            a, b, relation = base_items(t, left), base_items(t, right), getattr(operator, name)
-            if base is list and name in ("eq", "ne") and len(a) != len(b):
-                return name == "ne"
-            return call(t, containers.compare, relation, a, b, name in ("eq", "ne"))
 
-    for method, replacement in {
-        base.__contains__: objects.search,
-        base.index: containers.index,
-        base.count: containers.count,
-    }.items():
-        models(method)(lambda t, sequence, item, /, *, run=replacement: call(t, run, base_items(t, sequence), item))
+def _compare(base: type, name: str, t: Trace, left: Value, right: Value, /) -> Value:
+    if not issubclass(t.type_of(right), base):
+        return NotImplemented
+    a, b, is_equality = base_items(t, left), base_items(t, right), name in ("eq", "ne")
+    if base is list and is_equality and len(a) != len(b):
+        return name == "ne"
+    return call(t, containers.compare, getattr(operator, name), a, b, is_equality)
+
+
+def _search(search: Any, t: Trace, sequence: Value, item: Value, /) -> Value:
+    return call(t, search, base_items(t, sequence), item)
 
 
 _register_operators(tuple)

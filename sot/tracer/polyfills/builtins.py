@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from sot.frontend import COMPENSATED_SUM
+from sot.tracer.polyfills.iterators import Started
 from sot.tracer.polyfills.primitives import MISSING, choose, order_of, unsupported
 
 
@@ -53,7 +54,7 @@ def _choose(condition: Any, yes: Any, no: Any) -> Any:
     return chosen
 
 
-def extreme(beats: Any, *args: Any, key: Any = None, default: Any = MISSING) -> Any:
+def extreme(beats: Any, /, *args: Any, key: Any = None, default: Any = MISSING) -> Any:
     if not args or (len(args) > 1 and default is not MISSING):
         raise TypeError
     iterator = iter(args[0] if len(args) == 1 else args)
@@ -63,11 +64,11 @@ def extreme(beats: Any, *args: Any, key: Any = None, default: Any = MISSING) -> 
             raise ValueError
         return default
     if key is None:
-        for item in iterator:
+        for item in Started(iterator):
             best = _choose(beats(item, best), item, best)
         return best
     best_key = key(best)
-    for item in iterator:
+    for item in Started(iterator):
         item_key = key(item)
         if beats(item_key, best_key):
             best, best_key = item, item_key
@@ -88,7 +89,7 @@ def reduce(function: Any, iterable: Any, initial: Any = MISSING, /) -> Any:
     total = next(iterator, MISSING) if initial is MISSING else initial
     if total is MISSING:
         raise TypeError
-    for item in iterator:
+    for item in Started(iterator):
         total = function(total, item)
     return total
 

@@ -1,12 +1,15 @@
 """The methods of containers that compare their items or consume an iterable."""
 
+from collections import OrderedDict, deque
 from typing import Any
 
 from sot.tracer.polyfills.iterators import DictIterator, DictView
-from sot.tracer.polyfills.primitives import MISSING, special
+from sot.tracer.polyfills.primitives import MISSING, key_tuple, special, unsupported
 
 
 def extend(self: list[Any], iterable: Any) -> None:
+    if special(iterable, "__length_hint__") is not MISSING:
+        unsupported("an iterable with a length hint is consumed in Python")
     for item in iterable:
         list.append(self, item)
 
@@ -44,15 +47,16 @@ def remove(self: list[Any], item: Any, /) -> None:
     list.__delitem__(self, list.index(self, item))
 
 
-def make_dict(source: Any = (), /, **items: Any) -> dict[Any, Any]:
-    result: dict[Any, Any] = {}
-    update(result, source, **items)
-    return result
+def filled(self: dict[Any, Any], source: Any = (), /, **items: Any) -> dict[Any, Any]:
+    update(self, source, **items)
+    return self
 
 
 def update(self: dict[Any, Any], source: Any = (), /, **items: Any) -> None:
     if isinstance(source, dict) and type(source).__iter__ is dict.__iter__:
         pairs = list(dict.items(source))
+    elif type(self) is OrderedDict and not hasattr(source, "keys") and hasattr(source, "items"):
+        unsupported("updating an OrderedDict from this object is left to Python")
     elif hasattr(source, "keys"):
         pairs = ((key, source[key]) for key in list(source.keys()))  # type: ignore[assignment]
     else:
@@ -106,6 +110,31 @@ def default_missing(self: Any, key: Any) -> Any:
     return value
 
 
+def from_keys(cls: type, keys: Any, value: Any = None, /) -> Any:
+    if cls is not dict:
+        unsupported("`fromkeys` of a subclass is left to Python")
+    return {key: value for key in keys}  # noqa: C420
+
+
+def pop_item(self: dict[Any, Any], /) -> Any:
+    return pop_end(self)
+
+
+def pop_end(self: dict[Any, Any], /, last: Any = True) -> Any:
+    known = key_tuple(self)
+    if not known:
+        raise KeyError
+    key = known[-1 if last else 0]
+    return key, dict.pop(self, key)
+
+
+def move_to_end(self: dict[Any, Any], /, key: Any) -> None:
+    known = key_tuple(self)
+    if key not in self:
+        raise KeyError(key)
+    dict.__setitem__(self, known[known.index(key)], dict.pop(self, key))
+
+
 def keys(self: dict[Any, Any]) -> Any:
     return DictView(self, "keys")
 
@@ -125,4 +154,14 @@ def iterate_keys(self: dict[Any, Any]) -> Any:
 def add_all(self: set[Any], iterable: Any) -> set[Any]:
     for item in iterable:
         set.add(self, item)
+    return self
+
+
+def append_all(self: Any, iterable: Any, /) -> None:
+    for item in tuple(iterable) if iterable is self else iterable:
+        deque.append(self, item)
+
+
+def filled_deque(self: Any, iterable: Any) -> Any:
+    append_all(self, iterable)
     return self

@@ -1,10 +1,10 @@
 """Stand-ins for builtin iterators and views. At an exit, `rebuild` makes the real one from the fields."""
 
-from collections import deque
-from itertools import chain, islice
+from collections import OrderedDict, deque
+from itertools import islice
 from typing import Any
 
-from sot.tracer.polyfills.primitives import MISSING, has_next, special, take_next, unsupported
+from sot.tracer.polyfills.primitives import MISSING, has_next, special, take_next, unsupported, watched_items
 
 
 class Iterator:
@@ -14,11 +14,24 @@ class Iterator:
         return self
 
 
+class Started:
+    """Lets a loop or a builtin go on with an iterator. The iterator's own `__iter__` might start it again."""
+
+    __slots__ = ("iterator",)
+
+    def __init__(self, iterator: Any) -> None:
+        self.iterator = iterator
+
+    def __iter__(self) -> Any:
+        return self.iterator
+
+
 class Range:
     """A range whose ends are not constants."""
 
     __slots__ = ("start", "step", "stop")
     stands_for = range
+    shows = ("start", "stop", "step")
     rebuild = staticmethod(lambda start, stop, step: range(start, stop, step))
 
     def __init__(self, start: int, stop: int, step: int) -> None:
@@ -83,6 +96,12 @@ class Reversed(Iterator):
         return self.sequence[position]
 
 
+def reverse_list(self: list[Any], /) -> Any:
+    if type(self) is not list:
+        unsupported("`reversed` of a subclass of list is left to Python")
+    return Reversed(self)
+
+
 def reverse(sequence: Any, /) -> Any:
     if type(sequence) is range:
         return Range(sequence.start, sequence.stop, sequence.step).__reversed__()
@@ -94,9 +113,13 @@ def reverse(sequence: Any, /) -> Any:
     return Reversed(sequence)
 
 
+def _view(mapping: Any, kind: str) -> Any:
+    return getattr(OrderedDict if type(mapping) is OrderedDict else dict, kind)(mapping)
+
+
 class DictView:
     __slots__ = ("kind", "mapping")
-    rebuild = staticmethod(lambda mapping, kind: getattr(dict, kind)(mapping))
+    rebuild = staticmethod(lambda mapping, kind: _view(mapping, kind))
 
     def __init__(self, mapping: dict[Any, Any], kind: str) -> None:
         self.mapping, self.kind = mapping, kind
@@ -113,38 +136,53 @@ class DictView:
         return dict.__contains__(self.mapping, key)
 
 
-def _advanced(iterator: Any, count: int) -> Any:
+def advanced(iterator: Any, count: int) -> Any:
     deque(islice(iterator, count), 0)
     return iterator
 
 
-def key_tuple(mapping: Any) -> Any:
-    """Has a model."""
-
-
 class DictIterator(Iterator):
-    __slots__ = ("index", "keys", "kind", "mapping")
-    rebuild = staticmethod(lambda mapping, kind, keys, index: _advanced(iter(getattr(dict, kind)(mapping)), index))
+    __slots__ = ("container", "index", "kind", "known")
+    rebuild = staticmethod(lambda container, kind, known, index: advanced(iter(_view(container, kind)), index))
 
     def __init__(self, mapping: dict[Any, Any], kind: str) -> None:
-        self.mapping, self.kind, self.keys, self.index = mapping, kind, key_tuple(mapping), 0
+        self.container, self.kind, self.known, self.index = mapping, kind, watched_items(mapping), 0
 
     def __next__(self) -> Any:
-        if self.index == len(self.keys):
-            self.mapping, self.keys, self.index = {}, (), 0
+        if self.index == len(self.known):
+            self.container, self.known, self.index = {}, (), 0
             raise StopIteration
-        key = self.keys[self.index]
+        key = self.known[self.index]
         self.index += 1
         if self.kind == "keys":
             return key
-        value = dict.__getitem__(self.mapping, key)
+        value = dict.__getitem__(self.container, key)
         return value if self.kind == "values" else (key, value)
+
+
+class MemberIterator(Iterator):
+    """Over a set, a frozenset or a deque."""
+
+    __slots__ = ("container", "index", "known")
+    rebuild = staticmethod(lambda container, known, index: advanced(iter(container), index))
+
+    def __init__(self, container: Any) -> None:
+        if type(container) not in (set, frozenset, deque):
+            unsupported("iterating a subclass of a set or a deque is left to Python")
+        self.container, self.known, self.index = container, watched_items(container), 0
+
+    def __next__(self) -> Any:
+        if self.index == len(self.known):
+            self.container, self.known, self.index = (), (), 0
+            raise StopIteration
+        self.index += 1
+        return self.known[self.index - 1]
 
 
 class Enumerate(Iterator):
     __slots__ = ("count", "iterator")
     stands_for = enumerate
-    rebuild = staticmethod(lambda iterator, count: enumerate(iterator, count))
+    rebuild = staticmethod(lambda iterator, count: enumerate(Started(iterator), count))
 
     def __init__(self, iterable: Any, start: Any = 0) -> None:
         if type(start) is not int:
@@ -160,10 +198,10 @@ class Enumerate(Iterator):
 class Zip(Iterator):
     __slots__ = ("iterators", "strict")
     stands_for = zip
-    rebuild = staticmethod(lambda iterators, strict: zip(*iterators, strict=strict))
+    rebuild = staticmethod(lambda iterators, strict: zip(*map(Started, iterators), strict=strict))
 
     def __init__(self, *iterables: Any, strict: bool = False) -> None:
-        self.iterators, self.strict = _iterators(iterables), bool(strict)
+        self.iterators, self.strict = iterators_of(iterables), bool(strict)
 
     def __next__(self) -> Any:
         if not self.iterators:
@@ -174,19 +212,19 @@ class Zip(Iterator):
                 raise ValueError
             raise StopIteration
         try:
-            return (first, *_next_of_each(self.iterators[1:]))
+            return (first, *next_of_each(self.iterators[1:]))
         except StopIteration:
             if self.strict:
                 raise ValueError from None
             raise
 
 
-def _iterators(iterables: tuple[Any, ...]) -> tuple[Any, ...]:
-    return (iter(iterables[0]), *_iterators(iterables[1:])) if iterables else ()
+def iterators_of(iterables: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (iter(iterables[0]), *iterators_of(iterables[1:])) if iterables else ()
 
 
-def _next_of_each(iterators: tuple[Any, ...]) -> tuple[Any, ...]:
-    return (next(iterators[0]),) + _next_of_each(iterators[1:]) if iterators else ()  # noqa: RUF005
+def next_of_each(iterators: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (next(iterators[0]),) + next_of_each(iterators[1:]) if iterators else ()  # noqa: RUF005
 
 
 def _all_finished(iterators: tuple[Any, ...]) -> bool:
@@ -196,43 +234,25 @@ def _all_finished(iterators: tuple[Any, ...]) -> bool:
 class Map(Iterator):
     __slots__ = ("function", "iterators")
     stands_for = map
-    rebuild = staticmethod(lambda function, iterators: map(function, *iterators))
+    rebuild = staticmethod(lambda function, iterators: map(function, *map(Started, iterators)))
 
     def __init__(self, function: Any, first: Any, /, *others: Any) -> None:
-        self.function, self.iterators = function, _iterators((first, *others))
+        self.function, self.iterators = function, iterators_of((first, *others))
 
     def __next__(self) -> Any:
-        return self.function(*_next_of_each(self.iterators))
+        return self.function(*next_of_each(self.iterators))
 
 
 class Filter(Iterator):
     __slots__ = ("function", "iterator")
     stands_for = filter
-    rebuild = staticmethod(lambda function, iterator: filter(function, iterator))
+    rebuild = staticmethod(lambda function, iterator: filter(function, Started(iterator)))
 
     def __init__(self, function: Any, iterable: Any, /) -> None:
         self.function, self.iterator = function, iter(iterable)
 
     def __next__(self) -> Any:
-        for item in self.iterator:
+        for item in Started(self.iterator):
             if item if self.function is None else self.function(item):
                 return item
         raise StopIteration
-
-
-class Chain(Iterator):
-    __slots__ = ("current", "rest")
-    stands_for = chain
-    rebuild = staticmethod(lambda current, rest: chain(current, *rest))
-
-    def __init__(self, *iterables: Any) -> None:
-        self.current, self.rest = iter(()), iterables
-
-    def __next__(self) -> Any:
-        item = next(self.current, MISSING)
-        if item is not MISSING:
-            return item
-        if not self.rest:
-            raise StopIteration
-        self.current, self.rest = iter(self.rest[0]), self.rest[1:]
-        return next(self)

@@ -1,5 +1,8 @@
 """The protocols of objects: construction, attribute hooks, operators and conversions."""
 
+import functools
+import operator
+import types
 from typing import Any
 
 from sot.tracer.polyfills.primitives import MISSING, special, unsupported
@@ -7,13 +10,21 @@ from sot.tracer.polyfills.primitives import MISSING, special, unsupported
 
 def construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     instance = cls.__new__(cls, *args, **kwargs)
-    if type.__subclasscheck__(cls, type(instance)) and special(instance, "__init__")(*args, **kwargs) is not None:
+    return initialised(instance, *args, **kwargs) if type.__subclasscheck__(cls, type(instance)) else instance
+
+
+def initialised(instance: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if special(instance, "__init__")(*args, **kwargs) is not None:
         raise TypeError
     return instance
 
 
-def call_builtin_method(receiver: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return special(receiver, name)(*args, **kwargs)
+class Union:
+    """`int | str`, and the like."""
+
+    __slots__ = ("members",)
+    stands_for = types.UnionType
+    rebuild = staticmethod(lambda members: functools.reduce(operator.or_, members))
 
 
 def call_spread(target: tuple[Any, ...], iterable: Any, keywords: Any) -> Any:
@@ -103,5 +114,19 @@ def delegate(receiver: Any, sent: Any, tag: Any) -> tuple[Any, bool, Any]:
         return tag, True, stop.value
 
 
-def call_partial(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return self.func(*self.args, *args, **{**self.keywords, **kwargs})
+def close(generator: Any, /) -> None:
+    try:
+        generator.throw(GeneratorExit())
+    except GeneratorExit:
+        return
+    except StopIteration as stop:
+        if stop.value is None:
+            return
+    unsupported("a generator yields or returns a value while it is being closed")
+
+
+def hash_of(method: Any) -> Any:
+    number = checked(method, int)
+    if not -(2**63) <= number < 2**63 or number == -1:
+        unsupported("`__hash__` is out of range")
+    return number

@@ -28,3 +28,23 @@ def order_of(keys: list[Any], reverse: bool) -> Any:
 
 def choose(condition: Any, yes: Any, no: Any) -> Any:
     """`yes if condition else no` with no branch, or MISSING if that cannot be done."""
+
+
+def key_tuple(mapping: Any) -> Any:
+    """A dict's keys."""
+
+
+def watched_items(container: Any) -> Any:
+    """What iterating a dict, a set or a deque gives. It is not resized while an iterator has it as `container`."""
+
+
+def is_plain_instance(obj: Any) -> Any:
+    """Whether all of its state is in its `__dict__`, and its class has no say in how it is copied."""
+
+
+def selections(function: Any, pools: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """All that one of the combinatoric functions of `itertools` gives."""
+
+
+def note_endless() -> None:
+    """Says that a loop that advances this iterator is better compiled than unrolled."""

@@ -1,0 +1,34 @@
+"""Guards that a written object does not turn out to be one that was touched under another name."""
+
+from collections import defaultdict
+from typing import Any
+
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input
+
+_MOST_PAIRS = 6  # Beyond this, counting distinct ids is quicker.
+
+
+def guard_distinct_objects(t: Trace) -> None:
+    by_type: dict[int, list[Input]] = defaultdict(list)
+    for source in sorted({*t.read_keys, *t.written_keys}, key=lambda source: source.path):
+        by_type[id(type(source.value))].append(source)
+    for sources in by_type.values():
+        pairs = [
+            (a, b) for at, a in enumerate(sources) for b in sources[at + 1 :] if _upsets(t, a, b) or _upsets(t, b, a)
+        ]
+        if len(pairs) <= _MOST_PAIRS:
+            for pair in pairs:
+                t.guards.require("{} is not {}", *pair)
+        else:
+            rivals = list(dict.fromkeys(source for pair in pairs for source in pair))
+            t.guards.require("len(set(map(id, {}))) == {}", rivals, len(rivals))
+
+
+def _upsets(t: Trace, written: Input, other: Input) -> bool:
+    keys = t.written_keys.get(written)
+    return bool(keys and (_meet(keys, t.read_keys.get(other)) or _meet(keys, t.written_keys.get(other))))
+
+
+def _meet(keys: set[Any], others: set[Any] | None) -> bool:
+    return bool(others and (None in keys or None in others or not keys.isdisjoint(others)))

@@ -1,0 +1,93 @@
+"""Helpers from the standard library: `itertools`, `functools`, `operator` and `copy`."""
+
+import copy
+import copyreg
+import functools
+import itertools
+import operator
+from typing import Any
+
+from kernels.ir.builder import Unsupported
+from sot.frontend import NULL
+from sot.tracer.calls import call, models, polyfill
+from sot.tracer.heap import dicts
+from sot.tracer.models.iteration import base_items
+from sot.tracer.polyfills import callables, copying, primitives
+from sot.tracer.polyfills import itertools as stand_ins
+from sot.tracer.trace import MOST_ITEMS, Trace
+from sot.tracer.values import Input, Value, is_immutable_class
+
+_COPY_DEFAULTS = ("__new__", "__reduce__", "__reduce_ex__", "__getstate__", "__getattribute__", "__class__")
+_COPY_HOOKS = (
+    "__copy__",
+    "__deepcopy__",
+    "__setstate__",
+    "__getnewargs__",
+    "__getnewargs_ex__",
+    "__getattr__",
+    "__slots__",
+)
+
+polyfill(itertools.chain, stand_ins.chain)
+polyfill(vars(itertools.chain)["from_iterable"], stand_ins.chain_from_iterable)
+polyfill(itertools.count, stand_ins.Count)
+polyfill(itertools.repeat, stand_ins.Repeat)
+polyfill(itertools.islice, stand_ins.Slice)
+polyfill(itertools.pairwise, stand_ins.Pairwise)
+polyfill(itertools.accumulate, stand_ins.Accumulate)
+polyfill(itertools.zip_longest, stand_ins.ZipLongest)
+polyfill(itertools.starmap, stand_ins.StarMap)
+polyfill(itertools.product, stand_ins.product)
+polyfill(functools.partial, callables.Partial)
+polyfill(functools.partial.__call__, callables.call_partial)
+polyfill(operator.itemgetter, callables.ItemGetter)
+polyfill(operator.attrgetter, callables.AttributeGetter)
+polyfill(copy.copy, copying.shallow_copy)
+polyfill(copy.deepcopy, copying.deep_copy)
+models(primitives.note_endless)(lambda t: t.paths.note_length(MOST_ITEMS, is_constant=False))
+
+
+def _choices(function: Any, t: Trace, /, *args: Value, **kwargs: Value) -> Value:
+    return call(t, stand_ins.choices, function, *args, **kwargs)
+
+
+for _function in itertools.permutations, itertools.combinations, itertools.combinations_with_replacement:
+    models(_function)(functools.partial(_choices, _function))
+
+
+@models(primitives.selections)
+def _selections(t: Trace, function: Any, pools: Value, options: Value) -> Value:
+    """These functions never look at the items, so they can run on the trace's own values."""
+    items = [base_items(t, pool) for pool in t.resolve(pools)]
+    counts = {name: t.constant(dicts.get(t, options, name)) for name in dicts.keys(t, options)}
+    if any(each is not None and (type(each) is not int or not 0 <= each <= MOST_ITEMS) for each in counts.values()):
+        raise Unsupported(f"this count is left to itertools.{function.__name__}")
+    try:
+        found = tuple(itertools.islice(function(*items, **counts), MOST_ITEMS + 1))
+    except TypeError:
+        t.fail(TypeError)
+    if len(found) > MOST_ITEMS:
+        raise Unsupported(f"itertools.{function.__name__} gives more than {MOST_ITEMS} items; nested loops compile")
+    return found
+
+
+def _call_getter(run: Any, t: Trace, getter: Value, obj: Value, /) -> Value:
+    if type(getter) is not Input or t.type_of(getter) not in (operator.itemgetter, operator.attrgetter):
+        raise Unsupported("this getter is left to Python")
+    return call(t, run, t.read(getter.value.__reduce__()[1], "{}.__reduce__()[1]", getter), obj)
+
+
+models(operator.itemgetter.__call__)(functools.partial(_call_getter, callables.get_items))
+models(operator.attrgetter.__call__)(functools.partial(_call_getter, callables.get_attributes))
+
+
+@models(primitives.is_plain_instance)
+def _is_plain_instance(t: Trace, obj: Value) -> bool:
+    cls = t.type_of(obj)
+    if is_immutable_class(cls) or type(cls) is not type:
+        return False
+    is_plain = all(t.lookup(cls, name) is vars(object)[name] for name in _COPY_DEFAULTS) and all(
+        t.lookup(cls, name) is NULL for name in _COPY_HOOKS
+    )
+    reducers = t.read(copyreg.dispatch_table, "{}", copyreg.dispatch_table, lazy=True)
+    return is_plain and dicts.get(t, reducers, t.key(t.known(cls))) is NULL

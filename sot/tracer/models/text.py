@@ -1,0 +1,94 @@
+"""`repr`, `str` and `format`. A number or an array that the graph computes is formatted by a call from the graph."""
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from kernels.arrays import calls
+from kernels.arrays.symbolic import Symbolic
+from sot.frontend import NULL, intrinsics
+from sot.tracer.calls import call, models, polyfill
+from sot.tracer.models import pure
+from sot.tracer.polyfills import builtins, objects, text
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input, Text, Value
+
+_PROTOCOLS: dict[Any, Any] = {repr: text.to_repr, str: text.to_str, format: text.to_format}
+_GUARDED_REPR = dataclasses.make_dataclass("Sample", []).__repr__.__code__
+
+
+def graph_argument(t: Trace, value: Value) -> Value:
+    """As a call from the graph takes it. NULL if that could run the user's code, or miss effects that are pending."""
+    if type(value) is Input and t.type_of(value) in (str, int, float):
+        return t.handle(value)
+    value = t.resolve(value)
+    if type(value) is tuple:
+        items = tuple(graph_argument(t, item) for item in value)
+        return NULL if any(item is NULL for item in items) else items
+    if isinstance(value, Symbolic):
+        return value
+    if type(value) is slice or pure.plain(t, value, allow_list=False) is NULL:
+        return NULL
+    return t.handle(value) if type(value) is Input else value
+
+
+def _in_graph(t: Trace, function: Callable[..., str], args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    arguments = graph_argument(t, (*args, *kwargs.values()))
+    if arguments is NULL:
+        return NULL
+    keywords = dict(zip(kwargs, arguments[len(args) :]))
+    return Text(calls.call(function, arguments[: len(args)], keywords, returns=calls.Returns(object)).node)
+
+
+@pure.unless_plain(repr, str, format)
+def _convert(t: Trace, function: Any, value: Value, /, *spec: Value) -> Value:
+    if spec and function is not format:
+        return pure.only_plain(t, function)
+    if type(value) is Text and function is not repr and not spec:
+        return value
+    result = _in_graph(t, function, (value, *spec), {})
+    if result is not NULL:
+        return result
+    if function is repr and not spec:
+        # A dataclass's wrapper only cuts cycles short, and here a cycle ends in a break.
+        method = t.lookup(t.type_of(value), "__repr__")
+        if type(method) is Input and getattr(method.value, "__code__", None) is _GUARDED_REPR:
+            inner = t.read(t.pin(method).__wrapped__, "{}.__wrapped__", method)
+            return call(t, objects.checked, inner, str, value)
+    return call(t, _PROTOCOLS[function], value, *spec)
+
+
+@pure.unless_plain(intrinsics.build_string, str.format, str.__mod__)
+def _compose(t: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value:
+    # A field such as `{0.base}` could tell an array from the one that Python would have made.
+    is_safe = function is not str.format or (args and "." not in "".join(_field_names(t.constant(args[0]))))
+    result = _in_graph(t, function, args, kwargs) if is_safe else NULL
+    return pure.only_plain(t, function) if result is NULL else result
+
+
+def _field_names(template: Any) -> list[str]:
+    return [field.partition(":")[0].partition("}")[0] for field in str(template).split("{")[1:]]
+
+
+@models(str.__add__)
+def _concatenate(t: Trace, left: Value, right: Value, /) -> Value:
+    if t.type_of(left) is t.type_of(right) is str and Text in (type(left), type(right)):
+        return _in_graph(t, operator.add, (left, right), {})
+    return pure.method(str.__add__, t, left, right)
+
+
+@pure.unless_plain(str.join)
+def _join(t: Trace, function: Any, separator: Value, parts: Value, /) -> Value:
+    if t.type_of(parts) is not tuple:
+        return call(t, builtins.then, tuple, function, parts, separator)
+    return _compose(t, function, separator, parts)
+
+
+polyfill(object.__str__, repr)
+polyfill(object.__format__, text.format_object)
+polyfill(list.__repr__, text.list_repr)
+polyfill(tuple.__repr__, text.tuple_repr)
+polyfill(dict.__repr__, text.dict_repr)
+polyfill(BaseException.__str__, text.exception_str)
+polyfill(KeyError.__str__, text.key_error_str)

@@ -1,0 +1,235 @@
+"""Writes the Python that rebuilds real objects where the graph is left, and applies the pending effects."""
+
+import types
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Container, Iterable
+from typing import Any
+
+from kernels.arrays.symbolic import Symbolic
+from kernels.ir.builder import Unsupported
+from kernels.ir.graph import Box
+from sot.frontend import NULL
+from sot.tracer.heap import dicts, sets
+from sot.tracer.hierarchy import is_stand_in, namespace
+from sot.tracer.state import Appended, Built, Dropped, Frame, State
+from sot.tracer.trace import Trace
+from sot.tracer.values import Function, Input, Made, Method, Record, Super, Value, is_constant
+
+_BUILT_HERE = (Made, Symbolic, Function, Method, Record, Super, tuple, slice)
+
+
+class Escapes(Unsupported):
+    """An object that cannot be rebuilt would have to outlive the trace, so it must be made for real."""
+
+    def __init__(self, made: Made) -> None:
+        name = namespace(made.cls).get("stands_for", made.cls).__name__
+        super().__init__(f"a new {name} object is still in use where Python takes over")
+        self.made = made
+
+
+def check_abandoned_generators(state: State, reached: Container[Made | Input] = ()) -> None:
+    """Dropping a generator that is suspended in `try` or `with` runs code."""
+    for owner, contents in state.heap.items():
+        if type(contents) is Frame and type(owner) is Made and owner not in reached and contents.instruction.handler:
+            raise Escapes(owner)
+
+
+class Writer:
+    """For one exit. Every source is fetched before and none of the user's code runs, so effects may be reordered."""
+
+    def __init__(self, t: Trace, state: State) -> None:
+        self.t, self.state, self.name = t, state, t.guards.constant
+        self.boxes: list[Box] = []
+        self.lines: list[str] = []
+        self._spelled: dict[int, str] = {id(symbol): t.guards.fetch(source) for source, symbol in t.symbols.items()}
+        self._kept: list[Value] = []  # So that no id is used twice.
+        self._unfilled: dict[Made | Input, None] = {owner: None for owner in state.heap if type(owner) is Input}
+        self._unfinished: set[Made | Input] = set()
+        self._dict_owners = {
+            contents["__dict__"]: owner
+            for owner, contents in state.heap.items()
+            if type(owner) is Made
+            and not issubclass(owner.cls, dict)
+            and type(contents) is dict
+            and "__dict__" in contents
+        }
+        check_abandoned_generators(state)
+
+    def frame(self, frame: Frame, keep_dead: bool) -> str:
+        first_free = frame.decoded.first_free
+        slots = (
+            value if slot < first_free and (keep_dead or type(value) is Input or frame.is_live(slot)) else NULL
+            for slot, value in enumerate(frame.slots)
+        )
+        return f"[{self._each((*slots, *frame.stack))}]"
+
+    def spell(self, value: Value) -> str:
+        if not isinstance(value, _BUILT_HERE) or is_constant(value):
+            return self.t.guards.spell(value)
+        if id(value) in self._spelled:
+            return self._spelled[id(value)]
+        self._kept.append(value)
+        if isinstance(value, Symbolic):
+            self._spelled[id(value)] = name = f"o{len(self.boxes)}"
+            self.boxes.append(value.box())
+            return name
+        expression = self._made(value) if type(value) is Made else self._immutable(value)
+        if id(value) not in self._spelled:  # Otherwise a part of it has led back to it.
+            self._spelled[id(value)] = name = f"m{len(self.lines)}"
+            self.lines.append(f"{name} = {expression}")
+            if type(value) is Function:
+                self._complete_function(value, name)
+        return self._spelled[id(value)]
+
+    def apply_effects(self) -> None:
+        while self._unfilled:
+            self._fill(next(iter(self._unfilled)))
+
+    def _each(self, values: Iterable[Value]) -> str:
+        return "".join(f"{self.spell(value)}, " for value in values)
+
+    def _dict(self, pairs: Iterable[tuple[Value, Value]]) -> str:
+        return "{" + ", ".join(f"{self.spell(key)}: {self.spell(value)}" for key, value in pairs) + "}"
+
+    def _call(self, function: object, *args: Value) -> str:
+        return f"{self.name(function)}({self._each(args)})"
+
+    def _immutable(self, value: Value) -> str:
+        if isinstance(value, tuple):
+            return f"({self._each(value)})"
+        if type(value) is slice:
+            return self._call(slice, value.start, value.stop, value.step)
+        if type(value) is Record:
+            return self._call(tuple.__new__, self.t.known(value.cls), value.items)
+        if type(value) is Super:
+            return self._call(super, self.t.known(value.after), value.receiver)
+        if type(value) is Method:
+            return self._method(value.function, value.receiver)
+        parent = value
+        while type(parent) is Function:
+            parent = parent.parent
+        return self._call(_new_function, value.code, parent, value.attributes.get("__closure__"))
+
+    def _method(self, function: Value, receiver: Value) -> str:
+        if type(function) in (Input, Function):
+            return self._call(types.MethodType, function, receiver)
+        if isinstance(function, types.MethodDescriptorType | types.WrapperDescriptorType):
+            return self._call(function.__get__, receiver)
+        if isinstance(function, types.ClassMethodDescriptorType):
+            return self._call(function.__get__, None, receiver)
+        return self._call(getattr, receiver, function.__name__)
+
+    def _complete_function(self, function: Function, name: str) -> None:
+        for attribute, value in function.attributes.items():
+            if attribute == "fields":
+                self._spelled[id(value)] = name
+                self._unfilled[value] = None
+            elif attribute != "__closure__":
+                is_flat = attribute == "__annotations__" and type(value) is tuple
+                text = self._dict(zip(value[::2], value[1::2])) if is_flat else self.spell(value)
+                self.lines.append(f"{name}.{attribute} = {text}")
+
+    def _made(self, made: Made) -> str:
+        """An empty object. It is filled later, so that objects may refer to each other."""
+        cls, contents = made.cls, self.state.heap[made]
+        if type(contents) is Built:
+            return self.spell(contents.handle)
+        if is_stand_in(cls):
+            return self._stand_in(made, contents)
+        if cls is set:
+            return self._call(sets.replay, contents)
+        if cls in (types.GeneratorType, types.FunctionType, types.TracebackType):
+            raise Escapes(made)
+        self._unfilled[made] = None
+        if made in self._dict_owners:
+            return self._call(object.__getattribute__, self._dict_owners[made], "__dict__")
+        if issubclass(cls, BaseException):
+            if "args" not in contents or "__traceback__" in contents:
+                raise Escapes(made)
+            return self._call(_new_exception, self.t.known(cls), contents["args"])
+        if cls is list or cls is dict:
+            return "[]" if cls is list else "{}"
+        if cls is deque:
+            return self._call(deque, (), contents["maxlen"])
+        if cls in (types.CellType, types.SimpleNamespace, OrderedDict, defaultdict):
+            return self._call(cls)
+        return self._call(object.__new__, self.t.known(cls))
+
+    def _stand_in(self, made: Made, fields: dict[str, Value]) -> str:
+        """An iterator can only be put back at its place in a container that is complete."""
+        if "rebuild" not in namespace(made.cls) or made in self._unfinished:
+            raise Escapes(made)
+        self._unfinished.add(made)
+        arguments = self._dict(fields.items())
+        for value in fields.values():
+            if type(value) in (Made, Input) and self._is_container(value):
+                if value in self._unfilled:
+                    self._fill(value)
+                elif value in self._unfinished:
+                    raise Escapes(made)
+        self._unfinished.remove(made)
+        return f"{self.name(namespace(made.cls)['rebuild'].__func__)}(**{arguments})"
+
+    def _is_container(self, owner: Made | Input) -> bool:
+        return owner in self.state.heap and issubclass(_class_of(owner), list | dict | set | deque)
+
+    def _fill(self, owner: Made | Input) -> None:
+        del self._unfilled[owner]
+        self._unfinished.add(owner)
+        writes = self._writes(owner, _class_of(owner), self.state.heap[owner])
+        self.lines += writes
+        self._unfinished.remove(owner)
+
+    def _writes(self, owner: Made | Input, cls: type, contents: Any) -> list[str]:
+        if issubclass(cls, set):
+            return [self._call(method, owner, *args) for method, *args in contents.steps]
+        if cls is deque:
+            return [self._call(deque.extend, owner, contents["items"] if type(owner) is Made else tuple(contents))]
+        if issubclass(cls, list):
+            if type(contents) is Appended or type(owner) is Made:
+                return [self._call(list.extend, owner, tuple(contents))] if contents else []
+            return [self._call(list.__setitem__, owner, slice(None), tuple(contents))]
+        if issubclass(cls, dict):
+            return self._items(owner, cls, contents)
+        return [line for name, value in contents.items() for line in self._field(owner, cls, name, value)]
+
+    def _items(self, owner: Made | Input, cls: type, writes: dict[Any, Value]) -> list[str]:
+        base = OrderedDict if cls is OrderedDict else dict
+        lines = [self._call(base.pop, owner, key.key, None) for key in writes if type(key) is Dropped]
+        for key, value in writes.items():
+            if key is dicts.FACTORY:
+                lines.append(f"{self.spell(owner)}.default_factory = {self.spell(value)}")
+            elif type(key) is not Dropped:
+                template = "{0}[{1}] = {2}" if cls is base else f"{self.name(dict.__setitem__)}({{0}}, {{1}}, {{2}})"
+                lines.append(template.format(*map(self.spell, (owner, key, value))))
+        return lines
+
+    def _field(self, owner: Made | Input, cls: type, name: str, value: Value) -> list[str]:
+        if name == "__dict__":
+            self.spell(value)
+            return []
+        if value is NULL:
+            return [self._call(_empty_field, owner, name)] if type(owner) is Input else []
+        if cls is types.CellType:
+            return [f"{self.spell(owner)}.cell_contents = {self.spell(value)}"]
+        return [self._call(object.__setattr__, owner, name, value)]
+
+
+def _class_of(owner: Made | Input) -> type:
+    return owner.cls if isinstance(owner, Made) else type(owner.value)
+
+
+def _new_function(code: types.CodeType, parent: types.FunctionType, cells: Any) -> types.FunctionType:
+    return types.FunctionType(code, parent.__globals__, None, None, cells)
+
+
+def _new_exception(cls: type[BaseException], args: tuple[Any, ...]) -> BaseException:
+    """The user's `__init__` has run in the trace, so only a builtin one may run here."""
+    if isinstance(cls.__init__, types.WrapperDescriptorType):
+        return cls(*args)
+    return cls.__new__(cls, *args)
+
+
+def _empty_field(owner: object, name: str) -> None:
+    object.__setattr__(owner, name, None)
+    object.__delattr__(owner, name)

@@ -1,0 +1,185 @@
+"""A break at any instruction gives CPython's outcome, and capture goes on after it."""
+
+import contextlib
+import itertools
+
+import numpy as np
+import pytest
+from graphs import assert_match
+from tracing import observe, strictly
+
+import sot
+from sot.frontend import decode
+from sot.report.stats import Stop
+from sot.tracer import translate
+from sot.tracer.hints import Cause, Hints
+
+
+class Account:
+    def __init__(self, balance):
+        self.balance = balance
+
+    def __enter__(self):
+        self.balance = self.balance + 1
+        return self
+
+    def __exit__(self, kind, error, traceback):
+        self.balance = self.balance * 2
+        return kind is KeyError
+
+    def scaled(self, by=1, *, plus=0):
+        return self.balance * by + plus
+
+
+class Savings(Account):
+    def scaled(self, by=1, *, plus=0):
+        return super().scaled(by, plus=plus) - 1
+
+
+def expressions(x, log):
+    y = -x[1:] * 2 + x[:-1] if 0 < len(x) <= 9 and not log else None
+    x[::2] += y[0]
+    print(f"{y[1]:>6.2f}|{len(log)!r}")
+    return y, x is y, 3 in (1, 3)
+
+
+def calls(x, log):
+    account = Savings(x)
+    log.append(account.scaled(2, plus=x))
+    return account.scaled(*[3], **{"plus": 1}), Savings.scaled(account, by=x.sum())
+
+
+def closures(x, log):
+    def add(amount: float = 1, *, times=2):
+        nonlocal x
+        x = x + amount * times
+
+    add()
+    del add
+    return (lambda: x)()
+
+
+def comprehensions(x, log):
+    n = 5
+    rows = [x * n for n in range(3) if n]
+    return rows, {key: row + n for key, row in zip("ab", rows)}, {n for n in (1, 9)}, sum(row for row in rows)
+
+
+def unpacking(x, log):
+    a, (b, *rest), c = x, x + 1, {"k": 1}
+    a, b = b, a
+    return [*rest, a], {**c, "b": b}
+
+
+def loops(x, log):
+    for at, value in enumerate(reversed([1, 2, 3])):
+        if value == 2:
+            continue
+        while at < 2:
+            at += 1
+            x = x + at
+        else:
+            log.append(at)
+        if value == 1:
+            break
+    return x
+
+
+def native_loops(x, log):
+    for step in range(40):
+        x = x * 0.5 + step
+        if x[0] > 20:
+            break
+    return x, step
+
+
+def handlers(x, log):
+    try:
+        try:
+            x = x + 1
+            x = x + {}["missing"]
+        finally:
+            log.append(x)
+    except KeyError as error:
+        log.append(type(error))
+    return x * 2
+
+
+def managers(x, log):
+    with Account(x) as account, contextlib.nullcontext(2) as factor:
+        log.append(account.balance * factor)
+        raise KeyError
+    return account.balance
+
+
+def raising(x, log):
+    log.append(x + 1)
+    if log:
+        raise ValueError(f"{len(log)} entries") from None
+
+
+def generators(x, log):
+    def steps():
+        for n in 1, 2:
+            log.append(n)
+            yield x * n
+
+    for a, b in itertools.zip_longest(steps(), "abc"):
+        log.append((a, b))
+
+
+def matching(x, log):
+    match [Account(x), {"k": 2, "j": 3}]:
+        case [Account(balance=value), {"k": 1 | 2 as factor, **rest}]:
+            return value * factor, rest
+
+
+def imports(x, log):
+    global imported
+    from math import pi
+
+    imported = x * pi
+    log.append(imported)
+    del imported
+
+
+PROGRAMS = [expressions, calls, closures, comprehensions, unpacking, loops, native_loops, handlers, managers]
+PROGRAMS += [raising, generators, matching, imports]
+
+
+class Forced(dict):
+    """The table of breaks, with one at each of some offsets of one code object, on every trip of every loop."""
+
+    def __init__(self, code, offsets, reached):
+        self.code, self.offsets, self.reached = code, offsets, reached
+
+    def get(self, position):
+        code, offset, _ = position
+        if code != id(self.code) or offset not in self.offsets:
+            return super().get(position)
+        self.reached.add(offset)
+        return Cause(Stop("forced", __file__, offset))
+
+
+def run_with_breaks(monkeypatch, program, args, offsets):
+    """Returns the offsets at which the tracer did break."""
+    reached = set()
+    monkeypatch.setattr(translate, "Hints", lambda: Hints(breaks=Forced(program.__code__, offsets, reached)))
+    translated = sot.symbolic_translate(program, backend="numpy")
+    with strictly():
+        for _ in "cold", "warm":
+            assert_match(observe(translated, args), observe(program, args))
+    return reached
+
+
+@pytest.mark.parametrize(
+    "program, args",
+    [*((each, (np.arange(4.0), [])) for each in PROGRAMS), (Savings.scaled, (Savings(np.arange(4.0)), 2))],
+    ids=lambda each: getattr(each, "__name__", ""),
+)
+def test_a_break_at_each_instruction(monkeypatch, program, args):
+    legal = {offset for offset, each in decode(program.__code__).instructions.items() if each.resumable}
+    reached = run_with_breaks(monkeypatch, program, args, legal)
+    assert len(reached) > len(legal) * 0.6
+    for offset in sorted(reached):
+        assert run_with_breaks(monkeypatch, program, args, {offset}) == {offset}
