@@ -7,15 +7,17 @@ from kernels.backends.native.llvm.module import Module, Variable
 from kernels.backends.native.llvm.values import I32, I64, PTR, Value
 from kernels.backends.native.loops.unrolled import emit_unrolled
 from kernels.backends.native.math import lower
+from kernels.backends.native.runtime.linking import UNOPTIMIZED
 from kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Jump, Node
 from kernels.ir.primitives import ELEMENTWISE
-from kernels.ir.sizes import Size, product
+from kernels.ir.sizes import Size, estimate, product
 from kernels.passes.plan import Plan
 from kernels.passes.statements import Kernel, Statement, Step
 
 ENTRY = "graph"
 _FUEL = 2**18  # Loop iterations, or about as much work in kernels, between two looks at signals and the GIL.
 _WORK_PER_FUEL = 16
+_WORK_PER_STEP = 20_000
 _REFUSALS = {MISS: (MISS.number,), DECLINED: (DECLINED.number,)}
 _FAILED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes a pending exception along.
 
@@ -24,8 +26,14 @@ def emit_entry(module: Module, plan: Plan) -> list[object]:
     """Defines the entry function, and returns the constants that it expects."""
     driver = _Driver(module, plan)
     driver.emit()
-    module.define(driver.fn, ENTRY, exported=True)
+    module.define(driver.fn, ENTRY, exported=True, attributes="" if driver.fuel or _is_hot(plan) else UNOPTIMIZED)
     return driver.scope.constants
+
+
+def _is_hot(plan: Plan) -> bool:
+    """Whether the entry's own code takes enough of the time to be worth optimising."""
+    every = [step for block in plan.steps.values() for step in block]
+    return sum(estimate(step.work) for step in every if isinstance(step, Kernel)) < _WORK_PER_STEP * len(every)
 
 
 class _Driver:
