@@ -5,6 +5,10 @@ from functools import lru_cache
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
+from bytecode import ConcreteBytecode, ConcreteInstr
+from bytecode.concrete import ExceptionTableEntry
+from bytecode.instr import InstrLocation
+
 from .instruction import Handler, Position
 from .versions import CACHE_BYTES, VERSION
 
@@ -47,16 +51,28 @@ def assemble(pieces: list[Piece], first_line: int) -> tuple[bytes, bytes, bytes]
             grown |= len(data) != len(chunks[number])
             chunks[number] = data
 
-    exceptions = bytearray()
+    handlers = []
     for handler, group in groupby(range(len(pieces)), lambda number: pieces[number].handler):
         if handler is not None:
             numbers = list(group)
-            start, end = starts[numbers[0]], starts[numbers[-1] + 1]
-            entry = (start, end - start, starts[index[handler.target]], handler.depth << 1 | handler.lasti)
-            first = len(exceptions)
-            exceptions += b"".join(map(_big_endian, entry))
-            exceptions[first] |= 0x80
-    return b"".join(chunks), _location_table(pieces, chunks, first_line), bytes(exceptions)
+            first, last, target = starts[numbers[0]], starts[numbers[-1] + 1] - 1, starts[index[handler.target]]
+            handlers.append(ExceptionTableEntry(first, last, target, handler.depth, handler.lasti))
+    units = (unit for piece, chunk in zip(pieces, chunks) for unit in _units(chunk, piece.position))
+    concrete = ConcreteBytecode(units, exception_table=handlers)
+    concrete.first_lineno = first_line
+    # Left to itself, `to_code` would work out the handlers' depths again, wrongly where a jump enters their range.
+    code = concrete.to_code(stacksize=0, compute_exception_stack_depths=False)
+    return b"".join(chunks), code.co_linetable, code.co_exceptiontable
+
+
+@lru_cache(maxsize=4096)
+def _units(chunk: bytes, position: Position) -> list[ConcreteInstr]:
+    """Only their number and their place in the source reach the tables."""
+    try:
+        location = InstrLocation(*position)
+    except ValueError:  # Code compiled from a rewritten syntax tree may end before it starts.
+        location = InstrLocation(position[0], None, None, None)
+    return [ConcreteInstr("NOP", location=location)] * (len(chunk) >> 1)
 
 
 def _pad_handler_ranges(pieces: list[Piece]) -> list[Piece]:
@@ -67,48 +83,3 @@ def _pad_handler_ranges(pieces: list[Piece]) -> list[Piece]:
             padded.append(Piece(None, encode(dis.opmap["NOP"]), piece.position, piece.handler))
         padded.append(piece)
     return padded
-
-
-def _location_table(pieces: list[Piece], chunks: list[bytes], previous_line: int) -> bytes:
-    table = bytearray()
-    for piece, chunk in zip(pieces, chunks, strict=True):
-        line, end_line, column, end_column = piece.position
-        units = len(chunk) >> 1
-        if line is None:
-            table += _location(units, None, 0, None, None)
-        else:
-            table += _location(units, line - previous_line, (end_line or line) - line, column, end_column)
-            previous_line = line
-    return bytes(table)
-
-
-@lru_cache(maxsize=4096)
-def _location(units: int, step: int | None, lines: int, column: int | None, end_column: int | None) -> bytes:
-    """Entries, of at most eight code units each, in the long form or (without a `step`) the form for no location."""
-    sizes = [min(8, units - done) for done in range(0, units, 8)]
-    if step is None:
-        return bytes(0xF8 | size - 1 for size in sizes)
-    columns = (0 if each is None else each + 1 for each in (column, end_column))
-    span = b"".join(map(_little_endian, (lines, *columns)))
-    entries = bytearray()
-    for size in sizes:
-        entries.append(0xF0 | size - 1)
-        entries += _little_endian(abs(step) << 1 | (step < 0)) + span
-        step = 0
-    return bytes(entries)
-
-
-def _little_endian(value: int) -> bytes:
-    data = bytearray()
-    while value >= 64:
-        data.append(64 | value & 63)
-        value >>= 6
-    data.append(value)
-    return bytes(data)
-
-
-def _big_endian(value: int) -> bytes:
-    data = [value & 63]
-    while value := value >> 6:
-        data.append(64 | value & 63)
-    return bytes(reversed(data))
