@@ -114,7 +114,8 @@ def spread(y: Array, weight: Array, sizes: Sequence[int], how: Geometry) -> Arra
     Positions a stride apart are reached by the same taps. Each such phase is a correlation with
     those taps reversed, so nothing is scattered and no inserted zero is multiplied.
     """
-    outputs, channels, taps = *weight.shape[:2], [fixed(count) for count in weight.shape[2:]]
+    outputs, channels = weight.shape[:2]
+    taps = [fixed(count) for count in weight.shape[2:]]
     grouped = weight.reshape(how.groups, outputs // how.groups, channels, *taps)
     weight = grouped.swapaxes(1, 2).reshape(how.groups * channels, outputs // how.groups, *taps)
     shape = (y.shape[0], weight.shape[0], *sizes)
