@@ -65,7 +65,7 @@ class Interpreter:
     def _is_temporary(self, value: Input) -> bool:
         """Whether it was only on the stack when the frame was resumed, and no variable has taken it since."""
         first = self.t.state.frames[0]
-        is_from_stack = value.template == "state[{}]" and value.args[0] >= len(first.slots)
+        is_from_stack = value.is_resumed and value.args[0] >= len(first.slots)
         return is_from_stack and not any(each is value for each in first.slots)
 
     def _bound(self, value: Value, error: type[Exception]) -> Value:
@@ -92,7 +92,7 @@ class Interpreter:
 
     def store(self, slot: int) -> None:
         frame = self.frame
-        if type(old := frame.slots[slot]) is Input and not frame.internal:
+        if type(old := frame.slots[slot]) is Input and old.is_variable and frame is self.t.state.frames[0]:
             before_release(old.value)
         self.t.clock += 1
         frame.slots[slot] = frame.stack.pop()

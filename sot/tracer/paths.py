@@ -1,6 +1,7 @@
 """The shape of the trace: where it forks, joins, loops and ends."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -18,6 +19,7 @@ from sot.tracer.values import Input, Made, Value
 LONG_LOOP = 16  # A numeric loop with more trips than this is not unrolled, if it can be helped.
 MOST_NODES = 5000  # In unrolled loops.
 _MOST_TRIPS = 1000
+_MANY_TRIPS = 48  # Of one short loop, over all the paths and outer trips on which it is unrolled.
 _COSTLY_BODY = 200  # Nodes. Compiling such a loop once is quicker than compiling each trip.
 _SHORT_LIST = 64
 _CHEAP_TO_UNROLL = 1000  # Nodes.
@@ -62,6 +64,7 @@ class Paths:
         self.apart: dict[Node, set[Node]] = {}  # For a parameter, the buffers that are certainly other objects.
         self._versions: dict[Hashable, dict[Hashable, _Version]] = {}
         self._numeric: set[Hashable] = set()
+        self._unrolled: Counter[Hashable] = Counter()
         t.builder.snapshot = Snapshot(self.exits.restart)
 
     def end(self, end: Exit | Jump | Branch) -> NoReturn:
@@ -161,7 +164,9 @@ class Paths:
         if not loop.frame.internal:
             remaining = self.t.hints.trips.get(loop.key, 0) - trip.number
             is_costly = loop.key in self._numeric and nodes // trip.number * remaining > _COSTLY_BODY and remaining > 2
-            if is_costly or (not loop.is_for and trip.number > LONG_LOOP):
+            self._unrolled[loop.key] += loop.frame.forked
+            is_repeated = self._unrolled[loop.key] > _MANY_TRIPS and (loop.key in self._numeric or not loop.is_for)
+            if is_costly or is_repeated or (not loop.is_for and trip.number > LONG_LOOP):
                 self._prefer_blocks(loop)
         if nodes > MOST_NODES or trip.number > _MOST_TRIPS:
             self._switch(loop, LoopMode.BREAK)

@@ -50,6 +50,7 @@ class Trace:
         self.builder = Builder()
         self.state = State([], {})
         self.paths: Any = None  # The `Paths` that steer this trace.
+        self.mirrors: dict[int, Any] = {}  # A `Mirror` for each extension in use.
         self.clock = 0  # Counts changes of the state.
         self.operations = 0
         self.saving = 0  # In nanoseconds, roughly: what the graph's operations would have cost in Python.
@@ -239,7 +240,7 @@ class Trace:
 
     def is_null(self, value: Value) -> bool:
         """Whether a slot is empty. In a resumed frame that has to be guarded."""
-        if type(value) is Input and value.template == "state[{}]":
+        if type(value) is Input and value.is_resumed:
             self.guards.require("{} is {}" if value.value is NULL else "{} is not {}", value, NULL)
             return value.value is NULL
         return value is NULL

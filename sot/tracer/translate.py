@@ -117,6 +117,8 @@ class _Attempt:
             t.history.seen[path].add(value)
         for source in t.graph_inputs:
             t.guards.fetch(source)
+        for mirror in t.mirrors.values():
+            mirror.finish(self.paths.exits.code)
         graph = t.builder.graph
         end = graph.blocks()[-1].end
         is_empty = not t.builder.nodes and not t.graph_inputs and isinstance(end, Exit) and not end.outputs

@@ -39,6 +39,16 @@ class Input:
         self.path = path  # The same for the same source in every trace of a site.
         self.name = ""  # Its variable, once the guards fetch it.
 
+    @property
+    def is_resumed(self) -> bool:
+        """Whether it is from the state of a resumed frame, at the place `args[0]`."""
+        return self.template == "state[{}]"
+
+    @property
+    def is_variable(self) -> bool:
+        """Whether the frame came with it, so that nothing else need hold it."""
+        return self.is_resumed or not self.args
+
     def __repr__(self) -> str:
         return f"Input({self.path})"
 

@@ -20,7 +20,9 @@ def construct(t: Trace, cls: type, args: tuple[Value, ...], kwargs: dict[str, Va
     is_odd = issubclass(cls, _HAVE_FIELDS) if has_own_init else bool(kwargs) or issubclass(cls, _PARSE_ARGUMENTS)
     if is_foreign or is_odd or type(t.lookup(cls, "__new__")) is Input:
         raise Unsupported(f"making a {cls.__name__} is left to Python")
-    made = t.new(cls, {"args": args})
+    # A polyfill does not know CPython's messages, so the user's code must not see the arguments of its errors.
+    is_exact = cls is StopIteration or cls is GeneratorExit or (cls is KeyError and len(args) == 1)
+    made = t.new(cls, {"args": args} if is_exact or not t.state.frames[-1].internal else {})
     return call(t, objects.initialised, made, *args, **kwargs) if has_own_init else made
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays import python_numbers
+from kernels.arrays.convert import numeric
 from kernels.arrays.symbolic import Array, Dim, Scalar, as_int, as_size, require
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported
@@ -68,7 +69,7 @@ def _iter(t: Trace, value: Value, /) -> Value:
     cls = t.type_of(value)
     if cls is range:
         start, stop, step = (call(t, getattr, value, name) for name in ("start", "stop", "step"))
-        return _stand_in(t, iterators.RangeIterator, current=start, start=start, stop=stop, step=t.constant(step))
+        return _stand_in(t, iterators.RangeIterator, current=start, start=start, stop=stop, step=_step(t, step))
     if cls is list and type(value) is Input:
         _refuse_ragged(t, value)
     if cls in (tuple, list, str, bytes) or (type(value) is Array and value.ndim):
@@ -169,12 +170,14 @@ def _has_next(t: Trace, iterator: Made) -> Value:
         at, stop, step = fields["current"], fields["stop"], fields["step"]
     else:
         at, stop, step = fields["index"], call(t, len, fields["sequence"]), 1
-    at, stop, step = t.resolve(at), t.resolve(stop), t.constant(step)
+    at, stop, step = t.resolve(at), t.resolve(stop), _step(t, step)
     if iterator.cls is iterators.RangeIterator or _is_numeric(t.resolve(fields["sequence"])):
-        first, last = _example(at), _example(stop)
-        count = None if first is None or last is None else max(0, -((first - last) // step))
-        t.paths.note_length(count, type(at) is type(stop) is int)
-    more = call(t, operator.lt if step > 0 else operator.gt, at, stop)
+        first, last, stride = _example(at), _example(stop), _example(step)
+        count = None if first is None or last is None or not stride else max(0, -((first - last) // stride))
+        t.paths.note_length(count, type(at) is type(stop) is type(step) is int)
+    if not (sign := _sign(t, step)):
+        return arrays.run(t, "range", _is_short_of, at, stop, step)
+    more = call(t, operator.lt if sign > 0 else operator.gt, at, stop)
     return more if type(more) is not Input else call(t, operator.truth, more)
 
 
@@ -188,13 +191,36 @@ def _take_next(t: Trace, iterator: Made) -> Value:
         item = call(t, operator.getitem, fields["sequence"], at)
         t.changing(iterator)["index"] = at + 1
         return item
-    at, step = t.resolve(fields["current"]), t.constant(fields["step"])
-    if isinstance(at, Dim):  # Knowing its bounds saves the checks for overflow and for a negative index.
+    at, step = t.resolve(fields["current"]), _step(t, fields["step"])
+    # Knowing its bounds saves the checks for overflow and for a negative index.
+    if isinstance(at, Dim) and (sign := _sign(t, step)):
         start, stop = (_bounds(t.resolve(fields[end])) for end in ("start", "stop"))
-        at = as_int(t.builder.narrowed(at.size, *((start[0], stop[1] - 1) if step > 0 else (stop[0] + 1, start[1]))))
+        at = as_int(t.builder.narrowed(at.size, *((start[0], stop[1] - 1) if sign > 0 else (stop[0] + 1, start[1]))))
     following = call(t, operator.add, at, step)
     t.changing(iterator)["current"] = following
     return at
+
+
+def _step(t: Trace, step: Value) -> Value:
+    """An int, or an int that varies."""
+    step = t.resolve(step)
+    return step if isinstance(step, Dim) or (type(step) is Input and step.value) else t.constant(step)
+
+
+def _sign(t: Trace, step: Value) -> int:
+    """Of a step that is not zero. It is 0 if only the running code knows."""
+    if type(step) is Input:
+        t.guards.require("{} > 0" if step.value > 0 else "{} < 0", step)
+        return 1 if step.value > 0 else -1
+    low, high = sizes.bounds(as_size(step))
+    if low >= 0 or high <= 0 or _example(step) is not None:
+        return 1 if low >= 0 or (high > 0 and step > 0) else -1
+    return 0
+
+
+def _is_short_of(at: Any, stop: Any, step: Any) -> Value:
+    at, stop, step = map(numeric, (at, stop, step))
+    return python_numbers.as_python((step > 0) & (at < stop) | (step < 0) & (at > stop))
 
 
 def _bounds(value: Value) -> tuple[int, int]:
@@ -211,9 +237,12 @@ def _range(t: Trace, /, *args: Value) -> Value:
     if not 1 <= len(ends) <= 3 or any(type(each) is Frame for each in ends):
         raise Unsupported("`range` of these values is left to Python")
     start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
-    step = t.constant(step)
-    if all(type(each) is int for each in (start, stop)) or not step:
+    step = _step(t, step)
+    if type(step) is int and (type(start) is type(stop) is int or not step):
         return pure.attempt(t, range, 0 if not step else start, 0 if not step else stop, step)
+    if isinstance(step, Dim):
+        arrays.run(t, "range", lambda step: require(step != 0), step)
+    _sign(t, step)
     return _stand_in(t, iterators.Range, start=start, stop=stop, step=step)
 
 

@@ -13,6 +13,7 @@ from sot.report.stats import Stop
 from sot.tracer.calls import models
 from sot.tracer.heap import dicts
 from sot.tracer.hints import Fallback
+from sot.tracer.models import pure
 from sot.tracer.models.text import graph_argument
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
@@ -30,10 +31,16 @@ def _writes_plainly(t: Trace) -> bool:
     return type(t.lookup(cls, "write")) is types.MethodDescriptorType or cls.__module__.startswith(_KNOWN_STREAMS)
 
 
+def _as_text(t: Trace, value: Value) -> Value:
+    text = pure.attempt(t, str, value)
+    return value if text is NULL else text
+
+
 @models(print)
 def _print(t: Trace, /, *values: Value, **options: Value) -> None:
     if "file" in options or not _writes_plainly(t):
         raise Unsupported("printing to a file or a customised stream is left to Python")
+    values = tuple(_as_text(t, value) if t.type_of(value) is list else value for value in values)
     args, settings = graph_argument(t, values), graph_argument(t, tuple(options.values()))
     if args is NULL or settings is NULL:
         raise Unsupported("only numbers, text, arrays and tuples are printed from a graph; format other objects first")

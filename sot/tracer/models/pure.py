@@ -36,6 +36,7 @@ _OPERATORS = {
 }
 _EXACT: dict[type, Any] = {int: int.__int__, float: float.__float__, str: str.__str__}  # From a subclass to its base.
 _PARTNERS: dict[type, Any] = dict.fromkeys(NUMBERS, tuple(NUMBERS)) | {frozenset: (set, frozenset)}
+_MATH_MODULES = {math.sin.__module__, math.gcd.__module__, "cmath"}
 _VALUE_TYPES = (*NUMBERS, str, bytes, range, frozenset, slice, types.NoneType)
 _GROWING = {"mul", "imul", "pow", "ipow", "lshift", "ilshift", "__mul__", "__rmul__", "__pow__", "__lshift__"}
 _GROWING |= {"factorial", "comb", "perm", "bytes", "zfill", "center", "ljust", "rjust"}
@@ -171,7 +172,7 @@ def _find(function: Any) -> Model | None:
     if type(function) in (types.MethodDescriptorType, types.WrapperDescriptorType):
         is_pure = function.__objclass__ in _VALUE_TYPES and function.__name__ not in ("__getattribute__", "__iter__")
         return functools.partial(method, function) if is_pure else None
-    if type(function) is types.BuiltinFunctionType and (function.__self__ is math or function.__module__ == "cmath"):
+    if type(function) is types.BuiltinFunctionType and function.__module__ in _MATH_MODULES:
         return lambda t, /, *args, **kwargs: required(t, function, *args, **kwargs)
     return None
 

@@ -61,14 +61,8 @@ def _convert(t: Trace, function: Any, value: Value, /, *spec: Value) -> Value:
 
 @pure.unless_plain(intrinsics.build_string, str.format, str.__mod__)
 def _compose(t: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value:
-    # A field such as `{0.base}` could tell an array from the one that Python would have made.
-    is_safe = function is not str.format or (args and "." not in "".join(_field_names(t.constant(args[0]))))
-    result = _in_graph(t, function, args, kwargs) if is_safe else NULL
+    result = _in_graph(t, function, args, kwargs)
     return pure.only_plain(t, function) if result is NULL else result
-
-
-def _field_names(template: Any) -> list[str]:
-    return [field.partition(":")[0].partition("}")[0] for field in str(template).split("{")[1:]]
 
 
 @models(str.__add__)

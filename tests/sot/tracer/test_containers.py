@@ -94,7 +94,7 @@ def test_deques():
         window.extend([x, x + 1])
         window.appendleft(0)
         window.rotate(2)
-        history.append(window.popleft())
+        history.append(window.popleft() * 1.0)
         return list(window), window.maxlen, history[-1], len(history), sum(history)
 
     assert_same(f, X, deque([1.0, 2.0], maxlen=2), graphs=1)

@@ -86,7 +86,7 @@ def test_printing_stays_in_order():
     def f(x):
         print("before", x, end="|")
         x += 1
-        print(x, x.shape, None, sep="-")
+        print(x, x.shape, None, [1, "a"], sep="-")
 
     assert_same(f, X, graphs=1)
 

@@ -80,14 +80,39 @@ def test_a_caught_exception_that_is_kept_is_the_real_one():
     assert error.__traceback__.tb_lineno == f.__code__.co_firstlineno + 5
 
 
-def test_the_message_of_a_builtin_error():
-    def f(x, items):
+@pytest.mark.parametrize(
+    "fail",
+    [
+        lambda: [1][5],
+        lambda: [1].index(2),
+        lambda: max([n for n in ()], key=abs),
+        lambda: {}.popitem(),
+        lambda: {}[1, 2],
+        lambda: Diverged() + 1,
+        lambda: list(zip("a", "ab", strict=True)),
+        lambda: [a for a, *_ in [()]],
+        lambda: dict(**5),
+        lambda: pow(Diverged(), 2, 3),
+    ],
+)
+def test_a_builtin_error_has_cpythons_message(fail):
+    def f(x):
         try:
-            return items[5]
-        except IndexError as error:
-            return x + 1, str(error), sys.exc_info()[0]
+            return fail()
+        except Exception as error:
+            return x + 1, type(error), str(error), error.args
 
-    assert_same(f, X, [1], breaks=None)
+    assert_same(f, X, breaks=None)
+
+
+def test_a_handler_can_ask_for_its_exception():
+    def f(x):
+        try:
+            raise Diverged(1)
+        except Diverged as error:
+            return x + 1, sys.exception() is error
+
+    assert_same(f, X, breaks=None)
 
 
 def test_an_uncaught_error_has_the_users_traceback():

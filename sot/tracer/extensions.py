@@ -1,0 +1,49 @@
+"""The private registration through which an array library built on `kernels` teaches the tracer its types."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+
+class Session(Protocol):
+    """The library's own state during one attempt at a trace."""
+
+    def call(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any], context: dict[str, Any]) -> Any:
+        """Calls a direct function. `context` holds the values that the context's fields have at this point."""
+
+    def stand_in(self, cls: type) -> Any:
+        """A new object to represent an outside record or token of this class."""
+
+    def link(self, tokens: list[Any]) -> tuple[Callable[..., object], list[Any]]:
+        """For the tokens that outlive the trace at one exit: a function, and the values that it needs.
+
+        The exit makes an empty object for each token, and calls `function(objects, *values)` to fill them.
+        """
+
+    def finish(self) -> None:
+        """The trace is complete, and will be used."""
+
+
+@dataclass(frozen=True)
+class Extension:
+    """A *direct* function is not inlined: it is called on symbolic arrays, and on stand-ins for *records*.
+
+    A stand-in has the record's `fields`, and what the call writes to them is written to the record. A field holds a
+    constant, an array or a *token*: an object that the trace only carries.
+    """
+
+    is_direct: Callable[[Any], bool]
+    is_constant: Callable[[Any], bool]  # Of objects that never change, and last as long as the process.
+    record: type
+    fields: Sequence[str]
+    token: type
+    contexts: dict[Callable[[], Any], Collection[str]]  # Each getter's object has fields that direct functions read.
+    session: Callable[[], Session]
+    announce_writes: Callable[..., object]  # Every exit calls it first, with the input arrays that may be written.
+
+
+EXTENSIONS: list[Extension] = []
+
+
+def is_permanent(value: Any) -> bool:
+    return any(each.is_direct(value) or each.is_constant(value) for each in EXTENSIONS)

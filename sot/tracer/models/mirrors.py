@@ -1,0 +1,149 @@
+"""Calls an extension's direct functions, on stand-ins that mirror the trace's objects."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from kernels.arrays.symbolic import Array
+from kernels.ir.builder import Unsupported
+from kernels.passes.aliasing import written_inputs
+from sot.frontend import NULL
+from sot.tracer import calls
+from sot.tracer.extensions import EXTENSIONS, Extension
+from sot.tracer.heap import fields, lists
+from sot.tracer.models import arrays
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input, Made, Record, Value
+
+_CALL_NANOSECONDS = 3000  # What a library spends on an operation, on top of NumPy's time.
+
+
+def register(extension: Extension, skipped: Iterable[Any]) -> None:
+    """A call of one of the `skipped` functions is a break."""
+    EXTENSIONS.append(extension)
+    calls.skipped.update(function.__code__ for function in skipped)
+    for getter in extension.contexts:
+        calls.models(getter)(functools.partial(_context, getter))
+
+    def model(function: Any, t: Trace, /, *args: Value, **kwargs: Value) -> Value:
+        if id(extension) not in t.mirrors:
+            t.mirrors[id(extension)] = Mirror(t, extension)
+        return t.mirrors[id(extension)].call(function, args, kwargs)
+
+    calls.FAMILIES.append(lambda real: functools.partial(model, real) if extension.is_direct(real) else None)
+
+
+def _context(getter: Callable[[], Any], t: Trace) -> Input:
+    source = t.read(getter(), "{}()", t.read(getter, "{}", getter, lazy=True))
+    t.type_of(source)
+    return source
+
+
+class _Leaf(int):
+    """The position of an argument that `arrays.run` lowers."""
+
+
+def _filled(value: Any, leaves: tuple[Any, ...]) -> Any:
+    if type(value) is tuple or type(value) is list:
+        return type(value)(_filled(item, leaves) for item in value)
+    return leaves[value] if type(value) is _Leaf else value
+
+
+class Mirror:
+    """One extension's part in one attempt at a trace."""
+
+    def __init__(self, t: Trace, extension: Extension) -> None:
+        self.t, self.extension, self.session = t, extension, extension.session()
+        self._stand_ins: dict[Made | Input, Any] = {}
+        self._owners: dict[int, Made | Input] = {}
+        self._tokens: list[Any] = []  # Joins know them by id, so none may die.
+
+    def call(self, function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+        t = self.t
+        context = {
+            name: t.constant(fields.get(t, _context(getter, t), name))
+            for getter, names in self.extension.contexts.items()
+            for name in names
+        }
+        leaves: list[Value] = []
+        before: dict[Made | Input, dict[str, Any]] = {}
+        outline = self._outline((args, tuple(kwargs.values())), leaves, before)
+
+        def apply(*lowered: Any) -> Any:
+            for owner, contents in before.items():
+                for name, value in contents.items():
+                    setattr(self._stand_ins[owner], name, value)
+            positional, keywords = _filled(outline, lowered)
+            result = self.session.call(function, positional, dict(zip(kwargs, keywords)), context)
+            for owner, contents in before.items():
+                for name, value in contents.items():
+                    if (new := getattr(self._stand_ins[owner], name)) is not value:
+                        fields.put(t, owner, name, self._lift(new))
+            return self._lift(result)
+
+        operations = t.operations
+        result = arrays.run(t, getattr(function, "__name__", "an operation"), apply, *leaves)
+        t.saving += _CALL_NANOSECONDS * (t.operations - operations)
+        return result
+
+    def _outline(self, value: Value, leaves: list[Value], records: dict[Made | Input, dict[str, Any]]) -> Any:
+        t = self.t
+        value = t.resolve(value)
+        cls = t.type_of(value) if type(value) in (Input, Made) else object
+        if type(value) in (tuple, Record):
+            return tuple(self._outline(item, leaves, records) for item in getattr(value, "items", value))
+        if issubclass(cls, list):
+            return [self._outline(item, leaves, records) for item in lists.items(t, value)]
+        if issubclass(cls, self.extension.record):
+            records[value] = {name: self._field(value, name) for name in self.extension.fields}
+            return self._stand_in(value, cls)
+        leaves.append(value)
+        return _Leaf(len(leaves) - 1)
+
+    def _field(self, owner: Made | Input, name: str) -> Any:
+        t = self.t
+        value = t.resolve(fields.get(t, owner, name))
+        if type(value) is Input and issubclass(t.type_of(value), self.extension.token):
+            return self._stand_in(value, type(value.value))
+        if value is NULL or type(value) in (Input, Made):
+            raise Unsupported(f"the graph cannot hold the {name.lstrip('_')} of this {t.type_of(owner).__name__}")
+        return value
+
+    def _stand_in(self, owner: Made | Input, cls: type) -> Any:
+        if owner not in self._stand_ins:
+            made = self._stand_ins[owner] = self.session.stand_in(cls)
+            self._owners[id(made)] = owner
+        return self._stand_ins[owner]
+
+    def _lift(self, value: Any) -> Any:
+        """As far as `arrays.lift` does not."""
+        if id(value) in self._owners:
+            return self._owners[id(value)]
+        if type(value) is tuple or type(value) is list:
+            return type(value)(map(self._lift, value))
+        if isinstance(value, list):
+            return self.t.new(type(value), list(value))
+        if isinstance(value, self.extension.record):
+            names = (name for name in vars(self.extension.record)["__slots__"] if not name.startswith("__"))
+            made = self.t.new(type(value), {name: self._lift(getattr(value, name, NULL)) for name in names})
+            self._stand_ins[made], self._owners[id(value)] = value, made
+            return made
+        if isinstance(value, self.extension.token):
+            self._tokens.append(value)
+        return value
+
+    def link(self, tokens: list[Any]) -> tuple[Callable[..., object], list[Value]]:
+        function, values = self.session.link(tokens)
+        return function, [self._owners.get(id(value), value) for value in values]
+
+    def finish(self, exits: list[Any]) -> None:
+        t = self.t
+        written = set(written_inputs(t.builder.graph))
+        sources = [
+            source for source, array in t.symbols.items() if type(array) is Array and array.memory.base in written
+        ]
+        if sources:
+            line = f"{t.guards.constant(self.extension.announce_writes)}({', '.join(map(t.guards.fetch, sources))})"
+            for each in exits:
+                each.lines.insert(0, line)
+        self.session.finish()
