@@ -14,7 +14,7 @@ class Session(Protocol):
     def stand_in(self, cls: type) -> Any:
         """A new object to represent an outside record or token of this class."""
 
-    def link(self, tokens: list[Any]) -> tuple[Callable[..., object], list[Any]]:
+    def link(self, tokens: Sequence[Any]) -> tuple[Callable[..., object], list[Any]]:
         """For the tokens that outlive the trace at one exit: a function, and the values that it needs.
 
         The exit makes an empty object for each token, and calls `function(objects, *values)` to fill them.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays import registry
+from sot.tracer import extensions
 from sot.tracer.hierarchy import is_stand_in
 from sot.tracer.values import is_class, is_immutable_class
 
@@ -19,7 +20,7 @@ _CLASSES = frozenset(map(id, (np.finfo, np.iinfo, np.errstate)))
 def is_permanent(value: Any) -> bool:
     """Whether it keeps nothing of the user's alive."""
     kind = type(value)
-    if id(kind) in _KINDS:
+    if id(kind) in _KINDS or extensions.is_permanent(value):
         return True
     if is_class(value):
         return is_immutable_class(value) or is_stand_in(value) or id(value) in _CLASSES

@@ -45,6 +45,7 @@ class Writer:
         self._kept: list[Value] = []  # So that no id is used twice.
         self._unfilled: dict[Made | Input, None] = {owner: None for owner in state.heap if type(owner) is Input}
         self._unfinished: set[Made | Input] = set()
+        self._tokens: dict[Any, list[Value]] = {mirror: [] for mirror in t.mirrors.values()}  # Yet to be filled.
         self._dict_owners = {
             contents["__dict__"]: owner
             for owner, contents in state.heap.items()
@@ -64,6 +65,13 @@ class Writer:
         return f"[{self._each((*slots, *frame.stack))}]"
 
     def spell(self, value: Value) -> str:
+        for mirror, pending in self._tokens.items():
+            if type(value) is mirror.extension.token:
+                if id(value) not in self._spelled:
+                    pending.append(value)
+                    self._spelled[id(value)] = f"m{len(self.lines)}"
+                    self.lines.append(f"m{len(self.lines)} = {self._call(object.__new__, type(value))}")
+                return self._spelled[id(value)]
         if not isinstance(value, _BUILT_HERE) or is_constant(value):
             return self.t.guards.spell(value)
         if id(value) in self._spelled:
@@ -84,6 +92,12 @@ class Writer:
     def apply_effects(self) -> None:
         while self._unfilled:
             self._fill(next(iter(self._unfilled)))
+        for mirror, pending in self._tokens.items():
+            if tokens := tuple(pending):
+                pending.clear()
+                function, values = mirror.link(tokens)
+                self.lines.append(self._call(function, tokens, *values))
+                self.apply_effects()
 
     def _each(self, values: Iterable[Value]) -> str:
         return "".join(f"{self.spell(value)}, " for value in values)
@@ -153,7 +167,7 @@ class Writer:
             return self._call(deque, (), contents["maxlen"])
         if cls in (types.CellType, types.SimpleNamespace, OrderedDict, defaultdict):
             return self._call(cls)
-        return self._call(object.__new__, self.t.known(cls))
+        return self._call(list.__new__ if issubclass(cls, list) else object.__new__, self.t.known(cls))
 
     def _stand_in(self, made: Made, fields: dict[str, Value]) -> str:
         """An iterator can only be put back at its place in a container that is complete."""

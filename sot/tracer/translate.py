@@ -98,6 +98,7 @@ class _Attempt:
         self.paths.pending.append((t.state, t.builder.block, t.builder.snapshot))
         while self.paths.pending:
             t.state, t.builder.block, t.builder.snapshot = self.paths.pending.pop()
+            self._before = ()  # It is of another path.
             try:
                 try:
                     self._follow_path()

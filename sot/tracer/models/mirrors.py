@@ -132,7 +132,7 @@ class Mirror:
             self._tokens.append(value)
         return value
 
-    def link(self, tokens: list[Any]) -> tuple[Callable[..., object], list[Value]]:
+    def link(self, tokens: tuple[Any, ...]) -> tuple[Callable[..., object], list[Value]]:
         function, values = self.session.link(tokens)
         return function, [self._owners.get(id(value), value) for value in values]
 
@@ -146,4 +146,5 @@ class Mirror:
             line = f"{t.guards.constant(self.extension.announce_writes)}({', '.join(map(t.guards.fetch, sources))})"
             for each in exits:
                 each.lines.insert(0, line)
-        self.session.finish()
+        with t.builder.active():
+            self.session.finish()

@@ -150,7 +150,7 @@ polyfill(operator.abs, abs)
 def _special_call(t: Trace, obj: Value, name: str, *args: Value) -> Value:
     method = attributes.special(t, obj, name)
     if method is NULL:
-        raise Unsupported(f"a {t.type_of(obj).__name__} has no `{name}`")
+        raise Unsupported(f"`{name}` of a {t.type_of(obj).__name__} is left to Python")
     return call(t, method, *args)
 
 
@@ -222,6 +222,14 @@ def is_same(t: Trace, a: Value, b: Value, /) -> Value:
     names = (t.guards.constant(each) if type(each) is int else t.guards.spell(each) for each in (a, b))
     t.guards.require((" is " if same else " is not ").join(names))
     return same
+
+
+@models(primitives.identical)
+def _identity_shortcut(t: Trace, a: Value, b: Value) -> Value:
+    always_equals_itself = any(
+        t.type_of(each) in (bool, int, str) or (type(each) is float and each == each) for each in (a, b)
+    )
+    return False if always_equals_itself else is_same(t, a, b)
 
 
 def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:

@@ -177,5 +177,6 @@ def _search(search: Any, t: Trace, sequence: Value, item: Value, /) -> Value:
 _register_operators(tuple)
 _register_operators(list)
 polyfill(list.__iadd__, containers.extend_in_place)
+polyfill(list.__imul__, containers.repeat_in_place)
 polyfill(list.remove, containers.remove)
 polyfill(list.sort, builtins.sort)

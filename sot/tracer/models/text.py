@@ -10,6 +10,7 @@ from kernels.arrays.symbolic import Symbolic
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.models import pure
+from sot.tracer.models.iteration import base_items
 from sot.tracer.polyfills import builtins, objects, text
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Text, Value
@@ -59,10 +60,17 @@ def _convert(t: Trace, function: Any, value: Value, /, *spec: Value) -> Value:
     return call(t, _PROTOCOLS[function], value, *spec)
 
 
-@pure.unless_plain(intrinsics.build_string, str.format, str.__mod__)
+@pure.unless_plain(intrinsics.build_string, str.format)
 def _compose(t: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value:
     result = _in_graph(t, function, args, kwargs)
     return pure.only_plain(t, function) if result is NULL else result
+
+
+@pure.unless_plain(str.__mod__)
+def _interpolate(t: Trace, function: Any, template: Value, values: Value, /) -> Value:
+    if t.type_of(values) is not tuple and issubclass(t.type_of(values), tuple):
+        return call(t, function, template, base_items(t, values))
+    return _compose(t, function, template, values)
 
 
 @models(str.__add__)

@@ -4,7 +4,7 @@ from collections import OrderedDict, deque
 from typing import Any
 
 from sot.tracer.polyfills.iterators import DictIterator, DictView
-from sot.tracer.polyfills.primitives import MISSING, key_tuple, special, unsupported
+from sot.tracer.polyfills.primitives import MISSING, identical, key_tuple, special, unsupported
 
 
 def extend(self: list[Any], iterable: Any) -> None:
@@ -25,22 +25,27 @@ def extend_in_place(self: list[Any], iterable: Any) -> list[Any]:
     return self
 
 
+def repeat_in_place(self: list[Any], count: Any, /) -> list[Any]:
+    list.__setitem__(self, slice(None), list.__mul__(self, count))
+    return self
+
+
 def compare(relation: Any, left: tuple[Any, ...], right: tuple[Any, ...], is_equality: bool) -> Any:
     for a, b in zip(left, right):
-        if not (a is b or a == b):
+        if not (identical(a, b) or a == b):
             return relation(0, 1) if is_equality else relation(a, b)
     return relation(len(left), len(right))
 
 
 def index(items: tuple[Any, ...], wanted: Any) -> int:
     for position, item in enumerate(items):
-        if item is wanted or item == wanted:
+        if identical(item, wanted) or item == wanted:
             return position
     raise ValueError
 
 
 def count(items: tuple[Any, ...], wanted: Any) -> int:
-    return len([None for item in items if item is wanted or item == wanted])
+    return len([None for item in items if identical(item, wanted) or item == wanted])
 
 
 def remove(self: list[Any], item: Any, /) -> None:
@@ -87,7 +92,7 @@ def dicts_equal(self: dict[Any, Any], other: Any) -> Any:
         return False
     for key, value in dict.items(self):
         found = dict.get(other, key, MISSING)
-        if found is MISSING or not (value is found or value == found):
+        if found is MISSING or not (identical(value, found) or value == found):
             return False
     return True
 

@@ -5,7 +5,7 @@ import operator
 import types
 from typing import Any
 
-from sot.tracer.polyfills.primitives import MISSING, special, unsupported
+from sot.tracer.polyfills.primitives import MISSING, identical, special, unsupported
 
 
 def construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -94,7 +94,7 @@ def contains(container: Any, item: Any) -> bool:
 
 def search(iterable: Any, item: Any) -> bool:
     for each in iterable:  # noqa: SIM110
-        if each is item or each == item:
+        if identical(each, item) or each == item:
             return True
     return False
 

@@ -48,3 +48,7 @@ def selections(function: Any, pools: tuple[Any, ...], options: dict[str, Any]) -
 
 def note_endless() -> None:
     """Says that a loop that advances this iterator is better compiled than unrolled."""
+
+
+def identical(a: Any, b: Any) -> Any:
+    """`a is b`, as containers ask before `a == b`. It is False wherever `==` alone gives the same answer."""

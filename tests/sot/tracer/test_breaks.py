@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 from graphs import assert_match
-from tracing import observe, strictly
+from tracing import assert_same_calls, observe, strictly
 
 import sot
 from sot.frontend import decode
@@ -183,3 +183,15 @@ def test_a_break_at_each_instruction(monkeypatch, program, args):
     assert len(reached) > len(legal) * 0.6
     for offset in sorted(reached):
         assert run_with_breaks(monkeypatch, program, args, {offset}) == {offset}
+
+
+def test_a_break_in_a_callee_after_a_fork_uses_its_own_path():
+    def check(condition):
+        if not condition:
+            id(condition)
+
+    def f(x):
+        check(x.sum() > 0)
+        return x + id([1]) * 0
+
+    assert_same_calls(f, (np.ones(2),), (-np.ones(2),), breaks=None)

@@ -22,10 +22,16 @@ def test_lists():
             items.sort(key=lambda n: -n)
             items += [items.pop(0), items.index(4), items.count(3)]
             del items[0]
+            items *= 2
             x = x + sum(items) + max(items)
         return x, items is given, items[::2] * 2 < given
 
     assert_same(f, X, [5, 6, 7], graphs=1)
+
+
+def test_searching_for_a_computed_number():
+    assert_same(lambda x: (int(x[2]) in (1, 2), float(x[1]) in [0.5, 1.0], [len(x), 1] == [4, 1]), X, graphs=1)
+    assert_same(lambda nan: (nan in [nan], [nan] == [nan], nan in [float("nan")]), float("nan"))
 
 
 @pytest.mark.parametrize("kind", [dict, OrderedDict])

@@ -158,7 +158,15 @@ class State(NamedTuple):
 def test_named_tuples():
     def f(state):
         position, speed = new = state.moved()
-        return new, State(position * speed), new[1], len(new), new._asdict(), State._make([position, 2.0])
+        return (
+            new,
+            State(position * speed),
+            new[1],
+            len(new),
+            new._asdict(),
+            repr(State(1)),
+            State._make([position, 2.0]),
+        )
 
     assert_same(f, State(X), graphs=1)
 
