@@ -10,9 +10,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from tensor import tensor
 from tensor.core import Tensor
 from tensor.io.unpickling import PLAIN, unpickle
+from tensor.ops.creation import to_tensor
 
 _NAMES = "StructuredToParameterName@@"  # In a flat state dict, the entry that maps keys to tensors' names.
 _PIECES = "UnpackBigParamInfor@@"  # Lists the tensors over 1 GB, which Paddle cuts up under protocols 2 and 3.
@@ -74,7 +74,7 @@ def _load(file: IO[bytes], place: str, return_numpy: bool) -> Any:
     def restored(name: str | None, array: Any) -> Any:
         if return_numpy:
             return array
-        result = tensor.to_tensor(array)
+        result = to_tensor(array)
         result.name = name or result.name
         return result
 

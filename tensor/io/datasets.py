@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tensor import tensor
+from tensor.ops.random import randperm
 
 
 class Dataset:
@@ -56,7 +56,7 @@ class Subset(Dataset):
 
 
 def shuffled(count: int) -> list[int]:
-    return list(tensor.randperm(count).tolist())
+    return list(randperm(count).tolist())
 
 
 def random_split(dataset: Any, lengths: Sequence[float]) -> list[Subset]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tensor import tensor
 from tensor.core import Tensor
 from tensor.io.datasets import IterableDataset, TensorDataset
 from tensor.io.samplers import BatchSampler, batched, checked_size
+from tensor.ops.creation import to_tensor
 
 
 class DataLoader:
@@ -82,7 +82,7 @@ def _stacked(samples: Sequence[Any]) -> Any:
 
 def _as_tensors(batch: Any) -> Any:
     if isinstance(batch, np.ndarray):
-        return tensor.to_tensor(batch)
+        return to_tensor(batch)
     if isinstance(batch, Mapping):
         return {key: _as_tensors(value) for key, value in batch.items()}
     return [_as_tensors(value) for value in batch] if isinstance(batch, list | tuple) else batch

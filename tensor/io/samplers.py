@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tensor import tensor
 from tensor.io.datasets import shuffled
+from tensor.ops.random import randint
 
 
 class Sampler:
@@ -35,7 +35,7 @@ class RandomSampler(Sampler):
 
     def __iter__(self) -> Iterator[int]:
         if self.replacement:
-            return iter(tensor.randint(0, len(self.data_source), [len(self)]).tolist())
+            return iter(randint(0, len(self.data_source), [len(self)]).tolist())
         return iter(shuffled(len(self.data_source))[: len(self)])
 
     def __len__(self) -> int:

@@ -378,15 +378,16 @@ def trainee(paddle, name):
 
 
 def train(paddle, model, optimizer, steps, wrap=lambda call: call):
-    def step(x, y):
-        paddle.nn.functional.mse_loss(model(x), y).backward()
+    @wrap
+    def update():
         optimizer.step()
         optimizer.clear_grad()
 
-    step = wrap(step)
     for index in steps:
+        x, y = map(paddle.to_tensor, arrays(index, [real(6, 3), real(6, 2)], "float32"))
+        paddle.nn.functional.mse_loss(model(x), y).backward()
         with paddle.utils.unique_name.guard():  # Paddle numbers the optimizer's state when it first steps.
-            step(*map(paddle.to_tensor, arrays(index, [real(6, 3), real(6, 2)], "float32")))
+            update()
         if not isinstance(optimizer._learning_rate, float):
             optimizer._learning_rate.step()
     return [each.numpy() for each in model.parameters()]

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tensor import tensor
 from tensor.core import Tensor
 from tensor.nn import functional as F
 from tensor.nn.layer import Layer, Stateless
 from tensor.ops.network.arguments import refuse
 from tensor.ops.network.common import padding_row
+from tensor.ops.shape import flatten
 
 
 class Linear(Layer):
@@ -101,7 +101,7 @@ class Flatten(Stateless):
         self.start_axis, self.stop_axis = start_axis, stop_axis
 
     def forward(self, input: Tensor) -> Tensor:
-        return tensor.flatten(input, self.start_axis, self.stop_axis)
+        return flatten(input, self.start_axis, self.stop_axis)
 
 
 class Identity(Stateless):

@@ -2,14 +2,18 @@
 
 from typing import Any
 
-from tensor import tensor
 from tensor.core import Tensor
 from tensor.nn import functional as F
 from tensor.nn.initializer import Constant, Uniform
 from tensor.nn.layer import Layer
 from tensor.nn.layers.containers import LayerList
 from tensor.nn.parameter import ParamAttr
+from tensor.ops.creation import zeros, zeros_like
+from tensor.ops.elementwise import tanh
 from tensor.ops.network.arguments import refuse
+from tensor.ops.products import matmul
+from tensor.ops.search import where
+from tensor.ops.shape import concat, split, stack, unbind, unsqueeze
 
 _PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
@@ -43,12 +47,12 @@ class _Cell(Layer):
         self.bias_hh = self.create_parameter([width], biases[1], None, True, initializer)
 
     def _zeros(self, inputs: Tensor) -> Tensor:
-        return tensor.zeros([inputs.shape[0], self.hidden_size], inputs.dtype)
+        return zeros([inputs.shape[0], self.hidden_size], inputs.dtype)
 
     def _projected(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         return (
-            tensor.matmul(inputs, self.weight_ih, transpose_y=True) + self.bias_ih,
-            tensor.matmul(hidden, self.weight_hh, transpose_y=True) + self.bias_hh,
+            matmul(inputs, self.weight_ih, transpose_y=True) + self.bias_ih,
+            matmul(hidden, self.weight_hh, transpose_y=True) + self.bias_hh,
         )
 
 
@@ -58,9 +62,9 @@ class LSTMCell(_Cell):
     def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         hidden, cell = (self._zeros(inputs), self._zeros(inputs)) if states is None else states
         given, carried = self._projected(inputs, hidden)
-        write, keep, candidate, show = tensor.split(given + carried, 4, axis=-1)
-        cell = F.sigmoid(keep) * cell + F.sigmoid(write) * tensor.tanh(candidate)
-        hidden = F.sigmoid(show) * tensor.tanh(cell)
+        write, keep, candidate, show = split(given + carried, 4, axis=-1)
+        cell = F.sigmoid(keep) * cell + F.sigmoid(write) * tanh(candidate)
+        hidden = F.sigmoid(show) * tanh(cell)
         return hidden, (hidden, cell)
 
 
@@ -70,8 +74,8 @@ class GRUCell(_Cell):
     def forward(self, inputs: Tensor, states: Tensor | None = None) -> tuple[Tensor, Tensor]:
         hidden = self._zeros(inputs) if states is None else states
         given, carried = self._projected(inputs, hidden)
-        x, h = tensor.split(given, 3, axis=-1), tensor.split(carried, 3, axis=-1)
-        candidate = tensor.tanh(x[2] + F.sigmoid(x[0] + h[0]) * h[2])
+        x, h = split(given, 3, axis=-1), split(carried, 3, axis=-1)
+        candidate = tanh(x[2] + F.sigmoid(x[0] + h[0]) * h[2])
         hidden = (hidden - candidate) * F.sigmoid(x[1] + h[1]) + candidate
         return hidden, hidden
 
@@ -87,22 +91,22 @@ def _unrolled(
 ) -> tuple[Tensor, Any]:
     """A sequence that has ended keeps its state. With `blank`, its outputs are zeros."""
     axis = 0 if time_major else 1
-    steps, outputs = tensor.unbind(inputs, axis), []
+    steps, outputs = unbind(inputs, axis), []
     order = range(len(steps))
     for time in order[::-1] if is_reverse else order:
         output, following = cell(steps[time]) if states is None else cell(steps[time], states)
         if lengths is not None:
-            live = tensor.unsqueeze(lengths > time, 1)
+            live = unsqueeze(lengths > time, 1)
             following = _held(live, following, states)
             output = _held(live, output, None) if blank else output
         states = following
         outputs.append(output)
-    return tensor.stack(outputs[::-1] if is_reverse else outputs, axis), states
+    return stack(outputs[::-1] if is_reverse else outputs, axis), states
 
 
 def _held(live: Tensor, new: Any, old: Any) -> Any:
     if isinstance(new, Tensor):
-        return tensor.where(live, new, tensor.zeros_like(new) if old is None else old)
+        return where(live, new, zeros_like(new) if old is None else old)
     return tuple([_held(live, part, None if old is None else old[index]) for index, part in enumerate(new)])
 
 
@@ -168,10 +172,10 @@ class _Stack(LayerList):
                 )
                 outputs.append(output)
                 finals.append(final)
-            inputs = tensor.concat(outputs, -1) if len(outputs) > 1 else outputs[0]
+            inputs = concat(outputs, -1) if len(outputs) > 1 else outputs[0]
         if self._cell is GRUCell:
-            return inputs, tensor.stack(finals)
-        return inputs, (tensor.stack([each[0] for each in finals]), tensor.stack([each[1] for each in finals]))
+            return inputs, stack(finals)
+        return inputs, (stack([each[0] for each in finals]), stack([each[1] for each in finals]))
 
     def _starts(self, inputs: Tensor, states: Any) -> list[Any]:
         """Each cell's first state."""
@@ -189,8 +193,8 @@ class _Stack(LayerList):
                     f"{name}: inputs of shape {inputs.shape} need states of shape {wanted}, not {part.shape}"
                 )
         if self._cell is GRUCell:
-            return list(tensor.unbind(states))
-        return list(zip(tensor.unbind(states[0]), tensor.unbind(states[1])))
+            return list(unbind(states))
+        return list(zip(unbind(states[0]), unbind(states[1])))
 
 
 class LSTM(_Stack):

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from tensor import tensor
 from tensor.core import Tensor
 from tensor.nn import functional as F
 from tensor.nn.layer import Layer
@@ -10,6 +9,8 @@ from tensor.nn.layers.common import Dropout, Linear
 from tensor.nn.layers.containers import LayerList
 from tensor.nn.layers.norms import LayerNorm
 from tensor.ops.network.attention import attention_weights
+from tensor.ops.products import matmul
+from tensor.ops.shape import flatten, reshape, transpose
 
 
 class MultiHeadAttention(Layer):
@@ -44,13 +45,13 @@ class MultiHeadAttention(Layer):
         weights = F.dropout(
             attention_weights(q, k, attn_mask, self.head_dim**-0.5), self.dropout, training=self.training
         )
-        output = self.out_proj(tensor.flatten(tensor.transpose(tensor.matmul(weights, v), [0, 2, 1, 3]), 2))
+        output = self.out_proj(flatten(transpose(matmul(weights, v), [0, 2, 1, 3]), 2))
         return (output, weights) if self.need_weights else output
 
     def _by_head(self, x: Tensor) -> Tensor:
         if x.ndim != 3:
             raise ValueError(f"MultiHeadAttention: inputs must be [batch, length, features], not {x.shape}")
-        return tensor.transpose(tensor.reshape(x, [0, 0, self.num_heads, self.head_dim]), [0, 2, 1, 3])
+        return transpose(reshape(x, [0, 0, self.num_heads, self.head_dim]), [0, 2, 1, 3])
 
 
 class TransformerEncoderLayer(Layer):

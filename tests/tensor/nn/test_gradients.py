@@ -57,6 +57,11 @@ def test_eager(name):
     assert_gradients(name)
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_traced(name):
+    assert_gradients(name, lambda call: tensor.jit.to_static(call, full_graph=True))
+
+
 @pytest.mark.parametrize("room", [1, 150, 700])
 @pytest.mark.parametrize("name", [name for name in CASES if name.startswith("conv")])
 def test_convolution_in_pieces(name, room, monkeypatch):
