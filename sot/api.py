@@ -78,6 +78,7 @@ def _is_supported() -> bool:
 
 def stats(translated: Callable[..., Any]) -> Stats:
     """The totals so far for a function that `symbolic_translate` returned."""
+    translated = getattr(translated, "_translated", translated)  # What `tensor.jit.to_static` returns holds one.
     function = translated.__func__ if isinstance(translated, types.MethodType) else translated
     if not isinstance(function, types.FunctionType) or not (calls.is_wrapper(function) or function in _untraced):
         raise TypeError(f"stats needs a function that symbolic_translate returned, not {translated!r:.80}")

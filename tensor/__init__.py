@@ -1,7 +1,8 @@
 """Paddle's API on NumPy arrays, with autograd and compilation to native code: `import tensor as paddle`."""
 
-from tensor import autograd, io, methods, nn, optimizer, regularizer, tensor, utils  # noqa: F401
-from tensor.autograd import grad
+from tensor import methods  # noqa: F401  # isort: skip
+from tensor import autograd, base, decomposition, framework, io, jit, nn, optimizer, regularizer, static, tensor, utils
+from tensor.autograd import grad, ir_backward  # noqa: F401
 from tensor.core import Size, Tensor
 from tensor.dtypes import DType as dtype
 from tensor.dtypes import (
@@ -21,6 +22,7 @@ from tensor.io.checkpoints import load, save
 from tensor.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 from tensor.nn.parameter import ParamAttr, create_parameter
 from tensor.ops.random import get_rng_state, seed, set_rng_state
+from tensor.static.program import disable_static, enable_static, in_dynamic_mode
 from tensor.tensor import *  # noqa: F403
 
 __all__ = [
@@ -28,22 +30,29 @@ __all__ = [
     "Size",
     "Tensor",
     "autograd",
+    "base",
     "bool",
     "create_parameter",
+    "decomposition",
+    "disable_static",
     "dtype",
     "enable_grad",
+    "enable_static",
     "float16",
     "float32",
     "float64",
+    "framework",
     "get_default_dtype",
     "get_rng_state",
     "grad",
+    "in_dynamic_mode",
     "int8",
     "int16",
     "int32",
     "int64",
     "io",
     "is_grad_enabled",
+    "jit",
     "load",
     "nn",
     "no_grad",
@@ -54,6 +63,7 @@ __all__ = [
     "set_default_dtype",
     "set_grad_enabled",
     "set_rng_state",
+    "static",
     "tensor",
     "uint8",
     "utils",

@@ -22,7 +22,7 @@ def is_symbolic() -> bool:
     return current(None) is not None
 
 
-def _either(function: Callable[..., Any]) -> Callable[..., Array]:
+def _either(function: Any) -> Callable[..., Array]:
     symbolic = registry.FUNCTIONS[function]
     return lambda *args, **kwargs: (function if current(None) is None else symbolic)(*args, **kwargs)
 

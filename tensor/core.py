@@ -24,7 +24,7 @@ class Size(list[int]):
     __slots__ = ()
 
     def __eq__(self, other: object) -> bool:
-        return list(self) == (list(other) if isinstance(other, tuple | list) else other)
+        return list(self) == (list(other) if isinstance(other, (tuple, list)) else other)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -56,7 +56,7 @@ class Tensor:
 
     @property
     def shape(self) -> Size:
-        if local.mode.recorder is None:
+        if not local.mode.is_static:
             return Size(self._data.shape)
         return Size(size if type(size) is int else -1 for size in self._data.shape)
 
@@ -66,11 +66,11 @@ class Tensor:
 
     @property
     def ndim(self) -> int:
-        return self._data.ndim  # type: ignore[no-any-return]
+        return self._data.ndim
 
     @property
     def size(self) -> int:
-        return self._data.size  # type: ignore[no-any-return]
+        return self._data.size
 
     @property
     def is_leaf(self) -> bool:
@@ -114,7 +114,7 @@ class Tensor:
         return self.ndim
 
     def numpy(self) -> np.ndarray[Any, Any]:
-        return self._data.copy()  # type: ignore[no-any-return]
+        return self._data.copy()
 
     def item(self, *args: int) -> Any:
         return self._data.item(*args)
@@ -152,12 +152,12 @@ class Tensor:
     def __index__(self) -> int:
         if self._data.dtype.kind not in "iu":
             raise TypeError(f"a {describe(self)} is not an integer")
-        return self._only()  # type: ignore[no-any-return]
+        return self._only()
 
     def __len__(self) -> int:
         if not self._data.ndim:
             raise TypeError("a 0-d tensor has no length")
-        return self._data.shape[0]  # type: ignore[no-any-return]
+        return self._data.shape[0]
 
     def __iter__(self) -> Iterator[Tensor]:
         return iter([self[index] for index in range(len(self))])

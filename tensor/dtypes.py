@@ -42,6 +42,11 @@ class Default:
 default = Default()
 
 
+def defaults() -> Default:
+    """The tracer knows this function, and guards what it gives."""
+    return default
+
+
 def as_numpy(dtype: Any) -> np.dtype[Any]:
     """From one of Paddle's dtypes, a name or one of NumPy's. None is the default float."""
     if type(dtype) is DType:

@@ -1,20 +1,23 @@
 """The switches that decide what an op does besides computing its result. Each thread has its own."""
 
+import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Mode:
-    __slots__ = ("grad", "recorder")
+    __slots__ = ("grad", "is_static", "listener", "recorder")
 
     def __init__(self) -> None:
         self.grad = True
-        # Takes the place of every op while a static program is built: (op, args, attributes) -> result.
+        self.is_static = False
+        # Takes the place of every op while a program or a trace is built: (op, args, attributes) -> result.
         self.recorder: Callable[..., Any] | None = None
+        self.listener: Callable[[list[str]], None] | None = None  # Is told the ops of each finished trace.
 
 
 class _Local(threading.local):
@@ -28,6 +31,19 @@ local = _Local()
 def current() -> Mode:
     """The tracer cannot read a thread-local, but knows this function."""
     return local.mode
+
+
+@contextlib.contextmanager
+def switched(**switches: Any) -> Iterator[None]:
+    mode = local.mode
+    outer = {name: getattr(mode, name) for name in switches}
+    try:
+        for name, value in switches.items():
+            setattr(mode, name, value)
+        yield
+    finally:
+        for name, value in outer.items():
+            setattr(mode, name, value)
 
 
 def is_grad_enabled() -> bool:
@@ -53,11 +69,11 @@ class _GradMode:
         enabled = self._enabled
 
         @functools.wraps(function)
-        def switched(*args: Any, **kwargs: Any) -> Any:
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
             with _GradMode(enabled):
                 return function(*args, **kwargs)
 
-        return cast(F, switched)
+        return cast(F, wrapper)
 
 
 def no_grad(func: Any = None) -> Any:

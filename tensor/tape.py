@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from kernels.ir.builder import Builder, current
 from tensor import arrays
 from tensor.arrays import Array, Shape
 from tensor.core import Tensor
@@ -18,6 +19,7 @@ from tensor.core import Tensor
 # One clock orders nodes and writes, so a saved value is intact if its storage was last written before its node.
 _clock = itertools.count(1)
 _writes: dict[int, tuple[int, Any]] = {}
+_graph_writes: weakref.WeakKeyDictionary[Builder, dict[Any, int]] = weakref.WeakKeyDictionary()
 _latest_write = 0
 
 _quiet = contextvars.Context()
@@ -40,11 +42,25 @@ class Node:
     in nested tuples, and is None once freed.
     """
 
-    __slots__ = ("edges", "name", "order", "pull", "saved")
+    __slots__ = ("__weakref__", "edges", "name", "order", "pull", "saved")
 
     def __init__(self, name: str, pull: Callable[..., Sequence[Any]], saved: Any, edges: Sequence[Edge]) -> None:
         self.name, self.pull, self.saved, self.edges = name, pull, saved, edges
-        self.order = next(_clock)
+        self.order: float = next(_clock)
+
+    def gradients(self, grad: Any, wanted: Sequence[bool] | None) -> Sequence[Any]:
+        if self.saved is None:
+            raise freed(self.name)
+        if not is_intact(self.saved, self.order):
+            raise modified(self.name)
+        return self.pull(grad, self.saved, wanted)
+
+    def free(self) -> None:
+        if self.pull is not pull_part:
+            self.saved = None
+
+    def expose(self, result: Node) -> None:
+        """The gradient at one of its results is sought. That matters to a node that stands for many ops."""
 
 
 Edge: TypeAlias = Node | Tensor  # Where a gradient goes: to the node that made a tensor, or to a leaf.
@@ -59,10 +75,10 @@ class Parts(dict[int, Array]):
 
 def part(node: Node, index: int) -> Node:
     """The node of one among several results."""
-    return Node(node.name, _pull_part, index, (node,))
+    return Node(node.name, pull_part, index, (node,))
 
 
-def _pull_part(grad: Array, index: int, wanted: object) -> tuple[Parts]:
+def pull_part(grad: Array, index: int, wanted: object) -> tuple[Parts]:
     return (Parts({index: grad}),)
 
 
@@ -84,39 +100,43 @@ def written(values: Array) -> None:
     """Every write to a tensor's memory must be announced here."""
     global _latest_write
     owner = arrays.storage(values)
+    _latest_write = time = next(_clock)
+    if type(owner) is not np.ndarray:
+        symbolic_writes()[owner] = time
+        return
     key = id(owner)
-    if key in _writes:
-        watcher = _writes[key][1]
-    else:
-        # An IR node takes no weak reference. Its entry is harmless later: nothing newer than it can have been saved.
-        watcher = weakref.ref(owner, lambda _: _writes.pop(key, None)) if type(owner) is np.ndarray else None
-    _latest_write = next(_clock)
-    _writes[key] = _latest_write, watcher
+    _writes[key] = time, _writes[key][1] if key in _writes else weakref.ref(owner, lambda _: _writes.pop(key, None))
 
 
-def last_write(values: Array) -> int:
-    return _writes.get(id(arrays.storage(values)), (0,))[0]
+def symbolic_writes() -> dict[Any, int]:
+    """When each buffer of the graph that is being built was last written."""
+    return _graph_writes.setdefault(current(), {})
+
+
+def _last_write(values: Array) -> int:
+    owner = arrays.storage(values)
+    return _writes.get(id(owner), (0,))[0] if type(owner) is np.ndarray else symbolic_writes().get(owner, 0)
 
 
 def now() -> int:
     return next(_clock)
 
 
-def is_intact(saved: Any, since: int) -> bool:
+def is_intact(saved: Any, since: float) -> bool:
     if _latest_write < since:
         return True
     if type(saved) is tuple or type(saved) is list:
         return all(is_intact(each, since) for each in saved)
-    return not isinstance(saved, arrays.ARRAYS) or last_write(saved) < since
+    return not isinstance(saved, arrays.ARRAYS) or _last_write(saved) < since
 
 
 def history(roots: Iterable[Edge]) -> list[Node]:
     """Every node behind the roots, oldest first."""
-    found = {root for root in roots if type(root) is Node}
+    found = {root for root in roots if isinstance(root, Node)}
     pending = list(found)
     while pending:
         for edge in pending.pop().edges:
-            if type(edge) is Node and edge not in found:
+            if isinstance(edge, Node) and edge not in found:
                 found.add(edge)
                 pending.append(edge)
     return sorted(found, key=lambda node: node.order)
@@ -129,13 +149,16 @@ def backpropagate(
     seeds = list(seeds)
     sought = useful = None
     if targets is not None:
+        for target in targets:
+            if isinstance(target, Node) and target.pull is pull_part:
+                target.edges[0].expose(target)
         sought = set(map(id, targets))
         useful = sought.copy()
         for node in history(edge for edge, _ in seeds):
             if not useful.isdisjoint(map(id, node.edges)):
                 useful.add(id(node))
     grads: dict[int, Array] = {}
-    queue: list[tuple[int, Node]] = []
+    queue: list[tuple[float, Node]] = []
     reached: list[Edge] = []
     run = quietly()
 
@@ -148,9 +171,9 @@ def backpropagate(
                 grads[key] = run(_add, grads[key], grad)
                 continue
             grads[key] = grad
-            if type(edge) is Node:
+            if isinstance(edge, Node):
                 heapq.heappush(queue, (-edge.order, edge))
-            if type(edge) is not Node if sought is None else key in sought:
+            if not isinstance(edge, Node) if sought is None else key in sought:
                 reached.append(edge)
 
     deliver(seeds)
@@ -159,10 +182,9 @@ def backpropagate(
         grad = grads[id(node)] if sought and id(node) in sought else grads.pop(id(node))
         wanted = None if useful is None else tuple(id(edge) in useful for edge in node.edges)
         if wanted is None or any(wanted):
-            _check(node)
-            deliver(zip(node.edges, node.pull(grad, node.saved, wanted)))
-            if not retain and node.pull is not _pull_part:
-                node.saved = None
+            deliver(zip(node.edges, node.gradients(grad, wanted)))
+            if not retain:
+                node.free()
     return [(edge, grads[id(edge)]) for edge in reached]
 
 
@@ -170,10 +192,11 @@ def _add(a: Array, b: Array) -> Array:
     return a + b
 
 
-def _check(node: Node) -> None:
-    if node.saved is None:
-        raise RuntimeError(
-            f"backward: the history of {node.name} was freed by an earlier backward; pass retain_graph=True to that one"
-        )
-    if not is_intact(node.saved, node.order):
-        raise RuntimeError(f"backward: a tensor that the gradient of {node.name} needs was modified in place")
+def freed(name: str) -> RuntimeError:
+    return RuntimeError(
+        f"backward: an earlier backward freed the history of {name}; pass retain_graph=True to that one"
+    )
+
+
+def modified(name: str) -> RuntimeError:
+    return RuntimeError(f"backward: a tensor that the gradient of {name} needs was modified in place")

@@ -16,7 +16,7 @@ def as_list(values: Any) -> list[Any]:
 
 
 def _seeds(outputs: Any, grads: Any) -> list[tuple[tape.Edge, Array]]:
-    if local.mode.recorder:
+    if local.mode.is_static:
         raise RuntimeError("a static program gets its gradients from autograd.ir_backward.grad")
     outputs = as_list(outputs)
     seeds = []

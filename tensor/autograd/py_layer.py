@@ -43,7 +43,7 @@ class PyLayer:
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
-        if local.mode.recorder:
+        if local.mode.is_static:
             raise NotImplementedError("a PyLayer cannot be part of a static program")
         context = PyLayerContext()
         with no_grad():

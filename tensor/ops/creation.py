@@ -72,7 +72,7 @@ def from_dlpack(dlpack: Any) -> Tensor:
     """Shares the memory of an object that has `__dlpack__`."""
     data = np.from_dlpack(dlpack)
     dtypes.as_numpy(data.dtype)
-    return constant(data) if local.mode.recorder else wrap(data)
+    return constant(data) if local.mode.is_static else wrap(data)
 
 
 @primitive

@@ -41,6 +41,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from kernels.ir.builder import Unsupported
 from tensor import arrays
 from tensor.arrays import Array
 from tensor.core import Tensor, describe, wrap
@@ -90,7 +91,7 @@ class Op:
     def _record(self, result: Any, saved: Any, args: Sequence[Any], values: list[Any], attributes: Any) -> None:
         """Puts the result on the tape, if an input needs a gradient."""
         several = type(result) is list
-        out = [each._data for each in result] if several else result._data
+        out: Any = [each._data for each in result] if several else result._data
         steps, edges = [], []
         for index, (rule, pick) in self.rules.items():
             if self.variadic and index == max(self.rules):
@@ -150,6 +151,10 @@ class primitive(Op):
             out = quietly()(self.forward, *values, **attributes)
         except ValueError as error:
             raise ValueError(f"{signature(self.name, args)}: {error}") from None
+        except Unsupported as error:
+            if type(error) is not Unsupported:
+                raise
+            raise Unsupported(f"{signature(self.name, args)}: {error}") from None
         saved = ()
         if type(out) is tuple:
             out, saved = out[0], out[1:]

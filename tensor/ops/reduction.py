@@ -26,7 +26,7 @@ def _widened(x: Tensor, dtype: Any) -> Tensor:
 
 @primitive
 def _sum(x: Array, *, axes: Axes, keepdim: bool) -> Array:
-    return np.add.reduce(x, axes, x.dtype, keepdims=keepdim)
+    return x.sum(axes, x.dtype, keepdims=keepdim)
 
 
 _sum.gradient(x=lambda grad, x_shape, axes: kept(grad, x_shape, axes))
@@ -59,7 +59,7 @@ def std(x: Tensor, axis: Any = None, unbiased: bool = True, keepdim: bool = Fals
 
 @primitive
 def _prod(x: Array, *, axes: Axes, keepdim: bool) -> Array:
-    return np.multiply.reduce(x, axes, x.dtype, keepdims=keepdim)
+    return x.prod(axes, x.dtype, keepdims=keepdim)
 
 
 def _prod_gradient(grad: Array, x: Array, axes: Axes) -> Array:

@@ -99,7 +99,7 @@ def topk(
 
 
 @primitive
-def _unique(x: Array, *, extras: tuple[bool, ...]) -> list[Array]:
+def _unique(x: Array, *, extras: Any) -> list[Array]:
     return list(np.unique(x, *extras)) if any(extras) else [np.unique(x)]
 
 

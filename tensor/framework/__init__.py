@@ -1,0 +1,5 @@
+"""As in `paddle.framework`."""
+
+from tensor.framework import random
+
+__all__ = ["random"]

@@ -1,0 +1,112 @@
+"""Teaches the tracer to call ops on symbolic tensors."""
+
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any
+
+from kernels.ir.builder import NeedsConstant, Unsupported
+from sot.tracer.extensions import Extension
+from sot.tracer.models.mirrors import register
+from tensor import dtypes, mode, tape
+from tensor.arrays import Array
+from tensor.autograd import PyLayer, backward, grad
+from tensor.autograd.plans import Plan, boundary
+from tensor.core import Tensor
+from tensor.jit.graph_nodes import Linker
+from tensor.ops import creation, random
+from tensor.ops.define import DIRECT, Op
+
+_PROPERTIES = ((Tensor, "shape"), (Tensor, "dtype"), (Tensor, "ndim"), (Tensor, "size"), (dtypes.DType, "name"))
+_LEFT_TO_PYTHON = {
+    backward,
+    grad,
+    Tensor.backward,  # type: ignore[attr-defined]
+    Tensor.__repr__,
+    vars(PyLayer)["apply"].__func__,
+    creation.from_dlpack,
+    dtypes.set_default_dtype,
+    random.seed,
+    random.get_rng_state,
+    random.set_rng_state,
+}
+_ALSO_DIRECT = {Tensor._zeros, dtypes.as_numpy, *(vars(cls)[name].fget for cls, name in _PROPERTIES)}
+
+
+def _is_direct(value: Any) -> bool:
+    if type(value) is not FunctionType:
+        return issubclass(type(value), Op)
+    if value in DIRECT or value in _ALSO_DIRECT:
+        return True
+    return str(value.__globals__.get("__name__")).startswith("tensor.ops.") and value not in _LEFT_TO_PYTHON
+
+
+class _Session:
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._links: list[tuple[Linker, list[Any]]] = []
+        self._has_tape = False
+        self._param_writes = 0
+
+    def call(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any], context: dict[str, Any]) -> Any:
+        if context["is_static"]:
+            raise Unsupported("a static program is being built")
+        try:
+            with mode.switched(grad=context["grad"], recorder=self._run):
+                result = function(*args, **kwargs)
+        except (RuntimeError, AssertionError) as error:
+            if isinstance(error, RecursionError):
+                raise
+            raise Unsupported(str(error)) from None
+        # Where paths have joined, a buffer goes by a new name, so a write to it might change a saved value unseen.
+        latest = max((time for base, time in tape.symbolic_writes().items() if base.op == "param"), default=0)
+        is_new, self._param_writes = latest > self._param_writes, latest
+        if is_new and self._has_tape:
+            raise NeedsConstant
+        return result
+
+    def _run(self, op: Op, args: Sequence[Any], attributes: dict[str, Any]) -> Any:
+        with mode.switched(recorder=None):
+            result = op(*args, **attributes)
+        self._names.append(op.name)
+        self._has_tape |= any(x._node for x in (result if isinstance(result, list | tuple) else [result]))
+        return result
+
+    def stand_in(self, cls: type) -> Any:
+        if issubclass(cls, tape.Node):
+            return boundary()
+        made = object.__new__(Tensor)
+        made._grad = None
+        return made
+
+    def link(self, tokens: Sequence[Any]) -> tuple[Callable[..., object], list[Any]]:
+        plan, values, inputs = Plan.of(tokens)
+        self._links.append((linker := Linker(plan, len(inputs)), values))
+        return linker, [*inputs, *values]
+
+    def finish(self) -> None:
+        for linker, values in self._links if tape.symbolic_writes() else ():
+            for place, step in enumerate(linker.plan.steps):
+                if not tape.is_intact(linker.plan.saved(place, values), step.order):
+                    linker.overwritten.add(place)
+        if (listener := mode.current().listener) is not None:
+            listener(self._names)
+
+
+def _announce(*written: Array) -> None:
+    for each in written:
+        tape.written(each)
+
+
+register(
+    Extension(
+        is_direct=_is_direct,
+        is_constant=lambda value: type(value) is dtypes.DType,
+        record=Tensor,
+        fields=("_data", "_node", "stop_gradient"),
+        token=tape.Node,
+        contexts={mode.current: ("grad", "is_static"), dtypes.defaults: ("float",)},
+        session=_Session,
+        announce_writes=_announce,
+    ),
+    skipped=_LEFT_TO_PYTHON,
+)

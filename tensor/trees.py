@@ -1,0 +1,22 @@
+"""Nested tuples, lists, dicts and slices."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
+    """The same nesting, with `function` applied to everything else."""
+    kind = type(tree)
+    if kind is tuple or kind is list:
+        return kind([mapped(function, item) for item in tree])
+    if kind is dict:
+        return {key: mapped(function, item) for key, item in tree.items()}
+    if kind is slice:
+        return slice(function(tree.start), function(tree.stop), function(tree.step))
+    return function(tree)
+
+
+def leaves(tree: Any) -> list[Any]:
+    found: list[Any] = []
+    mapped(found.append, tree)
+    return found
