@@ -1,0 +1,82 @@
+"""Guesses, without running anything, which functions are worth the cost of a translation."""
+
+import dis
+import gc
+import itertools
+import sys
+import sysconfig
+import types
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+_OURS = tuple(str(Path(__file__).parents[2] / package / "_")[:-1] for package in ("sot", "kernels", "tensor"))
+_NOT_USERS = (*_OURS, sysconfig.get_path("stdlib"), "<frozen", "<sot>")
+_ARRAY_PACKAGES = ("numpy", "tensor")
+_BACKWARD_JUMPS = frozenset(code for name, code in dis.opmap.items() if "JUMP_BACKWARD" in name)
+_MOST_OBJECTS, _MOST_FIELDS, _MOST_ITEMS = 1000, 50, 8
+
+
+def is_ours(code: types.CodeType) -> bool:
+    return code.co_filename.startswith((*_OURS, "<sot>"))
+
+
+def is_users(code: types.CodeType) -> bool:
+    """Installed packages are left alone, apart from what the user's code calls in them."""
+    name = code.co_filename
+    return not name.startswith(_NOT_USERS) and "site-packages" not in name and "dist-packages" not in name
+
+
+def reaches_arrays(*roots: object) -> bool:
+    """Whether an array, or anything else of NumPy's, lies within a short walk of these objects."""
+    return "numpy" in sys.modules and any(_package(each) in _ARRAY_PACKAGES for each in _walk(roots))
+
+
+def reaches_loop(*roots: object) -> bool:
+    codes = (each.__code__ for each in _walk(roots) if type(each) is types.FunctionType)
+    return any(is_users(code) and not _BACKWARD_JUMPS.isdisjoint(code.co_code[::2]) for code in codes)
+
+
+def _package(value: Any) -> str:
+    kind = type(value)
+    name = vars(value).get("__name__") if kind is types.ModuleType else type.__dict__["__module__"].__get__(kind)
+    if kind is types.FunctionType or kind is types.BuiltinFunctionType:
+        name = value.__module__
+    return name.partition(".")[0] if type(name) is str else ""
+
+
+def _walk(roots: Iterable[object]) -> Iterator[Any]:
+    """Breadth first, and without calling any method of the user's."""
+    queue, seen = list(roots), set()
+    names: dict[str, None] = {}  # The globals and attributes that the code so far mentions.
+    for value in itertools.islice(queue, _MOST_OBJECTS):
+        if id(value) not in seen:
+            seen.add(id(value))
+            yield value
+            queue += _neighbours(value, names)
+
+
+def _neighbours(value: Any, names: dict[str, None]) -> list[Any]:
+    kind = type(value)
+    if kind is types.FunctionType:
+        if not is_users(value.__code__):
+            return []
+        own = dict.fromkeys(_names(value.__code__))
+        names |= own
+        imported = [sys.modules["numpy"]] if "numpy" in own and "numpy" in sys.modules else []
+        return [*imported, *map(value.__globals__.get, own), value.__defaults__, value.__closure__]
+    if kind is types.ModuleType:
+        return [found for found in map(vars(value).get, names) if found is not None]
+    if kind in (list, tuple, dict):
+        return list(itertools.islice(value.values() if kind is dict else value, _MOST_ITEMS))
+    if issubclass(kind, type):
+        return [each for cls in type.mro(value)[:-1] for each in vars(cls).values() if type(each) is types.FunctionType]
+    parts = gc.get_referents(value)[:_MOST_FIELDS]
+    return [*parts, *(each for part in parts if type(part) is dict for each in list(part.values())[:_MOST_FIELDS])]
+
+
+def _names(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if type(constant) is types.CodeType:
+            yield from _names(constant)

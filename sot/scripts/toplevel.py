@@ -1,0 +1,128 @@
+"""Runs a module's source so that its top-level loops, and the functions that it calls, can be translated.
+
+Each loop is also compiled as a function whose variables are all global. Which of the two runs is chosen on arrival.
+"""
+
+import __future__
+
+import ast
+import functools
+import types
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from sot.scripts.candidates import is_users, reaches_arrays, reaches_loop
+from sot.scripts.translating import hide_frames, translated
+
+_HOOKS = "\0sot hooks"  # A syntax tree holds only literals, so this stands for the object until the code is compiled.
+_CHOICE = f"""
+if {_HOOKS!r}.prepare({{number}}):
+    try:
+        {_HOOKS!r}.loop()
+    except:
+        {_HOOKS!r}.hide_frames()
+        raise
+"""
+_FUTURES = sum({getattr(__future__, name).compiler_flag for name in __future__.all_feature_names[1:]})
+# These find a module's variables in the frame's locals, which a function does not share with its globals.
+_SEES_LOCALS = frozenset({"locals", "vars", "dir", "eval", "exec", "breakpoint", "set_trace", "f_locals"})
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+def run_source(source: str | bytes, filename: str, namespace: dict[str, Any]) -> None:
+    """Does what `exec` does."""
+    code = compile(source, filename, "exec", dont_inherit=True)  # For its errors, warnings and future flags.
+    flags = code.co_flags & _FUTURES
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            rewriter = _Rewriter(filename, flags)
+            tree = ast.fix_missing_locations(rewriter.visit(ast.parse(source, filename)))
+            code = compile(tree, filename, "exec", flags, dont_inherit=True)
+        except (RecursionError, SyntaxError):  # The source was nested almost as deeply as Python allows.
+            pass
+    hooks = _Hooks(rewriter.loops, namespace)
+    constants = tuple(hooks if type(each) is str and each == _HOOKS else each for each in code.co_consts)
+    exec(code.replace(co_consts=constants), namespace)
+
+
+class _Hooks:
+    """What the rewritten code calls."""
+
+    hide_frames = staticmethod(hide_frames)
+
+    def __init__(self, loops: list[types.CodeType], namespace: dict[str, Any]) -> None:
+        self._loops, self._namespace = loops, namespace
+        self._wrappers: dict[types.FunctionType, types.FunctionType | None] = {}
+        self.loop: Callable[[], None] | None = None
+
+    def prepare(self, number: int) -> bool:
+        function = types.FunctionType(self._loops[number], self._namespace)
+        self.loop = translated(function) if reaches_arrays(function) else None
+        return self.loop is not None
+
+    def callee(self, target: Any) -> Any:
+        """A function with a loop may be called only once, so it cannot wait to be found hot."""
+        function = target.__func__ if type(target) is types.MethodType else target
+        if type(function) is types.FunctionType and is_users(function.__code__) and reaches_loop(target):
+            return functools.partial(self._call, function, target)
+        return target
+
+    def _call(self, function: types.FunctionType, target: Any, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            if function not in self._wrappers and reaches_arrays(target, *args, *kwargs.values()):
+                self._wrappers[function] = translated(function)
+            if wrapper := self._wrappers.get(function):
+                target = wrapper if target is function else types.MethodType(wrapper, target.__self__)
+            return target(*args, **kwargs)
+        except BaseException:
+            hide_frames()
+            raise
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, filename: str, flags: int) -> None:
+        self._filename, self._flags = filename, flags
+        self.loops: list[types.CodeType] = []
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.For | ast.While):
+            return self._choice(node)
+        if isinstance(node, (*_SCOPES, *_COMPREHENSIONS, ast.AnnAssign)) or type(node).__name__ == "TypeAlias":
+            return node
+        self.generic_visit(node)
+        # Python reports a method call that spans lines at the method's name, which it could then no longer see.
+        if isinstance(node, ast.Call) and node.func.lineno == node.func.end_lineno:
+            hook = ast.Attribute(ast.Constant(_HOOKS), "callee", ast.Load())
+            node.func = ast.copy_location(ast.Call(hook, [node.func], []), node.func)
+        return node
+
+    def _choice(self, loop: ast.For | ast.While) -> ast.stmt:
+        try:
+            local = self._function([loop])
+            names = [name for name in {*local.co_varnames, *local.co_cellvars} if name.isidentifier()]
+            code = self._function([ast.copy_location(ast.Global(sorted(names)), loop), loop]) if names else local
+        except SyntaxError:  # An annotation or `import *`.
+            return loop
+        if not _SEES_LOCALS.isdisjoint(code.co_names):
+            return loop
+        choice: Any = ast.parse(_CHOICE.format(number=len(self.loops))).body[0]
+        for node in ast.walk(choice):
+            ast.copy_location(node, loop.iter if isinstance(loop, ast.For) else loop.test)
+        choice.orelse = [loop]
+        self.loops.append(_requalified(code))
+        return ast.copy_location(choice, loop)  # type: ignore[no-any-return]
+
+    def _function(self, body: list[ast.stmt]) -> types.CodeType:
+        tree: Any = ast.parse("def loop(): pass")
+        function = ast.copy_location(tree.body[0], body[-1])
+        function.name, function.body = "<module>", body
+        module = compile(tree, self._filename, "exec", self._flags, dont_inherit=True)
+        return next(each for each in module.co_consts if isinstance(each, types.CodeType))
+
+
+def _requalified(code: types.CodeType) -> types.CodeType:
+    constants = tuple(_requalified(each) if type(each) is types.CodeType else each for each in code.co_consts)
+    return code.replace(co_qualname=code.co_qualname.removeprefix("<module>.<locals>."), co_consts=constants)
