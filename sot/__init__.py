@@ -6,7 +6,7 @@ if importlib.util.find_spec("kernels") is None or importlib.util.find_spec("kern
     raise ImportError("`import kernels` finds another project's module, which hides the one that sot installs")
 
 from sot import psdb, utils
-from sot.api import reset, skip, stats, symbolic_translate
+from sot.api import explain, reset, skip, stats, symbolic_translate
 from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "GraphBreakError",
     "InternalError",
     "SotError",
+    "explain",
     "psdb",
     "reset",
     "skip",

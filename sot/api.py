@@ -10,6 +10,8 @@ from typing import Any, TypeVar, overload
 import sot.tracer.models  # noqa: F401
 from kernels.backends import BACKENDS
 from sot.frontend import SUPPORTED
+from sot.report import journal
+from sot.report.explanation import Explanation
 from sot.report.stats import Stats
 from sot.runtime import settings
 from sot.runtime.driver import can_trace, first_entries, first_entry
@@ -47,6 +49,7 @@ def symbolic_translate(fn: Any = None, *, full_graph: bool = False, backend: str
     function: Any = fn if type(fn) is types.FunctionType else _calling(fn)
     if calls.is_wrapper(function):
         function = function.__wrapped__
+    journal.start_log()
     if settings.is_disabled() or not _is_supported() or not can_trace(function):
         _untraced.add(wrapper := _copy(function))
     else:
@@ -86,6 +89,23 @@ def stats(translated: Callable[..., Any]) -> Stats:
     return totals
 
 
+def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
+    """Calls `fn` once, translated afresh, and reports what was captured, what was not and why, and the times.
+
+    If `fn` is already translated, the report also has the recompilations of its earlier calls.
+    """
+    function = fn.__func__ if isinstance(fn, types.MethodType) else fn
+    earlier = site_of(function).record if type(function) is types.FunctionType and calls.is_wrapper(function) else None
+    if not callable(fn):
+        raise TypeError(f"explain needs a function or another callable, not {type(fn).__name__}: {fn!r:.80}")
+    with journal.recording() as recorded:
+        translated = symbolic_translate(fn, backend=earlier.backend if earlier else "native")
+        result = translated(*args, **kwargs)
+    for event, count in earlier.events.items() if earlier else ():
+        recorded.events[event] = max(recorded.events[event], count)
+    return Explanation(recorded, getattr(fn, "__qualname__", type(fn).__qualname__), result)
+
+
 def skip(fn: F) -> F:
     """From now on `fn` is never traced: a call of it is a graph break. Returns `fn`, so it works as a decorator."""
     function = fn.__func__ if isinstance(fn, types.MethodType | staticmethod | classmethod) else fn
@@ -101,4 +121,5 @@ def reset() -> None:
     """Forgets every translation, and zeroes every function's totals."""
     for entry in list(first_entries):
         entry.forget()
-        entry.record.stats, entry.record.has_warned = Stats(), False
+        entry.record.stats = Stats()
+        entry.record.events.clear()

@@ -46,4 +46,4 @@ def test_a_foreign_kernels_module_is_named(tmp_path):
 def test_the_public_names_are_those_in_the_manual():
     manual = (ROOT / "docs" / "api.md").read_text()
     names = [*sot.__all__, *sot.utils.__all__, *sot.psdb.__all__]
-    assert len(names) == 20 and [name for name in names if name not in manual] == []
+    assert len(names) == 21 and [name for name in names if name not in manual] == []

@@ -7,6 +7,7 @@ from kernels.backends.numpy import Interpreter
 from kernels.ir.graph import Graph
 from kernels.ir.verifier import verify
 from kernels.passes.plan import plan
+from kernels.passes.profile import Profile
 from kernels.passes.simplify import simplify
 
 BACKENDS = ("native", "numpy")
@@ -16,9 +17,10 @@ class Compiled(NamedTuple):
     entry: Callable[..., tuple[Any, ...]]  # Takes the inputs, and returns an exit's number followed by its outputs.
     kernels: int = 0
     was_on_disk: bool = False
+    profile: Profile | None = None
 
 
-def compile_graph(graph: Graph, backend: str) -> Compiled:
+def compile_graph(graph: Graph, backend: str, timed: bool = False) -> Compiled:
     simplify(graph)
     verify(graph)
     if backend == "native":
@@ -27,6 +29,7 @@ def compile_graph(graph: Graph, backend: str) -> Compiled:
 
         if check_layout():
             planned = plan(graph)
-            entry, was_on_disk = compile_plan(planned)
-            return Compiled(entry, planned.kernels, was_on_disk)
+            profile = Profile(planned) if timed else None
+            entry, was_on_disk = compile_plan(planned, profile=profile)
+            return Compiled(entry, planned.kernels, was_on_disk, profile)
     return Compiled(Interpreter(graph))

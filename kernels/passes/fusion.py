@@ -32,7 +32,9 @@ def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
     for item in items:
         if isinstance(item, Statement):
             schedule.add_statement(item)
-        elif item.op not in ("empty", "constant"):
+        elif item.op == "empty":
+            schedule.add_allocation(item)
+        elif item.op != "constant":
             schedule.add_node(item)
     return [step for place in schedule.places for step in place]
 
@@ -45,6 +47,10 @@ class _Schedule:
         self.last_read: dict[Node, int] = defaultdict(int)
         self.floor = 0  # Of the last check: what follows it may be unsafe before it.
         self.last_effect = 0
+
+    def add_allocation(self, node: Node) -> None:
+        """It is no step: its first use allocates it, and so must wait for all of its sizes."""
+        self.ready[node] = self._after(node.reads())
 
     def add_node(self, node: Node) -> None:
         reads = list(node.reads())

@@ -151,6 +151,7 @@ def _statement(root: Node, members: list[tuple[Node, View]]) -> Statement:
         known[view] = compute(node, view)
     value = compute(root, domain) if root.is_map else leaf(root.args[root.op == "store"], None)
     statement = Statement(root, domain.pick(axes).shape, terms, value, target and target.pick(axes))
+    statement.inlined_lines = tuple(node.line for node, _ in members)
     if root.op == "store":
         statement.combine = root.attr.combine
         statement.offsets = leaf(root.args[2], None) if len(root.args) > 2 else None

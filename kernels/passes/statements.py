@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kernels.ir.graph import Node, nodes_of
+from kernels.ir.graph import Location, Node, nodes_of
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.sizes import Shape, Size, atoms, product
 from kernels.ir.views import DType, View
@@ -56,6 +56,7 @@ class Statement:
     offsets: Term | None = None  # A scatter adds these bytes to the target's address.
     combine: str | None = None  # How a reduction, scan or scatter folds the value in.
     reduced: tuple[bool, ...] = ()  # For each axis of a reduction.
+    inlined_lines: tuple[Location, ...] = ()
 
     @cached_property
     def cost(self) -> int:

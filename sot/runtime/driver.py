@@ -10,13 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from kernels.ir.graph import Interrupted
 from sot.frontend import NULL, STOPPED, Decoded, Instruction, bind, call_segment, decode, segment, throw_segment
 from sot.runtime import settings, stops
-from sot.runtime.sites import Record, Site
+from sot.runtime.record import Record
+from sot.runtime.sites import Site
 from sot.runtime.versions import MISS, Original, Restart
 from sot.runtime.wrappers import wrap
 from sot.tracer import calls
 from sot.tracer.exits import Break, Redo, Signal
+from sot.tracer.stubs import code_of
 from sot.tracer.translate import is_library
 
 _STEP_NANOSECONDS = 1200  # What a break costs, roughly.
@@ -41,8 +44,9 @@ _REPEATABLE = (
 
 
 def can_trace(function: types.FunctionType) -> bool:
-    flags = function.__code__.co_flags
-    return bool(flags & inspect.CO_OPTIMIZED) and not flags & _SUSPENDS and function.__code__ not in calls.skipped
+    code = function.__code__
+    is_plain = bool(code.co_flags & inspect.CO_OPTIMIZED) and not code.co_flags & _SUSPENDS
+    return is_plain and code not in calls.skipped and code is code_of(function)
 
 
 class Entry(Site):
@@ -82,6 +86,8 @@ class Entry(Site):
             if type(signal) is not Signal:
                 self.note_gain(True, True)
                 return signal
+        if self.record.journal:
+            _note_setback(self, signal)
         had_array = any(type(arg) is np.ndarray for arg in args)
         action = signal[0]
         if type(action) is Restart or (type(action) is Original and not action.breaks):
@@ -127,6 +133,8 @@ class Entry(Site):
                 if type(signal) is not Signal:
                     credit += site.saving
                     return signal
+                if self.record.journal:
+                    _note_setback(site, signal)
         except BaseException as error:
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
             raise
@@ -149,9 +157,10 @@ class Entry(Site):
     def _wrap_callee(self, instruction: Instruction, state: list[Any]) -> int:
         """Puts a wrapper in place of the function that is about to be called. Returns what that is likely to gain."""
         name, *args = instruction.ops[-1]
-        if name not in ("call", "call_ex"):
-            return 0
         keyword_names = sum(op[0] == "pop" for op in instruction.ops)
+        # `with` also ends in a call, but of a method that is not yet on the stack.
+        if name not in ("call", "call_ex") or len(instruction.ops) > keyword_names + 1:
+            return 0
         place = len(state) - 2 - keyword_names - (args[0] if name == "call" else 1 + bool(args[0]))
         place += state[place] is NULL
         callee, receiver = state[place], NULL
@@ -159,7 +168,7 @@ class Entry(Site):
             callee, receiver = callee.__func__, callee.__self__
         elif type(callee) is not types.FunctionType:
             callee, receiver = inspect.getattr_static(type(callee), "__call__", None), callee
-        if type(callee) is not types.FunctionType or not _is_worth_wrapping(callee):
+        if type(callee) is not types.FunctionType or not is_worth_wrapping(callee):
             return 0
         code = callee.__code__
         if id(code) not in self.callees and len(self.callees) >= _MOST_CALLEES:
@@ -179,7 +188,16 @@ def first_entry(code: types.CodeType, full_graph: bool, backend: str) -> Entry:
     return entry
 
 
-def _is_worth_wrapping(callee: types.FunctionType) -> bool:
+def _note_setback(site: Site, signal: Signal) -> None:
+    action = signal[0]
+    if type(action) is Original and action.declined:
+        site.record.note("declined", site.stop("the graph cannot take these arrays, or this np.errstate"))
+    elif type(action) in (Restart, Redo):
+        reason = "a run-time check after this line failed, or an exception is raised, so Python took over from here"
+        site.record.note("failed check", site.stop(reason, action.offsets[0] if type(action) is Redo else None))
+
+
+def is_worth_wrapping(callee: types.FunctionType) -> bool:
     is_ours = calls.is_wrapper(callee) or is_library(callee)
     return not is_ours and can_trace(callee) and _SEES_CALLER.isdisjoint(callee.__code__.co_names)
 
@@ -194,16 +212,19 @@ def _first_state(decoded: Decoded, args: list[Any]) -> list[Any]:
 def _interruption(signal: Signal) -> BaseException | None:
     """The exception that came with a failure, unless redoing the work will raise it again."""
     error = None if type(signal[0]) is Original else signal[1]
+    if type(error) is Interrupted:
+        raised: BaseException = error.args[0]
+        return raised
     return None if isinstance(error, _REPEATABLE) and not isinstance(error, TimeoutError) else error
 
 
 def _redo(offsets: tuple[int, ...], frames: Any, error: BaseException | None) -> Any:
     """Finishes the call in CPython. Each outer frame calls the next under its own line and handlers."""
     function, state = frames[-1]
-    code = (throw_segment if error else segment)(function.__code__, offsets[-1])
+    code = (throw_segment if error else segment)(code_of(function), offsets[-1])
     state += [error] if error else []
     run: Callable[[], Any] = functools.partial(bind(code, function), state)
     for (function, state), offset in zip(frames[-2::-1], offsets[-2::-1]):
         state.append(run)
-        run = functools.partial(bind(call_segment(function.__code__, offset), function), state)
+        run = functools.partial(bind(call_segment(code_of(function), offset), function), state)
     return run()

@@ -1,8 +1,6 @@
 """A site is a place where tracing starts: a function's entry, or the instruction after a break."""
 
-import dataclasses
 import os
-import re
 import threading
 import time
 import types
@@ -10,11 +8,14 @@ import warnings
 from typing import Any
 
 from kernels.backends import compile_graph
+from kernels.ir.printer import graph_text
 from sot import psdb
 from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
-from sot.frontend import UnknownInstruction
-from sot.report.stats import Stats, Stop
+from sot.frontend import UnknownInstruction, decode
+from sot.report.journal import CompiledGraph
+from sot.report.stats import Stop
 from sot.runtime import settings, versions
+from sot.runtime.record import Record
 from sot.runtime.versions import MISS, ORIGINAL, Source, Version
 from sot.tracer.exits import Signal
 from sot.tracer.hints import Fallback, History
@@ -24,25 +25,6 @@ MOST_VERSIONS = 16
 
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
-
-
-@dataclasses.dataclass
-class Record:
-    """The options and totals of one translated function, which all its sites share."""
-
-    full_graph: bool
-    backend: str
-    stats: Stats = dataclasses.field(default_factory=Stats)
-    has_warned: bool = False
-
-    def add(self, **counts: Any) -> None:
-        totals = {name: getattr(self.stats, name) + count for name, count in counts.items()}
-        for name in {"breaks", "fallbacks"} & set(totals):
-            places: dict[tuple[str, int], Stop] = {}
-            for stop in totals[name]:
-                places.setdefault((stop.filename, stop.lineno), stop)
-            totals[name] = tuple(places.values())
-        self.stats = dataclasses.replace(self.stats, **totals)
 
 
 def _miss(*args: object) -> Signal:
@@ -63,6 +45,12 @@ class Site:
         self._latest: Source | None = None
         self._history = History()
 
+    def stop(self, reason: str, offset: int | None = None) -> Stop:
+        """At the site's start, unless another offset is given."""
+        offset = self.offset if offset is None else offset
+        line = self.code.co_firstlineno if offset is None else decode(self.code).instructions[offset].line
+        return Stop(reason, self.code.co_filename, line)
+
     def dispatch(self, function: types.FunctionType, *args: Any) -> Any:
         """After `first` has missed: runs a version that fits, made now if need be."""
         tried = 0
@@ -77,6 +65,8 @@ class Site:
                     continue  # Another thread has added one.
                 if tried >= MOST_VERSIONS:
                     return self._at_limit(function, args)
+                if self._latest and self.saving:
+                    self.record.note("recompilation", self.stop(f"this changed: {self._failing_guard(function, args)}"))
                 version = self._translate(function, list(args) if self.offset is None else args[0])
                 if version is _miss:
                     return ORIGINAL
@@ -105,62 +95,58 @@ class Site:
             if isinstance(error, Fallback | UnknownInstruction):
                 stop = error.stop if isinstance(error, Fallback) else Stop(str(error), code.co_filename, error.lineno)
             else:
-                stop = Stop(
-                    f"an internal error: {type(error).__name__}: {error}", code.co_filename, code.co_firstlineno
-                )
+                stop = self.stop(f"an internal error: {type(error).__name__}: {error}")
                 if in_force.strict:
                     raise InternalError(str(stop)) from error
-            self.record.add(fallbacks=(stop,))
+            self.record.note("fallback", stop)
             if code in psdb._must_not_fall_back:
                 raise InternalError(f"a function marked with check_no_fallback falls back at {stop}") from None
             if in_force.strict or self.record.full_graph:
                 raise (GraphBreakError if self.record.full_graph else FallbackError)(str(stop)) from None
             return lambda *args: ORIGINAL if settings.current.get() is in_force else MISS
         finally:
-            self.record.add(translations=1, compile_seconds=time.perf_counter() - start)
+            self.record.count(translations=1, compile_seconds=time.perf_counter() - start)
 
     def _compile(self, translation: Translation, parameters: str) -> Source:
         record = self.record
         breaks = tuple(stop for stop in translation.breaks.values() if stop)
         if breaks and record.full_graph:
             raise GraphBreakError(f"{breaks[0]}\nhint: without full_graph=True, that part runs in Python")
-        record.add(breaks=breaks)
+        for stop in breaks:
+            record.note("graph break", stop)
+        for filename, lines in translation.lines.items() if record.journal else ():
+            record.journal.traced_lines[filename] |= lines  # type: ignore[union-attr]
         too_small = translation.operations < settings.current.get().min_graph_size and not record.full_graph
-        entry = None
-        if not too_small and translation.only_exit is None:
-            entry, kernels, was_on_disk = compile_graph(translation.graph, record.backend)
-            record.add(graphs=1, kernels=kernels, cache_hits=int(was_on_disk))
-            self.saving = max(self.saving, translation.saving)
-        return versions.write(translation, parameters, entry, too_small)
+        if too_small and translation.operations:
+            record.note("small graph", self.stop("there is too little array work here to be worth a graph"))
+        if too_small or translation.only_exit is not None:
+            return versions.write(translation, parameters, None, too_small)
+        graph = translation.graph
+        entry, kernels, was_on_disk, profile = compile_graph(graph, record.backend, timed=record.journal is not None)
+        record.count(graphs=1, kernels=kernels, cache_hits=int(was_on_disk))
+        self.saving = max(self.saving, translation.saving)
+        if not record.wants_details:
+            return versions.write(translation, parameters, entry, False)
+        title = f"graph of {self.code.co_qualname}" + f" from line {self.stop('').lineno}" * (self.offset is not None)
+        places = {node.line for block in graph.blocks() for node in block.nodes}
+        details = CompiledGraph(title, places, graph_text(graph), "", "", profile)
+        source = versions.write(translation, parameters, details.timing(entry) if record.journal else entry, False)
+        record.describe(details, source, self.code)
+        return source
 
     def _at_limit(self, function: types.FunctionType, args: tuple[Any, ...]) -> Signal:
-        if self.record.full_graph or (self.saving and not self.record.has_warned):
-            self.record.has_warned = True
-            message = (
+        record = self.record
+        if record.full_graph or (self.saving and not record.has_noted("version limit")):
+            stop = self.stop(
                 f"{function.__qualname__} has been translated {MOST_VERSIONS} times, and new cases now run in Python. "
                 f"The last guard to fail: {self._failing_guard(function, args)}"
             )
-            if self.record.full_graph:
-                raise GraphBreakError(message)
-            warnings.warn_explicit(
-                message, RuntimeWarning, function.__code__.co_filename, function.__code__.co_firstlineno
-            )
+            if record.full_graph:
+                raise GraphBreakError(str(stop))
+            record.note("version limit", stop)
+            if record.may_warn:
+                warnings.warn_explicit(stop.reason, RuntimeWarning, stop.filename, stop.lineno)
         return ORIGINAL
 
     def _failing_guard(self, function: types.FunctionType, args: tuple[Any, ...]) -> str:
-        source = self._latest
-        number = source.compile(explain=True)(function, *args) if source else None
-        if source is None or number is None:
-            return "the dtype, shape or layout of an array, or the type of a number"
-        meanings = {f"a{index}": name for index, name in enumerate(function.__code__.co_varnames)}
-        meanings |= {
-            name: repr(value)[:60]
-            for name, value in source.names.items()
-            if name[0] == "c" and type(value) in (str, float, type, tuple)
-        }
-        text = ""
-        for variable, expression in source.guards[: number + 1]:
-            text = meanings[variable] = re.sub(r"\b[avc]\d+\b", lambda name: meanings.get(name[0], "..."), expression)[
-                :200
-            ]
-        return text
+        return self._latest.failing_guard(self.code, function, *args) if self._latest else "the settings in force"

@@ -1,10 +1,14 @@
 """Turns a translation into a version: the Python function that checks its guards and runs it."""
 
 import builtins
+import re
+import reprlib
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from kernels.ir.graph import MISS as NATIVE_MISS
 from sot.runtime import settings
@@ -13,6 +17,7 @@ from sot.tracer.translate import Translation
 
 Version = Callable[..., Any]
 
+_LONGEST_MEANING = 200
 _GUARD_ERRORS = "(LookupError, AttributeError, ArithmeticError, ValueError, TypeError)"
 
 
@@ -21,6 +26,7 @@ class Original:
     """The original bytecode runs from the site's start, until it ends or comes to one of these breaks."""
 
     breaks: tuple[Break, ...] = ()
+    declined: bool = False  # There is a graph, but it cannot take this call.
 
 
 class Restart:
@@ -37,27 +43,60 @@ def restart(error: BaseException | None) -> Signal:
 
 @dataclass(frozen=True)
 class Source:
-    """A version's text. `head` is the guards, with `{miss}` for what a failing one returns."""
+    """A version's text. Each guard is a variable and its expression, or "" and a condition."""
 
     parameters: str
     guards: list[tuple[str, str]]
     body: list[str]
     names: dict[str, Any]
 
-    def compile(self, explain: bool = False) -> Version:
-        """To `explain` is to return the first failing guard's number, in place of MISS, and to do nothing else."""
-        lines = [f"def version({self.parameters}):", "    try:", "        pass"]
+    def compile(self) -> Version:
+        return self._function(self._checks() + self.body)
+
+    def failing_guard(self, code: types.CodeType, *args: Any) -> str:
+        """In the user's names, as far as may be."""
+        number = self._function(self._checks("at"))(*args)
+        if number is None:
+            return "the dtype, shape or layout of an array, or the type of a number"
+        meanings = self._meanings(code)
+        for variable, expression in self.guards[: number + 1]:
+            text = meanings[variable] = _renamed(expression, meanings)[:_LONGEST_MEANING]
+        return text if number else "the settings in force"
+
+    def readable(self, code: types.CodeType) -> str:
+        lines = [
+            f"{variable} = {expression}" if variable else f"require {expression}"
+            for variable, expression in self.guards
+        ]
+        return _renamed("\n".join(lines + self.body), self._meanings(code))
+
+    def _meanings(self, code: types.CodeType) -> dict[str, str]:
+        meanings = {f"a{index}": name for index, name in enumerate(code.co_varnames)}
+        for name, value in self.names.items():
+            if type(value) in (str, float, tuple):
+                meanings[name] = reprlib.repr(value)
+            elif type(value) in (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc):
+                meanings[name] = value.__name__
+        return meanings
+
+    def _checks(self, progress: str = "") -> list[str]:
+        """With `progress`, that variable holds the number of the guard being checked, and a failure returns it."""
+        lines = ["try:"]
         for number, (variable, expression) in enumerate(self.guards):
-            lines += [f"        at = {number}"] * explain
-            miss = "at" if explain else "MISS"
-            lines.append(
-                f"        {variable} = {expression}" if variable else f"        if not ({expression}): return {miss}"
-            )
-        lines += [f"    except {_GUARD_ERRORS}:", f"        return {'at' if explain else 'MISS'}"]
-        lines += [] if explain else [f"    {line}" for line in self.body]
-        module = builtins.compile("\n".join(lines), "<sot>", "exec")
-        code = next(each for each in module.co_consts if isinstance(each, types.CodeType))
-        return types.FunctionType(code, self.names)
+            lines += [f"    {progress} = {number}"] * bool(progress)
+            check = f"if not ({expression}): return {progress or 'MISS'}"
+            lines.append(f"    {variable} = {expression}" if variable else f"    {check}")
+        return [*lines, f"except {_GUARD_ERRORS}:", f"    return {progress or 'MISS'}"]
+
+    def _function(self, lines: list[str]) -> Version:
+        module = builtins.compile("\n    ".join([f"def version({self.parameters}):", *lines]), "<sot>", "exec")
+        return types.FunctionType(
+            next(each for each in module.co_consts if isinstance(each, types.CodeType)), self.names
+        )
+
+
+def _renamed(text: str, meanings: dict[str, str]) -> str:
+    return re.sub(r"\b[avc]\d+\b", lambda name: meanings.get(name[0], name[0]), text)
 
 
 def write(translation: Translation, parameters: str, entry: Callable[..., Any] | None, use_original: bool) -> Source:
@@ -65,7 +104,7 @@ def write(translation: Translation, parameters: str, entry: Callable[..., Any] |
     guards = translation.guards
     name = guards.constant
     lines = [("", f"{name(settings.current.get)}() is {name(settings.current.get())}"), *guards.lines]
-    original = Signal((Original(tuple(translation.breaks)),))
+    original = Signal((Original(tuple(translation.breaks), declined=not use_original),))
     if use_original:
         # These guards only decide when a better translation is worth trying.
         lines += [("", condition) for condition in translation.array_guards]

@@ -3,6 +3,7 @@
 import contextlib
 import sysconfig
 import types
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -27,7 +28,7 @@ from sot.tracer.paths import PathEnded, Paths
 from sot.tracer.rebuilding import Escapes
 from sot.tracer.state import Frame, NeedsContents
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Made, Position, Raised, Value
+from sot.tracer.values import Input, Made, Position, Raised, Value, real_function
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
 _LIBRARY_FOLDER = sysconfig.get_path("stdlib")
@@ -46,6 +47,7 @@ class Translation:
     saving: int
     only_exit: int | None  # If the graph has nothing at all to do.
     array_guards: list[str]  # A rough check of the arrays, for use in place of the graph's own.
+    lines: dict[str, set[int]]  # The user's, by file.
 
 
 def is_library(function: types.FunctionType) -> bool:
@@ -89,6 +91,8 @@ class _Attempt:
         t.paths = self.paths = Paths(t)
         self.interpreter = Interpreter(t, self.paths)
         self.breaks: dict[Break, Stop | None] = {}
+        self.lines: dict[str, set[int]] = defaultdict(set)
+        self._is_users: dict[int, bool] = {}
         self._idle_until = budget - _LONGEST_IDLE
         self._before: tuple[Any, ...] = ()  # The outermost frame's stack at its latest instruction, and the time.
 
@@ -128,7 +132,7 @@ class _Attempt:
         only_exit = end.number if is_empty and isinstance(end, Exit) else None
         exits = self.paths.exits.code
         return Translation(
-            t.guards, graph, t.graph_inputs, exits, self.breaks, t.operations, t.saving, only_exit, checks
+            t.guards, graph, t.graph_inputs, exits, self.breaks, t.operations, t.saving, only_exit, checks, self.lines
         )
 
     def _rough_guard(self, source: Input) -> str:
@@ -186,8 +190,9 @@ class _Attempt:
             self.paths.take_snapshot()
         if can_break:
             self._before = frame.stack.copy(), t.clock, t.builder.effects
-        if not frame.internal:
-            t.builder.line = frame.code.co_filename, frame.instruction.line
+        if self._belongs_to_user(frame):
+            t.builder.line = filename, line = frame.code.co_filename, frame.instruction.line
+            self.lines[filename].add(line)
         frame.index = 0
 
     def _guard_operands(self, frame: Frame) -> None:
@@ -202,15 +207,17 @@ class _Attempt:
                 items = t.state.heap[value] if isinstance(value, Made) else value
                 pending += [item for item in items[:_OPERANDS] if type(item) is Input]
 
+    def _belongs_to_user(self, frame: Frame) -> bool:
+        if id(frame.code) not in self._is_users:
+            function = real_function(frame.function)
+            is_borrowed = frame.internal or (type(function) is Input and is_library(function.value))
+            self._is_users[id(frame.code)] = frame.code is self.t.state.frames[0].code or not is_borrowed
+        return self._is_users[id(frame.code)]
+
     def _stop(self, reason: str) -> Stop:
         """At the user's innermost line."""
         frames = self.t.state.frames
-        own = [
-            each
-            for each in frames
-            if not each.internal and not (type(each.function) is Input and is_library(each.function.value))
-        ]
-        frame = own[-1] if own else frames[0]
+        frame = next(filter(self._belongs_to_user, reversed(frames)), frames[0])
         return Stop(reason, frame.code.co_filename, frame.instruction.line)
 
     def _leave_to_raise(self) -> NoReturn:

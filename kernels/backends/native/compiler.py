@@ -10,16 +10,17 @@ from kernels.backends.native.llvm import jit
 from kernels.backends.native.llvm.module import Module
 from kernels.backends.native.llvm.target import Target, host
 from kernels.passes.plan import Plan
+from kernels.passes.profile import Profile
 
 # Equal text shares machine code. The latest few libraries outlive their functions, for a function made in a loop.
 _libraries: weakref.WeakValueDictionary[str, jit.Library] = weakref.WeakValueDictionary()
 _recent: collections.deque[jit.Library] = collections.deque(maxlen=32)
 
 
-def compile_plan(plan: Plan, target: Target | None = None) -> tuple[Any, bool]:
+def compile_plan(plan: Plan, target: Target | None = None, profile: Profile | None = None) -> tuple[Any, bool]:
     """The function, and whether its machine code was loaded from disk just now."""
     module = Module(target or host())
-    constants = emit_entry(module, plan)
+    constants = emit_entry(module, plan, profile)
     text = str(module)
     key = jit.cache_key(text, module.target)
     library = _libraries.get(key)

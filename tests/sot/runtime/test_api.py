@@ -63,7 +63,7 @@ def test_nonsense_is_refused_at_once(attempt, error, words):
         attempt()
 
 
-@pytest.mark.parametrize("setting", ["SOT_NUM_THREADS=many", "SOT_DISABLE=perhaps"])
+@pytest.mark.parametrize("setting", ["SOT_NUM_THREADS=many", "SOT_DISABLE=perhaps", "SOT_LOG=banana"])
 def test_a_nonsense_setting_is_named(setting, monkeypatch):
     name, value = setting.split("=")
     monkeypatch.setenv(name, value)
@@ -123,7 +123,7 @@ def test_a_fallback_is_recorded_and_strict_mode_refuses_it():
 
 
 def test_a_fault_in_sot_is_a_fallback_or_an_internal_error(monkeypatch):
-    monkeypatch.setattr(sot.runtime.sites, "compile_graph", lambda *args: 1 / 0)
+    monkeypatch.setattr(sot.runtime.sites, "compile_graph", lambda *args, **options: 1 / 0)
     translated = sot.symbolic_translate(two_parts)
     np.testing.assert_array_equal(translated(A, B), two_parts(A, B))
     assert "ZeroDivisionError" in sot.stats(translated).fallbacks[0].reason

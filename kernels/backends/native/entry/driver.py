@@ -8,10 +8,11 @@ from kernels.backends.native.llvm.values import I32, I64, PTR, Value
 from kernels.backends.native.loops.unrolled import emit_unrolled
 from kernels.backends.native.math import lower
 from kernels.backends.native.runtime.linking import UNOPTIMIZED
-from kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Jump, Node
+from kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Interrupted, Jump, Node
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.sizes import Size, estimate, product
 from kernels.passes.plan import Plan
+from kernels.passes.profile import Profile
 from kernels.passes.statements import Kernel, Statement, Step
 
 ENTRY = "graph"
@@ -22,9 +23,9 @@ _REFUSALS = {MISS: (MISS.number,), DECLINED: (DECLINED.number,)}
 _FAILED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes a pending exception along.
 
 
-def emit_entry(module: Module, plan: Plan) -> list[object]:
+def emit_entry(module: Module, plan: Plan, profile: Profile | None) -> list[object]:
     """Defines the entry function, and returns the constants that it expects."""
-    driver = _Driver(module, plan)
+    driver = _Driver(module, plan, profile)
     driver.emit()
     module.define(driver.fn, ENTRY, exported=True, attributes="" if driver.fuel or _is_hot(plan) else UNOPTIMIZED)
     return driver.scope.constants
@@ -37,8 +38,8 @@ def _is_hot(plan: Plan) -> bool:
 
 
 class _Driver:
-    def __init__(self, module: Module, plan: Plan) -> None:
-        self.plan, self.scope = plan, Scope(module)
+    def __init__(self, module: Module, plan: Plan, profile: Profile | None) -> None:
+        self.plan, self.profile, self.scope = plan, profile, Scope(module)
         self.fn = fn = self.scope.fn
         self.labels = {block: fn.label() for block in plan.steps}
         self.failures: dict[Exit, str] = {MISS: fn.label(), DECLINED: fn.label()}
@@ -95,7 +96,8 @@ class _Driver:
             for buffer in lifetimes.born[index]:
                 steps.allocate(scope, buffer, self.plan.places[buffer], buffer not in self.local)
             if isinstance(step, Node | Statement | Kernel):
-                self._step(step)
+                with steps.timing(scope, self.profile, step):
+                    self._step(step)
             elif isinstance(step, Jump):
                 self._pass_arguments(step)
             elif isinstance(step, Exit):
@@ -208,8 +210,11 @@ class _Driver:
         with fn.when(self.fuel.get() < 0, rare=True):
             self.fuel.set(_FUEL)
             capi.run(fn, "PyEval_RestoreThread", capi.call(fn, PTR, "PyEval_SaveThread"))
-            quiet = capi.call(fn, I32, "PyErr_CheckSignals").eq(0)
-            self._unless(quiet, node.attr.exit)
+            with fn.when(capi.call(fn, I32, "PyErr_CheckSignals").ne(0), rare=True):
+                error = self._take_exception()
+                capi.run(fn, "PyErr_SetObject", self.scope.constant(Interrupted), error)
+                capi.run(fn, "Py_DecRef", error)
+                self._fail(node.attr.exit)
 
     def _unless(self, condition: Value, exit_: Exit) -> None:
         with self.fn.when(~condition, rare=True):

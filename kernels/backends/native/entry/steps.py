@@ -1,20 +1,36 @@
 """Emits the steps that work on arrays: kernels, products and allocations."""
 
+import contextlib
+from collections.abc import Iterator
+
 from kernels.backends.native import numbers
-from kernels.backends.native.entry import boxing
+from kernels.backends.native.entry import boxing, capi
 from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm.values import F64, I64
+from kernels.backends.native.llvm.values import F64, I64, PTR
 from kernels.backends.native.loops.frame import ARGUMENT_BYTES, Address
 from kernels.backends.native.loops.kernel import emit_kernel
 from kernels.backends.native.loops.nonzero import emit_nonzero
 from kernels.backends.native.runtime.matmul import Matrix, matmul
 from kernels.backends.native.runtime.memory import borrow
-from kernels.backends.native.runtime.threads import parallel
+from kernels.backends.native.runtime.threads import now, parallel
 from kernels.ir.graph import Node
 from kernels.ir.sizes import LARGEST_SIZE, product
 from kernels.ir.views import View
 from kernels.passes.memory import Place
-from kernels.passes.statements import Kernel
+from kernels.passes.profile import Profile
+from kernels.passes.statements import Kernel, Step
+
+
+@contextlib.contextmanager
+def timing(scope: Scope, profile: Profile | None, step: Step) -> Iterator[None]:
+    if profile is None or step not in profile.rows:
+        yield
+        return
+    start = now(scope.fn)
+    yield
+    row = (scope.constant(profile.counters) + capi.ARRAY_DATA).load(PTR) + 16 * profile.rows[step]
+    row.store(row.load(I64) + (now(scope.fn) - start))
+    (row + 8).store((row + 8).load(I64) + 1)
 
 
 def allocate(scope: Scope, buffer: Node, place: Place, outlives_block: bool) -> None:

@@ -163,12 +163,12 @@ def _define_work(module: Module) -> None:
 def _wait(fn: Function, slot: Value, spin_ns: int, ready: Callable[[], Value]) -> None:
     """Waits until `ready()` or a `wake(slot)`. Whoever makes it ready calls `wake` afterwards."""
     done = fn.label()
-    deadline = _now(fn) + spin_ns
+    deadline = now(fn) + spin_ns
     with fn.forever() as tired:
         with fn.loop(0, 32):
             fn.jump_if(ready(), done)
             _pause(fn)
-        fn.jump_if(_now(fn) > deadline, tired)
+        fn.jump_if(now(fn) > deadline, tired)
     fn.call(I32, "pthread_mutex_lock", slot + _MUTEX)
     _ASLEEP.set(slot, 1, "seq_cst")
     with fn.forever() as awake:
@@ -191,7 +191,7 @@ def _define_wake(module: Module) -> None:
     module.define(fn, "wake", attributes=UNOPTIMIZED)
 
 
-def _now(fn: Function) -> Value:
+def now(fn: Function) -> Value:
     timespec = fn.allocate("[2 x i64]")
     fn.call(I32, "clock_gettime", fn.const(I32, time.CLOCK_MONOTONIC), timespec)
     return timespec.load(I64) * 10**9 + (timespec + 8).load(I64)

@@ -1,0 +1,61 @@
+"""What a plan's costly steps are, and how long each has run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernels.ir.graph import Block, Location, Node
+from kernels.ir.sizes import Shape
+from kernels.passes.plan import Plan
+from kernels.passes.statements import Kernel, Step
+
+_LEAVES = frozenset({"read", "scalar", "index", "cast"})
+
+
+@dataclass(frozen=True)
+class Timed:
+    label: str
+    lines: frozenset[Location]
+    block: int
+    sources: frozenset[int]  # The steps whose arrays it reads.
+
+
+class Profile:
+    """Timed code adds each run's nanoseconds, and 1, to the step's row of `counters`."""
+
+    def __init__(self, plan: Plan) -> None:
+        numbers: dict[Block, int] = {block: number for number, block in enumerate(plan.steps)}
+        self.successors = [[numbers[each] for each in block.successors] for block in plan.steps]
+        self.steps: list[Timed] = []
+        self.rows: dict[Step, int] = {}
+        writers: dict[Node, int] = {}
+        for block, steps in plan.steps.items():
+            for step in steps:
+                if isinstance(step, Kernel) or (isinstance(step, Node) and step.op in ("matmul", "nonzero", "call")):
+                    sources = frozenset(writers[node] for node in step.reads() if node in writers)
+                    label, lines, written = _describe(step)
+                    self.rows[step] = len(self.steps)
+                    writers |= dict.fromkeys(written, len(self.steps))
+                    self.steps.append(Timed(label, lines, numbers[block], sources))
+                elif isinstance(step, Node) and step.op in ("item", "unbox") and step.args[0] in writers:
+                    writers[step] = writers[next(step.reads())]
+        self.counters: np.ndarray[Any, Any] = np.zeros((len(self.steps), 2), np.int64)
+
+
+def _describe(step: Kernel | Node) -> tuple[str, frozenset[Location], list[Node]]:
+    if isinstance(step, Node):
+        label = f"call {step.attr.name}" if step.op == "call" else f"{step.op} {_shape(step.shape)}"
+        return label, frozenset([step.line]), [step]
+    statements = step.statements
+    names = [term.op for each in statements for term in each.terms if term.op not in _LEAVES]
+    names += [f"{each.combine} {each.node.op}" for each in statements if each.combine]
+    label = (
+        f"loop {_shape(max((each.shape for each in statements), key=len))} {', '.join(dict.fromkeys(names)) or 'copy'}"
+    )
+    lines = frozenset(line for each in statements for line in (each.node.line, *each.inlined_lines))
+    return label, lines, [each.target.base for each in statements if each.target]
+
+
+def _shape(shape: Shape) -> str:
+    return f"[{', '.join(str(size) if isinstance(size, int) else '?' for size in shape)}]"

@@ -1,0 +1,54 @@
+"""The report that `sot.explain` returns."""
+
+import os
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from sot.report import contents, page
+from sot.report.hints import hint
+from sot.report.journal import Journal
+
+_MOST_COSTS = 12
+_LABEL_WIDTH = 60
+
+
+class Explanation:
+    """Print it, show it in a notebook, or `save` it as a page. `result` is what the call returned."""
+
+    def __init__(self, journal: Journal, title: str = "sot", result: object = None) -> None:
+        self._journal, self._title, self.result = journal, title, result
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one HTML page that needs nothing else."""
+        Path(path).write_text(page.document(self._journal, self._title), encoding="utf-8", errors="xmlcharrefreplace")
+
+    def _repr_html_(self) -> str:
+        return page.fragment(self._journal, self._title)
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        journal = self._journal
+        yield f"{self._title}: {contents.summary(journal)}"
+        yield ", ".join(f"{contents.duration(seconds)} {where}" for where, seconds in contents.times(journal).items())
+        for filename, lines in contents.marked_source(journal):
+            legend = ", ".join(f"{contents.MARKS[mark]} {meaning}" for mark, meaning in contents.LEGEND.items())
+            yield f"\n{filename}  ({legend})"
+            yield from (f"{line.number:5} {contents.MARKS[line.mark]} {line.text}".rstrip() for line in lines)
+        for event, count in journal.events.items():
+            stop = event.stop
+            source = contents.source_text(stop.filename, stop.lineno).strip()
+            yield f"\n{stop.filename}:{stop.lineno}  {source}".rstrip()
+            yield f"  {event.kind}{f' ({count} times)' * (count > 1)}: {stop.reason}"
+            yield f"  hint: {hint(event)}"
+        for graph in journal.graphs:
+            yield f"\n{graph.title}: {contents.plural(graph.calls, 'call')}, {contents.duration(graph.seconds)}"
+            costs = sorted(contents.costs(graph), key=lambda cost: -cost.seconds)
+            for cost in costs[:_MOST_COSTS]:
+                label = textwrap.shorten(cost.label, _LABEL_WIDTH, placeholder=" ...")
+                time = contents.duration(cost.seconds)
+                yield f"{time:>10} {cost.runs:7}x  {label:{_LABEL_WIDTH}}  {cost.lines}".rstrip()
+            if rest := costs[_MOST_COSTS:]:
+                yield f"{contents.duration(sum(cost.seconds for cost in rest)):>10} in {len(rest)} smaller steps"

@@ -1,0 +1,29 @@
+"""What a user can do about each kind of event."""
+
+import re
+
+from sot.report.journal import Event
+
+# The first pattern that is found in "kind: reason" gives the hint.
+_HINTS = {
+    "internal error": "this is a fault in sot, and the result is still right; strict mode shows its traceback",
+    "psdb|is skipped": "this was asked for; remove the marker to capture it",
+    "^recompilation": "a size or an int that changes is compiled once more; for anything else, pass steadier values",
+    "^version limit": "wrap a smaller function, whose arguments keep their types and structure",
+    "^declined": "pass aligned, writeable arrays that do not overlap, outside any np.errstate that raises",
+    "^failed check": "harmless if it raises an error or is rare; otherwise look for huge ints, or sizes that become 1",
+    "^small graph": "one operation is as quick in NumPy; wrap a function that does more",
+    r"scipy\.(optimize|integrate)": "wrap the function that you pass to it with sot.symbolic_translate",
+    "dtype|unaligned|arithmetic on a": "convert it to a plain ndarray of a common dtype before the call",
+    "generator|iterator": "loop over a range, an array or a short list, or wrap the loop's body on its own",
+    "unrolled|not read whole|more than": "keep the numbers in an array, or wrap the loop's body on its own",
+    "only known when the graph runs": "keep the value in an array (np.where, an index array), or pass it in",
+    "print|format|str |repr": "format text after the numeric work, or only every so often",
+    "NumPy|numpy": "docs/functions.md lists what compiles; one such call between two large graphs costs little",
+    "": "a break costs about a microsecond and ends fusion; move this call out of the hot loop if you can",
+}
+
+
+def hint(event: Event) -> str:
+    text = f"{event.kind}: {event.stop.reason}"
+    return next(advice for pattern, advice in _HINTS.items() if re.search(pattern, text))
