@@ -156,18 +156,20 @@ class Layer:
         return self
 
     def train(self) -> Self:
-        for layer in self.sublayers(True):
+        for _, layer in self._tree(""):
             layer.training = True
         return self
 
     def eval(self) -> Self:
-        for layer in self.sublayers(True):
+        for _, layer in self._tree(""):
             layer.training = False
         return self
 
     def clear_gradients(self, set_to_zero: bool = True) -> None:
-        for parameter in self.parameters():
-            parameter.clear_gradient(set_to_zero)
+        # Not through `parameters`, whose search for duplicates cannot be traced.
+        for _, layer in self._tree(""):
+            for _, parameter in layer._own(Parameter):
+                parameter.clear_gradient(set_to_zero)
 
     # State
 

@@ -75,7 +75,8 @@ def correlate(x: Array, weight: Array, how: Geometry) -> Array:
         for tap in taps:
             rows = weight[(_ALL, _ALL, *tap)].reshape(how.groups, outputs // how.groups, -1)
             product = rows @ _matrices(windows[(run, _ALL, *tap)], how.groups, rank)
-            total = product if total is None else total + product
+            # In place, or a graph would keep every product for one fused sum.
+            total = product if total is None else np.add(total, product, out=total)
         parts.append(total)
     result = parts[0] if len(parts) == 1 else np.concatenate(parts)
     return result.reshape(x.shape[0], outputs, *windows.shape[-rank:])
@@ -91,7 +92,7 @@ def weight_gradient(x: Array, grad: Array, shape: Sequence[int], how: Geometry) 
         for run in runs:
             left, right = (_matrices(each, how.groups, rank) for each in (grad[run], windows[(run, _ALL, *tap)]))
             product = _summed_products(left, right)
-            total = product if total is None else total + product
+            total = product if total is None else np.add(total, product, out=total)
         parts.append(total.reshape(shape[0], shape[1], -1))
     return (parts[0] if len(parts) == 1 else np.stack(parts, 2)).reshape(shape)
 

@@ -37,3 +37,16 @@ def test_an_optimizers_step_compiles_once(name):
 
     programs.assert_recorded(programs.run_optimizer(tensor, name, kept), f"optimizers/{name}")
     assert made[0].get_traced_count() == 1
+
+
+def test_switching_modes_and_clearing_gradients_need_no_break():
+    model = tensor.nn.Sequential(tensor.nn.Linear(2, 2), tensor.nn.Dropout())
+    model(tensor.ones([2])).backward()
+
+    @whole
+    def evaluate(x):
+        model.clear_gradients()
+        return model.eval()(x)
+
+    assert evaluate(tensor.ones([2])).tolist() == pytest.approx(model(tensor.ones([2])).tolist())
+    assert not model[1].training and not model[0].bias.grad.numpy().any()
