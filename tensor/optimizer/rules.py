@@ -46,7 +46,7 @@ class Momentum(Optimizer):
         super().__init__(learning_rate, parameters, weight_decay, grad_clip)
 
     def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
-        updates.momentum_(slot.parameter, grad, slot.state[0], rate, self._momentum, nesterov=self._use_nesterov)
+        updates.momentum_(slot.parameter, grad, slot.state[0], rate, self._momentum, self._use_nesterov)
 
 
 class RMSProp(Optimizer):

@@ -1,32 +1,45 @@
 """The optimizers' rules. Each changes a parameter and its state in place, with one store to each."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tensor.arrays import Array
+from tensor.arrays import ARRAYS, Array
 from tensor.ops.define import primitive
 from tensor.tape import written
 
-
-def _add_into(target: Array, left: Array, right: Array) -> Array:
-    np.add(left, right, out=target)
-    written(target)
-    return target
+_BLOCK = 2**14  # Elements. NumPy's temporaries of this size stay in the cache, and cost no page faults.
 
 
-@primitive
-def sgd_(weights: Array, grad: Array, rate: float) -> Array:
-    return _add_into(weights, weights, grad * -rate)
+def _update(rule: Callable[..., None]) -> primitive:
+    def forward(weights: Array, grad: Array, *rest: Any) -> Array:
+        if type(weights) is np.ndarray and weights.size > _BLOCK:
+            rows = max(_BLOCK * len(weights) // weights.size, 1)
+            for first in range(0, len(weights), rows):
+                rule(*[x[first : first + rows] if type(x) is np.ndarray else x for x in (weights, grad, *rest)])
+        else:
+            rule(weights, grad, *rest)
+        for each in weights, *rest:
+            if isinstance(each, ARRAYS):
+                written(each)
+        return weights
+
+    return primitive(forward, rule.__name__)
 
 
-@primitive
-def momentum_(weights: Array, grad: Array, velocity: Array, rate: float, momentum: float, *, nesterov: bool) -> Array:
-    _add_into(velocity, velocity * momentum, grad)
-    return _add_into(weights, weights, (grad + velocity * momentum if nesterov else velocity) * -rate)
+@_update
+def sgd_(weights: Array, grad: Array, rate: float) -> None:
+    weights -= grad * rate
 
 
-@primitive
+@_update
+def momentum_(weights: Array, grad: Array, velocity: Array, rate: float, momentum: float, nesterov: bool) -> None:
+    np.add(velocity * momentum, grad, out=velocity)
+    weights -= (grad + velocity * momentum if nesterov else velocity) * rate
+
+
+@_update
 def rmsprop_(
     weights: Array,
     grad: Array,
@@ -37,15 +50,14 @@ def rmsprop_(
     rho: float,
     epsilon: float,
     momentum: float,
-) -> Array:
-    spread = _add_into(mean_square, mean_square * rho, grad * grad * (1 - rho))
+) -> None:
+    spread = np.add(mean_square * rho, grad * grad * (1 - rho), out=mean_square)
     if mean is not None:
-        spread = spread - np.square(_add_into(mean, mean * rho, grad * (1 - rho)))
-    _add_into(velocity, velocity * momentum, grad * rate / np.sqrt(spread + epsilon))
-    return _add_into(weights, weights, -velocity)
+        spread = spread - np.square(np.add(mean * rho, grad * (1 - rho), out=mean))
+    weights -= np.add(velocity * momentum, grad * rate / np.sqrt(spread + epsilon), out=velocity)
 
 
-@primitive
+@_update
 def adam_(
     weights: Array,
     grad: Array,
@@ -56,12 +68,12 @@ def adam_(
     beta1: float,
     beta2: float,
     epsilon: float,
-    shrink: Any,
-) -> Array:
+    shrink: float | None,
+) -> None:
     """`rate` and `epsilon` include the corrections for bias. The weights are first multiplied by `shrink`, if given."""
-    _add_into(first, first * beta1, grad * (1 - beta1))
-    _add_into(second, second * beta2, grad * grad * (1 - beta2))
+    np.add(first * beta1, grad * (1 - beta1), out=first)
+    np.add(second * beta2, grad * grad * (1 - beta2), out=second)
     if peak is not None:
         second = np.maximum(peak, second, out=peak)
-    step = first * -rate / (np.sqrt(second) + epsilon)
-    return _add_into(weights, weights if shrink is None else weights * shrink, step)
+    step = first * rate / (np.sqrt(second) + epsilon)
+    np.subtract(weights if shrink is None else weights * shrink, step, out=weights)

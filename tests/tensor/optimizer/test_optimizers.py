@@ -4,6 +4,7 @@ import pytest
 
 import tensor
 from tensor import nn, optimizer
+from tensor.ops.network import updates
 
 
 @pytest.mark.parametrize("name", programs.optimizers(tensor))
@@ -77,3 +78,9 @@ def test_bad_arguments():
         optimizer.Adam(parameters=[{"params": parameters, "beta1": 0.5}])
     with pytest.raises(ValueError, match="twice"):
         optimizer.SGD(0.1, parameters * 2)
+
+
+@pytest.mark.parametrize("name", programs.optimizers(tensor))
+def test_updating_in_blocks_changes_nothing(name, monkeypatch):
+    monkeypatch.setattr(updates, "_BLOCK", 3)
+    test_training_matches_paddle(name)
