@@ -1,5 +1,7 @@
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,13 @@ def test_the_list_of_functions_is_current():
     assert (ROOT / "docs/functions.md").read_text() == runpy.run_path(ROOT / "tools/list_functions.py")["page"]()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_the_code_samples_run(page):
-    samples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert samples
-    for sample in samples:
-        exec(sample, {"__name__": "sample"})
+PAGES = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in path.read_text()]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_the_code_samples_run(page, tmp_path):
+    """A page's samples are one program."""
+    program = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+    (tmp_path / "sample.py").write_text(program)
+    done = subprocess.run([sys.executable, "sample.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

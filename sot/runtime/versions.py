@@ -17,6 +17,7 @@ from sot.tracer.translate import Translation
 
 Version = Callable[..., Any]
 
+_BUILTINS = {name: value for name, value in vars(builtins).items() if name != "_"}  # Safe from a user's patches.
 _LONGEST_MEANING = 200
 _GUARD_ERRORS = "(LookupError, AttributeError, ArithmeticError, ValueError, TypeError)"
 
@@ -113,7 +114,7 @@ def write(translation: Translation, parameters: str, entry: Callable[..., Any] |
         body = ["out = ()", *translation.exits[translation.only_exit or 0].lines]
     else:
         body = _run_graph(translation, entry, name(original))
-    names = {**guards.constants, "MISS": MISS, "restart": restart, "__builtins__": dict(vars(builtins))}
+    names = {**guards.constants, "MISS": MISS, "restart": restart, "__builtins__": _BUILTINS}
     return Source(parameters, lines, body, names)
 
 
