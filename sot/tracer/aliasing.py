@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+from kernels.arrays.symbolic import Array
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input
 
@@ -23,6 +24,9 @@ def guard_distinct_objects(t: Trace) -> None:
         else:
             rivals = list(dict.fromkeys(source for pair in pairs for source in pair))
             t.guards.require("len(set(map(id, {}))) == {}", rivals, len(rivals))
+    if t.needs_distinct_arrays:
+        arrays = [source for source, symbol in t.symbols.items() if type(symbol) is Array]
+        t.guards.require("len(set(map(id, {}))) == {}", arrays, len(arrays))
 
 
 def _upsets(t: Trace, written: Input, other: Input) -> bool:

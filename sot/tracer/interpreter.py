@@ -1,6 +1,7 @@
 """Runs the neutral ops on symbolic values."""
 
 import builtins
+import keyword
 import operator
 import types
 from typing import Any
@@ -17,7 +18,7 @@ from sot.tracer.paths import PathEnded, Paths
 from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Raised, Value
+from sot.tracer.values import Function, Input, Made, Raised, Value, real_function
 
 END = object()
 
@@ -41,7 +42,7 @@ class Interpreter:
             return
         name, *args = instruction.ops[frame.index]
         frame.index += 1
-        getattr(self, name if name not in ("import", "return", "yield", "raise") else name + "_")(*args)
+        getattr(self, f"{name}_" if keyword.iskeyword(name) else name)(*args)
 
     def _push(self, result: Value) -> None:
         """A Frame stands for the value that it will return."""
@@ -125,7 +126,7 @@ class Interpreter:
     def load_global(self, name: str) -> None:
         function = self.frame.function
         if self.frame.internal:
-            self._push(modules.owner(function).__globals__.get(name, vars(builtins).get(name)))
+            self._push(real_function(function).__globals__.get(name, vars(builtins).get(name)))
             return
         found = dicts.get(self.t, modules.namespace(self.t, function, "__globals__"), name)
         if found is NULL:

@@ -13,7 +13,7 @@ from sot.tracer.heap import dicts, sets
 from sot.tracer.hierarchy import is_stand_in, namespace
 from sot.tracer.state import Appended, Built, Dropped, Frame, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Method, Record, Super, Value, is_constant
+from sot.tracer.values import Function, Input, Made, Method, Record, Super, Value, is_constant, real_function
 
 _BUILT_HERE = (Made, Symbolic, Function, Method, Record, Super, tuple, slice)
 
@@ -119,10 +119,7 @@ class Writer:
             return self._call(super, self.t.known(value.after), value.receiver)
         if type(value) is Method:
             return self._method(value.function, value.receiver)
-        parent = value
-        while type(parent) is Function:
-            parent = parent.parent
-        return self._call(_new_function, value.code, parent, value.attributes.get("__closure__"))
+        return self._call(_new_function, value.code, real_function(value), value.attributes.get("__closure__"))
 
     def _method(self, function: Value, receiver: Value) -> str:
         if type(function) in (Input, Function):

@@ -54,6 +54,7 @@ class Trace:
         self.clock = 0  # Counts changes of the state.
         self.operations = 0
         self.saving = 0  # In nanoseconds, roughly: what the graph's operations would have cost in Python.
+        self.needs_distinct_arrays = False  # It has told a block parameter, which may be any input, from an array.
         self.is_stale = False  # A hint was added, though the attempt goes on to find more.
         self.symbols: dict[Input, Symbolic] = {}  # The graph's inputs, in order.
         self.handles: dict[Input, Handle] = {}

@@ -117,6 +117,13 @@ def is_constant(value: Value) -> bool:
     return kind in _CONSTANTS if type(kind) is type else False
 
 
+def real_function(function: Value) -> Value:
+    """The function from outside that a made one takes its globals from."""
+    while type(function) is Function:
+        function = function.parent
+    return function
+
+
 def is_class(value: object) -> bool:
     """Unlike `isinstance`, it never consults `__class__`, which may be the user's code."""
     return issubclass(type(value), type)

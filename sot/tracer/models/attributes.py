@@ -26,17 +26,12 @@ from sot.tracer.trace import Trace
 from sot.tracer.values import Function, Input, Made, Method, Raised, Record, Super, Value, is_class, is_immutable_class
 
 # C classes whose instances get and set attributes as `object` does.
-_ORDINARY = (object, dict, list, tuple, set, frozenset, int, float, complex, str, bytes, range, slice, property)
-_ORDINARY_TOO = (BaseException, types.SimpleNamespace, types.FunctionType, types.GeneratorType, types.CellType)
-_GENERIC = (
-    *_ORDINARY,
-    *_ORDINARY_TOO,
-    functools.partial,
-    collections.defaultdict,
-    collections.deque,
-    operator.itemgetter,
-    operator.attrgetter,
+_GENERIC = frozenset(
+    {object, dict, list, tuple, set, frozenset, int, float, complex, str, bytes, range, slice, property, BaseException}
+    | {types.SimpleNamespace, types.FunctionType, types.GeneratorType, types.CellType, functools.partial}
+    | {collections.defaultdict, collections.deque, operator.itemgetter, operator.attrgetter}
 )
+_FIELDS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 _METHODS = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
 _ANY_VIEW: type = type({}.keys())  # It has every public attribute that a view or an iterator has.
 _NAMES = frozenset({"__name__", "__qualname__", "__module__", "__doc__"})
@@ -153,10 +148,7 @@ def instance_dict(t: Trace, obj: Value) -> Value:
     if not cls.__dictoffset__:
         return NULL
     descriptor = t.lookup(cls, "__dict__")
-    is_plain = descriptor is not NULL and t.type_of(descriptor) in (
-        types.GetSetDescriptorType,
-        types.MemberDescriptorType,
-    )
+    is_plain = t.type_of(descriptor) in _FIELDS
     if type(obj) is Record or (type(obj) is Made and cls is collections.OrderedDict):
         return NULL  # It would be empty.
     if not is_plain or type(obj) not in (Made, Input):
@@ -243,7 +235,7 @@ def bind(t: Trace, found: Value, obj: Value, cls: type, name: str = "") -> Value
             raise Unsupported("a classmethod wraps something that is not a function")
         return function if kind is staticmethod else Method(t.resolve(function), t.known(cls))
     getter = t.lookup(kind, "__get__")
-    is_builtin = kind in (property, types.MemberDescriptorType, types.GetSetDescriptorType, TUPLE_GETTER)
+    is_builtin = kind in (property, TUPLE_GETTER, *_FIELDS)
     if getter is NULL or (is_builtin and obj is NULL):
         return found
     if getter is vars(property)["__get__"]:

@@ -3,6 +3,7 @@
 import abc
 import inspect
 import types
+import weakref
 
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
@@ -15,6 +16,7 @@ from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Record, Value, describe, is_class, is_immutable_class
 
 _STANDARD_ABCS = ("collections.abc", "numbers")
+_PROXIES = (*weakref.ProxyTypes, types.GenericAlias)
 _CAN_BE_A_BASE = 1 << 10
 
 
@@ -58,32 +60,28 @@ def _construct(t: Trace, cls_value: Value, /, *args: Value, **kwargs: Value) -> 
 
 def _require_layout_of(t: Trace, cls: type, base: type) -> None:
     solid = next(each for each in t.order_of(cls) if is_immutable_class(each) and each.__module__ != "typing")
-    if (
-        solid is not base
-        or cls is object
-        or cls.__flags__ & inspect.TPFLAGS_IS_ABSTRACT
-        or t.lookup(cls, "__del__") is not NULL
-    ):
+    is_abstract = cls.__flags__ & inspect.TPFLAGS_IS_ABSTRACT
+    if solid is not base or cls is object or is_abstract or t.lookup(cls, "__del__") is not NULL:
         raise Unsupported(f"making a {cls.__name__} is left to Python")
+
+
+def _ignores_arguments(t: Trace, cls: type, name: str, other: str) -> bool:
+    """`object`'s half of construction accepts arguments only if the class overrides just the other half."""
+    return t.lookup(cls, name) is vars(object)[name] and t.lookup(cls, other) is not vars(object)[other]
 
 
 @models(object.__new__)
 def _new(t: Trace, cls_value: Value, /, *args: Value, **kwargs: Value) -> Value:
     cls = _class(t, cls_value)
     _require_layout_of(t, cls, object)
-    if (args or kwargs) and (
-        t.lookup(cls, "__new__") is not object.__new__ or t.lookup(cls, "__init__") is object.__init__
-    ):
+    if (args or kwargs) and not _ignores_arguments(t, cls, "__new__", "__init__"):
         t.fail(TypeError)
     return t.new(cls, {})
 
 
 @models(object.__init__)
 def _init(t: Trace, obj: Value, /, *args: Value, **kwargs: Value) -> None:
-    cls = t.type_of(obj)
-    if (args or kwargs) and (
-        t.lookup(cls, "__init__") is not object.__init__ or t.lookup(cls, "__new__") is object.__new__
-    ):
+    if (args or kwargs) and not _ignores_arguments(t, t.type_of(obj), "__init__", "__new__"):
         t.fail(TypeError)
 
 
@@ -110,15 +108,15 @@ def _members(t: Trace, value: Value) -> tuple[Value, ...] | None:
     return None
 
 
+def _has_plain_operators(t: Trace, meta: type) -> bool:
+    return all(t.lookup(meta, name) is t.lookup(type, name) for name in ("__or__", "__ror__", "__eq__"))
+
+
 def union(t: Trace, *operands: Value) -> Value:
     """`a | b` of distinct classes, or NULL for anything else."""
     members = [each for operand in operands for each in _members(t, operand) or (operand,)]
     classes = [each for each in members if each is not None]
-    if not classes or not all(t.lookup(t.type_of(each), "__or__") is vars(type)["__or__"] for each in classes):
-        return NULL
-    if not all(
-        t.lookup(t.type_of(each), name) is t.lookup(type, name) for each in classes for name in ("__ror__", "__eq__")
-    ):
+    if not classes or not all(_has_plain_operators(t, t.type_of(each)) for each in classes):
         return NULL
     distinct = {id(types.NoneType if each is None else t.pin(each)) for each in members}
     if len(distinct) < len(members):
@@ -157,12 +155,10 @@ def _is_instance(t: Trace, value: Value, kinds: Value, /) -> bool:
     cls = namespace(cls).get("stands_for", cls) if is_stand_in(cls) else cls
     if _matches(t, cls, kinds, "__instancecheck__"):
         return True
-    is_disguised = t.lookup(cls, "__class__") is not vars(object)["__class__"]
-    if (
-        is_disguised
-        or type(t.lookup(cls, "__getattribute__")) is Input
-        or cls.__name__.endswith(("ProxyType", "GenericAlias"))
-    ):
+    has_hook = (
+        t.lookup(cls, "__class__") is not vars(object)["__class__"] or type(t.lookup(cls, "__getattribute__")) is Input
+    )
+    if has_hook or issubclass(cls, _PROXIES):
         raise Unsupported(f"a {cls.__name__} may claim another class")
     return False
 

@@ -39,9 +39,8 @@ def _draw(method: Any, result: type, t: Trace, generator: Value, /, *args: Value
     return arrays.run(t, f"random.{method.__name__}", run, *args, **kwargs)
 
 
-for _result, _names in (
-    (float, "random gauss normalvariate expovariate"),
-    (int, "randrange randint getrandbits _randbelow"),
-):
-    for _method in (getattr(random.Random, name) for name in _names.split()):
-        models(_method)(functools.partial(_draw, _method, _result))
+_RESULTS: dict[str, type] = dict.fromkeys(("random", "gauss", "normalvariate", "expovariate"), float)
+_RESULTS |= dict.fromkeys(("randrange", "randint", "getrandbits", "_randbelow"), int)
+for _name, _result in _RESULTS.items():
+    _method = getattr(random.Random, _name)
+    models(_method)(functools.partial(_draw, _method, _result))

@@ -8,19 +8,12 @@ from kernels.ir.builder import Unsupported
 from sot.frontend import NULL
 from sot.tracer.heap import dicts
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Value
-
-
-def owner(function: Value) -> Value:
-    """The real function that a made one takes its globals from."""
-    while type(function) is Function:
-        function = function.parent
-    return function
+from sot.tracer.values import Input, Value, real_function
 
 
 def namespace(t: Trace, function: Value, name: str) -> Input:
     """A function's `__globals__` or `__builtins__`."""
-    function = owner(function)
+    function = real_function(function)
     real = getattr(function.value, name)
     if type(real) is not dict:
         raise Unsupported(f"{name} is not a plain dict")

@@ -1,6 +1,7 @@
 """Python's operators and numeric conversions, on whatever they are given."""
 
 import functools
+import math
 import operator
 import types
 from collections.abc import Callable
@@ -182,12 +183,8 @@ def truth(t: Trace, value: Value = False, /) -> Value:
     cls = t.type_of(value)
     if t.lookup(cls, "__bool__") is NULL and t.lookup(cls, "__len__") is NULL:
         return True
-    if (
-        type(value) is Input
-        and cls in (list, dict, set)
-        and value not in t.state.heap
-        and value.path not in t.hints.built_lists
-    ):
+    is_untouched = type(value) is Input and value not in t.state.heap and value.path not in t.hints.built_lists
+    if is_untouched and cls in (list, dict, set):
         t.read_keys[value].add(None)
         t.guards.require("{}" if value.value else "not {}", value)
         return bool(value.value)
@@ -226,10 +223,10 @@ def is_same(t: Trace, a: Value, b: Value, /) -> Value:
 
 @models(primitives.identical)
 def _identity_shortcut(t: Trace, a: Value, b: Value) -> Value:
-    always_equals_itself = any(
-        t.type_of(each) in (bool, int, str) or (type(each) is float and each == each) for each in (a, b)
-    )
-    return False if always_equals_itself else is_same(t, a, b)
+    for each in a, b:
+        if t.type_of(each) in (bool, int, str) or (type(each) is float and not math.isnan(each)):
+            return False
+    return is_same(t, a, b)
 
 
 def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:
@@ -252,6 +249,8 @@ def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:
             for x, y in ((later, earlier), (earlier, later))
         ):
             raise Unsupported("whether these arrays are one is only known when the graph runs")
+        else:
+            t.needs_distinct_arrays |= "param" in (later.op, earlier.op)
     return False
 
 

@@ -29,12 +29,14 @@ from sot.tracer.values import (
 
 _LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-_SYMBOLS = "add + sub - mul * truediv / floordiv // mod % pow ** lt < le <= eq == ne != gt > ge >="
-_INFIX = {getattr(operator, name): f"{{}} {sign} {{}}" for name, sign in zip(*[iter(_SYMBOLS.split())] * 2)}
-_OPERATORS = {
-    f"__{side}{name}__" for side in ("", "r") for name in (*_SYMBOLS.split(), "and", "or", "xor", "lshift", "rshift")
-}
-_EXACT: dict[type, Any] = {int: int.__int__, float: float.__float__, str: str.__str__}  # From a subclass to its base.
+_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
+_SYMBOLS |= {"lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"}
+_SYMBOLS |= {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">", "ge": ">="}
+_INFIX = {getattr(operator, f"__{name}__"): f"{{}} {sign} {{}}" for name, sign in _SYMBOLS.items()}
+_OPERATORS = {f"__{side}{name}__" for side in ("", "r") for name in _SYMBOLS}
+# What turns an instance of a subclass into one of the base.
+_EXACT: dict[type, Any] = {int: int.__int__, float: float.__float__, str: str.__str__}
+# The classes that an operator accepts, where they are not just its own.
 _PARTNERS: dict[type, Any] = dict.fromkeys(NUMBERS, tuple(NUMBERS)) | {frozenset: (set, frozenset)}
 _MATH_MODULES = {math.sin.__module__, math.gcd.__module__, "cmath"}
 _VALUE_TYPES = (*NUMBERS, str, bytes, range, frozenset, slice, types.NoneType)
@@ -147,7 +149,7 @@ def only_plain(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs
 def method(descriptor: Any, t: Trace, receiver: Value, /, *args: Value, **kwargs: Value) -> Value:
     """Of a number, a text or the like."""
     name, owner = descriptor.__name__, descriptor.__objclass__
-    is_operator = name in _OPERATORS and len(args) == 1 and (owner in NUMBERS or name[-5:] not in ("mod__", "mul__"))
+    is_operator = name in _OPERATORS and len(args) == 1 and (owner in NUMBERS or not name.endswith(("mod__", "mul__")))
     if is_operator or name in ("__bool__", "__len__"):
         receiver, args = _as_base(t, receiver), tuple(_as_base(t, each) for each in args)
     result = attempt(t, descriptor, receiver, *args, **kwargs)

@@ -25,6 +25,10 @@ class Started:
     def __iter__(self) -> Any:
         return self.iterator
 
+    def __reduce__(self) -> Any:
+        """A rebuilt `chain` keeps one of these, and may be copied."""
+        return iter, (self.iterator,)
+
 
 class Range:
     """A range whose ends are not constants."""

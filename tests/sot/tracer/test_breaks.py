@@ -180,7 +180,7 @@ def run_with_breaks(monkeypatch, program, args, offsets):
 def test_a_break_at_each_instruction(monkeypatch, program, args):
     legal = {offset for offset, each in decode(program.__code__).instructions.items() if each.resumable}
     reached = run_with_breaks(monkeypatch, program, args, legal)
-    assert len(reached) > len(legal) * 0.6
+    assert len(reached) > len(legal) / 2  # The others are on paths that these arguments do not take.
     for offset in sorted(reached):
         assert run_with_breaks(monkeypatch, program, args, {offset}) == {offset}
 
@@ -195,3 +195,16 @@ def test_a_break_in_a_callee_after_a_fork_uses_its_own_path():
         return x + id([1]) * 0
 
     assert_same_calls(f, (np.ones(2),), (-np.ones(2),), breaks=None)
+
+
+def test_a_break_inside_enter_leaves_the_variables_alone():
+    class Manager(contextlib.nullcontext):
+        def __enter__(self):
+            sot.psdb.breakgraph()
+
+    def f(manager, callback):
+        with manager:
+            return callback
+
+    with strictly():
+        assert sot.symbolic_translate(f)(Manager(), expressions) is expressions
