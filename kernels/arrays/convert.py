@@ -9,7 +9,7 @@ import numpy as np
 from kernels.arrays.symbolic import Array, Dim, Int, Scalar, Symbolic, as_int, as_size, as_sizes, require
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported, current, element, to_size
-from kernels.ir.graph import FLOAT, INT, Operand
+from kernels.ir.graph import BOOL, FLOAT, INT, Operand
 from kernels.ir.layout import kept_order
 from kernels.ir.primitives import is_supported
 from kernels.ir.sizes import Shape
@@ -230,7 +230,17 @@ def as_count(value: Any) -> Int:
 
 
 def as_shape(shape: Any) -> tuple[Int, ...]:
-    return tuple(map(as_count, shape if isinstance(shape, tuple | list) else (shape,)))
+    """An array that is never stored must still be refused if it is too large, or its size would wrap round."""
+    builder = current()
+    counts = tuple(map(as_count, shape if isinstance(shape, tuple | list) else (shape,)))
+    total: Int = 1
+    for count in counts:
+        if sizes.bounds(as_size(total * count))[1] > sizes.INT64[1]:
+            operands = builder.from_size(as_size(total)), builder.from_size(as_size(count))
+            require(~Scalar(builder.scalar("multiply_overflows", BOOL, *operands)))
+        total *= count
+        require(total <= sizes.LARGEST_SIZE)
+    return counts
 
 
 def fixed(value: Any) -> int:

@@ -72,6 +72,8 @@ def binary(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     if float not in kinds:
         if kinds == {bool} and op in _BITWISE:
             return as_python(op(numeric(a), numeric(b)))
+        if op in _COMPARISONS and any(type(x) is int and not sizes.INT64[0] <= x <= sizes.INT64[1] for x in (a, b)):
+            return op(*(x if type(x) is int else 0 for x in (a, b)))  # Every run-time int is on the same side of it.
         return _integers(op, _integer(a), _integer(b))
     for value in a, b:
         if op in _COMPARISONS and python_type(value) is int:
@@ -111,9 +113,11 @@ def _integers(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
         return as_int(builder.narrowed(to_size((numeric(a) % numeric(b)).operand), min(least + 1, 0), max(most - 1, 0)))
     if op is operator.pow:
         if type(b) is not int or not 0 <= b <= _LONGEST_POWER:
-            require(type(a) is int and a in (-1, 2))
             require(b >= 0)
-            return _integers(operator.lshift, 1, b) if a == 2 else 1 - 2 * _integers(operator.mod, b, 2)
+            if type(a) is int and a in (-1, 2):
+                return _integers(operator.lshift, 1, b) if a == 2 else 1 - 2 * _integers(operator.mod, b, 2)
+            require(abs(_real(a)) ** _real(b) < 2.0**62)  # The margin covers the float's rounding.
+            return as_index(numeric(a) ** numeric(b))
         return 1 if b == 0 else _integers(operator.mul, _integers(op, a, b - 1), a)
     if op in (operator.lshift, operator.rshift):
         require(b >= 0)
@@ -143,8 +147,8 @@ def _parts(value: Any) -> tuple[Any, Any]:
 
 
 def _finite(result: Any, argument: Any) -> Any:
-    """Python raises where C gives an infinity or a NaN, unless a NaN went in."""
-    require(np.isfinite(result) | np.isnan(argument))
+    """Python raises where C gives an infinity or a NaN, unless the like went in."""
+    require(np.isfinite(result) | np.isnan(argument) | np.isinf(result) & np.isinf(argument))
     return as_python(result)
 
 
@@ -212,12 +216,15 @@ _SAME_NAMES = (
     "sqrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh cbrt hypot fabs copysign fmod "
     "degrees radians isnan isinf isfinite"
 )
-_OTHER_NAMES = {"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "atan2": np.arctan2, "pow": np.power}
+_OTHER_NAMES = {"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "atan2": np.arctan2}
 _OTHER_NAMES |= {"asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh}
 for _name, _ufunc in ({name: getattr(np, name) for name in _SAME_NAMES.split()} | _OTHER_NAMES).items():
     FUNCTIONS[getattr(math, _name)] = _mathematical(_ufunc)
 FUNCTIONS |= {
     math.log: _logarithm,
+    math.pow: lambda a, b: binary(
+        operator.pow, as_python(_real(a)), b if python_type(b) is float else as_python(_real(b))
+    ),
     math.floor: _rounding(np.floor),
     math.ceil: _rounding(np.ceil),
     math.trunc: _rounding(np.trunc),

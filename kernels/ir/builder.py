@@ -83,6 +83,19 @@ class Builder:
         finally:
             _current.reset(token)
 
+    def take_snapshot(self, make_exit: Callable[[], Exit]) -> None:
+        """The nodes that the exit needs go in this block, since checks on several later paths may share them."""
+        home = self.block
+
+        def make_at_home() -> Exit:
+            current, self.block = self.block, home
+            try:
+                return make_exit()
+            finally:
+                self.block = current
+
+        self.snapshot = Snapshot(make_at_home)
+
     def add(self, node: Node, block: Block | None = None) -> Node:
         node.line = self.line
         (block or self.block).nodes.append(node)

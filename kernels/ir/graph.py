@@ -110,6 +110,10 @@ class Exit:
 MISS, DECLINED = Exit(-1), Exit(-2)
 
 
+class Interrupted(BaseException):
+    """Carries what a signal handler raised at a `poll`. Unlike a call's error, redoing the work will not repeat it."""
+
+
 @dataclass(frozen=True)
 class Fallible:
     """The attribute of `check`, `poll`, `item` and `unbox` nodes."""

@@ -99,7 +99,7 @@ class Paths:
         ):
             return False
         saved = state.copy()
-        self.t.builder.snapshot = Snapshot(lambda: self.exits.redoing(saved))
+        self.t.builder.take_snapshot(lambda: self.exits.redoing(saved))
         return True
 
     def loops(self) -> Iterator[Loop]:

@@ -118,10 +118,11 @@ def built_item(t: Trace, owner: Made | Input, real: Built, index: Any) -> Value:
     return calls.item(real.handle, index, like)
 
 
-def built_array(t: Trace, owner: Made | Input, real: Built, function: Any) -> Value:
+def built_array(t: Trace, owner: Made | Input, real: Built, function: Any, dtype: Any = None) -> Value:
     """`np.array`, `np.stack` or `np.concatenate` of the list."""
     like = t.hints.built_lists.get(identity(owner))
     if like is None or (function is np.concatenate and not like.shape):
         raise NeedsContents
     inner = (like.shape or ())[function is np.concatenate :]
-    return call(function, [real.handle], returns=Returns(like.dtype, [None, *inner]))
+    options = {} if dtype is None else {"dtype": dtype}
+    return call(function, [real.handle], options, returns=Returns(options.get("dtype", like.dtype), [None, *inner]))

@@ -11,7 +11,7 @@ import numpy as np
 
 import kernels.arrays.functions.random as draws
 from kernels.arrays import python_numbers, registry
-from kernels.arrays.convert import asarray, numeric
+from kernels.arrays.convert import as_dtype, asarray, numeric
 from kernels.arrays.functions.grids import arange
 from kernels.arrays.inputs import why_unsupported
 from kernels.arrays.symbolic import Array, Condition, Scalar, require
@@ -211,7 +211,10 @@ def _function(original: Any, implementation: Callable[..., Any], t: Trace, /, *a
     if takes_list and (real := lists.built(t, owner := t.resolve(args[0]))):
         if original in (np.stack, np.concatenate):
             return lists.items(t, owner) if args[1:] or kwargs else lists.built_array(t, owner, real, original)
-        args = (lists.built_array(t, owner, real, np.array), *args[1:])
+        # NumPy converts a list's items one by one, and refuses some that it would wrap or round in a cast.
+        given = (args[1:] or [kwargs.get("dtype")])[0] if original in (np.array, np.asarray) else None
+        dtype = None if t.resolve(given) is None else run(t, "dtype", as_dtype, given)
+        args = (lists.built_array(t, owner, real, np.array, dtype), *args[1:])
     return run(t, describe(original), implementation, *args, **kwargs)
 
 
