@@ -1,13 +1,34 @@
 """A just-in-time compiler for array code. `docs/api.md` lists the public names, which are these and no others."""
 
 import importlib.util
+import os
+import sys
+from typing import TYPE_CHECKING
 
-if importlib.util.find_spec("kernels") is None or importlib.util.find_spec("kernels.passes") is None:
-    raise ImportError("`import kernels` finds another project's module, which hides the one that sot installs")
-
-from sot import psdb, utils
-from sot.api import explain, reset, skip, stats, symbolic_translate
 from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
+
+
+def _is_the_command() -> bool:
+    """A program that the command runs may have no use for NumPy, or set the environment before it imports it."""
+    first = sys.argv[0] if sys.argv else ""
+    return sys.orig_argv[-len(sys.argv)] in ("sot", "-msot") if first == "-m" else os.path.basename(first) == "sot"
+
+
+if TYPE_CHECKING or not _is_the_command():
+    if importlib.util.find_spec("kernels") is None or importlib.util.find_spec("kernels.passes") is None:
+        raise ImportError("`import kernels` finds another project's module, which hides the one that sot installs")
+
+    from sot import psdb, utils
+    from sot.api import explain, reset, skip, stats, symbolic_translate
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("psdb", "utils"):
+            return importlib.import_module(f"sot.{name}")
+        if name not in __all__:
+            raise AttributeError(f"module 'sot' has no attribute {name!r}")
+        return globals().setdefault(name, getattr(importlib.import_module("sot.api"), name))
+
 
 __all__ = [
     "FallbackError",
@@ -22,3 +43,10 @@ __all__ = [
     "symbolic_translate",
     "utils",
 ]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """What `%load_ext sot` calls."""
+    from sot.scripts.notebook import register
+
+    register(shell)

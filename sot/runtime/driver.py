@@ -3,6 +3,7 @@
 import functools
 import inspect
 import itertools
+import os
 import types
 import weakref
 from collections.abc import Callable, Iterator
@@ -14,13 +15,14 @@ from kernels.ir.graph import Interrupted
 from sot.frontend import NULL, STOPPED, Decoded, Instruction, bind, call_segment, decode, segment, throw_segment
 from sot.runtime import settings, stops
 from sot.runtime.record import Record
-from sot.runtime.sites import Site
+from sot.runtime.sites import MOST_VERSIONS, Site
 from sot.runtime.versions import MISS, Original, Restart
 from sot.runtime.wrappers import wrap
 from sot.tracer import calls
 from sot.tracer.exits import Break, Redo, Signal
 from sot.tracer.stubs import code_of
 from sot.tracer.translate import is_library
+from sot.tracer.twins import is_twin
 
 _STEP_NANOSECONDS = 1200  # What a break costs, roughly.
 _PATIENCE = 100 * _STEP_NANOSECONDS
@@ -62,11 +64,18 @@ class Entry(Site):
         self.rest: Iterator[bool] | None = None
         self.rested_under: object = None
         self.wakes: type | None = None
+        self.origin = b""  # Shared by all the pickled copies of one wrapper.
         self._idle = 0
         self._segments: dict[tuple[int, object], types.CodeType] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return first_entry, (self.code, self.record.full_graph, self.record.backend)
+        self.origin = self.origin or os.urandom(16)
+        return _arrive, (self.origin, self.code, self.record.full_graph, self.record.backend)
+
+    def is_crowded(self) -> bool:
+        """Whether one more copy, which may fail all the others' guards, could run into the limit on versions."""
+        sites = [site for entry in (self, *self.callees.values()) for site in (entry, *entry.resumes.values())]
+        return any(len(site._versions) > MOST_VERSIONS // 2 for site in sites)
 
     def forget(self) -> None:
         super().forget()
@@ -80,7 +89,7 @@ class Entry(Site):
         It keeps account of what the graphs save and the breaks cost. A loop that loses time is left to CPython.
         """
         if signal is MISS:
-            if function.__code__ is not self.code or not can_trace(function):
+            if not is_twin(function.__code__, self.code) or not can_trace(function):
                 return MISS
             signal = self.dispatch(function, *args)
             if type(signal) is not Signal:
@@ -165,7 +174,7 @@ class Entry(Site):
         place += state[place] is NULL
         callee, receiver = state[place], NULL
         if type(callee) is types.MethodType:
-            callee, receiver = callee.__func__, callee.__self__
+            receiver, callee = callee.__self__, callee.__func__
         elif type(callee) is not types.FunctionType:
             callee, receiver = inspect.getattr_static(type(callee), "__call__", None), callee
         if type(callee) is not types.FunctionType or not is_worth_wrapping(callee):
@@ -186,6 +195,20 @@ def first_entry(code: types.CodeType, full_graph: bool, backend: str) -> Entry:
     """For a function that the user has wrapped."""
     first_entries.add(entry := Entry(Record(full_graph, backend), code, {}))
     return entry
+
+
+def _arrive(origin: bytes, code: types.CodeType, full_graph: bool, backend: str) -> Entry:
+    """A worker may unpickle a function for each task. The copies share versions, whose guards keep that exact."""
+    latest = _latest_arrival(origin)
+    if not latest or latest[0].is_crowded():
+        latest[:] = [first_entry(code, full_graph, backend)]
+        latest[0].origin = origin
+    return latest[0]
+
+
+@functools.lru_cache(maxsize=128)
+def _latest_arrival(origin: bytes) -> list[Entry]:
+    return []
 
 
 def _note_setback(site: Site, signal: Signal) -> None:

@@ -3,15 +3,15 @@
 import dis
 import gc
 import itertools
+import os
 import sys
-import sysconfig
 import types
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
-_OURS = tuple(str(Path(__file__).parents[2] / package / "_")[:-1] for package in ("sot", "kernels", "tensor"))
-_NOT_USERS = (*_OURS, sysconfig.get_path("stdlib"), "<frozen", "<sot>")
+_ROOT = __file__.rsplit(os.sep, 3)[0]
+_OURS = tuple(os.path.join(_ROOT, package, "") for package in ("sot", "kernels", "tensor"))
+_NOT_USERS = (*_OURS, os.path.join(os.path.dirname(types.__file__), ""), "<frozen", "<sot>")
 _ARRAY_PACKAGES = ("numpy", "tensor")
 _BACKWARD_JUMPS = frozenset(code for name, code in dis.opmap.items() if "JUMP_BACKWARD" in name)
 _MOST_OBJECTS, _MOST_FIELDS, _MOST_ITEMS = 1000, 50, 8

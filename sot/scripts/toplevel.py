@@ -6,10 +6,11 @@ Each loop is also compiled as a function whose variables are all global. Which o
 import __future__
 
 import ast
+import contextlib
 import functools
 import types
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sot.scripts.candidates import is_users, reaches_arrays, reaches_loop
@@ -27,25 +28,33 @@ if {_HOOKS!r}.prepare({{number}}):
 _FUTURES = sum({getattr(__future__, name).compiler_flag for name in __future__.all_feature_names[1:]})
 # These find a module's variables in the frame's locals, which a function does not share with its globals.
 _SEES_LOCALS = frozenset({"locals", "vars", "dir", "eval", "exec", "breakpoint", "set_trace", "f_locals"})
+# A native loop reads its globals once, so it would never see a flag that a thread or a signal handler sets.
+_INTERRUPTERS = frozenset({"threading", "_thread", "signal", "concurrent.futures"})
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-def run_source(source: str | bytes, filename: str, namespace: dict[str, Any]) -> None:
+def run_source(source: str | bytes | ast.Module, filename: str, namespace: dict[str, Any]) -> None:
     """Does what `exec` does."""
     code = compile(source, filename, "exec", dont_inherit=True)  # For its errors, warnings and future flags.
-    flags = code.co_flags & _FUTURES
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            rewriter = _Rewriter(filename, flags)
-            tree = ast.fix_missing_locations(rewriter.visit(ast.parse(source, filename)))
-            code = compile(tree, filename, "exec", flags, dont_inherit=True)
-        except (RecursionError, SyntaxError):  # The source was nested almost as deeply as Python allows.
-            pass
+    rewriter = _Rewriter(filename, code.co_flags & _FUTURES)
+    # Rewriting fails on source that is nested almost as deeply as Python allows.
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(RecursionError, SyntaxError):
+        tree = source if isinstance(source, ast.Module) else ast.parse(source, filename)
+        if _INTERRUPTERS.isdisjoint(_imports(tree)):
+            tree = ast.fix_missing_locations(rewriter.visit(tree))
+            code = compile(tree, filename, "exec", dont_inherit=True)
     hooks = _Hooks(rewriter.loops, namespace)
     constants = tuple(hooks if type(each) is str and each == _HOOKS else each for each in code.co_consts)
     exec(code.replace(co_consts=constants), namespace)
+
+
+def _imports(tree: ast.Module) -> Iterator[str | None]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
 
 
 class _Hooks:

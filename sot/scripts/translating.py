@@ -29,7 +29,7 @@ def translated(function: types.FunctionType) -> types.FunctionType | None:
 
     if not is_worth_wrapping(function) or not is_wrapper(wrapper := symbolic_translate(function)):
         return None
-    site_of(wrapper).record.has_warned = True
+    site_of(wrapper).record.may_warn = False
     return wrapper
 
 

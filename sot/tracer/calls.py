@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, UnknownInstruction, decode
-from sot.tracer.heap import dicts
+from sot.tracer.heap import dicts, fields
 from sot.tracer.hierarchy import mro, namespace
 from sot.tracer.state import Frame
+from sot.tracer.stubs import code_of
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Method, Raised, Value, describe
+from sot.tracer.twins import require_code
+from sot.tracer.values import Function, Input, Method, Raised, Value, describe, real_function
 
 # A model takes the trace and the call's arguments. It gives the result, or a Frame that will return the result.
 Model = Callable[..., Value]
@@ -23,6 +25,7 @@ FAMILIES: list[Callable[[Any], Model | None]] = []  # Each finds the models for 
 skipped: weakref.WeakSet[types.CodeType] = weakref.WeakSet()
 WRAPPER_CELLS = (".function", ".site")  # No function of the user's can have these names.
 
+_OUR_MODULES = ("sot.tracer.", "sot.frontend.")
 _MOST_FRAMES = 100
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 # Such a function would see that its callees are inlined, and that its frame is a new one after each break.
@@ -60,12 +63,12 @@ def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     if kind is not Input and (model := next(filter(None, (find(real) for find in FAMILIES)), None)):
         return apply_model(t, model, real, args, kwargs)
     if type(real) is types.FunctionType and (kind is Input or is_internal(real)):
-        if is_wrapper(real):
-            t.pin(function)
-            return call(t, t.read(vars(real)["__wrapped__"], "{}.__wrapped__", function), *args, **kwargs)
         if kind is Input:
-            t.guards.require("{}.__code__ is {}", function, real.__code__)
-        return _enter(t, function, real.__code__, args, kwargs)
+            require_code(t.guards, function, real.__code__)
+        if is_wrapper(real):
+            wrapped = fields.get(t, closure(t, function, len(WRAPPER_CELLS))[0], "cell_contents")
+            return call(t, wrapped, *args, **kwargs)
+        return _enter(t, function, code_of(real), args, kwargs)
     if kind is Input and type(real) is types.MethodType:
         parts = (t.read(getattr(real, name), f"{{}}.{name}", function) for name in ("__func__", "__self__"))
         return call(t, *parts, *args, **kwargs)
@@ -123,9 +126,8 @@ def is_wrapper(function: types.FunctionType) -> bool:
 
 def is_internal(function: Value) -> bool:
     """Whether it is one of our own stand-ins, whose globals never change."""
-    while type(function) is Function:
-        function = function.parent
-    return type(function) is types.FunctionType and function.__module__.startswith(("sot.tracer.", "sot.frontend."))
+    function = real_function(function)
+    return type(function) is types.FunctionType and str(function.__module__).startswith(_OUR_MODULES)
 
 
 def why_never_traced(code: types.CodeType) -> str | None:

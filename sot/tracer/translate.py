@@ -28,6 +28,7 @@ from sot.tracer.paths import PathEnded, Paths
 from sot.tracer.rebuilding import Escapes
 from sot.tracer.state import Frame, NeedsContents
 from sot.tracer.trace import Trace
+from sot.tracer.twins import require_code
 from sot.tracer.values import Input, Made, Position, Raised, Value, real_function
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
@@ -146,7 +147,7 @@ class _Attempt:
         t, decoded = self.t, decode(code)
         function = t.read(self.function, "function")
         if offset is None:
-            t.guards.require("{}.__code__ is {}", function, code)
+            require_code(t.guards, function, code)
             slots: list[Value] = [t.read(value, f"a{index}", lazy=True) for index, value in enumerate(values)]
             slots += [NULL] * (len(decoded.names) - len(slots))
         else:

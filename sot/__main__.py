@@ -1,0 +1,7 @@
+"""`python -m sot`."""
+
+import sys
+
+from sot.scripts.command import main
+
+sys.exit(main())

@@ -1,0 +1,65 @@
+"""The `sot` command."""
+
+import sys
+import types
+
+from sot.scripts import launch
+from sot.scripts.hot import Sampler
+from sot.scripts.toplevel import run_source
+
+_USAGE = "usage: sot [--explain] (SCRIPT | -m MODULE) [ARGUMENT ...]"
+_HELP = f"""{_USAGE}
+
+Runs a Python program as `python` does, with its array code compiled.
+
+  -m MODULE  run a module in place of a script
+  --explain  at the end, write what was compiled and what was not to standard error"""
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    explain = arguments[:1] == ["--explain"]
+    first, *rest = arguments[explain:] or [""]
+    if first in ("-h", "--help"):
+        print(_HELP)
+        return 0
+    if first == "-m" and rest:
+        first += rest.pop(0)
+    is_module = first.startswith("-m") and first != "-m"
+    if not first or (first.startswith("-") and not is_module):
+        print(_USAGE, file=sys.stderr)
+        return 2
+    try:
+        program = launch.module(first[2:], rest) if is_module else launch.script(first, rest)
+        (_run_and_explain if explain else _run)(program)
+    except launch.NotFound as error:
+        print(f"sot: {error}", file=sys.stderr)
+        return error.status
+    except SystemExit:
+        raise
+    except BaseException:
+        launch.report_as_python_does(is_module)
+        raise
+    return 0
+
+
+def _run(program: launch.Program) -> None:
+    sampler = Sampler()
+    try:
+        if isinstance(program.source, types.CodeType):
+            exec(program.source, program.namespace)
+        else:
+            run_source(program.source, program.filename, program.namespace)
+    finally:
+        sampler.stop()
+
+
+def _run_and_explain(program: launch.Program) -> None:
+    from sot.report.explanation import Explanation
+    from sot.report.journal import recording
+
+    with recording() as journal:
+        try:
+            _run(program)
+        finally:
+            print(Explanation(journal), file=sys.stderr)

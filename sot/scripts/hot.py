@@ -1,0 +1,109 @@
+"""Finds the functions in which a program spends its time, and replaces their code.
+
+It samples the stacks. A profile hook would count calls rather than time, and makes all of CPython 3.11 about three
+times slower for as long as it is set.
+"""
+
+import _thread
+import gc
+import inspect
+import os
+import sys
+import time
+import types
+from collections.abc import Callable
+from typing import Any
+
+from sot.scripts.candidates import is_ours, is_users, reaches_arrays
+from sot.scripts.translating import has_graphs, hide_frames, translated
+from sot.tracer.stubs import code_of, stub
+
+_PAUSE_SECONDS = 0.005
+_HOT_SAMPLES = 8
+_TRIAL_CALLS = 20
+_DEEPEST = 50  # Frames looked at in each sample.
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+class Sampler:
+    """Its thread is not one of `threading`'s, so a program that counts or joins those does not find it."""
+
+    def __init__(self) -> None:
+        self._samples: dict[int, tuple[types.CodeType, int]] = {}
+        self._wanted, self._running = _thread.allocate_lock(), _thread.allocate_lock()
+        self._wanted.acquire()
+        self._running.acquire()
+        _thread.start_new_thread(self._run, ())
+        os.register_at_fork(before=self.stop)  # Python warns of a fork while there are other threads.
+
+    def stop(self) -> None:
+        if self._wanted.locked() and self._running.locked():
+            self._wanted.release()
+            with self._running:
+                time.sleep(_PAUSE_SECONDS)  # For the thread to end, once it has let go.
+
+    def _run(self) -> None:
+        try:
+            while not self._wanted.acquire(timeout=_PAUSE_SECONDS if "numpy" in sys.modules else 10 * _PAUSE_SECONDS):
+                if "numpy" in sys.modules:
+                    self._sample()
+        finally:
+            self._running.release()
+
+    def _sample(self) -> None:
+        for codes in [_plain_calls(frame) for frame in sys._current_frames().values()]:
+            for code in codes:
+                count = self._samples.get(id(code), (code, 0))[1] + 1
+                self._samples[id(code)] = code, count
+                # A stub takes more of the recursion limit than the function does.
+                if count == _HOT_SAMPLES and sum(each is code for each in codes) == 1:
+                    _replace(code)
+
+
+def _plain_calls(frame: types.FrameType | None) -> list[types.CodeType]:
+    """The user's functions on a stack, apart from those that sot is already in charge of."""
+    codes: list[types.CodeType] = []
+    for _ in range(_DEEPEST):
+        if frame is None:
+            break
+        code, frame = frame.f_code, frame.f_back
+        if code.co_name == "_translate" and is_ours(code):
+            return []
+        is_function = code.co_flags & inspect.CO_OPTIMIZED and not code.co_flags & _SUSPENDS
+        if is_function and is_users(code) and not (frame and is_ours(frame.f_code)):
+            codes.append(code)
+    return codes
+
+
+def _replace(code: types.CodeType) -> None:
+    if any(name.startswith(".") for name in code.co_varnames):  # A comprehension, or part of a translated function.
+        return
+    for function in [each for each in gc.get_referrers(code) if type(each) is types.FunctionType]:
+        calls_itself = code.co_name in code.co_names and function.__globals__.get(code.co_name) is function
+        if function.__code__ is code is code_of(function) and not calls_itself:
+            function.__code__ = stub(code, _Trial(function))
+
+
+class _Trial:
+    """A stub's target. It puts the original code back, unless the first few calls give a graph."""
+
+    hide_frames = staticmethod(hide_frames)
+
+    def __init__(self, function: types.FunctionType) -> None:
+        self._function, self._calls = function, 0
+        self._copy = types.FunctionType(function.__code__, function.__globals__, None, None, function.__closure__)
+        self._wrapper: types.FunctionType | None = None
+        self.call: Callable[..., Any] = self._try
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Trial, (self._copy,)  # cloudpickle carries a script's function with its code's constants.
+
+    def _try(self, /, *args: Any, **kwargs: Any) -> Any:
+        self._calls += 1
+        if self._calls == 1 and reaches_arrays(self._copy, *args, *kwargs.values()):
+            self._wrapper = translated(self._copy)
+        if self._wrapper and has_graphs(self._wrapper):
+            self.call = self._wrapper
+        elif not self._wrapper or self._calls >= _TRIAL_CALLS:
+            self.call, self._function.__code__ = self._copy, self._copy.__code__
+        return (self._wrapper or self._copy)(*args, **kwargs)

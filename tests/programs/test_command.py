@@ -1,0 +1,164 @@
+"""`python -m sot` against `python`, on whole programs."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+FACTS = """
+"docstring"
+import os, pickle, sys, threading
+class Point: pass
+print(sys.argv, sys.path[0], __name__, __doc__, __file__, __package__, __spec__ and __spec__.name)
+print(type(__loader__), __builtins__, sorted(globals()), "numpy" in sys.modules, threading.active_count())
+print(pickle.loads(pickle.dumps(Point())).__class__, sys.getprofile(), input())
+sys.exit(3)
+"""
+
+LOOPS = """
+import sys, traceback
+import numpy as np
+a = np.arange(100.0)
+def weighted():
+    return a[i] * total
+def report():
+    print(i, total)
+total = 0.5
+for i in range(50):
+    total += weighted() * 1e-3
+    if i == 40:
+        report()
+else:
+    print("else", i, total)
+try:
+    for i in range(200):
+        total += a[i]
+except IndexError:
+    report()
+    traceback.print_exc()
+def main(n):
+    for k in range(n):
+        a[k] = a[k + 1] * 2 + 1
+try:
+    main(500)
+finally:
+    print(a.sum())
+"""
+
+HOT = """
+import functools, inspect, time, traceback
+import numpy as np
+def make(scale):
+    def step(a, index, /, *rest, offset=1.0, **more):
+        return np.abs(a * scale - offset) + a[index] * 0.25
+    return step
+step = make(0.5)
+code, deadline = step.__code__, time.process_time() + (5 if "sot" in __import__("sys").modules else 0)
+trips = iter(lambda: int(step.__code__ is not code or time.process_time() > deadline), 1)
+a = functools.reduce(step, trips, np.ones(20000))
+a = functools.reduce(step, range(50), np.ones(20000))
+print(a[:3], step.__qualname__, inspect.signature(step), inspect.getsource(step))
+for _ in range(20):
+    a = step(a, 3, offset=2.0)
+print(a[:3])
+try:
+    functools.reduce(step, [10**6], a)
+except IndexError:
+    traceback.print_exc()
+"""
+
+
+def python(folder, *arguments):
+    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
+    done = subprocess.run(
+        [sys.executable, *arguments], cwd=folder, env=environment, input="typed\n", capture_output=True, text=True
+    )
+    return done.returncode, done.stdout, done.stderr
+
+
+def assert_as_python(folder, *arguments):
+    assert python(folder, "-m", "sot", *arguments) == python(folder, *arguments)
+
+
+def explained(folder, source):
+    """Runs it with `--explain`, checks that the rest is as under `python`, and gives the names of the graphs."""
+    (folder / "program.py").write_text(source)
+    status, output, errors = python(folder, "-m", "sot", "--explain", "program.py")
+    expected = python(folder, "program.py")
+    before, _, report = errors.partition("sot: ")
+    assert (status, output) == expected[:2]
+    assert expected[2].startswith(before) and report.endswith(expected[2][len(before) :])
+    return re.findall(r"^graph of (\S+?):? ", report, re.MULTILINE)
+
+
+@pytest.mark.parametrize("start", ["app/__main__.py", "app", "-m app", "-mapp"])
+def test_a_program_sees_what_it_would_under_python(tmp_path, start):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "__main__.py").write_text(FACTS)
+    assert_as_python(tmp_path, *start.split(), "--explain", "-m", "two words")
+
+
+@pytest.mark.parametrize("start", ["program.py", "-m program"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f():\n    for x in 1, 0: 1 / x\nf()",
+        "raise KeyboardInterrupt",
+        "import sys\nsys.exit('message')",
+        "import sys\nsys.excepthook = lambda *caught: print(caught[2].tb_frame.f_code.co_name)\n1 / 0",
+    ],
+)
+def test_a_program_ends_as_it_would_under_python(tmp_path, start, source):
+    (tmp_path / "program.py").write_text(source)
+    assert_as_python(tmp_path, *start.split())
+
+
+@pytest.mark.parametrize("source", ["x = (", "for x in ():\n    return", "print(1 is 1)"])
+def test_the_compiler_s_messages_are_python_s(tmp_path, source):
+    (tmp_path / "program.py").write_text(source)
+    assert_as_python(tmp_path, "program.py")
+
+
+@pytest.mark.parametrize("arguments,status", [(["absent.py"], 2), (["-m", "absent"], 1), ([], 2), (["--what"], 2)])
+def test_a_mistake_is_a_one_line_error(tmp_path, arguments, status):
+    result, output, errors = python(tmp_path, "-m", "sot", *arguments)
+    assert (result, output, errors.count("\n")) == (status, "", 1)
+
+
+def test_loops_at_the_top_level_and_in_main_are_compiled(tmp_path):
+    assert {"<module>", "main"} <= set(explained(tmp_path, LOOPS))
+
+
+def test_a_hot_function_is_compiled(tmp_path):
+    assert {"make.<locals>.step", "<module>"} <= set(explained(tmp_path, HOT))
+
+
+def test_a_program_with_no_array_work_never_loads_the_tracer(tmp_path):
+    source = "import sys, numpy\ndef f(n): return sum(range(n))\nfor i in range(3000): f(i)\n"
+    (tmp_path / "program.py").write_text(source + "print('sot.api' in sys.modules)")
+    assert_as_python(tmp_path, "program.py")
+
+
+def test_a_program_may_use_sot_itself(tmp_path):
+    source = "import sot\nf = sot.symbolic_translate(lambda: sot.psdb.breakgraph())\nf()\nprint(sot.stats(f).breaks)"
+    (tmp_path / "program.py").write_text(source)
+    assert_as_python(tmp_path, "program.py")
+
+
+def test_a_loop_sees_the_flag_that_a_thread_sets(tmp_path):
+    source = """
+import threading
+import numpy as np
+a, done = np.zeros(100), False
+threading.Timer(0.5, lambda: globals().update(done=True)).start()
+while not done and a[0] < 1e9:
+    a[0] += 1
+    a[1] = np.sin(a[0])
+print(a[0] < 1e9)
+"""
+    assert explained(tmp_path, source) == []
