@@ -27,7 +27,7 @@ def _either(function: Any) -> Callable[..., Array]:
     return lambda *args, **kwargs: (function if current(None) is None else symbolic)(*args, **kwargs)
 
 
-empty, zeros, ones, full = map(_either, (np.empty, np.zeros, np.ones, np.full))
+empty, zeros, ones, full = _either(np.empty), _either(np.zeros), _either(np.ones), _either(np.full)
 array, asarray, arange, linspace, eye = map(_either, (np.array, np.asarray, np.arange, np.linspace, np.eye))
 
 

@@ -96,7 +96,7 @@ class Tensor:
     def grad(self, grad: Tensor | None) -> None:
         if grad is not None and (grad._data.shape != self._data.shape or grad._data.dtype != self._data.dtype):
             raise ValueError(f"grad: a {describe(grad)} cannot be the gradient of a {describe(self)}")
-        self._grad = None if grad is None else grad.detach()
+        self._grad = None if grad is None else grad.detach().clone()
 
     def _zeros(self) -> Tensor:
         return wrap(arrays.zeros(self._data.shape, self._data.dtype))

@@ -49,7 +49,8 @@ def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False)
         if leaf._grad is None or leaf._grad is False:
             leaf._grad = _owned(found, taken)
         else:
-            leaf._grad = wrap(tape.quietly()(np.add, leaf._grad._data, found))
+            tape.quietly()(np.add, leaf._grad._data, found, out=leaf._grad._data)
+            tape.written(leaf._grad._data)
 
 
 def grad(

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tensor import dtypes
+from tensor import dtypes, mode
 from tensor.core import Tensor, describe
 from tensor.nn.initializer import Constant, XavierUniform
 from tensor.utils import unique_name
@@ -66,7 +66,8 @@ def new_parameter(
         raise TypeError(f"a parameter's attr must be a ParamAttr, a name, an initializer or a bool, not {attr!r}")
     name = unique_name._claim(attr.name) if attr.name else unique_name.generate(prefix)
     made = Parameter(np.zeros(list(shape), dtypes.as_numpy(dtype)), name, attr)
-    (attr.initializer or default or (Constant(0.0) if is_bias else XavierUniform()))(made)
+    with mode.switched(is_static=False, recorder=None):  # A static program must not initialize it on every run.
+        (attr.initializer or default or (Constant(0.0) if is_bias else XavierUniform()))(made)
     return made
 
 

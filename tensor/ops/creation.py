@@ -37,7 +37,7 @@ def clone(x: Tensor, name: str | None = None) -> Tensor:
 def assign(x: Any) -> Tensor:
     if isinstance(x, Tensor) or _holds_tensors(x):
         return clone(x if isinstance(x, Tensor) else _gathered(x, None))
-    return constant(x, arrays.asarray(x).dtype)
+    return constant([x] if arrays.number_kind(x) else x, arrays.asarray(x).dtype)
 
 
 def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True) -> Tensor:

@@ -149,14 +149,14 @@ sigmoid = unary("sigmoid", _sigmoid, lambda grad, out: grad * out * (1 - out))
 
 
 @primitive
-def _clip(x: Array, low: Any, high: Any) -> Array:
+def _clip(x: Array, low: Any, high: Any, *, closed: bool) -> Array:
     result = x.copy() if low is None and high is None else x if low is None else np.maximum(x, low)
     return (result if high is None else np.minimum(result, high)).astype(x.dtype, copy=False)
 
 
-def _clip_gradient(grad: Array, x: Array, low: Any, high: Any) -> Array:
-    grad = grad if low is None else np.where(x > low, grad, 0)
-    return grad if high is None else np.where(x < high, grad, 0)
+def _clip_gradient(grad: Array, x: Array, low: Any, high: Any, closed: bool) -> Array:
+    grad = grad if low is None else np.where(x >= low if closed else x > low, grad, 0)
+    return grad if high is None else np.where(x <= high if closed else x < high, grad, 0)
 
 
 _clip.gradient(x=_clip_gradient)
@@ -165,10 +165,17 @@ _clip.gradient(x=_clip_gradient)
 def clip(x: Tensor, min: Any = None, max: Any = None, name: str | None = None) -> Tensor:
     if "f" in (arrays.number_kind(min), arrays.number_kind(max)):
         x = floating(x)
-    return _clip(x, arrays.weak(min), arrays.weak(max))
+    return _clip(x, arrays.weak(min), arrays.weak(max), closed=True)
+
+
+def saturate(x: Tensor, low: float, high: float) -> Tensor:
+    """`clip`, but with no gradient at the bounds themselves, as activations have it."""
+    return _clip(floating(x), arrays.weak(low), arrays.weak(high), closed=False)
 
 
 def scale(x: Tensor, scale: Any = 1.0, bias: Any = 0.0, bias_after_scale: bool = True, *, name: Any = None) -> Tensor:
+    if x._data.dtype.kind != "f":
+        scale, bias = int(scale), int(bias)
     return (x * scale + bias if bias_after_scale else (x + bias) * scale).astype(x.dtype)
 
 

@@ -112,6 +112,8 @@ class Optimizer:
 
     def step(self) -> None:
         """Updates each parameter that has a gradient."""
+        if current().is_static:
+            raise NotImplementedError("an optimizer cannot be part of a static program; train with jit.to_static")
         rate = self.get_lr()
         for slots, clip in self._groups:
             active = [slot for slot in slots if slot.parameter._grad is not None and not slot.parameter.stop_gradient]

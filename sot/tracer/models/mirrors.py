@@ -10,8 +10,9 @@ from kernels.passes.aliasing import written_inputs
 from sot.frontend import NULL
 from sot.tracer import calls
 from sot.tracer.extensions import EXTENSIONS, Extension
-from sot.tracer.heap import fields, lists
+from sot.tracer.heap import fields
 from sot.tracer.models import arrays
+from sot.tracer.models.iteration import base_items
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Record, Value
 
@@ -91,9 +92,9 @@ class Mirror:
         value = t.resolve(value)
         cls = t.type_of(value) if type(value) in (Input, Made) else object
         if type(value) in (tuple, Record):
-            return tuple(self._outline(item, leaves, records) for item in getattr(value, "items", value))
+            return tuple(self._outline(item, leaves, records) for item in base_items(t, value))
         if issubclass(cls, list):
-            return [self._outline(item, leaves, records) for item in lists.items(t, value)]
+            return [self._outline(item, leaves, records) for item in base_items(t, value)]
         if issubclass(cls, self.extension.record):
             records[value] = {name: self._field(value, name) for name in self.extension.fields}
             return self._stand_in(value, cls)

@@ -9,7 +9,7 @@ from tensor.arrays import Array
 from tensor.core import Tensor
 from tensor.ops.arguments import as_axis, cast, floating
 from tensor.ops.define import composite, primitive
-from tensor.ops.elementwise import clip, erf, maximum, minimum, sigmoid, tanh, unary
+from tensor.ops.elementwise import erf, maximum, minimum, saturate, sigmoid, tanh, unary
 from tensor.ops.network.arguments import channel_shape, channels_last, require_floats, require_vectors
 from tensor.ops.search import where
 from tensor.ops.shape import reshape
@@ -51,17 +51,17 @@ def gelu(x: Tensor, approximate: bool | str = False, name: str | None = None) ->
 
 @composite
 def relu6(x: Tensor, name: str | None = None) -> Tensor:
-    return clip(x, 0, 6)
+    return saturate(x, 0, 6)
 
 
 @composite
 def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = None) -> Tensor:
-    return clip(x, min, max)
+    return saturate(x, min, max)
 
 
 @composite
 def hardsigmoid(x: Tensor, slope: float = 0.1666667, offset: float = 0.5, name: str | None = None) -> Tensor:
-    return clip(x * slope + offset, 0, 1)
+    return saturate(x * slope + offset, 0, 1)
 
 
 @composite
