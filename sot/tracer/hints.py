@@ -42,6 +42,7 @@ class History:
     paths: dict[Hashable, int] = field(default_factory=dict)
     # The values, or shapes, that each source has been specialised to.
     seen: dict[int, set[Any]] = field(default_factory=lambda: defaultdict(set))
+    too_long: set[Hashable] = field(default_factory=set)  # Loops that were unrolled up to the limit, in vain.
 
 
 @dataclass

@@ -169,6 +169,7 @@ class Paths:
             if is_costly or is_repeated or (not loop.is_for and trip.number > LONG_LOOP):
                 self._prefer_blocks(loop)
         if nodes > MOST_NODES or trip.number > _MOST_TRIPS:
+            self.t.history.too_long.update(each.key for each in self.loops())
             self._switch(loop, LoopMode.BREAK)
 
     def note_length(self, count: int | None, is_constant: bool) -> None:
@@ -213,6 +214,7 @@ class Paths:
         for loop in reversed(list(self.loops())):
             if self.mode(loop) is LoopMode.BLOCKS:
                 can_unroll = self.t.hints.trips.get(loop.key, _MOST_TRIPS * loop.is_for + loop.is_for) <= _MOST_TRIPS
+                can_unroll &= loop.is_for or loop.key not in self.t.history.too_long
                 self.t.hints.built_lists.clear()
                 self._switch(loop, LoopMode.UNROLL if can_unroll else LoopMode.BREAK)
 
