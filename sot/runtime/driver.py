@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from kernels.ir.graph import Interrupted
+from sot.errors import SotError
 from sot.frontend import NULL, STOPPED, Decoded, Instruction, bind, call_segment, decode, segment, throw_segment
 from sot.runtime import settings, stops
 from sot.runtime.record import Record
@@ -109,47 +110,58 @@ class Entry(Site):
         args.clear()
         credit, floor = 0, -_PATIENCE
         site: Site = self
+        paused: tuple[int, list[Any]] | None = None  # Where the frame is, while none of it is running.
         try:
             while True:
                 action = signal[0]
-                if type(action) is Break or type(action) is Redo:
-                    state.clear()  # The wrapper's signal may still hold this list, and so keep its objects alive.
                 if type(action) is Break:
-                    offset, state = action.offset, signal[1]
+                    paused = action.offset, signal[1]
                     credit += site.saving
-                elif type(action) is not Original:
-                    offsets, frames = (
-                        (action.offsets, signal[2:]) if type(action) is Redo else ((offset,), [(function, state)])
-                    )
-                    if len(frames) > 1 or _interruption(signal):
-                        return _redo(offsets, frames, _interruption(signal))
-                    offset, state, action = offsets[0], frames[0][1], stops.NEXT_TRIP
+                elif type(action) is Original:
+                    paused = offset, state
+                else:
+                    paused, error = None, _interruption(signal)
+                    offsets, frames = _frames_to_redo(signal, offset, function, state)
+                    if len(frames) > 1 or error:
+                        return _redo(offsets, frames, error)
+                    paused, action = (offsets[0], frames[0][1]), stops.NEXT_TRIP
                     del frames
+                if state is not paused[1]:
+                    state.clear()  # The wrapper's signal may still hold this list, and so keep its objects alive.
+                offset, state = paused
                 del signal
                 credit -= _STEP_NANOSECONDS
                 if credit < floor and settings.current.get().min_graph_size:
                     action, floor = stops.AFTER_LOOPS, credit - _PATIENCE
                 elif stops.wraps_callee(action, offset):
                     credit += self._wrap_callee(decoded.instructions[offset], state)
-                result = bind(self._segments.get((offset, action)) or self._segment(offset, action), function)(state)
+                run = bind(self._segments.get((offset, action)) or self._segment(offset, action), function)
+                paused = None
+                result = run(state)
                 if result is not STOPPED:
                     return result
-                offset = state.pop()
+                offset = state[-1]
+                del state[-1]  # Not a call, after which CPython would look for signals.
+                paused = offset, state
                 site = self.resumes.get(offset) or self.resumes.setdefault(offset, Site(self.record, self.code, offset))
                 signal = site.first(function, state)
                 if signal is MISS:
                     signal = site.dispatch(function, state)
                 if type(signal) is not Signal:
-                    credit += site.saving
+                    paused, credit = None, credit + site.saving
                     return signal
                 if self.record.journal:
                     _note_setback(site, signal)
-        except BaseException as error:
-            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-            raise
+        except BaseException as raised:
+            raised.__traceback__ = raised.__traceback__ and raised.__traceback__.tb_next
+            if paused is None or isinstance(raised, SotError):
+                raise
+            error = raised
         finally:
             self.gain = credit
             self.note_gain(credit > 0, had_array)
+        # An interrupt, say, has come between two parts of the frame. Its `finally` and `with` blocks must still run.
+        return _redo((paused[0],), [(function, paused[1])], error)
 
     def note_gain(self, gained: bool, had_array: bool) -> None:
         """After many calls that gain nothing, guards are tried ever more rarely, or when an array first arrives."""
@@ -172,9 +184,10 @@ class Entry(Site):
             return 0
         place = len(state) - 2 - keyword_names - (args[0] if name == "call" else 1 + bool(args[0]))
         place += state[place] is NULL
+        receiver: Any
         callee, receiver = state[place], NULL
         if type(callee) is types.MethodType:
-            receiver, callee = callee.__self__, callee.__func__
+            callee, receiver = callee.__func__, callee.__self__
         elif type(callee) is not types.FunctionType:
             callee, receiver = inspect.getattr_static(type(callee), "__call__", None), callee
         if type(callee) is not types.FunctionType or not is_worth_wrapping(callee):
@@ -239,6 +252,14 @@ def _interruption(signal: Signal) -> BaseException | None:
         raised: BaseException = error.args[0]
         return raised
     return None if isinstance(error, _REPEATABLE) and not isinstance(error, TimeoutError) else error
+
+
+def _frames_to_redo(signal: Signal, offset: int, function: types.FunctionType, state: list[Any]) -> Any:
+    """Their offsets, and each one's function and state. A restart goes back to the state that the site was given."""
+    if type(signal[0]) is not Redo:
+        return (offset,), [(function, state)]
+    state.clear()
+    return signal[0].offsets, signal[2:]
 
 
 def _redo(offsets: tuple[int, ...], frames: Any, error: BaseException | None) -> Any:

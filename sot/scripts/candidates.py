@@ -70,7 +70,9 @@ def _neighbours(value: Any, names: dict[str, None]) -> list[Any]:
     if kind in (list, tuple, dict):
         return list(itertools.islice(value.values() if kind is dict else value, _MOST_ITEMS))
     if issubclass(kind, type):
-        return [each for cls in type.mro(value)[:-1] for each in vars(cls).values() if type(each) is types.FunctionType]
+        return [
+            each for cls in type.mro(value)[:-1] for each in [*vars(cls).values()] if type(each) is types.FunctionType
+        ]
     parts = gc.get_referents(value)[:_MOST_FIELDS]
     return [*parts, *(each for part in parts if type(part) is dict for each in list(part.values())[:_MOST_FIELDS])]
 

@@ -18,7 +18,7 @@ from sot.scripts.candidates import is_ours, is_users, reaches_arrays
 from sot.scripts.translating import has_graphs, hide_frames, translated
 from sot.tracer.stubs import code_of, stub
 
-_PAUSE_SECONDS = 0.005
+_PAUSE_SECONDS, _LONGEST_PAUSE = 0.005, 0.025
 _HOT_SAMPLES = 8
 _TRIAL_CALLS = 20
 _DEEPEST = 50  # Frames looked at in each sample.
@@ -43,44 +43,53 @@ class Sampler:
                 time.sleep(_PAUSE_SECONDS)  # For the thread to end, once it has let go.
 
     def _run(self) -> None:
+        pause = _PAUSE_SECONDS
         try:
-            while not self._wanted.acquire(timeout=_PAUSE_SECONDS if "numpy" in sys.modules else 10 * _PAUSE_SECONDS):
+            while not self._wanted.acquire(timeout=pause if "numpy" in sys.modules else _LONGEST_PAUSE):
                 if "numpy" in sys.modules:
                     self._sample()
+                    pause = min(pause * 1.01, _LONGEST_PAUSE)
         finally:
             self._running.release()
 
     def _sample(self) -> None:
-        for codes in [_plain_calls(frame) for frame in sys._current_frames().values()]:
-            for code in codes:
+        for frames in [_plain_calls(frame) for frame in sys._current_frames().values()]:
+            for frame in frames:
+                code = frame.f_code
                 count = self._samples.get(id(code), (code, 0))[1] + 1
                 self._samples[id(code)] = code, count
                 # A stub takes more of the recursion limit than the function does.
-                if count == _HOT_SAMPLES and sum(each is code for each in codes) == 1:
-                    _replace(code)
+                if count == _HOT_SAMPLES and sum(each.f_code is code for each in frames) == 1:
+                    _replace(frame)
 
 
-def _plain_calls(frame: types.FrameType | None) -> list[types.CodeType]:
+def _plain_calls(frame: types.FrameType | None) -> list[types.FrameType]:
     """The user's functions on a stack, apart from those that sot is already in charge of."""
-    codes: list[types.CodeType] = []
+    frames: list[types.FrameType] = []
     for _ in range(_DEEPEST):
         if frame is None:
             break
-        code, frame = frame.f_code, frame.f_back
+        code, caller = frame.f_code, frame.f_back
         if code.co_name == "_translate" and is_ours(code):
             return []
         is_function = code.co_flags & inspect.CO_OPTIMIZED and not code.co_flags & _SUSPENDS
-        if is_function and is_users(code) and not (frame and is_ours(frame.f_code)):
-            codes.append(code)
-    return codes
+        if is_function and is_users(code) and not (caller and is_ours(caller.f_code)):
+            frames.append(frame)
+        frame = caller
+    return frames
 
 
-def _replace(code: types.CodeType) -> None:
+def _replace(frame: types.FrameType) -> None:
+    code = frame.f_code
     if any(name.startswith(".") for name in code.co_varnames):  # A comprehension, or part of a translated function.
         return
+    # Where `f_locals` is a view, reading it changes nothing. Those are also the versions in which calls of a function
+    # stay slower once its code has been replaced, so it pays to rule a function out beforehand.
+    variables = None if type(sys._getframe().f_locals) is dict else list(frame.f_locals.values())
     for function in [each for each in gc.get_referrers(code) if type(each) is types.FunctionType]:
         calls_itself = code.co_name in code.co_names and function.__globals__.get(code.co_name) is function
-        if function.__code__ is code is code_of(function) and not calls_itself:
+        may_gain = not calls_itself and (variables is None or reaches_arrays(function, *variables))
+        if may_gain and function.__code__ is code is code_of(function):
             function.__code__ = stub(code, _Trial(function))
 
 
