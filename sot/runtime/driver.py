@@ -187,7 +187,7 @@ class Entry(Site):
         receiver: Any
         callee, receiver = state[place], NULL
         if type(callee) is types.MethodType:
-            callee, receiver = callee.__func__, callee.__self__
+            receiver, callee = callee.__self__, callee.__func__
         elif type(callee) is not types.FunctionType:
             callee, receiver = inspect.getattr_static(type(callee), "__call__", None), callee
         if type(callee) is not types.FunctionType or not is_worth_wrapping(callee):
