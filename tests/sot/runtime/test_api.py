@@ -265,6 +265,21 @@ def test_odd_arrays_run_in_numpy_with_a_reason():
         assert words in stats.breaks[0].reason
 
 
+def test_an_interrupt_between_two_parts_of_a_frame_reaches_its_handlers(monkeypatch):
+    def f(a):
+        try:
+            psdb.breakgraph()
+            return a * 2 + 1
+        except KeyboardInterrupt:
+            return "stopped"
+
+    def interrupted(*args, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(sot.runtime.sites, "compile_graph", interrupted)
+    assert sot.symbolic_translate(f)(A) == "stopped"
+
+
 def test_a_traceback_shows_the_users_frames():
     def f(a):
         b = a * 2 + 1
