@@ -18,7 +18,7 @@ def _cast(x: Array, *, dtype: np.dtype[Any]) -> Array:
     return x.astype(dtype)
 
 
-_cast.gradient(x=lambda grad: grad if grad.dtype.kind == "f" else np.zeros_like(grad))
+_cast.gradient(x=lambda grad: grad)  # Through integers and bools too, as in Paddle.
 
 
 @primitive

@@ -106,8 +106,7 @@ class Op:
         if not edges:
             return
         if not several:
-            if out.dtype.kind == "f" or self.name == "cast":  # As in Paddle, a cast to integers stays on the tape.
-                result._node, result.stop_gradient = Node(self.name, _pull, steps, edges), False
+            result._node, result.stop_gradient = Node(self.name, _pull, steps, edges), False
             return
         node = Node(self.name, _pull_several, (steps, [(each.shape, each.dtype) for each in out]), edges)
         for index, each in enumerate(result):
