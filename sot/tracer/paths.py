@@ -63,6 +63,7 @@ class Paths:
         self.pending: list[tuple[State, Block, Snapshot | None]] = []
         self.apart: dict[Node, set[Node]] = {}  # For a parameter, the buffers that are certainly other objects.
         self._versions: dict[Hashable, dict[Hashable, _Version]] = {}
+        self._headers: list[tuple[Loop, Block]] = []
         self._numeric: set[Hashable] = set()
         self._unrolled: Counter[Hashable] = Counter()
         t.builder.snapshot = Snapshot(self.exits.restart)
@@ -132,6 +133,7 @@ class Paths:
             loop = next(each for each in self.loops() if each.frame is frame and each.header == offset)
             if self.mode(loop) is LoopMode.BLOCKS:
                 self._enter_blocks(is_entering)
+                self._headers.append((loop, t.builder.block))
                 return
             if not is_entering:
                 frame.loops[offset] = trip._replace(number=trip.number + 1)
@@ -171,6 +173,19 @@ class Paths:
         if nodes > MOST_NODES or trip.number > _MOST_TRIPS:
             self.t.history.too_long.update(each.key for each in self.loops())
             self._switch(loop, LoopMode.BREAK)
+
+    def refuse_endless_loops(self) -> None:
+        """A loop with no way out may be waiting on a flag that a thread or a signal handler sets, so must reread it."""
+        if not self._headers:
+            return
+        blocks, ending = self.t.builder.graph.blocks(), set[Block]()
+        while (
+            more := {each for each in blocks if not each.successors or not ending.isdisjoint(each.successors)} - ending
+        ):
+            ending |= more
+        for loop, block in self._headers:
+            if block not in ending and not loop.is_for:
+                self._switch(loop, LoopMode.BREAK)
 
     def note_length(self, count: int | None, is_constant: bool) -> None:
         """A numeric iterator is being advanced. On this call it has `count` items left, if the inputs tell."""

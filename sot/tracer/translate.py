@@ -115,6 +115,7 @@ class _Attempt:
                 self._give_up(error)
             except Unsupported as error:  # The exit itself cannot be written.
                 raise Fallback(self._stop(str(error))) from None
+        self.paths.refuse_endless_loops()
 
     def result(self) -> Translation:
         t = self.t

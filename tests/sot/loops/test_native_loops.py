@@ -178,6 +178,21 @@ def test_a_costly_loop_that_collects_records_compiles_once_if_it_can(reads_back)
     assert reads_back or shorter == longer
 
 
+def test_lists_of_numbers_are_read_by_a_run_time_index():
+    def f(weights, moves):
+        x, total, steps = 0, 0.0, (0, 1, 0, -1)
+        for move in moves:
+            x += steps[move]
+            total += weights[x]
+        for weight in weights:
+            total *= weight
+        return x, total
+
+    moves, weights = RNG.integers(0, 4, 300), RNG.uniform(0.9, 1.1, 2000).tolist()
+    assert_same(f, weights, moves, graphs=1)
+    assert_same_calls(f, (weights, moves), ([*weights[:1500], 2], moves), (weights, moves + 1), breaks=None)
+
+
 def test_draws_in_a_loop_keep_their_stream():
     def f(seed):
         np.random.seed(seed)
@@ -303,6 +318,19 @@ def test_other_threads_run_during_a_native_loop():
     timer.start()
     translated(flag)
     assert flag[1] > 0 and sot.stats(translated).graphs == 1
+
+
+def test_a_loop_that_waits_on_a_flag_sees_another_thread_set_it():
+    def work(a, stop):
+        while not stop.is_set():
+            for i in range(len(a)):
+                a[i] += 1
+
+    translated, a, stop = sot.symbolic_translate(work), np.zeros(100), threading.Event()
+    threading.Timer(0.5, stop.set).start()
+    with strictly():
+        translated(a, stop)
+    assert len(set(a)) == 1 and sot.stats(translated).breaks
 
 
 def test_a_stream_of_shapes_needs_few_compilations():
