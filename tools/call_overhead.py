@@ -34,15 +34,18 @@ def opaque(text, table):
 CALLS = [(add, (1, 2)), (with_defaults, (1,)), (methods, (Point(1.0, 2.0), Point(3.0, 4.0))), (opaque, ("a", {}))]
 
 
-def nanoseconds(fn, args):
-    names = {"fn": fn, **{f"a{index}": arg for index, arg in enumerate(args)}}
-    return min(timeit.repeat(f"fn({', '.join(list(names)[1:])})", globals=names, number=50_000, repeat=15)) / 50e-6
+def nanoseconds(functions, args):
+    """The best time of each. They take turns, so that a slow spell of the machine hits them alike."""
+    names = {f"a{index}": arg for index, arg in enumerate(args)}
+    timers = [timeit.Timer(f"fn({', '.join(names)})", globals={"fn": fn, **names}) for fn in functions]
+    rounds = [[timer.timeit(10_000) / 10e-6 for timer in timers] for _ in range(150)]
+    return map(min, zip(*rounds))
 
 
 def main():
     print(f"{'ns a call':16}{'plain':>8}{'wrapped':>9}{'added':>8}")
     for fn, args in CALLS:
-        plain, wrapped = nanoseconds(fn, args), nanoseconds(sot.symbolic_translate(fn), args)
+        plain, wrapped = nanoseconds([fn, sot.symbolic_translate(fn)], args)
         print(f"{fn.__name__:16}{plain:8.0f}{wrapped:9.0f}{wrapped - plain:8.0f}")
 
 

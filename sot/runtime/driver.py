@@ -60,10 +60,8 @@ class Entry(Site):
         self.callees = callees  # By the id of their code; one table for a wrapped function and all that it calls.
         self.resumes: dict[int, Site] = {}
         self.gain = 0  # Of the latest call that had a break, in nanoseconds.
-        # The wrapper finds these here, since cloudpickle would copy its globals.
-        self.miss, self.settings = MISS, settings.current.get
-        self.rest: Iterator[bool] | None = None
-        self.rested_under: object = None
+        self.miss = MISS  # The wrapper finds it here, since cloudpickle would copy its globals.
+        self.rest: Iterator[bool] | None = None  # An item for each call that is still to skip the guards.
         self.wakes: type | None = None
         self.origin = b""  # Shared by all the pickled copies of one wrapper.
         self._idle = 0
@@ -166,10 +164,9 @@ class Entry(Site):
     def note_gain(self, gained: bool, had_array: bool) -> None:
         """After many calls that gain nothing, guards are tried ever more rarely, or when an array first arrives."""
         self.rest, self._idle = None, 0 if gained else self._idle + 1
-        if self._idle >= _IDLE_CALLS and self.settings().min_graph_size:
-            self.rested_under, self.wakes = self.settings(), None if had_array else np.ndarray
-            self.rest = itertools.repeat(True, length := min(self._idle // 2, _LONGEST_REST))
-            self._idle += length
+        if self._idle >= _IDLE_CALLS and settings.may_rest(self):
+            self.wakes, length = None if had_array else np.ndarray, min(self._idle // 2, _LONGEST_REST)
+            self.rest, self._idle = itertools.repeat(True, length), self._idle + length
 
     def _segment(self, start: int, action: object) -> types.CodeType:
         self._segments[start, action] = made = segment(self.code, start, stops.stops_for(self.code, start, action))

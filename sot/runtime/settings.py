@@ -1,7 +1,9 @@
 """The settings in force at a call."""
 
+import contextlib
 import functools
 import os
+import weakref
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -39,15 +41,36 @@ current: ContextVar[Settings] = ContextVar("sot.settings", default=interned(Sett
 _outer: ContextVar[tuple[Settings, ...]] = ContextVar("sot.outer_settings", default=())
 
 
+_open: list[Settings] = []  # Of the guards that any thread or task is inside.
+_resting: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
 def push(**changes: Any) -> None:
     _outer.set((*_outer.get(), current.get()))
     current.set(interned(current.get()._replace(**changes)))
+    _open.append(current.get())
+    _wake()
 
 
 def pop() -> None:
     *rest, last = _outer.get()
+    _open.remove(current.get())
     _outer.set(tuple(rest))
     current.set(last)
+    _wake()
+
+
+def may_rest(entry: Any) -> bool:
+    """A resting entry does not look at the settings, so none other may be in force, and any change ends its rest."""
+    mine = current.get()
+    _resting.add(entry)
+    return mine.min_graph_size > 0 and all(each is mine for each in _open)
+
+
+def _wake() -> None:
+    with contextlib.suppress(KeyError):
+        while True:
+            _resting.pop().rest = None
 
 
 def is_disabled() -> bool:

@@ -14,12 +14,16 @@ class ABSENT:
 
 
 # While calls gain nothing, a run of them goes straight to the function: see `Entry.note_gain`.
+# `(result := site.first)()` is quicker than `site.first()`, which looks for a method first.
 _TEMPLATE = """
 def make(function, site):
     def wrapper({signature}):
-        {defaults}
-        if not (site.rest and {no_array_arrives}site.settings() is site.rested_under and next(site.rest, False)):
-            result = site.first(function, {parameters})
+        if site.rest and {no_array_arrives}next(site.rest, False):
+            {short_cut}
+            {defaults}
+        else:
+            {defaults}
+            result = (result := site.first)(function, {parameters})
             if type(result) is not Signal:
                 return result
             args = [{parameters}]
@@ -91,13 +95,17 @@ def _source(signature: _Signature, real: dict[str, str]) -> str:
     star = [f"*{own[end]}"] if signature.has_star else []
     stars = [f"**{name}" for name in own[end + signature.has_star :]]
     keyword_marker = star or ["*"] * bool(signature.keyword_only)
+    forwarded = [*own[:count], *star, *(f"{name}={name}" for name in own[count:end]), *stars]
+    given = [each for each in forwarded if each.partition("=")[0] not in defaults]
+    all_absent = " and ".join(f"{name} is ABSENT" for name in defaults)
     return _TEMPLATE.format(
         signature=", ".join(
             [*own[:only], *["/"] * bool(only), *own[only:count], *keyword_marker, *own[count:end], *stars]
         ),
-        defaults="\n        ".join(f"if {name} is ABSENT: {name} = {value}" for name, value in defaults.items()),
-        no_array_arrives="".join(f"type({name}) is not site.wakes and " for name in own[:end]),
+        short_cut=f"if {all_absent}: return function({', '.join(given)})" if defaults else "pass",
+        defaults="\n            ".join(f"if {name} is ABSENT: {name} = {value}" for name, value in defaults.items()),
+        no_array_arrives="".join(f"type({name}) is not site.wakes and " for name in own[:end] if name not in defaults),
         parameters=", ".join(own),
         release="; ".join(f"del {name}" for name in own),
-        forwarded=", ".join([*own[:count], *star, *(f"{name}={name}" for name in own[count:end]), *stars]),
+        forwarded=", ".join(forwarded),
     )

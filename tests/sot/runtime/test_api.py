@@ -140,6 +140,13 @@ def test_cached_code_obeys_the_minimum_size_in_force():
     assert seen == [False, True, False, True]
 
 
+def test_a_resting_function_obeys_a_change_of_settings():
+    probe = sot.symbolic_translate(lambda: psdb.in_sot())
+    assert not any(probe() for _ in range(500))
+    with sot.utils.min_graph_size_guard(0):
+        assert all(probe() for _ in range(500))
+
+
 def test_settings_belong_to_a_thread_or_a_task():
     probe = sot.symbolic_translate(lambda: psdb.in_sot())
 
