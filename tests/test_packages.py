@@ -39,7 +39,8 @@ def test_a_foreign_kernels_module_is_named(tmp_path):
     (tmp_path / "kernels").mkdir()
     (tmp_path / "kernels" / "__init__.py").touch()
     program = f"import sys; sys.path[:0] = {[str(tmp_path), str(ROOT)]!r}; import sot"
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    # Without `site`, since an editable install's import hook finds our modules even under the foreign package.
+    done = subprocess.run([sys.executable, "-S", "-c", program], capture_output=True, text=True)
     assert "finds another project's module" in done.stderr
 
 
