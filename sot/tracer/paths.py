@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from types import GeneratorType
 from typing import Any, NoReturn
 
 from kernels.ir.builder import NeedsConstant, Snapshot, Unsupported
@@ -99,6 +100,8 @@ class Paths:
             for f in outer
         ):
             return False
+        if self.t.builder.snapshot and any(type(each) is Made and each.cls is GeneratorType for each in top.stack):
+            return False  # A generator cannot be rebuilt, but the older snapshot may not need it.
         saved = state.copy()
         self.t.builder.take_snapshot(lambda: self.exits.redoing(saved))
         return True
