@@ -39,12 +39,14 @@ class Size(list[int]):
 class Tensor:
     """An array that can remember how it was computed. Make one with `to_tensor`."""
 
-    __slots__ = ("__weakref__", "_data", "_grad", "_name", "_node", "stop_gradient")
+    __slots__ = ("__weakref__", "_data", "_grad", "_is_cleared", "_name", "_node", "stop_gradient")
     __array_ufunc__ = None  # So that `ndarray + tensor` comes here.
 
     _data: Array
     _node: Node | None  # None for a leaf.
-    _grad: Any  # None, a Tensor, or False once cleared: that reads as zeros, and costs nothing to add to.
+    _grad: Tensor | None
+    # Whether no gradient reads as zeros. Backward never looks here, so a traced step is the same from the first on.
+    _is_cleared: bool
     _name: str
     stop_gradient: bool
 
@@ -52,7 +54,7 @@ class Tensor:
         value = np.array(value)
         self._data = value.astype(dtypes.as_numpy(value.dtype), copy=False)
         self._node = self._grad = None
-        self.stop_gradient = True
+        self._is_cleared, self.stop_gradient = False, True
 
     @property
     def shape(self) -> Size:
@@ -88,7 +90,7 @@ class Tensor:
 
     @property
     def grad(self) -> Any:
-        if self._grad is False:
+        if self._grad is None and self._is_cleared:
             self._grad = self._zeros()
         return self._grad
 
@@ -96,17 +98,20 @@ class Tensor:
     def grad(self, grad: Tensor | None) -> None:
         if grad is not None and (grad._data.shape != self._data.shape or grad._data.dtype != self._data.dtype):
             raise ValueError(f"grad: a {describe(grad)} cannot be the gradient of a {describe(self)}")
-        self._grad = None if grad is None else grad.detach().clone()
+        self._grad, self._is_cleared = None if grad is None else grad.detach().clone(), False
+
+    def _has_grad(self) -> bool:
+        return self._grad is not None or self._is_cleared
 
     def _zeros(self) -> Tensor:
         return wrap(arrays.zeros(self._data.shape, self._data.dtype))
 
     def gradient(self) -> Any:
-        return None if self._grad is None else self.grad.numpy()
+        return self.grad.numpy() if self._has_grad() else None
 
     def clear_gradient(self, set_to_zero: bool = True) -> None:
-        if self._grad is not None:
-            self._grad = False if set_to_zero else None
+        if self._has_grad():
+            self._grad, self._is_cleared = None, bool(set_to_zero)
 
     clear_grad = clear_gradient
 
@@ -203,7 +208,7 @@ def wrap(data: Array) -> Tensor:
     made = _new(Tensor)
     made._data = data if type(data) is np.ndarray else arrays.asarray(data)
     made._node = made._grad = None
-    made.stop_gradient = True
+    made._is_cleared, made.stop_gradient = False, True
     return made
 
 

@@ -14,6 +14,9 @@ class Session(Protocol):
     def stand_in(self, cls: type) -> Any:
         """A new object to represent an outside record or token of this class."""
 
+    def copies(self, tokens: Sequence[Any]) -> list[Any]:
+        """Tokens that mean the same, and share nothing that a call may change with these."""
+
     def link(self, tokens: Sequence[Any]) -> tuple[Callable[..., object], list[Any]]:
         """For the tokens that outlive the trace at one exit: a function, and the values that it needs.
 
@@ -37,6 +40,7 @@ class Extension:
     record: type
     fields: Sequence[str]
     token: type
+    change_tokens: Collection[Any]  # The direct functions that do.
     contexts: dict[Callable[[], Any], Collection[str]]  # Each getter's object has fields that direct functions read.
     session: Callable[[], Session]
     announce_writes: Callable[..., object]  # Every exit calls it first, with the input arrays that may be written.

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from kernels.ir.builder import Unsupported
 from tensor import arrays, tape
 from tensor.arrays import Array
+from tensor.autograd.plans import is_boundary
 from tensor.core import Tensor, describe, wrap
 from tensor.mode import local
+from tensor.ops.define import direct
 
 
 def as_list(values: Any) -> list[Any]:
@@ -27,6 +30,8 @@ def _seeds(outputs: Any, grads: Any) -> list[tuple[tape.Edge, Array]]:
         if not output.stop_gradient:
             seed = arrays.ones(data.shape, data.dtype) if given is None else given._data.copy()
             seeds.append((output._node or output, seed))
+    if arrays.is_symbolic() and any(map(is_boundary, tape.history(edge for edge, _ in seeds))):
+        raise Unsupported("the gradient passes through ops that ran before this graph")
     return seeds
 
 
@@ -39,20 +44,31 @@ def _owned(grad: Array, taken: set[int]) -> Tensor:
     return wrap(grad if is_own else grad.copy())
 
 
+@direct
+def leaf_gradients(tensors: Any, grad_tensors: Any, retain_graph: bool) -> list[tuple[Any, Tensor]]:
+    taken: set[int] = set()
+    pairs = tape.backpropagate(_seeds(tensors, grad_tensors), retain=retain_graph)
+    return [(leaf, _owned(found, taken)) for leaf, found in pairs]
+
+
+@direct
+def _accumulate(total: Tensor, more: Tensor) -> None:
+    tape.quietly()(np.add, total._data, more._data, out=total._data)
+    tape.written(total._data)
+
+
 def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
     """Adds to the `grad` of every leaf that the tensors depend on."""
-    taken: set[int] = set()
-    for leaf, found in tape.backpropagate(_seeds(tensors, grad_tensors), retain=retain_graph):
-        assert isinstance(leaf, Tensor)
+    for leaf, found in leaf_gradients(tensors, grad_tensors, retain_graph):
         if leaf.stop_gradient:
             continue
-        if leaf._grad is None or leaf._grad is False:
-            leaf._grad = _owned(found, taken)
+        if leaf._grad is None:
+            leaf._grad = found
         else:
-            tape.quietly()(np.add, leaf._grad._data, found, out=leaf._grad._data)
-            tape.written(leaf._grad._data)
+            _accumulate(leaf._grad, found)
 
 
+@direct
 def grad(
     outputs: Tensor | Sequence[Tensor],
     inputs: Tensor | Sequence[Tensor],

@@ -27,6 +27,10 @@ def boundary() -> Node:
     return Node("input", lambda *_: (), (), ())
 
 
+def is_boundary(node: Node) -> bool:
+    return not node.edges
+
+
 class Plan:
     """The history behind some roots. `Plan.of` also gives the values that it saved and the edges that it ends in."""
 
@@ -35,7 +39,7 @@ class Plan:
 
     @classmethod
     def of(cls, roots: Sequence[Node]) -> tuple["Plan", list[Any], list[Edge]]:
-        nodes = [node for node in tape.history(roots) if node.edges]
+        nodes = [node for node in tape.history(roots) if not is_boundary(node)]
         places = {id(node): place for place, node in enumerate(nodes)}
         slots: dict[Any, _Slot] = {}
         values: list[Any] = []

@@ -35,6 +35,7 @@ class Linker:
     def __init__(self, plan: Plan, inputs: int) -> None:
         self.plan, self._inputs = plan, inputs
         self.overwritten: set[int] = set()  # The steps whose saved values the graph itself goes on to change.
+        self.freed = frozenset(place for place, step in enumerate(plan.steps) if step.saved is None)
         self.backwards: dict[Any, _Backward] = {}
         self.inner_roots = {edge for step in plan.steps for edge in step.edges} & set(plan.roots)
 
@@ -54,7 +55,7 @@ class GraphNode(Node):
     def __init__(self, linker: Linker, values: Any, edges: Sequence[Edge]) -> None:
         super().__init__("a compiled function", _unbound, (), edges)
         self._linker, self._values = linker, values
-        self._freed: frozenset[int] = frozenset()
+        self._freed = linker.freed
         self.results: Sequence[weakref.ref[Node]] = ()
 
     def gradients(self, grad: Parts, wanted: Sequence[bool] | None) -> Sequence[Any]:

@@ -1,5 +1,6 @@
 """Teaches the tracer to call ops on symbolic tensors."""
 
+import copy
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
@@ -9,8 +10,9 @@ from sot.tracer.extensions import Extension
 from sot.tracer.models.mirrors import register
 from tensor import dtypes, mode, tape
 from tensor.arrays import Array
-from tensor.autograd import PyLayer, backward, grad
-from tensor.autograd.plans import Plan, boundary
+from tensor.autograd import PyLayer
+from tensor.autograd.gradients import grad, leaf_gradients
+from tensor.autograd.plans import Plan, boundary, is_boundary
 from tensor.core import Tensor
 from tensor.jit.graph_nodes import Linker
 from tensor.ops import creation, random
@@ -18,9 +20,6 @@ from tensor.ops.define import DIRECT, Op
 
 _PROPERTIES = ((Tensor, "shape"), (Tensor, "dtype"), (Tensor, "ndim"), (Tensor, "size"), (dtypes.DType, "name"))
 _LEFT_TO_PYTHON = {
-    backward,
-    grad,
-    Tensor.backward,  # type: ignore[attr-defined]
     Tensor.__repr__,
     vars(PyLayer)["apply"].__func__,
     creation.from_dlpack,
@@ -74,9 +73,15 @@ class _Session:
     def stand_in(self, cls: type) -> Any:
         if issubclass(cls, tape.Node):
             return boundary()
-        made = object.__new__(Tensor)
-        made._grad = None
-        return made
+        return object.__new__(Tensor)
+
+    def copies(self, tokens: Sequence[Any]) -> list[Any]:
+        made: dict[int, Any] = {}
+        for node in tape.history(tokens):
+            if not is_boundary(node):
+                made[id(node)] = new = copy.copy(node)
+                new.edges = [made.get(id(edge), edge) for edge in node.edges]
+        return [made.get(id(token), token) for token in tokens]
 
     def link(self, tokens: Sequence[Any]) -> tuple[Callable[..., object], list[Any]]:
         plan, values, inputs = Plan.of(tokens)
@@ -104,6 +109,7 @@ register(
         record=Tensor,
         fields=("_data", "_node", "stop_gradient"),
         token=tape.Node,
+        change_tokens={leaf_gradients, grad},
         contexts={mode.current: ("grad", "is_static"), dtypes.defaults: ("float",)},
         session=_Session,
         announce_writes=_announce,

@@ -47,7 +47,7 @@ class Parameter(Tensor):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """The copy has a name of its own, since names are the keys of an optimizer's state."""
         made = copy.copy(self)
-        made._data, made._grad, made.optimize_attr = self._data.copy(), None, dict(self.optimize_attr)
+        made._data, made.grad, made.optimize_attr = self._data.copy(), None, dict(self.optimize_attr)
         made.name = unique_name.generate(f"{self.name}_deepcopy")
         return made
 

@@ -116,7 +116,7 @@ class Optimizer:
             raise NotImplementedError("an optimizer cannot be part of a static program; train with jit.to_static")
         rate = self.get_lr()
         for slots, clip in self._groups:
-            active = [slot for slot in slots if slot.parameter._grad is not None and not slot.parameter.stop_gradient]
+            active = [slot for slot in slots if slot.parameter._has_grad() and not slot.parameter.stop_gradient]
             pairs = [(slot.parameter, slot.parameter.grad) for slot in active]
             for slot, (parameter, grad) in zip(active, pairs if clip is None else clip(pairs)):
                 decay = slot.options.regularizer or slot.decay

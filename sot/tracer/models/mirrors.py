@@ -66,6 +66,8 @@ class Mirror:
             for getter, names in self.extension.contexts.items()
             for name in names
         }
+        if function in self.extension.change_tokens:
+            self._copy_tokens()
         leaves: list[Value] = []
         before: dict[Made | Input, dict[str, Any]] = {}
         outline = self._outline((args, tuple(kwargs.values())), leaves, before)
@@ -86,6 +88,19 @@ class Mirror:
         result = arrays.run(t, getattr(function, "__name__", "an operation"), apply, *leaves)
         t.saving += _CALL_NANOSECONDS * (t.operations - operations)
         return result
+
+    def _copy_tokens(self) -> None:
+        """Snapshots and other paths share the tokens, and must not see a change."""
+        t = self.t
+        places = [
+            (owner, name, value)
+            for owner, contents in t.state.heap.items()
+            if type(contents) is dict
+            for name in self.extension.fields
+            if type(value := contents.get(name)) is self.extension.token
+        ]
+        for (owner, name, _), new in zip(places, self.session.copies([token for _, _, token in places])):
+            t.changing(owner)[name] = self._lift(new)
 
     def _outline(self, value: Value, leaves: list[Value], records: dict[Made | Input, dict[str, Any]]) -> Any:
         t = self.t
@@ -118,8 +133,9 @@ class Mirror:
 
     def _lift(self, value: Any) -> Any:
         """As far as `arrays.lift` does not."""
-        if id(value) in self._owners:
-            return self._owners[id(value)]
+        owner = self._owners.get(id(value))
+        if type(owner) is Input or owner in self.t.state.heap:  # A join drops a record that only tokens hold.
+            return owner
         if type(value) is tuple or type(value) is list:
             return type(value)(map(self._lift, value))
         if isinstance(value, list):
