@@ -6,7 +6,7 @@ KIND = "loops"
 
 
 def make(rng, scale=1):
-    x = np.linspace(0, 1, int(200 * scale))
+    x = np.linspace(0, 1, 200 * scale)
     return np.sin(np.pi * x) + 0.1 * rng.random(x.size), 0.8, 60
 
 

@@ -6,7 +6,7 @@ KIND = "loops"
 
 
 def make(rng, scale=1):
-    n = int(200 * scale ** (1 / 3))
+    n = int(200 * scale**0.5)
     roads = np.where(rng.random((n, n)) < 0.05, rng.uniform(1, 50, (n, n)), np.inf)
     np.fill_diagonal(roads, 0)
     return roads, 0, n - 1

@@ -6,7 +6,7 @@ KIND = "fusion"
 
 
 def make(rng, scale=1):
-    n = int(30_000 * scale)
+    n = 30_000 * scale
     centres = rng.normal(0, 3, (6, 5))
     X = centres[rng.integers(6, size=n)] + rng.normal(0, 1, (n, 5))
     return X, np.full(6, 1 / 6), centres + rng.normal(0, 0.5, (6, 5)), np.ones((6, 5))

@@ -7,7 +7,7 @@ KIND = "dynamic"
 
 
 def make(rng, scale=1):
-    rate, seconds = 360, int(300 * scale)
+    rate, seconds = 360, 300 * scale
     t = np.arange(seconds * rate) / rate
     beats = np.cumsum(rng.normal(0.8, 0.05, 2 * seconds))
     since = t - np.r_[-1, beats][np.searchsorted(beats, t)]

@@ -6,7 +6,7 @@ KIND = "dynamic"
 
 
 def make(rng, scale=1):
-    n = int(4000 * scale)
+    n = 4000 * scale
     X = rng.normal(0, 4, (8, 6))[rng.integers(8, size=n)] + rng.normal(0, 1, (n, 6))
     return X, 8, int(rng.integers(1000))
 

@@ -10,7 +10,7 @@ OPPOSITE = [0, 5, 6, 7, 8, 1, 2, 3, 4]
 
 
 def make(rng, scale=1):
-    ny, nx = int(200 * scale), 600
+    ny, nx = 200 * scale, 600
     y, x = np.mgrid[:ny, :nx]
     f = WEIGHTS * (1 + 0.01 * rng.standard_normal((ny, nx, 9)))
     f[:, :, 3] += 0.02

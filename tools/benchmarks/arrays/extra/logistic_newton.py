@@ -7,7 +7,7 @@ RTOL = 1e-7
 
 
 def make(rng, scale=1):
-    X = rng.standard_normal((int(8000 * scale), 80))
+    X = rng.standard_normal((8000 * scale, 80))
     return X, (X @ rng.normal(0, 0.2, 80) > rng.logistic(size=len(X))).astype(float), 1.0
 
 

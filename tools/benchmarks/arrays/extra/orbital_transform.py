@@ -6,7 +6,7 @@ KIND = "blas"
 
 
 def make(rng, scale=1):
-    n = int(28 * scale**0.2)
+    n = int(28 * scale**0.25)
     factors = rng.normal(0, 0.1, (40, n, n))
     factors += factors.transpose(0, 2, 1)
     orbitals = np.linalg.qr(rng.standard_normal((n, n)))[0]

@@ -6,7 +6,7 @@ KIND = "dynamic"
 
 
 def make(rng, scale=1):
-    pages, links = int(20_000 * scale), int(150_000 * scale)
+    pages, links = 20_000 * scale, 150_000 * scale
     edges = np.column_stack([rng.integers(pages, size=links), (pages * rng.random(links) ** 3).astype(int)])
     return edges, pages, 0.85
 

@@ -7,7 +7,7 @@ RTOL = 1e-7
 
 
 def make(rng, scale=1):
-    n = int(3000 * scale)
+    n = 3000 * scale
     X = rng.standard_normal((n, 10)) * np.arange(10, 0, -1) @ rng.standard_normal((10, 300))
     return X + rng.normal(0, 3, X.shape), rng.standard_normal((300, 10)), 15
 

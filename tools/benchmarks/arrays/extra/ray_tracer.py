@@ -7,7 +7,7 @@ KIND = "fusion"
 
 def make(rng, scale=1):
     centres = rng.uniform(-1.5, 1.5, (5, 3)) + np.array([0, 0, 5])
-    return centres, rng.uniform(0.4, 0.9, 5), rng.uniform(0.2, 1, (5, 3)), 480, int(360 * scale)
+    return centres, rng.uniform(0.4, 0.9, 5), rng.uniform(0.2, 1, (5, 3)), 400, 300 * scale
 
 
 def normalise(v):

@@ -6,7 +6,7 @@ KIND = "blas"
 
 
 def make(rng, scale=1):
-    documents = int(600 * scale)
+    documents = 600 * scale
     V = rng.poisson(rng.gamma(0.5, 1, (documents, 16)) @ rng.gamma(0.5, 1, (16, 500))).astype(float)
     return V, rng.random((documents, 16)), rng.random((16, 500)), 10
 

@@ -8,7 +8,7 @@ KIND = "loops"
 def make(rng, scale=1):
     states, symbols = 12, 20
     transition, emission = rng.dirichlet(np.ones(states), states), rng.dirichlet(np.ones(symbols), states)
-    return rng.integers(symbols, size=int(2000 * scale)), np.full(states, 1 / states), transition, emission
+    return rng.integers(symbols, size=2000 * scale), np.full(states, 1 / states), transition, emission
 
 
 def viterbi(observed, start, transition, emission):
