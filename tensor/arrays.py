@@ -10,6 +10,7 @@ from kernels.arrays.functions import special
 from kernels.arrays.symbolic import Array as SymbolicArray
 from kernels.arrays.symbolic import Dim, Scalar, require
 from kernels.ir.builder import current
+from kernels.ir.layout import kept_order
 
 Array: TypeAlias = Any  # An ndarray or a symbolic array.
 Int: TypeAlias = Any  # An int or a symbolic size.
@@ -79,6 +80,16 @@ def in_numpy(function: Callable[..., Any], *args: Any, dtype: Any, shape: Shape,
     if not is_symbolic():
         return function(*args)
     return calls.call(function, args, returns=calls.Returns(dtype, shape), ordered=ordered)
+
+
+def laid_like(x: Array, like: Array) -> Array:
+    """With its axes in the same order in memory. Arrays in different orders are slow to combine."""
+    if type(x) is SymbolicArray:
+        return convert.copy(x, order=kept_order(like.memory))
+    if x.strides != like.strides:
+        x, given = np.empty_like(like), x
+        x[...] = given
+    return x
 
 
 def storage(values: Array) -> Any:

@@ -18,7 +18,9 @@ from tensor.core import Tensor
 
 # One clock orders nodes and writes, so a saved value is intact if its storage was last written before its node.
 _clock = itertools.count(1)
-_writes: dict[int, tuple[int, Any]] = {}
+# By id. The references have no callbacks, since the tracer leaves to Python the release of anything that has one.
+_writes: dict[int, tuple[int, weakref.ref[Any]]] = {}
+_sweep_at = 0
 _graph_writes: weakref.WeakKeyDictionary[Builder, dict[Any, int]] = weakref.WeakKeyDictionary()
 _latest_write = 0
 
@@ -98,14 +100,18 @@ def fitted(grad: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
 
 def written(values: Array) -> None:
     """Every write to a tensor's memory must be announced here."""
-    global _latest_write
+    global _latest_write, _sweep_at
     owner = arrays.storage(values)
     _latest_write = time = next(_clock)
     if type(owner) is not np.ndarray:
         symbolic_writes()[owner] = time
         return
-    key = id(owner)
-    _writes[key] = time, _writes[key][1] if key in _writes else weakref.ref(owner, lambda _: _writes.pop(key, None))
+    _writes[id(owner)] = time, weakref.ref(owner)
+    if len(_writes) > _sweep_at:
+        for key, (_, reference) in _writes.copy().items():
+            if reference() is None and _writes.get(key, (0, None))[1] is reference:
+                _writes.pop(key, None)
+        _sweep_at = 2 * len(_writes) + 64
 
 
 def symbolic_writes() -> dict[Any, int]:
@@ -115,7 +121,10 @@ def symbolic_writes() -> dict[Any, int]:
 
 def _last_write(values: Array) -> int:
     owner = arrays.storage(values)
-    return _writes.get(id(owner), (0,))[0] if type(owner) is np.ndarray else symbolic_writes().get(owner, 0)
+    if type(owner) is not np.ndarray:
+        return symbolic_writes().get(owner, 0)
+    found = _writes.get(id(owner))
+    return found[0] if found and found[1]() is owner else 0
 
 
 def now() -> int:

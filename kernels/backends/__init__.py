@@ -7,6 +7,7 @@ from kernels.backends.numpy import Interpreter
 from kernels.ir.graph import Graph
 from kernels.ir.verifier import verify
 from kernels.passes.plan import plan
+from kernels.passes.products import rewrite_products
 from kernels.passes.profile import Profile
 from kernels.passes.simplify import simplify
 
@@ -28,6 +29,7 @@ def compile_graph(graph: Graph, backend: str, timed: bool = False) -> Compiled:
         from kernels.backends.native.entry.capi import check_layout
 
         if check_layout():
+            rewrite_products(graph)
             planned = plan(graph)
             profile = Profile(planned) if timed else None
             entry, was_on_disk = compile_plan(planned, profile=profile)

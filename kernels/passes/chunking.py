@@ -8,10 +8,10 @@ from kernels.ir.views import View
 from kernels.passes.statements import Kernel, Loop, Statement, Step, Term
 
 COLUMN_GRAIN = 64  # Chunks of the last axis are multiples of this many elements.
-_CHUNK_WORK = 80_000  # About ten microseconds.
+_CHUNK_WORK = 80_000  # About ten microseconds in float64, and half that in narrower numbers.
 _MOST_CHUNKS, _MOST_PARTIALS = 256, 64
 _FEW_ROWS, _ENOUGH_ROWS, _LONG_ROW = 8, 64, 8192
-_PER_PARTIAL = 32  # Elements that a chunk must reduce for each partial result that it writes.
+_PARTIAL_WORK = 128  # What a chunk must do for each partial result that it writes.
 
 
 def cut_into_chunks(steps: list[Step]) -> list[Step]:
@@ -19,7 +19,9 @@ def cut_into_chunks(steps: list[Step]) -> list[Step]:
 
 
 def _cut(kernel: Kernel) -> list[Step]:
-    _merge_axes(kernel)
+    if kernel.product:
+        return [kernel]
+    merge_axes(kernel)
     statements = kernel.statements
     shape = statements[0].shape
     if len(kernel.loops) == 1:
@@ -29,9 +31,14 @@ def _cut(kernel: Kernel) -> list[Step]:
     scans_rows = statements[0].is_scan and kernel.rows
     if (statements[0].is_sequential and not scans_rows) or any(each.node.attr.op.startswith("arg") for each in shared):
         return [kernel]
-    limits = [(kernel.work, _CHUNK_WORK), (product(shape[cut_axes]), 1 if kernel.rows else COLUMN_GRAIN)]
+    widest = max(term.dtype.itemsize for each in statements for term in each.terms)
+    limits = [
+        (kernel.work, _CHUNK_WORK * (1 + (widest < 8))),
+        (product(shape[cut_axes]), 1 if kernel.rows else COLUMN_GRAIN),
+    ]
     for each in shared:
-        limits.append((product(size for size, gone in zip(each.shape, each.reduced) if gone), _PER_PARTIAL))
+        per_partial = max(_PARTIAL_WORK * estimate(product(each.shape)) // max(estimate(kernel.work), 1), 1)
+        limits.append((product(size for size, gone in zip(each.shape, each.reduced) if gone), per_partial))
     before: list[Step] = []
     kernel.chunks = _least_quotient(limits, _MOST_PARTIALS if shared else _MOST_CHUNKS, before)
     if kernel.chunks == 1:
@@ -39,7 +46,7 @@ def _cut(kernel: Kernel) -> list[Step]:
     return [*before, kernel, *(_gather_partials(kernel, each) for each in shared)]
 
 
-def _merge_axes(kernel: Kernel) -> None:
+def merge_axes(kernel: Kernel) -> None:
     """Makes one axis of two neighbours, wherever every view runs straight on from one to the other."""
 
     def merge(statements: list[Statement], axis: int) -> bool:

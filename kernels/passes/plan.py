@@ -6,6 +6,7 @@ from kernels.ir.graph import Block, Graph, Node
 from kernels.passes.aliasing import Aliases, written_inputs
 from kernels.passes.chunking import cut_into_chunks
 from kernels.passes.contraction import contract
+from kernels.passes.epilogues import attach_epilogues
 from kernels.passes.fusion import fuse
 from kernels.passes.inlining import to_statements
 from kernels.passes.liveness import live_in, live_out
@@ -30,7 +31,9 @@ def plan(graph: Graph) -> Plan:
     for block in blocks:
         needed_later = live_out(block, live)
         fused = fuse(to_statements(block, needed_later, aliases), aliases)
-        contract(fused, needed_later | set(block.end.reads()))
+        kept = needed_later | set(block.end.reads())
+        contract(fused, kept)
+        fused = attach_epilogues(fused, kept, aliases)
         costly = sum(isinstance(step, Kernel) or getattr(step, "op", "") == "matmul" for step in fused)
         kernels += costly or any(isinstance(step, Statement) for step in fused)
         steps[block] = cut_into_chunks(fused)

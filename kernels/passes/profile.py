@@ -54,6 +54,8 @@ def _describe(step: Kernel | Node) -> tuple[str, frozenset[Location], list[Node]
         f"loop {_shape(max((each.shape for each in statements), key=len))} {', '.join(dict.fromkeys(names)) or 'copy'}"
     )
     lines = frozenset(line for each in statements for line in (each.node.line, *each.inlined_lines))
+    if step.product:
+        label, lines = label.replace("loop", "matmul", 1), lines | {step.product.line}
     return label, lines, [each.target.base for each in statements if each.target]
 
 

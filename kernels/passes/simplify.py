@@ -10,7 +10,7 @@ _ALWAYS_RUN = frozenset({"check", "poll", "call"})  # Even with no use, they may
 
 def simplify(graph: Graph) -> None:
     _join_blocks(graph)
-    _drop_dead_nodes(graph)
+    drop_dead_nodes(graph)
 
 
 def _join_blocks(graph: Graph) -> None:
@@ -27,7 +27,7 @@ def _join_blocks(graph: Graph) -> None:
             block.end = following.end
 
 
-def _drop_dead_nodes(graph: Graph) -> None:
+def drop_dead_nodes(graph: Graph) -> None:
     blocks = graph.blocks()
     pending = [read for block in blocks for user in (*block.params, block.end) for read in user.reads()]
     stores: dict[Node, list[Node]] = defaultdict(list)

@@ -121,6 +121,7 @@ class Kernel:
     """For each row, that is each index of the first `rows` axes, the loops run in turn over their other axes.
 
     The work is cut into `chunks`, which may run in parallel: ranges of rows or, if `rows` is 0, of the last axis.
+    An *epilogue* is not cut: it runs its `product`, which hands it each part of the result while that is in the cache.
     """
 
     loops: list[Loop]
@@ -128,6 +129,8 @@ class Kernel:
     chunks: Size = 1
     registers: set[Node] = field(default_factory=set)  # Buffers whose elements never reach memory.
     partials: set[Node] = field(default_factory=set)  # Buffers in which each chunk has its own place on axis 0.
+    product: Node | None = None
+    home: Node | None = None  # The buffer that the product goes to.
 
     @property
     def statements(self) -> list[Statement]:
@@ -138,6 +141,8 @@ class Kernel:
         return sum(product(statement.shape) * statement.cost for statement in self.statements)
 
     def reads(self) -> Iterator[Node]:
+        if self.product:
+            yield from self.product.reads()
         for statement in self.statements:
             yield from (node for node in statement.reads() if node not in self.registers and node.op != "scratch")
 

@@ -42,6 +42,7 @@ class Extension:
     token: type
     change_tokens: Collection[Any]  # The direct functions that do.
     contexts: dict[Callable[[], Any], Collection[str]]  # Each getter's object has fields that direct functions read.
+    identity: Callable[[Any], int]  # It is `id`, for objects that are worth a guard on their identity.
     session: Callable[[], Session]
     announce_writes: Callable[..., object]  # Every exit calls it first, with the input arrays that may be written.
 

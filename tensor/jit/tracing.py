@@ -15,6 +15,7 @@ from tensor.autograd.gradients import grad, leaf_gradients
 from tensor.autograd.plans import Plan, boundary, is_boundary
 from tensor.core import Tensor
 from tensor.jit.graph_nodes import Linker
+from tensor.nn.layer import identity
 from tensor.ops import creation, random
 from tensor.ops.define import DIRECT, Op
 
@@ -111,6 +112,7 @@ register(
         token=tape.Node,
         change_tokens={leaf_gradients, grad},
         contexts={mode.current: ("grad", "is_static"), dtypes.defaults: ("float",)},
+        identity=identity,
         session=_Session,
         announce_writes=_announce,
     ),

@@ -166,10 +166,8 @@ class Layer:
         return self
 
     def clear_gradients(self, set_to_zero: bool = True) -> None:
-        # Not through `parameters`, whose search for duplicates cannot be traced.
-        for _, layer in self._tree(""):
-            for _, parameter in layer._own(Parameter):
-                parameter.clear_gradient(set_to_zero)
+        for parameter in self.parameters():
+            parameter.clear_gradient(set_to_zero)
 
     # State
 
@@ -240,12 +238,17 @@ def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
+def identity(member: object) -> int:
+    """The tracer leaves `id` to Python, since most objects are new at each call. Layers and their tensors last."""
+    return id(member)
+
+
 def _distinct(pairs: list[tuple[str, Any]], wanted: bool = True) -> list[tuple[str, Any]]:
     if not wanted:
         return pairs
     first: dict[Any, tuple[str, Any]] = {}
     for pair in pairs:
-        first.setdefault(id(pair[1]), pair)
+        first.setdefault(identity(pair[1]), pair)
     return list(first.values())
 
 

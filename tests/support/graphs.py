@@ -15,6 +15,7 @@ from kernels.ir.builder import Builder
 from kernels.ir.graph import DECLINED, Exit
 from kernels.ir.verifier import verify
 from kernels.passes.plan import plan
+from kernels.passes.products import rewrite_products
 from kernels.passes.simplify import simplify
 
 TARGETS = {"host": host()}
@@ -42,7 +43,7 @@ class _Builder(Builder):
 class Traced:
     """`fn` as a graph. Arrays, NumPy scalars and floats among the arguments, however nested, are its inputs."""
 
-    def __init__(self, fn, *args, symbolic=False):
+    def __init__(self, fn, *args, symbolic=False, rewrite=False):
         def declare(value):
             if isinstance(value, np.ndarray):
                 return array_input(value, [symbolic] * value.ndim)
@@ -56,6 +57,8 @@ class Traced:
         self.graph = builder.graph
         simplify(self.graph)
         verify(self.graph)
+        if rewrite:  # After this, only the native back end can run it.
+            rewrite_products(self.graph)
         self.plan = plan(self.graph)
 
     def ops(self):

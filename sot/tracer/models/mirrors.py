@@ -25,6 +25,7 @@ def register(extension: Extension, skipped: Iterable[Any]) -> None:
     calls.skipped.update(function.__code__ for function in skipped)
     for getter in extension.contexts:
         calls.models(getter)(functools.partial(_context, getter))
+    calls.models(extension.identity)(lambda t, value: id(t.pin(value)))
 
     def model(function: Any, t: Trace, /, *args: Value, **kwargs: Value) -> Value:
         if id(extension) not in t.mirrors:

@@ -54,16 +54,18 @@ class _Window(NamedTuple):
 
     def taps(self, x: Array, filler: float) -> list[Array]:
         before, after, count = self.plan(x.shape)
-        x = padded(x, [(before, after)] + [(0, 0)] * (x.ndim - 1 - self.axis), filler)
+        if before != 0 or after != 0:
+            pads = [(before, after)] + [(0, 0)] * (x.ndim - self.axis)
+            x = np.moveaxis(padded(np.moveaxis(x, 1, -1), pads, filler), -1, 1)
         return [x[place] for place in self.places(count)]
 
-    def returned(self, grads: Iterable[Array], shape: Shape, dtype: Any) -> Array:
-        """The input's gradient, from those of its taps."""
+    def returned(self, grads: Iterable[Array], shape: Shape, like: Array) -> Array:
+        """The input's gradient, from those of its taps. It has the dtype and the memory order of `like`."""
         before, after, count = self.plan(shape)
         size = shape[self.axis]
         whole = (*shape[: self.axis], before + size + after, *shape[self.axis + 1 :])
         is_tiled = self.width == self.stride and count * self.width == whole[self.axis]
-        result = (arrays.empty if is_tiled else arrays.zeros)(whole, dtype)
+        result = (np.empty_like if is_tiled else np.zeros_like)(like, shape=whole)
         for tap, (place, grad) in enumerate(zip(self.places(count), grads)):
             result[place] = grad if tap < self.stride else result[place] + grad
         return result[along(self.axis, slice(before, before + size))]
@@ -85,10 +87,11 @@ def _max_pool(x: Array, *, window: _Window) -> Array:
 
 def _to_first_maximum(grad: Array, x: Array, out: Array, window: _Window) -> Array:
     grads = []
+    grad = arrays.laid_like(grad, out)
     for tap in window.taps(x, -np.inf)[:-1]:
         grads.append(grad * (tap == out))
         grad = grad - grads[-1]
-    return window.returned([*grads, grad], x.shape, grad.dtype)
+    return window.returned([*grads, grad], x.shape, x)
 
 
 _max_pool.gradient(x=_to_first_maximum)
@@ -100,8 +103,8 @@ def _avg_pool(x: Array, *, window: _Window, exclusive: bool) -> Array:
 
 
 _avg_pool.gradient(
-    x=lambda grad, x_shape, window, exclusive: window.returned(
-        [grad / window.divisors(x_shape, grad.dtype, exclusive)] * window.width, x_shape, grad.dtype
+    x=lambda grad, out, x_shape, window, exclusive: window.returned(
+        [grad / window.divisors(x_shape, grad.dtype, exclusive)] * window.width, x_shape, out
     )
 )
 

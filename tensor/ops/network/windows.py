@@ -1,8 +1,11 @@
-"""Convolution on arrays, as matrix products with a bounded piece of the input unfolded at a time.
+"""Convolution on arrays, as matrix products with the input's windows.
 
-Arrays are [batch, channels, *space], and weights [outputs, channels / groups, *taps].
+Arrays are [batch, channels, *space], and weights [outputs, channels / groups, *taps]. Results have their channels
+innermost in memory, where vectors fit them whatever the size of the image. NumPy unfolds a bounded piece of the
+windows at a time; native code reads them where they lie, unless there are groups or only one output.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -15,7 +18,9 @@ from tensor.arrays import Array, fixed
 
 Pads = Sequence[tuple[int, int]]
 
-_UNFOLDED = 2**23  # Elements. A piece may also be as large as the input, which bounds the number of pieces.
+_UNFOLDED = 2**20  # Elements.
+_MOST_COMPILED_PIECES = 8
+_MOST_TAPS = 49
 _ALL = slice(None)
 
 
@@ -36,77 +41,73 @@ def padded(x: Array, pads: Pads, value: float = 0) -> Array:
 
 
 def _windows(x: Array, taps: Sequence[int], how: Geometry) -> Array:
-    """A view of shape [batch, channels, *taps, *positions]."""
+    """A view of shape [groups, batch, *positions, *taps, a group's channels]."""
     rank = len(taps)
-    space = tuple(range(2, 2 + rank))
+    x = padded(np.moveaxis(x, 1, -1), [*how.pads, (0, 0)])
+    x = x.reshape(*x.shape[:-1], how.groups, x.shape[-1] // how.groups)
     spans = tuple((count - 1) * dilation + 1 for count, dilation in zip(taps, how.dilations))
-    windows: Array = sliding_window_view(padded(x, how.pads), spans, space)
-    windows = windows[(..., *[slice(None, None, step) for step in (*how.strides, *how.dilations)])]
-    return windows.transpose(0, 1, *[axis + rank for axis in space], *space)
+    windows: Array = sliding_window_view(x, spans, tuple(range(1, 1 + rank)))
+    windows = windows[(_ALL, *[slice(None, None, step) for step in (*how.strides, 1, 1, *how.dilations)])]
+    return np.moveaxis(windows, (rank + 1, rank + 2), (0, -1))
 
 
-def _pieces(x: Array, windows: Array) -> tuple[list[slice], list[tuple[int, ...]]]:
-    """The runs of samples, and the indices of the leading tap axes, to unfold one by one."""
-    batch, taps, size = x.shape[0], windows.shape[2 : x.ndim], windows.size
-    if size <= _UNFOLDED:
-        return [_ALL], [()]
-    room = max(_UNFOLDED, x.size)
-    if isinstance(size, int) and size <= room * batch:
-        rows = room * batch // size
-        return [slice(first, first + rows) for first in range(0, batch, rows)], [()]
-    looped = 0
-    while looped < len(taps) and size > room * math.prod(taps[:looped]):
-        looped += 1
-    return [_ALL], list(itertools.product(*[range(fixed(count)) for count in taps[:looped]]))
+def _pieces(windows: Array, rank: int, outputs: int) -> list[tuple[slice, ...]]:
+    """The indices of the parts to unfold one by one: runs of samples, or of rows within one."""
+    size, room = windows.size, _UNFOLDED
+    if type(windows) is not np.ndarray:
+        if not isinstance(size, int) or (windows.shape[0] == 1 and outputs > 1):
+            return [()]
+        room = max(room, size // _MOST_COMPILED_PIECES)
+    if size <= room:
+        return [()]
+    axis = 1
+    while (size := size // windows.shape[axis]) > room and axis <= rank:
+        axis += 1
+    step = max(room // size, 1)
+    outer = itertools.product(*[[slice(at, at + 1) for at in range(count)] for count in windows.shape[1:axis]])
+    return [(_ALL, *at, slice(first, first + step)) for at in outer for first in range(0, windows.shape[axis], step)]
 
 
-def _matrices(part: Array, groups: int, rank: int) -> Array:
-    """[batch, groups, a group's channels and taps, positions], from an array that ends in `rank` spatial axes."""
-    return part.reshape(part.shape[0], groups, math.prod(part.shape[1:-rank]) // groups, math.prod(part.shape[-rank:]))
+def _matrices(x: Array, rank: int) -> Array:
+    """Of [groups, batch, *positions, ...]: for each group, a row for each position of each sample."""
+    shape = math.prod(x.shape[1 : rank + 2]), math.prod(x.shape[rank + 2 :])
+    return x[0].reshape(shape) if x.shape[0] == 1 else x.reshape(x.shape[0], *shape)
+
+
+def _depthwise_taps(weight_shape: Sequence[int], how: Geometry) -> list[tuple[int, ...]]:
+    """If each product would have one column: the taps, which are then taken one by one for all groups at once."""
+    if how.groups == 1 or tuple(weight_shape[:2]) != (how.groups, 1) or math.prod(weight_shape[2:]) > _MOST_TAPS:
+        return []
+    return list(itertools.product(*[range(fixed(count)) for count in weight_shape[2:]]))
 
 
 def correlate(x: Array, weight: Array, how: Geometry) -> Array:
     rank, outputs = x.ndim - 2, weight.shape[0]
     windows = _windows(x, weight.shape[2:], how)
-    runs, taps = _pieces(x, windows)
-    parts = []
-    for run in runs:
-        total: Any = None
-        for tap in taps:
-            rows = weight[(_ALL, _ALL, *tap)].reshape(how.groups, outputs // how.groups, -1)
-            product = rows @ _matrices(windows[(run, _ALL, *tap)], how.groups, rank)
-            # In place, or a graph would keep every product for one fused sum.
-            total = product if total is None else np.add(total, product, out=total)
-        parts.append(total)
-    result = parts[0] if len(parts) == 1 else np.concatenate(parts)
-    return result.reshape(x.shape[0], outputs, *windows.shape[-rank:])
+    if taps := _depthwise_taps(weight.shape, how):
+        windows, weight = np.moveaxis(windows[..., 0], 0, -1), np.moveaxis(weight[:, 0], 0, -1).copy()
+        terms = (windows[(..., *tap, _ALL)] * weight[tap] for tap in taps)
+        return np.moveaxis(functools.reduce(np.add, terms), -1, 1)
+    grouped = weight.reshape(how.groups, outputs // how.groups, *weight.shape[1:])
+    columns = _matrices(np.moveaxis(grouped, (1, 2), (-1, -2)), rank)
+    parts = [_matrices(windows[piece], rank) @ columns for piece in _pieces(windows, rank, outputs)]
+    rows = parts[0] if len(parts) == 1 else np.concatenate(parts, -2)
+    rows = rows.swapaxes(0, 1) if how.groups > 1 else rows
+    return np.moveaxis(rows.reshape(*windows.shape[1 : rank + 2], outputs), -1, 1)
 
 
 def weight_gradient(x: Array, grad: Array, shape: Sequence[int], how: Geometry) -> Array:
     rank = x.ndim - 2
-    windows = _windows(x, shape[2:], how)
-    runs, taps = _pieces(x, windows)
-    parts = []
-    for tap in taps:
-        total: Any = None
-        for run in runs:
-            left, right = (_matrices(each, how.groups, rank) for each in (grad[run], windows[(run, _ALL, *tap)]))
-            product = _summed_products(left, right)
-            total = product if total is None else np.add(total, product, out=total)
-        parts.append(total.reshape(shape[0], shape[1], -1))
-    return (parts[0] if len(parts) == 1 else np.stack(parts, 2)).reshape(shape)
-
-
-def _summed_products(left: Array, right: Array) -> Array:
-    """Each sample's `left @ right.T`, added up."""
-    batch, groups, outputs, positions = left.shape
-    if positions >= outputs:
-        return (left @ right.swapaxes(2, 3)).sum(0)
-    # A product for each sample would outgrow the unfolded input, so samples join the positions.
-    left, right = (
-        each.transpose(1, 2, 0, 3).reshape(groups, each.shape[2], batch * positions) for each in (left, right)
-    )
-    return left @ right.swapaxes(1, 2)
+    windows, grad = _windows(x, shape[2:], how), np.moveaxis(grad, 1, -1)
+    if taps := _depthwise_taps(shape, how):
+        windows = np.moveaxis(windows[..., 0], 0, -1)
+        sums = [(windows[(..., *tap, _ALL)] * grad).sum(tuple(range(rank + 1))) for tap in taps]
+        return np.stack(sums, 1).reshape(shape)
+    grad = np.moveaxis(grad.reshape(*grad.shape[:-1], how.groups, shape[0] // how.groups), -2, 0)
+    pieces = _pieces(windows, rank, shape[0])
+    parts = (_matrices(windows[piece], rank).mT @ _matrices(grad[piece], rank) for piece in pieces)
+    total = functools.reduce(np.add, parts).reshape(how.groups, *shape[2:], shape[1], shape[0] // how.groups)
+    return np.moveaxis(total, (-1, -2), (1, 2)).reshape(shape)
 
 
 def spread(y: Array, weight: Array, sizes: Sequence[int], how: Geometry) -> Array:
@@ -119,9 +120,12 @@ def spread(y: Array, weight: Array, sizes: Sequence[int], how: Geometry) -> Arra
     taps = [fixed(count) for count in weight.shape[2:]]
     grouped = weight.reshape(how.groups, outputs // how.groups, channels, *taps)
     weight = grouped.swapaxes(1, 2).reshape(how.groups * channels, outputs // how.groups, *taps)
-    shape = (y.shape[0], weight.shape[0], *sizes)
     is_dense = all(stride == 1 for stride in how.strides)
-    result = None if is_dense else np.zeros_like(y, order="C", shape=shape)
+    result = (
+        None
+        if is_dense
+        else np.moveaxis(np.zeros_like(y, order="C", shape=(y.shape[0], *sizes, weight.shape[0])), -1, 1)
+    )
     axes = map(_phases, sizes, y.shape[2:], taps, how.strides, how.pads, how.dilations)
     for phase in itertools.product(*axes):
         places, used, pads, dilations = zip(*phase)

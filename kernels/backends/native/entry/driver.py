@@ -159,7 +159,7 @@ class _Driver:
         elif node.op == "check":
             self._unless(scope.integer(node.args[0]), node.attr.exit)
         elif node.op == "matmul":
-            steps.run_matmul(scope, node)
+            steps.run_matmul(scope, node, node)
             self._burn(product(node.shape) * node.args[0].shape[-1])
         elif node.op == "nonzero":
             steps.run_nonzero(scope, node)

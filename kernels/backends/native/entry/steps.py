@@ -10,7 +10,7 @@ from kernels.backends.native.llvm.values import F64, I64, PTR
 from kernels.backends.native.loops.frame import ARGUMENT_BYTES, Address
 from kernels.backends.native.loops.kernel import emit_kernel
 from kernels.backends.native.loops.nonzero import emit_nonzero
-from kernels.backends.native.runtime.matmul import Matrix, matmul
+from kernels.backends.native.runtime.matmul import Epilogue, Matrix, Tables, matmul
 from kernels.backends.native.runtime.memory import borrow
 from kernels.backends.native.runtime.threads import now, parallel
 from kernels.ir.graph import Node
@@ -67,7 +67,9 @@ def run_kernel(scope: Scope, kernel: Kernel) -> None:
             value = scope.address(*argument) if isinstance(argument, Address) else scope.size(argument)
         numbers.store(block + index * ARGUMENT_BYTES, value)
     zero = fn.const(I64, 0)
-    if kernel.chunks == 1:
+    if kernel.product and kernel.home:
+        run_matmul(scope, kernel.product, kernel.home, Epilogue(fn.symbol(name), block))
+    elif kernel.chunks == 1:
         fn.run(name, block, zero, zero)
     elif isinstance(kernel.chunks, int):
         parallel(fn, fn.symbol(name), block, scope.size(kernel.chunks))
@@ -79,17 +81,17 @@ def run_kernel(scope: Scope, kernel: Kernel) -> None:
             parallel(fn, fn.symbol(name), block, chunks)
 
 
-def run_matmul(scope: Scope, node: Node) -> None:
-    def matrix(view: object) -> Matrix:
-        assert isinstance(view, View)
+def run_matmul(scope: Scope, node: Node, home: Node, epilogue: Epilogue | None = None) -> None:
+    def matrix(view: View) -> Matrix:
         *batch, row, column = map(scope.amount, view.strides)
         return Matrix(scope.address(view.base, view.offset), row, column, tuple(batch))
 
-    left, right = node.args
-    assert isinstance(left, View)
+    left, right, *offsets = (arg for arg in node.args if isinstance(arg, View))
     *batch, rows, columns = map(scope.amount, node.shape)
     sizes = tuple(batch), rows, columns, scope.amount(left.shape[-1])
-    done = matmul(scope.fn, node.dtype, *sizes, matrix(left), matrix(right), matrix(View.of(node)))
+    a, b, out = matrix(left), matrix(right), matrix(View.strided(home, node.dtype, node.shape, 0, node.strides))
+    tables = Tables(a.pointer, *(scope.data[each.base] for each in offsets)) if offsets else None
+    done = matmul(scope.fn, node.dtype, *sizes, a, b, out, tables, epilogue)
     scope.fn.jump_if(~done, scope.out_of_memory, rare=True)
 
 

@@ -1,4 +1,4 @@
-"""Emits a kernel as `void kernel(ptr arguments, i64 chunk, i64 worker)`."""
+"""Emits a kernel as `void kernel(ptr arguments, i64 chunk, i64 worker)`, or as a product's `Epilogue`."""
 
 import contextlib
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _LIGHT_BODY = 16
 
 def emit_kernel(module: Module, kernel: Kernel) -> tuple[str, list[Argument]]:
     """The function's name, and what it expects in its block of arguments."""
-    fn = Function(module, None, [PTR, I64, I64])
+    fn = Function(module, None, [PTR] + [I64] * (4 if kernel.product else 2))
     frame = Frame(fn, kernel)
     outer = [frame.amount(size) for size in kernel.loops[0].shape[: kernel.rows]]
     nests = [_Nest(frame, kernel, loop) for loop in kernel.loops]
@@ -30,7 +30,7 @@ def emit_kernel(module: Module, kernel: Kernel) -> tuple[str, list[Argument]]:
         count = outer[0]
         for size in outer[1:]:
             count = count * size
-        with fn.loop(*_share(frame, kernel, count, 1)) as row:
+        with fn.loop(*(fn.params[1:3] if kernel.product else _share(frame, kernel, count, 1))) as row:
             indices = []
             for size in outer[:0:-1]:
                 indices.append(row % size)
@@ -65,7 +65,9 @@ class _Nest:
         self.frame, self.fn, self.kernel, self.statements = frame, frame.fn, kernel, loop.statements
         self.rank = len(loop.shape)
         self.ranges: list[tuple[Amount, Amount]] = [(0, frame.amount(size)) for size in loop.shape]
-        if not kernel.rows:
+        if kernel.product:
+            self.ranges[-1] = self.fn.params[3], self.fn.params[4]
+        elif not kernel.rows:
             self.ranges[-1] = _share(frame, kernel, self.ranges[-1][1], COLUMN_GRAIN)
         self.sweep = self._choose_sweep(loop)
         self.accumulators: dict[Statement, Accumulator] = {}
@@ -82,7 +84,7 @@ class _Nest:
         terms = [term for statement in self.statements for term in statement.terms if term.scalar is None]
         sizes = [numbers.part_type(each.dtype).bits // 8 or 1 for each in (*terms, *(s.value for s in self.statements))]
         if self.rank == self.kernel.rows or self.statements[0].is_sequential:
-            return Sweep(self.fn, 1, False)
+            return Sweep(self.fn, 1, False, True)
         is_search = any((each.combine or "").startswith("arg") for each in self.statements)
         width = target.vector_bytes // (8 if is_search else max(sizes))
         length = loop.shape[-1]
@@ -97,7 +99,9 @@ class _Nest:
         maskable = all(
             target.can_mask(view.dtype.itemsize) and view.strides[-1] == view.dtype.itemsize for view in moving
         )
-        return Sweep(self.fn, width, maskable and all(view.dtype.kind != "c" for view in moving))
+        maskable &= all(view.dtype.kind != "c" for view in moving)
+        # Chunks and a product's tiles begin at multiples of any width.
+        return Sweep(self.fn, width, maskable, isinstance(length, int) and length % width == 0)
 
     def _accumulator_depth(self, statement: Statement) -> int:
         """The rank itself if the last axis is kept, and so there is no accumulator."""

@@ -114,6 +114,7 @@ class Sweep:
     fn: Function
     width: int
     maskable: bool
+    is_even: bool  # Every range is a whole number of vectors.
 
     def run(
         self,
@@ -127,7 +128,9 @@ class Sweep:
         fn, width = self.fn, self.width
         full = Lanes(fn, width, width)
         known = isinstance(start, int) and isinstance(stop, int)
-        rest: Amount = 0 if width == 1 else (stop - start) % width if known else (stop - start) & (width - 1)
+        rest: Amount = (
+            0 if self.is_even or width == 1 else (stop - start) % width if known else (stop - start) & (width - 1)
+        )
         end = stop if isinstance(rest, int) and not rest else stop - rest
         if known and end - start <= width:
             if end != start:

@@ -7,9 +7,9 @@ import numpy as np
 from kernels.backends.native.llvm.module import Function
 from kernels.backends.native.llvm.values import BOOL, Type, Value
 from kernels.backends.native.runtime.matmul import general, small
-from kernels.backends.native.runtime.matmul.product import Matrix, Product, Size
+from kernels.backends.native.runtime.matmul.product import Epilogue, Matrix, Product, Size, Tables
 
-__all__ = ["Matrix", "matmul"]
+__all__ = ["Epilogue", "Matrix", "Tables", "matmul"]
 
 
 def matmul(
@@ -22,16 +22,19 @@ def matmul(
     a: Matrix,
     b: Matrix,
     out: Matrix,
+    tables: Tables | None = None,
+    epilogue: Epilogue | None = None,
 ) -> Value:
     """Emits `out = a @ b` for float32 or float64, and returns whether there was memory for it.
 
     The code must hold the GIL, which a large product releases. Each row of `out` is contiguous, and `out` overlaps
     neither operand. The order of each sum depends on the sizes alone, never on strides or the thread count.
+    A product with no batch may have `tables`, which take the place of `a`, and an `epilogue`.
     """
     product = Product(Type.of(np.dtype(dtype)), batch, m, n, k, a, b, out)
-    pieces = small.pieces(product)
+    pieces = None if tables or epilogue else small.pieces(product)
     if pieces is None:
-        return general.multiply(fn, product)
+        return general.multiply(fn, product, tables, epilogue)
     for piece in pieces:
         small.multiply(fn, piece)
     return fn.const(BOOL, 1)

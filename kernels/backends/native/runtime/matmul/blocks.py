@@ -41,27 +41,33 @@ def define_chunk(module: Module, tiling: Tiling) -> None:
         for pointer, field in (a, jobs.A_STEP), (b, jobs.B_STEP), (out, jobs.OUT_STEP):
             pointer.set(pointer.get() + index * field.get(axis))
     scratch = jobs.SCRATCH.get(job) + worker * jobs.WORKER_BYTES.get(job)
-    fn.run("block", job, a.get(), b.get(), out.get(), rows, columns, scratch)
+    fn.run("block", job, a.get(), b.get(), out.get(), rows, columns, scratch, row, column)
     fn.ret()
     module.define(fn, "chunk", attributes=UNOPTIMIZED)
 
 
+def run_epilogue(job: Value, row: Value, rows: Value, column: Value, columns: Value) -> None:
+    with job.fn.when((function := jobs.EPILOGUE.get(job)).ne(0)):
+        job.fn.run(function, jobs.EPILOGUE_ARGUMENTS.get(job), row, row + rows, column, column + columns)
+
+
 def define_block(module: Module, tiling: Tiling) -> None:
-    """`block(job, a, b, out, rows, columns, scratch)`"""
-    fn = Function(module, None, [PTR, PTR, PTR, PTR, I64, I64, PTR])
-    job, a, b, out, rows, columns, panels = fn.params
+    """`block(job, a, b, out, rows, columns, scratch, first_row, first_column)`"""
+    fn = Function(module, None, [PTR, PTR, PTR, PTR, I64, I64, PTR, I64, I64])
+    job, a, b, out, rows, columns, panels, top, left = fn.params
     k, slice_depth, size = jobs.K.get(job), jobs.DEPTH.get(job), tiling.itemsize
     a_row, a_column, b_row, out_row = (each.get(job) for each in (jobs.A_ROW, jobs.A_COLUMN, jobs.B_ROW, jobs.OUT_ROW))
     strips = panels + jobs.PANELS_BYTES.get(job)
     with fn.when(k.eq(0), rare=True):
         with fn.loop(0, rows) as row:
             fn.call(PTR, "memset", out + row * out_row, fn.const(I32, 0), columns * size)
+        run_epilogue(job, top, rows, left, columns)
         fn.ret()
 
     with fn.loop(0, k, slice_depth) as start:
         depth = (k - start).minimum(slice_depth)
         fn.run("pack_b", panels, b + start * b_row, b_row, jobs.B_COLUMN.get(job), depth, columns)
-        corner = a + start * a_column
+        corner, is_last = a + start * a_column, start + depth >= k
         # In a transposed operand, each step of a strip would otherwise touch another cache line and page.
         packed_rows = (a_row.eq(size) & (a_column * depth > PACKED_FROM)).select(rows - rows % ROWS, 0)
         with fn.loop(0, packed_rows, PACKED_ROWS) as first:
@@ -74,10 +80,17 @@ def define_block(module: Module, tiling: Tiling) -> None:
                 ahead = source + (row * depth // PACKED_ROWS * a_column + PACKED_ROWS * size)
                 across = fn.const(I64, PACKED_ROWS * size // ROWS)
                 fn.run("strip", *operand, panels, *result, depth, start > 0, ahead, across, a_column)
+            with fn.when(is_last):
+                run_epilogue(job, top + first, count, left, columns)
         with fn.loop(packed_rows, rows, ROWS) as row:
-            source = corner + row * a_row
-            result = out + row * out_row, out_row, (rows - row).minimum(ROWS), columns
-            ahead, along = source + a_row * ROWS, fn.const(I64, LINE_BYTES)
-            fn.run("strip", source, a_row, a_column, panels, *result, depth, start > 0, ahead, a_row, along)
+            source, count = corner + row * a_row, (rows - row).minimum(ROWS)
+            common = panels, out + row * out_row, out_row, count, columns, depth, start > 0
+            with fn.when((indirect := jobs.INDIRECT_STRIP.get(job)).ne(0)):
+                fn.run(indirect, jobs.A_BASE.get(job), jobs.A_ROWS.get(job) + (top + row) * 8, source, *common)
+            with fn.when(indirect.eq(0)):
+                ahead, along = source + a_row * ROWS, fn.const(I64, LINE_BYTES)
+                fn.run("strip", source, a_row, a_column, *common, ahead, a_row, along)
+            with fn.when(is_last):
+                run_epilogue(job, top + row, count, left, columns)
     fn.ret()
     module.define(fn, "block", attributes=UNOPTIMIZED)

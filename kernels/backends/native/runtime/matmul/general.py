@@ -11,10 +11,10 @@ from kernels.backends.native.llvm.values import BOOL, I64, PTR, Type, Value
 from kernels.backends.native.runtime import memory
 from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
 from kernels.backends.native.runtime.matmul import jobs
-from kernels.backends.native.runtime.matmul.blocks import PACKED_ROWS, define_block, define_chunk
+from kernels.backends.native.runtime.matmul.blocks import PACKED_ROWS, define_block, define_chunk, run_epilogue
 from kernels.backends.native.runtime.matmul.packing import define_pack_a, define_pack_b, panel_bytes
-from kernels.backends.native.runtime.matmul.product import Matrix, Product, ceil_div
-from kernels.backends.native.runtime.matmul.strip import define_strip
+from kernels.backends.native.runtime.matmul.product import Epilogue, Matrix, Product, Tables, ceil_div
+from kernels.backends.native.runtime.matmul.strip import define_indirect_strip, define_strip
 from kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling
 from kernels.backends.native.runtime.threads import parallel, threads
 
@@ -27,9 +27,26 @@ PARALLEL_WORK, CHUNK_WORK = 1 << 16, 1 << 14
 FEW_ITEMS, PART_DEPTH, MOST_PARTS = 128 * 128, 2048, 32
 
 
-def multiply(fn: Function, product: Product) -> Value:
-    address = _library(product.element, fn.module.target)["multiply"]
-    return fn.call(BOOL, f"sot_matmul_{product.element.mangled}", jobs.describe(fn, product), address=address)
+def multiply(fn: Function, product: Product, tables: Tables | None, epilogue: Epilogue | None) -> Value:
+    element, target = product.element, fn.module.target
+    if tables:
+        product = product._replace(a=Matrix(tables.columns, 0, 8))
+    job = jobs.describe(fn, product)
+    if tables:
+        strip = fn.symbol(f"sot_indirect_{element.mangled}", _indirect_library(element, target)["strip"])
+        for field, value in zip(jobs.INDIRECT, (strip, tables.base, tables.rows)):
+            field.set(job, value)
+    if epilogue:
+        jobs.EPILOGUE.set(job, epilogue.function)
+        jobs.EPILOGUE_ARGUMENTS.set(job, epilogue.arguments)
+    return fn.call(BOOL, f"sot_matmul_{element.mangled}", job, address=_library(element, target)["multiply"])
+
+
+@permanent
+def _indirect_library(element: Type, target: Target) -> jit.Library:
+    module = Module(target)
+    define_indirect_strip(module, Tiling.of(element, target))
+    return jit.load(module, ["strip"])
 
 
 @permanent
@@ -73,12 +90,14 @@ def _define_multiply(module: Module, tiling: Tiling) -> None:
     ones, rows = Matrix(one, 0, 0, (0,)), Matrix(sums, part_bytes, size, (row_bytes,))
     out = Matrix(jobs.OUT.get(job), 0, size, (jobs.OUT_ROW.get(job),))
     succeeded = fn.const(BOOL, 1)
-    for product in (
-        Product(element, (parts,), m, n, depth, *batched),
-        Product(element, (), m, n, k % parts, *last),
-        Product(element, (m,), 1, n, parts + 1, ones, rows, out),
-    ):
-        succeeded &= fn.call(BOOL, "plan", jobs.describe(fn, product))
+    for product in Product(element, (parts,), m, n, depth, *batched), Product(element, (), m, n, k % parts, *last):
+        part = jobs.describe(fn, product)
+        for field in jobs.INDIRECT:
+            field.set(part, field.get(job))
+        succeeded &= fn.call(BOOL, "plan", part)
+    succeeded &= fn.call(BOOL, "plan", jobs.describe(fn, Product(element, (m,), 1, n, parts + 1, ones, rows, out)))
+    with fn.when(succeeded):
+        run_epilogue(job, fn.const(I64, 0), m, fn.const(I64, 0), n)
     memory.give_back(fn, sums)
     fn.ret(succeeded)
     module.define(fn, "multiply", exported=True, attributes=UNOPTIMIZED)

@@ -13,9 +13,14 @@ M, N, K, RANK, A_ROW, A_COLUMN, B_ROW, B_COLUMN, OUT_ROW = map(Field, range(24, 
 SCRATCH = Field(96, PTR)
 DEPTH, ROW_BLOCKS, COLUMN_BLOCKS, WORKER_BYTES, PANELS_BYTES = map(Field, range(104, 144, 8))
 
+# A product with no batch may have these. Each pointer to a function is null if it does not.
+# Where `a` is read through tables, A moves along the table of its columns.
+INDIRECT_STRIP, A_BASE, A_ROWS = INDIRECT = tuple(Field(offset, PTR) for offset in range(144, 168, 8))
+EPILOGUE, EPILOGUE_ARGUMENTS = Field(168, PTR), Field(176, PTR)
+
 # Each axis of the batch.
 COUNT, A_STEP, B_STEP, OUT_STEP = map(Field, range(0, 32, 8))
-_AXES, _AXIS_BYTES = 144, 32
+_AXES, _AXIS_BYTES = 184, 32
 
 
 def describe(fn: Function, product: Product) -> Value:
@@ -25,7 +30,7 @@ def describe(fn: Function, product: Product) -> Value:
     fields: dict[Field, Size] = {M: product.m, N: product.n, K: product.k, RANK: len(product.batch)}
     fields |= {A: a.pointer, A_ROW: a.row_stride, A_COLUMN: a.column_stride}
     fields |= {B: b.pointer, B_ROW: b.row_stride, B_COLUMN: b.column_stride}
-    fields |= {OUT: out.pointer, OUT_ROW: out.row_stride}
+    fields |= {OUT: out.pointer, OUT_ROW: out.row_stride, INDIRECT_STRIP: 0, EPILOGUE: 0}
     for field, value in fields.items():
         field.set(job, value)
     axes = zip(product.batch, a.batch_strides, b.batch_strides, out.batch_strides, strict=True)

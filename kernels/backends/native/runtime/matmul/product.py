@@ -17,6 +17,21 @@ class Matrix(NamedTuple):
     batch_strides: tuple[Size, ...] = ()
 
 
+class Tables(NamedTuple):
+    """An item lies at `base`, plus the int64 for its row and the one for its column."""
+
+    base: Value
+    rows: Value
+    columns: Value
+
+
+class Epilogue(NamedTuple):
+    """`function(arguments, row, row_stop, column, column_stop)` runs on each part of the result once it is complete."""
+
+    function: Value
+    arguments: Value
+
+
 class Product(NamedTuple):
     """`out[m, n] = a[m, k] @ b[k, n]`, for each index of the batch."""
 

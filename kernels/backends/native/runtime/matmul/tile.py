@@ -63,10 +63,12 @@ def sum_tile(
     b_step: Size,
     load_b: Callable[[Value], Sequence[Value]],
     depth: Size,
+    table: Value | None = None,
 ) -> list[list[Variable]]:
     """For each row of a, its products with `depth` > 0 rows of b, added in order.
 
-    `load_b` takes the address of a row of b and reads it as `count` vectors.
+    `load_b` takes the address of a row of b and reads it as `count` vectors. With a `table`, it is there that
+    `a_step` moves, from one item's offset in its row to the next's.
     """
     sums = [[fn.variable(fn.const(vector, 0)) for _ in range(count)] for _ in a_rows]
     a_offset, b_row = fn.variable(fn.const(I64, 0)), fn.variable(b)
@@ -74,8 +76,9 @@ def sum_tile(
     # Unrolled, LLVM hoists the next step's loads and spills the sums.
     fn.start(head := fn.label())
     vectors, offset = load_b(b_row.get()), a_offset.get()
+    place = offset if table is None else (table + offset).load(I64)
     for a_row, row in zip(a_rows, sums):
-        item = (a_row + offset).load(vector.vector(1)).splat(vector.lanes)
+        item = (a_row + place).load(vector.vector(1)).splat(vector.lanes)
         for items, total in zip(vectors, row, strict=True):
             total.set(_multiply_add(item, items, total.get()))
     a_offset.set(offset + a_step)

@@ -1,0 +1,127 @@
+"""Products take in the work around them, and give NumPy's results. Items are small integers, so sums are exact."""
+
+import numpy as np
+import pytest
+from graphs import TARGETS, Traced, assert_match, duplicate
+from numpy.lib.stride_tricks import sliding_window_view
+
+from kernels.backends.native.llvm.target import Target, host
+from kernels.passes.memory import Place
+
+RNG = np.random.default_rng(0)
+
+
+def numbers(*shape, dtype="float32"):
+    return RNG.integers(-3, 4, shape).astype(dtype)
+
+
+def checked(fn, *args, symbolic=False, target=None):
+    traced = Traced(fn, *args, symbolic=symbolic, rewrite=True)
+    ours, theirs = duplicate(args), duplicate(args)
+    assert_match((traced.compiled(target)(*ours), ours), (fn(*theirs), theirs))
+    return traced
+
+
+def steps(traced):
+    return [step for block in traced.plan.steps.values() for step in block]
+
+
+def epilogues(traced):
+    return sum(bool(getattr(step, "product", None)) for step in steps(traced))
+
+
+def largest_temporary(traced):
+    return max((np.prod(node.shape) for node, place in traced.plan.places.items() if place is Place.POOL), default=0)
+
+
+def layer(x, w, b):
+    return np.maximum(x @ w + b, 0)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(("m", "k", "n"), [(301, 40, 131), (2100, 600, 16), (17, 20, 5003)])
+def test_a_bias_and_an_activation_end_the_product_in_place(target, m, k, n):
+    traced = checked(layer, numbers(m, k), numbers(k, n), numbers(n), target=TARGETS[target])
+    assert epilogues(traced) == traced.plan.kernels == 1 and not largest_temporary(traced)
+
+
+def test_an_epilogue_with_sizes_known_at_run_time_serves_any_size():
+    run = Traced(layer, numbers(300, 40), numbers(40, 130), numbers(130), symbolic=True).compiled()
+    for m, k, n in (2, 2, 2), (7, 5000, 19), (500, 300, 77):
+        args = numbers(m, k), numbers(k, n), numbers(n)
+        assert_match(run(*args), layer(*args))
+
+
+def descend(x, g, w):
+    w -= (x.T @ g) * 2
+
+
+def feed_back(x, g, w):
+    w[...] = w @ g + 1
+
+
+def keep_both(x, g, w):
+    z = x @ g
+    return z + 1, z > 0, z * 2, z
+
+
+def use_twice(x, g, w):
+    z = x @ g
+    doubled = z * 2
+    return doubled, doubled + z, z > 0
+
+
+def shift(x, g, w):
+    z = x @ g
+    return z + z[::-1]
+
+
+@pytest.mark.parametrize(("fn", "count"), [(descend, 1), (feed_back, 0), (keep_both, 1), (use_twice, 1), (shift, 0)])
+def test_an_epilogue_spares_what_is_still_needed(fn, count):
+    assert epilogues(checked(fn, *numbers(3, 260, 260, dtype="float64"))) == count
+
+
+def unfolded(x):
+    return sliding_window_view(x, (3, 3), (1, 2))[:, ::2].reshape(-1, x.shape[-1] * 9)
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize("target", TARGETS)
+def test_windows_are_read_where_they_lie(symbolic, target):
+    def both(x, w, g):
+        return unfolded(x) @ w, unfolded(x).T @ g
+
+    x = numbers(9, 41, 31, 5)
+    traced = checked(both, x, numbers(45, 37), numbers(5220, 19), symbolic=symbolic, target=TARGETS[target])
+    assert [len(step.args) for step in steps(traced) if getattr(step, "op", "") == "matmul"] == [4, 4]
+    assert symbolic or largest_temporary(traced) < x.size
+
+
+def test_windows_are_copied_if_their_source_changes():
+    def f(x, w):
+        columns = unfolded(x)
+        x += 1
+        return columns @ w
+
+    checked(f, numbers(9, 41, 31, 5), numbers(45, 37))
+
+
+def test_a_sum_of_shallow_products_is_one_product():
+    def f(xs, gs):
+        total = xs[0].T @ gs[0]
+        for step in range(1, 5):
+            gs[step] += gs[step - 1]
+            total = total + xs[step].T @ gs[step]
+            gs[step - 1] = 0
+        return total
+
+    assert checked(f, numbers(5, 4, 50), numbers(5, 4, 70)).ops().count("matmul") == 1
+
+
+def test_tiles_of_four_vectors():
+    class ManyRegisters(Target):
+        registers = 32
+
+    target = ManyRegisters(host().cpu, host().features)
+    for n in 16, 27, 32, 50, 63, 125:
+        checked(layer, numbers(2100, 70), numbers(70, n), numbers(n), target=target)
