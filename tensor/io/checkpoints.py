@@ -1,10 +1,11 @@
 """`save` and `load`, in Paddle's file format."""
 
+import contextlib
 import os
 import pickle
 import secrets
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -42,9 +43,13 @@ def save(obj: Any, path: Place, protocol: int = 4) -> None:
         plain[_NAMES] = names
     else:
         plain = _mapped(obj, _storable)
-    if not isinstance(path, str | os.PathLike):
-        pickle.dump(plain, path, protocol)
-        return
+    with _replacing(path) if isinstance(path, str | os.PathLike) else contextlib.nullcontext(path) as file:
+        pickle.dump(plain, file, protocol)
+
+
+@contextlib.contextmanager
+def _replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A new file, which takes the path's place only once it is complete."""
     target = Path(path).resolve()
     if target.is_dir() or os.fspath(path).endswith(os.sep):
         raise IsADirectoryError(f"save: {os.fspath(path)} is a folder; name a file")
@@ -54,7 +59,7 @@ def save(obj: Any, path: Place, protocol: int = 4) -> None:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            pickle.dump(plain, file, protocol)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

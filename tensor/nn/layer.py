@@ -234,6 +234,17 @@ class Stateless(Layer):
         self.training, self._hooks = True, ()
 
 
+class Functional(Stateless):
+    """Calls a function on its input, followed by fixed options."""
+
+    def __init__(self, function: Callable[..., Tensor], *options: Any) -> None:
+        super().__init__()
+        self._function, self._options = function, options
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._function(x, *self._options)
+
+
 def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 

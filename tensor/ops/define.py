@@ -164,6 +164,10 @@ class primitive(Op):
 
 
 class composite(Op):
+    def __reduce__(self) -> str:
+        """By name, as a function is, so that a layer may hold one."""
+        return self.forward.__qualname__
+
     def __call__(self, *args: Any, **attributes: Any) -> Any:
         mode = local.mode
         if mode.recorder:

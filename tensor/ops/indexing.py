@@ -45,10 +45,14 @@ def filled(pattern: Pattern, indices: Sequence[Array]) -> Pattern:
     return tuple(next(rest) if item is TENSOR else item for item in pattern) if indices else pattern
 
 
+def _may_repeat(index: Pattern) -> bool:
+    return any(isinstance(item, arrays.ARRAYS) and item.ndim and item.dtype.kind != "b" for item in index)
+
+
 def scatter_add(shape: Shape, index: Pattern, values: Array) -> Array:
     """Zeros, with the values added at an index that may repeat positions."""
     result = arrays.zeros(shape, values.dtype)
-    if any(isinstance(item, arrays.ARRAYS) and item.ndim and item.dtype.kind != "b" for item in index):
+    if _may_repeat(index):
         np.add.at(result, index, values)
     else:
         result[index] = values
@@ -132,7 +136,7 @@ def overwritten(grad: Array, index: Pattern) -> Array:
 def assigned(grad: Array, index: Pattern) -> Array:
     """The gradient of the assigned values. Where positions repeat, only the last value stays."""
     picked = grad[index]
-    if not any(isinstance(item, arrays.ARRAYS) and item.ndim and item.dtype.kind != "b" for item in index):
+    if not _may_repeat(index):
         return picked
     turns, last = arrays.arange(picked.size).reshape(picked.shape), arrays.zeros(grad.shape, np.int64)
     last[index] = turns

@@ -40,14 +40,17 @@ def _refuse_leaf(x: Tensor) -> None:
         raise ValueError(f"a leaf {describe(x)} that needs a gradient cannot be changed in place, except under no_grad")
 
 
+def _take_history(x: Tensor, result: Tensor) -> None:
+    if not result.stop_gradient:
+        x._node, x.stop_gradient = result._node, False
+
+
 def setitem(x: Tensor, index: Any, value: Any) -> None:
     _refuse_leaf(x)
     pattern, tensors = parse(index)
     if not arrays.number_kind(value):
         value = cast(value if isinstance(value, Tensor) else to_tensor(value, x.dtype), x.dtype)
-    result = _set_value(x, value, *tensors, pattern=pattern)
-    if not result.stop_gradient:
-        x._node, x.stop_gradient = result._node, False
+    _take_history(x, _set_value(x, value, *tensors, pattern=pattern))
 
 
 def overwrite(x: Tensor, value: Any) -> None:
@@ -86,8 +89,7 @@ def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         if result._data.shape != x._data.shape or result._data.dtype != x._data.dtype:
             raise ValueError(f"{signature(label, (x, *args))}: the result is a {describe(result)}, which does not fit")
         overwrite(x, result)
-        if not result.stop_gradient:
-            x._node, x.stop_gradient = result._node, False
+        _take_history(x, result)
         return x
 
     method.__name__ = method.__qualname__ = label

@@ -5,7 +5,7 @@ from typing import Any
 from tensor.core import Tensor
 from tensor.nn import functional as F
 from tensor.nn.initializer import Constant
-from tensor.nn.layer import Layer, Stateless
+from tensor.nn.layer import Functional, Layer, Stateless
 
 
 class ReLU(Stateless):
@@ -63,67 +63,39 @@ class Silu(Swish):
         super().__init__()
 
 
-class LeakyReLU(Stateless):
+class LeakyReLU(Functional):
     def __init__(self, negative_slope: float = 0.01, name: str | None = None) -> None:
-        super().__init__()
-        self._negative_slope = negative_slope
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.leaky_relu(x, self._negative_slope)
+        super().__init__(F.leaky_relu, negative_slope)
 
 
-class ELU(Stateless):
+class ELU(Functional):
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
-        super().__init__()
-        self._alpha = alpha
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.elu(x, self._alpha)
+        super().__init__(F.elu, alpha)
 
 
-class GELU(Stateless):
+class GELU(Functional):
     def __init__(self, approximate: bool = False, name: str | None = None) -> None:
-        super().__init__()
-        self._approximate = approximate
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.gelu(x, self._approximate)
+        super().__init__(F.gelu, approximate)
 
 
-class Softplus(Stateless):
+class Softplus(Functional):
     def __init__(self, beta: float = 1, threshold: float = 20, name: str | None = None) -> None:
-        super().__init__()
-        self._beta, self._threshold = beta, threshold
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.softplus(x, self._beta, self._threshold)
+        super().__init__(F.softplus, beta, threshold)
 
 
-class Hardtanh(Stateless):
+class Hardtanh(Functional):
     def __init__(self, min: float = -1.0, max: float = 1.0, name: str | None = None) -> None:
-        super().__init__()
-        self._min, self._max = min, max
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.hardtanh(x, self._min, self._max)
+        super().__init__(F.hardtanh, min, max)
 
 
-class Softmax(Stateless):
+class Softmax(Functional):
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
-        super().__init__()
-        self._axis = axis
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.softmax(x, self._axis)
+        super().__init__(F.softmax, axis)
 
 
-class LogSoftmax(Stateless):
+class LogSoftmax(Functional):
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
-        super().__init__()
-        self._axis = axis
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.log_softmax(x, self._axis)
+        super().__init__(F.log_softmax, axis)
 
 
 class PReLU(Layer):

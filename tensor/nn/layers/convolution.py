@@ -7,7 +7,7 @@ from tensor.core import Tensor
 from tensor.nn import functional as F
 from tensor.nn.initializer import Normal
 from tensor.nn.layer import Layer
-from tensor.ops.network.arguments import Sizes, per_axis
+from tensor.ops.network.arguments import Sizes, per_axis, refuse
 
 
 def _check_groups(layer: Layer, in_channels: int, out_channels: int, groups: int) -> None:
@@ -37,8 +37,7 @@ class _Conv(Layer):
         data_format: str | None = None,
     ) -> None:
         super().__init__()
-        if padding_mode != "zeros":
-            raise NotImplementedError(f"{type(self).__name__}: padding_mode={padding_mode!r} is not implemented")
+        refuse(type(self).__name__, f"padding_mode={padding_mode!r}", padding_mode != "zeros")
         _check_groups(self, in_channels, out_channels, groups)
         kernel = per_axis("kernel_size", kernel_size, self._rank)
         initializer = Normal(0.0, math.sqrt(2 / (in_channels * math.prod(kernel))))

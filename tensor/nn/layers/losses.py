@@ -1,19 +1,12 @@
 """Loss layers."""
 
-from collections.abc import Callable
-from typing import Any
-
 from tensor.core import Tensor
 from tensor.nn import functional as F
-from tensor.nn.layer import Stateless
+from tensor.nn.layer import Functional
 
 
-class _Loss(Stateless):
-    def __init__(self, function: Callable[..., Tensor], *options: Any) -> None:
-        super().__init__()
-        self._function, self._options = function, options
-
-    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+class _Loss(Functional):
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:  # type: ignore[override]
         return self._function(input, label, *self._options)
 
 

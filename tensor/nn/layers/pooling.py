@@ -1,24 +1,13 @@
 """Pooling layers."""
 
-from collections.abc import Callable
 from typing import Any
 
-from tensor.core import Tensor
 from tensor.nn import functional as F
-from tensor.nn.layer import Stateless
+from tensor.nn.layer import Functional
 from tensor.ops.network.arguments import Sizes
 
 
-class _Pool(Stateless):
-    def __init__(self, function: Callable[..., Tensor], *options: Any) -> None:
-        super().__init__()
-        self._function, self._options = function, options
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self._function(x, *self._options)
-
-
-class MaxPool1D(_Pool):
+class MaxPool1D(Functional):
     def __init__(
         self,
         kernel_size: Sizes,
@@ -31,7 +20,7 @@ class MaxPool1D(_Pool):
         super().__init__(F.max_pool1d, kernel_size, stride, padding, return_mask, ceil_mode)
 
 
-class AvgPool1D(_Pool):
+class AvgPool1D(Functional):
     def __init__(
         self,
         kernel_size: Sizes,
@@ -44,17 +33,17 @@ class AvgPool1D(_Pool):
         super().__init__(F.avg_pool1d, kernel_size, stride, padding, exclusive, ceil_mode)
 
 
-class AdaptiveAvgPool1D(_Pool):
+class AdaptiveAvgPool1D(Functional):
     def __init__(self, output_size: Any, name: str | None = None) -> None:
         super().__init__(F.adaptive_avg_pool1d, output_size)
 
 
-class AdaptiveMaxPool1D(_Pool):
+class AdaptiveMaxPool1D(Functional):
     def __init__(self, output_size: Any, return_mask: bool = False, name: str | None = None) -> None:
         super().__init__(F.adaptive_max_pool1d, output_size, return_mask)
 
 
-class MaxPool2D(_Pool):
+class MaxPool2D(Functional):
     def __init__(
         self,
         kernel_size: Sizes,
@@ -68,7 +57,7 @@ class MaxPool2D(_Pool):
         super().__init__(F.max_pool2d, kernel_size, stride, padding, return_mask, ceil_mode, data_format)
 
 
-class AvgPool2D(_Pool):
+class AvgPool2D(Functional):
     def __init__(
         self,
         kernel_size: Sizes,
@@ -85,17 +74,17 @@ class AvgPool2D(_Pool):
         )
 
 
-class AdaptiveAvgPool2D(_Pool):
+class AdaptiveAvgPool2D(Functional):
     def __init__(self, output_size: Any, data_format: str = "NCHW", name: str | None = None) -> None:
         super().__init__(F.adaptive_avg_pool2d, output_size, data_format)
 
 
-class AdaptiveMaxPool2D(_Pool):
+class AdaptiveMaxPool2D(Functional):
     def __init__(self, output_size: Any, return_mask: bool = False, name: str | None = None) -> None:
         super().__init__(F.adaptive_max_pool2d, output_size, return_mask)
 
 
-class MaxPool3D(_Pool):
+class MaxPool3D(Functional):
     def __init__(
         self,
         kernel_size: Sizes,
@@ -109,7 +98,7 @@ class MaxPool3D(_Pool):
         super().__init__(F.max_pool3d, kernel_size, stride, padding, return_mask, ceil_mode, data_format)
 
 
-class AvgPool3D(_Pool):
+class AvgPool3D(Functional):
     def __init__(
         self,
         kernel_size: Sizes,
@@ -126,11 +115,11 @@ class AvgPool3D(_Pool):
         )
 
 
-class AdaptiveAvgPool3D(_Pool):
+class AdaptiveAvgPool3D(Functional):
     def __init__(self, output_size: Any, data_format: str = "NCDHW", name: str | None = None) -> None:
         super().__init__(F.adaptive_avg_pool3d, output_size, data_format)
 
 
-class AdaptiveMaxPool3D(_Pool):
+class AdaptiveMaxPool3D(Functional):
     def __init__(self, output_size: Any, return_mask: bool = False, name: str | None = None) -> None:
         super().__init__(F.adaptive_max_pool3d, output_size, return_mask)
