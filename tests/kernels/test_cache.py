@@ -20,9 +20,9 @@ def test_a_second_process_generates_no_machine_code(folder):
     program = f"""
 import sys; sys.path[:] = {sys.path!r}
 import numpy as np, sot
-from kernels.backends.native.llvm import jit
-compiled, original = [], jit.machine_code
-jit.machine_code = lambda *args: compiled.append(1) or original(*args)
+from kernels.backends.native.llvm import codegen
+compiled, original = [], codegen.machine_code
+codegen.machine_code = lambda *args: compiled.append(1) or original(*args)
 f = sot.symbolic_translate(lambda a: np.exp(a @ a.T).sum(0) / len(a))
 print(f(np.zeros((300, 200)))[0], f(np.zeros((400, 100)))[0], bool(compiled), sot.stats(f).cache_hits)
 """

@@ -13,7 +13,7 @@ from kernels.passes.plan import Plan
 from kernels.passes.profile import Profile
 
 # Equal text shares machine code. The latest few libraries outlive their functions, for a function made in a loop.
-_libraries: weakref.WeakValueDictionary[str, jit.Library] = weakref.WeakValueDictionary()
+_libraries: weakref.WeakValueDictionary[tuple[str, ...], jit.Library] = weakref.WeakValueDictionary()
 _recent: collections.deque[jit.Library] = collections.deque(maxlen=32)
 
 
@@ -21,11 +21,9 @@ def compile_plan(plan: Plan, target: Target | None = None, profile: Profile | No
     """The function, and whether its machine code was loaded from disk just now."""
     module = Module(target or host())
     constants = emit_entry(module, plan, profile)
-    text = str(module)
-    key = jit.cache_key(text, module.target)
-    library = _libraries.get(key)
-    is_new = library is None
-    if library is None:
-        library = _libraries[key] = jit.Library(text, module.target, [ENTRY], module.imports)
+    made = jit.Library(module, [ENTRY])
+    library = _libraries.setdefault(made.keys, made)
+    function = capi.builtin_function(library, ENTRY, constants)
+    if library is made:
         _recent.append(library)
-    return capi.builtin_function(library, ENTRY, constants), is_new and library.was_on_disk
+    return function, made.was_on_disk

@@ -56,7 +56,7 @@ class Machine:
         return module
 
     def _run(self, cases, lanes):
-        library = jit.load(self.module(cases, lanes), [f"kernel{index}" for index in range(len(cases))])
+        library = jit.Library(self.module(cases, lanes), [f"kernel{index}" for index in range(len(cases))])
         return [self._call(library[f"kernel{index}"], *case[1:]) for index, case in enumerate(cases)]
 
     @staticmethod

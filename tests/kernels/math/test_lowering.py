@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from kernels.backends.native.llvm import jit
+from kernels.backends.native.llvm import codegen
 from kernels.backends.native.llvm.target import X86_AVX512, X86_BASELINE, host
 from kernels.ir.primitives import ELEMENTWISE
 
@@ -36,7 +36,7 @@ def test_garbage_gives_the_same_bits_at_the_narrowest_and_widest_vectors(make_ma
 @pytest.mark.parametrize("dtype", [*map(np.dtype, ("i4", "u8", "f4", "f8", "c16"))], ids=str)
 def test_avx512_code_compiles(make_machine, dtype):
     module = make_machine(X86_AVX512, ()).module(list(garbage_cases(dtype, costly(dtype))), 16)
-    assert jit.machine_code(str(module), X86_AVX512)
+    assert codegen.machine_code(str(module), X86_AVX512)
 
 
 @on_x86
@@ -44,7 +44,7 @@ def test_avx512_code_compiles(make_machine, dtype):
 def test_sse2_code_does_not_call_libm_for_instructions_that_it_lacks(make_machine, dtype):
     ops = [*costly(dtype), "floor", "ceil", "trunc", "rint"]
     module = make_machine(X86_BASELINE, ()).module(list(garbage_cases(dtype, ops)), 2)
-    symbols = re.findall(rb"(?:fma|floor|ceil|trunc|rint)f?\0", jit.machine_code(str(module), X86_BASELINE))
+    symbols = re.findall(rb"(?:fma|floor|ceil|trunc|rint)f?\0", codegen.machine_code(str(module), X86_BASELINE))
     assert not symbols
 
 

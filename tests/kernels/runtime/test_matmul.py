@@ -50,7 +50,7 @@ def prepared(a, b, out, constant="", target=None):
     fn.ret(matmul(fn, out.dtype, *sizes, *operands, matrix(out)).to(I64))
     module.define(fn, "product", exported=True)
     if (key := (str(module), module.target)) not in compiled:
-        compiled[key] = jit.load(module, ["product"])
+        compiled[key] = jit.Library(module, ["product"])
     call = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(compiled[key]["product"])
     return lambda: call((ctypes.c_int64 * len(words))(*words))
 

@@ -27,7 +27,7 @@ def library():
     memory.give_back(fn, *fn.params)
     fn.ret()
     module.define(fn, "give_back", exported=True)
-    return jit.load(module, ["borrow", "give_back"])
+    return jit.Library(module, ["borrow", "give_back"])
 
 
 def borrow(nbytes):

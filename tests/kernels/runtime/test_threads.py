@@ -44,7 +44,7 @@ def library():
         parallel(driver, driver.symbol("kernel"), table, chunks)
     driver.ret(threads(driver))
     module.define(driver, "driver", exported=True)
-    return jit.load(module, ["driver"])
+    return jit.Library(module, ["driver"])
 
 
 def run(chunks, *, nap=0, repeats=1):

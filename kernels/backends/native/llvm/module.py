@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from kernels.backends.native.llvm.target import Target
 from kernels.backends.native.llvm.values import I64, PTR, Type, Value, literal
@@ -11,11 +13,20 @@ from kernels.backends.native.llvm.values import I64, PTR, Type, Value, literal
 _METADATA = """!0 = !{!"branch_weights", i32 1, i32 2000}
 !1 = distinct !{!1, !{!"llvm.loop.align", i32 64}}"""
 
+_PART_BYTES, _MOST_PARTS = 16_000, 16  # A part takes some 30 ms to compile, of which 2 ms are overhead.
+
+
+class Import(NamedTuple):
+    """A function of another `jit.Library`, which may not have been compiled yet."""
+
+    library: Any
+    name: str
+
 
 class Module:
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.imports: dict[str, int] = {}  # Addresses stay out of the text, so that equal text can share code.
+        self.imports: dict[str, int | Import] = {}  # Addresses stay out of the text, so equal text can share code.
         self._declarations: dict[str, str] = {}
         self._definitions: dict[str, str] = {}
         self._shared: dict[str, str] = {}
@@ -36,17 +47,36 @@ class Module:
         head = f"define {linkage}{fn.result or 'void'} @{name}({', '.join(map(str, fn.params))})"
         self._definitions[name] = f"{head} nounwind {attributes} {width} {{\n{fn.body()}\n}}"
 
-    def share(self, fn: Function) -> str:
-        """Defines an internal function unless an identical one exists, and returns its name."""
-        key = f"{fn.result} {[param.type for param in fn.params]} {fn.body()}"
+    def share(self, fn: Function, attributes: str = "noinline") -> str:
+        """Defines a function unless an identical one exists, and returns its name."""
+        key = f"{attributes} {fn.result} {[param.type for param in fn.params]} {fn.body()}"
         if key not in self._shared:
-            self._shared[key] = f"shared{len(self._shared)}"
-            self.define(fn, self._shared[key], attributes="noinline")
+            name = self._shared[key] = f"shared{len(self._shared)}"
+            self.define(fn, name, exported=True, attributes=attributes)
+            self.declare(name, f"declare {fn.result or 'void'} @{name}({', '.join(str(p.type) for p in fn.params)})")
         return self._shared[key]
 
+    def parts(self) -> list[str]:
+        """Texts that can be compiled apart, and are then linked together. Only shared functions leave the first."""
+        shared = dict.fromkeys(self._shared.values())
+        groups = [[name for name in self._definitions if name not in shared]]
+        room = max(_PART_BYTES, sum(len(self._definitions[name]) for name in shared) // _MOST_PARTS)
+        size = sum(len(self._definitions[name]) for name in groups[0])
+        for name in shared:
+            if size > room:
+                groups.append([])
+                size = 0
+            groups[-1].append(name)
+            size += len(self._definitions[name])
+        return [self._text(names) for names in groups]
+
+    def _text(self, names: list[str]) -> str:
+        body = "\n".join(self._definitions[name] for name in names)
+        external = set(re.findall(r"@([\w.]+)", body)).difference(names)
+        return "\n".join([*(self._declarations[name] for name in sorted(external)), body, _METADATA])
+
     def __str__(self) -> str:
-        external = (text for name, text in self._declarations.items() if name not in self._definitions)
-        return "\n".join([*external, *self._definitions.values(), _METADATA])
+        return self._text(list(self._definitions))
 
 
 class Variable:
@@ -106,7 +136,7 @@ class Function:
         items = ", ".join(f"{element} {literal(element, number)}" for number in numbers)
         return Value(self, element.vector(len(numbers)), f"<{items}>")
 
-    def symbol(self, name: str, address: int | None = None) -> Value:
+    def symbol(self, name: str, address: int | Import | None = None) -> Value:
         """The address of a function or global of this module, or of an import that lies at `address`."""
         if address is not None:
             self.module.imports[name] = address
@@ -130,15 +160,15 @@ class Function:
         self._prologue.append(f"store {type_} zeroinitializer, {variable.address}")
         return variable
 
-    def call(self, result: Type, callee: str | Value, *args: Value, address: int | None = None) -> Value:
+    def call(self, result: Type, callee: str | Value, *args: Value, address: int | Import | None = None) -> Value:
         """Calls a pointer, or a name: an intrinsic, a function of this module or of libc, or an import at `address`."""
         return self.emit(result, self._call(str(result), callee, args, address))
 
-    def run(self, callee: str | Value, *args: Value, address: int | None = None) -> None:
+    def run(self, callee: str | Value, *args: Value, address: int | Import | None = None) -> None:
         """Calls a function that returns nothing."""
         self.statement(self._call("void", callee, args, address))
 
-    def _call(self, result: str, callee: str | Value, args: Sequence[Value], address: int | None) -> str:
+    def _call(self, result: str, callee: str | Value, args: Sequence[Value], address: int | Import | None) -> str:
         if isinstance(callee, str):
             self.module.declare(callee, f"declare {result} @{callee}({', '.join(str(arg.type) for arg in args)})")
             if address is not None:

@@ -4,7 +4,7 @@ import mmap
 import sys
 
 from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Module
+from kernels.backends.native.llvm.module import Function, Import, Module
 from kernels.backends.native.llvm.target import host
 from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U64, Value
 from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
@@ -32,12 +32,12 @@ _IDLE, _CLOCK, _PAGE_OFFSET = Field(0), Field(8), Field(16)
 
 def borrow(fn: Function, nbytes: Value) -> Value:
     """A block aligned to 64 bytes, or null if it cannot be had."""
-    return fn.call(PTR, "sot_borrow", nbytes, address=_library()["sot_borrow"])
+    return fn.call(PTR, "sot_borrow", nbytes, address=Import(_library(), "sot_borrow"))
 
 
 def give_back(fn: Function, pointer: Value) -> None:
     """Takes a borrowed block, or null."""
-    fn.run("sot_give_back", pointer, address=_library()["sot_give_back"])
+    fn.run("sot_give_back", pointer, address=Import(_library(), "sot_give_back"))
 
 
 @permanent
@@ -47,7 +47,7 @@ def _library() -> jit.Library:
     module.define_global("totals", "internal global [3 x i64] zeroinitializer, align 32")
     for define in _define_trim, _define_allocate, _define_borrow, _define_give_back:
         define(module)
-    return jit.load(module, ["sot_borrow", "sot_give_back"])
+    return jit.Library(module, ["sot_borrow", "sot_give_back"])
 
 
 def _pop(fn: Function, free_list: Value, block: Value) -> None:

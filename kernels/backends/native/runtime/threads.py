@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable
 
 from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Module
+from kernels.backends.native.llvm.module import Function, Import, Module
 from kernels.backends.native.llvm.target import host
 from kernels.backends.native.llvm.values import I32, I64, PTR, Value
 from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
@@ -49,7 +49,7 @@ def parallel(fn: Function, kernel: Value, args: Value, chunks: Value) -> None:
 
     Among the threads inside one call `worker` is unique and less than `threads`, but not always less than `chunks`.
     """
-    fn.run("sot_parallel", kernel, args, chunks, address=_library()["sot_parallel"])
+    fn.run("sot_parallel", kernel, args, chunks, address=Import(_library(), "sot_parallel"))
 
 
 @permanent
@@ -64,9 +64,11 @@ def _library() -> jit.Library:
     for define in _define_wake, _define_drain, _define_work, _define_start, _define_parallel, _define_fork_hooks:
         define(module)
     hooks = "before", "after_in_parent", "after_in_child"
-    library = jit.load(module, ["sot_parallel", *hooks])
-    os.register_at_fork(**{name: ctypes.PYFUNCTYPE(None)(library[name]) for name in hooks})
-    return library
+
+    def register(library: jit.Library) -> None:
+        os.register_at_fork(**{name: ctypes.PYFUNCTYPE(None)(library[name]) for name in hooks})
+
+    return jit.Library(module, ["sot_parallel", *hooks], register)
 
 
 def _slot(fn: Function, index: Value | int) -> Value:

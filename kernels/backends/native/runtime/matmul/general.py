@@ -5,7 +5,7 @@ columns follow the thread count, but always fall between tiles.
 """
 
 from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Module
+from kernels.backends.native.llvm.module import Function, Import, Module
 from kernels.backends.native.llvm.target import Target
 from kernels.backends.native.llvm.values import BOOL, I64, PTR, Type, Value
 from kernels.backends.native.runtime import memory
@@ -33,20 +33,20 @@ def multiply(fn: Function, product: Product, tables: Tables | None, epilogue: Ep
         product = product._replace(a=Matrix(tables.columns, 0, 8))
     job = jobs.describe(fn, product)
     if tables:
-        strip = fn.symbol(f"sot_indirect_{element.mangled}", _indirect_library(element, target)["strip"])
+        strip = fn.symbol(f"sot_indirect_{element.mangled}", Import(_indirect_library(element, target), "strip"))
         for field, value in zip(jobs.INDIRECT, (strip, tables.base, tables.rows)):
             field.set(job, value)
     if epilogue:
         jobs.EPILOGUE.set(job, epilogue.function)
         jobs.EPILOGUE_ARGUMENTS.set(job, epilogue.arguments)
-    return fn.call(BOOL, f"sot_matmul_{element.mangled}", job, address=_library(element, target)["multiply"])
+    return fn.call(BOOL, f"sot_matmul_{element.mangled}", job, address=Import(_library(element, target), "multiply"))
 
 
 @permanent
 def _indirect_library(element: Type, target: Target) -> jit.Library:
     module = Module(target)
     define_indirect_strip(module, Tiling.of(element, target))
-    return jit.load(module, ["strip"])
+    return jit.Library(module, ["strip"])
 
 
 @permanent
@@ -62,7 +62,7 @@ def _library(element: Type, target: Target) -> jit.Library:
         _define_multiply,
     ):
         define(module, tiling)
-    return jit.load(module, ["multiply"])
+    return jit.Library(module, ["multiply"])
 
 
 def _define_multiply(module: Module, tiling: Tiling) -> None:
