@@ -1,26 +1,37 @@
 """Runs random array programs through sot, and compares all that they do with plain NumPy.
 
-python tools/fuzz_arrays.py --first 0 --count 500
+    python tools/fuzz_arrays.py --first 0 --count 500
+
+A program is "captured" if CPython runs no line of it on a warm call, and "partly captured" if it runs some.
 """
 
 import contextlib
 import functools
+import os
+import resource
 import sys
 
 import numpy as np
-from fuzzing import array_loops, campaign
+from fuzzing import array_arguments, array_loops, array_memory, array_oracle, array_programs, campaign
+
+MOST_BYTES = 1 << 30  # A random outer product may ask for any amount.
 
 
 def generate(seed, options):
     with contextlib.suppress(array_loops.TooLong):
-        return array_loops.random_case(seed, options.lines)
+        case = (array_programs if seed % options.loops else array_loops).random_case(seed, options.lines)
+        return case if array_oracle.is_affordable(case) else None
 
 
 if __name__ == "__main__":
     parser = campaign.command_line(__doc__)
-    parser.add_argument("--lines", type=int, default=12, help="the most in a program")
+    parser.add_argument("--lines", type=int, default=9, help="about the most in a program")
+    parser.add_argument("--loops", type=int, default=10, help="one program in this many is all loops and branches")
     parser.add_argument("--backend", default="native", choices=["native", "numpy"])
     options = parser.parse_args()
+    os.environ.setdefault("SOT_NUM_THREADS", "3")
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     np.seterr(all="ignore")
-    judge = functools.partial(array_loops.judge, backend=options.backend)
-    sys.exit(campaign.run(generate, judge, options, campaign.Case(array_loops.HEAD + "    return (a * b).sum()", (0,))))
+    array_memory.guard_temporaries()
+    simplest = campaign.Case(array_programs.HEAD + "    return (a + b).sum()", (array_arguments.Call(0, 0, 0),))
+    sys.exit(campaign.run(generate, functools.partial(array_oracle.judge, backend=options.backend), options, simplest))

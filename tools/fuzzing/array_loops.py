@@ -1,21 +1,18 @@
-"""Random programs of loops and branches over small whole numbers, whose sums are exact in any order."""
+"""Random programs of loops and branches, with the indexing and the Python numbers that loops use."""
 
 import ast
-import contextlib
-import gc
 import itertools
-import math
 import random
 import re
 import sys
-import tracemalloc
 import types
+from typing import NamedTuple
 
 import numpy as np
 
-import sot
-
-from .campaign import Case, Verdict, capture_verdict, failure
+from .array_memory import guarded
+from .array_oracle import FILENAME, define, line_of
+from .campaign import Case
 
 # In a template, <name> stands for one of that rule's choices. The choices before `None` end the recursion.
 RULES = {
@@ -131,32 +128,11 @@ RULES = {
     ],
     "error": ["IndexError", "(IndexError, ValueError)", "Exception", "ZeroDivisionError"],
 }
-HELPERS = """
-def clamp(x, most):
-    if x > most:
-        return most
-    return x
-
-def first_over(v, limit):
-    for at in range(len(v)):
-        if v[at] > limit:
-            return at
-    return -1
-
-def bump(v, at):
-    v[0] += 1
-    v[at] -= 2
-
-def step(old, new):
-    new[1:] = old[:-1] % 5 + 1
-    return new, old
-"""
 HEAD = """\
 def f(a, b, c, m, q, k, n, x, box, log):
     i, j, s, t, u, acc, fuel = 0, 1, 0.0, x, b[1:], [1.0], 0
 """
 RESULTS = ["a", "b", "c", "m", "q", "u", "i", "j", "s", "t", "acc"]
-FILENAME = "<fuzz>"
 MOST_LINES = 8000  # For one call.
 
 
@@ -201,7 +177,7 @@ def random_case(seed, longest):
     """Most statements that would raise on the first call are removed, so that the rest get to run."""
     rng = random.Random(seed)
     family = rng.randrange(10**6) * 100
-    calls = tuple(family + rng.randrange(100) for _ in range(rng.choice([1, 2, 3, 4])))
+    calls = tuple(Call(family + rng.randrange(100)) for _ in range(rng.choice([1, 2, 3, 4])))
     results = ", ".join(name for name in RESULTS if rng.random() < 0.5)
     blocks = (random_block(rng, 0, False) for _ in itertools.count())
     lines = [*next(block for block in blocks if longest // 3 <= len(block) <= longest), f"return [{results}]"]
@@ -224,7 +200,14 @@ class _Without(ast.NodeTransformer):
         return ast.Pass() if isinstance(node, ast.stmt) and node.lineno == self.line else self.generic_visit(node)
 
 
-def arguments(seed):
+class Call(NamedTuple):
+    seed: int
+
+    def arguments(self):
+        return _arguments(self.seed)
+
+
+def _arguments(seed):
     """Seeds that differ only in their last two digits share dtypes and layouts, but not sizes and values."""
     family, rng = random.Random(seed // 100), np.random.default_rng(seed)
     sizes = family.choice([[3, 4, 5], [6, 18, 21], [17, 20, 35], [19], [0, 1, 2, 18], [40, 70]])
@@ -234,11 +217,11 @@ def arguments(seed):
     )
 
     def array(rank):
-        """A window on a larger array, whose margins would show a stray write."""
         dtype, step, transposed = family.choice(dtypes), family.choice([1] * 6 + [2, -1, 5]), family.random() < 0.2
-        memory = rng.integers(-3, 7, size**rank * abs(step) + 16).astype(dtype)
+        memory = guarded(size**rank * abs(step), dtype, at_end=family.random() < 0.7)
+        memory[:] = rng.integers(-3, 7, memory.size)
         memory += rng.integers(-2, 3, memory.size) * 1j if dtype == "c16" else 0
-        window = memory[8:-8][::step].reshape((size,) * rank)
+        window = memory[::step].reshape((size,) * rank)
         return window.T if transposed else window
 
     a, b, c, v, m, q = (array(rank) for rank in (1, 1, 1, 1, 2, 2))
@@ -251,53 +234,11 @@ def arguments(seed):
     return [a, b, c, m, q, k, int(rng.integers(size + 1)), x, types.SimpleNamespace(x=1.0, v=v), []]
 
 
-def define(source):
-    names = {"np": np, "math": math, "breakgraph": sot.psdb.breakgraph}
-    exec(compile(HELPERS, "<helpers>", "exec"), names)
-    exec(compile(source, FILENAME, "exec"), names)
-    return names["f"]
-
-
-def line_of(error):
-    line, entry = None, error.__traceback__
-    while entry:
-        line, entry = entry.tb_lineno if entry.tb_frame.f_code.co_filename == FILENAME else line, entry.tb_next
-    return line
-
-
-class Inexact(BaseException):
-    pass
-
-
-def run_exactly(function, args):
-    """Raises Inexact if a variable leaves the range in which the order of a sum cannot matter."""
-
-    def watch(frame, event, arg):
-        if frame.f_code.co_filename != FILENAME:
-            return None
-        names = frame.f_locals
-        for value in (*names.values(), *vars(names["box"]).values(), *names["log"][-1:], *names.get("acc", [])[-1:]):
-            if isinstance(value, float | complex | np.inexact | np.ndarray) and (value := np.asarray(value)).size:
-                limit = 2**9 if value.dtype.char in "efF" else 2**20
-                if value.dtype.kind in "fc" and not (
-                    abs(value).max() < limit and (np.rint(value * 4) == value * 4).all()
-                ):
-                    raise Inexact
-        return watch
-
-    sys.settrace(watch)
-    try:
-        with contextlib.suppress(Exception):
-            function(*args)
-    finally:
-        sys.settrace(None)
-
-
 class TooLong(BaseException):
     pass
 
 
-def failing_line(source, seed):
+def failing_line(source, call):
     lines = iter(range(MOST_LINES))
 
     def count(frame, event, arg):
@@ -305,7 +246,7 @@ def failing_line(source, seed):
             raise TooLong
         return count if frame.f_code.co_filename == FILENAME else None
 
-    function, args = define(source), arguments(seed)
+    function, args = define(source), call.arguments()
     sys.settrace(count)
     try:
         function(*args)
@@ -314,65 +255,3 @@ def failing_line(source, seed):
     finally:
         sys.settrace(None)
     return None
-
-
-def observe(function, seed):
-    """All that the call leaves behind, as a flat list."""
-    args = arguments(seed)
-    try:
-        outcome = function(*args)
-    except sot.SotError:
-        raise
-    except Exception as error:
-        outcome = type(error).__name__, str(error), line_of(error)
-    facts, arrays = [], []
-
-    def note(path, value):
-        if isinstance(value, list | tuple):
-            facts.append((path, type(value), len(value)))
-            for index, item in enumerate(value):
-                note(f"{path}[{index}]", item)
-        elif isinstance(value, types.SimpleNamespace):
-            note(path, list(vars(value).values()))
-        elif isinstance(value, np.ndarray):
-            # A view that a native loop appends to a list is a new object each time, which is a documented limit.
-            is_exact = value.base is None or not path.startswith(("args[9]", "result")) or not args[9]
-            same = [at for at, other in enumerate(arrays) if other is value and is_exact]
-            shared = [at for at, other in enumerate(arrays) if np.may_share_memory(other, value)]
-            strides = [stride for stride, size in zip(value.strides, value.shape) if size > 1 and value.size]
-            facts.append((path, value.dtype, value.shape, strides, same, shared, value.tolist()))
-            arrays.extend([value][: 40 - len(arrays)])
-        else:
-            facts.append((path, type(value), value))
-
-    note("args", args)
-    note("result", outcome)
-    note("margins", [each.base for each in args[:5]])
-    return facts
-
-
-def judge(case, backend):
-    function = define(case.source)
-    translated = sot.symbolic_translate(function, backend=backend)
-    for seed in case.calls:
-        for ours, theirs in zip(observe(translated, seed), observe(function, seed)):
-            if ours != theirs and repr(ours) != repr(theirs):
-                try:
-                    run_exactly(function, arguments(seed))
-                except Inexact:
-                    return Verdict("inexact")
-                return failure("mismatch", f"arguments({seed}):\n  got  {ours!s:.300}\n  want {theirs!s:.300}")
-    if leaked := leaked_arrays(translated, case.calls[0]):
-        return failure("leak", f"{leaked} arrays outlive the call")
-    return capture_verdict(translated)
-
-
-def leaked_arrays(translated, seed):
-    translations = sot.stats(translated).translations
-    tracemalloc.start()
-    with contextlib.suppress(Exception):
-        translated(*arguments(seed))
-    gc.collect()
-    left = tracemalloc.take_snapshot().filter_traces([tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)])
-    tracemalloc.stop()
-    return len(left.traces) if sot.stats(translated).translations == translations else 0

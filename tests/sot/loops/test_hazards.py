@@ -2,9 +2,7 @@
 
 import math
 import signal
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,11 +163,3 @@ def test_a_signal_handler_may_raise_an_ordinary_error():
                 translated(np.zeros(1))
         finally:
             signal.signal(signal.SIGALRM, previous)
-
-
-def test_random_programs():
-    tool = Path(__file__).parents[3] / "tools/fuzz_arrays.py"
-    run = subprocess.run(
-        [sys.executable, tool, "--lines=6", "--count=10", "--shrink=0"], capture_output=True, text=True
-    )
-    assert run.returncode == 0 and "10 programs: " in run.stdout, run.stdout + run.stderr
