@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
 from kernels.arrays.symbolic import Array, Dim, Int, Scalar, Symbolic, as_int, as_size, as_sizes, require
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported, current, element, to_size
-from kernels.ir.graph import BOOL, FLOAT, INT, Operand
+from kernels.ir.graph import BOOL, FLOAT, INT, PYTHON_TYPES, Operand
 from kernels.ir.layout import kept_order
 from kernels.ir.primitives import is_supported
 from kernels.ir.sizes import Shape
 from kernels.ir.views import DType, View
 
 _SPELLED_OUT = 16  # Smaller constant arrays are stored element by element, so that their values fold.
-_PYTHON_TYPES = {"f": float, "c": complex}
 
 
 def as_dtype(dtype: Any) -> DType:
@@ -29,7 +29,7 @@ def as_dtype(dtype: Any) -> DType:
 def weak_type(value: Any) -> type | None:
     """The type of a Python int, float or complex, which takes its precision from the other operand."""
     if isinstance(value, Scalar):
-        return _PYTHON_TYPES.get(value.dtype.kind) if value.python else None
+        return PYTHON_TYPES[value.dtype.kind] if value.python and value.dtype != BOOL else None
     return int if isinstance(value, Dim) else type(value) if type(value) in (int, float, complex) else None
 
 
@@ -125,6 +125,13 @@ def operand(value: Any, dtype: DType, shape: Shape) -> Operand:
     return scalar if scalar.dtype == dtype else builder.scalar("cast", dtype, scalar)
 
 
+def cast(value: Any, dtype: DType) -> Any:
+    """An array or a scalar in this dtype: the same object if it has it already. A Python number must fit."""
+    if isinstance(value, Array):
+        return asarray(value, dtype)
+    return Scalar(operand(value, dtype, ()))  # type: ignore[arg-type]
+
+
 def _require_fits(value: Dim | Scalar, dtype: DType) -> None:
     limits = np.iinfo(dtype)
     if isinstance(value, Scalar) and value.dtype.kind == "f":
@@ -156,6 +163,11 @@ def assignable(value: Any, dtype: DType, shape: Shape) -> Operand:
     return operand(value, dtype, shape)
 
 
+def as_element(value: Any, dtype: DType) -> Scalar:
+    """The right-hand side of an assignment to one element."""
+    return Scalar(assignable(value, dtype, ()))  # type: ignore[arg-type]
+
+
 def assign(target: Array, value: Any) -> None:
     """`target[...] = value`."""
     current().store(writeable(target), assignable(value, target.dtype, target.memory.shape))
@@ -165,45 +177,6 @@ def writeable(array: Any) -> View:
     if not isinstance(array, Array) or not array.writeable:
         raise Unsupported("the target of the write is read-only, or overlaps itself")
     return array.memory
-
-
-def broadcast_shapes(*shapes: tuple[Int, ...]) -> tuple[Int, ...]:
-    """A size that only the running code knows is required to match, never to be 1."""
-    rank = max(map(len, shapes), default=0)
-    result: list[Int] = [1] * rank
-    for shape in shapes:
-        for axis, size in enumerate(shape, rank - len(shape)):
-            other = result[axis]
-            if as_size(size) == as_size(other) or _is_one(size, other):
-                continue
-            if not _is_one(other, size):
-                require(size == other)
-                size = other if isinstance(other, int) or sizes.example(as_size(size)) is None else size
-            result[axis] = size
-    return tuple(result)
-
-
-def _is_one(size: Int, other: Int) -> bool:
-    if isinstance(size, int):
-        return size == 1
-    return as_size(other) != 1 and sizes.example(size.size) is not None and bool(size == 1)
-
-
-def stretched(array: Array, shape: Shape) -> Array:
-    """The array broadcast to a shape that `broadcast_shapes` has accepted for it."""
-    view = array.memory
-    if view.shape == shape:
-        return array
-    own = tuple(
-        1 if have != want and sizes.example(have) == 1 else have for have, want in zip(view.shape[::-1], shape[::-1])
-    )
-    return array.viewed(view._replace(shape=own[::-1]).broadcast(shape))
-
-
-def require_shape(shape: tuple[Int, ...], wanted: tuple[Int, ...]) -> None:
-    require(len(shape) == len(wanted))
-    for have, want in zip(shape, wanted):
-        require(have == want)
 
 
 def as_index(value: Any) -> Int:
@@ -224,9 +197,15 @@ def as_count(value: Any) -> Int:
     count = as_index(value)
     require(count >= 0)
     require(count <= sizes.LARGEST_SIZE)
-    if isinstance(count, Dim) and sizes.example(count.size) is not None:
-        return next((special for special in (0, 1) if count == special), count)
+    if sizes.example(as_size(count)) is not None:
+        return special_count(count)
     return as_int(current().narrowed(as_size(count), 0, sizes.LARGEST_SIZE))
+
+
+def special_count(count: Int) -> Int:
+    """0 and 1 broadcast and lay out unlike other sizes, so they become constants where the inputs decide."""
+    is_known = isinstance(count, Dim) and sizes.example(count.size) is not None
+    return next((special for special in (0, 1) if is_known and count == special), count)
 
 
 def as_shape(shape: Any) -> tuple[Int, ...]:

@@ -1,12 +1,15 @@
-"""Applies an elementwise primitive, with broadcasting and NumPy's choice of memory order."""
+"""The primitives that compute each element on its own, with broadcasting and NumPy's choice of memory order."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from kernels.arrays.convert import asarray, broadcast_shapes, numeric, operand, stretched, weak_type
-from kernels.arrays.symbolic import Array, Scalar, as_sizes
+import numpy as np
+
+from kernels.arrays.broadcasting import broadcast_shapes, stretched
+from kernels.arrays.convert import asarray, numeric, operand, weak_type
+from kernels.arrays.symbolic import Array, Int, Scalar, as_size, as_sizes
 from kernels.ir.builder import current
-from kernels.ir.graph import Operand
+from kernels.ir.graph import INT, Operand
 from kernels.ir.layout import iteration_order
 from kernels.ir.views import DType
 
@@ -26,3 +29,18 @@ def elementwise(op: str, values: Sequence[Any], dtypes: Sequence[DType], result:
         return Scalar(current().scalar(op, result, *operands))
     order = iteration_order([stretched(array, shape).memory for array in arrays], len(shape))
     return Array(current().buffer(op, result, shape, operands, order))
+
+
+def iota(count: Int) -> Array:
+    """`arange(count)` for a count that is known not to be negative."""
+    return Array(current().buffer("iota", INT, (as_size(count),)))
+
+
+def parts(z: Any) -> tuple[Any, Any]:
+    """The real and imaginary parts of complex values. Unlike the views `.real` and `.imag`, they fuse."""
+    real = np.finfo(z.dtype).dtype
+    return elementwise("real", [z], [z.dtype], real), elementwise("imag", [z], [z.dtype], real)
+
+
+def from_parts(real: Any, imag: Any) -> Any:
+    return elementwise("complex", [real, imag], [real.dtype] * 2, np.result_type(real.dtype, 1j))

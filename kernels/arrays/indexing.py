@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
 from kernels.arrays.convert import (
+    as_element,
     as_index,
     asarray,
     assign,
     assignable,
-    broadcast_shapes,
     copy,
-    require_shape,
-    stretched,
+    special_count,
     weak_type,
     writeable,
 )
+from kernels.arrays.hazards import require_apart, require_c_order, require_copyable
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, as_sizes, larger, require, smaller
 from kernels.ir import sizes
@@ -35,6 +36,7 @@ class Selection:
     offsets: View | None = None
     order: tuple[int, ...] = ()  # How NumPy lays out the copy that advanced indexing makes.
     distinct: bool = False  # Whether no element can be selected twice.
+    indices: tuple[Array, ...] = ()  # The index arrays with the selection's axes, if each entry picks one element.
 
 
 @implements(method="__getitem__")
@@ -53,23 +55,27 @@ def get(array: Array, index: Any) -> Array | Scalar:
 
 @implements(method="__setitem__")
 def put(array: Array, index: Any, value: Any) -> None:
-    writeable(array)
     items = _items(index)
+    require_apart(writeable(array), *items)
     value = value if weak_type(value) or isinstance(value, list | tuple | Scalar | np.generic) else asarray(value)
     is_scalar = not isinstance(value, list | tuple) and not getattr(value, "ndim", 0)
     mask = items[0] if len(items) == 1 and isinstance(items[0], Array) and items[0].dtype == BOOL else None
     if mask is not None and is_scalar:
         require_shape(mask.shape, array.shape[: mask.ndim])
-        filler = Scalar(assignable(value, array.dtype, ()))  # type: ignore[arg-type]
+        filler = as_element(value, array.dtype)
         assign(array, np.where(mask[(..., *[None] * (array.ndim - mask.ndim))], filler, array))
         return
     if mask is not None and mask.ndim == array.ndim:
         require(asarray(value).ndim <= 1)
+        require_apart(array.memory, value)
     found = select(array, items)
     require(bool(found.view.shape) or is_scalar)
-    current().store(
-        found.view, assignable(value, array.dtype, found.view.shape), found.offsets, distinct=found.distinct
-    )
+    stored = assignable(value, array.dtype, found.view.shape)
+    if found.offsets is None:
+        require_copyable(found.view, value)
+    elif found.indices and not found.distinct and not is_scalar:
+        require_c_order(found.indices, found.view.shape, asarray(value))
+    current().store(found.view, stored, found.offsets, distinct=found.distinct)
 
 
 def _items(index: Any) -> list[Any]:
@@ -126,16 +132,15 @@ def select(array: Array, index: Any) -> Selection:
     if not advanced:
         return Selection(rest)
     adjacent = places[-1][0] - places[0][0] == len(places) - 1
-    # A mask's positions are distinct, unless they are broadcast against another index array.
     arrays = [item for item in items if isinstance(item, Array)]
-    return _advanced(rest, offsets, places[0][1] if adjacent else 0, len(arrays) == 1 and arrays[0].dtype == BOOL)
+    return _advanced(rest, arrays, offsets, places[0][1] if adjacent else 0)
 
 
 def _axes_used(item: Any) -> int:
     return 0 if item is None or item is ... else item.ndim if isinstance(item, Array) and item.dtype == BOOL else 1
 
 
-def _advanced(rest: View, parts: list[Array], place: int, distinct: bool) -> Selection:
+def _advanced(rest: View, arrays: list[Array], parts: list[Array], place: int) -> Selection:
     """Puts the index arrays' axes at `place` among the others."""
     indexed = as_sizes(broadcast_shapes(*(part.shape for part in parts)))
     total = stretched(sum(parts[1:], parts[0]), indexed).memory
@@ -144,7 +149,12 @@ def _advanced(rest: View, parts: list[Array], place: int, distinct: bool) -> Sel
     offsets = total._replace(shape=shape, steps=(*[STILL] * place, *total.steps, *[STILL] * (len(rest.shape) - place)))
     outer = range(len(indexed)) if rest.shape else kept_order(total)
     inner = [axis + len(indexed) * (axis >= place) for axis in kept_order(rest)]
-    return Selection(view, offsets, (*(place + axis for axis in outer), *inner), distinct)
+    # A mask's positions are distinct, unless they are broadcast against another index array.
+    distinct = len(arrays) == 1 and arrays[0].dtype == BOOL
+    after = (..., *[None] * (len(rest.shape) - place))
+    given = [each for each in arrays if each.dtype != BOOL] if rest.size == 1 else []
+    order = (*(place + axis for axis in outer), *inner)
+    return Selection(view, offsets, order, distinct, tuple(each[after] for each in given))
 
 
 def _offsets(item: Array, axes: View) -> list[Any]:
@@ -218,9 +228,7 @@ def _slice(item: slice, size: Int) -> tuple[Int, Int, Int]:
     first = end(item.start, least if forwards else most)
     last = end(item.stop, most if forwards else least)
     span, stride = (last - first, step) if forwards else (first - last, -step)
-    count = (larger(span, 0) + stride - 1) // stride
-    if isinstance(count, Dim) and sizes.example(count.size) is not None:
-        count = next((special for special in (0, 1) if count == special), count)
+    count = special_count((larger(span, 0) + stride - 1) // stride)
     return (0, 0, 1) if as_size(count) == 0 else (first, count, step)
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_index, numeric
-from kernels.arrays.elementwise import elementwise
-from kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, require
+from kernels.arrays.convert import as_index, cast, numeric
+from kernels.arrays.elementwise import elementwise, from_parts, parts
+from kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, require, unwrapped
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported, current, to_size
-from kernels.ir.graph import BOOL, COMPLEX, FLOAT, INT
+from kernels.ir.graph import BOOL, COMPLEX, FLOAT, INT, PYTHON_TYPES
 
 _EXACT_IN_FLOAT = 2**53
 _LONGEST_POWER = 8
@@ -27,7 +27,7 @@ FUNCTIONS: dict[object, Callable[..., Any]] = {}
 def python_type(value: Any) -> type | None:
     """The type of a Python number, symbolic or not."""
     if isinstance(value, Scalar):
-        return {"b": bool, "f": float, "c": complex}[value.dtype.kind] if value.python else None
+        return PYTHON_TYPES[value.dtype.kind] if value.python else None
     return int if isinstance(value, Dim) else type(value) if type(value) in (bool, int, float, complex) else None
 
 
@@ -37,13 +37,12 @@ def as_python(value: Any) -> Any:
         return value
     if value.dtype.kind in "iu":
         return as_index(value)
-    dtype = {"b": BOOL, "f": FLOAT, "c": COMPLEX}[value.dtype.kind]
+    dtype = np.dtype(PYTHON_TYPES[value.dtype.kind])
     return Scalar(_as(value, dtype).operand, python=True)
 
 
 def _as(value: Any, dtype: np.dtype[Any]) -> Any:
-    value = numeric(value)
-    return value if isinstance(value, Scalar) and value.dtype == dtype else elementwise("cast", [value], [dtype], dtype)
+    return cast(unwrapped(numeric(value)), dtype)
 
 
 def _real(value: Any) -> Any:
@@ -129,8 +128,8 @@ def _integers(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
 
 def _complex(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     if op is operator.mul:  # NumPy's product is fused, and Python's is not.
-        (p, q), (r, s) = _parts(a), _parts(b)
-        result = elementwise("complex", [p * r - q * s, p * s + q * r], [FLOAT, FLOAT], COMPLEX)
+        (p, q), (r, s) = parts(a), parts(b)
+        result = from_parts(p * r - q * s, p * s + q * r)
     elif op is operator.pow and isinstance(b.operand, np.generic) and b.operand == 2:
         result = _complex(operator.mul, a, a)
     elif op in (operator.add, operator.sub, operator.truediv, operator.eq, operator.ne):
@@ -140,10 +139,6 @@ def _complex(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     if op in (operator.mul, operator.pow, operator.truediv):
         require(np.isfinite(result))  # Versions of Python differ on the rest.
     return result
-
-
-def _parts(value: Any) -> tuple[Any, Any]:
-    return elementwise("real", [value], [COMPLEX], FLOAT), elementwise("imag", [value], [COMPLEX], FLOAT)
 
 
 def _finite(result: Any, argument: Any) -> Any:
@@ -209,7 +204,7 @@ def _logarithm(value: Any, base: Any = None) -> Any:
 def _to_complex(real: Any, imag: Any = 0.0) -> Any:
     if numeric(real).dtype.kind == "c" and type(imag) is float and not imag and not numeric(real).ndim:
         return as_python(_as(real, COMPLEX))
-    return as_python(elementwise("complex", [_real(real), _real(imag)], [FLOAT, FLOAT], COMPLEX))
+    return as_python(from_parts(_real(real), _real(imag)))
 
 
 _SAME_NAMES = (

@@ -172,10 +172,6 @@ class Scalar(Numeric):
 
     def __getattr__(self, name: str) -> Any:
         """As in NumPy, the ndarray's member is applied to a 0-d copy, and a 0-d result becomes a scalar."""
-
-        def unwrapped(result: Any) -> Any:
-            return result[()] if isinstance(result, Array) and not result.ndim else result
-
         if name not in METHODS and name not in ATTRIBUTES:
             raise AttributeError(f"{name} of a NumPy scalar is not supported")
         member = getattr(FUNCTIONS[np.asarray](self), name)
@@ -339,3 +335,8 @@ def _mixed(ufunc: np.ufunc, a: Any, b: Any) -> Any:
     result = ufunc(a, b)
     python = all(type(each) in (int, float, complex, Dim) or getattr(each, "python", False) for each in (a, b))
     return Scalar(result.operand, python=True) if python else result
+
+
+def unwrapped(result: Any) -> Any:
+    """A 0-d array as a scalar."""
+    return result[()] if isinstance(result, Array) and not result.ndim else result

@@ -4,20 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
 from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import (
-    as_dtype,
-    assign,
-    broadcast_shapes,
-    numeric,
-    require_shape,
-    stretched,
-    weak_type,
-    writeable,
-)
+from kernels.arrays.convert import as_dtype, assign, cast, numeric, weak_type, writeable
 from kernels.arrays.elementwise import elementwise
 from kernels.arrays.registry import FUNCTIONS, implements, named
-from kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require
+from kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require, unwrapped
 from kernels.ir.builder import Unsupported
 from kernels.ir.layout import iteration_order
 from kernels.ir.primitives import ELEMENTWISE
@@ -71,18 +63,11 @@ def _exactly_comparable(value: Any, other: Any) -> Any:
 
 def _compute(ufunc: np.ufunc, inputs: list[Any], loop: list[DType]) -> Any:
     primitive = ELEMENTWISE.get(ufunc.__name__)
-    if lowering := FUNCTIONS.get(ufunc) or (None if primitive else named(ufunc)):
-        return lowering(*(_cast(value, dtype) for value, dtype in zip(inputs, loop)))
-    if primitive and primitive.reference is ufunc and loop[ufunc.nin - 1].kind in primitive.kinds:
+    lowering = FUNCTIONS.get(ufunc) or (None if primitive else named(ufunc))
+    if not lowering and primitive and primitive.reference is ufunc and loop[ufunc.nin - 1].kind in primitive.kinds:
         return elementwise(ufunc.__name__, inputs, loop[:-1], loop[-1])
-    return in_numpy(ufunc, [_cast(value, dtype) for value, dtype in zip(inputs, loop)], loop[ufunc.nin :])
-
-
-def _cast(value: Any, dtype: DType) -> Array | Scalar:
-    if isinstance(value, Array) and value.ndim:
-        cast: Array = value.astype(dtype, copy=False)
-        return cast
-    return elementwise("cast", [value], [dtype], dtype)
+    inputs = [cast(unwrapped(value), dtype) for value, dtype in zip(inputs, loop)]
+    return lowering(*inputs) if lowering else in_numpy(ufunc, inputs, loop[ufunc.nin :])
 
 
 def in_numpy(ufunc: np.ufunc, inputs: list[Array | Scalar], dtypes: list[DType]) -> Any:

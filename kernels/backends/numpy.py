@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from kernels.ir import sizes
-from kernels.ir.graph import DECLINED, MISS, Box, Branch, Exit, Graph, Jump, Node, Operand
+from kernels.ir.graph import DECLINED, MISS, PYTHON_TYPES, Box, Branch, Exit, Graph, Jump, Node, Operand
 from kernels.ir.primitives import ELEMENTWISE, apply, is_supported
 from kernels.ir.sizes import Size
 from kernels.ir.views import View
 from kernels.passes.aliasing import written_inputs
 
 NDArray = np.ndarray[Any, Any]
-_PYTHON_TYPES = {"b": bool, "i": int, "f": float, "c": complex}
 
 
 class _Failed(Exception):
@@ -102,7 +101,7 @@ class _Run:
                 and (value.dtype, value.ndim) == (node.dtype, len(node.shape))
             )
         if node.kind == "scalar" and python:
-            return type(value) is _PYTHON_TYPES[node.dtype.kind] and (
+            return type(value) is PYTHON_TYPES[node.dtype.kind] and (
                 type(value) is not int or -(2**63) <= value < 2**63
             )
         return node.kind == "object" or type(value) is node.dtype.type

@@ -14,6 +14,7 @@ from kernels.ir.sizes import INT64, Polynomial, Shape, atoms
 from kernels.ir.views import DType, View
 
 BOOL, INT, FLOAT, COMPLEX, OBJECT = map(np.dtype, (np.bool_, np.int64, np.float64, np.complex128, np.object_))
+PYTHON_TYPES = {"b": bool, "i": int, "f": float, "c": complex}  # By dtype kind, for scalars that are Python numbers.
 
 Kind: TypeAlias = Literal["scalar", "buffer", "object", "effect"]
 Location: TypeAlias = tuple[str, int]

@@ -676,6 +676,7 @@ WRITES = [
     ),
     refused(lambda a, i: np.add.at(a, i, 0.1), V, positions(0, 5, 30), dtypes="f8 f4 i8"),
     refused(lambda a, i: np.add.at(a, i, 1), V, positions(19, 30, 3)),
+    refused(lambda a, i: np.logical_and.at(a, i, 7), V, positions(0, 5, 30)),
 ]
 
 EINSUM = [

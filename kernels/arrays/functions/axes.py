@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axes, as_axis, asarray, broadcast_shapes, fixed, stretched
+from kernels.arrays.broadcasting import broadcast_shapes, stretched
+from kernels.arrays.convert import as_axes, as_axis, asarray, fixed
 from kernels.arrays.functions.views import transpose
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, as_sizes, require

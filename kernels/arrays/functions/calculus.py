@@ -1,17 +1,15 @@
-"""Differences and running totals along an axis."""
+"""Finite differences and quadrature along an axis."""
 
 from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis, as_dtype, asarray, fixed, numeric, weak_type
+from kernels.arrays.convert import as_axis, asarray, cast, fixed, numeric, weak_type
 from kernels.arrays.functions.axes import along, expand_dims, listed_axes
 from kernels.arrays.functions.creation import empty_like
 from kernels.arrays.functions.joining import concatenate
-from kernels.arrays.functions.results import cast, into
 from kernels.arrays.functions.statistics import inexact
 from kernels.arrays.functions.views import broadcast_to, reshape
-from kernels.arrays.reduce import scan
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Scalar, require
 
@@ -71,22 +69,3 @@ def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
         x = asarray(x)
         dx = expand_dims(diff(x), tuple(range(1, y.ndim - position))) if x.ndim == 1 else diff(x, axis=axis)
     return (dx * np.add(*_neighbours(y, position)) / 2.0).sum(axis)
-
-
-@implements(np.ufunc.accumulate)
-def accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
-    array = asarray(array)
-    signature = (None if dtype is None else np.dtype(dtype), None, None)
-    loop = ufunc.resolve_dtypes((None, array.dtype, None), signature=signature, casting="unsafe", reduction=True)[0]
-    require(ufunc in (np.add, np.multiply) or (ufunc in (np.maximum, np.minimum) and loop.kind != "c"))
-    return into(out, scan(ufunc.__name__, array, as_axis(axis, array.ndim), as_dtype(loop)))
-
-
-def _register_running(function: Any, ufunc: np.ufunc) -> None:
-    @implements(function, method=function.__name__)
-    def _(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
-        return accumulate(ufunc, reshape(a, -1) if axis is None else a, 0 if axis is None else axis, dtype, out)
-
-
-_register_running(np.cumsum, np.add)
-_register_running(np.cumprod, np.multiply)

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import asarray, numeric, result_type, weak_type
-from kernels.arrays.functions.results import cast, unwrapped
+from kernels.arrays.convert import asarray, cast, numeric, result_type, weak_type
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Scalar, require
+from kernels.arrays.symbolic import Scalar, require, unwrapped
 
 
 @implements(np.isclose)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.convert import as_axes, as_count, as_dtype, as_index, asarray, assign, copy, has_symbols, numeric
-from kernels.arrays.functions.creation import axis_order, iota, zeros
-from kernels.arrays.functions.results import into, laid_out
+from kernels.arrays.elementwise import iota
+from kernels.arrays.functions.creation import zeros
+from kernels.arrays.functions.results import axis_order, into, laid_out
 from kernels.arrays.functions.views import reshape
 from kernels.arrays.indexing import nonzero
 from kernels.arrays.registry import implements

@@ -6,14 +6,13 @@ import numpy as np
 
 from kernels.arrays.convert import as_dtype, asarray
 from kernels.arrays.functions.axes import expand_dims
-from kernels.arrays.functions.creation import is_dense
 from kernels.arrays.functions.diagonals import diagonal_view
 from kernels.arrays.functions.products import grouped
-from kernels.arrays.functions.results import into, laid_out, unwrapped
+from kernels.arrays.functions.results import into, is_dense, laid_out
 from kernels.arrays.functions.views import reshape, transpose
 from kernels.arrays.reduce import reduce
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_size, require
+from kernels.arrays.symbolic import Array, as_size, require, unwrapped
 from kernels.ir.layout import kept_order
 from kernels.ir.sizes import estimate
 

@@ -5,25 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from kernels.arrays.broadcasting import stretched
 from kernels.arrays.convert import (
     as_count,
     as_dtype,
     as_index,
     as_shape,
     asarray,
+    cast,
     copy,
     has_symbols,
     numeric,
     result_type,
-    stretched,
     weak_type,
 )
+from kernels.arrays.elementwise import iota
 from kernels.arrays.functions.axes import expand_dims
-from kernels.arrays.functions.creation import iota
-from kernels.arrays.functions.results import cast, unwrapped
 from kernels.arrays.functions.views import reshape
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_size, as_sizes, larger, require
+from kernels.arrays.symbolic import Array, as_size, as_sizes, larger, require, unwrapped
 from kernels.ir import sizes
 from kernels.ir.graph import FLOAT, INT
 from kernels.ir.views import DType

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis, as_dtype, as_index, asarray, assign, require_shape, result_type, weak_type
+from kernels.arrays.broadcasting import require_shape
+from kernels.arrays.convert import as_axis, as_dtype, as_index, asarray, assign, result_type, weak_type
 from kernels.arrays.functions.axes import along, at_least, expand_dims, moveaxis
-from kernels.arrays.functions.creation import array, axis_order
-from kernels.arrays.functions.results import into
+from kernels.arrays.functions.conversions import array
+from kernels.arrays.functions.results import axis_order, into
 from kernels.arrays.functions.splitting import items
 from kernels.arrays.functions.views import reshape, transpose
 from kernels.arrays.registry import implements

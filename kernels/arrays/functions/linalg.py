@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from kernels.arrays.broadcasting import broadcast_shapes, stretched
 from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import asarray, assign, broadcast_shapes, stretched
+from kernels.arrays.convert import asarray, assign
+from kernels.arrays.elementwise import iota
 from kernels.arrays.functions import linalg_small
-from kernels.arrays.functions.creation import empty_like, iota
+from kernels.arrays.functions.creation import empty_like
 from kernels.arrays.probing import probed
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Int, as_sizes, require, smaller

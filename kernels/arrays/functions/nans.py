@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import asarray
+from kernels.arrays.convert import asarray, cast
 from kernels.arrays.functions.pointwise import squared_modulus
-from kernels.arrays.functions.results import cast, into
+from kernels.arrays.functions.results import into
 from kernels.arrays.functions.statistics import inexact, mean, var
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, is_int, require

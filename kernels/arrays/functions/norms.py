@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axes, asarray
+from kernels.arrays.convert import as_axes, asarray, cast
 from kernels.arrays.functions.axes import squeeze
 from kernels.arrays.functions.pointwise import squared_modulus
-from kernels.arrays.functions.results import cast, unwrapped
 from kernels.arrays.functions.statistics import inexact
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, require
+from kernels.arrays.symbolic import Array, require, unwrapped
 
 
 @implements(np.linalg.norm)

@@ -6,7 +6,7 @@ import numpy as np
 
 from kernels.arrays.convert import as_count, asarray, assign, copy, numeric
 from kernels.arrays.functions.axes import along, flip
-from kernels.arrays.functions.creation import axis_order
+from kernels.arrays.functions.results import axis_order
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Int, Scalar, as_size, as_sizes, require
 from kernels.ir.builder import current

@@ -4,25 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_dtype, asarray, copy, fixed, numeric, result_type, weak_type
-from kernels.arrays.elementwise import elementwise
-from kernels.arrays.functions.creation import axis_order, is_dense
-from kernels.arrays.functions.results import cast, into, laid_out, unwrapped
+from kernels.arrays.convert import as_dtype, asarray, cast, copy, fixed, numeric, result_type, weak_type
+from kernels.arrays.elementwise import elementwise, from_parts, parts
+from kernels.arrays.functions.results import axis_order, into, is_dense, laid_out
 from kernels.arrays.functions.splitting import items
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Scalar, require
+from kernels.arrays.symbolic import Array, Scalar, require, unwrapped
 
 _EXACT_POWERS = 22  # Of ten, in a double.
-
-
-def parts(z: Any) -> tuple[Any, Any]:
-    """The real and imaginary parts of complex values. Unlike the views `.real` and `.imag`, they fuse."""
-    real = np.finfo(z.dtype).dtype
-    return elementwise("real", [z], [z.dtype], real), elementwise("imag", [z], [z.dtype], real)
-
-
-def from_parts(real: Any, imag: Any) -> Any:
-    return elementwise("complex", [real, imag], [real.dtype] * 2, np.result_type(real.dtype, 1j))
 
 
 def squared_modulus(z: Any) -> Any:

@@ -5,23 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
 from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import (
-    as_axes,
-    asarray,
-    broadcast_shapes,
-    copy,
-    require_shape,
-    result_type,
-    stretched,
-)
+from kernels.arrays.convert import as_axes, asarray, cast, copy, result_type
 from kernels.arrays.functions.axes import expand_dims, moveaxis
 from kernels.arrays.functions.creation import empty
-from kernels.arrays.functions.results import cast, into, laid_out, unwrapped
+from kernels.arrays.functions.results import into, laid_out
 from kernels.arrays.functions.views import reshape, transpose
 from kernels.arrays.reduce import UNROLLED, reduce
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_int, as_size, as_sizes, require
+from kernels.arrays.symbolic import Array, as_int, as_size, as_sizes, require, unwrapped
 from kernels.ir.builder import current
 from kernels.ir.layout import iteration_order
 

@@ -11,20 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator, RandomState, mtrand
 
+from kernels.arrays.broadcasting import broadcast_shapes, require_shape
 from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import (
-    as_axis,
-    as_count,
-    as_dtype,
-    as_shape,
-    asarray,
-    assign,
-    broadcast_shapes,
-    numeric,
-    require_shape,
-    writeable,
-)
-from kernels.arrays.functions.creation import is_dense
+from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, assign, numeric, writeable
+from kernels.arrays.functions.results import is_dense
 from kernels.arrays.probing import require_plain
 from kernels.arrays.registry import Implementation, implements
 from kernels.arrays.symbolic import Array, Handle, Int, require

@@ -1,27 +1,29 @@
-"""Reductions by one primitive."""
+"""Reductions and scans by one primitive."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import (
-    as_axes,
-    as_axis,
-    as_dtype,
-    asarray,
-    assignable,
-    broadcast_shapes,
-    numeric,
-    require_shape,
-)
+from kernels.arrays.broadcasting import broadcast_shapes, require_shape
+from kernels.arrays.convert import as_axes, as_axis, as_dtype, as_element, asarray, numeric
 from kernels.arrays.functions.results import into
 from kernels.arrays.functions.views import reshape
-from kernels.arrays.reduce import reduce
+from kernels.arrays.reduce import reduce, scan
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Scalar, require
+from kernels.arrays.symbolic import Array, require
 from kernels.ir.builder import Unsupported
 from kernels.ir.graph import BOOL
 from kernels.ir.primitives import ELEMENTWISE, REDUCTIONS
+from kernels.ir.views import DType
+
+
+def _loop_dtype(ufunc: np.ufunc, array: Array, dtype: Any, supported: Sequence[str]) -> DType:
+    signature = (None if dtype is None else np.dtype(dtype), None, None)
+    loop = ufunc.resolve_dtypes((None, array.dtype, None), signature=signature, casting="unsafe", reduction=True)[0]
+    if ufunc.__name__ not in supported or loop.kind not in ELEMENTWISE[ufunc.__name__].kinds:
+        raise Unsupported(f"{ufunc.__name__} along an axis of {loop} is not supported")
+    return as_dtype(loop)
 
 
 @implements(np.ufunc.reduce)
@@ -36,15 +38,11 @@ def reduce_ufunc(
     where: Any = True,
 ) -> Any:
     array, op = asarray(array), ufunc.__name__
-    signature = (None if dtype is None else np.dtype(dtype), None, None)
-    loop = ufunc.resolve_dtypes((None, array.dtype, None), signature=signature, casting="unsafe", reduction=True)
-    if op not in REDUCTIONS or loop[0].kind not in ELEMENTWISE[op].kinds:
-        raise Unsupported(f"{op}.reduce of {loop[0]} is not supported")
-    dtype = as_dtype(loop[0])
+    dtype = _loop_dtype(ufunc, array, dtype, REDUCTIONS)
     axis = None if not array.ndim and type(axis) is int and axis in (0, -1) else axis
     if initial is not ...:
         require(numeric(initial).ndim == 0)
-        initial = Scalar(assignable(initial, dtype, ()))  # type: ignore[arg-type]
+        initial = as_element(initial, dtype)
     if where is not True:
         where, neutral = numeric(where), initial if ufunc.identity is None else dtype.type(ufunc.identity)
         require(where.dtype == BOOL and neutral is not ...)
@@ -90,3 +88,22 @@ def _register_search(function: Any) -> None:
 
 _register_search(np.argmax)
 _register_search(np.argmin)
+
+
+@implements(np.ufunc.accumulate)
+def accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
+    array = asarray(array)
+    dtype = _loop_dtype(ufunc, array, dtype, ("add", "multiply", "maximum", "minimum"))
+    return into(out, scan(ufunc.__name__, array, as_axis(axis, array.ndim), dtype))
+
+
+def _register_running(function: Any, ufunc: np.ufunc) -> None:
+    @implements(function, method=function.__name__)
+    def _(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        return accumulate(ufunc, reshape(a, -1) if axis is None else a, 0 if axis is None else axis, dtype, out)
+
+
+_register_running(np.cumsum, np.add)
+
+
+_register_running(np.cumprod, np.multiply)

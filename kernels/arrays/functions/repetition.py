@@ -6,8 +6,9 @@ import numpy as np
 
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_axis, as_count, as_index, as_shape, asarray, assign, has_symbols, numeric
+from kernels.arrays.elementwise import iota
 from kernels.arrays.functions.axes import expand_dims
-from kernels.arrays.functions.creation import empty, iota
+from kernels.arrays.functions.creation import empty
 from kernels.arrays.functions.results import laid_out
 from kernels.arrays.functions.views import reshape
 from kernels.arrays.registry import implements

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from kernels.arrays.convert import assign, copy, require_shape, writeable
-from kernels.arrays.symbolic import Array, require
+from kernels.arrays.broadcasting import require_shape
+from kernels.arrays.convert import assign, copy, writeable
+from kernels.arrays.symbolic import Array, as_int, require
+from kernels.ir.layout import kept_order
 from kernels.ir.views import dense_strides
 
 
@@ -31,11 +31,22 @@ def into(out: Any, result: Any) -> Any:
     return out
 
 
-def unwrapped(result: Any) -> Any:
-    """A 0-d array as a scalar."""
-    return result[()] if isinstance(result, Array) and not result.ndim else result
+def axis_order(order: Any, rank: int, like: Array | None = None) -> Sequence[int]:
+    """The axes, outermost first, that an `order` argument asks for."""
+    if like is not None and order in ("K", None) and like.ndim == rank:
+        return kept_order(like.memory)
+    if like is not None and order == "A":
+        order = "F" if not is_dense(like, "C") and is_dense(like, "F") else "C"
+    require(order in ("C", "F", None) or (order == "K" and like is not None))
+    return range(rank)[::-1] if order == "F" else range(rank)
 
 
-def cast(value: Any, dtype: np.dtype[Any]) -> Any:
-    """An array or a scalar in this dtype. It is the same object if it has it already."""
-    return value if value.dtype == dtype else value.astype(dtype)
+def is_dense(array: Array, order: str) -> bool:
+    """Whether it is contiguous in C's or Fortran's order."""
+    view = array.memory
+    wanted = dense_strides(view.shape, view.dtype.itemsize, axis_order(order, array.ndim))
+    # The last test is for a size that only the running code knows, since the stride does not matter if that is 1.
+    return 0 in view.shape or all(
+        size == 1 or as_int(have) == as_int(want) or as_int(size) == 1
+        for size, have, want in zip(view.shape, view.strides, wanted)
+    )

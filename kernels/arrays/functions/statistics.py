@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axes, as_dtype, as_index, asarray, require_shape
+from kernels.arrays.broadcasting import require_shape
+from kernels.arrays.convert import as_axes, as_dtype, as_index, asarray, cast
 from kernels.arrays.functions.axes import at_least, expand_dims, listed_axes, squeeze
 from kernels.arrays.functions.joining import concatenate
 from kernels.arrays.functions.pointwise import clip, squared_modulus
-from kernels.arrays.functions.results import cast, into
+from kernels.arrays.functions.results import into
 from kernels.arrays.functions.views import transpose
 from kernels.arrays.reduce import reduce
 from kernels.arrays.registry import implements

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis, as_shape, asarray, numeric, require_shape
+from kernels.arrays.broadcasting import require_shape
+from kernels.arrays.convert import as_axis, as_shape, asarray, cast, numeric
+from kernels.arrays.elementwise import iota
 from kernels.arrays.functions.axes import along, expand_dims
-from kernels.arrays.functions.creation import iota
-from kernels.arrays.functions.results import cast, into, laid_out, unwrapped
+from kernels.arrays.functions.results import into, laid_out
 from kernels.arrays.functions.views import reshape
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, require
+from kernels.arrays.symbolic import Array, require, unwrapped
 from kernels.ir.graph import BOOL, INT
 
 

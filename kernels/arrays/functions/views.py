@@ -5,19 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import (
-    as_axes,
-    as_count,
-    as_dtype,
-    as_index,
-    as_shape,
-    asarray,
-    broadcast_shapes,
-    copy,
-    require_shape,
-    stretched,
-)
-from kernels.arrays.functions.creation import is_dense, zeros_like
+from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
+from kernels.arrays.convert import as_axes, as_count, as_dtype, as_index, as_shape, asarray, copy
+from kernels.arrays.functions.creation import zeros_like
+from kernels.arrays.functions.results import is_dense
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
 from kernels.ir import sizes

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_axis, as_count, as_shape, asarray, has_symbols
+from kernels.arrays.convert import as_axis, as_count, as_shape, asarray, cast, has_symbols
 from kernels.arrays.functions.axes import at_least
 from kernels.arrays.functions.padding import pad
-from kernels.arrays.functions.results import cast
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Scalar, as_sizes, require
 from kernels.ir.graph import FLOAT

@@ -4,21 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import (
-    asarray,
-    assign,
-    assignable,
-    numeric,
-    operand,
-    require_shape,
-    result_type,
-    weak_type,
-    writeable,
-)
-from kernels.arrays.functions.results import cast, unwrapped
+from kernels.arrays.broadcasting import require_shape
+from kernels.arrays.convert import asarray, assign, assignable, cast, numeric, result_type, weak_type, writeable
+from kernels.arrays.hazards import require_apart, require_copyable
 from kernels.arrays.indexing import select
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Scalar, require
+from kernels.arrays.symbolic import Array, require, unwrapped
 from kernels.ir.builder import current
 from kernels.ir.graph import BOOL
 from kernels.ir.primitives import ELEMENTWISE
@@ -38,11 +29,11 @@ def _copyto(dst: Array, src: Any, casting: Any = "same_kind", where: Any = True)
     dtype = writeable(dst).dtype
     if weak_type(src):
         require(result_type(dst, src) == dtype and casting in ("same_kind", "unsafe"))
-        source = Scalar(operand(src, dtype, ()))  # type: ignore[arg-type]
     else:
-        source = numeric(src)  # type: ignore[assignment]
-        require(np.can_cast(source.dtype, dtype, casting))
-    source = cast(source, dtype)
+        require(np.can_cast(numeric(src).dtype, dtype, casting))
+    require_copyable(dst.memory, src)
+    require_apart(dst.memory, where)
+    source = cast(src if weak_type(src) else numeric(src), dtype)
     if where is not True:
         where = numeric(where)
         require(where.dtype == BOOL and where.ndim <= dst.ndim)
@@ -67,13 +58,15 @@ def _at(ufunc: np.ufunc, a: Array, indices: Any, b: Any, /) -> None:
     loop = ufunc.resolve_dtypes((dtype, values.dtype, None))
     wraps = ufunc in _WRAPPING and {dtype.kind, loop[0].kind} <= {"i", "u"}
     # Rounding twice is harmless where both operands have the narrower precision.
-    exact = type(b) in (int, float) and dtype.kind == "f" and abs(b) < 2**24 and float(dtype.type(b)) == b
+    exact = (
+        type(b) in (int, float) and dtype.kind == loop[2].kind == "f" and abs(b) < 2**24 and float(dtype.type(b)) == b
+    )
     require(set(loop) == {dtype} or wraps or exact)
     found = select(a, (indices,) if isinstance(indices, list) else indices)
     require(values.ndim <= len(found.view.shape))
     values = b if weak_type(b) else cast(values, dtype)
     if found.offsets is None:
         target = a.viewed(found.view)
-        assign(target, ufunc(target, Scalar(operand(values, dtype, ())) if weak_type(b) else values))  # type: ignore[arg-type]
+        assign(target, ufunc(target, cast(values, dtype)))
     else:
         current().store(found.view, assignable(values, dtype, found.view.shape), found.offsets, ufunc.__name__)

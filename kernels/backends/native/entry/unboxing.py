@@ -6,10 +6,8 @@ from kernels.backends.native import numbers
 from kernels.backends.native.entry import capi
 from kernels.backends.native.entry.scope import Scope
 from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, U64, Value
-from kernels.ir.graph import Node
+from kernels.ir.graph import PYTHON_TYPES, Node
 from kernels.ir.sizes import atoms
-
-_PYTHON_TYPES = {"b": bool, "i": int, "f": float, "c": complex}
 
 
 def unbox(scope: Scope, node: Node, value: Value, python: bool, mismatch: str) -> None:
@@ -18,7 +16,7 @@ def unbox(scope: Scope, node: Node, value: Value, python: bool, mismatch: str) -
     if node.kind == "object":
         scope.objects[node] = value
         return
-    expected = np.ndarray if node.kind == "buffer" else _PYTHON_TYPES[node.dtype.kind] if python else node.dtype.type
+    expected = np.ndarray if node.kind == "buffer" else PYTHON_TYPES[node.dtype.kind] if python else node.dtype.type
     fn.jump_if((value + capi.OBJECT_TYPE).load(PTR).ne(scope.constant(expected)), mismatch, rare=True)
     if expected is np.ndarray:
         dtype = (value + capi.ARRAY_DTYPE).load(PTR)
