@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from kernels.backends.native.compiler import compile_plan
+from kernels.backends.native.entry.capi import check_layout
 from kernels.backends.numpy import Interpreter
 from kernels.ir.graph import Graph
 from kernels.ir.verifier import verify
+from kernels.passes.hoisting import hoist
 from kernels.passes.plan import plan
 from kernels.passes.products import rewrite_products
 from kernels.passes.profile import Profile
@@ -24,14 +27,11 @@ class Compiled(NamedTuple):
 def compile_graph(graph: Graph, backend: str, timed: bool = False) -> Compiled:
     simplify(graph)
     verify(graph)
-    if backend == "native":
-        from kernels.backends.native.compiler import compile_plan  # Loads LLVM.
-        from kernels.backends.native.entry.capi import check_layout
-
-        if check_layout():
-            rewrite_products(graph)
-            planned = plan(graph)
-            profile = Profile(planned) if timed else None
-            entry, was_on_disk = compile_plan(planned, profile=profile)
-            return Compiled(entry, planned.kernels, was_on_disk, profile)
+    if backend == "native" and check_layout():
+        hoist(graph)
+        rewrite_products(graph)
+        planned = plan(graph)
+        profile = Profile(planned) if timed else None
+        entry, was_on_disk = compile_plan(planned, profile=profile)
+        return Compiled(entry, planned.kernels, was_on_disk, profile)
     return Compiled(Interpreter(graph))

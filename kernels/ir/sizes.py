@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
@@ -84,11 +84,8 @@ def atom(node: Node) -> Polynomial:
     return Polynomial({(node,): 1})
 
 
-def atoms(sizes: Iterable[Size]) -> Iterator[Node]:
-    for size in sizes:
-        if type(size) is Polynomial:
-            for monomial in size.terms:
-                yield from monomial
+def atoms(sizes: Iterable[Size]) -> list[Node]:
+    return [node for size in sizes if type(size) is Polynomial for monomial in size.terms for node in monomial]
 
 
 def product(sizes: Iterable[Size]) -> Size:
@@ -118,6 +115,9 @@ def example(size: Size) -> int | None:
 
 def estimate(size: Size) -> int:
     """A likely value. It may steer a choice, but never proves anything."""
+
+    if type(size) is int:
+        return size
 
     def likely(node: Node) -> int:
         return min(max(_TYPICAL_SIZE, node.bounds[0]), node.bounds[1]) if node.example is None else node.example

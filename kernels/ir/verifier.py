@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from kernels.ir.flow import find_dominators
 from kernels.ir.graph import BOOL, Block, Branch, Graph, Jump, Node
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.views import View
@@ -13,17 +14,18 @@ class InvalidGraph(Exception):
 
 def verify(graph: Graph) -> None:
     blocks = graph.blocks()
-    dominators = _dominators(blocks)
+    dominators = find_dominators(blocks)
     homes: dict[Node, int] = {}
 
     def require_defined(user: object, nodes: Iterable[Node], block: Block) -> None:
         for node in nodes:
-            _require(node in homes and dominators[block] >> homes[node] & 1, f"{user} uses {node} before it exists")
+            if node not in homes or not dominators[block] >> homes[node] & 1:
+                raise InvalidGraph(f"{user} uses {node} before it exists")
 
     for index, block in enumerate(blocks):
         homes.update(dict.fromkeys(block.params, index))
         for node in block.nodes:
-            require_defined(f"{node.op} {node}", node.reads(), block)
+            require_defined(node, node.reads(), block)
             _verify_types(node)
             homes[node] = index
         require_defined("a block's end", block.end.reads(), block)
@@ -38,31 +40,16 @@ def verify(graph: Graph) -> None:
 def _verify_types(node: Node) -> None:
     shapes = {arg.shape for arg in node.args if isinstance(arg, View)}
     if node.op in ELEMENTWISE:
-        _require(shapes <= ({node.shape} if node.kind == "buffer" else set()), f"{node} has operands of other shapes")
-        _require(node.args[-1].dtype.kind in ELEMENTWISE[node.op].kinds, f"no {node.op} of {node.args[-1].dtype}")
+        _require(shapes <= ({node.shape} if node.kind == "buffer" else set()), "an operand has another shape", node)
+        _require(node.args[-1].dtype.kind in ELEMENTWISE[node.op].kinds, "an operand has the wrong dtype", node)
     elif node.op == "store":
         target = node.args[0]
         _require(len(shapes) == 1 and target.dtype == node.args[1].dtype, "a store's two sides differ in type")
         _require(isinstance(target, View) and target.base.op != "constant", "a store needs a writeable view")
     elif node.op == "load":
-        _require(shapes == {()}, f"{node} loads more than one element")
+        _require(shapes == {()}, "it loads more than one element", node)
 
 
-def _dominators(blocks: list[Block]) -> dict[Block, int]:
-    """For each block, a bit set of the indices of those that dominate it."""
-    bits = {block: 1 << index for index, block in enumerate(blocks)}
-    dominators = dict.fromkeys(blocks, -1) | {blocks[0]: 1}
-    changed = True
-    while changed:
-        changed = False
-        for block in blocks:
-            for successor in block.successors:
-                narrowed = dominators[successor] & dominators[block] | bits[successor]
-                changed |= narrowed != dominators[successor]
-                dominators[successor] = narrowed
-    return dominators
-
-
-def _require(condition: object, problem: str) -> None:
+def _require(condition: object, problem: str, node: Node | None = None) -> None:
     if not condition:
-        raise InvalidGraph(problem)
+        raise InvalidGraph(f"{node.op} {node}: {problem}" if node else problem)

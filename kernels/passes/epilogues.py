@@ -7,6 +7,7 @@ from kernels.ir.sizes import estimate, product
 from kernels.ir.views import View
 from kernels.passes.aliasing import Aliases
 from kernels.passes.chunking import merge_axes
+from kernels.passes.products import is_symmetric
 from kernels.passes.statements import Kernel, Step
 
 # A smaller result stays in the cache anyway. A shallower or narrower product runs on one thread, or as special code.
@@ -34,7 +35,7 @@ def attach_epilogues(steps: list[Step], needed_later: set[Node], aliases: Aliase
 
 
 def _is_large_product(step: Step) -> bool:
-    if not isinstance(step, Node) or step.op != "matmul" or len(step.shape) != 2:
+    if not isinstance(step, Node) or step.op != "matmul" or len(step.shape) != 2 or is_symmetric(step):
         return False
     columns, depth = estimate(step.shape[1]), estimate(step.args[0].shape[1])
     return estimate(product(step.shape)) >= _LEAST_ITEMS and depth >= _LEAST_DEPTH and columns >= _LEAST_COLUMNS

@@ -1,6 +1,8 @@
 """Rewrites matrix products so that they move less memory."""
 
+import functools
 from collections import Counter
+from collections.abc import Callable
 
 from kernels.ir.graph import INT, Block, Call, Graph, Node, Store
 from kernels.ir.layout import kept_order
@@ -10,20 +12,32 @@ from kernels.passes.aliasing import written_by
 from kernels.passes.simplify import drop_dead_nodes
 
 _LEAST_COPY = 2**14  # Items. A smaller operand is copied sooner than its tables are made.
+_LEAST_SYMMETRIC = 48  # Rows, and depth. Below that, mirroring costs what it saves.
+
+
+def is_symmetric(matmul: Node) -> bool:
+    """Whether it is a matrix times its own transpose, and worth computing only half of."""
+    left, right, *tables = matmul.args
+    assert isinstance(left, View) and isinstance(right, View)
+    is_plain = not tables and len(left.shape) == 2 and min(map(estimate, left.shape)) >= _LEAST_SYMMETRIC
+    return is_plain and left.pick((1, 0)).same_elements(right)
 
 
 def rewrite_products(graph: Graph) -> None:
     blocks = graph.blocks()
-    if not any(node.op == "matmul" for block in blocks for node in block.nodes):
-        return
-    uses = Counter(read for block in blocks for user in (*block.nodes, block.end) for read in user.reads())
-    for block in blocks:
+    chosen = [block for block in blocks if any(node.op == "matmul" for node in block.nodes)]
+    uses = functools.cache(
+        lambda: Counter(read for block in blocks for user in (*block.nodes, block.end) for read in user.reads())
+    )
+    before = sum(len(block.nodes) for block in chosen)
+    for block in chosen:
         _join_sums(block, uses)
         _read_through_tables(block)
-    drop_dead_nodes(graph)
+    if sum(len(block.nodes) for block in chosen) > before:
+        drop_dead_nodes(graph)
 
 
-def _join_sums(block: Block, uses: Counter[Node]) -> None:
+def _join_sums(block: Block, uses: Callable[[], Counter[Node]]) -> None:
     """A sum of shallow products, such as a weight's gradient over the steps of a recurrence, is one deep product."""
     terms: dict[Node, list[Node]] = {}
     for node in block.nodes:
@@ -33,7 +47,7 @@ def _join_sums(block: Block, uses: Counter[Node]) -> None:
                 terms[node] = [node]
         elif node.op == "add" and node.kind == "buffer":
             parts = [arg.base for arg in node.args if isinstance(arg, View) and arg == View.of(arg.base)]
-            parts = [part for part in parts if part in terms and uses[part] == 1 and part.strides == node.strides]
+            parts = [part for part in parts if part in terms and uses()[part] == 1 and part.strides == node.strides]
             if len(parts) == 2 and len({terms[part][0].args[0].shape for part in parts}) == 1:
                 terms[node] = terms.pop(parts[0]) + terms.pop(parts[1])
     instead: dict[Node, list[Node]] = {}

@@ -148,3 +148,11 @@ class Kernel:
 
 
 Step: TypeAlias = Node | Statement | Kernel
+
+
+def step_work(step: Step) -> Size:
+    """In additions, roughly. Scalar steps count for nothing."""
+    if isinstance(step, Kernel):
+        return step.work + (step_work(step.product) if step.product else 0)
+    is_product = isinstance(step, Node) and step.op == "matmul"
+    return product(step.shape) * step.args[0].shape[-1] if is_product else 0  # type: ignore[union-attr]

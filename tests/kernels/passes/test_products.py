@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from kernels.backends.native.llvm.target import Target, host
 from kernels.passes.memory import Place
+from kernels.passes.products import is_symmetric
 
 RNG = np.random.default_rng(0)
 
@@ -88,13 +89,14 @@ def unfolded(x):
 @pytest.mark.parametrize("symbolic", [False, True])
 @pytest.mark.parametrize("target", TARGETS)
 def test_windows_are_read_where_they_lie(symbolic, target):
-    def both(x, w, g):
-        return unfolded(x) @ w, unfolded(x).T @ g
+    def both(x):
+        product = unfolded(x) @ unfolded(x[:1, :7, :12] + 1).T
+        return product, unfolded(x).T @ np.sign(product)
 
     x = numbers(9, 41, 31, 5)
-    traced = checked(both, x, numbers(45, 37), numbers(5220, 19), symbolic=symbolic, target=TARGETS[target])
-    assert [len(step.args) for step in steps(traced) if getattr(step, "op", "") == "matmul"] == [4, 4]
-    assert symbolic or largest_temporary(traced) < x.size
+    traced = checked(both, x, symbolic=symbolic, target=TARGETS[target])
+    assert [len(node.args) for block in traced.graph.blocks() for node in block.nodes if node.op == "matmul"] == [4, 4]
+    assert symbolic or largest_temporary(traced) < unfolded(x).size
 
 
 def test_windows_are_copied_if_their_source_changes():
@@ -125,3 +127,10 @@ def test_tiles_of_four_vectors():
     target = ManyRegisters(host().cpu, host().features)
     for n in 16, 27, 32, 50, 63, 125:
         checked(layer, numbers(2100, 70), numbers(70, n), numbers(n), target=target)
+
+
+@pytest.mark.parametrize("shape", [(70, 49), (3000, 131), (5000, 60), (300, 700)])
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_half_of_a_symmetric_product_is_computed(shape, symbolic):
+    traced = checked(lambda x: (x.T @ x * 2, x[:300] @ x[:300].T), numbers(*shape), symbolic=symbolic)
+    assert any(is_symmetric(step) for step in steps(traced) if getattr(step, "op", "") == "matmul")

@@ -3,22 +3,23 @@
 from kernels.backends.native import numbers
 from kernels.backends.native.entry import boxing, capi, steps, unboxing
 from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm.module import Module, Variable
+from kernels.backends.native.llvm.module import Function, Module, Variable
 from kernels.backends.native.llvm.values import I32, I64, PTR, Value
 from kernels.backends.native.loops.unrolled import emit_unrolled
 from kernels.backends.native.math import lower
 from kernels.backends.native.runtime.linking import UNOPTIMIZED
+from kernels.ir.flow import find_cycles
 from kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Interrupted, Jump, Node
 from kernels.ir.primitives import ELEMENTWISE
-from kernels.ir.sizes import Size, estimate, product
+from kernels.ir.sizes import Size, estimate
 from kernels.passes.plan import Plan
 from kernels.passes.profile import Profile
-from kernels.passes.statements import Kernel, Statement, Step
+from kernels.passes.statements import Kernel, Statement, Step, step_work
 
 ENTRY = "graph"
 _FUEL = 2**18  # Loop iterations, or about as much work in kernels, between two looks at signals and the GIL.
 _WORK_PER_FUEL = 16
-_WORK_PER_STEP = 20_000
+_WORK_PER_STEP = 5_000
 _REFUSALS = {MISS: (MISS.number,), DECLINED: (DECLINED.number,)}
 _FAILED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes a pending exception along.
 
@@ -27,14 +28,28 @@ def emit_entry(module: Module, plan: Plan, profile: Profile | None) -> list[obje
     """Defines the entry function, and returns the constants that it expects."""
     driver = _Driver(module, plan, profile)
     driver.emit()
-    module.define(driver.fn, ENTRY, exported=True, attributes="" if driver.fuel or _is_hot(plan) else UNOPTIMIZED)
+    module.define(driver.fn, ENTRY, exported=True, attributes="" if _is_hot(plan) else UNOPTIMIZED)
     return driver.scope.constants
 
 
 def _is_hot(plan: Plan) -> bool:
     """Whether the entry's own code takes enough of the time to be worth optimising."""
-    every = [step for block in plan.steps.values() for step in block]
-    return sum(estimate(step.work) for step in every if isinstance(step, Kernel)) < _WORK_PER_STEP * len(every)
+    blocks = list(plan.steps)
+    enough = _WORK_PER_STEP * sum(len(steps) for steps in plan.steps.values())
+    light = {block for block in blocks if sum(estimate(step_work(step)) for step in plan.steps[block]) < enough}
+    if len(light) == len(blocks):
+        return True
+    # What is left goes round in a loop that never meets heavy work.
+    while ends := {block for block in light if light.isdisjoint(block.successors)}:
+        light -= ends
+    return bool(light)
+
+
+def _carried(plan: Plan) -> set[Node]:
+    """The buffers that a loop makes and passes on."""
+    repeated = {block for loop in find_cycles(list(plan.steps)) for block in loop.body}
+    passed = {node for block in repeated if isinstance(block.end, Jump) for node in block.end.reads()}
+    return {node for block in repeated for node in block.nodes if node in passed}
 
 
 class _Driver:
@@ -44,6 +59,7 @@ class _Driver:
         self.labels = {block: fn.label() for block in plan.steps}
         self.failures: dict[Exit, str] = {MISS: fn.label(), DECLINED: fn.label()}
         self.local: set[Node] = set()  # What the current block both makes and releases.
+        self.carried = _carried(plan)
         self.params: dict[Node, list[Variable]] = {}
         self.result, self.done = fn.zeroed(PTR), fn.label()
         has_loops = any(getattr(step, "op", "") == "poll" for block in plan.steps.values() for step in block)
@@ -94,7 +110,9 @@ class _Driver:
         self.local = {node for dead in lifetimes.dead.values() for node in dead}
         for index, step in enumerate([*self.plan.steps[block], block.end]):
             for buffer in lifetimes.born[index]:
-                steps.allocate(scope, buffer, self.plan.places[buffer], buffer not in self.local)
+                steps.allocate(
+                    scope, buffer, self.plan.places[buffer], buffer not in self.local, buffer in self.carried
+                )
             if isinstance(step, Node | Statement | Kernel):
                 with steps.timing(scope, self.profile, step):
                     self._step(step)
@@ -140,7 +158,7 @@ class _Driver:
             self.scope.has_acted.set(1)
         if isinstance(step, Kernel):
             steps.run_kernel(self.scope, step)
-            self._burn(step.work)
+            self._burn(step_work(step))
         else:
             value = emit_unrolled(self.scope, step)
             if step.target is None:
@@ -160,7 +178,7 @@ class _Driver:
             self._unless(scope.integer(node.args[0]), node.attr.exit)
         elif node.op == "matmul":
             steps.run_matmul(scope, node, node)
-            self._burn(product(node.shape) * node.args[0].shape[-1])
+            self._burn(step_work(node))
         elif node.op == "nonzero":
             steps.run_nonzero(scope, node)
         elif node.op not in ("extent", "stride"):  # Those were read when their array was unboxed.
@@ -248,18 +266,17 @@ class _Driver:
 
     def _take_exception(self) -> Value:
         """A new reference to the pending exception, which is cleared, or to None."""
-        fn = self.fn
-        taken = fn.variable(self.scope.constant(None))
+        fn = Function(self.fn.module, PTR, [PTR])
         with fn.when(capi.call(fn, PTR, "PyErr_Occurred").eq(0)):
-            self.scope.new_reference(taken.get())
-        with fn.when(capi.call(fn, PTR, "PyErr_Occurred").ne(0)):
-            places = [fn.scratch(24) + 8 * index for index in range(3)]
-            capi.run(fn, "PyErr_Fetch", *places)
-            capi.run(fn, "PyErr_NormalizeException", *places)
-            taken.set(places[1].load(PTR))
-            for place in places[::2]:
-                capi.run(fn, "Py_DecRef", place.load(PTR))
-        return taken.get()
+            capi.run(fn, "Py_IncRef", fn.params[0])
+            fn.ret(fn.params[0])
+        places = [fn.scratch(24) + 8 * index for index in range(3)]
+        capi.run(fn, "PyErr_Fetch", *places)
+        capi.run(fn, "PyErr_NormalizeException", *places)
+        for place in places[::2]:
+            capi.run(fn, "Py_DecRef", place.load(PTR))
+        fn.ret(places[1].load(PTR))
+        return self.fn.call(PTR, fn.module.share(fn, UNOPTIMIZED), self.scope.constant(None))
 
     def _epilogue(self) -> None:
         scope, fn = self.scope, self.fn

@@ -42,6 +42,11 @@ class Slots:
             self._count = max(self._count, self._numbers[node] + 1)
         self._slot(node).store(pointer)
 
+    def reserve(self, count: int) -> Value:
+        """The address of so many slots in a row, which belong to no node."""
+        self._count += count
+        return self._array + 8 * (self._count - count)
+
     def drop(self, node: Node) -> None:
         self.clear(node)
         self._free.append(self._numbers.pop(node))

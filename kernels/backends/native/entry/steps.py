@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from kernels.backends.native import numbers
-from kernels.backends.native.entry import boxing, capi
+from kernels.backends.native.entry import boxing, capi, recycling
 from kernels.backends.native.entry.scope import Scope
 from kernels.backends.native.llvm.values import F64, I64, PTR
 from kernels.backends.native.loops.frame import ARGUMENT_BYTES, Address
@@ -14,9 +14,10 @@ from kernels.backends.native.runtime.matmul import Epilogue, Matrix, Tables, mat
 from kernels.backends.native.runtime.memory import borrow
 from kernels.backends.native.runtime.threads import now, parallel
 from kernels.ir.graph import Node
-from kernels.ir.sizes import LARGEST_SIZE, product
+from kernels.ir.sizes import LARGEST_SIZE, example, product
 from kernels.ir.views import View
 from kernels.passes.memory import Place
+from kernels.passes.products import is_symmetric
 from kernels.passes.profile import Profile
 from kernels.passes.statements import Kernel, Step
 
@@ -33,7 +34,7 @@ def timing(scope: Scope, profile: Profile | None, step: Step) -> Iterator[None]:
     (row + 8).store((row + 8).load(I64) + 1)
 
 
-def allocate(scope: Scope, buffer: Node, place: Place, outlives_block: bool) -> None:
+def allocate(scope: Scope, buffer: Node, place: Place, outlives_block: bool, is_carried: bool) -> None:
     fn = scope.fn
     nbytes = product(buffer.shape) * buffer.dtype.itemsize
     if place is Place.STACK:
@@ -43,7 +44,8 @@ def allocate(scope: Scope, buffer: Node, place: Place, outlives_block: bool) -> 
     if outlives_block:
         slots.clear(buffer)
     if place is Place.NUMPY:
-        array = scope.allocated(boxing.new_array(scope, buffer))
+        is_steady = is_carried and all(example(size) is not None for size in buffer.shape)
+        array = recycling.new_array(scope, buffer) if is_steady else scope.allocated(boxing.new_array(scope, buffer))
         slots.put(buffer, array)
         scope.bind_array(buffer, array)
         return
@@ -91,7 +93,7 @@ def run_matmul(scope: Scope, node: Node, home: Node, epilogue: Epilogue | None =
     sizes = tuple(batch), rows, columns, scope.amount(left.shape[-1])
     a, b, out = matrix(left), matrix(right), matrix(View.strided(home, node.dtype, node.shape, 0, node.strides))
     tables = Tables(a.pointer, *(scope.data[each.base] for each in offsets)) if offsets else None
-    done = matmul(scope.fn, node.dtype, *sizes, a, b, out, tables, epilogue)
+    done = matmul(scope.fn, node.dtype, *sizes, a, b, out, tables, epilogue, is_symmetric(node))
     scope.fn.jump_if(~done, scope.out_of_memory, rare=True)
 
 

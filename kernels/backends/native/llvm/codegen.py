@@ -6,11 +6,11 @@ import functools
 import hashlib
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import llvmlite
-import llvmlite.binding as llvm
-from llvmlite.binding import ffi
 
+from kernels.backends.native.llvm.binding import llvm
 from kernels.backends.native.llvm.target import Target, host
 from kernels.settings import thread_count
 
@@ -18,7 +18,7 @@ _PIPELINE = 1  # Part of the cache's key: raise it when `machine_code` would giv
 
 
 def cache_key(text: str, target: Target) -> str:
-    facts = _PIPELINE, llvmlite.__version__, llvm.get_default_triple(), target.cpu, sorted(target.features)
+    facts = _PIPELINE, llvmlite.__version__, llvm().get_default_triple(), target.cpu, sorted(target.features)
     return hashlib.sha256(f"{facts}{text}".encode()).hexdigest()
 
 
@@ -51,11 +51,11 @@ def compile_all(jobs: Sequence[tuple[str, Target]]) -> list[bytes]:
 def machine_code(text: str, target: Target, worker: int = 0) -> bytes:
     """An object file. Vectors are explicit in the text, so only the cheap clean-up passes run."""
     machine = _machine(target, worker)
-    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+    with llvm().create_context() as context, llvm().parse_assembly(text, context) as module:
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
-        with llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1)) as builder:
-            passes = llvm.create_new_module_pass_manager()
+        with llvm().create_pass_builder(machine, llvm().create_pipeline_tuning_options(speed_level=1)) as builder:
+            passes = llvm().create_new_module_pass_manager()
             passes.add_sroa_pass()
             passes.add_simplify_cfg_pass()
             passes.run(module, builder)
@@ -63,8 +63,9 @@ def machine_code(text: str, target: Target, worker: int = 0) -> bytes:
         return _emit(machine, module)
 
 
-def _emit(machine: llvm.TargetMachine, module: llvm.ModuleRef) -> bytes:
+def _emit(machine: Any, module: Any) -> bytes:
     """`machine.emit_object`, outside llvmlite's one lock: LLVM needs none between separate contexts and machines."""
+    ffi = llvm().ffi
     locked = ffi.lib.LLVMPY_TargetMachineEmitToMemory
     with ffi.OutputString() as error:
         if not (buffer := getattr(locked, "_cfn", locked)(machine, module, 1, error)):
@@ -76,8 +77,8 @@ def _emit(machine: llvm.TargetMachine, module: llvm.ModuleRef) -> bytes:
 
 
 @functools.cache
-def _machine(target: Target, worker: int) -> llvm.TargetMachine:
+def _machine(target: Target, worker: int) -> Any:
     features = ",".join(f"+{name}" for name in sorted(target.features))
     if target == host():
-        features = llvm.get_host_cpu_features().flatten()  # A virtual machine may withhold what its CPU model has.
-    return llvm.Target.from_default_triple().create_target_machine(target.cpu, features, 2, "pic", "small")
+        features = llvm().get_host_cpu_features().flatten()  # A virtual machine may withhold what its CPU model has.
+    return llvm().Target.from_default_triple().create_target_machine(target.cpu, features, 2, "pic", "small")

@@ -10,11 +10,9 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import llvmlite.binding as llvm
-
 from kernels.backends.native.llvm import cache, codegen
+from kernels.backends.native.llvm.binding import llvm
 from kernels.backends.native.llvm.module import Import, Module
-from kernels.backends.native.llvm.target import host
 
 # One thread at a time directs LLVM, and a child must not inherit it half-way through a change.
 LOCK = threading.RLock()
@@ -64,7 +62,7 @@ class Library:
             library._link([images[key] for key in library.keys])
 
     def _link(self, images: list[Any]) -> None:
-        builder = llvm.JITLibraryBuilder().add_current_process()
+        builder = llvm().JITLibraryBuilder().add_current_process()
         for image in images:
             builder.add_object_img(image)
         for name in self._exports:
@@ -82,6 +80,5 @@ def address_of(function: object) -> int:
 
 
 @functools.cache
-def _engine() -> llvm.LLJIT:
-    host()
-    return llvm.create_lljit_compiler(use_jit_link=True)
+def _engine() -> Any:
+    return llvm().create_lljit_compiler(use_jit_link=True)

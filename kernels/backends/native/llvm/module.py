@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ class Module:
         self._declarations: dict[str, str] = {}
         self._definitions: dict[str, str] = {}
         self._shared: dict[str, str] = {}
+        self.known: dict[Hashable, str] = {}  # Shared functions, by what their makers recognise them by.
 
     def __contains__(self, name: str) -> bool:
         return name in self._definitions
@@ -123,8 +124,9 @@ class Function:
 
     def emit(self, type_: Type, text: str) -> Value:
         self._count += 1
-        self._lines.append(f"%v{self._count} = {text}")
-        return Value(self, type_, f"%v{self._count}")
+        name = f"%v{self._count}"
+        self._lines.append(f"{name} = {text}")
+        return Value(self, type_, name)
 
     def const(self, type_: Type, number: float) -> Value:
         return Value(self, type_, literal(type_, number))

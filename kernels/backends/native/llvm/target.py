@@ -3,7 +3,7 @@
 import functools
 from dataclasses import dataclass
 
-import llvmlite.binding as llvm
+from kernels.backends.native.llvm.binding import llvm
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,8 @@ class Target:
 
 @functools.cache
 def host() -> Target:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    features = llvm.get_host_cpu_features()
-    return Target(llvm.get_host_cpu_name(), frozenset(name for name, present in features.items() if present))
+    features = llvm().get_host_cpu_features()
+    return Target(llvm().get_host_cpu_name(), frozenset(name for name, present in features.items() if present))
 
 
 X86_BASELINE = Target("x86-64", frozenset({"sse2"}))

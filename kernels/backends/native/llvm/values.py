@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import functools
 import struct
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -36,6 +38,7 @@ class Type(NamedTuple):
         element = "p0" if self.kind == "p" else f"f{self.bits}" if self.kind == "f" else f"i{self.bits}"
         return element if self.lanes == 1 else f"v{self.lanes}{element}"
 
+    @functools.cache  # noqa: B019
     def __str__(self) -> str:
         element = "ptr" if self.kind == "p" else _FLOATS[self.bits] if self.kind == "f" else f"i{self.bits}"
         return element if self.lanes == 1 else f"<{self.lanes} x {element}>"
@@ -50,8 +53,7 @@ F32, F64 = Type("f", 32), Type("f", 64)
 def literal(type_: Type, number: float) -> str:
     if type_.kind == "f":
         if type_.bits == 32:
-            with np.errstate(over="ignore"):
-                number = float(np.float32(number))
+            number = ctypes.c_float(number).value
         text = "0x" + struct.pack(">d", number).hex().upper()
     elif type_.kind == "p":
         text = "null"
@@ -98,7 +100,7 @@ class Value:
         if self.type.kind != "p":
             return self._binary(other, "add", floating="fadd")
         if not isinstance(other, Value):
-            return self + self.fn.const(I64, other) if other else self
+            return self.fn.emit(self.type, f"getelementptr i8, {self}, i64 {other}") if other else self
         lanes = max(self.type.lanes, other.type.lanes)
         return self.fn.emit(PTR.vector(lanes), f"getelementptr i8, {self}, {other}")
 

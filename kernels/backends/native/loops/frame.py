@@ -32,7 +32,7 @@ class Frame:
     def __init__(self, fn: Function, kernel: Kernel) -> None:
         self.fn = fn
         self.arguments: dict[Argument, Number] = {}
-        self._origins: dict[tuple[Node, Size], Value] = {}
+        self.origins: dict[tuple[Node, Size], Value] = {}
         self._declare(kernel.chunks)
         for statement in kernel.statements:
             for size in statement.shape:
@@ -59,18 +59,18 @@ class Frame:
             self._declare(stride)
         if is_index:
             self._declare(offset)
-        elif base not in kernel.registers and (base, offset) not in self._origins:
-            self._origins[base, offset] = self._origin(base, offset, base in kernel.partials)
+        elif base not in kernel.registers and (base, offset) not in self.origins:
+            self.origins[base, offset] = self._origin(base, offset, base in kernel.partials)
 
     def _origin(self, base: Node, offset: Size, is_partial: bool) -> Value:
-        for (other, known), pointer in self._origins.items():
+        for (other, known), pointer in self.origins.items():
             if other is base and isinstance(distance := offset - known, int):
                 return pointer + distance
         if base.op == "scratch":
             self._declare(offset)
-            if (base, 0) not in self._origins:
-                self._origins[base, 0] = self.fn.allocate(f"[{product(base.shape) * base.dtype.itemsize} x i8]", 64)
-            return self._origins[base, 0] + self.amount(offset)
+            if (base, 0) not in self.origins:
+                self.origins[base, 0] = self.fn.allocate(f"[{product(base.shape) * base.dtype.itemsize} x i8]", 64)
+            return self.origins[base, 0] + self.amount(offset)
         self._declare(Address(base, offset))
         start = self.arguments[Address(base, offset)]
         assert isinstance(start, Value)
@@ -95,4 +95,4 @@ class Frame:
         return sum(steps[1:], steps[0]) if steps else 0
 
     def address(self, view: View, indices: Sequence[Value | None]) -> Value:
-        return self._origins[view.base, view.offset] + self.distance(view, indices)
+        return self.origins[view.base, view.offset] + self.distance(view, indices)

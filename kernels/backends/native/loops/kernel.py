@@ -8,6 +8,7 @@ from kernels.backends.native.llvm.module import Function, Module
 from kernels.backends.native.llvm.values import I64, PTR, Value
 from kernels.backends.native.loops.accumulators import SUM_BLOCK, Accumulator, identity
 from kernels.backends.native.loops.body import Body
+from kernels.backends.native.loops.forms import form_of
 from kernels.backends.native.loops.frame import Argument, Frame
 from kernels.backends.native.loops.lanes import Amount, Lanes, Sweep, as_value
 from kernels.backends.native.math import lower
@@ -24,6 +25,15 @@ def emit_kernel(module: Module, kernel: Kernel) -> tuple[str, list[Argument]]:
     """The function's name, and what it expects in its block of arguments."""
     fn = Function(module, None, [PTR] + [I64] * (4 if kernel.product else 2))
     frame = Frame(fn, kernel)
+    form = form_of(kernel, frame)
+    if form not in module.known:
+        _emit_loops(frame, kernel)
+        module.known[form] = module.share(fn)
+    return module.known[form], list(frame.arguments)
+
+
+def _emit_loops(frame: Frame, kernel: Kernel) -> None:
+    fn = frame.fn
     outer = [frame.amount(size) for size in kernel.loops[0].shape[: kernel.rows]]
     nests = [_Nest(frame, kernel, loop) for loop in kernel.loops]
     if outer:
@@ -42,7 +52,6 @@ def emit_kernel(module: Module, kernel: Kernel) -> tuple[str, list[Argument]]:
     for nest in nests:
         nest.finish()
     fn.ret()
-    return module.share(fn), list(frame.arguments)
 
 
 def _share(frame: Frame, kernel: Kernel, count: Amount, grain: int) -> tuple[Amount, Amount]:

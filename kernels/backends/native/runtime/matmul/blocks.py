@@ -8,6 +8,7 @@ from kernels.backends.native.llvm.module import Function, Module
 from kernels.backends.native.llvm.values import I32, I64, PTR, U64, Value
 from kernels.backends.native.runtime.linking import UNOPTIMIZED
 from kernels.backends.native.runtime.matmul import jobs
+from kernels.backends.native.runtime.matmul.packing import column_address
 from kernels.backends.native.runtime.matmul.product import ceil_div
 from kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling
 
@@ -64,8 +65,19 @@ def define_block(module: Module, tiling: Tiling) -> None:
         run_epilogue(job, top, rows, left, columns)
         fn.ret()
 
+    is_upper = jobs.UPPER.get(job).ne(0)
+    rows = is_upper.select(rows.minimum(left + columns - top), rows)
+    with fn.when(rows <= 0):
+        fn.ret()
+
     with fn.loop(0, k, slice_depth) as start:
         depth = (k - start).minimum(slice_depth)
+
+        def strip_arguments(row: Value, count: Value, depth: Value = depth, start: Value = start) -> tuple[Value, ...]:
+            skipped = is_upper.select((top + row - left).maximum(0) & -tiling.columns, 0)
+            first_panel, target = column_address(tiling, panels, depth, skipped), out + (row * out_row + skipped * size)
+            return first_panel, target, out_row, count, columns - skipped, depth, start > 0
+
         fn.run("pack_b", panels, b + start * b_row, b_row, jobs.B_COLUMN.get(job), depth, columns)
         corner, is_last = a + start * a_column, start + depth >= k
         # In a transposed operand, each step of a strip would otherwise touch another cache line and page.
@@ -75,16 +87,16 @@ def define_block(module: Module, tiling: Tiling) -> None:
             fn.run("pack_a", strips, source, a_column, depth, count)
             with fn.loop(0, count, ROWS) as row:
                 operand = strips + row * depth * size, a_row, fn.const(I64, ROWS * size)
-                result = out + (first + row) * out_row, out_row, fn.const(I64, ROWS), columns
+                common = strip_arguments(first + row, fn.const(I64, ROWS))
                 # Each strip prefetches its share of the columns of the rows that are packed next.
                 ahead = source + (row * depth // PACKED_ROWS * a_column + PACKED_ROWS * size)
                 across = fn.const(I64, PACKED_ROWS * size // ROWS)
-                fn.run("strip", *operand, panels, *result, depth, start > 0, ahead, across, a_column)
+                fn.run("strip", *operand, *common, ahead, across, a_column)
             with fn.when(is_last):
                 run_epilogue(job, top + first, count, left, columns)
         with fn.loop(packed_rows, rows, ROWS) as row:
             source, count = corner + row * a_row, (rows - row).minimum(ROWS)
-            common = panels, out + row * out_row, out_row, count, columns, depth, start > 0
+            common = strip_arguments(row, count)
             with fn.when((indirect := jobs.INDIRECT_STRIP.get(job)).ne(0)):
                 fn.run(indirect, jobs.A_BASE.get(job), jobs.A_ROWS.get(job) + (top + row) * 8, source, *common)
             with fn.when(indirect.eq(0)):

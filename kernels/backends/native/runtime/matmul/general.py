@@ -12,6 +12,7 @@ from kernels.backends.native.runtime import memory
 from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
 from kernels.backends.native.runtime.matmul import jobs
 from kernels.backends.native.runtime.matmul.blocks import PACKED_ROWS, define_block, define_chunk, run_epilogue
+from kernels.backends.native.runtime.matmul.mirror import mirror
 from kernels.backends.native.runtime.matmul.packing import define_pack_a, define_pack_b, panel_bytes
 from kernels.backends.native.runtime.matmul.product import Epilogue, Matrix, Product, Tables, ceil_div
 from kernels.backends.native.runtime.matmul.strip import define_indirect_strip, define_strip
@@ -27,7 +28,9 @@ PARALLEL_WORK, CHUNK_WORK = 1 << 16, 1 << 14
 FEW_ITEMS, PART_DEPTH, MOST_PARTS = 128 * 128, 2048, 32
 
 
-def multiply(fn: Function, product: Product, tables: Tables | None, epilogue: Epilogue | None) -> Value:
+def multiply(
+    fn: Function, product: Product, tables: Tables | None, epilogue: Epilogue | None, is_symmetric: bool
+) -> Value:
     element, target = product.element, fn.module.target
     if tables:
         product = product._replace(a=Matrix(tables.columns, 0, 8))
@@ -39,7 +42,12 @@ def multiply(fn: Function, product: Product, tables: Tables | None, epilogue: Ep
     if epilogue:
         jobs.EPILOGUE.set(job, epilogue.function)
         jobs.EPILOGUE_ARGUMENTS.set(job, epilogue.arguments)
-    return fn.call(BOOL, f"sot_matmul_{element.mangled}", job, address=Import(_library(element, target), "multiply"))
+    if is_symmetric:
+        jobs.UPPER.set(job, 1)
+    done = fn.call(BOOL, f"sot_matmul_{element.mangled}", job, address=Import(_library(element, target), "multiply"))
+    if is_symmetric:
+        mirror(fn, element, job)
+    return done
 
 
 @permanent
@@ -92,7 +100,7 @@ def _define_multiply(module: Module, tiling: Tiling) -> None:
     succeeded = fn.const(BOOL, 1)
     for product in Product(element, (parts,), m, n, depth, *batched), Product(element, (), m, n, k % parts, *last):
         part = jobs.describe(fn, product)
-        for field in jobs.INDIRECT:
+        for field in *jobs.INDIRECT, jobs.UPPER:
             field.set(part, field.get(job))
         succeeded &= fn.call(BOOL, "plan", part)
     succeeded &= fn.call(BOOL, "plan", jobs.describe(fn, Product(element, (m,), 1, n, parts + 1, ones, rows, out)))

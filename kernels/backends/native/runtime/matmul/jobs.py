@@ -17,10 +17,11 @@ DEPTH, ROW_BLOCKS, COLUMN_BLOCKS, WORKER_BYTES, PANELS_BYTES = map(Field, range(
 # Where `a` is read through tables, A moves along the table of its columns.
 INDIRECT_STRIP, A_BASE, A_ROWS = INDIRECT = tuple(Field(offset, PTR) for offset in range(144, 168, 8))
 EPILOGUE, EPILOGUE_ARGUMENTS = Field(168, PTR), Field(176, PTR)
+UPPER = Field(184)  # Unless it is 0, tiles that lie wholly below the diagonal are left out.
 
 # Each axis of the batch.
 COUNT, A_STEP, B_STEP, OUT_STEP = map(Field, range(0, 32, 8))
-_AXES, _AXIS_BYTES = 184, 32
+_AXES, _AXIS_BYTES = 192, 32
 
 
 def describe(fn: Function, product: Product) -> Value:
@@ -30,7 +31,7 @@ def describe(fn: Function, product: Product) -> Value:
     fields: dict[Field, Size] = {M: product.m, N: product.n, K: product.k, RANK: len(product.batch)}
     fields |= {A: a.pointer, A_ROW: a.row_stride, A_COLUMN: a.column_stride}
     fields |= {B: b.pointer, B_ROW: b.row_stride, B_COLUMN: b.column_stride}
-    fields |= {OUT: out.pointer, OUT_ROW: out.row_stride, INDIRECT_STRIP: 0, EPILOGUE: 0}
+    fields |= {OUT: out.pointer, OUT_ROW: out.row_stride, INDIRECT_STRIP: 0, EPILOGUE: 0, UPPER: 0}
     for field, value in fields.items():
         field.set(job, value)
     axes = zip(product.batch, a.batch_strides, b.batch_strides, out.batch_strides, strict=True)
