@@ -8,8 +8,6 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-import llvmlite
-
 from kernels.backends.native.llvm.binding import llvm
 from kernels.backends.native.llvm.target import Target, host
 from kernels.settings import thread_count
@@ -18,7 +16,7 @@ _PIPELINE = 1  # Part of the cache's key: raise it when `machine_code` would giv
 
 
 def cache_key(text: str, target: Target) -> str:
-    facts = _PIPELINE, llvmlite.__version__, llvm().get_default_triple(), target.cpu, sorted(target.features)
+    facts = _PIPELINE, llvm().llvm_version_info, llvm().get_default_triple(), target.cpu, sorted(target.features)
     return hashlib.sha256(f"{facts}{text}".encode()).hexdigest()
 
 
