@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from kernels.ir.graph import FOREIGN, Graph, Jump, Node
 from kernels.passes.aliasing import written_by
 
-_ALWAYS_RUN = frozenset({"check", "poll", "call"})  # Even with no use, they may raise.
-
 
 def simplify(graph: Graph) -> None:
     _join_blocks(graph)
@@ -35,7 +33,7 @@ def drop_dead_nodes(graph: Graph) -> None:
         if node.op == "store":
             (base,) = written_by(node)
             (pending if base.op in FOREIGN else stores[base]).append(node)
-        elif node.op in _ALWAYS_RUN:
+        elif node.exit:  # Even with no use, it may raise.
             pending.append(node)
     live = set()
     while pending:
