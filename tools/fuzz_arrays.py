@@ -10,9 +10,12 @@ import functools
 import os
 import resource
 import sys
+import tempfile
 
 import numpy as np
 from fuzzing import array_arguments, array_loops, array_memory, array_oracle, array_programs, campaign
+
+from kernels.backends.native.llvm import cache
 
 MOST_BYTES = 1 << 30  # A random outer product may ask for any amount.
 
@@ -34,4 +37,8 @@ if __name__ == "__main__":
     np.seterr(all="ignore")
     array_memory.guard_temporaries()
     simplest = campaign.Case(array_programs.HEAD + "    return (a + b).sum()", (array_arguments.Call(0, 0, 0),))
-    sys.exit(campaign.run(generate, functools.partial(array_oracle.judge, backend=options.backend), options, simplest))
+    with tempfile.TemporaryDirectory() as folder:
+        # The children share the runtime's code through it. Trimming a large cache would take longer than the programs.
+        os.environ["SOT_CACHE_DIR"], cache.MOST_BYTES = folder, 4 << 20
+        judge = functools.partial(array_oracle.judge, backend=options.backend)
+        sys.exit(campaign.run(generate, judge, options, simplest))

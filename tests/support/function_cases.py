@@ -281,6 +281,7 @@ CREATION = [
 ]
 
 VIEWS = [
+    Case(lambda a: a.imag, T),
     Case(lambda a: (a.T, np.transpose(a, (1, 0, 2)), a.transpose(2, 0, 1), np.permute_dims(a, (0, 2, 1)), a.view()), T),
     Case(
         lambda a: (

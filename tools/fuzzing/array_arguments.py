@@ -1,5 +1,6 @@
 """Random arrays of every dtype, shape and layout, as the arguments of a call."""
 
+import functools
 import math
 import random
 from typing import NamedTuple
@@ -11,14 +12,15 @@ from .array_memory import guarded
 NAMES = ("a", "b", "c", "d", "k", "p", "x", "y", "n")  # Four arrays, indices, a mask, two numbers and an int.
 DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16"]
 
-_PALETTES = [*[["f8"]] * 5, *[["f4"]] * 3, ["i8"], ["i8"], ["f8", "f4", "i8"], ["c16", "f8"], *[DTYPES] * 4]
+_PALETTES = [*[["f8"]] * 5, *[["f4"]] * 3, ["f8", "f4", "i8"], ["i8"], ["i8"], ["c16", "f8"], *[DTYPES] * 4]
 _SIZES = {
     "tiny": [2, 3, 4, 5, 6],
     "edges": [0, 1, 1, 2, 3, 4, 9],
     "vectors": [2, 3, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 47, 63, 64, 65, 130],
-    "large": [2, 3, 5, 8, 17, 40, 64, 100, 129, 257, 400, 1000, 2049, 9000, 30_000, 70_001, 170_000],
+    "matrices": [5, 17, 33, 96, 129, 160, 200, 257, 271],
+    "large": [2, 3, 5, 8, 17, 40, 64, 100, 129, 257, 400, 1000, 2049, 9000, 30_000, 70_001],
 }
-_LARGE = range(25_000, 180_000)  # Elements, enough for a kernel to be cut into chunks.
+_LARGE = range(25_000, 110_000)  # Elements, enough for a kernel to be cut into chunks.
 _OVERLAPS = [
     lambda a: a,
     lambda a: a[...],
@@ -36,28 +38,36 @@ class Call(NamedTuple):
     values: int
 
     def arguments(self):
-        family, rng = random.Random(self.family), np.random.default_rng(self)
-        shapes = _shapes(family)
-        sizes = _sizes(family, random.Random(self.family * 100 + self.sizes), shapes, is_model=self.sizes == 0)
-        shapes = [tuple(sizes.get(axis, axis) for axis in shape) for shape in shapes]
-        palette = family.choice([*_PALETTES, *[[family.choice(DTYPES)]] * 4])
-        style = rng.choice(["whole", "whole", "whole", "any", "any", "special"])
-        contents = [_values(rng, np.dtype(family.choice(palette)), shape, style) for shape in shapes[:4]]
-        index_dtype = np.dtype(family.choice(["i8", "i8", "i8", "i4", "i1", "u2", "u8"]))
-        reach = min([*(size for size in shapes[0] if size != 1), 100])
-        indices = rng.integers(-reach * (index_dtype.kind == "i"), max(reach, 1), shapes[4]).astype(index_dtype)
-        if indices.size and rng.random() < 0.06:
-            indices.flat[rng.integers(indices.size)] = rng.choice([reach, np.iinfo(index_dtype).max // 2 + 1])
-        contents += [indices, rng.random(shapes[5]) < rng.choice([0, 0.1, 0.5, 0.5, 0.5, 0.9, 1])]
+        contents, others = _contents(self)
+        family = random.Random(-self.family)
         arrays = [laid_out(np.asarray(each), family) for each in contents]
         overlap = family.choice(_OVERLAPS)
-        if family.random() < 0.15 and (self.values % 2 or family.random() < 0.5):
+        if family.random() < 0.15 and (family.random() < 0.5 or self.values % 2):
             arrays[1] = overlap(arrays[0])
-        if rng.random() < 0.01:
-            arrays[0].flags.writeable = False
-        family = random.Random(-self.family)
-        numbers = [_number(rng, family.choice([*palette, "f8", "i8"]), family.random() < 0.6, style) for _ in "xy"]
-        return [*arrays, *numbers, int(rng.choice([0, 1, 2, 2, 3, -1, reach - 1, reach // 2]))]
+        arrays[0].flags.writeable = (self.family + self.values) % 100 > 0
+        return [*arrays, *others]
+
+
+@functools.lru_cache(8)
+def _contents(call):
+    family, rng = random.Random(call.family), np.random.default_rng(call)
+    scale = family.choice(["tiny"] * 4 + ["edges"] * 3 + ["vectors"] * 9 + ["large"] * 2 + ["matrices"] * 2)
+    shapes = [*[["i", "j"]] * 2, ["k"], ["j", "k"], ["k"], ["i", "j"]] if scale == "matrices" else _shapes(family)
+    sizes = _sizes(scale, random.Random(call.family * 100 + call.sizes), shapes, is_model=call.sizes == 0)
+    shapes = [tuple(sizes.get(axis, axis) for axis in shape) for shape in shapes]
+    palette = family.choice(_PALETTES[:9] if scale == "matrices" else [*_PALETTES, *[[family.choice(DTYPES)]] * 4])
+    style = rng.choice(["whole", "whole", "whole", "any", "any", "special"])
+    arrays = [_values(rng, np.dtype(family.choice(palette)), shape, style) for shape in shapes[:4]]
+    index_dtype = np.dtype(family.choice(["i8", "i8", "i8", "i4", "i1", "u2", "u8"]))
+    reach = min([*(size for size in shapes[0] if size != 1), 100])
+    indices = rng.integers(-reach * (index_dtype.kind == "i"), max(reach, 1), shapes[4]).astype(index_dtype)
+    if indices.size and rng.random() < 0.06:
+        indices.flat[rng.integers(indices.size)] = rng.choice([reach, np.iinfo(index_dtype).max // 2 + 1])
+    mask = np.asarray(rng.random(shapes[5]) < rng.choice([0, 0.1, 0.5, 0.5, 0.5, 0.9, 1]))
+    if style == "special":  # Any byte but 0 is true, and images give masks of 255.
+        mask.view(np.uint8)[...] *= rng.choice(np.array([2, 255], np.uint8), mask.shape)
+    numbers = [_number(rng, family.choice([*palette, "f8", "i8"]), family.random() < 0.6, style) for _ in "xy"]
+    return [*arrays, indices, mask], [*numbers, int(rng.choice([0, 1, 2, 2, 3, -1, reach - 1, reach // 2]))]
 
 
 def random_calls(rng):
@@ -86,13 +96,12 @@ def _shapes(rng):
     ]
 
 
-def _sizes(family, rng, shapes, is_model):
-    scale = family.choice(["tiny"] * 3 + ["edges"] * 2 + ["vectors"] * 6 + ["large"] * 2)
+def _sizes(scale, rng, shapes, is_model):
     choices = _SIZES["tiny" if is_model and scale == "edges" else scale]
     for attempt in range(10**4):
         sizes = dict(zip("ijk", rng.sample(choices, 3) if is_model else rng.choices(choices, k=3)))
         most = max(math.prod(sizes.get(axis, axis) for axis in shape) for shape in shapes)
-        if most < _LARGE.stop and (most in _LARGE if scale == "large" and attempt < 200 else most < 6000):
+        if most < _LARGE.stop and (most in _LARGE if scale in ("large", "matrices") and attempt < 200 else most < 6000):
             break
     return sizes
 

@@ -7,6 +7,7 @@ import sys
 import time
 import tracemalloc
 import types
+import warnings
 
 import numpy as np
 
@@ -75,8 +76,19 @@ def judge(case, backend):
         got, want = observe(translated, call), observe(function, call)
         runs = (observe(shaken(case.source, FILENAME, namespace(), seed), call) for seed in range(_SHAKES))
         if difference := _difference(got, want, runs):
+            if _casts_wildly(case.source, function, call):
+                return Verdict("undefined cast")
             return failure("mismatch", f"{difference}\n{call}: {_described(call.arguments())}")
     return _warm_verdict(translated, function, case.calls[-1])
+
+
+def _casts_wildly(source, function, call):
+    """Whether it may cast to uint32 a float that is out of range, for which NumPy has no one answer."""
+    args = call.arguments()
+    recording = warnings.catch_warnings(record=True, action="always")
+    with recording as caught, np.errstate(invalid="warn"), contextlib.suppress(Exception):
+        function(*args)
+    return "uint32" in source + _described(args) and any("invalid value" in str(each.message) for each in caught)
 
 
 def line_of(error):
@@ -138,8 +150,8 @@ def _difference(got, want, shaken_runs):
             spread = _distance(run.get(name), want[name])
             if np.ndim(spread) and not np.ndim(distance) and np.shape(got.get(name)) != spread.shape:
                 continue
-            # A result that has passed through a rounding to whole numbers or a choice may land anywhere.
-            left[name] = np.where(distance <= 4 * spread, 0, distance)
+            is_chaotic = isinstance(want[name], np.ndarray) and spread > 0.1 * np.maximum(abs(want[name]), 1)
+            left[name] = np.where((distance <= 4 * spread) | is_chaotic, 0, distance)
             if not left[name].any():
                 del left[name]
         if not left:

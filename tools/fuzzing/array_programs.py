@@ -44,6 +44,8 @@ class Writer:
         self.globals = namespace()
         # A program that leans on a few kinds of operation finds more than one that has a little of everything.
         self.operations = [*RULES["operation"], *rng.choices(RULES["operation"], k=2) * 8]
+        if variables["a"].size > 20_000 and variables["a"].ndim == 2 and rng.random() < 0.6:
+            self.operations = ["<dense>", "<dense>", "<map>", "<map>", "<map>", "<view>", "<reduction>"]
         self.writes = rng.choice([0, 0.2, 0.5, 0.7])
 
     def block(self, count, level):

@@ -156,4 +156,4 @@ def _real(a: Array) -> Array:
 
 @implements(attribute="imag")
 def _imag(a: Array) -> Array:
-    return _component(a, 1) if a.dtype.kind == "c" else Array(zeros_like(a).memory, writeable=False)
+    return _component(a, 1) if a.dtype.kind == "c" else Array(zeros_like(a, order="A").memory, writeable=False)
