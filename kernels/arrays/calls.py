@@ -12,7 +12,7 @@ from kernels.arrays.convert import as_dtype
 from kernels.arrays.symbolic import Array, Dim, Handle, Int, Scalar, Symbolic, as_int, as_size
 from kernels.ir import sizes
 from kernels.ir.builder import current
-from kernels.ir.graph import INT, Box, Call, Fallible, Node
+from kernels.ir.graph import INT, Box, Call, Fallible, Node, Operand
 from kernels.ir.views import dense_strides
 
 
@@ -36,11 +36,13 @@ def call(
     *,
     returns: Returns | tuple[Returns, ...] | None,
     ordered: bool = False,
+    draw: tuple[str, Sequence[Operand]] = ("", ()),
 ) -> Any:
     """Symbolic values may be nested in lists and tuples. The function must not keep them or return views of them.
 
     If it raises, or a result is not as declared, CPython redoes the work from the latest snapshot. So an `ordered`
     function, the only kind that may have effects or write to its arguments, raises before it acts or not at all.
+    `draw` is `Call.draw` and its arguments.
     """
     builder = current()
     name = getattr(function, "__name__", "function")
@@ -51,8 +53,8 @@ def call(
     else:
         boxes = tuple(symbol.box() for symbol in _symbols([list(args), list((kwargs or {}).values())]))
         function = _filling(function, args, kwargs or {})
-    attr = Call(builder.failure(), function=function, name=name, boxes=boxes, ordered=ordered)
-    node = builder.add(Node("call", "object", args=tuple(box.value for box in boxes), attr=attr))
+    attr = Call(builder.failure(), function=function, name=name, boxes=boxes, ordered=ordered, draw=draw[0])
+    node = builder.add(Node("call", "object", args=(*(box.value for box in boxes), *draw[1]), attr=attr))
     results: Any = None
     if isinstance(returns, Returns):
         results = unbox(node, returns)

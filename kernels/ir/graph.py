@@ -129,6 +129,9 @@ class Call(Fallible):
     name: str
     boxes: tuple[Box, ...]
     ordered: bool  # It has an effect, so it runs in program order even if its result is unused.
+    # A function of NumPy's C library of distributions that gives the same number. The node's arguments go on, past
+    # the boxes, with the generator (unless it is NumPy's global one) and what that function takes after its state.
+    draw: str = ""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
@@ -93,6 +93,11 @@ def product(sizes: Iterable[Size]) -> Size:
     for size in sizes:
         total = total * size
     return total
+
+
+def substituted(size: Size, values: Mapping[Node, Size]) -> Size:
+    terms = _terms(size).items()
+    return sum(product(values.get(node, atom(node)) for node in monomial) * factor for monomial, factor in terms)
 
 
 def evaluate(size: Size, value_of: Callable[[Node], int]) -> int:

@@ -13,18 +13,26 @@ from numpy.random import Generator, RandomState, mtrand
 
 from kernels.arrays.broadcasting import broadcast_shapes, require_shape
 from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, assign, numeric, writeable
+from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, assign, numeric, operand, writeable
 from kernels.arrays.functions.results import is_dense
 from kernels.arrays.probing import require_plain
 from kernels.arrays.registry import Implementation, implements
-from kernels.arrays.symbolic import Array, Handle, Int, require
-from kernels.ir.graph import FLOAT, INT
+from kernels.arrays.symbolic import Array, Handle, Int, Scalar, require
+from kernels.ir.graph import FLOAT, INT, Operand
 
 # By the generator's exact type. The first argument of each is a Handle for the generator.
 METHODS: dict[type, dict[str, Implementation]] = {Generator: {}, RandomState: {}}
 
 _GLOBAL: Any = mtrand.rand.__self__  # type: ignore[attr-defined]
 _DEFAULT = object()
+# Each method's function in NumPy's C library, and how many of a location and a scale it takes, from the right.
+_IN_C = dict.fromkeys(("random", "random_sample", "rand"), ("random_standard_uniform", 0)) | {
+    "uniform": ("random_uniform", 2),
+    "normal": ("random_normal", 2),
+    "exponential": ("random_exponential", 1),
+    "standard_normal": ("random_standard_normal", 0),
+}
+_ALSO_LEGACY = ("random", "random_sample", "rand", "uniform")
 
 
 class _Draw:
@@ -35,9 +43,15 @@ class _Draw:
         self.function = getattr(mtrand if generator is None else kind, name)
         self.receiver = [] if generator is None else [generator]
         self.integer = INT if kind is Generator else np.dtype(np.long)
+        self.is_in_c = name in _IN_C and (kind is Generator or name in _ALSO_LEGACY)
 
     def __call__(self, returns: Returns | None) -> Any:
         return call(self.function, [*self.receiver, *self.args], self.kwargs, returns=returns, ordered=True)
+
+    def in_c(self, returns: Returns, name: str, *operands: Operand) -> Any:
+        """One number, which that function of NumPy's C library gives too. Its arguments are known to be valid."""
+        draw = name, [*(each.node for each in self.receiver), *operands]
+        return call(self.function, [*self.receiver, *self.args], self.kwargs, returns=returns, ordered=True, draw=draw)
 
     def through(self, wrapper: Callable[..., Any], returns: Returns) -> Any:
         """The wrapper takes the generator, then the user's arguments."""
@@ -102,6 +116,17 @@ def _floats(shape: tuple[Int, ...] | None, dtype: Any = FLOAT) -> Returns:
     return Returns(float) if shape is None else Returns(dtype, shape)
 
 
+def _float_in_c(draw: _Draw, loc: Any = 0.0, scale: Any = 1.0, low: Any = 0.0, high: Any = 1.0) -> Any:
+    name, count = _IN_C[draw.name]
+    loc, scale, low, high = (Scalar(operand(each, FLOAT, ())) for each in (loc, scale, low, high))  # type: ignore[arg-type]
+    if draw.name == "uniform":
+        loc, scale = low, high - low
+        require(np.isfinite(scale))
+    if count and draw.kind is Generator:
+        require(~np.signbit(scale))
+    return draw.in_c(_floats(None), name, *(each.operand for each in (loc, scale)[2 - count :]))
+
+
 def _register_distribution(name: str, parameters: str, discrete: bool) -> None:
     names = [*parameters.split(), "size"]
 
@@ -110,6 +135,8 @@ def _register_distribution(name: str, parameters: str, discrete: bool) -> None:
         require(len(args) <= len(names) and set(kwargs) <= set(names[len(args) :]))
         given = dict(zip(names, args)) | kwargs
         shape = _shape(given.pop("size", None), *given.values())
+        if shape is None and draw.is_in_c:
+            return _float_in_c(draw, **given)
         if not discrete:
             return draw(_floats(shape))
         return draw(Returns(int) if shape is None else Returns(draw.integer, shape))
@@ -148,12 +175,14 @@ for _name, _parameters in (_CONTINUOUS | _DISCRETE).items():
 @_method("random standard_normal standard_exponential")
 def _standard(draw: _Draw, /, size: Any = None, dtype: Any = FLOAT) -> Any:
     require(as_dtype(dtype).kind == "f")
+    if size is None and as_dtype(dtype) == FLOAT and draw.is_in_c:
+        return _float_in_c(draw)
     return draw(_floats(_shape(size), as_dtype(dtype)))
 
 
 @_method("rand randn")
 def _by_sizes(draw: _Draw, /, *sizes: Any) -> Any:
-    return draw(_floats(_shape(sizes or None)))
+    return _float_in_c(draw) if not sizes and draw.is_in_c else draw(_floats(_shape(sizes or None)))
 
 
 @_method("randint integers")
@@ -165,7 +194,16 @@ def _integers(
     as_dtype(options.get("dtype"))
     shape = _shape(size, low, 0 if high is None else high)
     if shape is None:
-        return draw(_scalar_like(draw.example(1, **options)))
+        returns = _scalar_like(draw.example(1, **options))
+        ends = (0, low) if high is None else (low, high)
+        if options or endpoint is not False or any(numeric(end).dtype != INT for end in ends):
+            return draw(returns)
+        first, stop = (Scalar(operand(end, INT, ())) for end in ends)  # type: ignore[arg-type]
+        require(first < stop)
+        span: Any = np.subtract(np.subtract(stop, first), 1)
+        return draw.in_c(
+            returns, "random_bounded_uint64_fill", first.operand, span.operand, np.bool_(draw.kind is RandomState)
+        )
     # An empty result is made apart from the others, and may have another dtype of the same width.
     (found,) = {draw.example(1, size=count, **options).dtype.char for count in (0, 1)}
     return draw(Returns(found, shape))

@@ -1,5 +1,6 @@
 """What a native loop need not do on every trip: work that stays the same, and allocation."""
 
+import contextlib
 import threading
 import tracemalloc
 
@@ -8,6 +9,7 @@ import pytest
 from tracing import assert_same
 
 import sot
+from kernels.passes.forwarding import forward_stores
 from kernels.passes.hoisting import hoist
 
 A = np.arange(400.0).reshape(20, 20) % 3 - 1
@@ -119,3 +121,113 @@ def test_reused_arrays_are_released():
     left, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert left < big.nbytes / 10 and peak < 3.1 * big.nbytes and sot.stats(translated).graphs == 1
+
+
+@pytest.fixture
+def forwarded(monkeypatch):
+    counts = []
+
+    def watched(graph):
+        loads = [node for block in graph.blocks() for node in block.nodes if node.op == "load"]
+        forward_stores(graph)
+        counts.append(sum(node.op != "load" for node in loads))
+
+    monkeypatch.setattr("kernels.backends.forward_stores", watched)
+    return counts
+
+
+def recurrence(y, m):
+    for i in range(1, len(y)):
+        y[i] = y[i - 1] * 0.5 + y[i]
+
+
+def backwards(y, m):
+    for i in range(len(y) - 2, -1, -1):
+        y[i] -= y[i + 1] * 0.5
+
+
+def table(y, m):
+    for i in range(1, 20):
+        for j in range(i, 20):
+            m[i, j] += max(m[i - 1, j], m[i, j - 1])
+
+
+def two_columns(y, m):
+    for i in range(1, 20):
+        m[i, 0] = m[i - 1, 0] + m[i - 1, 1]
+        m[i, 1] = m[i - 1, 1] - m[i - 1, 0]
+
+
+def overwritten(y, m):
+    for i in range(1, len(y)):
+        y[i] = y[i - 1] + 1
+        if y[i] > 5:
+            y[i] = 0
+
+
+def written_first(y, m):
+    for i in range(1, len(y)):
+        y[i - 1] *= 0.5
+        y[i] = y[i - 1] + 1
+
+
+def written_anywhere(y, m):
+    for i in range(1, len(y)):
+        y[i] = y[i - 1] + 1
+        y[int(y[i]) % 40] = 3
+
+
+@pytest.mark.parametrize(
+    ("fn", "count"),
+    [
+        (recurrence, 1),
+        (backwards, 1),
+        (table, 1),
+        (two_columns, 4),
+        (overwritten, 0),
+        (written_first, 1),
+        (written_anywhere, 0),
+    ],
+)
+def test_an_element_is_carried_unless_another_write_may_reach_it(fn, count, forwarded):
+    assert_same(fn, np.arange(40.0) % 7, A, graphs=1)
+    assert forwarded == [count]
+
+
+def walk(rng, out, scale):
+    for i in range(len(out)):
+        out[i] = rng.random() + rng.uniform(-scale, 2) + rng.normal(i, scale) + rng.exponential(scale)
+        draw = rng.integers if type(rng) is np.random.Generator else rng.randint
+        out[i] += draw(i + 1) + draw(-5, 2**40) + draw(-(2**63), 2**63 - 1) % 7 + rng.standard_normal()
+        scale -= 0.25
+    return rng.random()
+
+
+@pytest.mark.parametrize("kind", [np.random.Generator, np.random.RandomState])
+@pytest.mark.parametrize("bits", [np.random.PCG64, np.random.MT19937, np.random.Philox])
+@pytest.mark.parametrize("scale", [100.0, 5.0])
+def test_draws_in_a_loop_follow_numpys_stream_up_to_an_error(kind, bits, scale):
+    def outcome(fn):
+        rng, out = kind(bits(1)), np.zeros(50)
+        with contextlib.suppress(ValueError):
+            out[0] += fn(rng, out, scale)
+        return out.tolist(), rng.random()
+
+    translated = sot.symbolic_translate(walk, full_graph=True)
+    assert outcome(translated) == outcome(walk) and sot.stats(translated).graphs == 1
+
+
+def test_draws_in_a_loop_use_the_global_generator_of_the_moment():
+    def total():
+        found = 0.0
+        for _ in range(50):
+            found += np.random.rand() + np.random.randint(9)
+        return found
+
+    translated, before = sot.symbolic_translate(total, full_graph=True), np.random.get_bit_generator()
+    results = []
+    for fn in translated, total, translated:
+        np.random.set_bit_generator(np.random.SFC64(3))
+        results.append(fn())
+    np.random.set_bit_generator(before)
+    assert len(set(results)) == 1

@@ -2,6 +2,7 @@
 
 from kernels.backends.native import numbers
 from kernels.backends.native.entry import boxing, capi, steps, unboxing
+from kernels.backends.native.entry.draws import Draws
 from kernels.backends.native.entry.scope import Scope
 from kernels.backends.native.llvm.module import Function, Module, Variable
 from kernels.backends.native.llvm.values import I32, I64, PTR, Value
@@ -45,13 +46,6 @@ def _is_hot(plan: Plan) -> bool:
     return bool(light)
 
 
-def _carried(plan: Plan) -> set[Node]:
-    """The buffers that a loop makes and passes on."""
-    repeated = {block for loop in find_cycles(list(plan.steps)) for block in loop.body}
-    passed = {node for block in repeated if isinstance(block.end, Jump) for node in block.end.reads()}
-    return {node for block in repeated for node in block.nodes if node in passed}
-
-
 class _Driver:
     def __init__(self, module: Module, plan: Plan, profile: Profile | None) -> None:
         self.plan, self.profile, self.scope = plan, profile, Scope(module)
@@ -59,7 +53,10 @@ class _Driver:
         self.labels = {block: fn.label() for block in plan.steps}
         self.failures: dict[Exit, str] = {MISS: fn.label(), DECLINED: fn.label()}
         self.local: set[Node] = set()  # What the current block both makes and releases.
-        self.carried = _carried(plan)
+        repeated = {block for cycle in find_cycles(list(plan.steps)) for block in cycle.body}
+        self.in_loops = {node for block in repeated for node in block.nodes}
+        passed = {node for block in repeated if isinstance(block.end, Jump) for node in block.end.reads()}
+        self.carried, self.draws = self.in_loops & passed, Draws(self.scope)
         self.params: dict[Node, list[Variable]] = {}
         self.result, self.done = fn.zeroed(PTR), fn.label()
         has_loops = any(getattr(step, "op", "") == "poll" for block in plan.steps.values() for step in block)
@@ -192,6 +189,10 @@ class _Driver:
 
     def _call(self, node: Node) -> None:
         scope, fn = self.scope, self.fn
+        if node in self.in_loops and self.draws.can_make(node):
+            scope.has_acted.set(1)
+            scope.scalars[node] = self.draws.make(node, lambda condition: self._unless(condition, node.attr.exit))
+            return
         holder = Node("arguments", "object")
         args = boxing.new_tuple(scope, scope.references, holder, node.attr.boxes)
         if node.attr.ordered:
@@ -210,6 +211,9 @@ class _Driver:
 
     def _unbox(self, node: Node) -> None:
         scope, mismatch, matched = self.scope, self.fn.label(), self.fn.label()
+        if node.args[0] in scope.scalars:  # A draw, which was never boxed.
+            scope.scalars[node] = scope.scalar(node.args[0])
+            return
         value = scope.objects[node.args[0]]  # type: ignore[index]
         unboxing.unbox(scope, node, value, node.attr.python, mismatch)
         if node.kind == "buffer":

@@ -12,7 +12,7 @@ _KEPT = 3  # Enough for a scheme that holds a previous, a current and a next sta
 def new_array(scope: Scope, buffer: Node) -> Value:
     """A new reference. A node whose sizes never change holds on to its latest arrays, and takes one that is free."""
     fn = scope.fn
-    place = fn.call(PTR, _find(fn.module), scope.references.reserve(_KEPT))
+    place = fn.call(PTR, _find(fn.module), scope.references.address(scope.references.reserve(_KEPT)))
     with fn.when(place.load(PTR).eq(0), rare=True):
         place.store(scope.allocated(boxing.new_array(scope, buffer)))
     return scope.new_reference(place.load(PTR))

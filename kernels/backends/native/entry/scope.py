@@ -42,10 +42,13 @@ class Slots:
             self._count = max(self._count, self._numbers[node] + 1)
         self._slot(node).store(pointer)
 
-    def reserve(self, count: int) -> Value:
-        """The address of so many slots in a row, which belong to no node."""
+    def reserve(self, count: int) -> int:
+        """The first of so many slots in a row, which belong to no node."""
         self._count += count
-        return self._array + 8 * (self._count - count)
+        return self._count - count
+
+    def address(self, number: int) -> Value:
+        return self._array + 8 * number
 
     def drop(self, node: Node) -> None:
         self.clear(node)
@@ -65,7 +68,7 @@ class Slots:
                 self._release((self._array + index * 8).load(PTR))
 
     def _slot(self, node: Node) -> Value:
-        return self._array + 8 * self._numbers[node]
+        return self.address(self._numbers[node])
 
     def _release(self, pointer: Value) -> None:
         if self.holds != "memory":

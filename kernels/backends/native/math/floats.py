@@ -7,7 +7,7 @@ import numpy as np
 from kernels.backends.native.llvm.values import Value
 from kernels.backends.native.math import libm
 from kernels.backends.native.math.arithmetic import exact_product, has_fma, subtract_product
-from kernels.backends.native.math.ieee import absolute, copysign, floor, format_of, is_single, isnan, trunc
+from kernels.backends.native.math.ieee import absolute, as_bits, copysign, floor, format_of, is_single, isnan, trunc
 
 
 def maximum(a: Value, b: Value) -> Value:
@@ -75,8 +75,10 @@ def floor_divide(a: Value, b: Value) -> Value:
 
 def scalar_square(x: Value) -> Value:
     """libm's pow rounds correctly except very near a tie. Its error grows with the result's exponent."""
-    limit, margin = (2.0**60, 1.01) if is_single(x) else (2.0**200, 1.04)
+    exponent, margin = (30, 1.01) if is_single(x) else (32, 1.027)
     square, error = exact_product(x, x)
     near_tie = (square + error * margin).ne(square)
-    extreme = (square > limit) | ((square < 1 / limit) & x.ne(0))
-    return libm.patch(square, near_tie | extreme, "pow", x, x.coerce(2))
+    low, high = (format_of(x).bias + each << format_of(x).fraction_bits + 1 for each in (-exponent, exponent))
+    size = as_bits(x) << 1
+    hard = near_tie | (size > high) | (size - 1 < low)
+    return libm.patch(square, hard, "pow", x, x.coerce(2), mostly_right=True)

@@ -6,15 +6,24 @@ from kernels.backends.native.llvm.module import Function
 from kernels.backends.native.llvm.values import F64, PTR, U64, Type, Value
 
 
-def patch(result: Value, hard: Value, name: str, *operands: Value) -> Value:
-    """`result`, with libm's function of the operands in the lanes where `hard` holds. That should be rare."""
+def patch(result: Value, hard: Value, name: str, *operands: Value, mostly_right: bool = False) -> Value:
+    """`result`, with libm's function of the operands in the lanes where `hard` holds. That should be rare.
+
+    If `result` is `mostly_right` even there, scalar code goes on with it while libm is still at work.
+    """
 
     def call(*items: Value) -> Value:
         return items[0].fn.call(items[0].type, name + ("f" if result.type.bits == 32 else ""), *items)
 
     patched = result.fn.variable(result)
     with result.fn.when(hard.any(), rare=True):
-        patched.set(_by_lane(call, result, hard, *operands))
+        exact = _by_lane(call, result, hard, *operands)
+        if mostly_right and result.type.lanes == 1:
+            with result.fn.when(exact.ne(result), rare=True):
+                result.fn.statement('call void asm sideeffect "", ""()')  # Or LLVM would make a select of the branch.
+                patched.set(exact)
+        else:
+            patched.set(exact)
     return patched.get()
 
 

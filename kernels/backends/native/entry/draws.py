@@ -1,0 +1,64 @@
+"""Draws one random number by calling NumPy's C library of distributions, with no Python between."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from kernels.backends.native.entry import boxing, capi
+from kernels.backends.native.entry.scope import Scope
+from kernels.backends.native.llvm import jit
+from kernels.backends.native.llvm.values import F64, I64, PTR, U8, Value
+from kernels.ir.graph import Node
+
+
+@functools.cache
+def address(name: str) -> int | None:
+    """None if this build of NumPy does not export it."""
+    function = getattr(ctypes.CDLL(np.random._generator.__file__), name, None)
+    return function and jit.address_of(function)
+
+
+def _parts(generator: Any = None) -> tuple[Any, ...]:
+    """The state's address, the two ends of its lock, and its owner."""
+    bits = np.random.get_bit_generator() if generator is None else generator._bit_generator  # type: ignore[attr-defined]
+    return np.int64(bits.ctypes.bit_generator.value), bits.lock.acquire, bits.lock.release, bits
+
+
+class Draws:
+    """A generator is looked into once in a call of the graph."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._slots: dict[tuple[Node, ...], int] = {}
+
+    def can_make(self, node: Node) -> bool:
+        generators = [arg for arg in node.args if isinstance(arg, Node) and arg.kind == "object"]
+        return bool(node.attr.draw and address(node.attr.draw)) and all(each.op == "input" for each in generators)
+
+    def make(self, node: Node, require: Callable[[Value], None]) -> Value:
+        scope, fn, name = self.scope, self.scope.fn, node.attr.draw
+        given = node.args[len(node.attr.boxes) :]
+        generator = tuple(arg for arg in given if isinstance(arg, Node) and arg.kind == "object")
+        if generator not in self._slots:
+            self._slots[generator] = scope.references.reserve(1)
+        slot = scope.references.address(self._slots[generator])
+        with fn.when(slot.load(PTR).eq(0), rare=True):
+            argument = scope.objects[generator[0]] if generator else scope.constant(None)
+            slot.store(capi.call(fn, PTR, "PyObject_CallOneArg", scope.constant(_parts), argument))
+        require(slot.load(PTR).ne(0))
+        boxed, acquire, release = (boxing.item(slot.load(PTR), index).load(PTR) for index in range(3))
+        require((acquired := capi.call(fn, PTR, "PyObject_CallNoArgs", acquire)).ne(0))
+        state, args = (boxed + capi.SCALAR_VALUE).load(PTR), [scope.integer(arg) for arg in given[len(generator) :]]
+        if name.endswith("_fill"):
+            first, span, is_masked = args
+            out = fn.scratch(8)
+            fn.run(name, state, first, span, fn.const(I64, 1), is_masked.to(U8).to(I64), out, address=address(name))
+            number = out.load(I64)
+        else:
+            number = fn.call(F64, name, state, *args, address=address(name))
+        for each in acquired, capi.call(fn, PTR, "PyObject_CallNoArgs", release):
+            capi.run(fn, "Py_DecRef", each)
+        return number

@@ -1,0 +1,104 @@
+"""Carries in a register the element that one trip of a loop stores and the next one loads, as in `y[i] = f(y[i - 1])`.
+
+Going through memory would lengthen the chain from trip to trip, which is what bounds such a loop.
+"""
+
+import numpy as np
+
+from kernels.ir.builder import to_size
+from kernels.ir.flow import Cycle, find_cycles
+from kernels.ir.graph import BOOL, INT, Call, Graph, Jump, Node, Operand
+from kernels.ir.layout import kept_order
+from kernels.ir.sizes import Size, atom, atoms, bounds, product, substituted
+from kernels.ir.views import DType, View, dense_strides
+from kernels.passes.aliasing import Aliases, written_by
+from kernels.passes.liveness import live_in
+
+_UNSIGNED = np.dtype(np.uint64)
+
+
+def forward_stores(graph: Graph) -> None:
+    blocks = graph.blocks()
+    cycles = find_cycles(blocks)
+    headers = {cycle.body[0] for cycle in cycles}
+    chosen = [
+        cycle
+        for cycle in cycles
+        if headers.isdisjoint(cycle.body[1:]) and any(_element(n, "store") for each in cycle.always for n in each.nodes)
+    ]
+    if chosen:
+        aliases = Aliases(blocks, live_in(blocks))
+        for cycle in chosen:
+            _forward(cycle, aliases)
+
+
+def _element(node: Node, op: str) -> View | None:
+    """The one element that a load or a store touches."""
+    view = node.args[0] if node.op == op and len(node.args) <= 2 else None
+    return view if isinstance(view, View) and not view.shape and view.dtype == view.base.dtype else None
+
+
+def _forward(cycle: Cycle, aliases: Aliases) -> None:
+    header, nodes = cycle.body[0], [node for block in cycle.body for node in block.nodes]
+    ways = [block.end for block in (*cycle.entries, *cycle.body) if header in block.successors]
+    if len(ways) != 2 or not isinstance(first := ways[0], Jump) or not isinstance(again := ways[1], Jump):
+        return
+    if any(isinstance(node.attr, Call) and node.attr.ordered for node in nodes):
+        return
+    inside = {*nodes, *(param for block in cycle.body for param in block.params)}
+    counters = {param: at for at, param in enumerate(header.params) if param.kind == "scalar" and param.dtype == INT}
+    for node in nodes:
+        if node.op == "positive" and isinstance(source := node.args[0], Node) and source in counters:
+            counters[node] = counters[source]
+    names = {node: atom(header.params[at]) for node, at in counters.items()}
+
+    def after(jump: Jump, offset: Size) -> Size:
+        return substituted(offset, {node: to_size(jump.args[at]) for node, at in counters.items()})
+
+    def place(view: View) -> Size:
+        return substituted(view.offset, names)
+
+    def is_apart(view: View, write: Node) -> bool:
+        other = _element(write, "store")
+        gap = place(view) - place(other) if other and other.base is view.base else None
+        return isinstance(gap, int) and abs(gap) >= view.dtype.itemsize
+
+    always = [node for block in cycle.always for node in block.nodes]
+    stores = {(view.base, place(view)): node for node in always if (view := _element(node, "store"))}
+    for load in always:
+        view = _element(load, "load")
+        if not view or view.base in inside or not _can_peek(view.base):
+            continue
+        store = stores.get((view.base, substituted(after(again, view.offset), names)))
+        if not store or not inside.isdisjoint(set(atoms([view.offset])) - set(counters)):
+            continue
+        writes = [node for node in nodes if not set(written_by(node)).isdisjoint(aliases.of(view.base))]
+        earlier = [write for write in writes if nodes.index(write) < nodes.index(load)]
+        later = writes[writes.index(store) + 1 :]
+        target, value = store.args
+        assert isinstance(target, View)
+        if isinstance(value, View) or not all(is_apart(view, write) for write in earlier):
+            continue
+        if all(is_apart(target, write) for write in later):
+            first.args += (_peek(view.base, after(first, view.offset), cycle.entries[0].nodes),)
+            again.args += (value,)
+            header.params.append(Node("param", "scalar", view.dtype))
+            load.op, load.args = "cast", (header.params[-1],)
+
+
+def _can_peek(base: Node) -> bool:
+    is_dense = base.strides == dense_strides(base.shape, base.dtype.itemsize, kept_order(View.of(base)))
+    return is_dense and all(bounds(size)[0] > 0 for size in base.shape)
+
+
+def _peek(base: Node, offset: Size, nodes: list[Node]) -> Node:
+    """Loads the element at an offset that has not been checked. If it is out of range, the value is never used."""
+
+    def scalar(op: str, dtype: DType, *args: Operand, attr: Size | None = None) -> Node:
+        nodes.append(Node(op, "scalar", dtype, args, attr))
+        return nodes[-1]
+
+    at, end = (scalar("size", INT, attr=size) for size in (offset, product(base.shape) * base.dtype.itemsize))
+    is_inside = scalar("less", BOOL, scalar("cast", _UNSIGNED, at), scalar("cast", _UNSIGNED, end))
+    safe = scalar("where", INT, is_inside, at, np.int64(0))
+    return scalar("load", base.dtype, View.strided(base, base.dtype, (), atom(safe), ()))
