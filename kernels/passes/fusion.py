@@ -111,6 +111,7 @@ class _Schedule:
         ]
         across = [conflict for conflicts in earlier for conflict in conflicts]
         fits_last = statement.shape == kernel.loops[-1].shape and all(conflict.pointwise for conflict in last)
+        fits_last = fits_last and _allows_rows(statement, kernel.rows)
         if fits_last and all(_stays_in_row(conflict, kernel.rows) for conflict in across):
             kernel.loops[-1].statements.append(statement)
             return True
@@ -140,9 +141,15 @@ def _shared_rows(kernel: Kernel, statement: Statement, conflicts: list[_Conflict
     for rows in range(min(most, *map(len, shapes)), 0, -1) if conflicts else ():
         longest = max(estimate(product(shape[rows:])) for shape in shapes)
         same_rows = len({shape[:rows] for shape in shapes}) == 1
+        same_rows = same_rows and all(_allows_rows(each, rows) for each in (statement, *kernel.statements))
         if same_rows and longest in _ROW_ELEMENTS and all(_stays_in_row(conflict, rows) for conflict in conflicts):
             return rows
     return 0
+
+
+def _allows_rows(statement: Statement, rows: int) -> bool:
+    """A search keeps its best so far in registers, so it cannot be spread over rows that belong to several results."""
+    return not (statement.combine or "").startswith("arg") or not 1 < len(statement.shape) <= rows
 
 
 def _stays_in_row(conflict: _Conflict, rows: int) -> bool:

@@ -99,3 +99,7 @@ def test_temporaries_with_disjoint_lifetimes_are_released_early():
 
     (lifetimes,) = [each for each in Traced(chain, A).plan.lifetimes.values() if each.born]
     assert len(lifetimes.dead) >= 3
+
+
+def test_a_search_keeps_its_axis_out_of_the_rows():
+    assert_like_numpy(lambda a: a.all(0).argmax(0), np.asfortranarray(RNG.integers(0, 40, (40, 2, 64), np.uint8)))
