@@ -122,6 +122,8 @@ class Transfer:
                 parts += (swap, self._empty_cell(), op("SWAP", 2), op("STORE_FAST", self.scratch))
                 parts += (self._read(self.scratch), op("PUSH_NULL"), op("STORE_FAST", self.scratch), swap)
         parts += (self.const(offset), op("BUILD_TUPLE", depth + 1), op("LIST_EXTEND", 1), op("LIST_EXTEND", 1))
+        # A traceback may keep this frame, whose variables would then outlive the function's own use of them.
+        parts += (op("PUSH_NULL") + op("STORE_FAST", slot) for slot in range(self.scratch))
         parts += (op("POP_TOP"), self.const(STOPPED), op("RETURN_VALUE"))
         return b"".join(parts)
 

@@ -147,6 +147,7 @@ class Entry(Site):
                     signal = site.dispatch(function, state)
                 if type(signal) is not Signal:
                     paused, credit = None, credit + site.saving
+                    state.clear()  # An exception in it would hold this frame, in a cycle.
                     return signal
                 if self.record.journal:
                     _note_setback(site, signal)

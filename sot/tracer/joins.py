@@ -69,6 +69,10 @@ class Walk:
         if kind is Input and type(value.value) is np.ndarray:
             value = self.t.resolve(value)
             kind = type(value)
+        real = value.value if kind is Input else value
+        if type(real) is float and real != real:  # A NaN is told by its identity, which a parameter would lose.
+            self.key.append(("input", value.path) if kind is Input else id(value))
+            return value
         number = self._number_type(value)
         if number:
             self.key.append(number)

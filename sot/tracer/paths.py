@@ -49,6 +49,11 @@ class Loop:
     def is_for(self) -> bool:
         return any(op[0] == "next" for op in self.frame.decoded.instructions[self.header].ops)
 
+    @property
+    def may_end_here(self) -> bool:
+        instruction = self.frame.instruction
+        return not self.frame.decoded.loops[self.header].issuperset({instruction.next, instruction.target} - {None})
+
 
 @dataclass(frozen=True)
 class _Version:
@@ -79,6 +84,8 @@ class Paths:
         for loop in self.loops():
             if not loop.is_for and not loop.frame.internal:
                 self._prefer_blocks(loop)
+                if loop.trip.number > _MANY_TRIPS and loop.may_end_here:  # Unrolling it might never end.
+                    self._switch(loop, LoopMode.BREAK)
         for frame in t.state.frames:
             frame.forked = True
         t.clock += 1

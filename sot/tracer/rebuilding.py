@@ -6,25 +6,15 @@ from collections.abc import Container, Iterable
 from typing import Any
 
 from kernels.arrays.symbolic import Symbolic
-from kernels.ir.builder import Unsupported
 from kernels.ir.graph import Box
 from sot.frontend import NULL
 from sot.tracer.heap import dicts, sets
 from sot.tracer.hierarchy import is_stand_in, namespace
-from sot.tracer.state import Appended, Built, Dropped, Frame, State
+from sot.tracer.state import Appended, Built, Dropped, Escapes, Frame, Lost, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import Function, Input, Made, Method, Record, Super, Value, is_constant, real_function
 
 _BUILT_HERE = (Made, Symbolic, Function, Method, Record, Super, tuple, slice)
-
-
-class Escapes(Unsupported):
-    """An object that cannot be rebuilt would have to outlive the trace, so it must be made for real."""
-
-    def __init__(self, made: Made) -> None:
-        name = namespace(made.cls).get("stands_for", made.cls).__name__
-        super().__init__(f"a new {name} object is still in use where Python takes over")
-        self.made = made
 
 
 def check_abandoned_generators(state: State, reached: Container[Made | Input] = ()) -> None:
@@ -145,6 +135,8 @@ class Writer:
         cls, contents = made.cls, self.state.heap[made]
         if type(contents) is Built:
             return self.spell(contents.handle)
+        if type(contents) is Lost:
+            raise Escapes(made)
         if is_stand_in(cls):
             return self._stand_in(made, contents)
         if cls is set:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any, NamedTuple, NoReturn
 
-from kernels.ir.builder import NeedsConstant
+from kernels.ir.builder import NeedsConstant, Unsupported
 from sot.frontend import Decoded, Instruction, per_code
+from sot.tracer.hierarchy import namespace
 from sot.tracer.values import Input, Made, Position, Value
 
 # Code that mentions one of these may read its own variables by name, as numexpr and pandas do for it.
@@ -128,3 +129,22 @@ class Built:
         raise NeedsContents
 
     __contains__ = __iter__ = __setitem__ = get = items = pop = _refuse
+
+
+class Escapes(Unsupported):
+    """An object that cannot be rebuilt would have to outlive the trace, so it must be made for real."""
+
+    def __init__(self, made: Made) -> None:
+        name = namespace(made.cls).get("stands_for", made.cls).__name__
+        super().__init__(f"a new {name} object is still in use where Python takes over")
+        self.made = made
+
+
+@dataclass(frozen=True, slots=True)
+class Lost:
+    """The contents of a stand-in that no longer does as the real object would. That is harmless until it is used."""
+
+    made: Made
+
+    def __contains__(self, name: str) -> NoReturn:
+        raise Escapes(self.made)

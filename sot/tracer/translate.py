@@ -25,8 +25,7 @@ from sot.tracer.hints import Cause, Fallback, Hints, History, Retrace
 from sot.tracer.interpreter import Interpreter
 from sot.tracer.models import iteration
 from sot.tracer.paths import PathEnded, Paths
-from sot.tracer.rebuilding import Escapes
-from sot.tracer.state import Frame, NeedsContents
+from sot.tracer.state import Escapes, Frame, NeedsContents
 from sot.tracer.trace import Trace
 from sot.tracer.twins import require_code
 from sot.tracer.values import Input, Made, Position, Raised, Value, real_function

@@ -6,7 +6,7 @@ from typing import Any
 
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, is_lazy_import
-from sot.tracer.heap.iterated import before_resize, is_iterated
+from sot.tracer.heap.iterated import before_resize, iterators_of
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.state import Dropped
 from sot.tracer.trace import MOST_ITEMS, Trace
@@ -59,7 +59,7 @@ def _writes(t: Trace, owner: Made | Input, key: Any) -> dict[Any, Value]:
 
 
 def put(t: Trace, owner: Made | Input, key: Any, value: Value) -> None:
-    if is_iterated(t, owner) and get(t, owner, key) is NULL:
+    if iterators_of(t, owner) and get(t, owner, key) is NULL:
         before_resize(t, owner)
     _writes(t, owner, key)[key] = value
 

@@ -20,7 +20,7 @@ from sot.tracer.hierarchy import find_owner
 from sot.tracer.models import arrays, attributes, pure, tables
 from sot.tracer.polyfills import builtins, containers, iterators, objects, primitives
 from sot.tracer.state import Frame
-from sot.tracer.trace import MOST_ITEMS, Trace
+from sot.tracer.trace import LARGEST_RESULT, MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, Record, Value
 
 _SHORT = 16
@@ -30,14 +30,16 @@ _MOST_LENGTHS = 4
 def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
     """Of a tuple or list, or of an instance of a subclass, whatever it overrides."""
     value = t.resolve(value)
-    if type(value) is tuple:
-        return value
-    if type(value) is Record:
-        return value.items
-    cls = t.type_of(value)
-    if not issubclass(cls, tuple | list):
-        t.fail(TypeError)
-    return t.items(value) if issubclass(cls, tuple) else tuple(lists.items(t, value))
+    items: tuple[Value, ...]
+    if type(value) is tuple or type(value) is Record:
+        items = value if type(value) is tuple else value.items
+    elif issubclass(cls := t.type_of(value), tuple):
+        items = t.items(value)
+    else:
+        items = tuple(lists.items(t, value)) if issubclass(cls, list) else t.fail(TypeError)
+    if len(items) > LARGEST_RESULT:
+        raise Unsupported("a huge list or tuple is left to Python")
+    return items
 
 
 def known_items(t: Trace, value: Value) -> tuple[Value, ...] | None:
@@ -299,8 +301,8 @@ def _order_of(t: Trace, keys: Value, reverse: Value) -> Value:
         raise Unsupported("sorting these keys is left to Python")
     try:
         return tuple(sorted(range(len(values)), key=values.__getitem__, reverse=t.constant(reverse)))
-    except TypeError:
-        t.fail(TypeError)
+    except TypeError:  # A list that is sorted in place is left half done.
+        raise Unsupported("these keys cannot be sorted") from None
 
 
 _FOLDS: dict[Any, Any] = {sum: builtins.sum_, math.prod: builtins.prod, any: builtins.any_, all: builtins.all_}

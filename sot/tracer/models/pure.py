@@ -14,7 +14,7 @@ from kernels.ir.builder import NeedsConstant, Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, apply_model, models
 from sot.tracer.heap import lists
-from sot.tracer.trace import Trace
+from sot.tracer.trace import LARGEST_RESULT, Trace
 from sot.tracer.values import (
     NUMBERS,
     Input,
@@ -27,7 +27,6 @@ from sot.tracer.values import (
     is_immutable_class,
 )
 
-_LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
 _SYMBOLS |= {"lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"}
@@ -93,13 +92,15 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
         t.fail(type(error))
     except (Warning, MemoryError) as error:
         raise Unsupported(f"{describe(function)} raises {type(error).__name__}") from None
+    if _size(result) > max([LARGEST_RESULT, *map(_size, examples)]):
+        raise Unsupported("the result is huge")
     if type(result) is list and is_constant(tuple(result)):
         for source in inputs:
             t.constant(source)
         return lists.new(t, result)
     if not is_constant(result) and not (is_class(result) and not inputs):
         raise Unsupported(f"{describe(function)} gives a {type(result).__name__}")
-    if not inputs:
+    if not inputs or result is NotImplemented:  # That follows from the types, which are guarded.
         return result
     if function in _INFIX and not kwargs:
         return t.read(result, _INFIX[function], *values, derived=True)
@@ -113,12 +114,16 @@ def required(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: 
     return only_plain(t, function, *args, **kwargs) if result is NULL else result
 
 
+def _size(value: Any) -> int:
+    return value.bit_length() if type(value) is int else len(value) if type(value) in (str, bytes) else 0
+
+
 def _may_be_huge(name: str, args: list[Any]) -> bool:
     counts = [abs(int(each)) for each in args if isinstance(each, int | np.integer)]
     if "pow" in name or "shift" in name:
-        return len(counts) == len(args) == 2 and counts[0].bit_length() * counts[1] > _LARGEST_RESULT
+        return len(counts) == len(args) == 2 and counts[0].bit_length() * counts[1] > LARGEST_RESULT
     repeats = "mul" not in name or any(isinstance(each, str | bytes | tuple | list) for each in args)
-    return repeats and any(count > _LARGEST_RESULT for count in counts)
+    return repeats and any(count > LARGEST_RESULT for count in counts)
 
 
 def unless_plain(*functions: Callable[..., Any]) -> Callable[[Model], Model]:

@@ -33,7 +33,7 @@ def natively(t: Trace, action: Any, *args: Any) -> Value:
     """Does to a real container of values what the method does, which involves none of them."""
     try:
         return action(*args)
-    except (IndexError, TypeError, ValueError, OverflowError) as error:
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
         t.fail(type(error))
 
 

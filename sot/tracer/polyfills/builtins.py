@@ -81,7 +81,14 @@ def sorted_(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> list[
 
 
 def sort(self: list[Any], /, *, key: Any = None, reverse: Any = False) -> None:
-    list.__setitem__(self, slice(None), sorted_(list.copy(self), key=key, reverse=reverse))
+    items = list.copy(self)
+    list.clear(self)  # As `key` finds it.
+    try:
+        items = sorted_(items, key=key, reverse=reverse)
+    finally:
+        if list.__len__(self):
+            unsupported("the list changes while it is being sorted")
+        list.__setitem__(self, slice(None), items)
 
 
 def reduce(function: Any, iterable: Any, initial: Any = MISSING, /) -> Any:

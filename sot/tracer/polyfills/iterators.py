@@ -67,14 +67,21 @@ class RangeIterator(Iterator):
         raise StopIteration
 
 
-def _at(iterator: Any, index: int) -> Any:
+def _at(begin: Any, sequence: Any, index: int) -> Any:
+    """A list may have shrunk from under the iterator, and `__setstate__` would clip the index."""
+    if type(sequence) is list and (length := len(sequence)) < index + (begin is reversed):
+        sequence += [None] * (index + 1 - length)
+        iterator = _at(begin, sequence, index)
+        del sequence[length:]
+        return iterator
+    iterator = begin(sequence)
     iterator.__setstate__(index)
     return iterator
 
 
 class SequenceIterator(Iterator):
     __slots__ = ("index", "sequence")
-    rebuild = staticmethod(lambda sequence, index: _at(iter(sequence), index))
+    rebuild = staticmethod(lambda sequence, index: _at(iter, sequence, index))
 
     def __init__(self, sequence: Any) -> None:
         self.sequence, self.index = sequence, 0
@@ -82,13 +89,14 @@ class SequenceIterator(Iterator):
     def __next__(self) -> Any:
         if has_next(self):
             return take_next(self)
-        self.sequence = ()
+        if type(self.sequence) is list:  # It is finished even if the list grows.
+            self.sequence = []
         raise StopIteration
 
 
 class Reversed(Iterator):
     __slots__ = ("positions", "sequence")
-    rebuild = staticmethod(lambda sequence, positions: _at(reversed(sequence), next(positions, -1)))
+    rebuild = staticmethod(lambda sequence, positions: _at(reversed, sequence, next(positions, -1)))
 
     def __init__(self, sequence: Any) -> None:
         self.sequence, self.positions = sequence, RangeIterator(len(sequence) - 1, -1, -1)
@@ -154,7 +162,7 @@ class DictIterator(Iterator):
 
     def __next__(self) -> Any:
         if self.index == len(self.known):
-            self.container, self.known, self.index = {}, (), 0
+            self.container, self.known, self.index = OrderedDict() if type(self.container) is OrderedDict else {}, (), 0
             raise StopIteration
         key = self.known[self.index]
         self.index += 1
@@ -177,7 +185,8 @@ class MemberIterator(Iterator):
 
     def __next__(self) -> Any:
         if self.index == len(self.known):
-            self.container, self.known, self.index = (), (), 0
+            if type(self.container) is set:  # Only a deque's iterator minds a change after its end.
+                self.container, self.known, self.index = set(), (), 0
             raise StopIteration
         self.index += 1
         return self.known[self.index - 1]

@@ -35,7 +35,7 @@ def key_tuple(mapping: Any) -> Any:
 
 
 def watched_items(container: Any) -> Any:
-    """What iterating a dict, a set or a deque gives. It is not resized while an iterator has it as `container`."""
+    """What iterating a dict, a set or a deque gives. An iterator that has it as `container` is lost if it resizes."""
 
 
 def is_plain_instance(obj: Any) -> Any:

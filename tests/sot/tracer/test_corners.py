@@ -1,0 +1,133 @@
+"""Short programs at the edges of Python's semantics, of the kinds that `tools/fuzz_python.py` writes."""
+
+import enum
+import gc
+import math
+import weakref
+from collections import OrderedDict, deque
+
+import numpy as np
+import pytest
+from tracing import assert_same, assert_same_calls, strictly
+
+import sot
+from sot.psdb import breakgraph
+
+A = np.array([2, 0, 3])
+
+
+class Level(enum.IntEnum):
+    LOW = 1
+
+
+class Plain:
+    pass
+
+
+@pytest.mark.parametrize("other", [None, (1, 2), "a", [1], 1.0])
+def test_an_operator_of_an_int_subclass_may_decline(other):
+    assert_same(lambda other: (other == Level.LOW, Level.LOW != other), other)
+
+
+@pytest.mark.parametrize("make", [list, tuple, set, frozenset, deque, dict.fromkeys, OrderedDict.fromkeys, str])
+def test_a_finished_iterator_keeps_its_type(make):
+    def f(container):
+        iterator = iter(container)
+        return list(iterator), iterator
+
+    with strictly():
+        assert type(sot.symbolic_translate(f)(make([1]))[1]) is type(iter(make([1])))
+
+
+def test_a_finished_iterator_still_notices_that_its_deque_changes():
+    def f():
+        queue = deque([1])
+        iterator = iter(queue)
+        list(iterator)
+        queue.append(2)
+        return next(iterator, 0)
+
+    assert_same(f, breaks=None)
+
+
+def test_an_iterator_that_is_no_longer_used_lets_its_dict_change():
+    def f(cache):
+        del cache[next(iter(cache))]
+        cache["new"] = 0
+
+    assert_same(f, {"old": 1, "newer": 2})
+
+
+@pytest.mark.parametrize("begin", [iter, reversed])
+@pytest.mark.parametrize("regrown", [0, 5])
+def test_an_iterator_keeps_its_place_past_the_end_of_a_shrunken_list(begin, regrown):
+    def f():
+        items = [1, 2, 3, 4, 5]
+        iterator = begin(items)
+        next(iterator), next(iterator)
+        del items[1:]
+        breakgraph()
+        items += range(regrown)
+        return list(iterator), items
+
+    assert_same(f, breaks=None)
+
+
+def test_popping_from_an_empty_set():
+    assert_same(lambda: set().pop())
+
+
+def test_a_failed_sort_leaves_the_list_half_done():
+    def f(items):
+        try:
+            items.sort()
+        except TypeError:
+            return items
+
+    assert_same(f, [3, 1, 2, "a", 0], breaks=None)
+
+
+def test_the_key_of_a_sort_finds_the_list_empty():
+    assert_same(lambda items: items.sort(key=lambda item: item * len(items)), [3, 1, 2])
+    assert_same(lambda items: items.sort(key=lambda item: items.append(0) or item), [3, 1, 2], breaks=None)
+
+
+def test_a_nan_is_still_itself_where_paths_meet():
+    def f(a, missing):
+        first, second = math.nan, missing
+        if a[0] > 1:
+            first = second = 1.0
+        return first is math.nan, second is missing, second in [missing]
+
+    assert_same_calls(f, (A, math.nan), (-A, math.nan), breaks=None)
+
+
+def test_a_caught_exception_keeps_no_variable_alive():
+    def f(references):
+        obj = Plain()
+        references.append(weakref.ref(obj))
+        try:
+            int(obj)
+        except TypeError as error:
+            pass
+
+    references = []
+    gc.disable()
+    try:
+        with strictly():
+            sot.symbolic_translate(f)(references)
+        assert references[0]() is None
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("first", ["ab", [1, 2], (1, 2)])
+def test_a_loop_that_only_the_data_ends_is_not_unrolled_without_end(first):
+    def f(a, grown):
+        seen, trips = set(), 0
+        while (trips := trips + 1) < a[0] + 1:
+            seen.add(trips)
+            grown = grown + grown
+        return grown
+
+    assert_same(f, A, first, breaks=None)
