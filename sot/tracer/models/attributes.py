@@ -210,7 +210,8 @@ def _of_class(t: Trace, obj: Value, name: Value, /) -> Value:
         if name in _CLASS_FACTS and type(on_meta) is not Input:
             real = getattr(cls, name)
             is_fixed = is_immutable_class(cls) and name != "__doc__"
-            return _known(t, real) if is_fixed else t.read(real, f"{{}}.{name}", obj)
+            # CPython's method cache sets and clears a bit of the flags, so they are never specialised whole.
+            return _known(t, real) if is_fixed else t.read(real, f"{{}}.{name}", obj, derived=name == "__flags__")
         return bind(t, on_meta, obj, meta, name)
     found = t.lookup(cls, name)
     if found is not NULL:

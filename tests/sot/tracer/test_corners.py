@@ -131,3 +131,16 @@ def test_a_loop_that_only_the_data_ends_is_not_unrolled_without_end(first):
         return grown
 
     assert_same(f, A, first, breaks=None)
+
+
+def test_matching_an_instance_of_a_class_that_has_just_changed():
+    def f(obj):
+        match obj:
+            case [] | {}:
+                return True
+
+    translated, obj = sot.symbolic_translate(f), Plain()
+    with strictly():
+        for Plain.changed in range(3):
+            assert translated(obj) is None
+    assert sot.stats(translated).translations == 1
