@@ -2,7 +2,6 @@
 
 import dis
 from bisect import bisect_right
-from collections.abc import Iterator
 from functools import cached_property
 from types import CodeType
 from typing import Any
@@ -21,6 +20,8 @@ _KW_NAMES, _PRECALL, _CALL_KW, _RESUME, _MAKE_CELL, _INTRINSIC = (
 _COMPLETE_FUNCTION = dis.opmap.get("SET_FUNCTION_ATTRIBUTE", -1)
 _PREFIXES = frozenset((_EXTENDED_ARG, _KW_NAMES, _PRECALL))
 _STOP_ITERATION_ERROR = 3
+# Code that mentions one of these may read its own variables by name, as numexpr and pandas do for it.
+_READS_FRAME = {"locals", "vars", "dir", "eval", "exec", "_getframe", "currentframe", "breakpoint", "evaluate", "query"}
 
 # END_ASYNC_FOR's argument points back at its loop only for the sake of monitoring.
 _DIRECTIONS = {op: -1 if "BACKWARD" in dis.opname[op] else 1 for op in dis.hasjrel if dis.opname[op] != "END_ASYNC_FOR"}
@@ -36,6 +37,7 @@ class Decoded:
         self.cells = frozenset(map(self.names.index, code.co_cellvars))
         self.instructions, self.body = _read(code, self.first_free)
         self.start = 0
+        self.reads_own_frame = not _READS_FRAME.isdisjoint(code.co_names)
         # `super()` reads the first argument without an instruction that says so.
         implicit = [0] if "__class__" in code.co_freevars and code.co_argcount else []
         self._always_live = self.cells.union(range(self.first_free, len(self.names)), implicit)
@@ -146,20 +148,10 @@ def _handlers(code: CodeType) -> tuple[list[int], list[Handler | None]]:
     bounds: list[int] = []
     handlers: list[Handler | None] = [None]
     raw = code.co_code
-    numbers = _varints(code.co_exceptiontable)
-    for start, size, target, depth in zip(numbers, numbers, numbers, numbers, strict=True):
+    for entry in dis.Bytecode(code).exception_entries:  # type: ignore[attr-defined]
         # From 3.12 a generator has a handler that turns StopIteration into RuntimeError, which 3.11 does
         # outside the frame. Leaving it out makes generators look the same on every version.
-        if (raw[2 * target], raw[2 * target + 1]) != (_INTRINSIC, _STOP_ITERATION_ERROR):
-            bounds += (2 * start, 2 * (start + size))
-            handlers += (Handler(2 * target, depth >> 1, bool(depth & 1)), None)
+        if (raw[entry.target], raw[entry.target + 1]) != (_INTRINSIC, _STOP_ITERATION_ERROR):
+            bounds += (entry.start, entry.end)
+            handlers += (Handler(entry.target, entry.depth, entry.lasti), None)
     return bounds, handlers
-
-
-def _varints(table: bytes) -> Iterator[int]:
-    value = 0
-    for byte in table:
-        value = value << 6 | byte & 63
-        if not byte & 64:
-            yield value
-            value = 0

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType
 from typing import Any, Literal
 
+from sot.codes import is_plain_function
+
 from .assembler import Piece, assemble, encode
 from .cache import per_code
 from .decoder import Decoded, decode
@@ -20,7 +22,6 @@ from .versions import ITERATOR_SLOTS, VERSION
 
 Entry = Literal["start", "call", "throw"]
 
-_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _ON_ONE_SLOT = frozenset(code for code in (*dis.haslocal, *dis.hasfree) if dis.opname[code].count("FAST") < 2)
 _NEEDS_BOOL = ("POP_JUMP_IF_TRUE", "POP_JUMP_IF_FALSE", "UNARY_NOT") if VERSION >= (3, 13) else ()
 _ENTRY_LABEL = -1
@@ -85,8 +86,8 @@ def _cached(code: CodeType, entry: Entry, offset: int, stops: frozenset[int]) ->
 def _build(code: CodeType, entry: Entry, offset: int, stops: frozenset[int]) -> CodeType:
     decoded = decode(code)
     instructions = decoded.instructions
-    if code.co_flags & _SUSPENDS:
-        raise ValueError(f"{code.co_qualname} can suspend, so it has no segments")
+    if not is_plain_function(code):
+        raise ValueError(f"{code.co_qualname} can suspend or is no function, so it has no segments")
     for each in (offset, *stops):
         if each not in instructions or not instructions[each].resumable:
             raise ValueError(f"offset {each} of {code.co_qualname} is not resumable")

@@ -73,7 +73,7 @@ class Transfer:
         self.consts = list(code.co_consts)
         self.scratch = decoded.first_free
         self._slot_count = len(decoded.names)
-        self._written = written
+        self._written, self._reads_own_frame = written, decoded.reads_own_frame
         self._loads: dict[object, bytes] = {}
         self._restore_null = op("COPY", 1) + self._is_null() + _choose(op("POP_TOP") + op("PUSH_NULL"))
 
@@ -123,7 +123,9 @@ class Transfer:
                 parts += (self._read(self.scratch), op("PUSH_NULL"), op("STORE_FAST", self.scratch), swap)
         parts += (self.const(offset), op("BUILD_TUPLE", depth + 1), op("LIST_EXTEND", 1), op("LIST_EXTEND", 1))
         # A traceback may keep this frame, whose variables would then outlive the function's own use of them.
-        parts += (op("PUSH_NULL") + op("STORE_FAST", slot) for slot in range(self.scratch))
+        # Under a debugger, unbinding them would also empty the dict that `locals()` has just returned.
+        if not self._reads_own_frame:
+            parts += (op("PUSH_NULL") + op("STORE_FAST", slot) for slot in range(self.scratch))
         parts += (op("POP_TOP"), self.const(STOPPED), op("RETURN_VALUE"))
         return b"".join(parts)
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from kernels.ir.graph import Interrupted
+from sot.codes import Origin, is_plain_function, origin_of
 from sot.errors import SotError
 from sot.frontend import NULL, STOPPED, Decoded, Instruction, bind, call_segment, decode, segment, throw_segment
 from sot.runtime import settings, stops
@@ -22,14 +23,12 @@ from sot.runtime.wrappers import wrap
 from sot.tracer import calls
 from sot.tracer.exits import Break, Redo, Signal
 from sot.tracer.stubs import code_of
-from sot.tracer.translate import is_library
 from sot.tracer.twins import is_twin
 
 _STEP_NANOSECONDS = 1200  # What a break costs, roughly.
 _PATIENCE = 100 * _STEP_NANOSECONDS
 _MOST_CALLEES = 1000
 _IDLE_CALLS, _LONGEST_REST = 50, 2000
-_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # A function that mentions one of these may look at its caller's frame, so nothing may come between the two.
 _SEES_CALLER = frozenset({"_getframe", "currentframe", "stack", "extract_stack", "print_stack", "f_back", "warn"})
 # What a call node raises because of its arguments. Anything else comes from a signal handler, and is not repeatable.
@@ -48,8 +47,7 @@ _REPEATABLE = (
 
 def can_trace(function: types.FunctionType) -> bool:
     code = function.__code__
-    is_plain = bool(code.co_flags & inspect.CO_OPTIMIZED) and not code.co_flags & _SUSPENDS
-    return is_plain and code not in calls.skipped and code is code_of(function)
+    return is_plain_function(code) and code not in calls.skipped and code is code_of(function)
 
 
 class Entry(Site):
@@ -232,7 +230,7 @@ def _note_setback(site: Site, signal: Signal) -> None:
 
 
 def is_worth_wrapping(callee: types.FunctionType) -> bool:
-    is_ours = calls.is_wrapper(callee) or is_library(callee)
+    is_ours = calls.is_wrapper(callee) or origin_of(callee) is Origin.LIBRARY
     return not is_ours and can_trace(callee) and _SEES_CALLER.isdisjoint(callee.__code__.co_names)
 
 

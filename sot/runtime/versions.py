@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from kernels.ir.graph import MISS as NATIVE_MISS
+from sot.codes import inner_code
 from sot.runtime import settings
 from sot.tracer.exits import Break, Signal
 from sot.tracer.translate import Translation
@@ -91,9 +92,7 @@ class Source:
 
     def _function(self, lines: list[str]) -> Version:
         module = builtins.compile("\n    ".join([f"def version({self.parameters}):", *lines]), "<sot>", "exec")
-        return types.FunctionType(
-            next(each for each in module.co_consts if isinstance(each, types.CodeType)), self.names
-        )
+        return types.FunctionType(inner_code(module), self.names)
 
 
 def _renamed(text: str, meanings: dict[str, str]) -> str:

@@ -3,28 +3,20 @@
 import dis
 import gc
 import itertools
-import os
 import sys
 import types
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
-_ROOT = __file__.rsplit(os.sep, 3)[0]
-_OURS = tuple(os.path.join(_ROOT, package, "") for package in ("sot", "kernels", "tensor"))
-_NOT_USERS = (*_OURS, os.path.join(os.path.dirname(types.__file__), ""), "<frozen", "<sot>")
+from sot.codes import Origin, origin_of, package_of
+
 _ARRAY_PACKAGES = ("numpy", "tensor")
 _BACKWARD_JUMPS = frozenset(code for name, code in dis.opmap.items() if "JUMP_BACKWARD" in name)
 _MOST_OBJECTS, _MOST_FIELDS, _MOST_ITEMS = 1000, 50, 8
 
 
-def is_ours(code: types.CodeType) -> bool:
-    return code.co_filename.startswith((*_OURS, "<sot>"))
-
-
-def is_users(code: types.CodeType) -> bool:
-    """Installed packages are left alone, apart from what the user's code calls in them."""
-    name = code.co_filename
-    return not name.startswith(_NOT_USERS) and "site-packages" not in name and "dist-packages" not in name
+def is_users_function(value: object) -> TypeGuard[types.FunctionType]:
+    return type(value) is types.FunctionType and origin_of(value) is Origin.USER
 
 
 def reaches_arrays(*roots: object) -> bool:
@@ -33,8 +25,9 @@ def reaches_arrays(*roots: object) -> bool:
 
 
 def reaches_loop(*roots: object) -> bool:
-    codes = (each.__code__ for each in _walk(roots) if type(each) is types.FunctionType)
-    return any(is_users(code) and not _BACKWARD_JUMPS.isdisjoint(code.co_code[::2]) for code in codes)
+    return any(
+        is_users_function(each) and not _BACKWARD_JUMPS.isdisjoint(each.__code__.co_code[::2]) for each in _walk(roots)
+    )
 
 
 def _package(value: Any) -> str:
@@ -42,7 +35,7 @@ def _package(value: Any) -> str:
     name = vars(value).get("__name__") if kind is types.ModuleType else type.__dict__["__module__"].__get__(kind)
     if kind is types.FunctionType or kind is types.BuiltinFunctionType:
         name = value.__module__
-    return name.partition(".")[0] if type(name) is str else ""
+    return package_of(name)
 
 
 def _walk(roots: Iterable[object]) -> Iterator[Any]:
@@ -59,7 +52,7 @@ def _walk(roots: Iterable[object]) -> Iterator[Any]:
 def _neighbours(value: Any, names: dict[str, None]) -> list[Any]:
     kind = type(value)
     if kind is types.FunctionType:
-        if not is_users(value.__code__):
+        if not is_users_function(value):
             return []
         own = dict.fromkeys(_names(value.__code__))
         names |= own

@@ -6,7 +6,6 @@ times slower for as long as it is set.
 
 import _thread
 import gc
-import inspect
 import os
 import sys
 import time
@@ -14,7 +13,8 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from sot.scripts.candidates import is_ours, is_users, reaches_arrays
+from sot.codes import Origin, is_ours, is_plain_function, origin
+from sot.scripts.candidates import reaches_arrays
 from sot.scripts.translating import has_graphs, hide_frames, translated
 from sot.tracer.stubs import code_of, stub
 
@@ -22,7 +22,6 @@ _PAUSE_SECONDS, _LONGEST_PAUSE = 0.005, 0.025
 _HOT_SAMPLES = 8
 _TRIAL_CALLS = 20
 _DEEPEST = 50  # Frames looked at in each sample.
-_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 class Sampler:
@@ -72,8 +71,8 @@ def _plain_calls(frame: types.FrameType | None) -> list[types.FrameType]:
         code, caller = frame.f_code, frame.f_back
         if code.co_name == "_translate" and is_ours(code):
             return []
-        is_function = code.co_flags & inspect.CO_OPTIMIZED and not code.co_flags & _SUSPENDS
-        if is_function and is_users(code) and not (caller and is_ours(caller.f_code)):
+        is_users = is_plain_function(code) and origin(code, frame.f_globals) is Origin.USER
+        if is_users and not (caller and is_ours(caller.f_code)):
             frames.append(frame)
         frame = caller
     return frames

@@ -13,7 +13,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sot.scripts.candidates import is_users, reaches_arrays, reaches_loop
+from sot.codes import inner_code
+from sot.scripts.candidates import is_users_function, reaches_arrays, reaches_loop
 from sot.scripts.translating import hide_frames, translated
 
 _HOOKS = "\0sot hooks"  # A syntax tree holds only literals, so this stands for the object until the code is compiled.
@@ -75,7 +76,7 @@ class _Hooks:
     def callee(self, target: Any) -> Any:
         """A function with a loop may be called only once, so it cannot wait to be found hot."""
         function = target.__func__ if type(target) is types.MethodType else target
-        if type(function) is types.FunctionType and is_users(function.__code__) and reaches_loop(target):
+        if is_users_function(function) and reaches_loop(target):
             return functools.partial(self._call, function, target)
         return target
 
@@ -129,7 +130,7 @@ class _Rewriter(ast.NodeTransformer):
         function = ast.copy_location(tree.body[0], body[-1])
         function.name, function.body = "<module>", body
         module = compile(tree, self._filename, "exec", self._flags, dont_inherit=True)
-        return next(each for each in module.co_consts if isinstance(each, types.CodeType))
+        return inner_code(module)
 
 
 def _requalified(code: types.CodeType) -> types.CodeType:

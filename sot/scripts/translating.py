@@ -5,7 +5,7 @@ import sys
 import types
 from typing import Any
 
-from sot.scripts.candidates import is_ours
+from sot.codes import is_ours
 
 
 @functools.cache

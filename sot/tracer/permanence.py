@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays import registry
+from sot.codes import package_of
 from sot.tracer import extensions
 from sot.tracer.hierarchy import is_stand_in
-from sot.tracer.values import is_class, is_immutable_class
+from sot.tracer.values import BUILTIN_METHODS, is_class, is_immutable_class
 
 TUPLE_GETTER = type(vars(namedtuple("TUPLE_GETTER", "first"))["first"])
-_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType)
-_KINDS = frozenset(map(id, (types.ModuleType, types.CodeType, np.ufunc, object, TUPLE_GETTER, *_DESCRIPTORS)))
+_KINDS = frozenset(map(id, (types.ModuleType, types.CodeType, np.ufunc, object, TUPLE_GETTER, *BUILTIN_METHODS)))
 _CLASSES = frozenset(map(id, (np.finfo, np.iinfo, np.errstate)))
 
 
@@ -26,11 +26,11 @@ def is_permanent(value: Any) -> bool:
         return is_immutable_class(value) or is_stand_in(value) or id(value) in _CLASSES
     if kind is types.BuiltinFunctionType and _is_global_owner(value.__self__):
         return True
-    if kind is types.FunctionType and _package(value.__module__) not in ("numpy", "scipy"):
+    if kind is types.FunctionType and package_of(value.__module__) not in ("numpy", "scipy"):
         return bool(value.__globals__.get("__name__") == "sot.psdb")
     if kind is types.MethodType or kind is types.BuiltinFunctionType or kind is types.FunctionType:
         return registry.lookup(value) is not None
-    is_numpys = _package(type.__getattribute__(kind, "__module__")).startswith(("numpy", "_cython"))
+    is_numpys = package_of(type.__getattribute__(kind, "__module__")).startswith(("numpy", "_cython"))
     return is_numpys and (kind is type(np.sum) or registry.lookup(value) is not None)
 
 
@@ -38,7 +38,3 @@ def _is_global_owner(owner: Any) -> bool:
     if is_class(owner):
         return is_immutable_class(owner)
     return owner is None or type(owner) is types.ModuleType or type(owner) is np.ufunc
-
-
-def _package(module: object) -> str:
-    return module.partition(".")[0] if type(module) is str else ""

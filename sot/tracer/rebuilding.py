@@ -12,7 +12,19 @@ from sot.tracer.heap import dicts, sets
 from sot.tracer.hierarchy import is_stand_in, namespace
 from sot.tracer.state import Appended, Built, Dropped, Escapes, Frame, Lost, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Method, Record, Super, Value, is_constant, real_function
+from sot.tracer.values import (
+    Function,
+    Input,
+    Made,
+    Method,
+    Record,
+    Super,
+    Value,
+    class_of,
+    is_constant,
+    is_container,
+    real_function,
+)
 
 _BUILT_HERE = (Made, Symbolic, Function, Method, Record, Super, tuple, slice)
 
@@ -165,7 +177,7 @@ class Writer:
         self._unfinished.add(made)
         arguments = self._dict(fields.items())
         for value in fields.values():
-            if type(value) in (Made, Input) and self._is_container(value):
+            if type(value) in (Made, Input) and value in self.state.heap and is_container(value):
                 if value in self._unfilled:
                     self._fill(value)
                 elif value in self._unfinished:
@@ -173,13 +185,10 @@ class Writer:
         self._unfinished.remove(made)
         return f"{self.name(namespace(made.cls)['rebuild'].__func__)}(**{arguments})"
 
-    def _is_container(self, owner: Made | Input) -> bool:
-        return owner in self.state.heap and issubclass(_class_of(owner), list | dict | set | deque)
-
     def _fill(self, owner: Made | Input) -> None:
         del self._unfilled[owner]
         self._unfinished.add(owner)
-        writes = self._writes(owner, _class_of(owner), self.state.heap[owner])
+        writes = self._writes(owner, class_of(owner), self.state.heap[owner])
         self.lines += writes
         self._unfinished.remove(owner)
 
@@ -216,10 +225,6 @@ class Writer:
         if cls is types.CellType:
             return [f"{self.spell(owner)}.cell_contents = {self.spell(value)}"]
         return [self._call(object.__setattr__, owner, name, value)]
-
-
-def _class_of(owner: Made | Input) -> type:
-    return owner.cls if isinstance(owner, Made) else type(owner.value)
 
 
 def _new_function(code: types.CodeType, parent: types.FunctionType, cells: Any) -> types.FunctionType:

@@ -8,12 +8,9 @@ from types import CodeType
 from typing import Any, NamedTuple, NoReturn
 
 from kernels.ir.builder import NeedsConstant, Unsupported
-from sot.frontend import Decoded, Instruction, per_code
+from sot.frontend import Decoded, Instruction
 from sot.tracer.hierarchy import namespace
 from sot.tracer.values import Input, Made, Position, Value
-
-# Code that mentions one of these may read its own variables by name, as numexpr and pandas do for it.
-_READS_FRAME = {"locals", "vars", "dir", "eval", "exec", "_getframe", "currentframe", "breakpoint", "evaluate", "query"}
 
 
 class Trip(NamedTuple):
@@ -53,12 +50,7 @@ class Frame:
         return frame
 
     def is_live(self, slot: int) -> bool:
-        return slot in self.decoded.live(self.offset) or _reads_own_frame(self.code)
-
-
-@per_code
-def _reads_own_frame(code: CodeType) -> bool:
-    return not _READS_FRAME.isdisjoint(code.co_names)
+        return slot in self.decoded.live(self.offset) or self.decoded.reads_own_frame
 
 
 class State:

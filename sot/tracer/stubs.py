@@ -1,7 +1,8 @@
 """Stubs: code that takes the place of a hot function's own, and passes its arguments to a translation."""
 
-import inspect
 import types
+
+from sot.codes import inner_code, parameter_names, spell_parameters
 
 # The literal "." stands for the target until the text is compiled.
 _TEMPLATE = """
@@ -26,21 +27,9 @@ def code_of(function: types.FunctionType) -> types.CodeType:
 
 def stub(code: types.CodeType, target: object) -> types.CodeType:
     """Code with the same parameters, closure and place, which returns `target.call(...)`."""
-    count, end = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
-    names, only = code.co_varnames, code.co_posonlyargcount
-    star = [f"*{names[end]}"] if code.co_flags & inspect.CO_VARARGS else []
-    stars = [f"**{names[end + len(star)]}"] if code.co_flags & inspect.CO_VARKEYWORDS else []
-    marker = star or ["*"] * bool(code.co_kwonlyargcount)
-    text = _TEMPLATE.format(
-        free=", ".join(code.co_freevars),
-        parameters=", ".join(
-            [*names[:only], *["/"] * bool(only), *names[only:count], *marker, *names[count:end], *stars]
-        ),
-        arguments=", ".join([*names[:count], *star, *(f"{name}={name}" for name in names[count:end]), *stars]),
-    )
-    made = compile(text, code.co_filename, "exec", dont_inherit=True)
-    for _ in "make", "stub":
-        made = next(each for each in made.co_consts if isinstance(each, types.CodeType))
+    signature, arguments = map(", ".join, spell_parameters(code, parameter_names(code)))
+    text = _TEMPLATE.format(free=", ".join(code.co_freevars), parameters=signature, arguments=arguments)
+    made = inner_code(inner_code(compile(text, code.co_filename, "exec", dont_inherit=True)))
     constants = tuple(target if each == "." else each for each in made.co_consts)
     made = made.replace(
         co_consts=constants, co_name=code.co_name, co_qualname=code.co_qualname, co_firstlineno=code.co_firstlineno

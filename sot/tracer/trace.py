@@ -20,6 +20,7 @@ from sot.tracer.hints import Hints, History
 from sot.tracer.permanence import is_permanent
 from sot.tracer.state import State
 from sot.tracer.values import (
+    BUILTIN_METHODS,
     NUMBERS,
     NUMPY_SCALARS,
     SINGLETONS,
@@ -39,7 +40,6 @@ from sot.tracer.values import (
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
 LARGEST_RESULT = 2**16  # In bits or items, of what tracing computes. The code may be on a path that never runs.
 _MOST_VALUES = 6  # A source that has had more is no longer specialised.
-_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType)
 _BY_VALUE = NUMBERS | NUMPY_SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
 _REAL_TYPES = {Function: types.FunctionType, Super: super, Text: str, Dim: int, Array: np.ndarray}
 
@@ -259,7 +259,7 @@ class Trace:
         if kind is Made or kind is Record:
             return value.cls  # type: ignore[no-any-return]
         if kind is Method:
-            is_builtin = isinstance(value.function, _DESCRIPTORS)
+            is_builtin = isinstance(value.function, BUILTIN_METHODS)
             return types.BuiltinFunctionType if is_builtin else types.MethodType
         if isinstance(value, Scalar):
             return python_type(value) or value.dtype.type

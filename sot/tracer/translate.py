@@ -1,7 +1,6 @@
 """Translates a frame: traces it, and traces again for as long as an attempt learns something."""
 
 import contextlib
-import sysconfig
 import types
 from collections import defaultdict
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from kernels.arrays.symbolic import Array
 from kernels.ir.builder import NeedsConstant, Unsupported
 from kernels.ir.graph import Exit, Graph
 from sot import psdb
+from sot.codes import Origin, origin_of
 from sot.errors import InternalError
 from sot.frontend import NULL, Decoded, decode, per_code
 from sot.report.stats import Stop
@@ -31,7 +31,6 @@ from sot.tracer.twins import require_code
 from sot.tracer.values import Input, Made, Position, Raised, Value, real_function
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
-_LIBRARY_FOLDER = sysconfig.get_path("stdlib")
 _OPERANDS = 4
 _LONGEST_IDLE = 20_000  # Instructions before the first array operation.
 
@@ -48,16 +47,6 @@ class Translation:
     only_exit: int | None  # If the graph has nothing at all to do.
     array_guards: list[str]  # A rough check of the arrays, for use in place of the graph's own.
     lines: dict[str, set[int]]  # The user's, by file.
-
-
-def is_library(function: types.FunctionType) -> bool:
-    """Whether it belongs to the standard library, NumPy, SciPy or sot."""
-    module, filename = function.__globals__.get("__name__"), function.__code__.co_filename
-    package = module.partition(".")[0] if type(module) is str else ""
-    if ".tests." in f"{module}" or package == "test":
-        return False
-    in_stdlib = filename.startswith((_LIBRARY_FOLDER, "<frozen")) and "site-packages" not in filename
-    return in_stdlib or package in ("numpy", "scipy", "sot", "kernels")
 
 
 def translate(
@@ -211,7 +200,7 @@ class _Attempt:
     def _belongs_to_user(self, frame: Frame) -> bool:
         if id(frame.code) not in self._is_users:
             function = real_function(frame.function)
-            is_borrowed = frame.internal or (type(function) is Input and is_library(function.value))
+            is_borrowed = frame.internal or (type(function) is Input and origin_of(function.value) is Origin.LIBRARY)
             self._is_users[id(frame.code)] = frame.code is self.t.state.frames[0].code or not is_borrowed
         return self._is_users[id(frame.code)]
 

@@ -7,6 +7,7 @@ or an object that lasts as long as the process and is known by its identity, suc
 from __future__ import annotations
 
 import types
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -21,6 +22,7 @@ Position: TypeAlias = tuple[Any, ...]
 NUMPY_SCALARS = frozenset(dtype.type for dtype in DTYPES)
 NUMBERS = frozenset({bool, int, float, complex})
 SINGLETONS = frozenset({types.NoneType, types.EllipsisType, types.NotImplementedType})
+BUILTIN_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType)
 _CONSTANTS = NUMBERS | SINGLETONS | NUMPY_SCALARS | {str, bytes, range, np.finfo, np.iinfo}
 _IMMUTABLE_CLASS = 1 << 8
 
@@ -115,6 +117,16 @@ def is_constant(value: Value) -> bool:
     if issubclass(kind, np.dtype):
         return value.isbuiltin == 1 or (value.names is None and value.metadata is None and value.kind in "biufc")
     return kind in _CONSTANTS if type(kind) is type else False
+
+
+def class_of(owner: Made | Input) -> type:
+    """With no guard, so of an object whose type has been looked at."""
+    return owner.cls if isinstance(owner, Made) else type(owner.value)
+
+
+def is_container(owner: Made | Input) -> bool:
+    """Then the heap holds its items, and has no room for fields."""
+    return issubclass(class_of(owner), list | dict | set | deque)
 
 
 def real_function(function: Value) -> Value:

@@ -1,13 +1,12 @@
 """Fields: the slots of instances, the contents of cells, and the like."""
 
 import keyword
-from collections import deque
 
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Made, Value
+from sot.tracer.values import Input, Made, Value, is_container
 
 
 def peek(real: object, name: str) -> object:
@@ -18,14 +17,9 @@ def peek(real: object, name: str) -> object:
         return NULL
 
 
-def _is_container(owner: Made | Input) -> bool:
-    """Then the heap holds its items, and has no room for fields."""
-    return issubclass(owner.cls if isinstance(owner, Made) else type(owner.value), list | dict | set | deque)
-
-
 def get(t: Trace, owner: Made | Input, name: str, is_direct: bool = True) -> Value:
     """NULL if it is empty. `is_direct` says that the dot operator reaches it with no hook in the way."""
-    writes = {} if _is_container(owner) else t.state.heap.get(owner, {})
+    writes = {} if is_container(owner) else t.state.heap.get(owner, {})
     if name in writes or type(owner) is Made:
         return writes.get(name, NULL)
     assert type(owner) is Input
@@ -41,7 +35,7 @@ def get(t: Trace, owner: Made | Input, name: str, is_direct: bool = True) -> Val
 
 def put(t: Trace, owner: Made | Input, name: str, value: Value) -> None:
     """NULL empties it."""
-    if _is_container(owner):
+    if is_container(owner):
         raise Unsupported("changing a slot of a container is left to Python")
     if type(owner) is Input:
         before_release(peek(owner.value, name))

@@ -299,6 +299,13 @@ def special(t: Trace, obj: Value, name: str) -> Value:
     return Method(t.resolve(found), obj)
 
 
+def call_special(t: Trace, obj: Value, name: str, *args: Value) -> Value:
+    method = special(t, obj, name)
+    if method is NULL:
+        raise Unsupported(f"`{name}` of a {t.type_of(obj).__name__} is left to Python")
+    return call(t, method, *args)
+
+
 @models(primitives.special)
 def _special_or_missing(t: Trace, obj: Value, name: Value) -> Value:
     found = special(t, obj, t.constant(name))

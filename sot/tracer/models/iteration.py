@@ -1,7 +1,5 @@
-"""`iter`, `next`, ranges, unpacking, and the builtins that consume iterables."""
+"""`iter` and `next`, which step through ranges and sequences with no frame of their own."""
 
-import functools
-import math
 import operator
 import sys
 from typing import Any
@@ -10,15 +8,15 @@ import numpy as np
 
 from kernels.arrays import python_numbers
 from kernels.arrays.convert import numeric
-from kernels.arrays.symbolic import Array, Dim, Scalar, as_int, as_size, require
+from kernels.arrays.symbolic import Array, Dim, as_int, as_size, require
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported
-from sot.frontend import NULL, intrinsics
+from sot.frontend import NULL
 from sot.tracer.calls import call, catching, models, polyfill
 from sot.tracer.heap import lists, sets
 from sot.tracer.hierarchy import find_owner
 from sot.tracer.models import arrays, attributes, pure, tables
-from sot.tracer.polyfills import builtins, containers, iterators, objects, primitives
+from sot.tracer.polyfills import iterators, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import LARGEST_RESULT, MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, Record, Value
@@ -32,7 +30,7 @@ def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
     value = t.resolve(value)
     items: tuple[Value, ...]
     if type(value) is tuple or type(value) is Record:
-        items = value if type(value) is tuple else value.items
+        items = value.items if isinstance(value, Record) else value
     elif issubclass(cls := t.type_of(value), tuple):
         items = t.items(value)
     else:
@@ -248,67 +246,6 @@ def _range(t: Trace, /, *args: Value) -> Value:
     return _stand_in(t, iterators.Range, start=start, stop=stop, step=step)
 
 
-@models(intrinsics.unpack)
-def _unpack(t: Trace, iterable: Value, count: int) -> Value:
-    array = t.resolve(iterable)
-    if type(array) is Array and array.ndim and not isinstance(array.shape[0], int):
-        arrays.run(t, "unpacking", lambda array: require(array.shape[0] == count), array)
-        return tuple(call(t, operator.getitem, array, at) for at in range(count))
-    items = known_items(t, iterable)
-    if items is None:
-        return call(t, builtins.unpack, iterable, count)
-    return items if len(items) == count else t.fail(ValueError)
-
-
-@models(list)
-def _list(t: Trace, iterable: Value = (), /) -> Value:
-    items = known_items(t, iterable)
-    return call(t, containers.collect, iterable) if items is None else lists.new(t, items)
-
-
-@models(tuple)
-def _tuple(t: Trace, iterable: Value = (), /) -> Value:
-    if t.type_of(iterable) is tuple:
-        return iterable
-    items = known_items(t, iterable)
-    return call(t, builtins.then, list, tuple, iterable) if items is None else items
-
-
-@pure.unless_plain(min, max)
-def _extreme(t: Trace, function: Any, /, *args: Value, **kwargs: Value) -> Value:
-    values = [t.resolve(each) for each in args]
-    if len(values) > 1 and not kwargs and all(t.type_of(each) is int for each in values):
-        pick = t.builder.smaller if function is min else t.builder.larger
-        return arrays.run(
-            t, function.__name__, lambda *ints: as_int(functools.reduce(pick, map(as_size, ints))), *values
-        )
-    return call(t, builtins.extreme, operator.lt if function is min else operator.gt, *args, **kwargs)
-
-
-@models(primitives.choose)
-def _choose(t: Trace, condition: Value, yes: Value, no: Value) -> Value:
-    values = [t.resolve(each) for each in (condition, yes, no)]
-    are_scalars = all((arrays.is_number(each) or arrays.is_numpy(each)) and type(each) is not Array for each in values)
-    if not are_scalars or not isinstance(values[0], Scalar) or t.type_of(yes) is not t.type_of(no):
-        return primitives.MISSING
-    return arrays.run(t, "a choice", python_numbers.choose, *values)
-
-
-@models(primitives.order_of)
-def _order_of(t: Trace, keys: Value, reverse: Value) -> Value:
-    values = t.constant(base_items(t, keys))
-    if pure.plain(t, values) is NULL:
-        raise Unsupported("sorting these keys is left to Python")
-    try:
-        return tuple(sorted(range(len(values)), key=values.__getitem__, reverse=t.constant(reverse)))
-    except TypeError:  # A list that is sorted in place is left half done.
-        raise Unsupported("these keys cannot be sorted") from None
-
-
-_FOLDS: dict[Any, Any] = {sum: builtins.sum_, math.prod: builtins.prod, any: builtins.any_, all: builtins.all_}
-pure.unless_plain(*_FOLDS)(lambda t, function, /, *args, **kwargs: call(t, _FOLDS[function], *args, **kwargs))
-polyfill(sorted, builtins.sorted_)
-polyfill(functools.reduce, builtins.reduce)
 polyfill(reversed, iterators.reverse)
 polyfill(list.__reversed__, iterators.reverse_list)
 polyfill(enumerate, iterators.Enumerate)

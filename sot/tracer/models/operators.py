@@ -1,7 +1,6 @@
 """Python's operators and numeric conversions, on whatever they are given."""
 
 import functools
-import math
 import operator
 import types
 from collections.abc import Callable
@@ -17,10 +16,11 @@ from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.hierarchy import is_stand_in
 from sot.tracer.models import arrays, attributes, classes, pure
+from sot.tracer.models.identity import is_same
 from sot.tracer.polyfills import objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import NUMBERS, Function, Input, Made, Method, Record, Super, Text, Value, describe, is_constant
+from sot.tracer.values import NUMBERS, Input, Text, Value, describe, is_constant
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "floordiv": np.floor_divide},
@@ -29,7 +29,6 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
 }
 _COMPARISONS = {"lt": ("gt", np.less), "le": ("ge", np.less_equal), "eq": ("eq", np.equal)}
 _COMPARISONS |= {"gt": ("lt", np.greater), "ge": ("le", np.greater_equal), "ne": ("ne", np.not_equal)}
-_MADE_HERE = (Made, Function, Method, Record, Super)
 
 
 def _numerically(t: Trace, name: str, ufunc: Callable[..., Any], a: Value, b: Value, in_place: bool = False) -> Value:
@@ -140,19 +139,12 @@ def _unary(op: Callable[[Any], Any], t: Trace, value: Value, /) -> Value:
     if op is operator.invert and type(resolved) is bool:
         raise Unsupported("`~` of a bool warns in some versions of Python")
     result = pure.attempt(t, op, resolved)
-    return _special_call(t, value, f"__{op.__name__}__") if result is NULL else result
+    return attributes.call_special(t, value, f"__{op.__name__}__") if result is NULL else result
 
 
 for _op in operator.neg, operator.pos, operator.invert, abs:
     models(_op)(functools.partial(_unary, _op))
 polyfill(operator.abs, abs)
-
-
-def _special_call(t: Trace, obj: Value, name: str, *args: Value) -> Value:
-    method = attributes.special(t, obj, name)
-    if method is NULL:
-        raise Unsupported(f"`{name}` of a {t.type_of(obj).__name__} is left to Python")
-    return call(t, method, *args)
 
 
 @pure.unless_plain(*(function for function in python_numbers.FUNCTIONS if callable(function)))
@@ -199,77 +191,9 @@ def _not(t: Trace, value: Value, /) -> Value:
     return call(t, operator.xor, result, True) if isinstance(result, Scalar) else not result
 
 
-@models(operator.is_)
-def is_same(t: Trace, a: Value, b: Value, /) -> Value:
-    if a is b:
-        return True
-    if isinstance(a, _MADE_HERE) or isinstance(b, _MADE_HERE):
-        return False
-    if isinstance(a, Symbolic) or isinstance(b, Symbolic):
-        return _is_same_symbol(t, a, b)
-    if any(type(each) in (tuple, slice) and not is_constant(each) for each in (a, b)):
-        if t.type_of(a) is t.type_of(b):
-            raise Unsupported("the identity of tuples is left to Python")
-        return False
-    if type(a) is not Input and type(b) is not Input:
-        if type(a) is type(b) and type(a) in (int, float, complex, str, bytes, tuple) and a == b:
-            raise Unsupported("the identity of equal values is left to Python")
-        return False
-    same = (a.value if type(a) is Input else a) is (b.value if type(b) is Input else b)
-    names = (t.guards.constant(each) if type(each) is int else t.guards.spell(each) for each in (a, b))
-    t.guards.require((" is " if same else " is not ").join(names))
-    return same
-
-
-@models(primitives.identical)
-def _identity_shortcut(t: Trace, a: Value, b: Value) -> Value:
-    for each in a, b:
-        if t.type_of(each) in (bool, int, str) or (type(each) is float and not math.isnan(each)):
-            return False
-    return is_same(t, a, b)
-
-
-def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:
-    if t.type_of(a) is not t.type_of(b):
-        return False
-    a, b = t.resolve(a), t.resolve(b)
-    if t.type_of(a) is bool:
-        return call(t, operator.eq, a, b)
-    if a is b or type(a) is not Array or type(b) is not Array:
-        if a is b or t.type_of(a) is np.ndarray:
-            return a is b
-        raise Unsupported("the identity of numbers is left to Python")
-    earlier, later = sorted((a.memory.base, b.memory.base), key=lambda node: node.id)
-    if a.whole and b.whole:
-        if later.op == earlier.op == "input":
-            sources = [source for source, symbol in t.symbols.items() if symbol is a or symbol is b]
-            t.guards.require("{} is not {}", *sources)
-        elif any(
-            x.op == "param" and y not in t.paths.apart[x] and (y.op == "input" or y is earlier)
-            for x, y in ((later, earlier), (earlier, later))
-        ):
-            raise Unsupported("whether these arrays are one is only known when the graph runs")
-        else:
-            t.needs_distinct_arrays |= "param" in (later.op, earlier.op)
-    return False
-
-
 @models(operator.is_not)
 def _is_not(t: Trace, a: Value, b: Value, /) -> Value:
     return _not(t, is_same(t, a, b))
-
-
-@models(len)
-def _length(t: Trace, value: Value, /) -> Value:
-    resolved = t.resolve(value)
-    if type(resolved) is Array:
-        return resolved.shape[0] if resolved.ndim else t.fail(TypeError)
-    if t.type_of(resolved) in (str, bytes, range, frozenset):
-        return pure.required(t, len, resolved)
-    method = attributes.special(t, value, "__len__")
-    if method is NULL:
-        t.fail(TypeError)
-    return call(t, method) if type(method.function) is types.WrapperDescriptorType else call(t, objects.length, method)
 
 
 @pure.unless_plain(hash)
@@ -277,46 +201,3 @@ def _hash(t: Trace, _: object, value: Value, /) -> Value:
     if t.lookup(t.type_of(value), "__hash__") is None:
         t.fail(TypeError)
     return call(t, objects.hash_of, attributes.special(t, value, "__hash__"))
-
-
-@models(operator.contains)
-def _contains(t: Trace, container: Value, item: Value, /) -> Value:
-    result = pure.attempt(t, operator.contains, container, item)
-    if result is not NULL:
-        return result
-    if arrays.is_numpy(t.resolve(container)):
-        raise Unsupported("`in` an array is left to NumPy")
-    return call(t, objects.contains, container, item)
-
-
-@models(operator.getitem)
-def _get_item(t: Trace, container: Value, index: Value, /) -> Value:
-    resolved = t.resolve(container)
-    if arrays.is_numpy(resolved):
-        return arrays.run(t, "indexing", lambda array, index: numeric(array)[index], resolved, index)
-    if t.type_of(resolved) in (str, bytes, range):
-        result = pure.attempt(t, operator.getitem, resolved, index)
-        return pure.required(t, operator.getitem, resolved, t.constant(index)) if result is NULL else result
-    if type(resolved).__module__.startswith("numpy") and (builder := registry.lookup(resolved)):
-        return arrays.run(t, "indexing", builder, index)
-    return _special_call(t, container, "__getitem__", index)
-
-
-@models(operator.setitem)
-def _set_item(t: Trace, container: Value, index: Value, value: Value, /) -> Value:
-    if type(t.resolve(container)) is Array:
-        return arrays.run(t, "indexing", operator.setitem, container, index, value)
-    return _discarding(t, container, "__setitem__", index, value)
-
-
-@models(operator.delitem)
-def _delete_item(t: Trace, container: Value, index: Value, /) -> Value:
-    return _discarding(t, container, "__delitem__", index)
-
-
-def _discarding(t: Trace, obj: Value, name: str, *args: Value) -> Value:
-    method = attributes.special(t, obj, name)
-    if method is NULL:
-        t.fail(TypeError)
-    is_builtin = type(method.function) is types.WrapperDescriptorType
-    return call(t, method, *args) if is_builtin else call(t, objects.discard_result, method, *args)

@@ -83,8 +83,7 @@ class SequenceIterator(Iterator):
     __slots__ = ("index", "sequence")
     rebuild = staticmethod(lambda sequence, index: _at(iter, sequence, index))
 
-    def __init__(self, sequence: Any) -> None:
-        self.sequence, self.index = sequence, 0
+    sequence: Any
 
     def __next__(self) -> Any:
         if has_next(self):

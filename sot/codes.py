@@ -1,0 +1,69 @@
+"""What a code object tells of itself. The command uses this before it loads NumPy or the tracer."""
+
+import enum
+import inspect
+import os
+import types
+from collections.abc import Sequence
+from typing import Any
+
+_ROOT = os.path.dirname(os.path.dirname(__file__))
+_OURS = (*(os.path.join(_ROOT, package, "") for package in ("sot", "kernels", "tensor")), "<sot>")
+_STANDARD = os.path.join(os.path.dirname(types.__file__), ""), "<frozen"
+_LIBRARIES = ("numpy", "scipy", "sot", "kernels")
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+class Origin(enum.Enum):
+    LIBRARY = enum.auto()  # The standard library, NumPy, SciPy or sot: inlined or called, and never wrapped.
+    INSTALLED = enum.auto()  # Another package, or a library's tests: wrapped only when a translated function calls it.
+    USER = enum.auto()
+
+
+def origin(code: types.CodeType, global_names: dict[str, Any]) -> Origin:
+    module, filename = global_names.get("__name__"), code.co_filename
+    is_installed = "site-packages" in filename or "dist-packages" in filename
+    is_standard = filename.startswith(_STANDARD) and not is_installed
+    is_test = package_of(module) == "test" or (type(module) is str and ".tests." in module)
+    if (is_standard or package_of(module) in _LIBRARIES) and not is_test:
+        return Origin.LIBRARY
+    return Origin.INSTALLED if is_installed or is_standard or is_ours(code) else Origin.USER
+
+
+def origin_of(function: types.FunctionType) -> Origin:
+    return origin(function.__code__, function.__globals__)
+
+
+def is_ours(code: types.CodeType) -> bool:
+    return code.co_filename.startswith(_OURS)
+
+
+def package_of(module: object) -> str:
+    """Given a module's name, which could be any object."""
+    return module.partition(".")[0] if type(module) is str else ""
+
+
+def is_plain_function(code: types.CodeType) -> bool:
+    """Not a module, a class body, a generator or a coroutine."""
+    return bool(code.co_flags & inspect.CO_OPTIMIZED) and not code.co_flags & _SUSPENDS
+
+
+def inner_code(code: types.CodeType) -> types.CodeType:
+    """Of the first function that it defines."""
+    return next(each for each in code.co_consts if isinstance(each, types.CodeType))
+
+
+def parameter_names(code: types.CodeType) -> tuple[str, ...]:
+    """Positional, keyword-only, then those with stars."""
+    stars = sum(bool(code.co_flags & flag) for flag in (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS))
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + stars]
+
+
+def spell_parameters(code: types.CodeType, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Under these names: the parts of a signature like the code's, and the arguments that pass them all on."""
+    only, count, end = code.co_posonlyargcount, code.co_argcount, code.co_argcount + code.co_kwonlyargcount
+    star = [f"*{names[end]}"] if code.co_flags & inspect.CO_VARARGS else []
+    stars = [f"**{name}" for name in names[end + len(star) :]]
+    marker = star or ["*"] * (end > count)
+    signature = [*names[:only], *["/"] * bool(only), *names[only:count], *marker, *names[count:end], *stars]
+    return signature, [*names[:count], *star, *(f"{name}={name}" for name in names[count:end]), *stars]

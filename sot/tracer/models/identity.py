@@ -1,0 +1,70 @@
+"""Whether two values are one object."""
+
+import math
+import operator
+
+import numpy as np
+
+from kernels.arrays.symbolic import Array, Symbolic
+from kernels.ir.builder import Unsupported
+from sot.tracer.calls import call, models
+from sot.tracer.polyfills import primitives
+from sot.tracer.trace import Trace
+from sot.tracer.values import Function, Input, Made, Method, Record, Super, Value, is_constant
+
+_MADE_HERE = (Made, Function, Method, Record, Super)
+
+
+@models(operator.is_)
+def is_same(t: Trace, a: Value, b: Value, /) -> Value:
+    if a is b:
+        return True
+    if isinstance(a, _MADE_HERE) or isinstance(b, _MADE_HERE):
+        return False
+    if isinstance(a, Symbolic) or isinstance(b, Symbolic):
+        return _is_same_symbol(t, a, b)
+    if any(type(each) in (tuple, slice) and not is_constant(each) for each in (a, b)):
+        if t.type_of(a) is t.type_of(b):
+            raise Unsupported("the identity of tuples is left to Python")
+        return False
+    if type(a) is not Input and type(b) is not Input:
+        if type(a) is type(b) and type(a) in (int, float, complex, str, bytes, tuple) and a == b:
+            raise Unsupported("the identity of equal values is left to Python")
+        return False
+    same = (a.value if type(a) is Input else a) is (b.value if type(b) is Input else b)
+    names = (t.guards.constant(each) if type(each) is int else t.guards.spell(each) for each in (a, b))
+    t.guards.require((" is " if same else " is not ").join(names))
+    return same
+
+
+@models(primitives.identical)
+def _identity_shortcut(t: Trace, a: Value, b: Value) -> Value:
+    for each in a, b:
+        if t.type_of(each) in (bool, int, str) or (type(each) is float and not math.isnan(each)):
+            return False
+    return is_same(t, a, b)
+
+
+def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:
+    if t.type_of(a) is not t.type_of(b):
+        return False
+    a, b = t.resolve(a), t.resolve(b)
+    if t.type_of(a) is bool:
+        return call(t, operator.eq, a, b)
+    if a is b or type(a) is not Array or type(b) is not Array:
+        if a is b or t.type_of(a) is np.ndarray:
+            return a is b
+        raise Unsupported("the identity of numbers is left to Python")
+    earlier, later = sorted((a.memory.base, b.memory.base), key=lambda node: node.id)
+    if a.whole and b.whole:
+        if later.op == earlier.op == "input":
+            sources = [source for source, symbol in t.symbols.items() if symbol is a or symbol is b]
+            t.guards.require("{} is not {}", *sources)
+        elif any(
+            x.op == "param" and y not in t.paths.apart[x] and (y.op == "input" or y is earlier)
+            for x, y in ((later, earlier), (earlier, later))
+        ):
+            raise Unsupported("whether these arrays are one is only known when the graph runs")
+        else:
+            t.needs_distinct_arrays |= "param" in (later.op, earlier.op)
+    return False

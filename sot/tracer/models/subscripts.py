@@ -1,0 +1,72 @@
+"""The protocol of containers: `len`, `in` and items."""
+
+import operator
+import types
+
+from kernels.arrays import registry
+from kernels.arrays.convert import numeric
+from kernels.arrays.symbolic import Array
+from kernels.ir.builder import Unsupported
+from sot.frontend import NULL
+from sot.tracer.calls import call, models
+from sot.tracer.models import arrays, attributes, pure
+from sot.tracer.models.attributes import call_special
+from sot.tracer.polyfills import objects
+from sot.tracer.trace import Trace
+from sot.tracer.values import Value
+
+
+@models(len)
+def _length(t: Trace, value: Value, /) -> Value:
+    resolved = t.resolve(value)
+    if type(resolved) is Array:
+        return resolved.shape[0] if resolved.ndim else t.fail(TypeError)
+    if t.type_of(resolved) in (str, bytes, range, frozenset):
+        return pure.required(t, len, resolved)
+    method = attributes.special(t, value, "__len__")
+    if method is NULL:
+        t.fail(TypeError)
+    return call(t, method) if type(method.function) is types.WrapperDescriptorType else call(t, objects.length, method)
+
+
+@models(operator.contains)
+def _contains(t: Trace, container: Value, item: Value, /) -> Value:
+    result = pure.attempt(t, operator.contains, container, item)
+    if result is not NULL:
+        return result
+    if arrays.is_numpy(t.resolve(container)):
+        raise Unsupported("`in` an array is left to NumPy")
+    return call(t, objects.contains, container, item)
+
+
+@models(operator.getitem)
+def _get_item(t: Trace, container: Value, index: Value, /) -> Value:
+    resolved = t.resolve(container)
+    if arrays.is_numpy(resolved):
+        return arrays.run(t, "indexing", lambda array, index: numeric(array)[index], resolved, index)
+    if t.type_of(resolved) in (str, bytes, range):
+        result = pure.attempt(t, operator.getitem, resolved, index)
+        return pure.required(t, operator.getitem, resolved, t.constant(index)) if result is NULL else result
+    if type(resolved).__module__.startswith("numpy") and (builder := registry.lookup(resolved)):
+        return arrays.run(t, "indexing", builder, index)
+    return call_special(t, container, "__getitem__", index)
+
+
+@models(operator.setitem)
+def _set_item(t: Trace, container: Value, index: Value, value: Value, /) -> Value:
+    if type(t.resolve(container)) is Array:
+        return arrays.run(t, "indexing", operator.setitem, container, index, value)
+    return _discarding(t, container, "__setitem__", index, value)
+
+
+@models(operator.delitem)
+def _delete_item(t: Trace, container: Value, index: Value, /) -> Value:
+    return _discarding(t, container, "__delitem__", index)
+
+
+def _discarding(t: Trace, obj: Value, name: str, *args: Value) -> Value:
+    method = attributes.special(t, obj, name)
+    if method is NULL:
+        t.fail(TypeError)
+    is_builtin = type(method.function) is types.WrapperDescriptorType
+    return call(t, method, *args) if is_builtin else call(t, objects.discard_result, method, *args)
