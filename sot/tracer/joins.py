@@ -1,6 +1,7 @@
 """Where paths meet: reduces a state to a key and its leaves, so that states with one key can share a block."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -69,8 +70,7 @@ class Walk:
         if kind is Input and type(value.value) is np.ndarray:
             value = self.t.resolve(value)
             kind = type(value)
-        real = value.value if kind is Input else value
-        if type(real) is float and real != real:  # A NaN is told by its identity, which a parameter would lose.
+        if _is_named_nan(value):
             self.key.append(("input", value.path) if kind is Input else id(value))
             return value
         number = self._number_type(value)
@@ -81,16 +81,23 @@ class Walk:
             self.key.append(kind)
             return self._leaf(value, lambda: kind(self._parameter("object", OBJECT)))
         if kind is tuple or kind is slice:
-            items = value if kind is tuple else (value.start, value.stop, value.step)
-            self.key.append((kind, len(items)))
-            new = tuple(map(self.value, items))
-            return value if all(a is b for a, b in zip(new, items)) else new if kind is tuple else slice(*new)
+            return self._immutable(value)
         if kind in (Made, Array, Function, Method, Record, Super):
             return self._once(value, self._object)
         self.key.append(
             ("input", value.path) if kind is Input else (kind, repr(value)) if is_constant(value) else id(value)
         )
         return value
+
+    def _immutable(self, value: Any) -> Value:
+        """It is remembered only when it is complete, since one of its items may lead back to it."""
+        if id(value) in self._seen:
+            return self._once(value, self._immutable)
+        items = value if type(value) is tuple else (value.start, value.stop, value.step)
+        self.key.append((type(value), len(items)))
+        new = tuple(map(self.value, items))
+        result = value if all(a is b for a, b in zip(new, items)) else new if items is value else slice(*new)
+        return self._once(value, lambda _: result) if items else value
 
     @staticmethod
     def _number_type(value: Value) -> type | None:
@@ -205,6 +212,13 @@ class Walk:
         if new is not base:
             new.shape, new.strides = shape, strides
         return new
+
+
+def _is_named_nan(value: Value) -> bool:
+    """A NaN from outside is told by its identity, which a parameter would lose."""
+    if type(value) is Input:
+        return type(value.value) is float and math.isnan(value.value) and not value.derived
+    return value is math.nan or value is np.nan
 
 
 def _must_outlive(value: Value) -> bool:

@@ -38,7 +38,6 @@ from sot.tracer.values import (
 )
 
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
-LARGEST_RESULT = 2**16  # In bits or items, of what tracing computes. The code may be on a path that never runs.
 _MOST_VALUES = 6  # A source that has had more is no longer specialised.
 _BY_VALUE = NUMBERS | NUMPY_SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
 _REAL_TYPES = {Function: types.FunctionType, Super: super, Text: str, Dim: int, Array: np.ndarray}

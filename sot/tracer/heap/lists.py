@@ -81,6 +81,8 @@ def build(t: Trace, owner: Made) -> Handle:
 
 
 def _element(t: Trace, item: Value) -> Any:
+    if type(item) is Input and type(item.value) is tuple:
+        return t.handle(item)
     item = t.resolve(item)
     if type(item) is tuple:
         return tuple(_element(t, each) for each in item)

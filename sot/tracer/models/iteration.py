@@ -18,7 +18,7 @@ from sot.tracer.hierarchy import find_owner
 from sot.tracer.models import arrays, attributes, pure, tables
 from sot.tracer.polyfills import iterators, objects, primitives
 from sot.tracer.state import Frame
-from sot.tracer.trace import LARGEST_RESULT, MOST_ITEMS, Trace
+from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, Record, Value
 
 _SHORT = 16
@@ -28,16 +28,14 @@ _MOST_LENGTHS = 4
 def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
     """Of a tuple or list, or of an instance of a subclass, whatever it overrides."""
     value = t.resolve(value)
-    items: tuple[Value, ...]
-    if type(value) is tuple or type(value) is Record:
-        items = value.items if isinstance(value, Record) else value
-    elif issubclass(cls := t.type_of(value), tuple):
-        items = t.items(value)
-    else:
-        items = tuple(lists.items(t, value)) if issubclass(cls, list) else t.fail(TypeError)
-    if len(items) > LARGEST_RESULT:
-        raise Unsupported("a huge list or tuple is left to Python")
-    return items
+    if type(value) is tuple:
+        return value
+    if type(value) is Record:
+        return value.items
+    cls = t.type_of(value)
+    if not issubclass(cls, tuple | list):
+        t.fail(TypeError)
+    return t.items(value) if issubclass(cls, tuple) else tuple(lists.items(t, value))
 
 
 def known_items(t: Trace, value: Value) -> tuple[Value, ...] | None:

@@ -14,7 +14,7 @@ from kernels.ir.builder import NeedsConstant, Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, apply_model, models
 from sot.tracer.heap import lists
-from sot.tracer.trace import LARGEST_RESULT, Trace
+from sot.tracer.trace import Trace
 from sot.tracer.values import (
     NUMBERS,
     Input,
@@ -27,6 +27,7 @@ from sot.tracer.values import (
     is_immutable_class,
 )
 
+_LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
 _SYMBOLS |= {"lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"}
@@ -92,12 +93,13 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
         t.fail(type(error))
     except (Warning, MemoryError) as error:
         raise Unsupported(f"{describe(function)} raises {type(error).__name__}") from None
-    if _size(result) > max([LARGEST_RESULT, *map(_size, examples)]):
+    if _size(result) > max([_LARGEST_RESULT, *map(_size, examples)]):
         raise Unsupported("the result is huge")
     if type(result) is list and is_constant(tuple(result)):
         for source in inputs:
             t.constant(source)
-        return lists.new(t, result)
+        given = (arg for arg, example in zip((*args, *kwargs.values()), examples) if example is result)
+        return next(given, None) or lists.new(t, result)  # `max`, for one, gives back an argument.
     if not is_constant(result) and not (is_class(result) and not inputs):
         raise Unsupported(f"{describe(function)} gives a {type(result).__name__}")
     if not inputs or result is NotImplemented:  # That follows from the types, which are guarded.
@@ -121,9 +123,9 @@ def _size(value: Any) -> int:
 def _may_be_huge(name: str, args: list[Any]) -> bool:
     counts = [abs(int(each)) for each in args if isinstance(each, int | np.integer)]
     if "pow" in name or "shift" in name:
-        return len(counts) == len(args) == 2 and counts[0].bit_length() * counts[1] > LARGEST_RESULT
+        return len(counts) == len(args) == 2 and counts[0].bit_length() * counts[1] > _LARGEST_RESULT
     repeats = "mul" not in name or any(isinstance(each, str | bytes | tuple | list) for each in args)
-    return repeats and any(count > LARGEST_RESULT for count in counts)
+    return repeats and any(count > _LARGEST_RESULT for count in counts)
 
 
 def unless_plain(*functions: Callable[..., Any]) -> Callable[[Model], Model]:

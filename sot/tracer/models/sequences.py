@@ -106,13 +106,20 @@ def _append(t: Trace, sequence: Value, item: Value, /) -> None:
     lists.append(t, owner, item)
 
 
+def _joinable(items: tuple[Value, ...]) -> tuple[Value, ...]:
+    """A sequence that is joined to itself in a loop would soon fill the memory, on a path that may never run."""
+    if len(items) > MOST_ITEMS:
+        raise Unsupported(f"joining more than {MOST_ITEMS} items is left to Python")
+    return items
+
+
 @models(list.extend)
 def _extend(t: Trace, sequence: Value, iterable: Value, /) -> Value:
     items = known_items(t, iterable)
     if items is None:
         return call(t, containers.extend, sequence, iterable)
     _list(t, sequence)
-    for item in items:
+    for item in _joinable(items):
         _append(t, sequence, item)
     return None
 
@@ -146,7 +153,7 @@ def _register_operators(base: Any) -> None:
             return NotImplemented
         if t.lookup(t.type_of(right), "__radd__") is not NULL:
             raise Unsupported(f"adding a subclass of {base.__name__} with its own `__radd__` is left to Python")
-        return _like(t, base, base_items(t, left) + base_items(t, right), left, right)
+        return _like(t, base, _joinable(base_items(t, left)) + _joinable(base_items(t, right)), left, right)
 
     @models(base.__mul__, base.__rmul__)
     def _(t: Trace, sequence: Value, count: Value, /) -> Value:

@@ -144,3 +144,36 @@ def test_matching_an_instance_of_a_class_that_has_just_changed():
         for Plain.changed in range(3):
             assert translated(obj) is None
     assert sot.stats(translated).translations == 1
+
+
+def test_a_builtin_that_picks_a_list_gives_that_very_list():
+    def f(low, high):
+        max(low, high).append(0)
+        min([], default=low).append(1)
+        return sum((), high) is high
+
+    assert_same(f, [1], [2])
+
+
+def test_a_tuple_is_still_one_object_after_a_native_loop():
+    def f(a, given):
+        pair, found = (int(a[0]), 0), []
+        holder = [pair]
+        for _ in range(a[2]):
+            pair = pair[0] + 1, 0
+            holder = [pair]
+            found.append(given)
+        breakgraph()
+        return holder[0] is pair, found[-1] is given
+
+    assert_same(f, A, (1, 2), breaks=None)
+
+
+def test_a_loop_that_makes_a_nan_is_compiled():
+    def f(a):
+        last = float("nan")
+        for item in a:
+            last = float("nan") if item > 5 else last * 2
+        return last
+
+    assert_same(f, np.arange(20), graphs=1)
