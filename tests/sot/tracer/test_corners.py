@@ -177,3 +177,11 @@ def test_a_loop_that_makes_a_nan_is_compiled():
         return last
 
     assert_same(f, np.arange(20), graphs=1)
+
+
+def test_an_item_that_is_not_used_is_still_looked_up():
+    def f(a, items):
+        items[a[2]]
+        return a + 1
+
+    assert_same(f, A, [1, 2])

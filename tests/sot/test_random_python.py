@@ -1,0 +1,15 @@
+"""A short seeded run of the fuzzer of Python programs."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+TOOL = Path(__file__).parents[2] / "tools/fuzz_python.py"
+
+
+def test_random_python_programs_are_captured_and_match_cpython():
+    run = subprocess.run([sys.executable, TOOL, "--count=250", "--shrink=0"], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert sum(map(int, re.findall(r"(\d+) captured", run.stdout))) >= 225, run.stdout
+    assert sum(map(int, re.findall(r"(\d+) captured with a graph", run.stdout))) >= 125, run.stdout

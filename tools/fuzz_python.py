@@ -1,0 +1,40 @@
+"""Runs random Python programs through sot, and compares all that they do with plain CPython.
+
+    python tools/fuzz_python.py --first 0 --count 500
+
+A program is "captured" if it is simulated with no fallback.
+"""
+
+import os
+import resource
+import sys
+
+from fuzzing import campaign, python_programs, python_worlds
+
+import sot
+
+MOST_BYTES = 1 << 28
+
+if __name__ == "__main__":
+    if os.environ.get("PYTHONHASHSEED") != "0":  # The order of a set of strings must follow from the seed.
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"})
+    parser = campaign.command_line(__doc__)
+    parser.add_argument("--lines", type=int, default=6, help="roughly the most in the main function")
+    parser.add_argument("--native", type=float, default=0.05, help="the share of programs on the native back end")
+    parser.add_argument("--min-graph-size", type=int, default=0, help="at 2, CPython runs the parts with little work")
+    options = parser.parse_args()
+    # `items.extend(iter(items))` takes all the memory that it can get. Each thread's stack counts too.
+    os.environ.setdefault("SOT_NUM_THREADS", "2")
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+
+    @python_worlds.quietly()
+    def generate(seed, options):
+        return python_programs.random_case(seed, options.lines)
+
+    @python_worlds.quietly()
+    @sot.utils.min_graph_size_guard(options.min_graph_size)
+    def judge(case):
+        return python_worlds.judge(case, options.native)
+
+    calls = (python_worlds.Call(3),)
+    sys.exit(campaign.run(generate, judge, options, campaign.Case("def f(a, v):\n    return a.sum() * v", calls)))
