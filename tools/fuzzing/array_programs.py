@@ -46,13 +46,18 @@ class Writer:
         self.operations = [*RULES["operation"], *rng.choices(RULES["operation"], k=2) * 8]
         if variables["a"].size > 20_000 and variables["a"].ndim == 2 and rng.random() < 0.6:
             self.operations = ["<dense>", "<dense>", "<map>", "<map>", "<map>", "<view>", "<reduction>"]
+        self.nesting = rng.choice([0, 0.1, 0.1, 0.6])
         self.writes = rng.choice([0, 0.2, 0.5, 0.7])
 
     def block(self, count, level):
         lines = []
         for _ in range(count):
             with contextlib.suppress(Invalid):
-                lines += self.compound(level) if self.rng.random() < 0.13 / (1 + level) else [self.statement(level)]
+                lines += (
+                    self.compound(level)
+                    if self.rng.random() < self.nesting / (1 + 2 * level)
+                    else [self.statement(level)]
+                )
         return lines or ["pass"]
 
     def compound(self, level):
@@ -69,8 +74,8 @@ class Writer:
         return lines
 
     def statement(self, level):
-        if self.rng.random() < max(self.writes, 0.4 * level):
-            template = self.rng.choice(RULES["write"])
+        if self.rng.random() < max(self.writes, 0.3 * level):
+            template = self.rng.choice(RULES["write"] + RULES["recurrence"] * 4 * ("i" in self.variables))
             return self.retry(lambda: self.run(self.fill(template, depth=2)))
         text, value = self.expression(self.rng.choice([1, 2, 2, 3]))
         # What a loop carries keeps its shape, so that it cannot grow without end.

@@ -185,6 +185,15 @@ RULES = {
         *["np.fill_diagonal(<place>, <e>)", "np.put_along_axis(<place>, $.argmin(0, keepdims=True), <constant>, 0)"],
         *["<place>[0], $[-1] = $[-1], $[0]", "<place>[[0, -1]] = $[[-1, 0]]", "<place>[k] <assign> $[k[::-1]]"],
     ],
+    "recurrence": [
+        *["<variable>[i] <assign> $[i - 1] <op> <constant>", "<variable>[..., i] = $[..., i - 1] <op> $[..., -i] + x"],
+        *[
+            "<variable>[i] = <exact>($[i - 1]) + <e>.<fold>()",
+            "<variable> = $ <op> <same> / 4",
+            "x = x <op> <e>.<fold>()",
+        ],
+        *["<variable> = np.roll($, 1) - <like>", "a, b = b, a <op> b", "a, b, c = <exact>(a) - b, a, c[::-1]"],
+    ],
     "test": [
         *["(<e> <rel> <small>).any()", "(<e> <rel> <like>).all()", "<e>.<fold>() <rel> <constant>", "<at> <rel> 1"],
         *["<e>.ravel()[<at>] <rel> <small>", "x <rel> <small>", "len(<e>) <rel> 4", "p.any()", "<e>.size"],
