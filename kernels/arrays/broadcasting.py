@@ -1,5 +1,7 @@
 """Matches shapes with one another, by guards or run-time checks where their sizes are symbolic."""
 
+from typing import Any
+
 from kernels.arrays.symbolic import Array, Int, as_size, require
 from kernels.ir import sizes
 from kernels.ir.sizes import Shape
@@ -42,3 +44,10 @@ def require_shape(shape: tuple[Int, ...], wanted: tuple[Int, ...]) -> None:
     require(len(shape) == len(wanted))
     for have, want in zip(shape, wanted):
         require(have == want)
+
+
+def is_uniform(value: Any) -> bool:
+    """Whether NumPy's loop sees one number throughout, for which it may have other code."""
+    if not isinstance(value, Array):
+        return True
+    return all(size == 1 or stride == 0 for size, stride in zip(value.memory.shape, value.memory.strides))

@@ -17,7 +17,7 @@ from kernels.ir.views import View
 
 
 def require_apart(target: View, *operands: Any) -> None:
-    """For the operands that NumPy reads as it writes: masks, index arrays, and the values that a mask places."""
+    """For operands that NumPy reads after it has begun to write, such as masks, index arrays and parts to join."""
     for each in operands:
         if isinstance(each, Array) and each.ndim and each.memory.base is target.base:
             require(each.memory.same_elements(target) and each.dtype.kind == "b")

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
+from kernels.arrays.broadcasting import broadcast_shapes, is_uniform, require_shape, stretched
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_dtype, assign, cast, numeric, weak_type, writeable
 from kernels.arrays.elementwise import elementwise
 from kernels.arrays.registry import FUNCTIONS, implements, named
 from kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require, unwrapped
 from kernels.ir.builder import Unsupported
+from kernels.ir.graph import BOOL
 from kernels.ir.layout import iteration_order
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.views import DType
@@ -106,12 +107,17 @@ def _power(base: Array | Scalar, exponent: Array | Scalar) -> Any:
     constant = exponent.operand if isinstance(exponent, Scalar) and isinstance(exponent.operand, np.generic) else None
     if constant is not None and constant in range(2, _LONGEST_PRODUCT + 1):
         square = base * base
-        return square if constant == 2 else square * (base if constant == 3 else square)
+        product = square if constant == 2 else square * (base if constant == 3 else square)
+        if dtype.kind != "c":
+            return product
+        # NumPy begins a longer product with 1, which turns infinities into NaN, and gives powers of zero no sign.
+        product = product * dtype.type(1) if constant == _LONGEST_PRODUCT else product
+        return elementwise("where", [base == 0, 0, product], [BOOL, dtype, dtype], dtype)
     if dtype.kind == "c":
         return in_numpy(np.power, [base, exponent], [dtype])
     if dtype.kind == "i":
         require(np.all(exponent >= 0))
-    if dtype.kind != "f" or not isinstance(exponent, Scalar):
+    if dtype.kind != "f" or not is_uniform(exponent):
         return elementwise("power", [base, exponent], [dtype, dtype], dtype)
     # For one exponent throughout, NumPy's loop takes these exact short cuts.
     short_cuts = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal, 1: np.positive}
@@ -120,7 +126,7 @@ def _power(base: Array | Scalar, exponent: Array | Scalar) -> Any:
     result: Any = elementwise("power", [base, exponent], [dtype, dtype], dtype)
     for special, short_cut in short_cuts.items() if constant is None else ():
         result = np.where(exponent == special, short_cut(base), result)
-    return result if base.ndim or isinstance(result, Scalar) else result[()]
+    return unwrapped(result)
 
 
 @implements(np.divmod)

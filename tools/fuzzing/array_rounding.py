@@ -100,7 +100,8 @@ class _Shaker:
             self.reorder(moved, *_error_bound(name, fold, args, options, moved))
         elif name in _ROUNDED or (is_complex and name in _ROUNDED_IF_COMPLEX):
             is_square = name in ("pow", "power") and np.ndim(args[1]) == 0 and args[1] == 2 and not is_complex
-            self.move(moved, 0 if is_square else _ULPS * _spacing(abs(moved)))
+            size = abs(moved) + (name == "logaddexp")  # NumPy's own result cancels near 0.
+            self.move(moved, 0 if is_square else _ULPS * _spacing(size))
         if name in _EXTREMES:
             self.flip_signs(moved, np.logical_not)
 

@@ -182,6 +182,12 @@ RULES = {
         *["<ufunc>.at(<scatter>)", "<ufunc>.at(<scatter>)", "np.add.at(<place>, k, $[k])"],
         *["np.add.at(<scatter>)", "np.subtract.at(<place>, (k, k[::-1]), <constant>)"],
         *["np.copyto(<place>, <fitting>, where=<mask>)", "np.putmask(<place>, <mask>, <like>)"],
+        *[
+            "np.concatenate([<place>[1:], $[:1]], out=$)",
+            "np.ptp(<place>, 0, out=$[<at>])",
+            "np.round(<place>, 1, <twin>)",
+        ],
+        *["np.take(<place>, k, 0, $[:len(k)])", "np.dot(<e>, <right>, <variable>)", "np.copyto(<target>, <twin>)"],
         *["np.fill_diagonal(<place>, <e>)", "np.put_along_axis(<place>, $.argmin(0, keepdims=True), <constant>, 0)"],
         *["<place>[0], $[-1] = $[-1], $[0]", "<place>[[0, -1]] = $[[-1, 0]]", "<place>[k] <assign> $[k[::-1]]"],
     ],

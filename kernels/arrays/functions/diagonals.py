@@ -11,7 +11,7 @@ from kernels.arrays.functions.results import axis_order, into, laid_out
 from kernels.arrays.functions.views import reshape
 from kernels.arrays.indexing import nonzero
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Scalar, as_size, require, smaller
+from kernels.arrays.symbolic import Array, Int, Scalar, as_size, require, smaller
 from kernels.ir.views import View
 
 
@@ -20,9 +20,17 @@ def _offsets(rows: Any, columns: Any) -> Any:
     return iota(as_count(rows if columns is None else columns)) - iota(as_count(rows))[:, None]
 
 
+def _diagonal_number(k: Any) -> Int:
+    """NumPy takes some of them as a C int."""
+    number = as_index(k)
+    require(number > -(2**31))
+    require(number < 2**31)
+    return number
+
+
 @implements(np.eye)
 def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = float, order: Any = "C") -> Array:
-    return copy(_offsets(N, M) == as_index(k), as_dtype(dtype), axis_order(order, 2))
+    return copy(_offsets(N, M) == _diagonal_number(k), as_dtype(dtype), axis_order(order, 2))
 
 
 @implements(np.identity)
@@ -32,7 +40,7 @@ def _identity(n: Any, dtype: Any = None) -> Array:
 
 @implements(np.tri)
 def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Array:
-    return asarray(_offsets(N, M) <= as_index(k), as_dtype(dtype))
+    return asarray(_offsets(N, M) <= _diagonal_number(k), as_dtype(dtype))
 
 
 @implements(np.tril)
@@ -44,12 +52,12 @@ def _tril(m: Any, k: Any = 0) -> Any:
 @implements(np.triu)
 def _triu(m: Any, k: Any = 0) -> Any:
     m = asarray(m)
-    return np.where(tri(*m.shape[-2:], k=as_index(k) - 1, dtype=bool), m.dtype.type(0), m)  # type: ignore[misc]
+    return np.where(tri(*m.shape[-2:], k=_diagonal_number(k) - 1, dtype=bool), m.dtype.type(0), m)  # type: ignore[misc]
 
 
 def diagonal_view(a: Array, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Array:
     """It is writeable if `a` is. The diagonal becomes the last axis."""
-    axes, offset = as_axes((axis1, axis2), a.ndim), as_index(offset)
+    axes, offset = as_axes((axis1, axis2), a.ndim), _diagonal_number(offset)
     index = [slice(None)] * a.ndim
     index[axes[bool(offset >= 0)]] = slice(offset if offset >= 0 else -offset, None)
     corner = a[tuple(index)]

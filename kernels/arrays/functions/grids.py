@@ -1,5 +1,6 @@
 """Evenly spaced numbers, and grids of them."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,7 +49,14 @@ def arange(*ends: Any, stop: Any = None, step: Any = None, dtype: Any = None, **
     dtypes = {_number(end).dtype for end in (start, stop, step)}
     wanted = None if dtype is None else as_dtype(dtype)
     if all(each.kind == "i" for each in dtypes) and (wanted is None or wanted.kind in "iuf"):
-        return _counted(as_index(start), as_index(stop), as_index(step), INT if wanted is None else wanted)
+        start, stop, step = map(as_index, (start, stop, step))
+        # NumPy subtracts and adds the ends in their own dtypes.
+        for limits, value in itertools.product(
+            map(np.iinfo, dtypes - {INT}), (start, stop, step, stop - start, start + step)
+        ):
+            require(value >= limits.min)
+            require(value <= limits.max)
+        return _counted(start, stop, step, INT if wanted is None else wanted)
     if not has_symbols([*given, step]) and (stop - start) * np.sign(step) <= _LARGEST_TABLE * abs(step):
         return asarray(np.arange(start, stop, step, dtype=dtype))
     require(FLOAT in dtypes and dtypes <= {INT, FLOAT} and (wanted is None or wanted == FLOAT))

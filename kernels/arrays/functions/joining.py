@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.broadcasting import require_shape
-from kernels.arrays.convert import as_axis, as_dtype, as_index, asarray, assign, result_type, weak_type
+from kernels.arrays.convert import as_axis, as_dtype, as_index, asarray, assign, result_type, weak_type, writeable
 from kernels.arrays.functions.axes import along, at_least, expand_dims, moveaxis
 from kernels.arrays.functions.conversions import array
 from kernels.arrays.functions.results import axis_order, into
 from kernels.arrays.functions.splitting import items
 from kernels.arrays.functions.views import reshape, transpose
+from kernels.arrays.hazards import require_apart
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, as_size, require
 from kernels.ir import sizes
@@ -61,6 +62,8 @@ def concatenate(
     require(all(part.ndim == parts[0].ndim for part in parts))
     dtype = as_dtype(np.result_type(*{part.dtype for part in parts}) if dtype is None else dtype)
     require(all(np.can_cast(part.dtype, dtype, casting) for part in parts))
+    if out is not None:
+        require_apart(writeable(out), *parts)
     return into(out, joined(parts, as_axis(axis or 0, parts[0].ndim), dtype, _joined_order(parts)))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from kernels.arrays.broadcasting import is_uniform
 from kernels.arrays.convert import as_dtype, asarray, cast, copy, fixed, numeric, result_type, weak_type
 from kernels.arrays.elementwise import elementwise, from_parts, parts
 from kernels.arrays.functions.results import axis_order, into, is_dense, laid_out
@@ -36,7 +37,7 @@ def clip(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
     bounds = [bound if weak_type(bound) else numeric(bound) for bound in (min, max)]
     dtype = as_dtype(result_type(a, *bounds))
     require(dtype.kind != "c")
-    uniform = all(bound.memory.size == 1 for bound in bounds if isinstance(bound, Array))
+    uniform = all(map(is_uniform, bounds))
     return into(out, elementwise("clip" if uniform else "clip_between_arrays", [a, *bounds], [dtype] * 3, dtype))
 
 

@@ -48,6 +48,7 @@ def matmul(a: Array, b: Array) -> Any:
 def contracted(a: Array, b: Array, a_axes: Sequence[int], b_axes: Sequence[int]) -> Any:
     """The sum of products over these pairs of axes, in C order: `a`'s other axes, then `b`'s."""
     require_shape(tuple(a.shape[axis] for axis in a_axes), tuple(b.shape[axis] for axis in b_axes))
+    _require_no_zero_factor(a, b)
     rows = [axis for axis in range(a.ndim) if axis not in a_axes]
     columns = [axis for axis in range(b.ndim) if axis not in b_axes]
     left, right = (
@@ -58,6 +59,13 @@ def contracted(a: Array, b: Array, a_axes: Sequence[int], b_axes: Sequence[int])
     if len(rows) <= 1 and len(columns) <= 1:
         return product
     return reshape(product, [*(a.shape[axis] for axis in rows), *(b.shape[axis] for axis in columns)])
+
+
+def _require_no_zero_factor(a: Array, b: Array) -> None:
+    """BLAS scales by a single number without reading the other operand if that is zero, and so drops its NaNs."""
+    for factor, other in (a, b), (b, a):
+        if factor.memory.size == 1 != other.memory.size and result_type(a, b).kind in "fc":
+            require(np.all(factor != 0) | np.all(np.isfinite(other)))
 
 
 def grouped(a: Array, groups: Sequence[Sequence[int]]) -> Array:
@@ -71,6 +79,7 @@ def grouped(a: Array, groups: Sequence[Sequence[int]]) -> Array:
 def _scaled(a: Array, b: Array) -> Any:
     """A product with a 0-d factor, which NumPy lays out by BLAS's rules if it can use that."""
     require(max(a.ndim, b.ndim) <= 1)
+    _require_no_zero_factor(a, b)
     return a * b
 
 

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.broadcasting import require_shape
-from kernels.arrays.convert import as_axes, as_dtype, as_index, asarray, cast
+from kernels.arrays.convert import as_axes, as_dtype, as_index, asarray, cast, writeable
 from kernels.arrays.functions.axes import at_least, expand_dims, listed_axes, squeeze
 from kernels.arrays.functions.joining import concatenate
 from kernels.arrays.functions.pointwise import clip, squared_modulus
 from kernels.arrays.functions.results import into
 from kernels.arrays.functions.views import transpose
+from kernels.arrays.hazards import require_apart
 from kernels.arrays.reduce import reduce
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, as_int, is_int, require
@@ -96,6 +97,8 @@ def _average(a: Any, axis: Any = None, weights: Any = None, returned: bool = Fal
 @implements(np.ptp)
 def _ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
     a = asarray(a)
+    if out is not None:
+        require_apart(writeable(out), a)
     return into(out, a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims))
 
 

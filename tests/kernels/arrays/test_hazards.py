@@ -46,3 +46,11 @@ def test_which_of_several_values_for_one_element_stays(layout):
 
     indices = np.array([[0, 1, 0, 1], [0, 1, 0, 0], [2, 1, 1, 1]])
     assert_same(f, np.zeros(3), np.zeros((2, 2)), indices, np.arange(12.0).reshape(3, 4), breaks=None)
+
+
+def test_an_output_that_is_written_in_several_steps():
+    def f(a, b):
+        np.concatenate([a[2:], a[:2]], out=a)
+        np.ptp(b, 0, out=b[0])
+
+    assert_same(f, np.arange(4), np.arange(3.0, 9).reshape(3, 2), breaks=None)
