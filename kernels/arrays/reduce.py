@@ -15,7 +15,9 @@ from kernels.ir.views import DType
 UNROLLED = 7  # NumPy adds up to this many numbers one after another, so the bits agree.
 
 
-def reduce(op: str, array: Array, axes: Sequence[int], dtype: DType, keepdims: bool = False) -> Any:
+def reduce(
+    op: str, array: Array, axes: Sequence[int], dtype: DType, keepdims: bool = False, is_dot: bool = False
+) -> Any:
     """Reduces in `dtype`. `argmax` and `argmin` take one axis, and give int64."""
     builder = current()
     ufunc = getattr(np, op)
@@ -34,7 +36,7 @@ def reduce(op: str, array: Array, axes: Sequence[int], dtype: DType, keepdims: b
         if not shape:
             return total
         return Array(builder.buffer("cast", total.dtype, shape, [operand(total, total.dtype, shape)], order))
-    attr = Reduce(op, tuple(axes))
+    attr = Reduce(op, tuple(axes), is_dot)
     result = Array(builder.buffer("reduce", INT if is_arg else dtype, shape, [array.memory], order, attr))
     return result if shape else result[()]
 

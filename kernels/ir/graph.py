@@ -147,6 +147,7 @@ class Reduce:
 
     op: str
     axes: tuple[int, ...]
+    is_dot: bool = False  # NumPy leaves this sum to BLAS, which adds long runs plainly and not in pairs.
 
 
 @dataclass(eq=False)

@@ -5,6 +5,7 @@ import numpy as np
 from kernels.ir.graph import INT, Node
 from kernels.ir.sizes import LARGEST_SIZE, Size, atom, estimate, product
 from kernels.ir.views import View
+from kernels.passes.jamming import jam_rows
 from kernels.passes.statements import Kernel, Loop, Statement, Step, Term
 
 COLUMN_GRAIN = 64  # Chunks of the last axis are multiples of this many elements.
@@ -22,14 +23,15 @@ def _cut(kernel: Kernel) -> list[Step]:
     if kernel.product:
         return [kernel]
     merge_axes(kernel)
+    jam_rows(kernel)
     statements = kernel.statements
     shape = statements[0].shape
     if len(kernel.loops) == 1:
         kernel.rows = _choose_rows(kernel)
     cut_axes = slice(0, kernel.rows) if kernel.rows else slice(-1, None)
     shared = [each for each in statements if any(each.reduced[cut_axes])]
-    scans_rows = statements[0].is_scan and kernel.rows
-    if (statements[0].is_sequential and not scans_rows) or any(each.node.attr.op.startswith("arg") for each in shared):
+    is_free = statements[0].is_across or (statements[0].is_scan and kernel.rows)
+    if (statements[0].is_sequential and not is_free) or any(each.node.attr.op.startswith("arg") for each in shared):
         return [kernel]
     widest = max(term.dtype.itemsize for each in statements for term in each.terms)
     limits = [
@@ -51,13 +53,15 @@ def merge_axes(kernel: Kernel) -> None:
 
     def merge(statements: list[Statement], axis: int) -> bool:
         for each in statements:
-            is_last = axis + 2 == len(each.shape)
-            if len(set(each.reduced[axis : axis + 2])) > 1 or (each.is_scan and is_last):
+            if len(set(each.reduced[axis : axis + 2])) > 1 or (
+                each.scanned is not None and axis <= each.scanned <= axis + 1
+            ):
                 return False
             if any(view.strides[axis] != view.strides[axis + 1] * each.shape[axis + 1] for view in each.views()):
                 return False
         for each in statements:
             shape = each.shape = (*each.shape[:axis], product(each.shape[axis : axis + 2]), *each.shape[axis + 2 :])
+            each.scanned = each.scanned and each.scanned - (axis < each.scanned)
             each.reduced = each.reduced[:axis] + each.reduced[axis + 1 :]
             each.change_views(
                 lambda view, shape=shape: View.strided(  # type: ignore[misc]
@@ -79,6 +83,8 @@ def _choose_rows(kernel: Kernel) -> int:
     reduced = [any(flags) for flags in zip(*(each.reduced for each in statements if each.reduced))] or [False] * (
         len(outer) + 1
     )
+    if statements[0].is_across:
+        return statements[0].scanned or 0
     if not outer or statements[0].is_scan:
         return len(outer)
     if product(outer) < _FEW_ROWS < last or (reduced[0] and not reduced[-1] and last >= _LONG_ROW):  # type: ignore[operator]

@@ -14,6 +14,7 @@ from kernels.passes.statements import Statement, Term, is_sequential
 _MOST_USES = 16
 _MOST_TERMS = 256  # LLVM's time grows faster than a loop's body does.
 _CHEAP = 3
+_LEAST_ACROSS = 8  # Fewer columns are scanned sooner one by one.
 _ROOTS = frozenset({"store", "load", "reduce", "scan"})
 
 Use = tuple[Node, View]  # The node that becomes a statement, and what it sees of a buffer, by its own axes.
@@ -158,6 +159,7 @@ def _statement(root: Node, members: list[tuple[Node, View]]) -> Statement:
     elif root.op in ("reduce", "scan"):
         statement.combine = root.attr.op
         statement.reduced = tuple(axis in root.attr.axes for axis in axes) if root.op == "reduce" else ()
+        statement.scanned = axes.index(root.attr.axes[0]) if root.op == "scan" else None
     return statement
 
 
@@ -177,6 +179,7 @@ def _loop_order(root: Node, domain: View, target: View | None) -> list[int]:
     if root.op not in ("reduce", "scan"):
         return list(kept_order(target))
     order = iteration_order([domain], rank)
-    if root.op == "scan" or root.attr.op.startswith("arg"):
+    is_across = root.op == "scan" and estimate(domain.shape[order[-1]]) >= _LEAST_ACROSS
+    if (root.op == "scan" and not is_across) or root.attr.op.startswith("arg"):
         return sorted(order, key=lambda axis: axis in root.attr.axes)
     return list(order)

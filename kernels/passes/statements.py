@@ -56,6 +56,7 @@ class Statement:
     offsets: Term | None = None  # A scatter adds these bytes to the target's address.
     combine: str | None = None  # How a reduction, scan or scatter folds the value in.
     reduced: tuple[bool, ...] = ()  # For each axis of a reduction.
+    scanned: int | None = None  # The axis that a scan runs along.
     inlined_lines: tuple[Location, ...] = ()
 
     @cached_property
@@ -64,8 +65,19 @@ class Statement:
 
     @property
     def is_scan(self) -> bool:
-        """It runs along the last axis."""
-        return self.node.op == "scan"
+        """Whether it runs along the last axis, with the total so far in a register."""
+        return self.scanned == len(self.shape) - 1
+
+    @property
+    def is_dot(self) -> bool:
+        return bool(self.reduced) and self.node.attr.is_dot
+
+    @property
+    def is_across(self) -> bool:
+        """Whether it must keep its order along other axes only, so that vectors can lie along the last."""
+        if self.scanned is not None:
+            return not self.is_scan
+        return self.is_sequential and bool(self.reduced) and not self.reduced[-1]
 
     @property
     def is_sequential(self) -> bool:
@@ -75,7 +87,7 @@ class Statement:
     def is_tiny(self) -> bool:
         """Whether it is best as a few scalar instructions."""
         count = product(self.shape)
-        if not isinstance(count, int) or count > _TINY or self.is_scan:
+        if not isinstance(count, int) or count > _TINY or self.scanned is not None:
             return False
         return count <= 2 or all(term.cost < _WORTH_A_VECTOR for term in self.terms)
 

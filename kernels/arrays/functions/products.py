@@ -41,7 +41,7 @@ def matmul(a: Array, b: Array) -> Any:
         return Array(current().buffer("matmul", a.dtype, (*batch, rows, columns), operands, order))
     terms = left[..., :, :, None] * right[..., None, :, :]
     axes = [terms.ndim - 2] + [terms.ndim - 3] * (a.ndim == 1) + [terms.ndim - 1] * (b.ndim == 1)
-    total = reduce("logical_or" if a.dtype.kind == "b" else "add", terms, axes, a.dtype)
+    total = reduce("logical_or" if a.dtype.kind == "b" else "add", terms, axes, a.dtype, is_dot=True)
     return copy(total, order=order[: total.ndim]) if isinstance(total, Array) and total.ndim > 1 else total
 
 

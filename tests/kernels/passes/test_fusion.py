@@ -103,3 +103,22 @@ def test_temporaries_with_disjoint_lifetimes_are_released_early():
 
 def test_a_search_keeps_its_axis_out_of_the_rows():
     assert_like_numpy(lambda a: a.all(0).argmax(0), np.asfortranarray(RNG.integers(0, 40, (40, 2, 64), np.uint8)))
+
+
+@pytest.mark.parametrize("shape", [(400, 333), (405, 170), (333, 200), (334, 9000), (401, 200)])
+def test_sums_that_take_several_rows_at_once(shape):
+    def sums(a, row, column):
+        return a @ row, column @ (a[::-1] + 0)
+
+    assert_like_numpy(sums, *(RNG.integers(-9, 9, each) * 1.0 for each in (shape, shape[1], shape[0])))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16", "i2"])
+@pytest.mark.parametrize("shape", [(3, 9), (300, 1100), (5, 40, 3, 11), (70, 30, 100)])
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_scans_and_products_keep_their_order_with_vectors_across_them(shape, dtype, symbolic):
+    def ordered(a):
+        return [a.cumsum(0), (-a).cumsum(1), a.prod(0), a.T.cumprod(-1)]
+
+    values = RNG.uniform(0.9, 1.1, shape) * RNG.choice([-1, 1, 1, 1, 0], shape, p=[0.3, 0.3, 0.2, 0.199, 0.001])
+    assert_like_numpy(ordered, values.astype(dtype), symbolic=symbolic, targets=(None,))

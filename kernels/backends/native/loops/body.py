@@ -109,6 +109,12 @@ class Body:
                 numbers.store(self._at(target, index), accumulator.result())
             return
         pointer, stride = self._at(target, index), self._stride(target)
+        if statement.scanned is not None and statement.combine:
+            is_first, back = self.outer[statement.scanned].eq(0), self.frame.amount(target.strides[statement.scanned])
+            before = lanes.read(pointer + is_first.select(0, -as_value(lanes.fn, back)), stride, target.dtype)
+            total = lower(statement.combine, [before, value], target.dtype)
+            lanes.write(pointer, stride, target.dtype, numbers.each_part(is_first.select, value, total))
+            return
         row_offset = self.fixed.get(statement.offsets, offsets) if statement.offsets else None
         if isinstance(row_offset, Value) and row_offset.type.lanes > 1:
             lanes.scatter(pointer, lanes.ramp(as_value(lanes.fn, 0), stride) + row_offset, value)

@@ -37,7 +37,15 @@ def form_of(kernel: Kernel, frame: Frame) -> Hashable:
 
     def statement(each: Statement) -> Hashable:
         assert each.target
-        how = each.combine, each.reduced, each.is_scan, each.is_sequential, sizes(each.shape), place(each.target)
+        how = (
+            each.combine,
+            each.reduced,
+            each.scanned,
+            each.is_dot,
+            each.is_sequential,
+            sizes(each.shape),
+            place(each.target),
+        )
         return how, tuple(map(term, each.terms)), number(each.value), each.offsets and number(each.offsets)
 
     loops = tuple(tuple(map(statement, loop.statements)) for loop in kernel.loops)

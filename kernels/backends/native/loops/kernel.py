@@ -19,6 +19,7 @@ from kernels.passes.statements import Kernel, Loop, Statement
 _MOST_LANES = 64
 _SHORT_ROW = 16  # In vectors. Unrolling a shorter row mostly lengthens its tail.
 _LIGHT_BODY = 16
+_DOT_BLOCK = 256  # What a lane of BLAS adds plainly, at the least.
 
 
 def emit_kernel(module: Module, kernel: Kernel) -> tuple[str, list[Argument]]:
@@ -92,7 +93,7 @@ class _Nest:
         target = self.fn.module.target
         terms = [term for statement in self.statements for term in statement.terms if term.scalar is None]
         sizes = [numbers.part_type(each.dtype).bits // 8 or 1 for each in (*terms, *(s.value for s in self.statements))]
-        if self.rank == self.kernel.rows or self.statements[0].is_sequential:
+        if self.rank == self.kernel.rows or (self.statements[0].is_sequential and not self.statements[0].is_across):
             return Sweep(self.fn, 1, False, True)
         is_search = any((each.combine or "").startswith("arg") for each in self.statements)
         width = target.vector_bytes // (8 if is_search else max(sizes))
@@ -122,7 +123,8 @@ class _Nest:
     def _open(self, statement: Statement) -> None:
         assert statement.combine
         dtype, count = statement.value.dtype, product(statement.shape[self.depths[statement] :])
-        is_long = not isinstance(count, int) or count > SUM_BLOCK * self.sweep.width
+        block = _DOT_BLOCK if statement.is_dot else SUM_BLOCK
+        is_long = not isinstance(count, int) or count > block * self.sweep.width
         compensated = statement.combine == "add" and dtype.kind in "fc" and is_long and not statement.is_scan
         accumulator = Accumulator(self.fn, statement.combine, dtype, self.sweep.width, compensated)
         if statement.is_scan and statement.combine == "add" and dtype.kind in "fc":
