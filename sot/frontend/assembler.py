@@ -68,6 +68,9 @@ def assemble(pieces: list[Piece], first_line: int) -> tuple[bytes, bytes, bytes]
 @lru_cache(maxsize=4096)
 def _units(chunk: bytes, position: Position) -> list[ConcreteInstr]:
     """Only their number and their place in the source reach the tables."""
+    # `bytecode` writes these columns as bytes with the top bit set, which CPython takes for the start of an entry.
+    if position[0] == position[1] and any(column and 128 <= column < 256 for column in position[2:]):
+        position = position[0], None, None, None
     try:
         location = InstrLocation(*position)
     except ValueError:  # Code compiled from a rewritten syntax tree may end before it starts.

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 from kernels.ir.builder import NeedsConstant, Snapshot, Unsupported
 from kernels.ir.graph import Block, Branch, Exit, Jump, Node
-from sot.tracer.exits import Exits
+from sot.report.stats import Stop
+from sot.tracer.exits import Break, Exits
 from sot.tracer.heap import lists
 from sot.tracer.hints import LoopMode, Retrace
 from sot.tracer.joins import Walk, argument, is_same_leaf
@@ -33,6 +34,11 @@ class PathEnded(Exception):
     pass
 
 
+class TooManyCases(Unsupported):
+    def __init__(self) -> None:
+        super().__init__("the branches before this point leave too many kinds of result")
+
+
 @dataclass(frozen=True)
 class Loop:
     """One that the trace is inside."""
@@ -40,6 +46,7 @@ class Loop:
     key: Hashable
     frame: Frame
     header: int
+    within: tuple[Hashable, ...]  # The keys of the loops around it.
 
     @property
     def trip(self) -> Trip:
@@ -61,6 +68,18 @@ class _Version:
     leaves: list[Any]
     replaced: list[int]
     snapshot: Snapshot | None
+    arrival: "_Arrival | None" = None
+
+
+@dataclass(frozen=True)
+class _Arrival:
+    """How things stood when the trace came to a loop's header."""
+
+    path: tuple[State, Block, Snapshot | None]
+    pending: list[tuple[State, Block, Snapshot | None]]
+    counts: tuple[int, int, int]  # The trace's nodes, operations and saving.
+    lengths: tuple[int, int, int]  # Of the versions, headers and breaks.
+    unrolled: Counter[Hashable]
 
 
 class Paths:
@@ -69,6 +88,8 @@ class Paths:
         self.pending: list[tuple[State, Block, Snapshot | None]] = []
         self.apart: dict[Node, set[Node]] = {}  # For a parameter, the buffers that are certainly other objects.
         self._versions: dict[Hashable, dict[Hashable, _Version]] = {}
+        self._made: list[tuple[Hashable, Hashable]] = []  # The versions' points and keys, in order.
+        self.breaks: list[tuple[Break, Stop | None]] = []
         self._headers: list[tuple[Loop, Block]] = []
         self._numeric: set[Hashable] = set()
         self._unrolled: Counter[Hashable] = Counter()
@@ -116,9 +137,11 @@ class Paths:
     def loops(self) -> Iterator[Loop]:
         """From the outermost."""
         calls: tuple[Any, ...] = ()
+        within: tuple[Hashable, ...] = ()
         for frame in self.t.state.frames:
             for header in frame.loops:
-                yield Loop((calls, id(frame.code), header), frame, header)
+                yield (loop := Loop((calls, id(frame.code), header), frame, header, within))
+                within += (loop.key,)
             calls += (id(frame.code), frame.offset)
 
     def mode(self, loop: Loop) -> LoopMode | None:
@@ -176,6 +199,7 @@ class Paths:
         if not loop.frame.internal:
             remaining = self.t.hints.trips.get(loop.key, 0) - trip.number
             is_costly = loop.key in self._numeric and nodes // trip.number * remaining > _COSTLY_BODY and remaining > 2
+            is_costly |= loop.key in self._numeric and remaining > 0 and self._holds_native_loop(loop)
             self._unrolled[loop.key] += loop.frame.forked
             is_repeated = self._unrolled[loop.key] > _MANY_TRIPS and (loop.key in self._numeric or not loop.is_for)
             if is_costly or is_repeated or (not loop.is_for and trip.number > LONG_LOOP):
@@ -183,6 +207,9 @@ class Paths:
         if nodes > MOST_NODES or trip.number > _MOST_TRIPS:
             self.t.history.too_long.update(each.key for each in self.loops())
             self._switch(loop, LoopMode.BREAK)
+
+    def _holds_native_loop(self, loop: Loop) -> bool:
+        return any(loop.key in inner.within for inner, _ in self._headers)
 
     def refuse_endless_loops(self) -> None:
         """A loop with no way out may be waiting on a flag that a thread or a signal handler sets, so must reread it."""
@@ -218,11 +245,12 @@ class Paths:
         if not grown or lists.built(t, owner):
             return
         trips = math.prod(t.hints.trips.get(loop.key, _MOST_TRIPS) for loop in grown)
-        is_cheap = trips * (t.builder.nodes - grown[0].trip.nodes) <= _CHEAP_TO_UNROLL
-        if (trips <= _SHORT_LIST and is_cheap) or lists.identity(owner) in t.hints.built_lists:
+        nodes = trips * (t.builder.nodes - grown[0].trip.nodes)
+        is_short = trips <= _SHORT_LIST and nodes <= MOST_NODES and not self._holds_native_loop(grown[-1])
+        if (is_short and nodes <= _CHEAP_TO_UNROLL) or lists.identity(owner) in t.hints.built_lists:
             self.give_up_blocks()
         t.hints.built_lists[lists.identity(owner)] = lists.likeness(t, item)
-        t.hints.short_builders += [loop.key for loop in grown if trips <= _SHORT_LIST]
+        t.hints.short_builders += [loop.key for loop in grown if is_short]
         raise Retrace
 
     def unroll_short_builders(self) -> None:
@@ -258,14 +286,18 @@ class Paths:
                 differing.add(_SNAPSHOT)
             if not differing <= parameters:
                 parameters |= differing
+                if version.arrival and self._go_back(version.arrival):
+                    return self.join(is_loop)
                 t.is_stale = True
                 raise PathEnded
             t.operations += 2 * is_loop  # A loop that really goes round is always worth compiling.
             t.saving += _LOOP_SAVING * is_loop
             self.end(self._jump(version, walk.leaves))
         if len(versions) >= _MOST_VERSIONS:
-            raise NeedsConstant
+            raise NeedsConstant if is_loop else TooManyCases
         block, incoming = Block(), builder.snapshot
+        arrival = self._arrival() if is_loop else None
+        self._made.append((point, key))
         general = Walk(t, parameters, block) if parameters - {_SNAPSHOT} else walk
         self.apart |= {param: general.bases - {param} for param in block.params if param.kind == "buffer"}
         builder.block.end = self._jump(_Version(block, walk.leaves, general.replaced, None), walk.leaves)
@@ -274,7 +306,34 @@ class Paths:
             builder.snapshot = None
         is_fresh = (is_loop or builder.snapshot is None) and self.take_snapshot()
         inherited = None if is_fresh or builder.snapshot is None else incoming
-        versions[key] = _Version(block, walk.leaves, general.replaced, inherited)
+        versions[key] = _Version(block, walk.leaves, general.replaced, inherited, arrival)
+
+    def _arrival(self) -> _Arrival:
+        t, builder = self.t, self.t.builder
+        counts, lengths = (
+            (builder.nodes, t.operations, t.saving),
+            (len(self._made), len(self._headers), len(self.breaks)),
+        )
+        return _Arrival(
+            (t.state, builder.block, builder.snapshot), self.pending.copy(), counts, lengths, self._unrolled.copy()
+        )
+
+    def _go_back(self, arrival: _Arrival) -> bool:
+        """Forgets all that was traced since, unless some of that was on other paths. Only guards stay.
+
+        So a loop learns which of its leaves vary at the cost of its own body, and not of a new attempt.
+        """
+        t, builder, count = self.t, self.t.builder, len(arrival.pending)
+        if len(self.pending) < count or any(a is not b for a, b in zip(self.pending, arrival.pending)):
+            return False
+        versions, headers, breaks = arrival.lengths
+        for point, key in self._made[versions:]:
+            del self._versions[point][key]
+        del self._made[versions:], self._headers[headers:], self.breaks[breaks:], self.pending[count:]
+        t.state, builder.block, builder.snapshot = arrival.path
+        builder.nodes, t.operations, t.saving = arrival.counts
+        self._unrolled = arrival.unrolled
+        return True
 
     def _jump(self, version: _Version, leaves: list[Any]) -> Jump:
         pairs = zip(version.replaced, version.block.params)

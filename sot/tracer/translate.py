@@ -24,7 +24,7 @@ from sot.tracer.heap import lists
 from sot.tracer.hints import Cause, Fallback, Hints, History, Retrace
 from sot.tracer.interpreter import Interpreter
 from sot.tracer.models import iteration
-from sot.tracer.paths import PathEnded, Paths
+from sot.tracer.paths import PathEnded, Paths, TooManyCases
 from sot.tracer.state import Escapes, Frame, NeedsContents
 from sot.tracer.trace import Trace
 from sot.tracer.twins import require_code
@@ -79,7 +79,6 @@ class _Attempt:
         self.t = t = Trace(history, hints)
         t.paths = self.paths = Paths(t)
         self.interpreter = Interpreter(t, self.paths)
-        self.breaks: dict[Break, Stop | None] = {}
         self.lines: dict[str, set[int]] = defaultdict(set)
         self._is_users: dict[int, bool] = {}
         self._idle_until = budget - _LONGEST_IDLE
@@ -120,9 +119,9 @@ class _Attempt:
         arrays = [source for source, symbol in t.symbols.items() if type(symbol) is Array]
         checks = [self._rough_guard(source) for source in arrays]
         only_exit = end.number if is_empty and isinstance(end, Exit) else None
-        exits = self.paths.exits.code
+        exits, breaks = self.paths.exits.code, dict(self.paths.breaks)
         return Translation(
-            t.guards, graph, t.graph_inputs, exits, self.breaks, t.operations, t.saving, only_exit, checks, self.lines
+            t.guards, graph, t.graph_inputs, exits, breaks, t.operations, t.saving, only_exit, checks, self.lines
         )
 
     def _rough_guard(self, source: Input) -> str:
@@ -167,7 +166,7 @@ class _Attempt:
         if can_break:
             t.state.anchor = frame.position
             self._before = ()
-            if cause := t.hints.breaks.get(t.state.anchor):
+            if cause := t.hints.breaks.get(t.state.anchor) or t.hints.breaks.get(_on_every_trip(t.state.anchor)):
                 self._guard_operands(frame)
                 self._break(cause)
         if not t.operations and self._idle_until > self.budget:
@@ -238,6 +237,8 @@ class _Attempt:
             raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")
         is_recursive = any(frame.code is frames[0].code for frame in frames[1:])
         cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]) and not is_recursive)
+        if isinstance(error, TooManyCases):
+            self._retrace(_on_every_trip(t.state.anchor), cause)
         if self._before[1:] != (t.clock, t.builder.effects):
             self._retrace(t.state.anchor, cause)
         frames[0].offset, frames[0].stack = t.state.anchor[1], self._before[0]
@@ -252,8 +253,12 @@ class _Attempt:
     def _break(self, cause: Cause) -> NoReturn:
         action = Break(self.t.state.frames[0].offset, cause.in_callee)
         exit_ = self.paths.exits.breaking(self.t.state, action)
-        self.breaks[action] = cause.stop
+        self.paths.breaks.append((action, cause.stop))
         self.paths.end(exit_)
+
+
+def _on_every_trip(anchor: Position) -> Position:
+    return anchor and (*anchor[:2], None)
 
 
 @per_code

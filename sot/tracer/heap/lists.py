@@ -46,6 +46,15 @@ def items(t: Trace, owner: Made | Input) -> list[Value]:
     return [*t.items(owner), *contents]
 
 
+def appended(t: Trace, owner: Value) -> list[Value]:
+    """What has been added to a plain outside list, if nothing else was done to it. Its length may then vary."""
+    contents = t.state.heap.get(owner)
+    if type(contents) is not Appended or type(owner.value) is not list:
+        return []
+    t.read_keys[owner].add(None)
+    return contents
+
+
 def changing(t: Trace, owner: Made | Input) -> list[Value]:
     """The items, to be changed in place."""
     current = items(t, owner)
@@ -121,10 +130,18 @@ def built_item(t: Trace, owner: Made | Input, real: Built, index: Any) -> Value:
 
 
 def built_array(t: Trace, owner: Made | Input, real: Built, function: Any, dtype: Any = None) -> Value:
-    """`np.array`, `np.stack` or `np.concatenate` of the list."""
+    """`np.array` of the list, or one of the functions that join its items."""
     like = t.hints.built_lists.get(identity(owner))
-    if like is None or (function is np.concatenate and not like.shape):
+    item = None if like is None else list(like.shape or ())
+    if like is None or item is None or (function is np.concatenate and not item):
         raise NeedsContents
-    inner = (like.shape or ())[function is np.concatenate :]
+    if function in (np.hstack, np.column_stack) and len(item) > 1:
+        raise NeedsContents
+    shape = {
+        np.concatenate: [None, *item[1:]],
+        np.vstack: [None, *(item[1:] or item or [1])],
+        np.hstack: [None],
+        np.column_stack: [*(item or [1]), None],
+    }.get(function, [None, *item])
     options = {} if dtype is None else {"dtype": dtype}
-    return call(function, [real.handle], options, returns=Returns(options.get("dtype", like.dtype), [None, *inner]))
+    return call(function, [real.handle], options, returns=Returns(options.get("dtype", like.dtype), shape))

@@ -43,19 +43,10 @@ _REFUSALS = (TypeError, ValueError, IndexError, ArithmeticError, AttributeError,
 _NANOSECONDS = {True: 600, False: 60}  # What NumPy takes for the least work on arrays, and on scalars.
 _FACTS = frozenset({"shape", "ndim", "size", "dtype"})
 _MOST_ARRAYS = 128  # In one argument. NumPy joins more than that sooner than they can be compiled.
-_TAKE_BUILT_LISTS = (
-    np.array,
-    np.asarray,
-    np.stack,
-    np.concatenate,
-    np.mean,
-    np.sum,
-    np.max,
-    np.min,
-    np.std,
-    np.var,
-    np.median,
-)
+# These take a list that a native loop has built. The others begin by making an array of it.
+_JOINERS = (np.stack, np.concatenate, np.vstack, np.hstack, np.column_stack)
+_CONVERTERS = "array asarray mean sum max min std var median percentile quantile argmax argmin cumsum diff sort"
+_TAKE_BUILT_LISTS = (*_JOINERS, *(getattr(np, name) for name in _CONVERTERS.split()))
 
 
 def is_numpy(value: Value) -> bool:
@@ -209,7 +200,7 @@ def _item(array: Array | Scalar) -> Any:
 def _function(original: Any, implementation: Callable[..., Any], t: Trace, /, *args: Value, **kwargs: Value) -> Value:
     takes_list = args and any(original is each for each in _TAKE_BUILT_LISTS) and t.type_of(args[0]) is list
     if takes_list and (real := lists.built(t, owner := t.resolve(args[0]))):
-        if original in (np.stack, np.concatenate):
+        if original in _JOINERS:
             return lists.items(t, owner) if args[1:] or kwargs else lists.built_array(t, owner, real, original)
         # NumPy converts a list's items one by one, and refuses some that it would wrap or round in a cast.
         given = (args[1:] or [kwargs.get("dtype")])[0] if original in (np.array, np.asarray) else None

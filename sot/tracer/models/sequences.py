@@ -50,6 +50,8 @@ def length(t: Trace, sequence: Value, /) -> Value:
             return lists.built_length(t, real)
         if _is_untouched(t, owner):
             return t.read(len(owner.value), "len({})", owner)
+        if added := lists.appended(t, owner):
+            return t.read(len(owner.value) + len(added), "len({}) + {}", owner, len(added))
     return len(base_items(t, sequence))
 
 
@@ -76,6 +78,11 @@ def _get(t: Trace, sequence: Value, index: Value, /) -> Value:
         at = index.value if type(index) is Input else index
         if -len(owner.value) <= at < len(owner.value):
             return t.read(owner.value[at], "{}[{}]", owner, index)
+    if is_list and type(index) is int and index < 0 and (added := lists.appended(t, owner)):
+        if (at := index + len(added)) >= 0:
+            return added[index]
+        if -at <= len(owner.value):
+            return t.read(owner.value[at], "{}[{}]", owner, at)
     items, index = base_items(t, sequence), _index(t, index)
     found = natively(t, operator.getitem, items, index)
     return _like(t, list if is_list else tuple, found, sequence) if type(index) is slice else found

@@ -208,3 +208,11 @@ def test_a_break_inside_enter_leaves_the_variables_alone():
 
     with strictly():
         assert sot.symbolic_translate(f)(Manager(), expressions) is expressions
+
+
+def test_an_error_past_column_127_after_a_break_has_its_line():
+    scope = {"sot": sot}
+    exec("def f(a):\n b = a * 2 + 1\n sot.psdb.breakgraph()\n b = sorted(b)\n return (" + " " * 130 + "b[99])", scope)
+    with pytest.raises(IndexError) as caught:
+        sot.symbolic_translate(scope["f"])(np.ones(3))
+    assert caught.traceback[-1].lineno + 1 == 5
