@@ -1,10 +1,8 @@
 """The Python source that fetches a trace's inputs and checks all that was assumed of them."""
 
-import weakref
 from collections.abc import Hashable
-from typing import Any
 
-from sot.tracer.values import Input, Value, is_constant
+from sot.tracer.values import Input, Value, fingerprint, is_constant
 
 _SHORT_LITERAL = 2**64
 
@@ -26,7 +24,7 @@ class Guards:
         return self._names[id(value)]
 
     def path(self, template: str, args: tuple[Value, ...]) -> int:
-        return self._paths.setdefault((template, *map(_identity, args)), len(self._paths))
+        return self._paths.setdefault((template, *map(fingerprint, args)), len(self._paths))
 
     def spell(self, value: Value) -> str:
         """An expression for a value that does not depend on the graph."""
@@ -56,16 +54,3 @@ class Guards:
         if condition not in self._conditions:
             self._conditions.add(condition)
             self.lines.append(("", condition))
-
-
-def _identity(value: Value) -> Any:
-    kind = type(value)
-    if kind is Input:
-        return value.path
-    if kind is tuple or kind is list:
-        return kind, *map(_identity, value)
-    if kind is slice:
-        return kind, _identity((value.start, value.stop, value.step))
-    if kind is weakref.ref:
-        return kind, id(value())
-    return (kind, value if kind in (int, str) else repr(value)) if is_constant(value) else (object, id(value))

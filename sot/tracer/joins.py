@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,21 @@ from kernels.ir.sizes import Size
 from kernels.ir.views import View, dense_strides
 from sot.frontend import NULL
 from sot.tracer.rebuilding import check_abandoned_generators
-from sot.tracer.state import Built, Frame, SetLog, State
+from sot.tracer.state import Built, Dropped, Frame, SetLog, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import NUMBERS, NUMPY_SCALARS, Function, Input, Made, Method, Record, Super, Value, is_constant
+from sot.tracer.values import (
+    NUMBERS,
+    NUMPY_SCALARS,
+    Function,
+    Input,
+    Made,
+    Method,
+    Record,
+    Super,
+    Value,
+    fingerprint,
+    is_constant,
+)
 
 _NUMERIC = NUMBERS | NUMPY_SCALARS
 
@@ -71,7 +83,7 @@ class Walk:
             value = self.t.resolve(value)
             kind = type(value)
         if _is_named_nan(value):
-            self.key.append(("input", value.path) if kind is Input else id(value))
+            self.key.append(fingerprint(value) if kind is Input else id(value))
             return value
         number = self._number_type(value)
         if number:
@@ -84,9 +96,7 @@ class Walk:
             return self._immutable(value)
         if kind in (Made, Array, Function, Method, Record, Super):
             return self._once(value, self._object)
-        self.key.append(
-            ("input", value.path) if kind is Input else (kind, repr(value)) if is_constant(value) else id(value)
-        )
+        self.key.append(fingerprint(value))
         return value
 
     def _immutable(self, value: Any) -> Value:
@@ -142,10 +152,10 @@ class Walk:
         kind = type(contents)
         self.key.append(kind)
         if kind is dict:
-            self.key.append(tuple(key.path if type(key) is Input else repr(key) for key in contents))
+            self.key.append(tuple(map(_history, contents)))
             return {key: self.value(value) for key, value in contents.items()}
         if kind is SetLog or kind is str:
-            self.key.append(repr(contents))
+            self.key.append(_history(contents))
         if isinstance(contents, list):
             self.key.append(len(contents))
             return kind(map(self.value, contents))
@@ -214,6 +224,13 @@ class Walk:
         return new
 
 
+def _history(value: Value) -> Hashable:
+    """The fingerprint of a dict's key or pending removal, or of a set's log."""
+    if type(value) is SetLog:
+        return tuple(tuple(map(_history, step)) for step in (value.origin, *value.steps))
+    return (Dropped, fingerprint(value.key)) if type(value) is Dropped else fingerprint(value)
+
+
 def _is_named_nan(value: Value) -> bool:
     """A NaN from outside is told by its identity, which a parameter would lose."""
     if type(value) is Input:
@@ -238,7 +255,7 @@ def is_same_leaf(a: Any, b: Any) -> bool:
         return False
     if isinstance(a, Dim | Extent):
         return bool(a.size == b.size)
-    return a.node is b.node if isinstance(a, Handle) else repr(a) == repr(b) if is_constant(a) else a is b
+    return a.node is b.node if isinstance(a, Handle) else fingerprint(a) == fingerprint(b)
 
 
 def argument(t: Trace, leaf: Any, parameter: Node) -> Operand:

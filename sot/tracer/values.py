@@ -7,7 +7,9 @@ or an object that lasts as long as the process and is known by its identity, suc
 from __future__ import annotations
 
 import types
+import weakref
 from collections import deque
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -117,6 +119,20 @@ def is_constant(value: Value) -> bool:
     if issubclass(kind, np.dtype):
         return value.isbuiltin == 1 or (value.names is None and value.metadata is None and value.kind in "biufc")
     return kind in _CONSTANTS if type(kind) is type else False
+
+
+def fingerprint(value: Value) -> Hashable:
+    """Equal for two values only if one can stand for the other, and the same in every attempt at a trace."""
+    kind = type(value)
+    if kind is Input:
+        return kind, value.path
+    if kind is tuple or kind is list or kind is frozenset:
+        return kind, *map(fingerprint, value)
+    if kind is slice or kind is range:
+        return kind, fingerprint((value.start, value.stop, value.step))
+    if kind is weakref.ref:
+        return kind, id(value())
+    return (kind, value if kind in (int, str) else repr(value)) if is_constant(value) else id(value)
 
 
 def class_of(owner: Made | Input) -> type:

@@ -9,7 +9,7 @@ from sot.tracer.models import exceptions
 from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Made, Value
+from sot.tracer.values import Made, Raised, Value
 
 _RUNNING, _FINISHED = "running", "finished"
 
@@ -61,7 +61,9 @@ def _resume(t: Trace, generator: Made, suspended: Frame, value: Value) -> Frame:
 
 @models(types.GeneratorType.send)
 def _send(t: Trace, generator: Value, value: Value, /) -> Frame:
-    suspended = _suspended(t, generator) or t.fail(StopIteration)
+    suspended = _suspended(t, generator)
+    if suspended is None:
+        raise Raised(t.new(StopIteration, {"args": ()}))
     if not suspended.generator and t.resolve(value) is not None:
         t.fail(TypeError)
     return _resume(t, generator, suspended, value)

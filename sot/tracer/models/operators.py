@@ -1,6 +1,7 @@
 """Python's operators and numeric conversions, on whatever they are given."""
 
 import functools
+import math
 import operator
 import types
 from collections.abc import Callable
@@ -29,6 +30,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
 }
 _COMPARISONS = {"lt": ("gt", np.less), "le": ("ge", np.less_equal), "eq": ("eq", np.equal)}
 _COMPARISONS |= {"gt": ("lt", np.greater), "ge": ("le", np.greater_equal), "ne": ("ne", np.not_equal)}
+_ROUNDINGS = round, math.trunc, math.floor, math.ceil  # NumPy's types have the methods for only some of these.
 
 
 def _numerically(t: Trace, name: str, ufunc: Callable[..., Any], a: Value, b: Value, in_place: bool = False) -> Value:
@@ -151,6 +153,10 @@ polyfill(operator.abs, abs)
 def _convert(t: Trace, function: Any, /, *args: Value) -> Value:
     values = [t.resolve(each) for each in args]
     if all(arrays.is_number(each) or arrays.is_numpy(each) for each in values):
+        if function in _ROUNDINGS and values and t.lookup(t.type_of(args[0]), f"__{function.__name__}__") is NULL:
+            if function is round or function is math.trunc:
+                t.fail(TypeError)
+            values[0] = call(t, float, values[0])
         return arrays.run(t, describe(function), python_numbers.FUNCTIONS[function], *values)
     kind = {float: float, int: int, operator.index: int}.get(function)
     method = attributes.special(t, args[0], f"__{function.__name__}__") if kind and len(args) == 1 else NULL

@@ -1,6 +1,7 @@
 """`print`, and the markers in `psdb`."""
 
 import builtins
+import functools
 import sys
 import types
 
@@ -36,6 +37,12 @@ def _as_text(t: Trace, value: Value) -> Value:
     return value if text is NULL else text
 
 
+@functools.wraps(print)
+def _print_whole(*values: object, sep: str | None = None, end: str | None = None, flush: bool = False) -> None:
+    """If it fails it has written nothing, so that CPython can redo the call."""
+    print(str.join(" " if sep is None else sep, map(str, values)) + ("\n" if end is None else end), end="", flush=flush)
+
+
 @models(print)
 def _print(t: Trace, /, *values: Value, **options: Value) -> None:
     if "file" in options or not _writes_plainly(t):
@@ -44,7 +51,7 @@ def _print(t: Trace, /, *values: Value, **options: Value) -> None:
     args, settings = graph_argument(t, values), graph_argument(t, tuple(options.values()))
     if args is NULL or settings is NULL:
         raise Unsupported("only numbers, text, arrays and tuples are printed from a graph; format other objects first")
-    calls.call(builtins.print, args, dict(zip(options, settings)), returns=None, ordered=True)
+    calls.call(_print_whole, args, dict(zip(options, settings)), returns=None, ordered=True)
 
 
 models(psdb.print)(lambda t, /, *values, **options: _print(t, "[SOT]", *values, **options))

@@ -218,11 +218,12 @@ class Zip(Iterator):
     def __next__(self) -> Any:
         if not self.iterators:
             raise StopIteration
-        first = next(self.iterators[0], MISSING)
-        if first is MISSING:
+        try:
+            first = next(self.iterators[0])
+        except StopIteration:
             if self.strict and not _all_finished(self.iterators[1:]):
-                raise ValueError
-            raise StopIteration
+                raise ValueError from None
+            raise
         try:
             return (first, *next_of_each(self.iterators[1:]))
         except StopIteration:
@@ -264,7 +265,24 @@ class Filter(Iterator):
         self.function, self.iterator = function, iter(iterable)
 
     def __next__(self) -> Any:
-        for item in Started(self.iterator):
+        source = _Source(self.iterator)
+        for item in source:
             if item if self.function is None else self.function(item):
                 return item
-        raise StopIteration
+        raise StopIteration(*source.last_words)
+
+
+class _Source(Iterator):
+    """Keeps the arguments of the StopIteration, which a `for` loop drops and `filter` passes on."""
+
+    __slots__ = ("iterator", "last_words")
+
+    def __init__(self, iterator: Any) -> None:
+        self.iterator = iterator
+
+    def __next__(self) -> Any:
+        try:
+            return next(self.iterator)
+        except StopIteration as stop:
+            self.last_words = stop.args
+            raise

@@ -185,3 +185,37 @@ def test_an_item_that_is_not_used_is_still_looked_up():
         return a + 1
 
     assert_same(f, A, [1, 2])
+
+
+@pytest.mark.parametrize("wrap", [zip, enumerate, lambda items: filter(None, items), lambda items: map(abs, items)])
+def test_an_iterator_passes_on_what_its_generator_returns(wrap):
+    def inner():
+        yield 1
+        return 7
+
+    def outer():
+        yield (yield from wrap(inner()))
+
+    assert_same(lambda: list(outer()))
+
+
+def test_a_print_that_fails_halfway_prints_its_first_half_once():
+    assert_same(lambda a, huge: print(a[0], huge), A, 10**5000)
+
+
+def test_an_int_too_long_to_print_may_be_live_where_paths_meet():
+    def f(a):
+        huge = 10**5000
+        table, members = {huge: 1}, {huge}
+        if a[0] > 1:
+            table[huge] = 2
+        return huge % 7, list(table.values()), len(members)
+
+    assert_same(f, A)
+
+
+@pytest.mark.parametrize("rounding", [round, math.trunc, math.floor, math.ceil])
+@pytest.mark.parametrize("first", [True, 2**60 + 1, np.float32(1.5), 2.5])
+def test_rounding_a_numpy_value(rounding, first):
+    assert_same(lambda a: rounding(a[0]), np.array([first]), breaks=None)
+    assert_same(lambda a: rounding(a), np.array(first), breaks=None)
