@@ -157,7 +157,9 @@ _RULES = {
         | <p>[<at>] | b'ab' | <through>(<any>) | Colour.BLUE | slice(<int>, None) | <deque> | d.get(<key>) | <error>
         | err | (<p> := <any>) | Real(<x>) | Text(s) | Level.LOW | <class> | NotImplemented | (<any> <op> <any>)
         | (<any> |  <any>) | -<any> | <any>[<key>] | copy.copy(<any>) | copy.deepcopy(<any>)
-        | getattr(<kept>, <name>, None) | a[<at>] > 1 | max(<any>, <any>) | type(<kept>)""",
+        | getattr(<kept>, <name>, None) | a[<at>] > 1 | max(<any>, <any>) | type(<kept>)
+        | (<any>).real | round(<any>) | math.floor(<any>) | math.trunc(<any>) | int(<any>) | abs(<any>) | hash(<key>)
+        | divmod(<any>, <any>) | min(<list>, <list>) | max(<iterable>, default=<list>) | operator.index(<any>)""",
     "kept": "<any> | <any> | <any> | <any> | <any> | <function> | <iterator> | <pairs> | d.keys()",
     "error": """ValueError(<int>) | KeyError(<key>) | Oops(<int>) | Oops(<any>, text=<str>) | Missing(s) | IndexError()
         | StopIteration(<int>) | TypeError(<str>, <int>) | ZeroDivisionError | ValueError | err | OSError(2, s)""",

@@ -282,6 +282,7 @@ def _field(t: Trace, found: Value, obj: Value, cls: type, name: str) -> Value:
         value = fields.get(t, obj, name, is_direct)
         return t.fail(AttributeError) if value is NULL else value
     if isinstance(obj, Symbolic) and name in ("real", "imag"):
+        obj = call(t, int, obj) if cls is bool else obj
         return arrays.run(t, name, lambda number: python_numbers.as_python(getattr(numeric(number), name)), obj)
     raise Unsupported(f"the {name} of a {cls.__name__} is left to Python")
 

@@ -219,3 +219,7 @@ def test_an_int_too_long_to_print_may_be_live_where_paths_meet():
 def test_rounding_a_numpy_value(rounding, first):
     assert_same(lambda a: rounding(a[0]), np.array([first]), breaks=None)
     assert_same(lambda a: rounding(a), np.array(first), breaks=None)
+
+
+def test_the_parts_of_a_bool_are_ints():
+    assert_same(lambda a: [(truth := int(a[0]) > 1).real, truth.imag], A)
