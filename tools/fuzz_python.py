@@ -13,7 +13,7 @@ from fuzzing import campaign, python_programs, python_worlds
 
 import sot
 
-MOST_BYTES = 1 << 28
+MOST_BYTES = 1 << 31
 
 if __name__ == "__main__":
     if os.environ.get("PYTHONHASHSEED") != "0":  # The order of a set of strings must follow from the seed.
@@ -23,8 +23,7 @@ if __name__ == "__main__":
     parser.add_argument("--native", type=float, default=0.05, help="the share of programs on the native back end")
     parser.add_argument("--min-graph-size", type=int, default=0, help="at 2, CPython runs the parts with little work")
     options = parser.parse_args()
-    # `items.extend(iter(items))` takes all the memory that it can get. Each thread's stack counts too.
-    os.environ.setdefault("SOT_NUM_THREADS", "2")
+    os.environ.setdefault("SOT_NUM_THREADS", "2")  # Their stacks count as data.
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
 
     @python_worlds.quietly()

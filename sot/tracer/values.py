@@ -9,7 +9,6 @@ from __future__ import annotations
 import types
 import weakref
 from collections import deque
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -121,7 +120,7 @@ def is_constant(value: Value) -> bool:
     return kind in _CONSTANTS if type(kind) is type else False
 
 
-def fingerprint(value: Value) -> Hashable:
+def fingerprint(value: Value) -> Any:
     """Equal for two values only if one can stand for the other, and the same in every attempt at a trace."""
     kind = type(value)
     if kind is Input:

@@ -9,6 +9,7 @@ import io
 import os
 import random
 import re
+import resource
 import sys
 import types
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from .python_rules import FIRST_VALUES, GIVEN_VALUES, RULES
 
 FILENAME = "<fuzz>"
 _FEW_LINES, _MOST_LINES, _MOST_ITEMS = 25, 400, 300
+_MOST_BYTES = 1 << 28  # `items.extend(iter(items))` runs no line, and takes all the memory that it can get.
+_SIZED = (str, list, tuple, collections.deque)
 _OURS = ("<sot>", os.path.dirname(sot.__file__), __file__)
 _DEFAULTS = """
 g = h = lambda i=0, p=None: i
@@ -210,11 +213,12 @@ def rehearse(source, calls):
             raise TooLong
         return watch
 
-    world, line = World(source), None
+    world, line, limits = World(source), None, resource.getrlimit(resource.RLIMIT_DATA)
     with contextlib.redirect_stdout(io.StringIO()):
         for call in calls:
             world.prepare(call)
             budget = _MOST_LINES
+            resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, limits[1]))
             sys.settrace(watch)
             try:
                 world.run()
@@ -223,12 +227,10 @@ def rehearse(source, calls):
                 line = _last_line(error)
             finally:
                 sys.settrace(None)
+                resource.setrlimit(resource.RLIMIT_DATA, limits)
             if budget < 0:
                 raise TooLong
     return line
-
-
-_SIZED = (str, list, tuple, collections.deque)
 
 
 def _last_line(error):
