@@ -18,6 +18,8 @@ from kernels.ir.views import DType
 
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 _LONGEST_PRODUCT = 4  # Beyond this exponent, repeated multiplication is less accurate than promised.
+# Early in NumPy 2 it is `**` that takes the short cuts, for any kind of scalar, and the ufunc's loop has none.
+_POWER_TAKES_ROOTS = bool(np.signbit(np.power([-0.0, -0.0], 0.5)[0]))
 
 
 @implements(np.ufunc.__call__)
@@ -92,6 +94,11 @@ def power_operator(base: Any, exponent: Any, out: Any = None) -> Any:
                 return np.square(base, out=out)
             if base.dtype.kind == "c" and (type(exponent), exponent) in ((float, 0.5), (int, -1)):
                 return (np.sqrt if exponent == 0.5 else np.reciprocal)(base, out=out)
+        if not _POWER_TAKES_ROOTS and isinstance(base, Array) and not numeric(exponent).ndim:
+            if type(exponent) is float and exponent == 0.5 and base.dtype.kind == "f":
+                return np.sqrt(base, out=out)
+            if type(exponent) not in (int, float, Dim):
+                require((numeric(exponent) != 0.5) & ((numeric(exponent) != 2) | (base.dtype.kind == "f")))
         return np.power(base, exponent, out=out)
     dtype = np.power.resolve_dtypes((*(weak_type(x) or numeric(x).dtype for x in (base, exponent)), None))[-1]
     if dtype.kind != "f":
@@ -120,7 +127,7 @@ def _power(base: Array | Scalar, exponent: Array | Scalar) -> Any:
     if dtype.kind != "f" or not is_uniform(exponent):
         return elementwise("power", [base, exponent], [dtype, dtype], dtype)
     # For one exponent throughout, NumPy's loop takes these exact short cuts.
-    short_cuts = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal, 1: np.positive}
+    short_cuts = {2: np.square, -1: np.reciprocal, 1: np.positive} | ({0.5: np.sqrt} if _POWER_TAKES_ROOTS else {})
     if constant in short_cuts:
         return short_cuts[constant](base)  # type: ignore[index]
     result: Any = elementwise("power", [base, exponent], [dtype, dtype], dtype)

@@ -30,3 +30,8 @@ def test_a_range_whose_span_does_not_fit_the_dtype_of_its_ends():
 
 def test_a_diagonal_that_is_too_far_out():
     assert_same(lambda a, k: np.triu(a, k), np.ones((3, 3)), -(2**63), breaks=None)
+
+
+@pytest.mark.parametrize("exponent", [0.5, 2.0, np.float32(2), np.array(0.5)])
+def test_the_power_operator_and_the_ufunc(exponent):
+    assert_same(lambda a, i, p: (a**p, np.power(a, p), a**0.5, i**p), ODD, np.int16([0, 1, 4]), exponent, breaks=None)
