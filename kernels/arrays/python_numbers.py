@@ -201,10 +201,10 @@ def _logarithm(value: Any, base: Any = None) -> Any:
     return natural(value) if base is None else binary(operator.truediv, natural(value), natural(base))
 
 
-def _to_complex(real: Any, imag: Any = 0.0) -> Any:
-    if numeric(real).dtype.kind == "c" and type(imag) is float and not imag and not numeric(real).ndim:
+def _to_complex(real: Any, imag: Any = None) -> Any:
+    if numeric(real).dtype.kind == "c" and imag is None and not numeric(real).ndim:
         return as_python(_as(real, COMPLEX))
-    return as_python(from_parts(_real(real), _real(imag)))
+    return as_python(from_parts(_real(real), _real(0.0 if imag is None else imag)))
 
 
 _SAME_NAMES = (

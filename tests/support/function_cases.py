@@ -328,7 +328,7 @@ REDUCTIONS = [
         dtypes=ORDERED,
         ulps=SUM,
     ),
-    Case(lambda a, out: np.max(a, 0, out=out), M, (9,), dtypes=ORDERED),
+    Case(lambda a, out: np.max(a.copy("K"), 0, out=out), M, (9,), dtypes=ORDERED),  # NumPy 2.0 errs if reversed.
     refused(lambda a, m: a.max(where=m), V, mask(19)),
     refused(lambda e: e.max(0, initial=1), EMPTY),
     Case(

@@ -13,6 +13,8 @@ from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Scalar, require, unwrapped
 
 _EXACT_POWERS = 22  # Of ten, in a double.
+# Early in NumPy 2, bounds that are scalars have no loop of their own.
+CLIP_KEEPS_ZEROS = bool(np.signbit(np.clip([-0.0, -0.0], 0.0, 1.0)[0]))
 
 
 def squared_modulus(z: Any) -> Any:
@@ -37,7 +39,7 @@ def clip(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
     bounds = [bound if weak_type(bound) else numeric(bound) for bound in (min, max)]
     dtype = as_dtype(result_type(a, *bounds))
     require(dtype.kind != "c")
-    uniform = all(map(is_uniform, bounds))
+    uniform = CLIP_KEEPS_ZEROS and all(map(is_uniform, bounds))
     return into(out, elementwise("clip" if uniform else "clip_between_arrays", [a, *bounds], [dtype] * 3, dtype))
 
 

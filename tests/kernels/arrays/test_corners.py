@@ -35,3 +35,15 @@ def test_a_diagonal_that_is_too_far_out():
 @pytest.mark.parametrize("exponent", [0.5, 2.0, np.float32(2), np.array(0.5)])
 def test_the_power_operator_and_the_ufunc(exponent):
     assert_same(lambda a, i, p: (a**p, np.power(a, p), a**0.5, i**p), ODD, np.int16([0, 1, 4]), exponent, breaks=None)
+
+
+def test_the_zeros_that_clip_gives():
+    assert_same(lambda a: np.clip(a, 0.0, 1.0), ODD, graphs=1)
+
+
+def test_the_zeros_of_python_numbers():
+    def f(a):
+        zero = float(a[0])
+        return zero**0.5, complex(complex(1, zero), 0.0).imag, complex(complex(1, zero)).imag
+
+    assert_same(f, ODD, breaks=None)

@@ -7,6 +7,7 @@ import math
 import numpy as np
 import pytest
 
+from kernels.arrays.functions.pointwise import CLIP_KEEPS_ZEROS
 from kernels.ir.primitives import DTYPES, ELEMENTWISE
 
 ALL = sorted(DTYPES, key=str)
@@ -112,7 +113,9 @@ def test_clip(machine):
         values = np.array([np.nan, -np.inf, -1, -0.0, 0, 2], dtype) if dtype.kind == "f" else edges(dtype)[::4]
         operands = grid(values, values, values)
         by_scalars = [np.clip(np.full(2, x), low, high)[0] for x, low, high in zip(*operands)]
-        cases += [("clip", operands, np.array(by_scalars)), case("clip_between_arrays", *operands)]
+        cases += [("clip", operands, np.array(by_scalars))] * CLIP_KEEPS_ZEROS + [
+            case("clip_between_arrays", *operands)
+        ]
     machine.check(cases)
 
 
