@@ -124,7 +124,7 @@ class _Run:
             except BaseException as error:
                 raise _Failed from error
         args = [self.read(arg) for arg in node.args]
-        if node.op in ELEMENTWISE:
+        if node.op in ELEMENTWISE and (node.op, node.kind, node.dtype.kind) != ("power", "scalar", "f"):
             result = apply(node.op, args, node.dtype)
             return result[()] if node.kind == "scalar" else self.allocate(node, result)
         with np.errstate(all="ignore"):
@@ -132,6 +132,8 @@ class _Run:
 
     def special(self, node: Node, args: list[Any]) -> Any:
         match node.op:
+            case "power":  # The ufunc would take a square root for 0.5, which differs at -0.0 and -inf.
+                return args[0] ** args[1]
             case "size":
                 return np.int64(self.size(node.attr))
             case "extent":

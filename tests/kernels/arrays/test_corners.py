@@ -41,9 +41,10 @@ def test_the_zeros_that_clip_gives():
     assert_same(lambda a: np.clip(a, 0.0, 1.0), ODD, graphs=1)
 
 
-def test_the_zeros_of_python_numbers():
+@pytest.mark.parametrize("backend", ["native", "numpy"])
+def test_the_zeros_of_python_numbers(backend):
     def f(a):
         zero = float(a[0])
         return zero**0.5, complex(complex(1, zero), 0.0).imag, complex(complex(1, zero)).imag
 
-    assert_same(f, ODD, breaks=None)
+    assert_same(f, ODD, backend=backend, breaks=None)
