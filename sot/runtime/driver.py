@@ -104,7 +104,8 @@ class Entry(Site):
         decoded = decode(self.code)
         offset, state = decoded.body, _first_state(decoded, args) if type(action) is Original else []
         args.clear()
-        credit, floor = 0, -_PATIENCE
+        patience = _PATIENCE // 8 if self.gain < -_PATIENCE // 8 else _PATIENCE  # Less, if the last call lost time.
+        credit, floor = 0, -patience
         site: Site = self
         paused: tuple[int, list[Any]] | None = None  # Where the frame is, while none of it is running.
         try:
@@ -128,7 +129,7 @@ class Entry(Site):
                 del signal
                 credit -= _STEP_NANOSECONDS
                 if credit < floor and settings.current.get().min_graph_size:
-                    action, floor = stops.AFTER_LOOPS, credit - _PATIENCE
+                    action, floor = stops.AFTER_LOOPS, credit - patience
                 elif stops.wraps_callee(action, offset):
                     credit += self._wrap_callee(decoded.instructions[offset], state)
                 run = bind(self._segments.get((offset, action)) or self._segment(offset, action), function)
@@ -142,7 +143,7 @@ class Entry(Site):
                 site = self.resumes.get(offset) or self.resumes.setdefault(offset, Site(self.record, self.code, offset))
                 signal = site.first(function, state)
                 if signal is MISS:
-                    signal = site.dispatch(function, state)
+                    signal, credit = site.dispatch(function, state), credit - _STEP_NANOSECONDS
                 if type(signal) is not Signal:
                     paused, credit = None, credit + site.saving
                     state.clear()  # An exception in it would hold this frame, in a cycle.

@@ -22,6 +22,8 @@ from sot.tracer.hints import Fallback, History
 from sot.tracer.translate import Translation, translate
 
 MOST_VERSIONS = 16
+# After a break inside a loop, each trip may bring a new case. Such a site stops sooner if its translations are long.
+_FEW_VERSIONS, _MANY_INSTRUCTIONS = 4, 10_000
 
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
@@ -63,7 +65,7 @@ class Site:
             with _lock:
                 if tried < len(self._versions):
                     continue  # Another thread has added one.
-                if tried >= MOST_VERSIONS:
+                if tried >= MOST_VERSIONS or (tried >= _FEW_VERSIONS and self._is_too_costly()):
                     return self._at_limit(function, args)
                 if self._latest and self.saving:
                     self.record.note("recompilation", self.stop(f"this changed: {self._failing_guard(function, args)}"))
@@ -78,6 +80,10 @@ class Site:
                 guard = self._failing_guard(function, args)
                 raise InternalError(f"a new translation of {function.__qualname__} fails its own guard: {guard}")
             return ORIGINAL
+
+    def _is_too_costly(self) -> bool:
+        is_in_loop = any(self.offset in body for body in decode(self.code).loops.values())
+        return is_in_loop and self._history.instructions > _MANY_INSTRUCTIONS
 
     def _translate(self, function: types.FunctionType, values: list[Any]) -> Version:
         start, code, in_force = time.perf_counter(), self.code, settings.current.get()
@@ -138,8 +144,8 @@ class Site:
         record = self.record
         if record.full_graph or (self.saving and not record.has_noted("version limit")):
             stop = self.stop(
-                f"{function.__qualname__} has been translated {MOST_VERSIONS} times, and new cases now run in Python. "
-                f"The last guard to fail: {self._failing_guard(function, args)}"
+                f"{function.__qualname__} has been translated {len(self._versions)} times, "
+                f"and new cases now run in Python. The last guard to fail: {self._failing_guard(function, args)}"
             )
             if record.full_graph:
                 raise GraphBreakError(str(stop))

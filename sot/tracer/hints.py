@@ -43,6 +43,7 @@ class History:
     # The values, or shapes, that each source has been specialised to.
     seen: dict[int, set[Any]] = field(default_factory=lambda: defaultdict(set))
     too_long: set[Hashable] = field(default_factory=set)  # Loops that were unrolled up to the limit, in vain.
+    instructions: int = 0  # Simulated so far.
 
 
 @dataclass
@@ -53,5 +54,6 @@ class Hints:
     loops: dict[Hashable, LoopMode] = field(default_factory=dict)
     trips: dict[Hashable, int] = field(default_factory=dict)  # Of the loops whose length is a constant.
     parameters: dict[Hashable, set[int]] = field(default_factory=lambda: defaultdict(set))  # Leaves, by join.
+    given_up: dict[Hashable, list[Hashable]] = field(default_factory=lambda: defaultdict(list))  # Loops, by the cause.
     built_lists: dict[Hashable, Any] = field(default_factory=dict)  # What each one's items are like.
     short_builders: list[Hashable] = field(default_factory=list)  # Loops that build one, and could be unrolled.

@@ -22,6 +22,7 @@ LONG_LOOP = 16  # A numeric loop with more trips than this is not unrolled, if i
 MOST_NODES = 5000  # In unrolled loops.
 _MOST_TRIPS = 1000
 _MANY_TRIPS = 48  # Of one short loop, over all the paths and outer trips on which it is unrolled.
+_MOST_FORKED_TRIPS = 300  # Of any loop, likewise.
 _COSTLY_BODY = 200  # Nodes. Compiling such a loop once is quicker than compiling each trip.
 _SHORT_LIST = 64
 _CHEAP_TO_UNROLL = 1000  # Nodes.
@@ -204,7 +205,8 @@ class Paths:
             is_repeated = self._unrolled[loop.key] > _MANY_TRIPS and (loop.key in self._numeric or not loop.is_for)
             if is_costly or is_repeated or (not loop.is_for and trip.number > LONG_LOOP):
                 self._prefer_blocks(loop)
-        if nodes > MOST_NODES or trip.number > _MOST_TRIPS:
+        most = _MOST_FORKED_TRIPS if loop.is_for else _MANY_TRIPS
+        if nodes > MOST_NODES or trip.number > _MOST_TRIPS or self._unrolled[loop.key] > most:
             self.t.history.too_long.update(each.key for each in self.loops())
             self._switch(loop, LoopMode.BREAK)
 
@@ -253,6 +255,12 @@ class Paths:
         t.hints.short_builders += [loop.key for loop in grown if is_short]
         raise Retrace
 
+    def before_scatter(self, owner: Made | Input, like: Any) -> None:
+        """A list is to be written at a place that only the graph knows, so the graph must hold the real one."""
+        if lists.identity(owner) not in self.t.hints.built_lists:
+            self.t.hints.built_lists[lists.identity(owner)] = like
+            raise Retrace
+
     def unroll_short_builders(self) -> None:
         """Retraces with the short loops that build lists unrolled, so that the lists' items can be seen."""
         hints = self.t.hints
@@ -269,7 +277,18 @@ class Paths:
                 can_unroll = self.t.hints.trips.get(loop.key, _MOST_TRIPS * loop.is_for + loop.is_for) <= _MOST_TRIPS
                 can_unroll &= loop.is_for or loop.key not in self.t.history.too_long
                 self.t.hints.built_lists.clear()
+                self.t.hints.given_up[self._place()].append(loop.key)
                 self._switch(loop, LoopMode.UNROLL if can_unroll else LoopMode.BREAK)
+
+    def restore_blocks(self) -> bool:
+        """Whether loops were unrolled for the sake of this instruction, in vain. If so, they are native again."""
+        hints = self.t.hints
+        unrolled = [key for key in hints.given_up.pop(self._place(), ()) if hints.loops[key] is LoopMode.UNROLL]
+        hints.loops |= dict.fromkeys(unrolled, LoopMode.BLOCKS)
+        return bool(unrolled)
+
+    def _place(self) -> Hashable:
+        return tuple((id(frame.code), frame.offset) for frame in self.t.state.frames if not frame.internal)
 
     def join(self, is_loop: bool = False) -> None:
         """Goes on in a new block, or ends the path with a jump to one that fits."""

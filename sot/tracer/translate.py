@@ -67,6 +67,7 @@ def translate(
         except Retrace:
             pass
         finally:
+            history.instructions += budget - attempt.budget
             budget = attempt.budget
             attempt.t.release()
 
@@ -237,7 +238,7 @@ class _Attempt:
             raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")
         is_recursive = any(frame.code is frames[0].code for frame in frames[1:])
         cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]) and not is_recursive)
-        if isinstance(error, TooManyCases):
+        if isinstance(error, TooManyCases) or (isinstance(error, NeedsConstant) and self.paths.restore_blocks()):
             self._retrace(_on_every_trip(t.state.anchor), cause)
         if self._before[1:] != (t.clock, t.builder.effects):
             self._retrace(t.state.anchor, cause)

@@ -4,13 +4,14 @@ import functools
 import operator
 from typing import Any
 
+from kernels.arrays.convert import as_index
 from kernels.arrays.symbolic import Dim, Symbolic
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import lists
-from sot.tracer.models import tables
+from sot.tracer.models import arrays, tables
 from sot.tracer.models.iteration import base_items, known_items
 from sot.tracer.polyfills import builtins, containers, objects
 from sot.tracer.trace import MOST_ITEMS, Trace
@@ -63,14 +64,18 @@ def _is_untouched(t: Trace, owner: Value) -> bool:
     return True
 
 
+def _is_run_time(index: Value) -> bool:
+    return isinstance(index, Symbolic) and not (isinstance(index, Dim) and sizes.example(index.size) is not None)
+
+
 @models(tuple.__getitem__, list.__getitem__)
 def _get(t: Trace, sequence: Value, index: Value, /) -> Value:
     owner, index, is_list = t.resolve(sequence), t.resolve(index), issubclass(t.type_of(sequence), list)
     if is_list and (real := lists.built(t, owner)):
-        if t.type_of(index) is not int:
+        if t.type_of(index) is not int and not _is_run_time(index):
             lists.items(t, owner)
-        return lists.built_item(t, owner, real, t.symbol(index) if type(index) is Input else index)
-    if isinstance(index, Symbolic) and not (isinstance(index, Dim) and sizes.example(index.size) is not None):
+        return arrays.run(t, "indexing", lambda at: lists.built_item(t, owner, real, as_index(at)), index)
+    if _is_run_time(index):
         if _is_untouched(t, owner):
             return tables.outside_item(t, owner, index)
         return tables.known_item(t, base_items(t, sequence), index)
@@ -97,6 +102,9 @@ def _like(t: Trace, base: type, items: tuple[Value, ...], *operands: Value) -> V
 
 @models(list.__setitem__)
 def _set(t: Trace, sequence: Value, index: Value, value: Value, /) -> Value:
+    owner, index = _list(t, sequence), t.resolve(index)
+    if _is_run_time(index) or (lists.built(t, owner) and t.type_of(index) is int):
+        return tables.put_item(t, owner, index, value)
     index = _index(t, index)
     if type(index) is slice:
         items = known_items(t, value)

@@ -46,3 +46,43 @@ def test_the_end_of_a_growing_list_needs_no_guard_on_its_length():
 
     assert_same_calls(f, *[(X, [1.0] * count) for count in range(1, 30)], graphs=2)
     assert_same(f, X, [], graphs=None, breaks=None)
+
+
+def test_a_loop_that_unrolling_does_not_help_stays_native():
+    def f(x, names):
+        found = []
+        for k in range(60):
+            for i in range(1, len(x)):
+                x[i] -= 0.5 * x[i - 1]
+            if x[k] > 5.5:
+                found.append(names[int(x[k]) % 2])
+        return found
+
+    assert assert_same(f, X, ["even", "odd"], breaks=1).translations < 8
+
+
+@pytest.mark.parametrize("made_here", [False, True])
+@pytest.mark.parametrize("given", [list(range(60)), list(range(40)), [*range(59), "last"]])
+def test_a_list_is_written_at_a_place_that_the_graph_finds(made_here, given):
+    def f(x, order):
+        order = list(range(len(order))) if made_here else order
+        for k in range(59):
+            m = k + x[k:].argmax()
+            x[k], x[m] = x[m], x[k]
+            order[k], order[m] = order[m], order[k]
+        return order
+
+    is_plain = len(given) == 60 and (made_here or "last" not in given)
+    assert_same(f, X, given, **({"graphs": 1} if is_plain else {"breaks": None}))
+
+
+def test_a_table_of_tuples_is_looked_up_in_the_graph():
+    def f(x, moves):
+        row = column = 0
+        for value in x:
+            down, across = moves[int(value) % 4]
+            row, column = row + down, column + across * (5, 7)[int(value) % 2]
+        return row, column
+
+    assert_same(f, X, [(0, 1), (1, 0), (0, -1), (-1, 0)], graphs=1)
+    assert_same(f, X, [(0, 1), (1, 0), (0, -1), (-1, 0.5)], breaks=None)
