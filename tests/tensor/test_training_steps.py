@@ -104,6 +104,22 @@ def test_a_changing_rate_costs_no_translation_and_changing_batch_sizes_one(model
     assert_trains_alike(model, scheduled, [12, 12, 12, 5, 12, 7, 9], translations=2)
 
 
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+def test_sequences_of_any_length_share_one_graph(kind):
+    layer = kind(3, 5, 2, "bidirect")
+
+    def gradients(x, lengths):
+        outputs, last = layer(x, sequence_length=lengths)
+        return T.grad((outputs * outputs).mean() + last[1].sum(), layer.parameters())
+
+    step = to_static(gradients, full_graph=True)
+    for length in (20, 4, 9, 700):
+        inputs = T.randn([2, length, 3]), T.to_tensor([length, 2])
+        for have, expected in zip(step(*inputs), gradients(*inputs), strict=True):
+            np.testing.assert_allclose(have.numpy(), expected.numpy(), rtol=1e-4, atol=1e-5)
+    assert step.get_traced_count() == 2
+
+
 def test_the_schedule_may_step_inside_and_gradients_be_cleared_first():
     def make_step(model):
         rate = T.optimizer.lr.ExponentialDecay(0.01, 0.9)

@@ -11,6 +11,7 @@ from tensor.nn.parameter import ParamAttr
 from tensor.ops.creation import zeros, zeros_like
 from tensor.ops.elementwise import tanh
 from tensor.ops.network.arguments import refuse
+from tensor.ops.network.recurrence import recur
 from tensor.ops.products import matmul
 from tensor.ops.search import where
 from tensor.ops.shape import concat, split, stack, unbind, unsqueeze
@@ -80,30 +81,6 @@ class GRUCell(_Cell):
         return hidden, hidden
 
 
-def _unrolled(
-    cell: Layer,
-    inputs: Tensor,
-    states: Any,
-    lengths: Tensor | None,
-    is_reverse: bool,
-    time_major: bool,
-    blank: bool = False,
-) -> tuple[Tensor, Any]:
-    """A sequence that has ended keeps its state. With `blank`, its outputs are zeros."""
-    axis = 0 if time_major else 1
-    steps, outputs = unbind(inputs, axis), []
-    order = range(len(steps))
-    for time in order[::-1] if is_reverse else order:
-        output, following = cell(steps[time]) if states is None else cell(steps[time], states)
-        if lengths is not None:
-            live = unsqueeze(lengths > time, 1)
-            following = _held(live, following, states)
-            output = _held(live, output, None) if blank else output
-        states = following
-        outputs.append(output)
-    return stack(outputs[::-1] if is_reverse else outputs, axis), states
-
-
 def _held(live: Tensor, new: Any, old: Any) -> Any:
     if isinstance(new, Tensor):
         return where(live, new, zeros_like(new) if old is None else old)
@@ -120,13 +97,24 @@ class RNN(Layer):
     def forward(
         self, inputs: Tensor, initial_states: Any = None, sequence_length: Tensor | None = None
     ) -> tuple[Tensor, Any]:
-        return _unrolled(self.cell, inputs, initial_states, sequence_length, self.is_reverse, self.time_major)
+        """A sequence that has ended keeps its state."""
+        axis, states = 0 if self.time_major else 1, initial_states
+        steps, outputs = unbind(inputs, axis), []
+        order = range(len(steps))
+        for time in order[::-1] if self.is_reverse else order:
+            output, following = self.cell(steps[time]) if states is None else self.cell(steps[time], states)
+            if sequence_length is not None:
+                following = _held(unsqueeze(sequence_length > time, 1), following, states)
+            states = following
+            outputs.append(output)
+        return stack(outputs[::-1] if self.is_reverse else outputs, axis), states
 
 
 class _Stack(LayerList):
     """As in Paddle's checkpoints, each parameter has two keys: `0.cell.weight_ih` and `weight_ih_l0`."""
 
     _cell: type[_Cell]
+    _mode: str
 
     def __init__(
         self,
@@ -166,40 +154,39 @@ class _Stack(LayerList):
             inputs = F.dropout(inputs, self.dropout, training=self.training) if depth else inputs
             outputs = []
             for index, way in enumerate(self._ways):
-                start = starts[depth * len(self._ways) + index]
-                output, final = _unrolled(
-                    getattr(level, way), inputs, start, sequence_length, index == 1, self.time_major, True
+                start, cell = starts[depth * len(self._ways) + index], getattr(level, way)
+                parameters = [getattr(cell, each) for each in _PARAMETERS]
+                output, final = recur(
+                    self._mode, inputs, start, parameters, sequence_length, self.time_major, index == 1
                 )
                 outputs.append(output)
                 finals.append(final)
             inputs = concat(outputs, -1) if len(outputs) > 1 else outputs[0]
-        if self._cell is GRUCell:
-            return inputs, stack(finals)
-        return inputs, (stack([each[0] for each in finals]), stack([each[1] for each in finals]))
+        parts = unbind(stack(finals, 1))
+        return inputs, parts[0] if self._cell is GRUCell else tuple(parts)
 
     def _starts(self, inputs: Tensor, states: Any) -> list[Any]:
-        """Each cell's first state."""
+        """Each cell's first state, with its parts stacked."""
         name, count = type(self).__name__, self.num_layers * len(self._ways)
         if inputs.ndim != 3 or inputs.shape[2] != self.input_size:
             raise ValueError(
                 f"{name}: inputs of shape {inputs.shape} must have 3 axes, the last of size {self.input_size}"
             )
-        if states is None:
-            return [None] * count
         wanted = [count, inputs.shape[1 if self.time_major else 0], self.hidden_size]
-        for part in [states] if self._cell is GRUCell else states:
+        if states is None:
+            return unbind(zeros([1 if self._cell is GRUCell else 2, *wanted], inputs.dtype), 1)
+        parts = [states] if self._cell is GRUCell else [states[0], states[1]]
+        for part in parts:
             if list(part.shape) != wanted:
                 raise ValueError(
                     f"{name}: inputs of shape {inputs.shape} need states of shape {wanted}, not {part.shape}"
                 )
-        if self._cell is GRUCell:
-            return list(unbind(states))
-        return list(zip(unbind(states[0]), unbind(states[1])))
+        return unbind(stack(parts), 1)
 
 
 class LSTM(_Stack):
-    _cell = LSTMCell
+    _cell, _mode = LSTMCell, "LSTM"
 
 
 class GRU(_Stack):
-    _cell = GRUCell
+    _cell, _mode = GRUCell, "GRU"
