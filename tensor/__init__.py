@@ -22,7 +22,7 @@ from tensor.io.checkpoints import load, save
 from tensor.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 from tensor.nn.parameter import ParamAttr, create_parameter
 from tensor.ops.random import get_rng_state, seed, set_rng_state
-from tensor.static.program import disable_static, enable_static, in_dynamic_mode
+from tensor.static.building import disable_static, enable_static, in_dynamic_mode
 from tensor.tensor import *  # noqa: F403
 
 __all__ = [

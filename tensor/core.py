@@ -128,7 +128,7 @@ class Tensor:
         return self._data.tolist()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        return np.array(self._data, dtype, copy=copy is not False)
+        return np.array(self._data, dtype, copy=copy is not False, order="K" if copy is False else "C")
 
     def __dlpack__(self, **options: Any) -> Any:
         if not self.stop_gradient:

@@ -8,7 +8,7 @@ from tensor import arrays
 from tensor import tensor as functions
 from tensor.autograd import gradients
 from tensor.core import Tensor
-from tensor.ops import arguments, creation, indexing, shape, writes
+from tensor.ops import creation, indexing, operands, shape, writes
 from tensor.ops.define import Op, direct
 
 _NOT_METHODS = {
@@ -32,7 +32,7 @@ def _operator(function: Callable[..., Tensor], reflected: bool = False) -> Calla
         if not isinstance(other, _OPERANDS) and not arrays.number_kind(other):
             return NotImplemented
         if function is functions.matmul and not isinstance(other, Tensor):
-            other = arguments.constant(other)
+            other = operands.constant(other)
         return function(other, self) if reflected else function(self, other)
 
     return method
@@ -64,7 +64,7 @@ def _members() -> dict[str, Any]:
         "__getitem__": indexing.getitem,
         "__setitem__": writes.setitem,
         "set_value": writes.set_value,
-        "astype": arguments.cast,
+        "astype": operands.cast,
         "detach": creation.detach,
         "backward": _backward,
         "T": property(shape.reverse_axes),

@@ -5,7 +5,6 @@ from types import ModuleType
 from typing import Any
 
 from tensor.core import Tensor
-from tensor.ops.arguments import cast
 from tensor.ops.creation import (
     arange,
     assign,
@@ -108,6 +107,7 @@ from tensor.ops.logic import (
     logical_xor,
     not_equal,
 )
+from tensor.ops.operands import cast
 from tensor.ops.products import bmm, dot, matmul, mm, outer
 from tensor.ops.random import (
     bernoulli,

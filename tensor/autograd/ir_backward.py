@@ -8,8 +8,9 @@ from tensor.autograd.gradients import as_list
 from tensor.base import core
 from tensor.core import Tensor, describe, wrap
 from tensor.ops.creation import ones_like
+from tensor.static.building import default_main_program
 from tensor.static.executor import pulled
-from tensor.static.program import Operation, Program, default_main_program
+from tensor.static.program import Operation, Program
 from tensor.static.spelling import spelled
 
 __all__ = ["grad"]

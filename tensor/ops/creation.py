@@ -8,8 +8,9 @@ from tensor import arrays, dtypes
 from tensor.arrays import Array, Shape
 from tensor.core import Tensor, wrap
 from tensor.mode import local
-from tensor.ops.arguments import as_int, as_ints, cast, constant
+from tensor.ops.arguments import as_int, as_ints
 from tensor.ops.define import primitive
+from tensor.ops.operands import cast, constant
 from tensor.ops.shape import broadcast_to, reshape, stack
 
 

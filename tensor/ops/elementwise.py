@@ -1,6 +1,7 @@
 """Arithmetic and mathematical functions, element by element."""
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -9,8 +10,8 @@ import numpy as np
 from tensor import arrays
 from tensor.arrays import Array
 from tensor.core import Tensor
-from tensor.ops.arguments import floating, promote
 from tensor.ops.define import Rule, composite, primitive
+from tensor.ops.operands import floating, promote
 
 
 class Unary(Protocol):
@@ -19,6 +20,12 @@ class Unary(Protocol):
 
 class Binary(Protocol):
     def __call__(self, x: Any, y: Any, name: str | None = None) -> Tensor: ...
+
+
+def _name(function: Any, label: str) -> None:
+    """After the variable that will hold it, in the module that calls its maker. Pickle finds it there."""
+    function.__name__ = function.__qualname__ = label
+    function.__module__ = sys._getframe(2).f_globals["__name__"]
 
 
 def unary(label: str, forward: Callable[[Array], Array], rule: Rule | None = None, floats: bool = True) -> Unary:
@@ -32,7 +39,7 @@ def unary(label: str, forward: Callable[[Array], Array], rule: Rule | None = Non
             raise TypeError(f"{label}: the operand must be a tensor, not a {type(x).__name__}")
         return op(floating(x) if floats else x)
 
-    function.__name__ = function.__qualname__ = label
+    _name(function, label)
     return function
 
 
@@ -46,7 +53,7 @@ def binary(label: str, forward: Callable[[Array, Array], Array], floats: bool = 
             x, y = (floating(each) if isinstance(each, Tensor) else each for each in (x, y))
         return op(x, y)
 
-    function.__name__ = function.__qualname__ = label
+    _name(function, label)
     return function
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from tensor import arrays
 from tensor.arrays import Array, Shape
 from tensor.core import Tensor, describe
-from tensor.ops.arguments import as_axis, as_int, as_ints, constant, same_dtype
+from tensor.ops.arguments import as_axis, as_int, as_ints
 from tensor.ops.creation import to_tensor
 from tensor.ops.define import primitive
+from tensor.ops.operands import constant, same_dtype
 from tensor.ops.shape import along, flatten, unbind
 
 Pattern = tuple[Any, ...]  # An index, with TENSOR in the place of each tensor.

@@ -7,9 +7,9 @@ import numpy as np
 from tensor.arrays import Array
 from tensor.core import Tensor
 from tensor.ops import reduction
-from tensor.ops.arguments import constant, same_dtype
 from tensor.ops.define import primitive
 from tensor.ops.elementwise import binary, unary
+from tensor.ops.operands import constant, same_dtype
 
 equal = binary("equal", np.equal)
 not_equal = binary("not_equal", np.not_equal)

@@ -4,20 +4,20 @@ import numpy as np
 
 from tensor.arrays import Array, Shape
 from tensor.core import Tensor
-from tensor.ops.arguments import same_dtype
 from tensor.ops.define import composite, primitive, signature
+from tensor.ops.operands import same_dtype
 from tensor.ops.reduction import sum
 from tensor.ops.shape import matrix_transpose, reshape
 
 
-def rows(x: Array) -> Array:
+def _rows(x: Array) -> Array:
     return x.reshape(-1, x.shape[-1]) if x.size else x.reshape(np.prod(x.shape[:-1], dtype=int), x.shape[-1])
 
 
 def product(x: Array, y: Array) -> Array:
     """`x @ y`. Against one matrix, a batch is one large product instead of many small ones."""
     if x.ndim > 2 and y.ndim == 2:
-        return (rows(x) @ y).reshape(*x.shape[:-1], y.shape[1])
+        return (_rows(x) @ y).reshape(*x.shape[:-1], y.shape[1])
     return x @ y
 
 
@@ -34,10 +34,10 @@ def _matmul_by_left(grad: Array, y: Array, x_shape: Shape) -> Array:
 
 def _matmul_by_right(grad: Array, x: Array, y_shape: Shape) -> Array:
     if len(y_shape) == 1:
-        return grad * x if x.ndim == 1 else grad.reshape(-1) @ rows(x)
+        return grad * x if x.ndim == 1 else grad.reshape(-1) @ _rows(x)
     if x.ndim == 1:
         return x[:, None] * grad[..., None, :]
-    return rows(x).T @ rows(grad) if len(y_shape) == 2 else x.mT @ grad
+    return _rows(x).T @ _rows(grad) if len(y_shape) == 2 else x.mT @ grad
 
 
 _matmul.gradient(x=_matmul_by_left, y=_matmul_by_right)

@@ -1,5 +1,6 @@
 """Random tensors, from one seeded stream. A graph draws the same numbers as eager code."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from tensor import arrays, dtypes
 from tensor.arrays import Array, Shape
 from tensor.core import Tensor
-from tensor.ops.arguments import as_int, as_ints, cast
+from tensor.ops.arguments import as_int, as_ints
 from tensor.ops.define import primitive
+from tensor.ops.operands import cast
 from tensor.ops.search import topk
 
 _generator = np.random.default_rng()
@@ -29,11 +31,17 @@ def set_rng_state(state_list: list[Any]) -> None:
 def _sample(method: str, shape: Shape, dtype: np.dtype[Any], *parameters: Any) -> Array:
     if method == "permutation":
         return _generator.permutation(shape[0])
+    if method == "bits":
+        count = math.prod(shape)
+        return _generator.bit_generator.random_raw((count + 1) // 2).view(dtype)[:count].reshape(shape)
     return getattr(_generator, method)(*parameters, size=shape, dtype=dtype)
 
 
 def draw(method: str, shape: Shape, dtype: Any, *parameters: Any) -> Array:
-    """For primitives: the array from `random`, `standard_normal`, `integers` or `permutation` of NumPy's Generator."""
+    """For primitives: the array from `random`, `standard_normal`, `integers` or `permutation` of NumPy's Generator.
+
+    `bits` gives uniform uint32s, in a fraction of the time of any of those.
+    """
     dtype = np.dtype(dtype)
     if dtype == np.float16:
         return draw(method, shape, np.float32, *parameters).astype(dtype)

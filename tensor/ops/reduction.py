@@ -8,8 +8,9 @@ import numpy as np
 from tensor.arrays import Array, Shape
 from tensor.core import Tensor
 from tensor.ops import elementwise
-from tensor.ops.arguments import as_axes, as_axis, cast, floating
+from tensor.ops.arguments import as_axes, as_axis
 from tensor.ops.define import composite, primitive
+from tensor.ops.operands import cast, floating
 from tensor.ops.shape import flatten
 
 Axes = tuple[int, ...]

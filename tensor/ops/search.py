@@ -6,9 +6,10 @@ import numpy as np
 
 from tensor.arrays import Array
 from tensor.core import Tensor, describe
-from tensor.ops.arguments import as_axis, as_int, cast, constant, promote
+from tensor.ops.arguments import as_axis, as_int
 from tensor.ops.define import composite, primitive
 from tensor.ops.indexing import getitem, take_along_axis
+from tensor.ops.operands import cast, constant, promote
 from tensor.ops.shape import along, flatten, unbind
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from tensor import arrays
 from tensor.arrays import Array, Int, Shape
 from tensor.core import Tensor, describe
-from tensor.ops.arguments import as_axes, as_axis, as_int, as_ints, same_dtype
+from tensor.ops.arguments import as_axes, as_axis, as_int, as_ints
 from tensor.ops.define import primitive
+from tensor.ops.operands import same_dtype
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:

@@ -8,10 +8,10 @@ from tensor.arrays import Array
 from tensor.core import Tensor, describe
 from tensor.mode import local, no_grad
 from tensor.ops import elementwise
-from tensor.ops.arguments import cast, constant
 from tensor.ops.creation import clone, to_tensor
 from tensor.ops.define import primitive, signature
 from tensor.ops.indexing import Pattern, assigned, filled, overwritten, parse
+from tensor.ops.operands import cast, constant
 from tensor.tape import written
 
 _WHOLE = (...,)

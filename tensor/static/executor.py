@@ -9,8 +9,9 @@ from kernels.jit import Jitted
 from tensor import arrays, tape, trees
 from tensor.arrays import Array
 from tensor.core import Tensor, describe
+from tensor.static.building import default_main_program
 from tensor.static.input_spec import fits
-from tensor.static.program import Operation, Program, default_main_program, tensors_in
+from tensor.static.program import Operation, Program, tensors_in
 
 
 class Executor:

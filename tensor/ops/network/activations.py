@@ -7,10 +7,11 @@ import numpy as np
 
 from tensor.arrays import Array
 from tensor.core import Tensor
-from tensor.ops.arguments import as_axis, cast, floating
+from tensor.ops.arguments import as_axis
 from tensor.ops.define import composite, primitive
 from tensor.ops.elementwise import erf, maximum, minimum, saturate, sigmoid, tanh, unary
 from tensor.ops.network.arguments import channel_shape, channels_last, require_floats, require_vectors
+from tensor.ops.operands import cast, floating
 from tensor.ops.search import where
 from tensor.ops.shape import reshape
 
@@ -98,7 +99,7 @@ def swish(x: Tensor, name: str | None = None) -> Tensor:
     return silu(x)
 
 
-log_sigmoid = unary(
+log_sigmoid = logsigmoid = unary(
     "logsigmoid", lambda x: np.minimum(x, 0) - np.log1p(np.exp(-abs(x))), lambda grad, x: grad / (1 + np.exp(x))
 )
 softsign = unary("softsign", lambda x: x / (1 + abs(x)), lambda grad, x: grad / np.square(1 + abs(x)))

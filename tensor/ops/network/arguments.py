@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 from tensor import arrays
 from tensor.arrays import Int, Shape
 from tensor.core import Tensor, describe
-from tensor.ops.arguments import as_int, same_dtype
+from tensor.ops.arguments import as_int
 from tensor.ops.define import signature
+from tensor.ops.operands import same_dtype
 from tensor.ops.shape import moveaxis
 
 Sizes: TypeAlias = int | Sequence[int]

@@ -3,11 +3,11 @@
 from tensor import arrays
 from tensor.arrays import Array
 from tensor.core import Tensor
-from tensor.ops.arguments import cast
 from tensor.ops.define import primitive, signature
 from tensor.ops.network.activations import softmax
 from tensor.ops.network.arguments import require_floats
 from tensor.ops.network.common import dropout
+from tensor.ops.operands import cast
 from tensor.ops.products import matmul
 from tensor.ops.search import where
 from tensor.ops.shape import transpose

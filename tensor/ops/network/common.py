@@ -7,9 +7,10 @@ import numpy as np
 from tensor import arrays, dtypes
 from tensor.arrays import Array, Int, Shape
 from tensor.core import Tensor, describe
-from tensor.ops.arguments import as_axes, as_int, same_dtype
+from tensor.ops.arguments import as_axes, as_int
 from tensor.ops.define import composite, primitive, signature
 from tensor.ops.network.arguments import channels_last, refuse, require_floats
+from tensor.ops.operands import same_dtype
 from tensor.ops.products import matmul
 from tensor.ops.random import draw
 from tensor.ops.reduction import sum
@@ -95,7 +96,8 @@ def one_hot(x: Tensor, num_classes: int, name: str | None = None) -> Tensor:
 
 @primitive
 def _dropout(x: Array, *, p: float, scale: float, axes: tuple[int, ...]) -> tuple[Array, Array]:
-    keep = draw("random", tuple([size if axis in axes else 1 for axis, size in enumerate(x.shape)]), np.float32) >= p
+    bits = draw("bits", tuple([size if axis in axes else 1 for axis, size in enumerate(x.shape)]), np.uint32)
+    keep = bits > int(p * (2**32 - 1))
     return x * keep * scale, keep
 
 

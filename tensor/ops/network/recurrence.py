@@ -8,9 +8,8 @@ import numpy as np
 from tensor import arrays
 from tensor.arrays import Array
 from tensor.core import Tensor
-from tensor.ops.arguments import same_dtype
 from tensor.ops.define import primitive
-from tensor.ops.products import product, rows
+from tensor.ops.operands import same_dtype
 from tensor.recurrences import backward, forward, run
 
 
@@ -35,26 +34,20 @@ def _blanked(live: Array | None, steps: Array) -> Array:
 
 @primitive
 def _rnn(lengths: Array | None, *xs: Array, cell: str, course: _Course) -> Any:
-    x, first, weight_ih, weight_hh, bias_ih, bias_hh = xs
-    x, live = course.steps(x), None
+    x, first, live = course.steps(xs[0]), xs[1], None
     if lengths is not None:
         times = arrays.arange(x.shape[0])[:: -1 if course.is_reverse else 1]
         live = (times[:, None] < np.broadcast_to(lengths, x.shape[1:2]))[..., None]
-    given = product(x, weight_ih.T) + bias_ih
-    shapes = (first.shape[0], x.shape[0] + 1, *first.shape[1:]), given.shape
-    states, carried = run(forward, cell, live, given, weight_hh.T.copy(), bias_hh, first, shapes=shapes)
-    results = [course.sequence(_blanked(live, states[0, 1:])), states[:, -1].copy()]
-    return results, live, x, given, carried, states
+    shapes = (first.shape[0], x.shape[0] + 1, *first.shape[1:]), (x.shape[0], 4, *first.shape[1:])
+    states, kept = run(forward, cell, live, x, *xs[1:], shapes=shapes)
+    return [course.sequence(_blanked(live, states[0, 1:])), states[:, -1].copy()], live, x, states, kept
 
 
 def _rnn_gradient(grad: list[Array], xs: Any, saved: Any, cell: str, course: _Course) -> list[Array]:
-    (live, x, given, carried, states), (weight_ih, weight_hh) = saved, xs[2:4]
-    outputs, shapes = _blanked(live, course.steps(grad[0])), (given.shape, given.shape, grad[1].shape)
-    given, carried, first = run(
-        backward, cell, live, given, weight_hh, carried, states, outputs, grad[1], shapes=shapes
-    )
-    weights = rows(given).T @ rows(x), rows(carried).T @ rows(states[0, :-1])
-    return [course.sequence(product(given, weight_ih)), first, *weights, rows(given), rows(carried)]
+    live, x = saved[:2]
+    outputs, shapes = _blanked(live, course.steps(grad[0])), [each.shape for each in (x, *xs[1:])]
+    by_steps, *others = run(backward, cell, *saved, *xs[2:4], outputs, grad[1], shapes=shapes)
+    return [course.sequence(by_steps), *others]
 
 
 _rnn.gradient(xs=_rnn_gradient)

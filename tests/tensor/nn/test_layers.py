@@ -117,6 +117,24 @@ def test_dropout_keeps_the_mean():
     assert not F.dropout(ones([5]), 1).numpy().any()
 
 
+@pytest.mark.parametrize("module", [tensor.tensor, F])
+def test_every_function_pickles_by_name(module):
+    for function in map(vars(module).get, module.__all__):
+        assert pickle.loads(pickle.dumps(function)) is function
+
+
+@pytest.mark.parametrize("make", [nn.GELU, lambda: nn.TransformerEncoderLayer(4, 2, 8, activation="gelu")])
+def test_a_layer_that_holds_an_op_pickles(make):
+    layer, x = make().eval(), tensor.randn([2, 3, 4])
+    assert pickle.loads(pickle.dumps(layer))(x).tolist() == layer(x).tolist()
+
+
+def test_a_convolutions_result_leaves_in_c_order():
+    y = nn.Conv2D(2, 3, 3)(tensor.randn([2, 2, 5, 6])).detach()
+    assert y.numpy().flags.c_contiguous and np.asarray(y).flags.c_contiguous
+    assert y.flatten().tolist() == np.from_dlpack(y).ravel().tolist() == y.numpy().ravel().tolist()
+
+
 def test_a_tied_maximum_sends_its_gradient_to_the_first():
     x = tensor.to_tensor([[[[0.0, 1], [1, 1]]]], stop_gradient=False)
     F.max_pool2d(x, 2).backward()
