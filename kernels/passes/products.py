@@ -46,17 +46,29 @@ def _join_sums(block: Block, uses: Callable[[], Counter[Node]]) -> None:
             if 2 * depth * (rows + columns) <= rows * columns:  # The operands are copied, in place of the results.
                 terms[node] = [node]
         elif node.op == "add" and node.kind == "buffer":
-            parts = [arg.base for arg in node.args if isinstance(arg, View) and arg == View.of(arg.base)]
-            parts = [part for part in parts if part in terms and uses()[part] == 1 and part.strides == node.strides]
-            if len(parts) == 2 and len({terms[part][0].args[0].shape for part in parts}) == 1:
+            views = [arg for arg in node.args if isinstance(arg, View) and arg.base in terms and uses()[arg.base] == 1]
+            parts = [view.base for view in views if view in _whole(view.base) and view.strides == node.strides]
+            if len(parts) == 2 and len({(terms[part][0].shape, terms[part][0].args[0].shape) for part in parts}) == 1:
                 terms[node] = terms.pop(parts[0]) + terms.pop(parts[1])
     instead: dict[Node, list[Node]] = {}
     for total, products in terms.items():
         if len(products) > 1:
             products.sort(key=lambda node: node.id)
             instead |= {each: [] for each in products}
-            total.op, total.args = "matmul", (_stacked(products, 0, instead), _stacked(products, 1, instead))
+            first, operands = products[0], (_stacked(products, 0, instead), _stacked(products, 1, instead))
+            if total.strides == first.strides:
+                total.op, total.args = "matmul", operands
+            else:
+                instead[total] = [
+                    whole := Node("matmul", "buffer", total.dtype, operands, None, first.shape, first.strides)
+                ]
+                total.op, total.args, whole.line = "cast", (_whole(whole)[1],), total.line
     block.nodes = [each for node in block.nodes for each in (*instead.get(node, ()), node)]
+
+
+def _whole(matrix: Node) -> tuple[View, View]:
+    """As it is, and transposed."""
+    return View.of(matrix), View.of(matrix).pick((1, 0))
 
 
 def _stacked(products: list[Node], side: int, before: dict[Node, list[Node]]) -> View:

@@ -23,6 +23,7 @@ class Record:
     may_warn: bool = True
     stats: Stats = dataclasses.field(default_factory=Stats)
     events: Counter[Event] = dataclasses.field(default_factory=Counter)
+    too_long: set[Any] = dataclasses.field(default_factory=set)  # The sites' `History` shares it.
     journal: Journal | None = dataclasses.field(default_factory=journal.active.get)
 
     def count(self, **counts: Any) -> None:

@@ -45,7 +45,7 @@ class Site:
         self.saving = 0  # The most that one of its graphs saves, in nanoseconds.
         self._versions: list[Version] = []
         self._latest: Source | None = None
-        self._history = History()
+        self._history = History(too_long=self.record.too_long)
 
     def stop(self, reason: str, offset: int | None = None) -> Stop:
         """At the site's start, unless another offset is given."""

@@ -27,6 +27,7 @@ WRAPPER_CELLS = (".function", ".site")  # No function of the user's can have the
 
 _OUR_MODULES = ("sot.tracer.", "sot.frontend.")
 _MOST_FRAMES = 100
+_MOST_RECURSIVE_NODES = 500  # A function that calls itself twice would soon have millions.
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 # Such a function would see that its callees are inlined, and that its frame is a new one after each break.
 _WATCHERS = frozenset({"settrace", "setprofile", "getrefcount", "get_referrers", "tb_frame"})
@@ -144,6 +145,10 @@ def _enter(t: Trace, function: Value, code: types.CodeType, args: tuple[Value, .
         raise Unsupported(f"{code.co_qualname} is not a plain function or generator")
     if len(t.state.frames) >= _MOST_FRAMES:
         raise Unsupported(f"calls are inlined at most {_MOST_FRAMES} deep")
+    if t.state.frames[-1].code is code:
+        outermost = next(frame for frame in t.state.frames if frame.code is code)
+        if t.builder.nodes - outermost.first_node > _MOST_RECURSIVE_NODES:
+            raise Unsupported(f"the recursion of {code.co_qualname} is too large to inline")
     try:
         decoded = decode(code)
     except UnknownInstruction as error:
@@ -154,7 +159,7 @@ def _enter(t: Trace, function: Value, code: types.CodeType, args: tuple[Value, .
             raise Unsupported("a builtin is not supported with these arguments")
         t.fail(TypeError)
     slots += [NULL] * (decoded.first_free - len(slots)) + closure(t, function, len(code.co_freevars))
-    return Frame(function, code, decoded, slots, decoded.start, is_internal(function))
+    return Frame(function, code, decoded, slots, decoded.start, is_internal(function), first_node=t.builder.nodes)
 
 
 def closure(t: Trace, function: Value, count: int) -> list[Value]:

@@ -54,6 +54,11 @@ class Loop:
         return self.frame.loops[self.header]
 
     @property
+    def place(self) -> Hashable:
+        """The key, less the calls that led here."""
+        return id(self.frame.code), self.header
+
+    @property
     def is_for(self) -> bool:
         return any(op[0] == "next" for op in self.frame.decoded.instructions[self.header].ops)
 
@@ -146,7 +151,8 @@ class Paths:
             calls += (id(frame.code), frame.offset)
 
     def mode(self, loop: Loop) -> LoopMode | None:
-        return self.t.hints.loops.get(loop.key)
+        loops = self.t.hints.loops
+        return loops.get(loop.key) or loops.get(loop.place)
 
     def _switch(self, loop: Loop, mode: LoopMode) -> NoReturn:
         self.t.hints.loops[loop.key] = mode
@@ -154,6 +160,8 @@ class Paths:
 
     def _prefer_blocks(self, loop: Loop) -> None:
         if self.mode(loop) is None:
+            if not loop.frame.internal:  # Other calls of the function need not each cost an attempt.
+                self.t.hints.loops[loop.place] = LoopMode.BLOCKS
             self._switch(loop, LoopMode.BLOCKS)
 
     def arrive(self, frame: Frame) -> None:

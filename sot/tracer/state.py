@@ -35,6 +35,7 @@ class Frame:
     catch: tuple[tuple[type, Value], ...] = ()  # An exception of such a class becomes the call's result instead.
     generator: Made | None = None
     forked: bool = False  # Whether several paths may be running this very frame.
+    first_node: int = 0  # How many nodes the graph had when it was called.
 
     @property
     def instruction(self) -> Instruction:

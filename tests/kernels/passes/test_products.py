@@ -134,3 +134,13 @@ def test_tiles_of_four_vectors():
 def test_half_of_a_symmetric_product_is_computed(shape, symbolic):
     traced = checked(lambda x: (x.T @ x * 2, x[:300] @ x[:300].T), numbers(*shape), symbolic=symbolic)
     assert any(is_symmetric(step) for step in steps(traced) if getattr(step, "op", "") == "matmul")
+
+
+@pytest.mark.parametrize("columns", [50, 70])
+def test_transposed_products_are_joined_too(columns):
+    def f(xs, gs):
+        a, b, c, d = (x.T @ g for x, g in zip(xs, gs))
+        return a.T + b.T + (c + d).T
+
+    assert checked(f, numbers(4, 4, 50), numbers(4, 4, columns)).ops().count("matmul") == 1
+    assert checked(lambda x, g: x.T @ g + (g.T @ (x + 1) * 1).T, numbers(4, 50), numbers(4, columns)).plan.kernels > 1

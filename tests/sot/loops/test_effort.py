@@ -86,3 +86,13 @@ def test_a_table_of_tuples_is_looked_up_in_the_graph():
 
     assert_same(f, X, [(0, 1), (1, 0), (0, -1), (-1, 0)], graphs=1)
     assert_same(f, X, [(0, 1), (1, 0), (0, -1), (-1, 0.5)], breaks=None)
+
+
+def test_a_recursion_that_fans_out_is_not_inlined_whole(monkeypatch):
+    monkeypatch.setattr(translate, "MOST_INSTRUCTIONS", 20_000)
+
+    def f(x, depth):
+        return x * 2 if depth == 0 else f(x + 1, depth - 1) - f(x * 0.5, depth - 1)
+
+    assert_same(f, X, 3, graphs=1)
+    assert "recursion" in assert_same(f, X, 12, breaks=1).breaks[0].reason
