@@ -1,6 +1,7 @@
 """The packages depend on each other in one direction, and the public names are few."""
 
 import ast
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -47,4 +48,10 @@ def test_a_foreign_kernels_module_is_named(tmp_path):
 def test_the_public_names_are_those_in_the_manual():
     manual = (ROOT / "docs" / "api.md").read_text()
     names = [*sot.__all__, *sot.utils.__all__, *sot.psdb.__all__]
-    assert len(names) == 21 and [name for name in names if name not in manual] == []
+    assert names and [name for name in names if name not in manual] == []
+
+
+def test_the_public_api_is_as_listed():
+    """A released line of the list may gain optional parameters, and nothing else about it may change."""
+    listed = (ROOT / "tests" / "public_api.txt").read_text().splitlines()
+    assert runpy.run_path(ROOT / "tools" / "list_api.py")["public_api"]() == listed

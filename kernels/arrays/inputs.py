@@ -10,11 +10,10 @@ from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, as_int, require
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported, current
 from kernels.ir.graph import INT, OBJECT
+from kernels.ir.layout import INTERLEAVED
 from kernels.ir.primitives import is_supported
 from kernels.ir.sizes import Shape, Size
 from kernels.ir.views import dense_strides
-
-_INTERLEAVED = 4  # A stride of up to this many items stays a constant, so that it can be loaded with shuffles.
 
 
 def why_unsupported(example: np.ndarray[Any, Any]) -> str | None:
@@ -48,7 +47,7 @@ def array_input(example: np.ndarray[Any, Any], varying: Sequence[bool]) -> Array
         return Array(node)
     node.strides = tuple(
         builder.measure("stride", node, axis, entry, stride)
-        if axis in long and abs(stride) > _INTERLEAVED * example.itemsize
+        if axis in long and abs(stride) > INTERLEAVED * example.itemsize  # A shorter one is worth code of its own.
         else stride
         for axis, stride in enumerate(example.strides)
     )

@@ -8,11 +8,9 @@ from kernels.backends.native.entry.capi import check_layout
 from kernels.backends.numpy import Interpreter
 from kernels.ir.graph import Graph
 from kernels.ir.verifier import verify
-from kernels.passes.forwarding import forward_stores
-from kernels.passes.hoisting import hoist
 from kernels.passes.plan import plan
-from kernels.passes.products import rewrite_products
 from kernels.passes.profile import Profile
+from kernels.passes.rewrites import rewrite
 from kernels.passes.simplify import simplify
 
 BACKENDS = ("native", "numpy")
@@ -29,9 +27,7 @@ def compile_graph(graph: Graph, backend: str, timed: bool = False) -> Compiled:
     simplify(graph)
     verify(graph)
     if backend == "native" and check_layout():
-        hoist(graph)
-        forward_stores(graph)
-        rewrite_products(graph)
+        rewrite(graph)
         planned = plan(graph)
         profile = Profile(planned) if timed else None
         entry, was_on_disk = compile_plan(planned, profile=profile)

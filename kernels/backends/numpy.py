@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from kernels.ir import sizes
+from kernels.ir.aliasing import written_inputs
 from kernels.ir.graph import DECLINED, MISS, PYTHON_TYPES, Box, Branch, Exit, Graph, Jump, Node, Operand
 from kernels.ir.primitives import ELEMENTWISE, apply, is_supported
 from kernels.ir.sizes import Size
 from kernels.ir.views import View
-from kernels.passes.aliasing import written_inputs
 
 NDArray = np.ndarray[Any, Any]
 

@@ -1,9 +1,12 @@
-"""NumPy's rules for the order of a result's axes in memory."""
+"""How arrays lie in memory: NumPy's rules for the order of a result's axes, and the layouts that get special code."""
 
 from collections.abc import Sequence
 
 from kernels.ir.sizes import estimate
 from kernels.ir.views import View
+
+INTERLEAVED = 4  # Up to this stride, in items, a wide load and a shuffle beat a load for each lane.
+TINY = 16  # An array of constant shape and no more elements than this is cheapest as scalar code.
 
 
 def iteration_order(views: Sequence[View], rank: int) -> tuple[int, ...]:

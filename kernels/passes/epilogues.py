@@ -2,12 +2,12 @@
 
 from collections import Counter
 
+from kernels.ir.aliasing import Aliases
 from kernels.ir.graph import Node
 from kernels.ir.sizes import estimate, product
 from kernels.ir.views import View
-from kernels.passes.aliasing import Aliases
 from kernels.passes.chunking import merge_axes
-from kernels.passes.products import is_symmetric
+from kernels.passes.rewrites.products import is_symmetric
 from kernels.passes.statements import Kernel, Step
 
 # A smaller result stays in the cache anyway. A shallower or narrower product runs on one thread, or as special code.

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from kernels.ir.aliasing import Aliases
 from kernels.ir.graph import Call, Node
 from kernels.ir.sizes import estimate, product
 from kernels.ir.views import View
-from kernels.passes.aliasing import Aliases
 from kernels.passes.statements import Kernel, Loop, Statement, Step
 
 _MOST_TERMS, _MOST_STATEMENTS = 400, 24

@@ -3,12 +3,12 @@
 from bisect import bisect_right
 from collections import defaultdict
 
+from kernels.ir.aliasing import Aliases, written_by
 from kernels.ir.graph import FOREIGN, Block, Call, Node, Operand
 from kernels.ir.layout import iteration_order, kept_order
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.sizes import estimate, product
 from kernels.ir.views import STILL, View
-from kernels.passes.aliasing import Aliases, written_by
 from kernels.passes.statements import Statement, Term, is_sequential
 
 _MOST_USES = 16

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+from kernels.ir.aliasing import Aliases, written_inputs
 from kernels.ir.graph import Block, Graph, Node
-from kernels.passes.aliasing import Aliases, written_inputs
+from kernels.ir.liveness import live_in, live_out
 from kernels.passes.chunking import cut_into_chunks
 from kernels.passes.contraction import contract
 from kernels.passes.epilogues import attach_epilogues
 from kernels.passes.fusion import fuse
 from kernels.passes.inlining import to_statements
-from kernels.passes.liveness import live_in, live_out
 from kernels.passes.memory import Lifetimes, Place, plan_lifetimes, plan_places
 from kernels.passes.statements import Kernel, Statement, Step
 

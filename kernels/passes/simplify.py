@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 
+from kernels.ir.aliasing import written_by
 from kernels.ir.graph import FOREIGN, Graph, Jump, Node
-from kernels.passes.aliasing import written_by
 
 
 def simplify(graph: Graph) -> None:

@@ -10,12 +10,12 @@ from typing import TypeAlias
 import numpy as np
 
 from kernels.ir.graph import Location, Node, nodes_of
+from kernels.ir.layout import TINY
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.sizes import Shape, Size, atoms, product
 from kernels.ir.views import DType, View
 
 _MEMORY_COSTS = {"read": 2, "gather": 8, "index": 1, "scalar": 0}
-_TINY = 16
 _WORTH_A_VECTOR = 20  # An operation this costly is cheaper in a vector, however few the elements.
 
 
@@ -87,7 +87,7 @@ class Statement:
     def is_tiny(self) -> bool:
         """Whether it is best as a few scalar instructions."""
         count = product(self.shape)
-        if not isinstance(count, int) or count > _TINY or self.scanned is not None:
+        if not isinstance(count, int) or count > TINY or self.scanned is not None:
             return False
         return count <= 2 or all(term.cost < _WORTH_A_VECTOR for term in self.terms)
 

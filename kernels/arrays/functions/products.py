@@ -16,9 +16,7 @@ from kernels.arrays.reduce import UNROLLED, reduce
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, as_int, as_size, as_sizes, require, unwrapped
 from kernels.ir.builder import current
-from kernels.ir.layout import iteration_order
-
-_TINY = 16  # A product with no more elements than this is cheapest as scalar code.
+from kernels.ir.layout import TINY, iteration_order
 
 
 @implements(np.matmul)
@@ -33,7 +31,7 @@ def matmul(a: Array, b: Array) -> Any:
     left, right = stretched(left, (*batch, rows, depth)), stretched(right, (*batch, depth, columns))
     stacks = [each.memory.pick(range(len(batch))) for each in (left, right)]
     order = (*iteration_order(stacks, len(batch)), len(batch), len(batch) + 1)
-    tiny = isinstance(count := rows * columns, int) and count <= _TINY and isinstance(depth, int) and depth <= UNROLLED
+    tiny = isinstance(count := rows * columns, int) and count <= TINY and isinstance(depth, int) and depth <= UNROLLED
     if not (tiny or 1 in (rows, columns) or a.dtype.kind in "biu"):
         if a.dtype.kind == "c":
             return call(np.matmul, [left, right], returns=Returns(a.dtype, (*left.shape[:-1], right.shape[-1]), order))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from kernels.arrays.symbolic import Array
+from kernels.ir.aliasing import written_inputs
 from kernels.ir.builder import Unsupported
-from kernels.passes.aliasing import written_inputs
 from sot.frontend import NULL
 from sot.tracer import calls
 from sot.tracer.extensions import EXTENSIONS, Extension

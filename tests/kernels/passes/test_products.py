@@ -5,9 +5,8 @@ import pytest
 from graphs import TARGETS, Traced, assert_match, duplicate
 from numpy.lib.stride_tricks import sliding_window_view
 
-from kernels.backends.native.llvm.target import Target, host
 from kernels.passes.memory import Place
-from kernels.passes.products import is_symmetric
+from kernels.passes.rewrites.products import is_symmetric
 
 RNG = np.random.default_rng(0)
 
@@ -121,12 +120,8 @@ def test_a_sum_of_shallow_products_is_one_product():
 
 
 def test_tiles_of_four_vectors():
-    class ManyRegisters(Target):
-        registers = 32
-
-    target = ManyRegisters(host().cpu, host().features)
-    for n in 16, 27, 32, 50, 63, 125:
-        checked(layer, numbers(2100, 70), numbers(70, n), numbers(n), target=target)
+    for n in 16, 27, 32, 50, 63, 64, 125:
+        checked(layer, numbers(2100, 70), numbers(70, n), numbers(n), target=TARGETS["wide"])
 
 
 @pytest.mark.parametrize("shape", [(70, 49), (3000, 131), (5000, 60), (300, 700)])

@@ -17,8 +17,8 @@ from kernels.ir.graph import Node
 from kernels.ir.sizes import LARGEST_SIZE, example, product
 from kernels.ir.views import View
 from kernels.passes.memory import Place
-from kernels.passes.products import is_symmetric
 from kernels.passes.profile import Profile
+from kernels.passes.rewrites.products import is_symmetric
 from kernels.passes.statements import Kernel, Step
 
 

@@ -8,11 +8,10 @@ from kernels.backends.native import numbers
 from kernels.backends.native.llvm.module import Function
 from kernels.backends.native.llvm.values import BOOL, I32, I64, U8, Type, Value
 from kernels.backends.native.math import Complex, Number
+from kernels.ir.layout import INTERLEAVED
 from kernels.ir.views import DType
 
 Amount: TypeAlias = int | Value  # An int64, as an int if it is known at compile time.
-
-_INTERLEAVED = 4  # Up to this stride, in items, a wide load and a shuffle beat a load for each lane.
 
 
 def as_value(fn: Function, amount: Amount) -> Value:
@@ -46,7 +45,7 @@ class Lanes:
             return numbers.splat(numbers.load(pointer, dtype), self.count)
         element = numbers.part_type(dtype)
         width, halves = dtype.itemsize // (1 + (dtype.kind == "c")), range(1 + (dtype.kind == "c"))
-        if isinstance(stride, int) and stride % width == 0 and 0 < abs(stride) <= _INTERLEAVED * width:
+        if isinstance(stride, int) and stride % width == 0 and 0 < abs(stride) <= INTERLEAVED * width:
             if self.mask is None:
                 return self._read_span(pointer, stride // width, element, len(halves))
             if stride == width:

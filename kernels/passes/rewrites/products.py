@@ -4,11 +4,11 @@ import functools
 from collections import Counter
 from collections.abc import Callable
 
+from kernels.ir.aliasing import written_by
 from kernels.ir.graph import INT, Block, Call, Graph, Node, Store
 from kernels.ir.layout import kept_order
 from kernels.ir.sizes import estimate, product
 from kernels.ir.views import STILL, View, dense_strides
-from kernels.passes.aliasing import written_by
 from kernels.passes.simplify import drop_dead_nodes
 
 _LEAST_COPY = 2**14  # Items. A smaller operand is copied sooner than its tables are made.

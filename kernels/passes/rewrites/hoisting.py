@@ -1,11 +1,11 @@
 """Moves costly array work that is the same on every trip out of its loop."""
 
+from kernels.ir.aliasing import Aliases, written_by
 from kernels.ir.flow import Cycle, find_cycles
 from kernels.ir.graph import FOREIGN, Branch, Call, Graph, Node, nodes_of
+from kernels.ir.liveness import live_in
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.views import View
-from kernels.passes.aliasing import Aliases, written_by
-from kernels.passes.liveness import live_in
 
 _WHOLE = frozenset({"reduce", "scan", "matmul"})
 _COSTLY = 5  # A cheaper element is computed again as quickly as it is loaded.

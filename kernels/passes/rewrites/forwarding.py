@@ -5,14 +5,14 @@ Going through memory would lengthen the chain from trip to trip, which is what b
 
 import numpy as np
 
+from kernels.ir.aliasing import Aliases, written_by
 from kernels.ir.builder import to_size
 from kernels.ir.flow import Cycle, find_cycles
 from kernels.ir.graph import BOOL, INT, Call, Graph, Jump, Node, Operand
 from kernels.ir.layout import kept_order
+from kernels.ir.liveness import live_in
 from kernels.ir.sizes import Size, atom, atoms, bounds, product, substituted
 from kernels.ir.views import DType, View, dense_strides
-from kernels.passes.aliasing import Aliases, written_by
-from kernels.passes.liveness import live_in
 
 _UNSIGNED = np.dtype(np.uint64)
 
