@@ -8,7 +8,7 @@ import numpy as np
 from kernels.arrays.convert import asarray, copy, operand
 from kernels.arrays.symbolic import Array, Scalar, require
 from kernels.ir.builder import current
-from kernels.ir.graph import INT, Reduce
+from kernels.ir.graph import FOREIGN, INT, Reduce
 from kernels.ir.layout import iteration_order
 from kernels.ir.views import DType
 
@@ -26,6 +26,11 @@ def reduce(
         for axis in axes:
             require(array.shape[axis] > 0)
     order: Sequence[int] = range(array.ndim) if is_arg else iteration_order([array.memory], array.ndim)
+    if 0 in array.memory.base.shape:
+        # NumPy gives a new array with no elements strides of 0. Those of an input are not checked, so not known.
+        long = [size for axis, size in enumerate(array.memory.shape) if axis not in axes and size != 1]
+        require(array.memory.base.op not in FOREIGN or len(long) < 2 or 0 in long)
+        order = range(array.ndim)
     array = asarray(array, dtype)
     kept = [axis for axis in range(array.ndim) if keepdims or axis not in axes]
     shape = tuple(1 if axis in axes else array.memory.shape[axis] for axis in kept)

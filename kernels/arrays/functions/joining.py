@@ -17,6 +17,7 @@ from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, as_size, require
 from kernels.ir import sizes
 from kernels.ir.builder import current
+from kernels.ir.graph import FOREIGN
 from kernels.ir.sizes import Size
 from kernels.ir.views import DType
 
@@ -39,7 +40,13 @@ def joined(parts: Sequence[Array], axis: int, dtype: DType, order: Sequence[int]
 
 def _joined_order(parts: Sequence[Array]) -> list[int]:
     """The axes by falling stride, where C order wins every tie and disagreement."""
-    views = [(part.memory.shape, [abs(sizes.estimate(each)) for each in part.memory.strides]) for part in parts]
+    empty = [part.memory.base for part in parts if 0 in part.memory.base.shape]
+    if any(base.op in FOREIGN for base in empty) and len(empty) < len(parts):  # Its strides are not known.
+        require(_joined_order([part for part in parts if part.memory.base not in empty]) == list(range(parts[0].ndim)))
+    views = [
+        (view.shape, [0 if view.base in empty else abs(sizes.estimate(each)) for each in view.strides])
+        for view in (part.memory for part in parts)
+    ]
     order: list[int] = []
     for axis in range(parts[0].ndim):
         place = axis

@@ -41,6 +41,7 @@ def test_the_zeros_that_clip_gives():
     assert_same(lambda a: np.clip(a, 0.0, 1.0), ODD, graphs=1)
 
 
+@pytest.mark.filterwarnings("ignore:complex:DeprecationWarning")
 @pytest.mark.parametrize("backend", ["native", "numpy"])
 def test_the_zeros_of_python_numbers(backend):
     def f(a):
@@ -48,3 +49,11 @@ def test_the_zeros_of_python_numbers(backend):
         return zero**0.5, complex(complex(1, zero), 0.0).imag, complex(complex(1, zero)).imag
 
     assert_same(f, ODD, backend=backend, breaks=None)
+
+
+def test_memory_orders_that_follow_an_empty_array():
+    full = np.ones((3, 4, 5), order="F")
+    empty = full[..., :0]
+    assert_same(
+        lambda: [(each.sum(-1), np.concatenate([each, full], 2)) for each in (empty, full[..., :0] + 1)], breaks=None
+    )
