@@ -17,6 +17,7 @@ Int: TypeAlias = Any  # An int or a symbolic size.
 Shape: TypeAlias = tuple[Int, ...]
 
 ARRAYS = (np.ndarray, SymbolicArray)
+_MANY = 2**14  # Elements.
 
 
 def is_symbolic() -> bool:
@@ -90,6 +91,14 @@ def laid_like(x: Array, like: Array) -> Array:
         x, given = np.empty_like(like), x
         x[...] = given
     return x
+
+
+def summed(x: Array, axes: tuple[int, ...], dtype: Any = None) -> Array:
+    """With its axes kept. Across outer axes NumPy adds in one long run, which loses digits, so they go one by one."""
+    if type(x) is np.ndarray and len(axes) > 1 and x.size > _MANY:
+        for axis in sorted(axes, key=lambda axis: -abs(x.strides[axis]))[:-1]:
+            x = x.sum(axis=axis, dtype=dtype, keepdims=True)
+    return x.sum(axis=axes, dtype=dtype, keepdims=True)
 
 
 def storage(values: Array) -> Any:

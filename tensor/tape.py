@@ -92,7 +92,7 @@ def fitted(grad: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
             grad = grad.sum(axis=tuple(range(extra)))
         axes = tuple(axis for axis in range(-grad.ndim, 0) if shape[axis] == 1 and grad.shape[axis] != 1)
         if axes:
-            grad = grad.sum(axis=axes, keepdims=True)
+            grad = arrays.summed(grad, axes)
         if grad.shape != shape:
             grad = np.broadcast_to(grad, shape)
     return grad if grad.dtype == dtype else grad.astype(dtype)

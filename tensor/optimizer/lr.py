@@ -232,8 +232,15 @@ class LambdaDecay(LRScheduler):
 
 
 class MultiplicativeDecay(LambdaDecay):
+    _known = -2, 0.0, 0.0  # An epoch, the base rate and the rate that they give. The next then takes one product.
+
     def get_lr(self) -> float:
-        return math.prod([self.lr_lambda(epoch + 1) for epoch in range(self.last_epoch)], start=self.base_lr)
+        if self._known[0] == self.last_epoch - 1 and self._known[1] == self.base_lr:
+            rate = self._known[2] * self.lr_lambda(self.last_epoch)
+        else:
+            rate = math.prod([self.lr_lambda(epoch + 1) for epoch in range(self.last_epoch)], start=self.base_lr)
+        self._known = self.last_epoch, self.base_lr, rate
+        return rate
 
 
 class CosineAnnealingDecay(LRScheduler):

@@ -120,9 +120,10 @@ def test_sequences_of_any_length_share_one_graph(kind):
     assert step.get_traced_count() == 2
 
 
-def test_the_schedule_may_step_inside_and_gradients_be_cleared_first():
+@pytest.mark.parametrize(("kind", "factor"), [("ExponentialDecay", 0.9), ("MultiplicativeDecay", lambda epoch: 0.9)])
+def test_the_schedule_may_step_inside_and_gradients_be_cleared_first(kind, factor):
     def make_step(model):
-        rate = T.optimizer.lr.ExponentialDecay(0.01, 0.9)
+        rate = getattr(T.optimizer.lr, kind)(0.01, factor)
         optimizer = T.optimizer.AdamW(rate, epsilon=1e-3, parameters=model.parameters())
 
         def step(x, labels):

@@ -27,7 +27,7 @@ from tensor.ops.writes import overwrite
 
 def _mean(x: Array, axes: Axes) -> Array:
     wide = np.promote_types(x.dtype, np.float32)
-    total = x.sum(axis=axes, dtype=wide, keepdims=True)
+    total = arrays.summed(x, axes, wide)
     return (total / math.prod([x.shape[axis] for axis in axes])).astype(x.dtype, copy=False)
 
 

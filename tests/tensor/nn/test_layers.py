@@ -135,6 +135,11 @@ def test_a_convolutions_result_leaves_in_c_order():
     assert y.flatten().tolist() == np.from_dlpack(y).ravel().tolist() == y.numpy().ravel().tolist()
 
 
+def test_batch_statistics_are_accurate_with_the_channels_innermost():
+    x = (tensor.randn([64, 96, 96, 2]) + 100).transpose([0, 3, 1, 2])
+    assert abs(nn.BatchNorm2D(2)(x).numpy().mean(dtype="float64")) < 1e-4
+
+
 def test_a_tied_maximum_sends_its_gradient_to_the_first():
     x = tensor.to_tensor([[[[0.0, 1], [1, 1]]]], stop_gradient=False)
     F.max_pool2d(x, 2).backward()
