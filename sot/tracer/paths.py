@@ -63,7 +63,10 @@ class Loop:
         return any(op[0] == "next" for op in self.frame.decoded.instructions[self.header].ops)
 
     @property
-    def may_end_here(self) -> bool:
+    def is_testing(self) -> bool:
+        """Whether it is deciding on another trip."""
+        if self.is_for:
+            return self.frame.offset == self.header
         instruction = self.frame.instruction
         return not self.frame.decoded.loops[self.header].issuperset({instruction.next, instruction.target} - {None})
 
@@ -111,8 +114,8 @@ class Paths:
         for loop in self.loops():
             if not loop.is_for and not loop.frame.internal:
                 self._prefer_blocks(loop)
-                if loop.trip.number > _MANY_TRIPS and loop.may_end_here:  # Unrolling it might never end.
-                    self._switch(loop, LoopMode.BREAK)
+            if loop.trip.number > _MANY_TRIPS and loop.is_testing:  # Unrolling it might never end.
+                self._switch(loop, LoopMode.BREAK)
         for frame in t.state.frames:
             frame.forked = True
         t.clock += 1

@@ -156,6 +156,7 @@ def instance_dict(t: Trace, obj: Value) -> Value:
     found = fields.get(t, obj, "__dict__", is_generic(t.lookup(cls, "__getattribute__")))
     if found is NULL:
         fields.put(t, obj, "__dict__", found := dicts.new(t, {}))
+    t.type_of(found)  # A subclass of dict may take its place, whose hooks attributes do not use.
     return found
 
 

@@ -4,7 +4,7 @@ import enum
 import gc
 import math
 import weakref
-from collections import OrderedDict, deque
+from collections import OrderedDict, defaultdict, deque
 
 import numpy as np
 import pytest
@@ -223,3 +223,13 @@ def test_rounding_a_numpy_value(rounding, first):
 
 def test_the_parts_of_a_bool_are_ints():
     assert_same(lambda a: [(truth := int(a[0]) > 1).real, truth.imag], A)
+
+
+def test_attributes_bypass_the_hooks_of_a_dict_that_is_put_in_later():
+    translated, obj = sot.symbolic_translate(lambda obj: obj.x), Plain()
+    with strictly():
+        obj.x = 1
+        assert translated(obj) == 1
+        obj.__dict__ = defaultdict(int)
+        with pytest.raises(AttributeError):
+            translated(obj)
