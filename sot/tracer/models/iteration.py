@@ -66,6 +66,7 @@ def _iter(t: Trace, value: Value, /) -> Value:
     original, value = value, t.resolve(value)
     cls = t.type_of(value)
     if cls is range:
+        _refuse_long_range(iter, value)
         start, stop, step = (call(t, getattr, value, name) for name in ("start", "stop", "step"))
         return _stand_in(t, iterators.RangeIterator, current=start, start=start, stop=stop, step=_step(t, step))
     if cls is list and type(value) is Input:
@@ -84,6 +85,17 @@ def _iter(t: Trace, value: Value, /) -> Value:
         if method.function is vars(iterators.Iterator)["__iter__"]
         else call(t, objects.checked_iterator, method)
     )
+
+
+@models(reversed)
+def _reversed(t: Trace, sequence: Value, /) -> Value:
+    _refuse_long_range(reversed, t.resolve(sequence))
+    return call(t, iterators.reverse, sequence)
+
+
+def _refuse_long_range(begin: Any, value: Value) -> None:
+    if type(value) is range and type(begin(value)) is not iterators.RangeIterator.stands_for:
+        raise Unsupported("a range beyond 64 bits has an iterator of another type, and is left to Python")
 
 
 def own_ranges(state: list[Any], first: int) -> list[int]:
@@ -244,7 +256,6 @@ def _range(t: Trace, /, *args: Value) -> Value:
     return _stand_in(t, iterators.Range, start=start, stop=stop, step=step)
 
 
-polyfill(reversed, iterators.reverse)
 polyfill(list.__reversed__, iterators.reverse_list)
 polyfill(enumerate, iterators.Enumerate)
 polyfill(zip, iterators.Zip)

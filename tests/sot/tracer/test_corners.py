@@ -233,3 +233,8 @@ def test_attributes_bypass_the_hooks_of_a_dict_that_is_put_in_later():
         obj.__dict__ = defaultdict(int)
         with pytest.raises(AttributeError):
             translated(obj)
+
+
+@pytest.mark.parametrize("begin", [iter, reversed])
+def test_the_iterator_of_a_range_beyond_64_bits_keeps_its_type(begin):
+    assert_same(lambda: type(begin(range(2**63, 2))).__name__, breaks=1)
