@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import graphs
 import pytest
 
 import kernels
@@ -17,7 +18,7 @@ def in_new_process():
 
     def run(program, threads):
         env = os.environ | {"SOT_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
-        env["PYTHONPATH"] = str(Path(kernels.__file__).parents[1])
+        env["PYTHONPATH"] = os.pathsep.join([str(Path(kernels.__file__).parents[1]), str(Path(graphs.__file__).parent)])
         command = [sys.executable, "-Xfaulthandler", "-c", RUNNER, program.__code__.co_filename, program.__name__]
         done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
         assert (done.returncode, done.stderr) == (0, "")

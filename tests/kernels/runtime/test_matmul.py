@@ -7,24 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from graphs import TARGETS
 
 from kernels.backends.native.llvm import jit
 from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.target import X86_AVX2, X86_BASELINE, Target, host
+from kernels.backends.native.llvm.target import host
 from kernels.backends.native.llvm.values import I64, PTR
 from kernels.backends.native.runtime.matmul import Matrix, matmul
 
-
-class WideTiles(Target):
-    """AVX-512's tiles, made of whatever instructions this machine has."""
-
-    vector_bytes, registers = 64, 32
-
-
-TARGETS = {"host": host(), "avx2": X86_AVX2, "baseline": X86_BASELINE, "wide": WideTiles(host().cpu, host().features)}
-every_target = pytest.mark.parametrize(
-    "target", [pytest.param(each, id=name) for name, each in TARGETS.items() if each.features <= host().features]
-)
+every_target = pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
 both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 compiled = {}
 
