@@ -138,7 +138,8 @@ def _error_bound(name, function, args, options, result):
         changed = [None if isinstance(each, type) else each for each in changed]
         initial = {"initial": change(_sizes(options["initial"]))} if "initial" in options else {}
         kept = {key: value for key, value in options.items() if key not in ("out", "dtype")}
-        return function(*changed, **(kept | initial))
+        sizes = np.asarray(function(*changed, **(kept | initial)))
+        return sizes.reshape(result.shape) if sizes.size == result.size else sizes  # `out` may lack axes of size 1.
 
     arrays, limits = [each for each in args if isinstance(each, np.ndarray | np.generic)], np.finfo(result.dtype)
     if not arrays:
