@@ -156,7 +156,9 @@ def instance_dict(t: Trace, obj: Value) -> Value:
     found = fields.get(t, obj, "__dict__", is_generic(t.lookup(cls, "__getattribute__")))
     if found is NULL:
         fields.put(t, obj, "__dict__", found := dicts.new(t, {}))
-    t.type_of(found)  # A subclass of dict may take its place, whose hooks attributes do not use.
+    # The guard on its type matters in any case, since attributes do not use the hooks of a subclass of dict.
+    if t.type_of(found) is collections.OrderedDict:
+        raise Unsupported("attributes bypass the order of an OrderedDict, so they are left to Python")
     return found
 
 

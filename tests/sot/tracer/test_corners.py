@@ -238,3 +238,13 @@ def test_attributes_bypass_the_hooks_of_a_dict_that_is_put_in_later():
 @pytest.mark.parametrize("begin", [iter, reversed])
 def test_the_iterator_of_a_range_beyond_64_bits_keeps_its_type(begin):
     assert_same(lambda: type(begin(range(2**63, 2))).__name__, breaks=1)
+
+
+def test_attributes_bypass_the_order_of_an_ordered_dict():
+    def f():
+        obj = Plain()
+        obj.__dict__ = names = OrderedDict()
+        obj.x = 1
+        return obj.x, list(names)
+
+    assert_same(f, breaks=None)
