@@ -22,12 +22,21 @@ def random_case(seed, lines):
             source = ast.unparse(_Without(line).visit(ast.parse(source)))
     except (TooLong, SyntaxError):
         return None
+    source = _under_a_handler(source) if rng.random() < 0.3 else source
     names = [*sorted(variables_in(source)), "globals"]
     for _ in range(rng.randint(1, 4)):
         changed = {*rng.choices(names, k=rng.choice([0, 1, 1, 1, 2, 5])), *rng.choice(["", "a", "av"])}
         changes = tuple((name, rng.randrange(1000)) for name in sorted(changed))
         calls.append(Call(calls[0].seed, changes, rng.random() < 0.2, rng.choice(UPSETS)))
     return Case(source, tuple(calls))
+
+
+def _under_a_handler(source):
+    """CPython redoes the work when the tracer lets an exception out, so a false one shows only if it is caught."""
+    tree = ast.parse(source)
+    handled = ast.parse("try: pass\nexcept Exception as problem: return type(problem)").body[0]
+    handled.body, tree.body[-1].body = tree.body[-1].body, [handled]
+    return ast.unparse(tree)
 
 
 class _Without(ast.NodeTransformer):

@@ -58,14 +58,14 @@ for _function in itertools.permutations, itertools.combinations, itertools.combi
 @models(primitives.selections)
 def _selections(t: Trace, function: Any, pools: Value, options: Value) -> Value:
     """These functions never look at the items, so they can run on the trace's own values."""
-    items = [base_items(t, pool) for pool in t.resolve(pools)]
+    function, items = t.pin(function), [base_items(t, pool) for pool in t.resolve(pools)]
     counts = {name: t.constant(dicts.get(t, options, name)) for name in dicts.keys(t, options)}
     if any(each is not None and (type(each) is not int or not 0 <= each <= MOST_ITEMS) for each in counts.values()):
         raise Unsupported(f"this count is left to itertools.{function.__name__}")
     try:
         found = tuple(itertools.islice(function(*items, **counts), MOST_ITEMS + 1))
     except TypeError:
-        t.fail(TypeError)
+        raise Unsupported(f"these arguments are left to itertools.{function.__name__}") from None
     if len(found) > MOST_ITEMS:
         raise Unsupported(f"itertools.{function.__name__} gives more than {MOST_ITEMS} items; nested loops compile")
     return found

@@ -2,6 +2,7 @@
 
 import enum
 import gc
+import itertools
 import math
 import weakref
 from collections import OrderedDict, defaultdict, deque
@@ -248,3 +249,13 @@ def test_attributes_bypass_the_order_of_an_ordered_dict():
         return obj.x, list(names)
 
     assert_same(f, breaks=None)
+
+
+def test_a_product_is_traced_under_a_handler():
+    def f(items):
+        try:
+            return list(itertools.product(items, "ab"))
+        except TypeError:
+            return None
+
+    assert_same(f, [1, 2])
