@@ -23,7 +23,7 @@ from .campaign import Verdict, failure
 from .python_rules import FIRST_VALUES, GIVEN_VALUES, RULES
 
 FILENAME = "<fuzz>"
-_FEW_LINES, _MOST_LINES, _MOST_ITEMS = 25, 400, 300
+_FEW_LINES, _MOST_LINES, _MOST_ITEMS, _MOST_FACTS = 25, 400, 300, 20_000
 _MOST_BYTES = 1 << 28  # `items.extend(iter(items))` runs no line, and takes all the memory that it can get.
 _SIZED = (str, list, tuple, collections.deque)
 _OURS = ("<sot>", os.path.dirname(sot.__file__), __file__)
@@ -140,6 +140,8 @@ class _Facts:
             self._seen[id(value)] = path, value
         self.found.append((path, "a", kind.__qualname__))
         for name, part in self._parts(value):
+            if len(self.found) > _MOST_FACTS:
+                raise TooLong
             self.note(f"{path}.{name}", part)
 
     def _parts(self, value):
@@ -265,7 +267,11 @@ def judge(case, native_share):
     plain, translated = World(case.source), World(case.source, backend)
     for number, call in enumerate(case.calls):
         try:
-            want, got = plain.observe(call), translated.observe(call)
+            want = plain.observe(call)
+        except TooLong:
+            return Verdict("too long")
+        try:
+            got = translated.observe(call)
         except sot.FallbackError as error:
             if "instructions would have to be simulated" in str(error):  # A documented limit.
                 return Verdict("not captured")
