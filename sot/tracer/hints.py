@@ -55,5 +55,7 @@ class Hints:
     trips: dict[Hashable, int] = field(default_factory=dict)  # Of the loops whose length is a constant.
     parameters: dict[Hashable, set[int]] = field(default_factory=lambda: defaultdict(set))  # Leaves, by join.
     given_up: dict[Hashable, list[Hashable]] = field(default_factory=lambda: defaultdict(list))  # Loops, by the cause.
+    # Loops that were unrolled only so that a list need not be built: True, or False once that has proved too costly.
+    appending: dict[Hashable, bool] = field(default_factory=dict)
     built_lists: dict[Hashable, Any] = field(default_factory=dict)  # What each one's items are like.
     short_builders: list[Hashable] = field(default_factory=list)  # Loops that build one, and could be unrolled.

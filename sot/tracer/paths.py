@@ -208,6 +208,9 @@ class Paths:
         trip, nodes = loop.trip, self.t.builder.nodes - loop.trip.nodes
         if self.mode(loop) is LoopMode.BREAK:
             raise Unsupported("this loop can be neither compiled nor unrolled")
+        if self.t.hints.appending.get(loop.key) and self._holds_native_loop(loop):
+            self.t.hints.appending[loop.key] = False
+            self._switch(loop, LoopMode.BLOCKS)
         if not loop.frame.internal:
             remaining = self.t.hints.trips.get(loop.key, 0) - trip.number
             is_costly = loop.key in self._numeric and nodes // trip.number * remaining > _COSTLY_BODY and remaining > 2
@@ -260,7 +263,9 @@ class Paths:
         trips = math.prod(t.hints.trips.get(loop.key, _MOST_TRIPS) for loop in grown)
         nodes = trips * (t.builder.nodes - grown[0].trip.nodes)
         is_short = trips <= _SHORT_LIST and nodes <= MOST_NODES and not self._holds_native_loop(grown[-1])
+        is_short &= t.hints.appending.get(grown[-1].key, True)
         if (is_short and nodes <= _CHEAP_TO_UNROLL) or lists.identity(owner) in t.hints.built_lists:
+            t.hints.appending.setdefault(grown[-1].key, True)
             self.give_up_blocks()
         t.hints.built_lists[lists.identity(owner)] = lists.likeness(t, item)
         t.hints.short_builders += [loop.key for loop in grown if is_short]

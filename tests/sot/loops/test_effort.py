@@ -96,3 +96,15 @@ def test_a_recursion_that_fans_out_is_not_inlined_whole(monkeypatch):
 
     assert_same(f, X, 3, graphs=1)
     assert "recursion" in assert_same(f, X, 12, breaks=1).breaks[0].reason
+
+
+def test_an_append_before_a_native_loop_does_not_unroll_the_loop_round_both():
+    def f(u):
+        firsts = []
+        for _ in range(30):
+            firsts.append(u[0])
+            for i in range(len(u)):
+                u[i] -= 0.5 * u[i - 1]
+        return firsts
+
+    assert assert_same(f, X, graphs=1).kernels < 5

@@ -46,7 +46,7 @@ class Type(NamedTuple):
 
 _FLOATS = {32: "float", 64: "double"}
 BOOL, PTR = Type("b", 1), Type("p", 64)
-I8, I32, I64, U8, U32, U64 = (Type(kind, bits) for kind in "iu" for bits in (8, 32, 64))
+I32, I64, U8, U64 = Type("i", 32), Type("i", 64), Type("u", 8), Type("u", 64)
 F32, F64 = Type("f", 32), Type("f", 64)
 
 
