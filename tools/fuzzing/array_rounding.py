@@ -102,6 +102,7 @@ class _Shaker:
             is_square = name in ("pow", "power") and np.ndim(args[1]) == 0 and args[1] == 2 and not is_complex
             size = abs(moved) + (name == "logaddexp")  # NumPy's own result cancels near 0.
             self.move(moved, 0 if is_square else _ULPS * _spacing(size))
+        self.flip_signs(moved, np.isnan)
         if name in _EXTREMES:
             self.flip_signs(moved, np.logical_not)
 
@@ -115,7 +116,8 @@ class _Shaker:
         self.move(result, bound)
         self.flip_signs(result, np.logical_not)
         for part in _parts(result):
-            np.copyto(part, self.rng.choice([np.nan, np.inf, -np.inf, 0, 1], result.shape), where=is_wild)
+            anything = self.rng.choice([np.nan, np.inf, -np.inf, 0, 1], () if self.lean else result.shape)
+            np.copyto(part, anything, where=is_wild)
 
     def move(self, values, reach):
         for part in _parts(values):
@@ -135,6 +137,7 @@ def _error_bound(name, function, args, options, result):
     def again(change):
         """The same function of other sizes, in double precision."""
         changed = [change(_sizes(each)) if isinstance(each, np.ndarray | np.generic) else each for each in args]
+        changed = [np.asarray(new) if isinstance(old, np.ndarray) else new for old, new in zip(args, changed)]
         changed = [None if isinstance(each, type) else each for each in changed]
         initial = {"initial": change(_sizes(options["initial"]))} if "initial" in options else {}
         kept = {key: value for key, value in options.items() if key not in ("out", "dtype")}
