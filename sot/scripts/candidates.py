@@ -60,7 +60,9 @@ def _neighbours(value: Any, names: dict[str, None]) -> list[Any]:
         return [*imported, *map(value.__globals__.get, own), value.__defaults__, value.__closure__]
     if kind is types.ModuleType:
         return [found for found in map(vars(value).get, names) if found is not None]
-    if kind in (list, tuple, dict):
+    if kind is tuple:  # One that C code keeps to itself may have empty places, which only the collector can step over.
+        return gc.get_referents(value)[: -_MOST_ITEMS - 1 : -1]
+    if kind in (list, dict):
         return list(itertools.islice(value.values() if kind is dict else value, _MOST_ITEMS))
     if issubclass(kind, type):
         return [

@@ -13,7 +13,8 @@ from sot.tracer.hierarchy import find_owner
 from sot.tracer.values import is_class
 
 _DEPTH, _BREADTH = 5, 8
-_CONTAINERS = (list, tuple, dict, set, frozenset, collections.deque)
+# Not tuples: one that C code keeps to itself may have empty places, which only the collector can step over.
+_CONTAINERS = (list, dict, set, frozenset, collections.deque)
 _FEW_REFERENCES = 5  # Its owner's, the trace's own, and those that the counting itself takes.
 
 
@@ -38,6 +39,6 @@ def _owned_parts(real: Any) -> list[Any]:
     """The first few of the objects that would probably die with it."""
     base: Any = next((each for each in _CONTAINERS if issubclass(type(real), each)), None)
     parts = gc.get_referents(real) if base is None else dict.values(real) if base is dict else base.__iter__(real)
-    first = list(itertools.islice(parts, _BREADTH))
+    first = list(itertools.islice(reversed(parts) if issubclass(type(real), tuple) else parts, _BREADTH))
     del parts
     return [part for part in first if sys.getrefcount(part) <= _FEW_REFERENCES]

@@ -259,3 +259,14 @@ def test_a_product_is_traced_under_a_handler():
             return None
 
     assert_same(f, [1, 2])
+
+
+def test_letting_go_of_an_iterator_whose_own_tuple_has_an_empty_place():
+    def f(pairs):
+        pairs = itertools.zip_longest([], [1, 2])
+        breakgraph()
+        first = next(pairs)
+        del pairs
+        return first
+
+    assert_same(f, None, breaks=None)
