@@ -11,6 +11,7 @@ import random
 import re
 import resource
 import sys
+import traceback
 import types
 from typing import NamedTuple
 
@@ -99,9 +100,10 @@ class World:
     def run(self):
         return self.function(*[self.given[name] for name in self.parameters])
 
-    def observe(self, call):
+    def observe(self, call, collect=lambda: None):
         with contextlib.redirect_stdout(io.StringIO()):
             self.prepare(call)
+            collect()
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             facts = _Facts()
             try:
@@ -110,6 +112,8 @@ class World:
                 raise
             except Exception as error:
                 facts.note("raised", error)
+                traceback.clear_frames(error.__traceback__)  # Which variables they keep alive is a documented limit.
+            collect()
             facts.found.append(("printed", _masked(printed.getvalue())))
             facts.note("argument", {name: self.given[name] for name in self.parameters})
             facts.note("global", {name: self.names.get(name, "unbound") for name in self.given})
@@ -278,8 +282,10 @@ def judge(case, native_share):
             raise
         if got != want:
             others = [World(case.source) for _ in range(4)]
-            if any([world.observe(each) for each in case.calls[: number + 1]][-1] != want for world in others):
-                return Verdict("depends on addresses")
+            if any(
+                [world.observe(each, gc.collect) for each in case.calls[: number + 1]][-1] != want for world in others
+            ):
+                return Verdict("depends on addresses or the collector")
             ours, theirs = next(pair for pair in zip([*got, None], [*want, None]) if pair[0] != pair[1])
             values = "".join(f"\n  {_describe(case.source, each)}" for each in case.calls[: number + 1])
             return failure("mismatch", f"on {backend}{values}\n  got  {ours!s:.300}\n  want {theirs!s:.300}")
