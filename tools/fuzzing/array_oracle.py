@@ -7,13 +7,12 @@ import sys
 import time
 import tracemalloc
 import types
-import warnings
 
 import numpy as np
 
 import sot
 
-from .array_rounding import shaken
+from .array_rounding import hooked, shaken
 from .campaign import Verdict, failure
 
 FILENAME = "<fuzz>"
@@ -76,19 +75,28 @@ def judge(case, backend):
         got, want = observe(translated, call), observe(function, call)
         runs = (observe(shaken(case.source, FILENAME, namespace(), seed), call) for seed in range(_SHAKES))
         if difference := _difference(got, want, runs):
-            if _casts_wildly(case.source, function, call):
+            if _casts_wildly(case.source, call):
                 return Verdict("undefined cast")
             return failure("mismatch", f"{difference}\n{call}: {_described(call.arguments())}")
     return _warm_verdict(translated, function, case.calls[-1])
 
 
-def _casts_wildly(source, function, call):
+def _casts_wildly(source, call):
     """Whether it may cast to uint32 a float that is out of range, for which NumPy has no one answer."""
-    args = call.arguments()
-    recording = warnings.catch_warnings(record=True, action="always")
-    with recording as caught, np.errstate(invalid="warn"), contextlib.suppress(Exception):
-        function(*args)
-    return "uint32" in source + _described(args) and any("invalid value" in str(each.message) for each in caught)
+    args, found = call.arguments(), []
+
+    def watch(function, *operands, **options):
+        result = function(*operands, **options)
+        for each in *operands, result:
+            if isinstance(each, float | np.ndarray | np.floating) and np.result_type(each).kind == "f":
+                found.append(not np.all((each > -(2.0**31)) & (each < 2.0**32)))
+        return result
+
+    if "uint32" in source + _described(args):
+        watch(lambda *_: None, *args)
+        with contextlib.suppress(Exception):
+            hooked(source, FILENAME, namespace(), watch)(*args)
+    return any(found)
 
 
 def line_of(error):

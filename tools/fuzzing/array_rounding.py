@@ -37,7 +37,12 @@ class Unshakable(BaseException):
 
 def shaken(source, filename, names, seed):
     """The function `f` that the source defines, with its roundings chosen by the seed."""
-    names.update(_apply=_Shaker(seed), _operator=operator)
+    return hooked(source, filename, names, _Shaker(seed))
+
+
+def hooked(source, filename, names, apply):
+    """The function `f` that the source defines, whose calls and operators are made by `apply(function, *args)`."""
+    names.update(_apply=apply, _operator=operator)
     exec(compile(ast.fix_missing_locations(_Hooks().visit(ast.parse(source))), filename, "exec"), names)
     return names["f"]
 
