@@ -71,7 +71,7 @@ def _order_of(t: Trace, keys: Value, reverse: Value) -> Value:
         raise Unsupported("sorting these keys is left to Python")
     try:
         return tuple(sorted(range(len(values)), key=values.__getitem__, reverse=t.constant(reverse)))
-    except TypeError:  # A list that is sorted in place is left half done.
+    except (TypeError, OverflowError):  # A list that is sorted in place is left half done.
         raise Unsupported("these keys cannot be sorted") from None
 
 

@@ -270,3 +270,7 @@ def test_letting_go_of_an_iterator_whose_own_tuple_has_an_empty_place():
         return first
 
     assert_same(f, None, breaks=None)
+
+
+def test_sorting_with_a_huge_int_for_reverse():
+    assert_same(lambda items: sorted(items, reverse=2**40), [1, 2], breaks=None)
