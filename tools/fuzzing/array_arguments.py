@@ -65,7 +65,8 @@ def _contents(call):
         indices.flat[rng.integers(indices.size)] = rng.choice([reach, np.iinfo(index_dtype).max // 2 + 1])
     mask = np.asarray(rng.random(shapes[5]) < rng.choice([0, 0.1, 0.5, 0.5, 0.5, 0.9, 1]))
     if style == "special":  # Any byte but 0 is true, and images give masks of 255.
-        mask.view(np.uint8)[...] *= rng.choice(np.array([2, 255], np.uint8), mask.shape)
+        # One byte for a whole mask: NumPy sorts bools by their bytes, which our copies make 1, a documented limit.
+        mask.view(np.uint8)[...] *= rng.choice(np.array([2, 255], np.uint8))
     numbers = [_number(rng, family.choice([*palette, "f8", "i8"]), family.random() < 0.6, style) for _ in "xy"]
     return [*arrays, indices, mask], [*numbers, int(rng.choice([0, 1, 2, 2, 3, -1, reach - 1, reach // 2]))]
 

@@ -61,6 +61,7 @@ def test_a_loop_that_unrolling_does_not_help_stays_native():
     assert assert_same(f, X, ["even", "odd"], breaks=1).translations < 8
 
 
+@pytest.mark.filterwarnings("ignore:.*has been translated")
 @pytest.mark.parametrize("made_here", [False, True])
 @pytest.mark.parametrize("given", [list(range(60)), list(range(40)), [*range(59), "last"]])
 def test_a_list_is_written_at_a_place_that_the_graph_finds(made_here, given):
