@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from kernels.arrays import calls, convert, registry
-from kernels.arrays.functions import special
+from kernels.arrays.functions.numerics import special
 from kernels.arrays.symbolic import Array as SymbolicArray
 from kernels.arrays.symbolic import Dim, Scalar, require
 from kernels.ir.builder import current

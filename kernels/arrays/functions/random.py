@@ -14,6 +14,7 @@ from numpy.random import Generator, RandomState, mtrand
 from kernels.arrays.broadcasting import broadcast_shapes, require_shape
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, assign, numeric, operand, writeable
+from kernels.arrays.functions.arguments import as_tuple
 from kernels.arrays.functions.results import is_dense
 from kernels.arrays.probing import require_plain
 from kernels.arrays.registry import Implementation, implements
@@ -45,13 +46,12 @@ class _Draw:
         self.integer = INT if kind is Generator else np.dtype(np.long)
         self.is_in_c = name in _IN_C and (kind is Generator or name in _ALSO_LEGACY)
 
-    def __call__(self, returns: Returns | None) -> Any:
-        return call(self.function, [*self.receiver, *self.args], self.kwargs, returns=returns, ordered=True)
+    def __call__(self, returns: Returns | None, **options: Any) -> Any:
+        return call(self.function, [*self.receiver, *self.args], self.kwargs, returns=returns, ordered=True, **options)
 
     def in_c(self, returns: Returns, name: str, *operands: Operand) -> Any:
         """One number, which that function of NumPy's C library gives too. Its arguments are known to be valid."""
-        draw = name, [*(each.node for each in self.receiver), *operands]
-        return call(self.function, [*self.receiver, *self.args], self.kwargs, returns=returns, ordered=True, draw=draw)
+        return self(returns, draw=(name, [*(each.node for each in self.receiver), *operands]))
 
     def through(self, wrapper: Callable[..., Any], returns: Returns) -> Any:
         """The wrapper takes the generator, then the user's arguments."""
@@ -94,7 +94,7 @@ def _parameter(value: Any) -> Any:
 def _size(size: Any) -> tuple[Int, ...]:
     require_plain(size)
     # `choice` rejects a bool only after it has drawn.
-    require(not any(type(each) is bool for each in (size if isinstance(size, tuple | list) else [size])))
+    require(not any(type(each) is bool for each in as_tuple(size)))
     return as_shape(size)
 
 

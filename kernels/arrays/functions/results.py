@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kernels.arrays.broadcasting import require_shape
+from kernels.arrays.broadcasting import require_shape, stretched
 from kernels.arrays.convert import assign, copy, writeable
 from kernels.arrays.symbolic import Array, as_int, require
-from kernels.ir.layout import kept_order
+from kernels.ir.layout import iteration_order, kept_order
+from kernels.ir.sizes import Shape
 from kernels.ir.views import dense_strides
 
 
@@ -50,3 +51,9 @@ def is_dense(array: Array, order: str) -> bool:
         size == 1 or as_int(have) == as_int(want) or as_int(size) == 1
         for size, have, want in zip(view.shape, view.strides, wanted)
     )
+
+
+def stack_order(arrays: Sequence[Array], core: int, stack: Shape) -> tuple[int, ...]:
+    """The order that a gufunc gives the axes of the `stack` it loops over. Each array has `core` axes after those."""
+    stacks = [array.viewed(array.memory.pick(range(array.ndim - core))) for array in arrays]
+    return iteration_order([stretched(each, stack).memory for each in stacks], len(stack))

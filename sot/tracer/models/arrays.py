@@ -12,7 +12,7 @@ import numpy as np
 import kernels.arrays.functions.random as draws
 from kernels.arrays import python_numbers, registry
 from kernels.arrays.convert import as_dtype, asarray, numeric
-from kernels.arrays.functions.grids import arange
+from kernels.arrays.functions.creation.ranges import arange
 from kernels.arrays.inputs import why_unsupported
 from kernels.arrays.symbolic import Array, Condition, Scalar, require
 from kernels.ir import sizes

@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pytest
 
-from kernels.arrays.functions.pointwise import CLIP_KEEPS_ZEROS
+from kernels.arrays.functions.numerics.pointwise import CLIP_KEEPS_ZEROS
 from kernels.ir.primitives import DTYPES, ELEMENTWISE
 
 ALL = sorted(DTYPES, key=str)

@@ -1,0 +1,153 @@
+"""Products of vectors, matrices and tensors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
+from kernels.arrays.calls import Returns, call
+from kernels.arrays.convert import as_axes, asarray, cast, copy, result_type
+from kernels.arrays.functions.arguments import as_tuple
+from kernels.arrays.functions.creation.filled import empty
+from kernels.arrays.functions.results import into, laid_out, stack_order
+from kernels.arrays.functions.shapes.axes import expand_dims, moveaxis, transpose
+from kernels.arrays.functions.shapes.reshaping import reshape
+from kernels.arrays.reduce import UNROLLED, reduce
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, as_int, as_size, as_sizes, require, unwrapped
+from kernels.ir.builder import current
+from kernels.ir.layout import TINY
+
+
+def sum_of_products(terms: Array, axes: Sequence[int], is_dot: bool = False) -> Any:
+    """In the terms' own dtype, unlike `np.sum`."""
+    return reduce("logical_or" if terms.dtype.kind == "b" else "add", terms, axes, terms.dtype, is_dot=is_dot)
+
+
+@implements(np.matmul)
+def matmul(a: Array, b: Array) -> Any:
+    """Both have the result's dtype already."""
+    require(a.ndim > 0 and b.ndim > 0)
+    left, right = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
+    require(left.shape[-1] == right.shape[-2])
+    batch = as_sizes(broadcast_shapes(left.shape[:-2], right.shape[:-2]))
+    rows, columns = left.memory.shape[-2], right.memory.shape[-1]
+    depth = as_size(left.shape[-1] if isinstance(left.shape[-1], int) else right.shape[-2])
+    left, right = stretched(left, (*batch, rows, depth)), stretched(right, (*batch, depth, columns))
+    order = (*stack_order([left, right], 2, batch), len(batch), len(batch) + 1)
+    tiny = isinstance(count := rows * columns, int) and count <= TINY and isinstance(depth, int) and depth <= UNROLLED
+    if not (tiny or 1 in (rows, columns) or a.dtype.kind in "biu"):
+        if a.dtype.kind == "c":
+            return call(np.matmul, [left, right], returns=Returns(a.dtype, (*left.shape[:-1], right.shape[-1]), order))
+        operands = [left.memory, right.memory]
+        return Array(current().buffer("matmul", a.dtype, (*batch, rows, columns), operands, order))
+    terms = left[..., :, :, None] * right[..., None, :, :]
+    axes = [terms.ndim - 2] + [terms.ndim - 3] * (a.ndim == 1) + [terms.ndim - 1] * (b.ndim == 1)
+    total = sum_of_products(terms, axes, is_dot=True)
+    return copy(total, order=order[: total.ndim]) if isinstance(total, Array) and total.ndim > 1 else total
+
+
+def _contracted(a: Array, b: Array, a_axes: Sequence[int], b_axes: Sequence[int]) -> Any:
+    """The sum of products over these pairs of axes, in C order: `a`'s other axes, then `b`'s."""
+    require_shape(tuple(a.shape[axis] for axis in a_axes), tuple(b.shape[axis] for axis in b_axes))
+    _require_no_zero_factor(a, b)
+    rows = [axis for axis in range(a.ndim) if axis not in a_axes]
+    columns = [axis for axis in range(b.ndim) if axis not in b_axes]
+    left, right = (
+        grouped(a, [rows, a_axes] if rows else [a_axes]),
+        grouped(b, [b_axes, columns] if columns else [b_axes]),
+    )
+    product = np.matmul(left, right)
+    if len(rows) <= 1 and len(columns) <= 1:
+        return product
+    return reshape(product, [*(a.shape[axis] for axis in rows), *(b.shape[axis] for axis in columns)])
+
+
+def _require_no_zero_factor(a: Array, b: Array) -> None:
+    """BLAS scales by a single number without reading the other operand if that is zero, and so drops its NaNs."""
+    for factor, other in (a, b), (b, a):
+        if factor.memory.size == 1 != other.memory.size and result_type(a, b).kind in "fc":
+            require(np.all(factor != 0) | np.all(np.isfinite(other)))
+
+
+def grouped(a: Array, groups: Sequence[Sequence[int]]) -> Array:
+    """With one axis for each group of axes."""
+    moved = transpose(a, [axis for group in groups for axis in group])
+    if all(len(group) == 1 for group in groups):
+        return moved
+    return reshape(moved, [as_int(a.memory.pick(group).size) for group in groups])
+
+
+def _scaled(a: Array, b: Array) -> Any:
+    """A product with a 0-d factor, which NumPy lays out by BLAS's rules if it can use that."""
+    require(max(a.ndim, b.ndim) <= 1)
+    _require_no_zero_factor(a, b)
+    return a * b
+
+
+@implements(np.dot, method="dot")
+def dot(a: Any, b: Any, out: Any = None) -> Any:
+    a, b = asarray(a), asarray(b)
+    require(out is None or (isinstance(out, Array) and out.ndim > 0 and laid_out(out) is out))
+    return into(out, _contracted(a, b, [a.ndim - 1], [max(b.ndim - 2, 0)]) if a.ndim and b.ndim else _scaled(a, b))
+
+
+@implements(np.inner)
+def _inner(a: Any, b: Any, /) -> Any:
+    a, b = asarray(a), asarray(b)
+    return _contracted(a, b, [a.ndim - 1], [b.ndim - 1]) if a.ndim and b.ndim else _scaled(a, b)
+
+
+@implements(np.vdot)
+def _vdot(a: Any, b: Any, /) -> Any:
+    a, b = asarray(a), asarray(b)
+    if a.memory.shape != b.memory.shape:
+        return reshape(a, -1).conj() @ reshape(b, -1)
+    terms = asarray(a.conj() * b)
+    return sum_of_products(terms, range(terms.ndim))
+
+
+@implements(np.vecdot)
+def _vecdot(a: Array, b: Array) -> Any:
+    require(a.ndim > 0 and b.ndim > 0)
+    require(a.shape[-1] == b.shape[-1])
+    terms = a.conj() * b
+    return sum_of_products(terms, [terms.ndim - 1])
+
+
+@implements(np.tensordot)
+def _tensordot(a: Any, b: Any, axes: Any = 2) -> Array:
+    a, b = asarray(a), asarray(b)
+    require(isinstance(axes, tuple | list) or (type(axes) is int and axes >= 0))
+    pair = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
+    a_axes, b_axes = map(as_tuple, pair)
+    return asarray(_contracted(a, b, as_axes(a_axes, a.ndim), as_axes(b_axes, b.ndim)))
+
+
+@implements(np.outer)
+def _outer(a: Any, b: Any, out: Any = None) -> Any:
+    return into(out, laid_out(reshape(a, -1)[:, None] * reshape(b, -1)))
+
+
+@implements(np.ufunc.outer)
+def _ufunc_outer(ufunc: np.ufunc, a: Any, b: Any, /, **options: Any) -> Any:
+    a, b = asarray(a), asarray(b)
+    require(ufunc.nin == 2 and not ufunc.signature)
+    return ufunc(expand_dims(a, tuple(range(a.ndim, a.ndim + b.ndim))), b, **options)
+
+
+@implements(np.cross)
+def _cross(a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None) -> Array:
+    """Of vectors in three dimensions. NumPy warns of those in two."""
+    axisa, axisb, axisc = (axisa, axisb, axisc) if axis is None else (axis,) * 3
+    dtype = result_type(asarray(a), asarray(b))
+    a, b = moveaxis(asarray(a), axisa, -1), moveaxis(asarray(b), axisb, -1)
+    require(a.shape[-1] == 3)
+    require(b.shape[-1] == 3)
+    u, v = ([cast(unwrapped(each[..., index]), dtype) for index in range(3)] for each in (a, b))
+    components = [u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))]
+    result = empty((*components[0].shape, 3), dtype)
+    for index, component in enumerate(components):
+        result[..., index] = component
+    return moveaxis(result, -1, axisc)

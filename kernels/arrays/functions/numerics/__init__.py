@@ -1,0 +1,1 @@
+"""Mathematical functions of elements and of sampled signals."""

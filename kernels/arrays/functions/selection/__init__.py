@@ -1,0 +1,1 @@
+"""Functions that pick elements by their position or their value."""

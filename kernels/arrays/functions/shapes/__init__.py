@@ -1,0 +1,1 @@
+"""Functions that rearrange elements without computing any."""

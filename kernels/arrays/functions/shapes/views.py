@@ -1,0 +1,77 @@
+"""Views that see an array's memory repeated, or as another dtype."""
+
+from typing import Any
+
+import numpy as np
+
+from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
+from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, numeric
+from kernels.arrays.functions.arguments import as_tuple
+from kernels.arrays.functions.creation.filled import zeros_like
+from kernels.arrays.functions.families import implements_each
+from kernels.arrays.registry import implements
+from kernels.arrays.symbolic import Array, Scalar, as_sizes, require
+from kernels.ir.views import View
+
+
+@implements(np.broadcast_to)
+def broadcast_to(array: Any, shape: Any, subok: bool = False) -> Array:
+    array, shape = asarray(array), as_shape(shape)
+    require_shape(broadcast_shapes(shape, array.shape), shape)
+    return Array(stretched(array, as_sizes(shape)).memory, writeable=False)
+
+
+@implements(np.broadcast_arrays)
+def _broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Array, ...]:
+    """NumPy warns of a write to a stretched array. Here it is read-only, which leaves that write to NumPy."""
+    arrays = [asarray(each) for each in args]
+    shape = as_sizes(broadcast_shapes(*(each.shape for each in arrays)))
+    return tuple(
+        each if each.memory.shape == shape else Array(stretched(each, shape).memory, writeable=False) for each in arrays
+    )
+
+
+@implements(np.lib.stride_tricks.sliding_window_view)
+def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Array:
+    x, window = asarray(x), as_shape(window_shape)
+    axes = range(x.ndim) if axis is None else [as_axis(each, x.ndim) for each in as_tuple(axis)]
+    shape: list[Any] = list(x.shape)
+    for each, size in zip(axes, window, strict=True):
+        require(size > 0)
+        require(size <= shape[each])
+        shape[each] = as_count(shape[each] - size + 1)
+    steps = [(each, 1) for each in (*range(x.ndim), *axes)]
+    return Array(x.memory.remap(as_sizes([*shape, *window]), [0] * x.ndim, steps), writeable=False)
+
+
+@implements(method="view")
+def _view(a: Array, dtype: Any = None) -> Array:
+    memory = a.memory
+    dtype = a.dtype if dtype is None else as_dtype(dtype)
+    require(dtype.itemsize == a.dtype.itemsize and (dtype == a.dtype or not {dtype.kind, a.dtype.kind} & {"b", "c"}))
+    return a.viewed(
+        memory if dtype == a.dtype else View.strided(memory.base, dtype, memory.shape, memory.offset, memory.strides)
+    )
+
+
+def _component(a: Array, position: int) -> Array:
+    memory, dtype = a.memory, np.finfo(a.dtype).dtype
+    return a.viewed(
+        View.strided(memory.base, dtype, memory.shape, memory.offset + position * dtype.itemsize, memory.strides)
+    )
+
+
+@implements(attribute="real")
+def _real(a: Array) -> Array:
+    return _component(a, 0) if a.dtype.kind == "c" else a
+
+
+@implements(attribute="imag")
+def _imag(a: Array) -> Array:
+    return _component(a, 1) if a.dtype.kind == "c" else Array(zeros_like(a, order="A").memory, writeable=False)
+
+
+@implements_each(np.real, np.imag)
+def _part(function: Any, /, val: Any) -> Any:
+    require(isinstance(val, Array | list | tuple) or (isinstance(val, Scalar) and not val.python))
+    return getattr(numeric(val), function.__name__)

@@ -1,0 +1,1 @@
+"""Functions that summarise many elements."""
