@@ -23,7 +23,7 @@ from kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, as
 from kernels.ir import sizes
 from kernels.ir.builder import Unsupported, current, to_size
 from kernels.ir.graph import BOOL, INT
-from kernels.ir.layout import kept_order
+from kernels.ir.layout import iteration_order, kept_order
 from kernels.ir.sizes import Size
 from kernels.ir.views import STILL, Step, View
 
@@ -147,7 +147,9 @@ def _advanced(rest: View, arrays: list[Array], parts: list[Array], place: int) -
     shape = (*rest.shape[:place], *indexed, *rest.shape[place:])
     view = rest._replace(shape=shape, steps=(*rest.steps[:place], *[STILL] * len(indexed), *rest.steps[place:]))
     offsets = total._replace(shape=shape, steps=(*[STILL] * place, *total.steps, *[STILL] * (len(rest.shape) - place)))
-    outer = range(len(indexed)) if rest.shape else kept_order(total)
+    # Where each entry picks one element, the result's layout follows that of the index arrays.
+    guides = [stretched(part, indexed).memory for part in parts] if rest.size == 1 else []
+    outer = iteration_order(guides, len(indexed))
     inner = [axis + len(indexed) * (axis >= place) for axis in kept_order(rest)]
     # A mask's positions are distinct, unless they are broadcast against another index array.
     distinct = len(arrays) == 1 and arrays[0].dtype == BOOL
