@@ -6,7 +6,7 @@ Only block parameters alias: each other buffer is fresh, and the entry declines 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kernels.ir.graph import Block, Call, Graph, Jump, Node
+from kernels.ir.graph import Block, Graph, Jump, Node
 from kernels.ir.views import View
 
 
@@ -34,7 +34,7 @@ class Aliases:
 
 def written_by(node: Node) -> Iterator[Node]:
     """The existing buffers that a node may write."""
-    if node.op == "store" or (isinstance(node.attr, Call) and node.attr.ordered):
+    if node.op == "store" or node.is_ordered:
         for arg in node.args[:1] if node.op == "store" else node.args:
             if isinstance(arg, View):
                 yield arg.base

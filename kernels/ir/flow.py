@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from kernels.ir.graph import Block
+from kernels.ir.graph import Block, Node
 
 
 class Cycle(NamedTuple):
@@ -12,6 +12,16 @@ class Cycle(NamedTuple):
     body: list[Block]  # From its header on.
     always: list[Block]  # The blocks that every whole trip passes.
     entries: list[Block]  # Those outside it that lead to it.
+
+    def nodes(self) -> list[Node]:
+        return [node for block in self.body for node in block.nodes]
+
+    def nodes_on_every_trip(self) -> list[Node]:
+        return [node for block in self.always for node in block.nodes]
+
+    def defined(self) -> set[Node]:
+        """Its nodes and its blocks' parameters."""
+        return {node for block in self.body for node in (*block.params, *block.nodes)}
 
 
 def find_dominators(blocks: list[Block]) -> dict[Block, int]:

@@ -56,6 +56,11 @@ class Node:
         return self.kind == "buffer" and (self.op in ELEMENTWISE or self.op in ("iota", "gather"))
 
     @property
+    def is_ordered(self) -> bool:
+        """Whether it is a call with an effect, which may write anything that Python can reach."""
+        return isinstance(self.attr, Call) and self.attr.ordered
+
+    @property
     def exit(self) -> Exit | None:
         """Where the graph is left if this node fails."""
         return self.attr.exit if isinstance(self.attr, Fallible) else None

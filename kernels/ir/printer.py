@@ -1,9 +1,8 @@
 """A graph as text."""
 
-import itertools
 import re
 
-from kernels.ir.graph import Block, Branch, Call, Exit, Graph, Jump, Node, Operand, Reduce
+from kernels.ir.graph import DECLINED, MISS, Block, Branch, Call, Exit, Graph, Jump, Node, Operand, Reduce
 from kernels.ir.views import View
 
 
@@ -16,14 +15,7 @@ def graph_text(graph: Graph) -> str:
         lines += [f"  {_node(node)}" for node in block.nodes]
         lines.append(f"  {_end(block.end, labels)}")
     numbers: dict[str, int] = {}
-    counter = itertools.count()
-
-    def renumber(match: re.Match[str]) -> str:
-        if match[0] not in numbers:
-            numbers[match[0]] = next(counter)
-        return f"%{numbers[match[0]]}"
-
-    return re.sub(r"%\d+", renumber, "\n".join(lines))
+    return re.sub(r"%\d+", lambda name: f"%{numbers.setdefault(name[0], len(numbers))}", "\n".join(lines))
 
 
 def _type(node: Node) -> str:
@@ -52,7 +44,7 @@ def _node(node: Node) -> str:
 
 
 def _exit(exit_: Exit) -> str:
-    name = {-1: "miss", -2: "decline"}.get(exit_.number, f"exit{exit_.number}")
+    name = {MISS: "miss", DECLINED: "decline"}.get(exit_, f"exit{exit_.number}")
     return f"{name}({', '.join(_operand(box.value) for box in exit_.outputs)})"
 
 

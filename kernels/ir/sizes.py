@@ -120,7 +120,6 @@ def example(size: Size) -> int | None:
 
 def estimate(size: Size) -> int:
     """A likely value. It may steer a choice, but never proves anything."""
-
     if type(size) is int:
         return size
 

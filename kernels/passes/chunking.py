@@ -1,5 +1,7 @@
 """Cuts kernels into chunks. The cut depends on the sizes alone, so results do not depend on the thread count."""
 
+import math
+
 import numpy as np
 
 from kernels.ir.graph import INT, Node
@@ -31,7 +33,7 @@ def _cut(kernel: Kernel) -> list[Step]:
     cut_axes = slice(0, kernel.rows) if kernel.rows else slice(-1, None)
     shared = [each for each in statements if any(each.reduced[cut_axes])]
     is_free = statements[0].is_across or (statements[0].is_scan and kernel.rows)
-    if (statements[0].is_sequential and not is_free) or any(each.node.attr.op.startswith("arg") for each in shared):
+    if (statements[0].is_sequential and not is_free) or any(each.is_search for each in shared):
         return [kernel]
     widest = max(term.dtype.itemsize for each in statements for term in each.terms)
     limits = [
@@ -80,14 +82,12 @@ def merge_axes(kernel: Kernel) -> None:
 def _choose_rows(kernel: Kernel) -> int:
     statements = kernel.statements
     *outer, last = map(estimate, statements[0].shape)
-    reduced = [any(flags) for flags in zip(*(each.reduced for each in statements if each.reduced))] or [False] * (
-        len(outer) + 1
-    )
+    reduced = [any(each.reduced and each.reduced[axis] for each in statements) for axis in range(len(outer) + 1)]
     if statements[0].is_across:
         return statements[0].scanned or 0
     if not outer or statements[0].is_scan:
         return len(outer)
-    if product(outer) < _FEW_ROWS < last or (reduced[0] and not reduced[-1] and last >= _LONG_ROW):  # type: ignore[operator]
+    if math.prod(outer) < _FEW_ROWS < last or (reduced[0] and not reduced[-1] and last >= _LONG_ROW):
         return 0
     rows, count = 1, outer[0]
     while rows < len(outer) and count < (_FEW_ROWS if reduced[rows] and not reduced[0] else _ENOUGH_ROWS):

@@ -12,11 +12,10 @@ from kernels.ir.aliasing import Aliases
 from kernels.ir.graph import Call, Node
 from kernels.ir.sizes import estimate, product
 from kernels.ir.views import View
-from kernels.passes.statements import Kernel, Loop, Statement, Step
+from kernels.passes.statements import COSTLY_OPS, Kernel, Loop, Statement, Step
 
 _MOST_TERMS, _MOST_STATEMENTS = 400, 24
 _ROW_ELEMENTS = range(32, 2**16)  # Long enough for vectors, short enough for the cache.
-_COSTLY = frozenset({"matmul", "nonzero", "call"})
 
 
 class _Conflict(NamedTuple):
@@ -59,7 +58,7 @@ class _Schedule:
             earliest = max(earliest, self.floor, self.last_effect)
         elif node.kind != "scalar":
             earliest = max(earliest, self.floor)
-        place = self._append(node) if node.op in _COSTLY else self._among_scalars(node, earliest)
+        place = self._append(node) if node.op in COSTLY_OPS else self._among_scalars(node, earliest)
         self._note(reads, node, place)
         if node.exit:
             self.floor = place + place % 2 * isinstance(node.attr, Call)
@@ -149,7 +148,7 @@ def _shared_rows(kernel: Kernel, statement: Statement, conflicts: list[_Conflict
 
 def _allows_rows(statement: Statement, rows: int) -> bool:
     """A search keeps its best so far in registers, so it cannot be spread over rows that belong to several results."""
-    return not (statement.combine or "").startswith("arg") or not 1 < len(statement.shape) <= rows
+    return not statement.is_search or not 1 < len(statement.shape) <= rows
 
 
 def _stays_in_row(conflict: _Conflict, rows: int) -> bool:

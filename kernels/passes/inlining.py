@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from kernels.ir.aliasing import Aliases, written_by
-from kernels.ir.graph import FOREIGN, Block, Call, Node, Operand
+from kernels.ir.graph import FOREIGN, Block, Node, Operand
 from kernels.ir.layout import iteration_order, kept_order
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.sizes import estimate, product
@@ -15,7 +15,6 @@ _MOST_USES = 16
 _MOST_TERMS = 256  # LLVM's time grows faster than a loop's body does.
 _CHEAP = 3
 _LEAST_ACROSS = 8  # Fewer columns are scanned sooner one by one.
-_ROOTS = frozenset({"store", "load", "reduce", "scan"})
 
 Use = tuple[Node, View]  # The node that becomes a statement, and what it sees of a buffer, by its own axes.
 
@@ -23,22 +22,22 @@ Use = tuple[Node, View]  # The node that becomes a statement, and what it sees o
 def to_statements(block: Block, needed_later: set[Node], aliases: Aliases) -> list[Node | Statement]:
     """The block's nodes in order, less those that were inlined."""
     inliner = _Inliner(block, needed_later, aliases)
-    items: list[Node | Statement] = []
+    kept = []
     for node in reversed(block.nodes):
         if node.is_map and inliner.inline(node):
             continue
-        if node.is_map or node.op in _ROOTS:
+        if _is_root(node):
             inliner.note_uses(node, node, None)
         else:
             inliner.pinned.update(node.reads())
-        items.append(node)
-    items = [
-        _statement(node, inliner.members[node])
-        if isinstance(node, Node) and (node.is_map or node.op in _ROOTS)
-        else node
-        for node in reversed(items)
-    ]
+        kept.append(node)
+    items = [_statement(node, inliner.members[node]) if _is_root(node) else node for node in reversed(kept)]
     return [item for item in items if isinstance(item, Node) or 0 not in item.shape]
+
+
+def _is_root(node: Node) -> bool:
+    """Whether it becomes a statement, unless it is inlined."""
+    return node.is_map or node.op in ("store", "load", "reduce", "scan")
 
 
 class _Inliner:
@@ -48,13 +47,12 @@ class _Inliner:
         self.uses: dict[Node, dict[Use, None]] = defaultdict(dict)
         self.members: dict[Node, list[tuple[Node, View]]] = defaultdict(list)
         self.position = {node: index for index, node in enumerate(block.nodes)}
-        # Under None are the ordered calls, which may write anything that Python can reach.
-        self.writes: dict[Node | None, list[int]] = defaultdict(list)
+        self.writes: dict[Node | None, list[int]] = defaultdict(list)  # Under None are the ordered calls.
         for index, node in enumerate(block.nodes):
             for base in written_by(node):
                 self.pinned.add(base)
                 self.writes[base].append(index)
-            if isinstance(node.attr, Call) and node.attr.ordered:
+            if node.is_ordered:
                 self.writes[None].append(index)
 
     def note_uses(self, node: Node, root: Node, through: View | None) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from kernels.ir.graph import Block, Location, Node
 from kernels.ir.sizes import Shape
 from kernels.passes.plan import Plan
-from kernels.passes.statements import Kernel, Step
+from kernels.passes.statements import COSTLY_OPS, Kernel, Step
 
 _LEAVES = frozenset({"read", "scalar", "index", "cast"})
 
@@ -32,7 +32,7 @@ class Profile:
         writers: dict[Node, int] = {}
         for block, steps in plan.steps.items():
             for step in steps:
-                if isinstance(step, Kernel) or (isinstance(step, Node) and step.op in ("matmul", "nonzero", "call")):
+                if isinstance(step, Kernel) or (isinstance(step, Node) and step.op in COSTLY_OPS):
                     sources = frozenset(writers[node] for node in step.reads() if node in writers)
                     label, lines, written = _describe(step)
                     self.rows[step] = len(self.steps)

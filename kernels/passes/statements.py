@@ -15,6 +15,7 @@ from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.sizes import Shape, Size, atoms, product
 from kernels.ir.views import DType, View
 
+COSTLY_OPS = frozenset({"matmul", "nonzero", "call"})  # Of the nodes that are steps in their own right.
 _MEMORY_COSTS = {"read": 2, "gather": 8, "index": 1, "scalar": 0}
 _WORTH_A_VECTOR = 20  # An operation this costly is cheaper in a vector, however few the elements.
 
@@ -67,6 +68,10 @@ class Statement:
     def is_scan(self) -> bool:
         """Whether it runs along the last axis, with the total so far in a register."""
         return self.scanned == len(self.shape) - 1
+
+    @property
+    def is_search(self) -> bool:
+        return self.combine in ("argmax", "argmin")
 
     @property
     def is_dot(self) -> bool:
@@ -166,5 +171,6 @@ def step_work(step: Step) -> Size:
     """In additions, roughly. Scalar steps count for nothing."""
     if isinstance(step, Kernel):
         return step.work + (step_work(step.product) if step.product else 0)
-    is_product = isinstance(step, Node) and step.op == "matmul"
-    return product(step.shape) * step.args[0].shape[-1] if is_product else 0  # type: ignore[union-attr]
+    if isinstance(step, Node) and step.op == "matmul":
+        return product(step.shape) * step.args[0].shape[-1]
+    return 0

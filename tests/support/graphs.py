@@ -4,12 +4,13 @@ import copy
 import platform
 
 import numpy as np
+from targets import X86_AVX2, X86_BASELINE, Wide
 
 import kernels.arrays  # noqa: F401
 from kernels.arrays.inputs import array_input, scalar_input
 from kernels.arrays.symbolic import Symbolic
 from kernels.backends.native.compiler import compile_plan
-from kernels.backends.native.llvm.target import X86_AVX2, X86_BASELINE, Target, host
+from kernels.backends.native.llvm.target import host
 from kernels.backends.numpy import Interpreter
 from kernels.ir.builder import Builder
 from kernels.ir.graph import DECLINED, Exit
@@ -17,16 +18,6 @@ from kernels.ir.verifier import verify
 from kernels.passes.plan import plan
 from kernels.passes.rewrites.products import rewrite_products
 from kernels.passes.simplify import simplify
-
-
-class Wide(Target):
-    """Code of the shape that AVX-512 gets, which LLVM narrows to this CPU's instructions."""
-
-    vector_bytes, registers = 64, 32
-
-    def can_mask(self, itemsize):
-        return True
-
 
 TARGETS = {"host": host(), "wide": Wide(host().cpu, host().features)}
 if platform.machine() == "x86_64":

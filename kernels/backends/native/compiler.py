@@ -5,7 +5,7 @@ import weakref
 from typing import Any
 
 from kernels.backends.native.entry import capi
-from kernels.backends.native.entry.driver import ENTRY, emit_entry
+from kernels.backends.native.entry.blocks import ENTRY, emit_entry
 from kernels.backends.native.llvm import jit
 from kernels.backends.native.llvm.module import Module
 from kernels.backends.native.llvm.target import Target, host

@@ -16,6 +16,10 @@ def part_type(dtype: DType, lanes: int = 1) -> Type:
     return Type("f", dtype.itemsize * 4, lanes) if dtype.kind == "c" else Type.of(dtype, lanes)
 
 
+def part_types(dtype: DType) -> list[Type]:
+    return [part_type(dtype)] * (2 if dtype.kind == "c" else 1)
+
+
 def parts(number: Number) -> tuple[Value, ...]:
     return tuple(number) if isinstance(number, Complex) else (number,)
 
@@ -40,8 +44,7 @@ def splat(number: Number, lanes: int) -> Number:
 
 
 def load(pointer: Value, dtype: DType) -> Number:
-    type_ = part_type(dtype)
-    return whole([(pointer + index * type_.bits // 8).load(type_) for index in range(1 + (dtype.kind == "c"))])
+    return whole([(pointer + at * type_.bits // 8).load(type_) for at, type_ in enumerate(part_types(dtype))])
 
 
 def store(pointer: Value, number: Number) -> None:

@@ -1,12 +1,18 @@
 """Changes to a graph that make its native code faster. The reference back end runs without them."""
 
+from kernels.ir.aliasing import Aliases
+from kernels.ir.flow import find_cycles
 from kernels.ir.graph import Graph
+from kernels.ir.liveness import live_in
 from kernels.passes.rewrites.forwarding import forward_stores
 from kernels.passes.rewrites.hoisting import hoist
 from kernels.passes.rewrites.products import rewrite_products
 
 
 def rewrite(graph: Graph) -> None:
-    hoist(graph)
-    forward_stores(graph)
+    blocks = graph.blocks()
+    if cycles := find_cycles(blocks):
+        aliases = Aliases(blocks, live_in(blocks))
+        hoist(blocks, cycles, aliases)
+        forward_stores(cycles, aliases)
     rewrite_products(graph)

@@ -7,28 +7,19 @@ import numpy as np
 
 from kernels.ir.aliasing import Aliases, written_by
 from kernels.ir.builder import to_size
-from kernels.ir.flow import Cycle, find_cycles
-from kernels.ir.graph import BOOL, INT, Call, Graph, Jump, Node, Operand
+from kernels.ir.flow import Cycle
+from kernels.ir.graph import BOOL, INT, Jump, Node, Operand
 from kernels.ir.layout import kept_order
-from kernels.ir.liveness import live_in
 from kernels.ir.sizes import Size, atom, atoms, bounds, product, substituted
 from kernels.ir.views import DType, View, dense_strides
 
 _UNSIGNED = np.dtype(np.uint64)
 
 
-def forward_stores(graph: Graph) -> None:
-    blocks = graph.blocks()
-    cycles = find_cycles(blocks)
+def forward_stores(cycles: list[Cycle], aliases: Aliases) -> None:
     headers = {cycle.body[0] for cycle in cycles}
-    chosen = [
-        cycle
-        for cycle in cycles
-        if headers.isdisjoint(cycle.body[1:]) and any(_element(n, "store") for each in cycle.always for n in each.nodes)
-    ]
-    if chosen:
-        aliases = Aliases(blocks, live_in(blocks))
-        for cycle in chosen:
+    for cycle in cycles:
+        if headers.isdisjoint(cycle.body[1:]):
             _forward(cycle, aliases)
 
 
@@ -39,13 +30,13 @@ def _element(node: Node, op: str) -> View | None:
 
 
 def _forward(cycle: Cycle, aliases: Aliases) -> None:
-    header, nodes = cycle.body[0], [node for block in cycle.body for node in block.nodes]
+    header, nodes = cycle.body[0], cycle.nodes()
     ways = [block.end for block in (*cycle.entries, *cycle.body) if header in block.successors]
     if len(ways) != 2 or not isinstance(first := ways[0], Jump) or not isinstance(again := ways[1], Jump):
         return
-    if any(isinstance(node.attr, Call) and node.attr.ordered for node in nodes):
+    if any(node.is_ordered for node in nodes):
         return
-    inside = {*nodes, *(param for block in cycle.body for param in block.params)}
+    inside, position = cycle.defined(), {node: at for at, node in enumerate(nodes)}
     counters = {param: at for at, param in enumerate(header.params) if param.kind == "scalar" and param.dtype == INT}
     for node in nodes:
         if node.op == "positive" and isinstance(source := node.args[0], Node) and source in counters:
@@ -63,7 +54,7 @@ def _forward(cycle: Cycle, aliases: Aliases) -> None:
         gap = place(view) - place(other) if other and other.base is view.base else None
         return isinstance(gap, int) and abs(gap) >= view.dtype.itemsize
 
-    always = [node for block in cycle.always for node in block.nodes]
+    always = cycle.nodes_on_every_trip()
     stores = {(view.base, place(view)): node for node in always if (view := _element(node, "store"))}
     for load in always:
         view = _element(load, "load")
@@ -73,7 +64,7 @@ def _forward(cycle: Cycle, aliases: Aliases) -> None:
         if not store or not inside.isdisjoint(set(atoms([view.offset])) - set(counters)):
             continue
         writes = [node for node in nodes if not set(written_by(node)).isdisjoint(aliases.of(view.base))]
-        earlier = [write for write in writes if nodes.index(write) < nodes.index(load)]
+        earlier = [write for write in writes if position[write] < position[load]]
         later = writes[writes.index(store) + 1 :]
         target, value = store.args
         assert isinstance(target, View)

@@ -1,9 +1,8 @@
 """Moves costly array work that is the same on every trip out of its loop."""
 
 from kernels.ir.aliasing import Aliases, written_by
-from kernels.ir.flow import Cycle, find_cycles
-from kernels.ir.graph import FOREIGN, Branch, Call, Graph, Node, nodes_of
-from kernels.ir.liveness import live_in
+from kernels.ir.flow import Cycle
+from kernels.ir.graph import FOREIGN, Block, Branch, Node, nodes_of
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.views import View
 
@@ -11,20 +10,21 @@ _WHOLE = frozenset({"reduce", "scan", "matmul"})
 _COSTLY = 5  # A cheaper element is computed again as quickly as it is loaded.
 
 
-def hoist(graph: Graph) -> None:
-    blocks = graph.blocks()
-    cycles = [cycle for cycle in find_cycles(blocks) if any(_is_costly(n) for each in cycle.always for n in each.nodes)]
-    if not cycles:
-        return
-    aliases = Aliases(blocks, live_in(blocks))
-    # Each trip must have its own copy of a buffer that is written, or that Python or a parameter may get.
-    own = {base for block in blocks for node in block.nodes for base in written_by(node)}
+def hoist(blocks: list[Block], cycles: list[Cycle], aliases: Aliases) -> None:
+    chosen = [each for each in cycles if len(each.entries) == 1 and any(map(_is_costly, each.nodes_on_every_trip()))]
+    own = _unshareable(blocks) if chosen else set()
+    for cycle in chosen:
+        _hoist(cycle, own, aliases)
+
+
+def _unshareable(blocks: list[Block]) -> set[Node]:
+    """Each trip must have its own copy of a buffer that is written, or that Python or a parameter may get."""
+    found = {base for block in blocks for node in block.nodes for base in written_by(node)}
     for block in blocks:
-        own.update(block.end.reads())
+        found.update(block.end.reads())
         for node in block.nodes:
-            own.update(node.reads() if node.op == "call" else node.exit.reads() if node.exit else ())
-    for cycle in (each for each in cycles if len(each.entries) == 1):
-        _hoist(cycle, {node for node in own if node.kind == "buffer"}, aliases)
+            found.update(node.reads() if node.op == "call" else node.exit.reads() if node.exit else ())
+    return {node for node in found if node.kind == "buffer"}
 
 
 def _is_costly(node: Node) -> bool:
@@ -34,12 +34,11 @@ def _is_costly(node: Node) -> bool:
 
 
 def _hoist(cycle: Cycle, own: set[Node], aliases: Aliases) -> None:
-    nodes = [node for block in cycle.body for node in block.nodes]
-    varying = {*nodes, *(param for block in cycle.body for param in block.params)}
+    nodes, varying = cycle.nodes(), cycle.defined()
     varying.update(each for node in nodes for base in written_by(node) for each in aliases.of(base))
-    has_effects = any(isinstance(node.attr, Call) and node.attr.ordered for node in nodes)
+    has_effects = any(node.is_ordered for node in nodes)
     steady = []
-    for node in (node for block in cycle.always for node in block.nodes):
+    for node in cycle.nodes_on_every_trip():
         reads = set(node.reads())
         may_change = has_effects and any(each.op in FOREIGN for each in reads if each.kind == "buffer")
         if node not in own and varying.isdisjoint(reads) and not may_change and _is_safe(node):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from kernels.ir.aliasing import written_by
-from kernels.ir.graph import INT, Block, Call, Graph, Node, Store
+from kernels.ir.graph import INT, Block, Graph, Node, Store
 from kernels.ir.layout import kept_order
 from kernels.ir.sizes import estimate, product
 from kernels.ir.views import STILL, View, dense_strides
@@ -106,8 +106,7 @@ def _read_through_tables(block: Block) -> None:
             if groups := _grouped_axes(left):
                 tables = [_offsets(source.pick(axes), node, nodes) for axes in groups]
                 node.args = (source._replace(shape=left.shape, steps=(STILL, STILL)), node.args[1], *tables)
-        is_opaque = isinstance(node.attr, Call) and node.attr.ordered
-        for base in (None,) if is_opaque else written_by(node):
+        for base in (None,) if node.is_ordered else written_by(node):
             copies = {made: view for made, view in copies.items() if not _may_touch(base, made, view.base)}
         nodes.append(node)
     block.nodes = nodes

@@ -4,10 +4,11 @@ import ctypes
 
 import numpy as np
 import pytest
+from targets import X86_AVX2, X86_BASELINE
 
 from kernels.backends.native.llvm import jit
 from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.target import X86_AVX2, X86_BASELINE, host
+from kernels.backends.native.llvm.target import host
 from kernels.backends.native.llvm.values import I64, PTR, Type
 from kernels.backends.native.math import Complex, lower
 

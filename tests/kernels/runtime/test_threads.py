@@ -18,7 +18,8 @@ from kernels.backends.native.llvm.module import Function, Module
 from kernels.backends.native.llvm.target import host
 from kernels.backends.native.llvm.values import I32, I64, PTR
 from kernels.backends.native.runtime.records import Field
-from kernels.backends.native.runtime.threads import parallel, thread_count, threads
+from kernels.backends.native.runtime.threads import parallel, threads
+from kernels.settings import thread_count
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 

@@ -2,15 +2,15 @@
 
 import ctypes
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from kernels.backends.native.entry import boxing, capi
+from kernels.backends.native.entry.exits import Exits
 from kernels.backends.native.entry.scope import Scope
 from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.values import F64, I64, PTR, U8, Value
+from kernels.backends.native.llvm.values import F64, I64, PTR, U8
 from kernels.ir.graph import Node
 
 
@@ -30,16 +30,17 @@ def _parts(generator: Any = None) -> tuple[Any, ...]:
 class Draws:
     """A generator is looked into once in a call of the graph."""
 
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+    def __init__(self, scope: Scope, exits: Exits) -> None:
+        self.scope, self.exits = scope, exits
         self._slots: dict[tuple[Node, ...], int] = {}
 
     def can_make(self, node: Node) -> bool:
         generators = [arg for arg in node.args if isinstance(arg, Node) and arg.kind == "object"]
         return bool(node.attr.draw and address(node.attr.draw)) and all(each.op == "input" for each in generators)
 
-    def make(self, node: Node, require: Callable[[Value], None]) -> Value:
+    def make(self, node: Node) -> None:
         scope, fn, name = self.scope, self.scope.fn, node.attr.draw
+        scope.has_acted.set(1)
         given = node.args[len(node.attr.boxes) :]
         generator = tuple(arg for arg in given if isinstance(arg, Node) and arg.kind == "object")
         if generator not in self._slots:
@@ -48,9 +49,10 @@ class Draws:
         with fn.when(slot.load(PTR).eq(0), rare=True):
             argument = scope.objects[generator[0]] if generator else scope.constant(None)
             slot.store(capi.call(fn, PTR, "PyObject_CallOneArg", scope.constant(_parts), argument))
-        require(slot.load(PTR).ne(0))
+        self.exits.require(slot.load(PTR).ne(0), node.attr.exit)
         boxed, acquire, release = (boxing.item(slot.load(PTR), index).load(PTR) for index in range(3))
-        require((acquired := capi.call(fn, PTR, "PyObject_CallNoArgs", acquire)).ne(0))
+        acquired = capi.call(fn, PTR, "PyObject_CallNoArgs", acquire)
+        self.exits.require(acquired.ne(0), node.attr.exit)
         state, args = (boxed + capi.SCALAR_VALUE).load(PTR), [scope.integer(arg) for arg in given[len(generator) :]]
         if name.endswith("_fill"):
             first, span, is_masked = args
@@ -61,4 +63,4 @@ class Draws:
             number = fn.call(F64, name, state, *args, address=address(name))
         for each in acquired, capi.call(fn, PTR, "PyObject_CallNoArgs", release):
             capi.run(fn, "Py_DecRef", each)
-        return number
+        scope.scalars[node] = number

@@ -1,8 +1,8 @@
 """The entry function's values, and the references and memory that it holds."""
 
+import functools
+import operator
 from typing import Literal
-
-import numpy as np
 
 from kernels.backends.native import numbers
 from kernels.backends.native.entry import capi
@@ -10,7 +10,7 @@ from kernels.backends.native.llvm.module import Function, Module
 from kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
 from kernels.backends.native.math import Number
 from kernels.backends.native.runtime.memory import give_back
-from kernels.ir.graph import Node
+from kernels.ir.graph import Node, Operand
 from kernels.ir.sizes import Size
 
 
@@ -83,6 +83,7 @@ class Scope:
         self.scalars: dict[Node, Number] = {}
         self.objects: dict[Node, Value] = {}  # Of object nodes, and of the buffers that have an ndarray.
         self.data: dict[Node, Value] = {}
+        self.local: set[Node] = set()  # What the current block both makes and releases.
         self.references, self.memory = Slots(fn, "objects"), Slots(fn, "memory")
         self.results = Slots(fn, "results")  # Apart, since one exit's code serves checks at which other slots differ.
         self.constants: list[object] = []
@@ -109,12 +110,11 @@ class Scope:
         self.objects[node] = array
         self.data[node] = (array + capi.ARRAY_DATA).load(PTR)
 
-    def scalar(self, operand: Node | np.generic) -> Number:
+    def scalar(self, operand: Operand) -> Number:
         return self.scalars[operand] if isinstance(operand, Node) else numbers.constant(self.fn, operand)
 
-    def integer(self, operand: object) -> Value:
+    def integer(self, operand: Operand) -> Value:
         """An int or bool scalar."""
-        assert isinstance(operand, Node | np.generic)
         value = self.scalar(operand)
         assert isinstance(value, Value)
         return value
@@ -124,13 +124,10 @@ class Scope:
             return self.fn.const(I64, size)
         terms = []
         for monomial, factor in size.terms.items():
-            factors = [self.integer(node) for node in monomial] + [self.fn.const(I64, factor)] * (
-                factor != 1 or not monomial
-            )
-            term = factors[0]
-            for each in factors[1:]:
-                term *= each
-            terms.append(term)
+            factors = [self.integer(node) for node in monomial]
+            if factor != 1 or not monomial:
+                factors.append(self.fn.const(I64, factor))
+            terms.append(functools.reduce(operator.mul, factors))
         return sum(terms[1:], terms[0])
 
     def amount(self, size: Size) -> int | Value:

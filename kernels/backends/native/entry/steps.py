@@ -34,14 +34,14 @@ def timing(scope: Scope, profile: Profile | None, step: Step) -> Iterator[None]:
     (row + 8).store((row + 8).load(I64) + 1)
 
 
-def allocate(scope: Scope, buffer: Node, place: Place, outlives_block: bool, is_carried: bool) -> None:
+def allocate(scope: Scope, buffer: Node, place: Place, is_carried: bool) -> None:
     fn = scope.fn
     nbytes = product(buffer.shape) * buffer.dtype.itemsize
     if place is Place.STACK:
         scope.data[buffer] = fn.allocate(f"[{nbytes} x i8]", 16)
         return
     slots = scope.references if place is Place.NUMPY else scope.memory
-    if outlives_block:
+    if buffer not in scope.local:
         slots.clear(buffer)
     if place is Place.NUMPY:
         is_steady = is_carried and all(example(size) is not None for size in buffer.shape)

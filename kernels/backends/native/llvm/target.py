@@ -34,8 +34,3 @@ class Target:
 def host() -> Target:
     features = llvm().get_host_cpu_features()
     return Target(llvm().get_host_cpu_name(), frozenset(name for name, present in features.items() if present))
-
-
-X86_BASELINE = Target("x86-64", frozenset({"sse2"}))
-X86_AVX2 = Target("x86-64-v3", frozenset({"sse2", "sse4.1", "avx", "avx2", "fma"}))
-X86_AVX512 = Target("x86-64-v4", X86_AVX2.features | {"avx512f", "avx512bw", "avx512dq", "avx512vl"})

@@ -1,6 +1,8 @@
 """Emits a kernel as `void kernel(ptr arguments, i64 chunk, i64 worker)`, or as a product's `Epilogue`."""
 
 import contextlib
+import functools
+import operator
 from collections.abc import Sequence
 
 from kernels.backends.native import numbers
@@ -38,9 +40,7 @@ def _emit_loops(frame: Frame, kernel: Kernel) -> None:
     outer = [frame.amount(size) for size in kernel.loops[0].shape[: kernel.rows]]
     nests = [_Nest(frame, kernel, loop) for loop in kernel.loops]
     if outer:
-        count = outer[0]
-        for size in outer[1:]:
-            count = count * size
+        count = functools.reduce(operator.mul, outer)
         with fn.loop(*(fn.params[1:3] if kernel.product else _share(frame, kernel, count, 1))) as row:
             indices = []
             for size in outer[:0:-1]:
@@ -95,7 +95,7 @@ class _Nest:
         sizes = [numbers.part_type(each.dtype).bits // 8 or 1 for each in (*terms, *(s.value for s in self.statements))]
         if self.rank == self.kernel.rows or (self.statements[0].is_sequential and not self.statements[0].is_across):
             return Sweep(self.fn, 1, False, True)
-        is_search = any((each.combine or "").startswith("arg") for each in self.statements)
+        is_search = any(each.is_search for each in self.statements)
         width = target.vector_bytes // (8 if is_search else max(sizes))
         length = loop.shape[-1]
         if estimate(length) >= _SHORT_ROW * width:

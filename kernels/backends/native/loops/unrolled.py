@@ -78,7 +78,7 @@ def _term(
 
 def _reduce(fn: Function, statement: Statement, op: str, items: list[Number]) -> Number:
     dtype = statement.value.dtype
-    if op.startswith("arg") or statement.is_sequential:
+    if statement.is_search or statement.is_sequential:
         accumulator = Accumulator(fn, op, dtype, 1)
         for position, item in enumerate(items):
             accumulator.add(item, Lanes(fn, 1, 1), fn.const(I64, position))

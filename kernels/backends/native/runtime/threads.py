@@ -21,8 +21,6 @@ from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
 from kernels.backends.native.runtime.records import Field
 from kernels.settings import thread_count
 
-__all__ = ["parallel", "thread_count", "threads"]
-
 STACK_BYTES = 8 << 20
 WORKER_SPIN_NS = 50_000
 CALLER_SPIN_NS = 200_000  # What the caller waits for is already running, and its waking up delays the result.

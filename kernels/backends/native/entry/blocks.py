@@ -1,0 +1,195 @@
+"""Emits a graph's entry, block by block."""
+
+from kernels.backends.native import numbers
+from kernels.backends.native.entry import capi, objects, steps, unboxing
+from kernels.backends.native.entry.draws import Draws
+from kernels.backends.native.entry.exits import Exits
+from kernels.backends.native.entry.scope import Scope
+from kernels.backends.native.llvm.module import Module, Variable
+from kernels.backends.native.llvm.values import I64, PTR
+from kernels.backends.native.loops.unrolled import emit_unrolled
+from kernels.backends.native.math import lower
+from kernels.backends.native.runtime.linking import UNOPTIMIZED
+from kernels.ir.flow import find_cycles
+from kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Jump, Node
+from kernels.ir.sizes import Size, estimate
+from kernels.passes.plan import Plan
+from kernels.passes.profile import Profile
+from kernels.passes.statements import Kernel, Statement, Step, step_work
+
+ENTRY = "graph"
+_FUEL = 2**18  # Loop iterations, or about as much work in kernels, between two looks at signals and the GIL.
+_WORK_PER_FUEL = 16
+_WORK_PER_STEP = 5_000
+_CALL_WORK = 2**14
+
+
+def emit_entry(module: Module, plan: Plan, profile: Profile | None) -> list[object]:
+    """Defines the entry function, and returns the constants that it expects."""
+    blocks = _Blocks(module, plan, profile)
+    blocks.emit()
+    module.define(blocks.fn, ENTRY, exported=True, attributes="" if _is_hot(plan) else UNOPTIMIZED)
+    return blocks.scope.constants
+
+
+def _is_hot(plan: Plan) -> bool:
+    """Whether the entry's own code takes enough of the time to be worth optimising."""
+    blocks = list(plan.steps)
+    enough = _WORK_PER_STEP * sum(len(steps) for steps in plan.steps.values())
+    light = {block for block in blocks if sum(estimate(step_work(step)) for step in plan.steps[block]) < enough}
+    if len(light) == len(blocks):
+        return True
+    # What is left goes round in a loop that never meets heavy work.
+    while ends := {block for block in light if light.isdisjoint(block.successors)}:
+        light -= ends
+    return bool(light)
+
+
+class _Blocks:
+    def __init__(self, module: Module, plan: Plan, profile: Profile | None) -> None:
+        self.plan, self.profile, self.scope = plan, profile, Scope(module)
+        self.fn = fn = self.scope.fn
+        self.labels = {block: fn.label() for block in plan.steps}
+        self.exits = Exits(self.scope)
+        repeated = {block for cycle in find_cycles(list(plan.steps)) for block in cycle.body}
+        self.in_loops = {node for block in repeated for node in block.nodes}
+        passed = {node for block in repeated if isinstance(block.end, Jump) for node in block.end.reads()}
+        self.carried, self.draws = self.in_loops & passed, Draws(self.scope, self.exits)
+        self.params: dict[Node, list[Variable]] = {}
+        polls = any(node.op == "poll" for block in plan.steps for node in block.nodes)
+        self.fuel = fn.variable(fn.const(I64, _FUEL)) if polls else None
+
+    def emit(self) -> None:
+        entry, *others = self.plan.steps
+        self._take_inputs(entry)
+        self._block(entry)
+        for block in others:
+            self.fn.start(self.labels[block])
+            self._take_params(block)
+            self._block(block)
+        self.exits.finish()
+
+    def _take_inputs(self, entry: Block) -> None:
+        scope, miss = self.scope, self.exits.labels[MISS]
+        self.fn.jump_if(self.fn.params[2].ne(len(entry.params)), miss, rare=True)
+        for index, param in enumerate(entry.params):
+            unboxing.unbox(scope, param, (self.fn.params[1] + 8 * index).load(PTR), param.attr, miss)
+        for param in entry.params:
+            if param.kind == "buffer":
+                unboxing.check_layout(scope, param, miss)
+        for node in entry.nodes:
+            if node.op == "constant":
+                scope.bind_array(node, scope.constant(node.attr))
+
+    def _variables(self, param: Node) -> list[Variable]:
+        if param not in self.params:
+            types = numbers.part_types(param.dtype) if param.kind == "scalar" else [PTR]
+            self.params[param] = [Variable(self.fn, type_) for type_ in types]
+        return self.params[param]
+
+    def _take_params(self, block: Block) -> None:
+        for param in block.params:
+            values = [variable.get() for variable in self._variables(param)]
+            if param.kind == "scalar":
+                self.scope.scalars[param] = numbers.whole(values)
+            elif param.kind == "buffer":
+                self.scope.bind_array(param, values[0])
+            else:
+                self.scope.objects[param] = values[0]
+
+    def _block(self, block: Block) -> None:
+        scope, lifetimes = self.scope, self.plan.lifetimes[block]
+        scope.local = {node for dead in lifetimes.dead.values() for node in dead}
+        for index, step in enumerate([*self.plan.steps[block], block.end]):
+            for buffer in lifetimes.born[index]:
+                steps.allocate(scope, buffer, self.plan.places[buffer], buffer in self.carried)
+            if isinstance(step, Node | Statement | Kernel):
+                with steps.timing(scope, self.profile, step):
+                    self._step(step)
+            elif isinstance(step, Jump):
+                self._pass_arguments(step)
+            elif isinstance(step, Exit):
+                self.exits.leave(step, failed=False)
+                return
+            for node in lifetimes.dead[index]:
+                for slots in scope.references, scope.memory:
+                    if node in slots:
+                        slots.drop(node)
+        if block.params and block.params[0].op == "input":
+            arrays = [param for param in block.params if param.kind == "buffer"]
+            unboxing.decline_odd_inputs(scope, arrays, self.plan.written_inputs, self.exits.labels[DECLINED])
+        if isinstance(block.end, Branch):
+            self.fn.branch(scope.integer(block.end.condition), self.labels[block.end.yes], self.labels[block.end.no])
+        elif isinstance(block.end, Jump):
+            self.fn.jump(self.labels[block.end.target])
+
+    def _pass_arguments(self, jump: Jump) -> None:
+        scope, held = self.scope, []
+        for param, arg in zip(jump.target.params, jump.args):
+            if param.kind == "scalar":
+                values = numbers.parts(scope.scalar(arg))
+            else:
+                assert isinstance(arg, Node)
+                values = (scope.objects[arg],)
+                if arg is not param:
+                    held.append((param, scope.new_reference(values[0])))
+            for variable, value in zip(self._variables(param), values):
+                variable.set(value)
+        for param, value in held:
+            scope.references.clear(param)
+            scope.references.put(param, value)
+
+    def _step(self, step: Step) -> None:
+        if isinstance(step, Node):
+            self._node(step)
+            return
+        statements = step.statements if isinstance(step, Kernel) else [step]
+        if any(each.target and each.target.base.op in FOREIGN for each in statements):
+            self.scope.has_acted.set(1)
+        if isinstance(step, Kernel):
+            steps.run_kernel(self.scope, step)
+            self._burn(step_work(step))
+        else:
+            value = emit_unrolled(self.scope, step)
+            if step.target is None:
+                self.scope.scalars[step.node] = value
+
+    def _burn(self, work: Size) -> None:
+        if self.fuel:
+            self.fuel.set(self.fuel.get() - self.scope.size(work) // _WORK_PER_FUEL)
+
+    def _node(self, node: Node) -> None:
+        scope, exits = self.scope, self.exits
+        match node.op:
+            case "size":
+                scope.scalars[node] = scope.size(node.attr)
+            case "extent" | "stride":  # They were read when their array was unboxed.
+                pass
+            case "check":
+                exits.require(scope.integer(node.args[0]), node.attr.exit)
+            case "poll":
+                self._poll(node.attr.exit)
+            case "matmul":
+                steps.run_matmul(scope, node, node)
+                self._burn(step_work(node))
+            case "nonzero":
+                steps.run_nonzero(scope, node)
+            case "call" if node in self.in_loops and self.draws.can_make(node):
+                self.draws.make(node)
+            case "call":
+                objects.emit_call(scope, exits, node)
+                self._burn(_CALL_WORK)
+            case "item":
+                objects.emit_item(scope, exits, node)
+            case "unbox":
+                objects.emit_unbox(scope, exits, node)
+            case _:
+                scope.scalars[node] = lower(node.op, [scope.scalar(arg) for arg in node.args], node.dtype)
+
+    def _poll(self, exit_: Exit) -> None:
+        assert self.fuel
+        self.fuel.set(self.fuel.get() - 1)
+        with self.fn.when(self.fuel.get() < 0, rare=True):
+            self.fuel.set(_FUEL)
+            capi.run(self.fn, "PyEval_RestoreThread", capi.call(self.fn, PTR, "PyEval_SaveThread"))
+            self.exits.fail_on_signal(exit_)
