@@ -9,14 +9,14 @@ from typing import Any, TypeVar, overload
 
 import sot.tracer.models  # noqa: F401
 from kernels.backends import BACKENDS
+from sot import marks
 from sot.frontend import SUPPORTED
 from sot.report import journal
 from sot.report.explanation import Explanation
 from sot.report.stats import Stats
 from sot.runtime import settings
-from sot.runtime.driver import can_trace, first_entries, first_entry
+from sot.runtime.driver import first_entries, first_entry
 from sot.runtime.wrappers import site_of, wrap
-from sot.tracer import calls
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,10 +47,10 @@ def symbolic_translate(fn: Any = None, *, full_graph: bool = False, backend: str
     if not callable(fn):
         raise TypeError(f"symbolic_translate needs a function or another callable, not {type(fn).__name__}: {fn!r:.80}")
     function: Any = fn if type(fn) is types.FunctionType else _calling(fn)
-    if calls.is_wrapper(function):
+    if marks.is_wrapper(function):
         function = function.__wrapped__
     journal.start_log()
-    if settings.is_disabled() or not _is_supported() or not can_trace(function):
+    if settings.is_disabled() or not _is_supported() or not marks.can_trace(function):
         _untraced.add(wrapper := _copy(function))
     else:
         wrapper = wrap(function, first_entry(function.__code__, full_graph, backend))
@@ -83,9 +83,9 @@ def stats(translated: Callable[..., Any]) -> Stats:
     """The totals so far for a function that `symbolic_translate` returned."""
     translated = getattr(translated, "_translated", translated)  # What `tensor.jit.to_static` returns holds one.
     function = translated.__func__ if isinstance(translated, types.MethodType) else translated
-    if not isinstance(function, types.FunctionType) or not (calls.is_wrapper(function) or function in _untraced):
+    if not isinstance(function, types.FunctionType) or not (marks.is_wrapper(function) or function in _untraced):
         raise TypeError(f"stats needs a function that symbolic_translate returned, not {translated!r:.80}")
-    totals: Stats = site_of(function).record.stats if calls.is_wrapper(function) else Stats()
+    totals: Stats = site_of(function).record.stats if marks.is_wrapper(function) else Stats()
     return totals
 
 
@@ -95,7 +95,7 @@ def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation
     If `fn` is already translated, the report also has the recompilations of its earlier calls.
     """
     function = fn.__func__ if isinstance(fn, types.MethodType) else fn
-    earlier = site_of(function).record if type(function) is types.FunctionType and calls.is_wrapper(function) else None
+    earlier = site_of(function).record if type(function) is types.FunctionType and marks.is_wrapper(function) else None
     if not callable(fn):
         raise TypeError(f"explain needs a function or another callable, not {type(fn).__name__}: {fn!r:.80}")
     with journal.recording() as recorded:
@@ -111,7 +111,7 @@ def skip(fn: F) -> F:
     function = fn.__func__ if isinstance(fn, types.MethodType | staticmethod | classmethod) else fn
     if not isinstance(function, types.FunctionType):
         raise TypeError(f"skip needs a Python function, not {fn!r:.80}")
-    calls.skipped.add((function.__wrapped__ if calls.is_wrapper(function) else function).__code__)  # type: ignore[attr-defined]
+    marks.skipped.add((function.__wrapped__ if marks.is_wrapper(function) else function).__code__)  # type: ignore[attr-defined]
     for entry in list(first_entries):
         entry.forget()
     return fn

@@ -48,6 +48,12 @@ def is_plain_function(code: types.CodeType) -> bool:
     return bool(code.co_flags & inspect.CO_OPTIMIZED) and not code.co_flags & _SUSPENDS
 
 
+def is_twin(code: types.CodeType, other: types.CodeType) -> bool:
+    """Each copy that cloudpickle makes of a function has a new code object, which does the same."""
+    is_same_place = code.co_filename == other.co_filename and code.co_qualname == other.co_qualname
+    return code is other or (is_same_place and code == other)
+
+
 def inner_code(code: types.CodeType) -> types.CodeType:
     """Of the first function that it defines."""
     return next(each for each in code.co_consts if isinstance(each, types.CodeType))

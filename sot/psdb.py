@@ -1,10 +1,10 @@
 """Markers for testing and debugging a translation. Untraced, they do nothing or the plain thing."""
 
 import builtins
-import weakref
 from collections.abc import Callable
-from types import CodeType
 from typing import Any, TypeVar
+
+from sot import marks
 
 __all__ = [
     "assert_true",
@@ -18,9 +18,6 @@ __all__ = [
 ]
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-_must_not_break: weakref.WeakSet[CodeType] = weakref.WeakSet()
-_must_not_fall_back: weakref.WeakSet[CodeType] = weakref.WeakSet()
 
 
 def breakgraph() -> None:
@@ -53,11 +50,11 @@ def breakpoint() -> None:
 
 def check_no_breakgraph(fn: F) -> F:
     """Makes a graph break in `fn` an InternalError."""
-    _must_not_break.add(fn.__code__)
+    marks.must_not_break.add(fn.__code__)
     return fn
 
 
 def check_no_fallback(fn: F) -> F:
     """Makes a fallback of `fn` an InternalError."""
-    _must_not_fall_back.add(fn.__code__)
+    marks.must_not_fall_back.add(fn.__code__)
     return fn

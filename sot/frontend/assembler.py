@@ -9,8 +9,8 @@ from bytecode import ConcreteBytecode, ConcreteInstr
 from bytecode.concrete import ExceptionTableEntry
 from bytecode.instr import InstrLocation
 
-from .instruction import Handler, Position
-from .versions import CACHE_BYTES, VERSION
+from sot.frontend.instruction import Handler, Position
+from sot.frontend.versions import CACHE_BYTES, VERSION
 
 
 class Piece(NamedTuple):

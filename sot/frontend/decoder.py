@@ -6,12 +6,12 @@ from functools import cached_property
 from types import CodeType
 from typing import Any
 
-from . import flow
-from .cache import per_code
-from .instruction import Handler, Instruction, Native, UnknownInstruction
-from .lowering import Ops, Site, lower
-from .stack import HELD, at_handler, follow, resize
-from .versions import CACHE_BYTES
+from sot.frontend import flow
+from sot.frontend.cache import per_code
+from sot.frontend.instruction import Handler, Instruction, Native, UnknownInstruction
+from sot.frontend.lowering import Operand, Ops, lower
+from sot.frontend.stack import HELD, at_handler, follow, resize
+from sot.frontend.versions import CACHE_BYTES
 
 _EXTENDED_ARG = dis.EXTENDED_ARG
 _KW_NAMES, _PRECALL, _CALL_KW, _RESUME, _MAKE_CELL, _INTRINSIC = (
@@ -104,8 +104,8 @@ def _read(code: CodeType, first_free: int) -> tuple[dict[int, Instruction], int]
             key = (opcode, arg, native_target, keywords, stack)
             meaning = meanings.get(key)
             if meaning is None:
-                site = Site(arg, native_target or 0, keywords, consts, names)
-                meaning = meanings[key] = _meaning(opcode, site, stack, line, first_free)
+                operand = Operand(arg, native_target or 0, keywords, consts, names)
+                meaning = meanings[key] = _meaning(opcode, operand, stack, line, first_free)
             ops, after, target, jumped = meaning
 
             handler = handlers[bisect_right(bounds, at)]
@@ -129,16 +129,16 @@ def _read(code: CodeType, first_free: int) -> tuple[dict[int, Instruction], int]
 
 
 def _meaning(
-    opcode: int, site: Site, stack: str, line: int, first_free: int
+    opcode: int, operand: Operand, stack: str, line: int, first_free: int
 ) -> tuple[Ops, str | None, int | None, str]:
-    ops = lower(dis.opname[opcode], site)
+    ops = lower(dis.opname[opcode], operand)
     if ops is None:
-        raise UnknownInstruction(f"{dis.opname[opcode]} {site.arg}", line)
-    if opcode == _MAKE_CELL and site.arg >= first_free:
+        raise UnknownInstruction(f"{dis.opname[opcode]} {operand.arg}", line)
+    if opcode == _MAKE_CELL and operand.arg >= first_free:
         # A comprehension can rebind a free variable's slot, which a segment would refill from the closure.
         raise UnknownInstruction("MAKE_CELL of a free variable", line)
     if ops and ops[0][0] == "opaque":
-        arg = site.arg if opcode >= dis.HAVE_ARGUMENT else None
+        arg = operand.arg if opcode >= dis.HAVE_ARGUMENT else None
         return ops, resize(stack, dis.stack_effect(opcode, arg)), None, ""
     return (ops, *follow(ops, stack))
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from .instruction import Instruction
+from sot.frontend.instruction import Instruction
 
 Instructions = dict[int, Instruction]
 

@@ -77,6 +77,10 @@ class Instruction(NamedTuple):
     """The kind of each stack slot before it, as `stack.py` spells them."""
     native: Native
 
+    @property
+    def ends_in_call(self) -> bool:
+        return bool(self.ops) and self.ops[-1][0] in ("apply", "call", "call_ex")
+
     def successors(self) -> list[int]:
         """Where control may go from here, by an exception too."""
         offsets = [] if self.handler is None else [self.handler.target]

@@ -5,15 +5,15 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import intrinsics
-from .instruction import Op
-from .versions import ITERATOR_SLOTS, LOOP_TAIL_BYTES, NULL_OVER_CALLABLE, VERSION
+from sot.frontend import intrinsics
+from sot.frontend.instruction import Op
+from sot.frontend.versions import ITERATOR_SLOTS, LOOP_TAIL_BYTES, NULL_OVER_CALLABLE, VERSION
 
 Ops = tuple[Op, ...]
 
 
-class Site(NamedTuple):
-    """What one instruction's meaning depends on, besides its opcode."""
+class Operand(NamedTuple):
+    """An instruction's argument, and all that it may refer to."""
 
     arg: int
     target: int
@@ -22,10 +22,10 @@ class Site(NamedTuple):
     names: tuple[str, ...]
 
 
-def lower(name: str, site: Site) -> Ops | None:
+def lower(name: str, operand: Operand) -> Ops | None:
     """The ops for the opcode called `name`, or None if it, or this form of it, is unknown."""
     rule = _RULES.get(name)
-    return rule(site) if callable(rule) else rule
+    return rule(operand) if callable(rule) else rule
 
 
 def _apply(fn: Callable[..., Any], count: int) -> Op:
@@ -74,28 +74,28 @@ _UNARY_INTRINSICS: dict[int, Ops] = {
 _BINARY_INTRINSICS: dict[int, Ops] = {1: _EXCEPT_STAR, **dict.fromkeys(range(2, 6), _GENERIC)}
 
 
-def _on_slot(name: str) -> Callable[[Site], Ops]:
-    return lambda site: ((name, site.arg),)
+def _on_slot(name: str) -> Callable[[Operand], Ops]:
+    return lambda operand: ((name, operand.arg),)
 
 
-def _on_two_slots(first: str, second: str) -> Callable[[Site], Ops]:
-    return lambda site: ((first, site.arg >> 4), (second, site.arg & 15))
+def _on_two_slots(first: str, second: str) -> Callable[[Operand], Ops]:
+    return lambda operand: ((first, operand.arg >> 4), (second, operand.arg & 15))
 
 
-def _build(fn: Callable[..., Any]) -> Callable[[Site], Ops]:
-    return lambda site: (_apply(fn, site.arg),)
+def _build(fn: Callable[..., Any]) -> Callable[[Operand], Ops]:
+    return lambda operand: (_apply(fn, operand.arg),)
 
 
-def _add(fn: Callable[..., Any], *before: Op) -> Callable[[Site], Ops]:
-    return lambda site: (*before, ("copy", site.arg + 1), _SWAP, _apply(fn, 2), _POP)
+def _add(fn: Callable[..., Any], *before: Op) -> Callable[[Operand], Ops]:
+    return lambda operand: (*before, ("copy", operand.arg + 1), _SWAP, _apply(fn, 2), _POP)
 
 
-def _branch(when: bool, *before: Op) -> Callable[[Site], Ops]:
-    return lambda site: (*before, ("branch", when, site.target))
+def _branch(when: bool, *before: Op) -> Callable[[Operand], Ops]:
+    return lambda operand: (*before, ("branch", when, operand.target))
 
 
-def _jump(site: Site) -> Ops:
-    return (("jump", site.target),)
+def _jump(operand: Operand) -> Ops:
+    return (("jump", operand.target),)
 
 
 def _attribute(name: str, method: int = 0) -> Ops:
@@ -106,55 +106,55 @@ def _special(name: str) -> Ops:
     return (("const", name), _apply(intrinsics.load_special, 2))
 
 
-def _load_attr(site: Site) -> Ops:
+def _load_attr(operand: Operand) -> Ops:
     if VERSION < (3, 12):
-        return _attribute(site.names[site.arg])
-    return _attribute(site.names[site.arg >> 1], site.arg & 1)
+        return _attribute(operand.names[operand.arg])
+    return _attribute(operand.names[operand.arg >> 1], operand.arg & 1)
 
 
-def _load_super_attr(site: Site) -> Ops:
-    proxy = (("const", bool(site.arg & 2)), _apply(intrinsics.load_super, 4))
-    return (*proxy, *_attribute(site.names[site.arg >> 2], site.arg & 1))
+def _load_super_attr(operand: Operand) -> Ops:
+    proxy = (("const", bool(operand.arg & 2)), _apply(intrinsics.load_super, 4))
+    return (*proxy, *_attribute(operand.names[operand.arg >> 2], operand.arg & 1))
 
 
-def _load_global(site: Site) -> Ops:
-    load = ("load_global", site.names[site.arg >> 1])
-    if not site.arg & 1:
+def _load_global(operand: Operand) -> Ops:
+    load = ("load_global", operand.names[operand.arg >> 1])
+    if not operand.arg & 1:
         return (load,)
     return (load, _NULL) if NULL_OVER_CALLABLE else (_NULL, load)
 
 
-def _compare(site: Site) -> Ops:
+def _compare(operand: Operand) -> Ops:
     if VERSION < (3, 13):
-        return (_apply(_COMPARISONS[site.arg >> 4 if VERSION >= (3, 12) else site.arg], 2),)
-    compare = _apply(_COMPARISONS[site.arg >> 5], 2)
-    return (compare, _TRUTH) if site.arg & 16 else (compare,)
+        return (_apply(_COMPARISONS[operand.arg >> 4 if VERSION >= (3, 12) else operand.arg], 2),)
+    compare = _apply(_COMPARISONS[operand.arg >> 5], 2)
+    return (compare, _TRUTH) if operand.arg & 16 else (compare,)
 
 
-def _format_value(site: Site) -> Ops:
-    convert = (_CONVERSIONS[site.arg & 3],) if site.arg & 3 else ()
-    if not site.arg & 4:
+def _format_value(operand: Operand) -> Ops:
+    convert = (_CONVERSIONS[operand.arg & 3],) if operand.arg & 3 else ()
+    if not operand.arg & 4:
         return (*convert, _apply(format, 1))
     return (*((_SWAP, *convert, _SWAP) if convert else ()), _apply(format, 2))
 
 
-def _unpack_starred(site: Site) -> Ops:
-    before, after = site.arg & 0xFF, site.arg >> 8
+def _unpack_starred(operand: Operand) -> Ops:
+    before, after = operand.arg & 0xFF, operand.arg >> 8
     return (("const", before), ("const", after), _apply(intrinsics.unpack_starred, 3), ("spread", before + 1 + after))
 
 
-def _function_attributes(site: Site) -> Ops:
-    return tuple(("function_attr", name) for flag, name in _FUNCTION_ATTRIBUTES.items() if site.arg & flag)
+def _function_attributes(operand: Operand) -> Ops:
+    return tuple(("function_attr", name) for flag, name in _FUNCTION_ATTRIBUTES.items() if operand.arg & flag)
 
 
-def _import_name(site: Site) -> Ops:
+def _import_name(operand: Operand) -> Ops:
     if VERSION < (3, 15):
-        return (("import", site.names[site.arg]),)
-    return _opaque("a lazy import") if site.arg & 1 else (("import", site.names[site.arg >> 2]),)
+        return (("import", operand.names[operand.arg]),)
+    return _opaque("a lazy import") if operand.arg & 1 else (("import", operand.names[operand.arg >> 2]),)
 
 
-def _send(site: Site) -> Ops:
-    past_end_send = site.target + (2 if VERSION >= (3, 12) else 0)
+def _send(operand: Operand) -> Ops:
+    past_end_send = operand.target + (2 if VERSION >= (3, 12) else 0)
     return (("send", ITERATOR_SLOTS + 1, past_end_send),)
 
 
@@ -162,16 +162,16 @@ def _send(site: Site) -> Ops:
 _EXIT_METHOD: Ops = (("copy", 5), ("copy", 5)) if VERSION >= (3, 14) else (("copy", 4), _NULL)
 _EXIT_ARGUMENTS = (("copy", 3), _apply(type, 1), ("copy", 4), _DUP, *_attribute("__traceback__"))
 
-_RULES: dict[str, Ops | Callable[[Site], Ops | None]] = {
+_RULES: dict[str, Ops | Callable[[Operand], Ops | None]] = {
     **dict.fromkeys(("NOP", "RESUME", "NOT_TAKEN", "COPY_FREE_VARS"), ()),
     # The stack
     "POP_TOP": (_POP,),
     "PUSH_NULL": (_NULL,),
-    "COPY": lambda site: (("copy", site.arg),),
-    "SWAP": lambda site: (("swap", site.arg),),
-    "LOAD_CONST": lambda site: (("const", site.consts[site.arg]),),
-    "LOAD_SMALL_INT": lambda site: (("const", site.arg),),
-    "LOAD_COMMON_CONSTANT": lambda site: (("const", _COMMON_CONSTANTS[site.arg]),),
+    "COPY": lambda operand: (("copy", operand.arg),),
+    "SWAP": lambda operand: (("swap", operand.arg),),
+    "LOAD_CONST": lambda operand: (("const", operand.consts[operand.arg]),),
+    "LOAD_SMALL_INT": lambda operand: (("const", operand.arg),),
+    "LOAD_COMMON_CONSTANT": lambda operand: (("const", _COMMON_CONSTANTS[operand.arg]),),
     "LOAD_ASSERTION_ERROR": (("const", AssertionError),),
     # Variables
     **dict.fromkeys(("LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_CLOSURE"), _on_slot("load")),
@@ -187,17 +187,17 @@ _RULES: dict[str, Ops | Callable[[Site], Ops | None]] = {
     "STORE_DEREF": _on_slot("store_deref"),
     "DELETE_DEREF": _on_slot("delete_deref"),
     "LOAD_GLOBAL": _load_global,
-    "STORE_GLOBAL": lambda site: (("store_global", site.names[site.arg]),),
-    "DELETE_GLOBAL": lambda site: (("delete_global", site.names[site.arg]),),
+    "STORE_GLOBAL": lambda operand: (("store_global", operand.names[operand.arg]),),
+    "DELETE_GLOBAL": lambda operand: (("delete_global", operand.names[operand.arg]),),
     "IMPORT_NAME": _import_name,
-    "IMPORT_FROM": lambda site: (_DUP, ("const", site.names[site.arg]), _apply(intrinsics.import_from, 2)),
+    "IMPORT_FROM": lambda operand: (_DUP, ("const", operand.names[operand.arg]), _apply(intrinsics.import_from, 2)),
     # Attributes and items
     "LOAD_ATTR": _load_attr,
-    "LOAD_METHOD": lambda site: _attribute(site.names[site.arg], method=1),
+    "LOAD_METHOD": lambda operand: _attribute(operand.names[operand.arg], method=1),
     "LOAD_SUPER_ATTR": _load_super_attr,
-    "LOAD_SPECIAL": lambda site: (*_special(_SPECIAL_METHODS[site.arg]), *_PAIR),
-    "STORE_ATTR": lambda site: (("const", site.names[site.arg]), *_THIRD_TO_TOP, _apply(setattr, 3), _POP),
-    "DELETE_ATTR": lambda site: (("const", site.names[site.arg]), _apply(delattr, 2), _POP),
+    "LOAD_SPECIAL": lambda operand: (*_special(_SPECIAL_METHODS[operand.arg]), *_PAIR),
+    "STORE_ATTR": lambda operand: (("const", operand.names[operand.arg]), *_THIRD_TO_TOP, _apply(setattr, 3), _POP),
+    "DELETE_ATTR": lambda operand: (("const", operand.names[operand.arg]), _apply(delattr, 2), _POP),
     "BINARY_SUBSCR": (_apply(operator.getitem, 2),),
     "BINARY_SLICE": (_apply(slice, 2), _apply(operator.getitem, 2)),
     "STORE_SUBSCR": _SET_ITEM,
@@ -209,20 +209,20 @@ _RULES: dict[str, Ops | Callable[[Site], Ops | None]] = {
     "UNARY_INVERT": (_apply(operator.invert, 1),),
     "UNARY_NOT": (_apply(operator.not_, 1),),
     "TO_BOOL": (_TRUTH,),
-    "BINARY_OP": lambda site: (_apply(_BINARY[site.arg], 2),),
+    "BINARY_OP": lambda operand: (_apply(_BINARY[operand.arg], 2),),
     "COMPARE_OP": _compare,
-    "IS_OP": lambda site: (_apply(operator.is_not if site.arg else operator.is_, 2),),
-    "CONTAINS_OP": lambda site: (_SWAP, _apply(operator.contains, 2), *[_apply(operator.not_, 1)] * site.arg),
-    "CALL_INTRINSIC_1": lambda site: _UNARY_INTRINSICS.get(site.arg),
-    "CALL_INTRINSIC_2": lambda site: _BINARY_INTRINSICS.get(site.arg),
+    "IS_OP": lambda operand: (_apply(operator.is_not if operand.arg else operator.is_, 2),),
+    "CONTAINS_OP": lambda operand: (_SWAP, _apply(operator.contains, 2), *[_apply(operator.not_, 1)] * operand.arg),
+    "CALL_INTRINSIC_1": lambda operand: _UNARY_INTRINSICS.get(operand.arg),
+    "CALL_INTRINSIC_2": lambda operand: _BINARY_INTRINSICS.get(operand.arg),
     # Displays and unpacking
     "BUILD_TUPLE": _build(intrinsics.build_tuple),
     "BUILD_LIST": _build(intrinsics.build_list),
     "BUILD_SET": _build(intrinsics.build_set),
     "BUILD_STRING": _build(intrinsics.build_string),
     "BUILD_SLICE": _build(slice),
-    "BUILD_MAP": lambda site: (_apply(intrinsics.build_dict, 2 * site.arg),),
-    "BUILD_CONST_KEY_MAP": lambda site: (_apply(intrinsics.build_const_key_dict, site.arg + 1),),
+    "BUILD_MAP": lambda operand: (_apply(intrinsics.build_dict, 2 * operand.arg),),
+    "BUILD_CONST_KEY_MAP": lambda operand: (_apply(intrinsics.build_const_key_dict, operand.arg + 1),),
     "LIST_TO_TUPLE": (_apply(tuple, 1),),
     "LIST_APPEND": _add(list.append),
     "LIST_EXTEND": _add(list.extend),
@@ -230,21 +230,21 @@ _RULES: dict[str, Ops | Callable[[Site], Ops | None]] = {
     "SET_UPDATE": _add(set.update),
     "DICT_UPDATE": _add(dict.update, _apply(intrinsics.require_mapping, 1)),
     "DICT_MERGE": _add(intrinsics.merge_keywords),
-    "MAP_ADD": lambda site: (("copy", site.arg + 2), ("swap", 3), _SWAP, _apply(operator.setitem, 3), _POP),
-    "UNPACK_SEQUENCE": lambda site: (("const", site.arg), _apply(intrinsics.unpack, 2), ("spread", site.arg)),
+    "MAP_ADD": lambda operand: (("copy", operand.arg + 2), ("swap", 3), _SWAP, _apply(operator.setitem, 3), _POP),
+    "UNPACK_SEQUENCE": lambda operand: (("const", operand.arg), _apply(intrinsics.unpack, 2), ("spread", operand.arg)),
     "UNPACK_EX": _unpack_starred,
     "FORMAT_VALUE": _format_value,
     "FORMAT_SIMPLE": (_apply(format, 1),),
     "FORMAT_WITH_SPEC": (_apply(format, 2),),
-    "CONVERT_VALUE": lambda site: (_CONVERSIONS[site.arg],),
+    "CONVERT_VALUE": lambda operand: (_CONVERSIONS[operand.arg],),
     # Functions
-    "CALL": lambda site: (("call", site.arg, site.keywords),),
-    "CALL_KW": lambda site: (_POP, ("call", site.arg, site.keywords)),
-    "CALL_FUNCTION_EX": lambda site: (("call_ex", VERSION >= (3, 14) or bool(site.arg & 1)),),
-    "MAKE_FUNCTION": lambda site: (("function",), *(_function_attributes(site) if VERSION < (3, 13) else ())),
+    "CALL": lambda operand: (("call", operand.arg, operand.keywords),),
+    "CALL_KW": lambda operand: (_POP, ("call", operand.arg, operand.keywords)),
+    "CALL_FUNCTION_EX": lambda operand: (("call_ex", VERSION >= (3, 14) or bool(operand.arg & 1)),),
+    "MAKE_FUNCTION": lambda operand: (("function",), *(_function_attributes(operand) if VERSION < (3, 13) else ())),
     "SET_FUNCTION_ATTRIBUTE": _function_attributes,
     "RETURN_VALUE": (("return",),),
-    "RETURN_CONST": lambda site: (("const", site.consts[site.arg]), ("return",)),
+    "RETURN_CONST": lambda operand: (("const", operand.consts[operand.arg]), ("return",)),
     # Jumps and loops
     **dict.fromkeys(("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"), _jump),
     **{
@@ -257,12 +257,12 @@ _RULES: dict[str, Ops | Callable[[Site], Ops | None]] = {
             ("NOT_NONE", _branch(False, *_IS_NONE)),
         )
     },
-    "JUMP_IF_TRUE_OR_POP": lambda site: (_DUP, ("branch", True, site.target), _POP),
-    "JUMP_IF_FALSE_OR_POP": lambda site: (_DUP, ("branch", False, site.target), _POP),
+    "JUMP_IF_TRUE_OR_POP": lambda operand: (_DUP, ("branch", True, operand.target), _POP),
+    "JUMP_IF_FALSE_OR_POP": lambda operand: (_DUP, ("branch", False, operand.target), _POP),
     "GET_ITER": (_apply(iter, 1), *[_NULL] * (ITERATOR_SLOTS - 1)),
-    "FOR_ITER": lambda site: (
+    "FOR_ITER": lambda operand: (
         ("next", ITERATOR_SLOTS),
-        ("end_loop", ITERATOR_SLOTS + 1, site.target + LOOP_TAIL_BYTES),
+        ("end_loop", ITERATOR_SLOTS + 1, operand.target + LOOP_TAIL_BYTES),
     ),
     "POP_ITER": (_POP,) * ITERATOR_SLOTS,
     # Generators
@@ -273,7 +273,7 @@ _RULES: dict[str, Ops | Callable[[Site], Ops | None]] = {
     "END_SEND": (("swap", ITERATOR_SLOTS + 1), *[_POP] * ITERATOR_SLOTS),
     "CLEANUP_THROW": _opaque("an exception thrown into `yield from`"),
     # Exceptions and `with`
-    "RAISE_VARARGS": lambda site: (("raise", site.arg),),
+    "RAISE_VARARGS": lambda operand: (("raise", operand.arg),),
     "RERAISE": (("reraise",),),
     "PUSH_EXC_INFO": (("push_exc_info",),),
     "POP_EXCEPT": (("pop_except",),),
@@ -285,7 +285,7 @@ _RULES: dict[str, Ops | Callable[[Site], Ops | None]] = {
     "MATCH_SEQUENCE": (_DUP, _apply(intrinsics.is_sequence, 1)),
     "MATCH_MAPPING": (_DUP, _apply(intrinsics.is_mapping, 1)),
     "MATCH_KEYS": (("copy", 2), ("copy", 2), _apply(intrinsics.match_keys, 2)),
-    "MATCH_CLASS": lambda site: (("const", site.arg), _apply(intrinsics.match_class, 4)),
+    "MATCH_CLASS": lambda operand: (("const", operand.arg), _apply(intrinsics.match_class, 4)),
     # Left to CPython
     "LOAD_BUILD_CLASS": _opaque("a `class` statement"),
     **dict.fromkeys(("CHECK_EG_MATCH", "PREP_RERAISE_STAR"), _EXCEPT_STAR),

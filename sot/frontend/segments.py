@@ -11,16 +11,15 @@ from types import CodeType, FunctionType
 from typing import Any, Literal
 
 from sot.codes import is_plain_function
+from sot.frontend.assembler import Piece, assemble, encode
+from sot.frontend.cache import per_code
+from sot.frontend.decoder import Decoded, decode
+from sot.frontend.instruction import Handler, Instruction, Position
+from sot.frontend.stack import VALUE
+from sot.frontend.transfer import HIDDEN_SLOTS, Transfer, call, call_top, op
+from sot.frontend.versions import ITERATOR_SLOTS, VERSION
 
-from .assembler import Piece, assemble, encode
-from .cache import per_code
-from .decoder import Decoded, decode
-from .instruction import Handler, Instruction, Position
-from .stack import VALUE
-from .state import HIDDEN_SLOTS, Transfer, call, call_top, op
-from .versions import ITERATOR_SLOTS, VERSION
-
-Entry = Literal["start", "call", "throw"]
+Opening = Literal["start", "call", "throw"]
 
 _ON_ONE_SLOT = frozenset(code for code in (*dis.haslocal, *dis.hasfree) if dis.opname[code].count("FAST") < 2)
 _NEEDS_BOOL = ("POP_JUMP_IF_TRUE", "POP_JUMP_IF_FALSE", "UNARY_NOT") if VERSION >= (3, 13) else ()
@@ -71,11 +70,11 @@ def _reach(instructions: dict[int, Instruction], roots: Iterable[int], is_stop: 
 
 
 @per_code
-def _segments(code: CodeType) -> dict[tuple[Entry, int, frozenset[int]], CodeType]:
+def _segments(code: CodeType) -> dict[tuple[Opening, int, frozenset[int]], CodeType]:
     return {}
 
 
-def _cached(code: CodeType, entry: Entry, offset: int, stops: frozenset[int]) -> CodeType:
+def _cached(code: CodeType, entry: Opening, offset: int, stops: frozenset[int]) -> CodeType:
     made = _segments(code)
     key = (entry, offset, stops)
     if key not in made:
@@ -83,7 +82,7 @@ def _cached(code: CodeType, entry: Entry, offset: int, stops: frozenset[int]) ->
     return made[key]
 
 
-def _build(code: CodeType, entry: Entry, offset: int, stops: frozenset[int]) -> CodeType:
+def _build(code: CodeType, entry: Opening, offset: int, stops: frozenset[int]) -> CodeType:
     decoded = decode(code)
     instructions = decoded.instructions
     if not is_plain_function(code):
@@ -92,7 +91,7 @@ def _build(code: CodeType, entry: Entry, offset: int, stops: frozenset[int]) -> 
         if each not in instructions or not instructions[each].resumable:
             raise ValueError(f"offset {each} of {code.co_qualname} is not resumable")
     first = instructions[offset]
-    if entry == "call" and not (first.ops and first.ops[-1][0] in ("apply", "call", "call_ex")):
+    if entry == "call" and not first.ends_in_call:
         raise ValueError(f"the instruction at offset {offset} of {code.co_qualname} does not end in a call")
 
     roots = first.successors() if entry != "throw" else [first.handler.target] if first.handler else []
@@ -133,7 +132,7 @@ def _position(instruction: Instruction) -> Position:
     return (instruction.line, None, None, None) if position[0] is None else position
 
 
-def _prologue(code: CodeType, decoded: Decoded, transfer: Transfer, entry: Entry, first: Instruction) -> list[Piece]:
+def _prologue(code: CodeType, decoded: Decoded, transfer: Transfer, entry: Opening, first: Instruction) -> list[Piece]:
     header = (op("COPY_FREE_VARS", len(code.co_freevars)) if code.co_freevars else b"") + op("RESUME", 0)
     if not code.co_argcount:
         header += op("LOAD_FAST", 0) + op("UNPACK_SEQUENCE", 1) + op("STORE_FAST", 0)

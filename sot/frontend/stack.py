@@ -1,6 +1,6 @@
 """What kind of thing each stack slot holds, as one character a slot, followed through an instruction's ops."""
 
-from .instruction import Handler, Op
+from sot.frontend.instruction import Handler, Op
 
 VALUE = "v"
 NULLABLE = "n"

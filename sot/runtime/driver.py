@@ -1,53 +1,31 @@
-"""Carries a call on from a signal: across breaks, and back into CPython after a failed check."""
+"""Carries a call on from a signal, across its breaks."""
 
 import functools
-import inspect
 import itertools
 import os
 import types
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from kernels.ir.graph import Interrupted
-from sot.codes import Origin, is_plain_function, origin_of
+from sot.codes import is_twin
 from sot.errors import SotError
-from sot.frontend import NULL, STOPPED, Decoded, Instruction, bind, call_segment, decode, segment, throw_segment
+from sot.frontend import NULL, STOPPED, Decoded, Instruction, bind, decode, segment
+from sot.marks import can_trace
 from sot.runtime import settings, stops
+from sot.runtime.callees import find_callee
 from sot.runtime.record import Record
+from sot.runtime.redo import frames_to_redo, interruption, redo
 from sot.runtime.sites import MOST_VERSIONS, Site
-from sot.runtime.versions import MISS, Original, Restart
 from sot.runtime.wrappers import wrap
-from sot.tracer import calls
-from sot.tracer.exits import Break, Redo, Signal
-from sot.tracer.stubs import code_of
-from sot.tracer.twins import is_twin
+from sot.signals import MISS, Break, Original, Redo, Restart, Signal
 
 _STEP_NANOSECONDS = 1200  # What a break costs, roughly.
 _PATIENCE = 100 * _STEP_NANOSECONDS
 _MOST_CALLEES = 1000
 _IDLE_CALLS, _LONGEST_REST = 50, 2000
-# A function that mentions one of these may look at its caller's frame, so nothing may come between the two.
-_SEES_CALLER = frozenset({"_getframe", "currentframe", "stack", "extract_stack", "print_stack", "f_back", "warn"})
-# What a call node raises because of its arguments. Anything else comes from a signal handler, and is not repeatable.
-_REPEATABLE = (
-    ValueError,
-    TypeError,
-    LookupError,
-    ArithmeticError,
-    MemoryError,
-    Warning,
-    OSError,
-    AttributeError,
-    RuntimeError,
-)
-
-
-def can_trace(function: types.FunctionType) -> bool:
-    code = function.__code__
-    return is_plain_function(code) and code not in calls.skipped and code is code_of(function)
 
 
 class Entry(Site):
@@ -97,7 +75,7 @@ class Entry(Site):
         had_array = any(type(arg) is np.ndarray for arg in args)
         action = signal[0]
         if type(action) is Restart or (type(action) is Original and not action.breaks):
-            if error := _interruption(signal):
+            if error := interruption(signal):
                 raise error
             self.note_gain(False, had_array)
             return MISS
@@ -117,10 +95,10 @@ class Entry(Site):
                 elif type(action) is Original:
                     paused = offset, state
                 else:
-                    paused, error = None, _interruption(signal)
-                    offsets, frames = _frames_to_redo(signal, offset, function, state)
+                    paused, error = None, interruption(signal)
+                    offsets, frames = frames_to_redo(signal, offset, function, state)
                     if len(frames) > 1 or error:
-                        return _redo(offsets, frames, error)
+                        return redo(offsets, frames, error)
                     paused, action = (offsets[0], frames[0][1]), stops.NEXT_TRIP
                     del frames
                 if state is not paused[1]:
@@ -159,7 +137,7 @@ class Entry(Site):
             self.gain = credit
             self.note_gain(credit > 0, had_array)
         # An interrupt, say, has come between two parts of the frame. Its `finally` and `with` blocks must still run.
-        return _redo((paused[0],), [(function, paused[1])], error)
+        return redo((paused[0],), [(function, paused[1])], error)
 
     def note_gain(self, gained: bool, had_array: bool) -> None:
         """After many calls that gain nothing, guards are tried ever more rarely, or when an array first arrives."""
@@ -174,21 +152,9 @@ class Entry(Site):
 
     def _wrap_callee(self, instruction: Instruction, state: list[Any]) -> int:
         """Puts a wrapper in place of the function that is about to be called. Returns what that is likely to gain."""
-        name, *args = instruction.ops[-1]
-        keyword_names = sum(op[0] == "pop" for op in instruction.ops)
-        # `with` also ends in a call, but of a method that is not yet on the stack.
-        if name not in ("call", "call_ex") or len(instruction.ops) > keyword_names + 1:
+        if not (found := find_callee(instruction, state)):
             return 0
-        place = len(state) - 2 - keyword_names - (args[0] if name == "call" else 1 + bool(args[0]))
-        place += state[place] is NULL
-        receiver: Any
-        callee, receiver = state[place], NULL
-        if type(callee) is types.MethodType:
-            receiver, callee = callee.__self__, callee.__func__
-        elif type(callee) is not types.FunctionType:
-            callee, receiver = inspect.getattr_static(type(callee), "__call__", None), callee
-        if type(callee) is not types.FunctionType or not is_worth_wrapping(callee):
-            return 0
+        callee, receiver, place = found
         code = callee.__code__
         if id(code) not in self.callees and len(self.callees) >= _MOST_CALLEES:
             return 0
@@ -230,42 +196,8 @@ def _note_setback(site: Site, signal: Signal) -> None:
         site.record.note("failed check", site.stop(reason, action.offsets[0] if type(action) is Redo else None))
 
 
-def is_worth_wrapping(callee: types.FunctionType) -> bool:
-    is_ours = calls.is_wrapper(callee) or origin_of(callee) is Origin.LIBRARY
-    return not is_ours and can_trace(callee) and _SEES_CALLER.isdisjoint(callee.__code__.co_names)
-
-
 def _first_state(decoded: Decoded, args: list[Any]) -> list[Any]:
     state = args + [NULL] * (len(decoded.names) - len(args))
     for slot in decoded.cells:
         state[slot] = types.CellType() if state[slot] is NULL else types.CellType(state[slot])
     return state
-
-
-def _interruption(signal: Signal) -> BaseException | None:
-    """The exception that came with a failure, unless redoing the work will raise it again."""
-    error = None if type(signal[0]) is Original else signal[1]
-    if type(error) is Interrupted:
-        raised: BaseException = error.args[0]
-        return raised
-    return None if isinstance(error, _REPEATABLE) and not isinstance(error, TimeoutError) else error
-
-
-def _frames_to_redo(signal: Signal, offset: int, function: types.FunctionType, state: list[Any]) -> Any:
-    """Their offsets, and each one's function and state. A restart goes back to the state that the site was given."""
-    if type(signal[0]) is not Redo:
-        return (offset,), [(function, state)]
-    state.clear()
-    return signal[0].offsets, signal[2:]
-
-
-def _redo(offsets: tuple[int, ...], frames: Any, error: BaseException | None) -> Any:
-    """Finishes the call in CPython. Each outer frame calls the next under its own line and handlers."""
-    function, state = frames[-1]
-    code = (throw_segment if error else segment)(code_of(function), offsets[-1])
-    state += [error] if error else []
-    run: Callable[[], Any] = functools.partial(bind(code, function), state)
-    for (function, state), offset in zip(frames[-2::-1], offsets[-2::-1]):
-        state.append(run)
-        run = functools.partial(bind(call_segment(code_of(function), offset), function), state)
-    return run()

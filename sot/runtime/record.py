@@ -11,7 +11,7 @@ from typing import Any
 from sot.report import journal
 from sot.report.journal import CompiledGraph, Event, Journal, Kind, log
 from sot.report.stats import Stats, Stop
-from sot.runtime.versions import Source
+from sot.runtime.versions import VersionText
 
 _MOST_EVENTS = 200
 
@@ -53,7 +53,7 @@ class Record:
     def wants_details(self) -> bool:
         return self.journal is not None or log.isEnabledFor(logging.DEBUG)
 
-    def describe(self, graph: CompiledGraph, source: Source, code: types.CodeType) -> None:
+    def describe(self, graph: CompiledGraph, source: VersionText, code: types.CodeType) -> None:
         graph.guards = source.readable(code)
         log.debug("%s\n%s\n%s", graph.title, graph.guards, graph.ir)
         if self.journal:

@@ -7,21 +7,9 @@ import weakref
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from kernels.settings import thread_count
 
-_SWITCH = {
-    "": False,
-    "0": False,
-    "false": False,
-    "no": False,
-    "off": False,
-    "1": True,
-    "true": True,
-    "yes": True,
-    "on": True,
-}
+_ON, _OFF = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 
 
 class Settings(NamedTuple):
@@ -36,11 +24,7 @@ def interned(settings: Settings) -> Settings:
 
 
 current: ContextVar[Settings] = ContextVar("sot.settings", default=interned(Settings()))  # noqa: B039
-
-
 _outer: ContextVar[tuple[Settings, ...]] = ContextVar("sot.outer_settings", default=())
-
-
 _open: list[Settings] = []  # Of the guards that any thread or task is inside.
 _resting: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -77,18 +61,6 @@ def is_disabled() -> bool:
     """Reads the environment, and raises if any of sot's variables makes no sense."""
     thread_count()
     text = os.environ.get("SOT_DISABLE", "")
-    if text.strip().lower() not in _SWITCH:
+    if text.strip().lower() not in _ON + _OFF:
         raise ValueError(f"SOT_DISABLE must be 0 or 1, not {text!r}")
-    return _SWITCH[text.strip().lower()]
-
-
-error_state: Any = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
-last_quiet: list[object] = [None]
-
-
-def is_quiet() -> bool:
-    """Whether NumPy would at most warn of a floating-point error. Guards first compare with `last_quiet`."""
-    quiet = set(np.geterr().values()) <= {"ignore", "warn"}
-    if quiet:
-        last_quiet[0] = error_state.get()
-    return quiet
+    return text.strip().lower() in _ON

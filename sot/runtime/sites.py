@@ -9,15 +9,15 @@ from typing import Any
 
 from kernels.backends import compile_graph
 from kernels.ir.printer import graph_text
-from sot import psdb
+from sot import marks
 from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
 from sot.frontend import UnknownInstruction, decode
 from sot.report.journal import CompiledGraph
 from sot.report.stats import Stop
 from sot.runtime import settings, versions
 from sot.runtime.record import Record
-from sot.runtime.versions import MISS, ORIGINAL, Source, Version
-from sot.tracer.exits import Signal
+from sot.runtime.versions import Version, VersionText
+from sot.signals import MISS, ORIGINAL, Signal
 from sot.tracer.hints import Fallback, History
 from sot.tracer.translate import Translation, translate
 
@@ -44,7 +44,7 @@ class Site:
         self.first: Version = _miss  # The version that last fitted.
         self.saving = 0  # The most that one of its graphs saves, in nanoseconds.
         self._versions: list[Version] = []
-        self._latest: Source | None = None
+        self._latest: VersionText | None = None
         self._history = History(too_long=self.record.too_long)
 
     def stop(self, reason: str, offset: int | None = None) -> Stop:
@@ -87,9 +87,8 @@ class Site:
 
     def _translate(self, function: types.FunctionType, values: list[Any]) -> Version:
         start, code, in_force = time.perf_counter(), self.code, settings.current.get()
-        parameters = ", ".join(
-            ["function", *([f"a{index}" for index in range(len(values))] if self.offset is None else ["state"])]
-        )
+        names = [f"a{index}" for index in range(len(values))] if self.offset is None else ["state"]
+        parameters = ", ".join(["function", *names])
         try:
             self._latest = self._compile(translate(function, code, self.offset, values, self._history), parameters)
             return self._latest.compile()
@@ -105,7 +104,7 @@ class Site:
                 if in_force.strict:
                     raise InternalError(str(stop)) from error
             self.record.note("fallback", stop)
-            if code in psdb._must_not_fall_back:
+            if code in marks.must_not_fall_back:
                 raise InternalError(f"a function marked with check_no_fallback falls back at {stop}") from None
             if in_force.strict or self.record.full_graph:
                 raise (GraphBreakError if self.record.full_graph else FallbackError)(str(stop)) from None
@@ -113,7 +112,7 @@ class Site:
         finally:
             self.record.count(translations=1, compile_seconds=time.perf_counter() - start)
 
-    def _compile(self, translation: Translation, parameters: str) -> Source:
+    def _compile(self, translation: Translation, parameters: str) -> VersionText:
         record = self.record
         breaks = tuple(stop for stop in translation.breaks.values() if stop)
         if breaks and record.full_graph:

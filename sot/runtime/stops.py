@@ -3,8 +3,7 @@
 import types
 
 from sot.frontend import decode, next_stops
-from sot.runtime.versions import Original
-from sot.tracer.exits import Break
+from sot.signals import Break, Original
 
 NEXT_TRIP = "next trip"  # After a failed check, which may well pass on the next trip of the loop around it.
 AFTER_LOOPS = "after loops"  # Tracing has gained nothing in these loops, but may after them.

@@ -13,7 +13,7 @@ import numpy as np
 from kernels.ir.graph import MISS as NATIVE_MISS
 from sot.codes import inner_code
 from sot.runtime import settings
-from sot.tracer.exits import Break, Signal
+from sot.signals import MISS, Original, Signal, restart
 from sot.tracer.translate import Translation
 
 Version = Callable[..., Any]
@@ -22,29 +22,20 @@ _BUILTINS = {name: value for name, value in vars(builtins).items() if name != "_
 _LONGEST_MEANING = 200
 _GUARD_ERRORS = "(LookupError, AttributeError, ArithmeticError, ValueError, TypeError)"
 
-
-@dataclass(frozen=True, eq=False)
-class Original:
-    """The original bytecode runs from the site's start, until it ends or comes to one of these breaks."""
-
-    breaks: tuple[Break, ...] = ()
-    declined: bool = False  # There is a graph, but it cannot take this call.
+_error_state: Any = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
+_last_quiet: list[object] = [None]
 
 
-class Restart:
-    """A check has failed before anything was done. The data is an exception or None."""
-
-
-MISS = Signal((None,))
-ORIGINAL = Signal((Original(),))
-
-
-def restart(error: BaseException | None) -> Signal:
-    return Signal((Restart(), error))
+def _is_quiet() -> bool:
+    """Whether NumPy would at most warn of a floating-point error. Guards first compare with `_last_quiet`."""
+    quiet = set(np.geterr().values()) <= {"ignore", "warn"}
+    if quiet:
+        _last_quiet[0] = _error_state.get()
+    return quiet
 
 
 @dataclass(frozen=True)
-class Source:
+class VersionText:
     """A version's text. Each guard is a variable and its expression, or "" and a condition."""
 
     parameters: str
@@ -99,7 +90,9 @@ def _renamed(text: str, meanings: dict[str, str]) -> str:
     return re.sub(r"\b[avc]\d+\b", lambda name: meanings.get(name[0], name[0]), text)
 
 
-def write(translation: Translation, parameters: str, entry: Callable[..., Any] | None, use_original: bool) -> Source:
+def write(
+    translation: Translation, parameters: str, entry: Callable[..., Any] | None, use_original: bool
+) -> VersionText:
     """With no `entry` the graph is empty. With `use_original` it is too small, and only the guards are of use."""
     guards = translation.guards
     name = guards.constant
@@ -114,14 +107,12 @@ def write(translation: Translation, parameters: str, entry: Callable[..., Any] |
     else:
         body = _run_graph(translation, entry, name(original))
     names = {**guards.constants, "MISS": MISS, "restart": restart, "__builtins__": _BUILTINS}
-    return Source(parameters, lines, body, names)
+    return VersionText(parameters, lines, body, names)
 
 
 def _run_graph(translation: Translation, entry: Callable[..., Any], original: str) -> list[str]:
     name = translation.guards.constant
-    is_loud = (
-        f"{name(settings.error_state.get)}() is not {name(settings.last_quiet)}[0] and not {name(settings.is_quiet)}()"
-    )
+    is_loud = f"{name(_error_state.get)}() is not {name(_last_quiet)}[0] and not {name(_is_quiet)}()"
     body = [f"if {is_loud}: return {original}"]
     body.append(f"out = {name(entry)}({', '.join(source.name for source in translation.inputs)})")
     # The graph's own ends come before the exits of checks that fail.

@@ -6,8 +6,8 @@ from typing import Any
 
 from sot.codes import inner_code, parameter_names, spell_parameters
 from sot.frontend import per_code
-from sot.tracer.calls import WRAPPER_CELLS
-from sot.tracer.exits import Signal
+from sot.marks import WRAPPER_CELLS
+from sot.signals import Signal
 
 
 class ABSENT:

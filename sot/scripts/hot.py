@@ -14,9 +14,10 @@ from collections.abc import Callable
 from typing import Any
 
 from sot.codes import Origin, is_ours, is_plain_function, origin
+from sot.marks import code_of
 from sot.scripts.candidates import reaches_arrays
+from sot.scripts.stubs import stub
 from sot.scripts.translating import has_graphs, hide_frames, translated
-from sot.tracer.stubs import code_of, stub
 
 _PAUSE_SECONDS, _LONGEST_PAUSE = 0.005, 0.025
 _HOT_SAMPLES = 8

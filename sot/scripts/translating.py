@@ -6,6 +6,7 @@ import types
 from typing import Any
 
 from sot.codes import is_ours
+from sot.marks import is_wrapper
 
 
 @functools.cache
@@ -23,9 +24,8 @@ def translated(function: types.FunctionType) -> types.FunctionType | None:
     if not _can_load():
         return None
     from sot.api import symbolic_translate
-    from sot.runtime.driver import is_worth_wrapping
+    from sot.runtime.callees import is_worth_wrapping
     from sot.runtime.wrappers import site_of
-    from sot.tracer.calls import is_wrapper
 
     if not is_worth_wrapping(function) or not is_wrapper(wrapper := symbolic_translate(function)):
         return None

@@ -39,7 +39,7 @@ class Cause:
 class History:
     """Kept by a site across its translations."""
 
-    paths: dict[Hashable, int] = field(default_factory=dict)
+    sources: dict[Hashable, int] = field(default_factory=dict)  # Their numbers.
     # The values, or shapes, that each source has been specialised to.
     seen: dict[int, set[Any]] = field(default_factory=lambda: defaultdict(set))
     too_long: set[Hashable] = field(default_factory=set)  # Loops that were unrolled up to the limit, in vain.

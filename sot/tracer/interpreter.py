@@ -11,10 +11,10 @@ from kernels.ir.builder import Unsupported
 from kernels.ir.graph import Node
 from sot.frontend import NULL
 from sot.tracer.calls import call, catching
+from sot.tracer.flow.paths import PathEnded, Paths
 from sot.tracer.heap import dicts, fields
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.models import attributes, exceptions, functions, generators, iteration, mappings, modules
-from sot.tracer.paths import PathEnded, Paths
 from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from types import CodeType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
-from kernels.ir.builder import NeedsConstant, Unsupported
 from sot.frontend import Decoded, Instruction
-from sot.tracer.hierarchy import namespace
 from sot.tracer.values import Input, Made, Position, Value
 
 
@@ -54,6 +53,37 @@ class Frame:
         return slot in self.decoded.live(self.offset) or self.decoded.reads_own_frame
 
 
+@dataclass(frozen=True)
+class Loop:
+    """One that the trace is inside."""
+
+    key: Hashable
+    frame: Frame
+    header: int
+    within: tuple[Hashable, ...]  # The keys of the loops around it.
+
+    @property
+    def trip(self) -> Trip:
+        return self.frame.loops[self.header]
+
+    @property
+    def place(self) -> Hashable:
+        """The key, less the calls that led here."""
+        return id(self.frame.code), self.header
+
+    @property
+    def is_for(self) -> bool:
+        return any(op[0] == "next" for op in self.frame.decoded.instructions[self.header].ops)
+
+    @property
+    def is_testing(self) -> bool:
+        """Whether it is deciding on another trip."""
+        if self.is_for:
+            return self.frame.offset == self.header
+        instruction = self.frame.instruction
+        return not self.frame.decoded.loops[self.header].issuperset({instruction.next, instruction.target} - {None})
+
+
 class State:
     """The heap maps a made object to its contents, and an outside object to the writes that it has yet to get."""
 
@@ -66,6 +96,16 @@ class State:
     @property
     def position(self) -> Position:
         return tuple(frame.position for frame in self.frames)
+
+    def loops(self) -> Iterator[Loop]:
+        """From the outermost."""
+        calls: tuple[Any, ...] = ()
+        within: tuple[Hashable, ...] = ()
+        for frame in self.frames:
+            for header in frame.loops:
+                yield (loop := Loop((calls, id(frame.code), header), frame, header, within))
+                within += (loop.key,)
+            calls += (id(frame.code), frame.offset)
 
     def copy(self) -> State:
         """Contents are shared until one side changes them."""
@@ -80,64 +120,3 @@ class State:
             self._unshared.add(owner)
             self.heap[owner] = self.heap[owner].copy()
         return self.heap[owner]
-
-
-class Appended(list[Value]):
-    """The pending writes of an outside list that has only been appended to, and so need not be read."""
-
-    def copy(self) -> Appended:
-        return Appended(self)
-
-
-@dataclass(frozen=True, slots=True)
-class Dropped:
-    """Among an outside dict's pending writes: the key is removed before the others are applied."""
-
-    key: Value
-
-
-@dataclass(frozen=True, slots=True)
-class SetLog:
-    """The contents of a set. Its order depends on its history, so that is what is kept."""
-
-    steps: tuple[tuple[Any, ...], ...] = ()  # Each is a method and its constant arguments.
-    origin: tuple[Any, ...] = (set,)  # The call that made it. An argument of either may be another log.
-    cost: int = 0
-
-
-class NeedsContents(NeedsConstant):
-    """The trace wants to look inside a container that has moved into the graph."""
-
-
-@dataclass(frozen=True, slots=True)
-class Built:
-    """The contents of a list that a native loop appends to, or of an item in one: the real object is in the graph."""
-
-    handle: Value
-
-    def copy(self) -> Built:
-        return self
-
-    def _refuse(self, *args: object) -> NoReturn:
-        raise NeedsContents
-
-    __contains__ = __iter__ = __setitem__ = get = items = pop = _refuse
-
-
-class Escapes(Unsupported):
-    """An object that cannot be rebuilt would have to outlive the trace, so it must be made for real."""
-
-    def __init__(self, made: Made) -> None:
-        name = namespace(made.cls).get("stands_for", made.cls).__name__
-        super().__init__(f"a new {name} object is still in use where Python takes over")
-        self.made = made
-
-
-@dataclass(frozen=True, slots=True)
-class Lost:
-    """The contents of a stand-in that no longer does as the real object would. That is harmless until it is used."""
-
-    made: Made
-
-    def __contains__(self, name: str) -> NoReturn:
-        raise Escapes(self.made)

@@ -1,9 +1,10 @@
-"""One attempt at a trace, and the one place where reading the outside world becomes a guard."""
+"""One attempt at a trace. Whatever it learns of the outside world becomes a guard."""
 
 import enum
 import types
 import weakref
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
+from collections.abc import Hashable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,49 +14,55 @@ from kernels.arrays.python_numbers import python_type
 from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, Symbolic, require
 from kernels.ir import sizes
 from kernels.ir.builder import Builder, NeedsConstant, Unsupported
+from kernels.ir.graph import Block, Node
 from sot.frontend import NULL
-from sot.tracer.guards import Guards
-from sot.tracer.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace
+from sot.tracer.guards.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace
+from sot.tracer.guards.permanence import is_permanent
+from sot.tracer.guards.sources import Guards
 from sot.tracer.hints import Hints, History
-from sot.tracer.permanence import is_permanent
-from sot.tracer.state import State
+from sot.tracer.state import Loop, State
 from sot.tracer.values import (
     BUILTIN_METHODS,
-    NUMBERS,
-    NUMPY_SCALARS,
+    MADE_HERE,
+    SCALARS,
     SINGLETONS,
+    DerivedTuple,
     Function,
     Input,
     Made,
     Method,
     Raised,
-    Record,
     Super,
     Text,
     Value,
+    ends,
+    has_type_in,
     is_constant,
     is_immutable_class,
 )
 
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
 _MOST_VALUES = 6  # A source that has had more is no longer specialised.
-_BY_VALUE = NUMBERS | NUMPY_SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
+_BY_VALUE = SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
 _REAL_TYPES = {Function: types.FunctionType, Super: super, Text: str, Dim: int, Array: np.ndarray}
 
 
 class Trace:
     def __init__(self, history: History, hints: Hints) -> None:
         self.history, self.hints = history, hints
-        self.guards = Guards(history.paths)
+        self.guards = Guards(history.sources)
         self.builder = Builder()
         self.state = State([], {})
-        self.paths: Any = None  # The `Paths` that steer this trace.
         self.mirrors: dict[int, Any] = {}  # A `Mirror` for each extension in use.
         self.clock = 0  # Counts changes of the state.
         self.operations = 0
         self.saving = 0  # In nanoseconds, roughly: what the graph's operations would have cost in Python.
         self.needs_distinct_arrays = False  # It has told a block parameter, which may be any input, from an array.
         self.is_stale = False  # A hint was added, though the attempt goes on to find more.
+        self.native_loops: list[tuple[Loop, Block]] = []  # Each with its header.
+        self.numeric_loops: set[Hashable] = set()  # The keys of those over a range or an array.
+        self.forked_trips: Counter[Hashable] = Counter()  # Unrolled after a branch on data, by the loop's key.
+        self.apart: dict[Node, set[Node]] = {}  # For a block parameter, the buffers that are certainly other objects.
         self.symbols: dict[Input, Symbolic] = {}  # The graph's inputs, in order.
         self.handles: dict[Input, Handle] = {}
         self.graph_inputs: list[Input] = []
@@ -80,19 +87,22 @@ class Trace:
 
     def read(self, value: Any, template: str, *args: Value, derived: bool = False, lazy: bool = False) -> Input:
         """The object at a source. Unless it is `lazy`, a guard says that the source exists."""
-        path = self.guards.path(template, args)
-        if path not in self._sources:
-            source = self._sources[path] = Input(value, path, template, args, derived)
+        number = self.guards.number(template, args)
+        if number not in self._sources:
+            source = self._sources[number] = Input(value, number, template, args, derived)
             self._all_sources.append(source)
             if not lazy:
                 self.guards.fetch(source)
             # An object has one Input, so that a write through one name is seen through the others.
-            by_value = type(type(value)) is type and type(value) in _BY_VALUE
-            if not by_value and value is not NULL and not is_permanent(value):
-                first = self._sources[path] = self._objects.setdefault(id(value), source)
+            if not has_type_in(value, _BY_VALUE) and value is not NULL and not is_permanent(value):
+                first = self._sources[number] = self._objects.setdefault(id(value), source)
                 if first is not source:
                     self.guards.require("{} is {}", source, first)
-        return self._sources[path]
+        return self._sources[number]
+
+    def attributes(self, source: Input, *names: str) -> list[Input]:
+        """Of an object whose builtin type is known, and whose attributes the trace never writes."""
+        return [self.read(getattr(source.value, name), f"{{}}.{name}", source) for name in names]
 
     def known(self, real: Any) -> Value:
         """The value for an object whose identity is already certain."""
@@ -106,7 +116,7 @@ class Trace:
         """The real object, with a guard on its identity."""
         value = self.resolve(value)
         if type(value) is not Input:
-            if isinstance(value, Made | Function | Method | Record | Super | Symbolic):
+            if isinstance(value, (*MADE_HERE, Symbolic)):
                 raise Unsupported("it needs an object that exists outside the trace")
             return value
         if value.template != "{}()":
@@ -140,11 +150,11 @@ class Trace:
         if kind is tuple:
             return self.items(source)
         if kind is slice:
-            return slice(*(self.read(getattr(real, end), f"{{}}.{end}", source) for end in ("start", "stop", "step")))
+            return slice(*self.attributes(source, "start", "stop", "step"))
         if kind is int or kind is str or kind is bytes or kind is range:
-            is_steady = self.history.seen[source.path] <= {real} and not source.derived
+            is_steady = self.history.seen[source.number] <= {real} and not source.derived
             return self._specialise(source) if is_steady else source
-        if is_constant(real) and kind not in NUMBERS | NUMPY_SCALARS:
+        if is_constant(real) and kind not in SCALARS:
             return self._specialise(source)
         return source
 
@@ -164,23 +174,14 @@ class Trace:
         getter = ("{}[{}]", source) if is_exact else ("{}({}, {})", base.__getitem__, source)
         return tuple(self.read(item, *getter, at, lazy=True) for at, item in enumerate(base.__iter__(source.value)))
 
-    def guard_listing(self, listing: Input) -> None:
-        """That a list of constants stays the same, down to their types."""
-        real = listing.value
-        if all(type(each) is str for each in real):
-            self.guards.require("{} == {}", listing, real)
-        else:
-            self.guards.require("[*map(type, {})] == {}", listing, list(map(type, real)))
-            self.guards.require("repr({}) == {}", listing, repr(real))
-
     def _array(self, source: Input) -> Value:
         real = source.value
         if why_unsupported(real):
             self.type_of(source)
             self.guards.require("{0}.dtype == {1} and {0}.flags.aligned is {2}", source, real.dtype, real.flags.aligned)
             return source
-        shapes = [each for each in self.history.seen[source.path] if type(each) is tuple and len(each) == real.ndim]
-        self.specialised[source.path] = real.shape
+        shapes = [each for each in self.history.seen[source.number] if type(each) is tuple and len(each) == real.ndim]
+        self.specialised[source.number] = real.shape
         varying = [any(shape[axis] != size for shape in shapes) for axis, size in enumerate(real.shape)]
         self.graph_inputs.append(source)
         self.symbols[source] = array_input(real, varying)
@@ -189,14 +190,14 @@ class Trace:
     def _specialise(self, source: Input) -> Any:
         real = source.value
         if type(real) in (int, str, bytes, float):
-            self.specialised[source.path] = real
+            self.specialised[source.number] = real
         is_ordinary_float = type(real) is float and real == real and real != 0
         if type(real) in (int, str, bytes) or is_ordinary_float or isinstance(real, np.dtype):
             self.guards.require("{} == {}", source, real)
         elif type(real) in (np.finfo, np.iinfo):
             self.guards.require("{}.dtype == {}", source, real.dtype)
         elif type(real) is range:  # Its ends may be too long to print.
-            self.guards.require("({0}.start, {0}.stop, {0}.step) == {1}", source, (real.start, real.stop, real.step))
+            self.guards.require("({0}.start, {0}.stop, {0}.step) == {1}", source, ends(real))
         else:  # Equality would confuse the zeros or the types of a set's members, and refuse NaN.
             self.guards.require("repr({}) == {}", source, repr(real))
         return real
@@ -207,9 +208,12 @@ class Trace:
         if type(value) is tuple:
             return tuple(map(self.constant, value))
         if type(value) is slice:
-            return slice(*self.constant((value.start, value.stop, value.step)))
+            return slice(*self.constant(ends(value)))
         if type(value) is Input and is_constant(value.value):
-            if len(self.history.seen[value.path]) >= _MOST_VALUES and value.value not in self.history.seen[value.path]:
+            if (
+                len(self.history.seen[value.number]) >= _MOST_VALUES
+                and value.value not in self.history.seen[value.number]
+            ):
                 raise Unsupported("it depends on a value that keeps changing")
             self._resolved[value] = self._specialise(value)
             return value.value
@@ -218,7 +222,7 @@ class Trace:
             return example
         if isinstance(value, Symbolic):
             raise NeedsConstant
-        if isinstance(value, Input | Made | Function | Method | Record | Super):
+        if isinstance(value, (Input, *MADE_HERE)):
             raise Unsupported(f"it needs a constant, not a {self.type_of(value).__name__}")
         return value
 
@@ -231,6 +235,9 @@ class Trace:
             self.graph_inputs.append(source)
             self.symbols[source] = scalar_input(source.value)
         return self.symbols[source]
+
+    def input_arrays(self) -> dict[Input, Array]:
+        return {source: symbol for source, symbol in self.symbols.items() if type(symbol) is Array}
 
     def handle(self, source: Input) -> Handle:
         """An outside object that the graph passes to calls."""
@@ -255,7 +262,7 @@ class Trace:
             else:
                 self.guards.require("type({}) is {}()", value, self._reference(cls))
             return cls
-        if kind is Made or kind is Record:
+        if kind is Made or kind is DerivedTuple:
             return value.cls  # type: ignore[no-any-return]
         if kind is Method:
             is_builtin = isinstance(value.function, BUILTIN_METHODS)

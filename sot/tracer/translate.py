@@ -8,26 +8,27 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from kernels.arrays.symbolic import Array
 from kernels.ir.builder import NeedsConstant, Unsupported
 from kernels.ir.graph import Exit, Graph
-from sot import psdb
+from sot import marks
 from sot.codes import Origin, origin_of
 from sot.errors import InternalError
-from sot.frontend import NULL, Decoded, decode, per_code
+from sot.frontend import NULL, decode, per_code
 from sot.report.stats import Stop
-from sot.tracer import calls
-from sot.tracer.aliasing import guard_distinct_objects
-from sot.tracer.exits import Break, ExitCode
-from sot.tracer.guards import Guards
+from sot.signals import Break
+from sot.tracer.flow import loops
+from sot.tracer.flow.exits import ExitCode
+from sot.tracer.flow.paths import PathEnded, Paths, TooManyCases
+from sot.tracer.frames import closure, why_never_traced
+from sot.tracer.guards.aliasing import guard_distinct_objects
+from sot.tracer.guards.sources import Guards
 from sot.tracer.heap import lists
+from sot.tracer.heap.contents import Escapes, NeedsContents
 from sot.tracer.hints import Cause, Fallback, Hints, History, Retrace
 from sot.tracer.interpreter import Interpreter
 from sot.tracer.models import iteration
-from sot.tracer.paths import PathEnded, Paths, TooManyCases
-from sot.tracer.state import Escapes, Frame, NeedsContents
+from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.twins import require_code
 from sot.tracer.values import Input, Made, Position, Raised, Value, real_function
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
@@ -53,7 +54,7 @@ def translate(
     function: types.FunctionType, code: types.CodeType, offset: int | None, values: list[Any], history: History
 ) -> Translation:
     """From the function's start, where `values` are its parameters, or else from a frame's state at `offset`."""
-    if reason := calls.why_never_traced(code):
+    if reason := why_never_traced(code):
         raise Fallback(Stop(reason, code.co_filename, code.co_firstlineno))
     hints, budget = Hints(), MOST_INSTRUCTIONS
     own_ranges = [] if offset is None else iteration.own_ranges(values, len(decode(code).names))
@@ -78,7 +79,7 @@ class _Attempt:
     ) -> None:
         self.function, self.budget, self.own_ranges = function, budget, own_ranges
         self.t = t = Trace(history, hints)
-        t.paths = self.paths = Paths(t)
+        self.paths = Paths(t)
         self.interpreter = Interpreter(t, self.paths)
         self.lines: dict[str, set[int]] = defaultdict(set)
         self._is_users: dict[int, bool] = {}
@@ -88,9 +89,7 @@ class _Attempt:
     def run(self, code: types.CodeType, offset: int | None, values: list[Any]) -> None:
         t = self.t
         t.state.frames.append(self._first_frame(code, offset, values))
-        self.paths.pending.append((t.state, t.builder.block, t.builder.snapshot))
-        while self.paths.pending:
-            t.state, t.builder.block, t.builder.snapshot = self.paths.pending.pop()
+        for _ in self.paths.each():
             self._before = ()  # It is of another path.
             try:
                 try:
@@ -103,23 +102,22 @@ class _Attempt:
                 self._give_up(error)
             except Unsupported as error:  # The exit itself cannot be written.
                 raise Fallback(self._stop(str(error))) from None
-        self.paths.refuse_endless_loops()
+        loops.refuse_endless(t)
 
     def result(self) -> Translation:
         t = self.t
         guard_distinct_objects(t)
-        for path, value in t.specialised.items():
-            t.history.seen[path].add(value)
+        for number, value in t.specialised.items():
+            t.history.seen[number].add(value)
         for source in t.graph_inputs:
             t.guards.fetch(source)
         for mirror in t.mirrors.values():
             mirror.finish(self.paths.exits.code)
         graph = t.builder.graph
         end = graph.blocks()[-1].end
-        is_empty = not t.builder.nodes and not t.graph_inputs and isinstance(end, Exit) and not end.outputs
-        arrays = [source for source, symbol in t.symbols.items() if type(symbol) is Array]
-        checks = [self._rough_guard(source) for source in arrays]
-        only_exit = end.number if is_empty and isinstance(end, Exit) else None
+        is_empty = not t.builder.nodes and not t.graph_inputs
+        only_exit = end.number if is_empty and isinstance(end, Exit) and not end.outputs else None
+        checks = [self._rough_guard(source) for source in t.input_arrays()]
         exits, breaks = self.paths.exits.code, dict(self.paths.breaks)
         return Translation(
             t.guards, graph, t.graph_inputs, exits, breaks, t.operations, t.saving, only_exit, checks, self.lines
@@ -127,7 +125,7 @@ class _Attempt:
 
     def _rough_guard(self, source: Input) -> str:
         name, real = self.t.guards.constant, source.value
-        is_steady = len(self.t.history.seen[source.path]) == 1
+        is_steady = len(self.t.history.seen[source.number]) == 1
         size = f"shape == {real.shape}" if is_steady else f"ndim == {real.ndim}"
         kind = f"type({source.name}) is {name(type(real))}"
         return f"{kind} and {source.name}.{size} and {source.name}.dtype == {name(real.dtype)}"
@@ -136,14 +134,14 @@ class _Attempt:
         t, decoded = self.t, decode(code)
         function = t.read(self.function, "function")
         if offset is None:
-            require_code(t.guards, function, code)
+            t.guards.require_code(function, code)
             slots: list[Value] = [t.read(value, f"a{index}", lazy=True) for index, value in enumerate(values)]
             slots += [NULL] * (len(decoded.names) - len(slots))
         else:
             slots = [t.read(value, "state[{}]", index, lazy=True) for index, value in enumerate(values)]
             for index in self.own_ranges:
                 slots[index] = iteration.adopt_range(t, slots[index])
-        slots[decoded.first_free : len(decoded.names)] = calls.closure(t, function, len(code.co_freevars))
+        slots[decoded.first_free : len(decoded.names)] = closure(t, function, len(code.co_freevars))
         start = decoded.start if offset is None else offset
         return Frame(function, code, decoded, slots[: len(decoded.names)], start, False, slots[len(decoded.names) :])
 
@@ -220,25 +218,22 @@ class _Attempt:
         t = self.t
         frames = t.state.frames
         if isinstance(error, NeedsContents):
-            self.paths.unroll_short_builders()
+            loops.unroll_short_builders(t)
         if isinstance(error, NeedsConstant):
-            self.paths.give_up_blocks()
+            loops.give_up_blocks(t)
         if isinstance(error, Escapes):
             self._retrace(error.made.anchor, Cause(self._stop(str(error)), in_callee=len(error.made.origin) > 1))
         user = next(frame for frame in reversed(frames) if not frame.internal)
-        if (
-            t.builder.snapshot
-            and user.offset in _doomed(user.code)
-            and not any(f.instruction.handler or f.catch for f in frames)
-        ):
+        can_be_caught = any(frame.instruction.handler or frame.catch for frame in frames)
+        if t.builder.snapshot and user.offset in _doomed(user.code) and not can_be_caught:
             with contextlib.suppress(Unsupported):
                 self._leave_to_raise()
         stop = self._stop(str(error))
-        if any(frame.code in psdb._must_not_break for frame in frames):
+        if any(frame.code in marks.must_not_break for frame in frames):
             raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")
         is_recursive = any(frame.code is frames[0].code for frame in frames[1:])
         cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]) and not is_recursive)
-        if isinstance(error, TooManyCases) or (isinstance(error, NeedsConstant) and self.paths.restore_blocks()):
+        if isinstance(error, TooManyCases) or (isinstance(error, NeedsConstant) and loops.restore_blocks(t)):
             self._retrace(_on_every_trip(t.state.anchor), cause)
         if self._before[1:] != (t.clock, t.builder.effects):
             self._retrace(t.state.anchor, cause)
@@ -265,14 +260,10 @@ def _on_every_trip(anchor: Position) -> Position:
 @per_code
 def _doomed(code: types.CodeType) -> frozenset[int]:
     """The offsets in an expression that is about to be raised: whatever cannot be traced there is no loss."""
-    decoded: Decoded = decode(code)
     doomed: set[int] = set()
-    for offset, instruction in sorted(decoded.instructions.items(), reverse=True):
-        raises = any(op[0] == "raise" for op in instruction.ops)
-        if raises or (
-            instruction.target is None
-            and instruction.next in doomed
-            and not any(op[0] in ("pop", "store") for op in instruction.ops)
-        ):
+    for offset, instruction in reversed(decode(code).instructions.items()):
+        names = {op[0] for op in instruction.ops}
+        leads_there = instruction.target is None and instruction.next in doomed and names.isdisjoint(("pop", "store"))
+        if "raise" in names or leads_there:
             doomed.add(offset)
     return frozenset(doomed)

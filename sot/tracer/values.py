@@ -9,6 +9,7 @@ from __future__ import annotations
 import types
 import weakref
 from collections import deque
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -22,9 +23,10 @@ Position: TypeAlias = tuple[Any, ...]
 
 NUMPY_SCALARS = frozenset(dtype.type for dtype in DTYPES)
 NUMBERS = frozenset({bool, int, float, complex})
+SCALARS = NUMBERS | NUMPY_SCALARS
 SINGLETONS = frozenset({types.NoneType, types.EllipsisType, types.NotImplementedType})
 BUILTIN_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType)
-_CONSTANTS = NUMBERS | SINGLETONS | NUMPY_SCALARS | {str, bytes, range, np.finfo, np.iinfo}
+_CONSTANTS = SCALARS | SINGLETONS | {str, bytes, range, np.finfo, np.iinfo}
 _IMMUTABLE_CLASS = 1 << 8
 
 
@@ -35,11 +37,11 @@ class Input:
     may be concluded from it without a guard.
     """
 
-    __slots__ = ("args", "derived", "name", "path", "template", "value")
+    __slots__ = ("args", "derived", "name", "number", "template", "value")
 
-    def __init__(self, value: Any, path: int, template: str, args: tuple[Value, ...], derived: bool) -> None:
+    def __init__(self, value: Any, number: int, template: str, args: tuple[Value, ...], derived: bool) -> None:
         self.value, self.template, self.args, self.derived = value, template, args, derived
-        self.path = path  # The same for the same source in every trace of a site.
+        self.number = number  # The same for the same source in every trace of a site.
         self.name = ""  # Its variable, once the guards fetch it.
 
     @property
@@ -53,7 +55,7 @@ class Input:
         return self.is_resumed or not self.args
 
     def __repr__(self) -> str:
-        return f"Input({self.path})"
+        return f"Input({self.number})"
 
 
 @dataclass(eq=False, slots=True)
@@ -82,7 +84,7 @@ class Method:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Record:
+class DerivedTuple:
     """An instance of a subclass of tuple, made during the trace."""
 
     cls: type
@@ -93,6 +95,9 @@ class Record:
 class Super:
     after: type
     receiver: Value
+
+
+MADE_HERE = (Made, Function, Method, DerivedTuple, Super)
 
 
 class Text(Handle):
@@ -108,27 +113,41 @@ class Raised(Exception):
         self.exception = exception
 
 
+def peek(value: Value) -> Any:
+    """An Input's object on this call, with no guard. Any other value is itself."""
+    return value.value if type(value) is Input else value
+
+
+def ends(value: slice | range) -> tuple[Value, Value, Value]:
+    return value.start, value.stop, value.step
+
+
+def has_type_in(real: object, types_: Container[type]) -> bool:
+    """It never hashes or compares a class whose metaclass could run the user's code."""
+    return type(type(real)) is type and type(real) in types_
+
+
 def is_constant(value: Value) -> bool:
     """Whether it is immutable data, fully known."""
     kind = type(value)
     if kind is tuple or kind is frozenset:
         return all(map(is_constant, value))
     if kind is slice:
-        return is_constant((value.start, value.stop, value.step))
+        return is_constant(ends(value))
     if issubclass(kind, np.dtype):
         return value.isbuiltin == 1 or (value.names is None and value.metadata is None and value.kind in "biufc")
-    return kind in _CONSTANTS if type(kind) is type else False
+    return has_type_in(value, _CONSTANTS)
 
 
 def fingerprint(value: Value) -> Any:
     """Equal for two values only if one can stand for the other, and the same in every attempt at a trace."""
     kind = type(value)
     if kind is Input:
-        return kind, value.path
+        return kind, value.number
     if kind is tuple or kind is list or kind is frozenset:
         return kind, *map(fingerprint, value)
     if kind is slice or kind is range:
-        return kind, fingerprint((value.start, value.stop, value.step))
+        return kind, fingerprint(ends(value))
     if kind is weakref.ref:
         return kind, id(value())
     return (kind, value if kind in (int, str) else repr(value)) if is_constant(value) else id(value)

@@ -6,11 +6,11 @@ from typing import Any
 
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, is_lazy_import
+from sot.tracer.heap.contents import Dropped
 from sot.tracer.heap.iterated import before_resize, iterators_of
 from sot.tracer.heap.lifetimes import before_release
-from sot.tracer.state import Dropped
 from sot.tracer.trace import MOST_ITEMS, Trace
-from sot.tracer.values import Input, Made, Value, is_constant
+from sot.tracer.values import Input, Made, Value, is_constant, peek
 
 FACTORY = object()  # The key under which a made defaultdict keeps its factory.
 
@@ -24,7 +24,7 @@ def of_module(t: Trace, module: types.ModuleType) -> Input:
 
 
 def _real(key: Any) -> Any:
-    return key.value if type(key) is Input else tuple(map(_real, key)) if type(key) is tuple else key
+    return tuple(map(_real, key)) if type(key) is tuple else peek(key)
 
 
 def get(t: Trace, owner: Made | Input, key: Any) -> Value:
@@ -37,9 +37,10 @@ def get(t: Trace, owner: Made | Input, key: Any) -> Value:
     is_exact = type(owner.value) is dict
     found = dict.get(owner.value, _real(key), NULL)
     if found is NULL:
-        t.guards.require(
-            *(("{} not in {}", key, owner) if is_exact else ("not {}({}, {})", dict.__contains__, owner, key))
-        )
+        if is_exact:
+            t.guards.require("{} not in {}", key, owner)
+        else:
+            t.guards.require("not {}({}, {})", dict.__contains__, owner, key)
         return NULL
     if is_lazy_import(found):
         t.guards.require("type({}[{}]) is {}", owner, key, type(found))
@@ -86,6 +87,6 @@ def keys(t: Trace, owner: Made | Input) -> list[Any]:
         raise Unsupported(f"only a dict with at most {MOST_ITEMS} keys, all numbers, text or tuples, is read whole")
     real = list(owner.value if is_direct else dict.keys(owner.value))
     t.read_keys[owner].add(None)
-    t.guard_listing(t.read(real, "[*{}]", owner) if is_direct else t.read(real, "[*{}({})]", dict.keys, owner))
+    t.guards.require_listing(t.read(real, "[*{}]", owner) if is_direct else t.read(real, "[*{}({})]", dict.keys, owner))
     kept = [key for key in real if Dropped(key) not in writes]
     return list(dict.fromkeys([*kept, *(key for key in writes if type(key) is not Dropped)]))

@@ -9,7 +9,7 @@ from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value, is_container
 
 
-def peek(real: object, name: str) -> object:
+def _field_of(real: object, name: str) -> object:
     """The field of a real object whose class has a plain slot by that name, or NULL if it is empty."""
     try:
         return object.__getattribute__(real, name)
@@ -24,9 +24,9 @@ def get(t: Trace, owner: Made | Input, name: str, is_direct: bool = True) -> Val
         return writes.get(name, NULL)
     assert type(owner) is Input
     t.read_keys[owner].add(name)
-    found = peek(owner.value, name)
+    found = _field_of(owner.value, name)
     if found is NULL:
-        t.guards.require("{}({}, {}) is {}", peek, owner, name, NULL)
+        t.guards.require("{}({}, {}) is {}", _field_of, owner, name, NULL)
         return NULL
     if is_direct and name.isascii() and name.isidentifier() and not keyword.iskeyword(name):
         return t.read(found, f"{{}}.{name}", owner)
@@ -38,7 +38,7 @@ def put(t: Trace, owner: Made | Input, name: str, value: Value) -> None:
     if is_container(owner):
         raise Unsupported("changing a slot of a container is left to Python")
     if type(owner) is Input:
-        before_release(peek(owner.value, name))
+        before_release(_field_of(owner.value, name))
         t.written_keys[owner].add(name)
         t.state.heap.setdefault(owner, {})
     t.changing(owner)[name] = value

@@ -1,7 +1,7 @@
 """Gives up the iterators of a dict, a set or a deque that changes size, since their stand-ins would not notice."""
 
-from sot.tracer.hierarchy import is_stand_in
-from sot.tracer.state import Lost
+from sot.tracer.guards.hierarchy import is_stand_in
+from sot.tracer.heap.contents import Lost
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made
 

@@ -9,7 +9,7 @@ import weakref
 from typing import Any
 
 from kernels.ir.builder import Unsupported
-from sot.tracer.hierarchy import find_owner
+from sot.tracer.guards.hierarchy import find_owner
 from sot.tracer.values import is_class
 
 _DEPTH, _BREADTH = 5, 8

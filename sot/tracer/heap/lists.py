@@ -11,10 +11,10 @@ from kernels.arrays.python_numbers import python_type
 from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, as_int
 from kernels.ir import sizes
 from kernels.ir.builder import NeedsConstant
+from sot.tracer.heap.contents import Appended, Built, NeedsContents
 from sot.tracer.heap.lifetimes import before_release
-from sot.tracer.state import Appended, Built, NeedsContents
 from sot.tracer.trace import Trace
-from sot.tracer.values import NUMBERS, NUMPY_SCALARS, Input, Made, Record, Text, Value, is_constant
+from sot.tracer.values import SCALARS, DerivedTuple, Input, Made, Text, Value, is_constant
 
 
 def new(t: Trace, items: Iterable[Value]) -> Made:
@@ -23,7 +23,7 @@ def new(t: Trace, items: Iterable[Value]) -> Made:
 
 def identity(owner: Made | Input) -> Hashable:
     """What finds the same list again in the next attempt."""
-    return owner.path if type(owner) is Input else owner.origin  # type: ignore[union-attr]
+    return owner.number if type(owner) is Input else owner.origin  # type: ignore[union-attr]
 
 
 def built(t: Trace, owner: Made | Input) -> Built | None:
@@ -96,8 +96,8 @@ def _element(t: Trace, item: Value) -> Any:
     if type(item) is tuple:
         return tuple(_element(t, each) for each in item)
     if type(item) is Input:
-        return t.symbol(item) if type(item.value) in NUMBERS | NUMPY_SCALARS else t.handle(item)
-    if type(item) is Record:
+        return t.symbol(item) if type(item.value) in SCALARS else t.handle(item)
+    if type(item) is DerivedTuple:
         return call(tuple.__new__, _element(t, (t.known(item.cls), item.items)), returns=Returns(object))
     if type(item) is Made and item.cls in (list, dict):
         return build(t, item)
@@ -132,10 +132,10 @@ def built_item(t: Trace, owner: Made | Input, real: Built, index: Any) -> Value:
 def built_array(t: Trace, owner: Made | Input, real: Built, function: Any, dtype: Any = None) -> Value:
     """`np.array` of the list, or one of the functions that join its items."""
     like = t.hints.built_lists.get(identity(owner))
-    item = None if like is None else list(like.shape or ())
-    if like is None or item is None or (function is np.concatenate and not item):
+    if like is None:
         raise NeedsContents
-    if function in (np.hstack, np.column_stack) and len(item) > 1:
+    item = list(like.shape or ())
+    if (function is np.concatenate and not item) or (function in (np.hstack, np.column_stack) and len(item) > 1):
         raise NeedsContents
     shape = {
         np.concatenate: [None, *item[1:]],

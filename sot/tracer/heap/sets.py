@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from kernels.ir.builder import Unsupported
+from sot.tracer.heap.contents import SetLog
 from sot.tracer.heap.iterated import before_resize
-from sot.tracer.state import SetLog
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, is_constant
 
@@ -83,5 +83,5 @@ def members(t: Trace, owner: Made | Input) -> tuple[Any, ...]:
         raise Unsupported(f"only an unchanged set of at most {MOST_ITEMS} constants is read whole")
     t.read_keys[owner].add(None)
     listing = t.read(list(set.__iter__(owner.value)), "[*{}({})]", set.__iter__, owner)
-    t.guard_listing(listing)
+    t.guards.require_listing(listing)
     return tuple(listing.value)

@@ -14,7 +14,7 @@ from kernels.arrays import python_numbers, registry
 from kernels.arrays.convert import as_dtype, asarray, numeric
 from kernels.arrays.functions.creation.ranges import arange
 from kernels.arrays.inputs import why_unsupported
-from kernels.arrays.symbolic import Array, Condition, Scalar, require
+from kernels.arrays.symbolic import Array, Condition, Dim, Scalar, require
 from kernels.ir import sizes
 from kernels.ir.builder import NeedsConstant, Unsupported
 from kernels.ir.graph import Node
@@ -27,16 +27,20 @@ from sot.tracer.trace import Trace
 from sot.tracer.values import (
     NUMBERS,
     NUMPY_SCALARS,
+    SCALARS,
+    DerivedTuple,
     Function,
     Input,
     Made,
     Method,
-    Record,
     Super,
     Text,
     Value,
     describe,
+    ends,
+    has_type_in,
     is_constant,
+    peek,
 )
 
 _REFUSALS = (TypeError, ValueError, IndexError, ArithmeticError, AttributeError, MemoryError)
@@ -53,14 +57,12 @@ def is_numpy(value: Value) -> bool:
     """Whether a resolved value is an array or a NumPy scalar that the graph can hold."""
     if isinstance(value, Array | Scalar):
         return isinstance(value, Array) or not value.python
-    kind = type(value.value) if type(value) is Input else type(value)
-    return type(kind) is type and kind in NUMPY_SCALARS
+    return has_type_in(peek(value), NUMPY_SCALARS)
 
 
 def is_number(value: Value) -> bool:
     """Whether a resolved value is a Python number."""
-    kind = type(value.value) if type(value) is Input else type(value)
-    return type(kind) is type and (kind in NUMBERS or python_numbers.python_type(value) is not None)
+    return has_type_in(peek(value), NUMBERS) or isinstance(value, Dim) or (isinstance(value, Scalar) and value.python)
 
 
 def _left_to_numpy(t: Trace, value: Value) -> Unsupported:
@@ -83,13 +85,13 @@ class _Lowering:
         if kind is tuple:
             return tuple(map(self, value))
         if kind is slice:
-            return slice(self(value.start), self(value.stop), self(value.step))
-        if kind is Input and type(value.value) in NUMBERS | NUMPY_SCALARS:
+            return slice(*self(ends(value)))
+        if kind is Input and type(value.value) in SCALARS:
             self.has_numbers = True
             return t.constant(value) if self.specialise else t.symbol(value)
         if kind is Input and is_constant(value.value):
             return t.constant(value)
-        if kind is Record:
+        if kind is DerivedTuple:
             return self(value.items)
         if kind in (Input, Made) and t.type_of(value) is list:
             items = lists.items(t, value)
@@ -112,15 +114,11 @@ def lift(t: Trace, result: Any) -> Value:
         return Scalar(result.operand, python=True)
     if isinstance(result, np.ndarray):
         return asarray(result)
-    if isinstance(result, tuple | list):
+    if isinstance(result, list):
+        return lists.new(t, [lift(t, item) for item in result])
+    if isinstance(result, tuple):
         items = tuple(lift(t, item) for item in result)
-        return (
-            lists.new(t, items)
-            if isinstance(result, list)
-            else items
-            if type(result) is tuple
-            else Record(type(result), items)
-        )
+        return items if type(result) is tuple else DerivedTuple(type(result), items)
     return result
 
 

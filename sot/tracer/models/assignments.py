@@ -5,8 +5,8 @@ import types
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models
+from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.heap import dicts, fields
-from sot.tracer.hierarchy import is_stand_in
 from sot.tracer.models import functions
 from sot.tracer.models.attributes import (
     bound_hook,

@@ -15,15 +15,26 @@ from kernels.arrays.symbolic import Symbolic
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, catching, models
+from sot.tracer.guards.hierarchy import is_stand_in, namespace
+from sot.tracer.guards.permanence import TUPLE_GETTER
 from sot.tracer.heap import dicts, fields
 from sot.tracer.heap.deques import max_length
-from sot.tracer.hierarchy import is_stand_in, namespace
 from sot.tracer.models import arrays, exceptions, functions, pure
-from sot.tracer.permanence import TUPLE_GETTER
 from sot.tracer.polyfills import objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Method, Raised, Record, Super, Value, is_class, is_immutable_class
+from sot.tracer.values import (
+    DerivedTuple,
+    Function,
+    Input,
+    Made,
+    Method,
+    Raised,
+    Super,
+    Value,
+    is_class,
+    is_immutable_class,
+)
 
 # C classes whose instances get and set attributes as `object` does.
 _GENERIC = frozenset(
@@ -149,7 +160,7 @@ def instance_dict(t: Trace, obj: Value) -> Value:
         return NULL
     descriptor = t.lookup(cls, "__dict__")
     is_plain = t.type_of(descriptor) in _FIELDS
-    if type(obj) is Record or (type(obj) is Made and cls is collections.OrderedDict):
+    if type(obj) is DerivedTuple or (type(obj) is Made and cls is collections.OrderedDict):
         return NULL  # It would be empty.
     if not is_plain or type(obj) not in (Made, Input):
         raise Unsupported(f"the attributes of a {cls.__name__} are left to Python")

@@ -8,12 +8,12 @@ import weakref
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models
+from sot.tracer.guards.hierarchy import is_stand_in, namespace
 from sot.tracer.heap import dicts
-from sot.tracer.hierarchy import is_stand_in, namespace
 from sot.tracer.models import exceptions, iteration
 from sot.tracer.polyfills import builtins, objects
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Made, Record, Value, describe, is_class, is_immutable_class
+from sot.tracer.values import DerivedTuple, Input, Made, Value, describe, is_class, is_immutable_class
 
 _STANDARD_ABCS = ("collections.abc", "numbers")
 _PROXIES = (*weakref.ProxyTypes, types.GenericAlias)
@@ -91,7 +91,7 @@ def _new_tuple(t: Trace, cls_value: Value, iterable: Value = (), /) -> Value:
     _require_layout_of(t, cls, tuple)
     if items is None:
         return call(t, builtins.then, tuple, tuple.__new__, iterable, cls_value)
-    return items if cls is tuple else Record(cls, items)
+    return items if cls is tuple else DerivedTuple(cls, items)
 
 
 @models(types.SimpleNamespace)

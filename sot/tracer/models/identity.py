@@ -10,16 +10,14 @@ from kernels.ir.builder import Unsupported
 from sot.tracer.calls import call, models
 from sot.tracer.polyfills import primitives
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Method, Record, Super, Value, is_constant
-
-_MADE_HERE = (Made, Function, Method, Record, Super)
+from sot.tracer.values import MADE_HERE, Input, Value, is_constant, peek
 
 
 @models(operator.is_)
 def is_same(t: Trace, a: Value, b: Value, /) -> Value:
     if a is b:
         return True
-    if isinstance(a, _MADE_HERE) or isinstance(b, _MADE_HERE):
+    if isinstance(a, MADE_HERE) or isinstance(b, MADE_HERE):
         return False
     if isinstance(a, Symbolic) or isinstance(b, Symbolic):
         return _is_same_symbol(t, a, b)
@@ -31,7 +29,7 @@ def is_same(t: Trace, a: Value, b: Value, /) -> Value:
         if type(a) is type(b) and type(a) in (int, float, complex, str, bytes, tuple) and a == b:
             raise Unsupported("the identity of equal values is left to Python")
         return False
-    same = (a.value if type(a) is Input else a) is (b.value if type(b) is Input else b)
+    same = peek(a) is peek(b)
     names = (t.guards.constant(each) if type(each) is int else t.guards.spell(each) for each in (a, b))
     t.guards.require((" is " if same else " is not ").join(names))
     return same
@@ -61,7 +59,7 @@ def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:
             sources = [source for source, symbol in t.symbols.items() if symbol is a or symbol is b]
             t.guards.require("{} is not {}", *sources)
         elif any(
-            x.op == "param" and y not in t.paths.apart[x] and (y.op == "input" or y is earlier)
+            x.op == "param" and y not in t.apart[x] and (y.op == "input" or y is earlier)
             for x, y in ((later, earlier), (earlier, later))
         ):
             raise Unsupported("whether these arrays are one is only known when the graph runs")

@@ -13,15 +13,15 @@ from kernels.ir import sizes
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, catching, models, polyfill
+from sot.tracer.flow import loops
+from sot.tracer.guards.hierarchy import find_owner
 from sot.tracer.heap import lists, sets
-from sot.tracer.hierarchy import find_owner
 from sot.tracer.models import arrays, attributes, pure, tables
 from sot.tracer.polyfills import iterators, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import MOST_ITEMS, Trace
-from sot.tracer.values import Input, Made, Record, Value
+from sot.tracer.values import DerivedTuple, Input, Made, Value, peek
 
-_SHORT = 16
 _MOST_LENGTHS = 4
 
 
@@ -30,7 +30,7 @@ def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
     value = t.resolve(value)
     if type(value) is tuple:
         return value
-    if type(value) is Record:
+    if type(value) is DerivedTuple:
         return value.items
     cls = t.type_of(value)
     if not issubclass(cls, tuple | list):
@@ -42,13 +42,11 @@ def known_items(t: Trace, value: Value) -> tuple[Value, ...] | None:
     """What iterating would give, if that is plain to see."""
     value = t.resolve(value)
     if type(value) is Array:
-        if value.ndim and t.constant(value.shape[0]) > MOST_ITEMS:
+        if not value.ndim:
+            return None
+        if (rows := t.constant(value.shape[0])) > MOST_ITEMS:
             raise Unsupported(f"an array of more than {MOST_ITEMS} rows is not taken apart")
-        return (
-            tuple(call(t, operator.getitem, value, at) for at in range(t.constant(value.shape[0])))
-            if value.ndim
-            else None
-        )
+        return tuple(call(t, operator.getitem, value, at) for at in range(rows))
     if type(value) in (str, bytes, range, frozenset):
         return tuple(value) if len(value[: MOST_ITEMS + 1] if type(value) is range else value) <= MOST_ITEMS else None
     method = t.lookup(t.type_of(value), "__iter__")
@@ -80,11 +78,8 @@ def _iter(t: Trace, value: Value, /) -> Value:
         raise Unsupported(f"a {cls.__name__} has no `__iter__`")
     if method.function is tuple.__iter__:
         return _stand_in(t, iterators.SequenceIterator, sequence=base_items(t, value), index=0)
-    return (
-        original
-        if method.function is vars(iterators.Iterator)["__iter__"]
-        else call(t, objects.checked_iterator, method)
-    )
+    is_its_own = method.function is vars(iterators.Iterator)["__iter__"]
+    return original if is_its_own else call(t, objects.checked_iterator, method)
 
 
 @models(reversed)
@@ -118,10 +113,8 @@ def adopt_range(t: Trace, source: Input) -> Value:
     t.guards.require("{}(state, {})", _is_own, *source.args)
     t.type_of(source)
     numbers = t.read(_remaining(source.value), "{}({})", _remaining, source)
-    start, stop, step = (
-        t.read(getattr(numbers.value, end), f"{{}}.{end}", numbers) for end in ("start", "stop", "step")
-    )
-    t.history.seen[start.path].add(None)  # It is sure to change.
+    start, stop, step = t.attributes(numbers, "start", "stop", "step")
+    t.history.seen[start.number].add(None)  # It is sure to change.
     return _stand_in(t, iterators.RangeIterator, current=start, start=start, stop=stop, step=step)
 
 
@@ -138,14 +131,14 @@ def _refuse_ragged(t: Trace, source: Input) -> None:
         return
     if len(real) > MOST_ITEMS:
         t.items(source)
-    other_lengths = len(t.history.seen[source.path] - {len(real)})
-    t.specialised[source.path] = len(real)
+    other_lengths = len(t.history.seen[source.number] - {len(real)})
+    t.specialised[source.number] = len(real)
     if other_lengths >= _MOST_LENGTHS:
         raise Unsupported("a list whose length keeps changing is not unrolled")
     shapes = {
         item.shape if type(item) is np.ndarray else type(item) is list and len(item) for item in real[:MOST_ITEMS]
     }
-    if len(shapes) > (2 if other_lengths else _MOST_LENGTHS if len(real) > _SHORT else _SHORT):
+    if len(shapes) > (2 if other_lengths else _MOST_LENGTHS if len(real) > loops.LONG_LOOP else loops.LONG_LOOP):
         raise Unsupported("a long or changing list whose items differ in shape is not unrolled")
 
 
@@ -164,12 +157,12 @@ def _next(t: Trace, iterator: Value, default: Value = NULL, /) -> Value:
 
 
 def _example(value: Value) -> int | None:
-    return value.value if type(value) is Input else sizes.example(value.size) if isinstance(value, Dim) else value
+    return sizes.example(value.size) if isinstance(value, Dim) else peek(value)
 
 
 def _is_numeric(sequence: Value) -> bool:
     if type(sequence) is Input and type(sequence.value) is list:
-        return len(sequence.value) > _SHORT and tables.number_type(sequence.value) is not None
+        return len(sequence.value) > loops.LONG_LOOP and tables.number_type(sequence.value) is not None
     return type(sequence) is Array
 
 
@@ -184,7 +177,7 @@ def _has_next(t: Trace, iterator: Made) -> Value:
     if iterator.cls is iterators.RangeIterator or _is_numeric(t.resolve(fields["sequence"])):
         first, last, stride = _example(at), _example(stop), _example(step)
         count = None if first is None or last is None or not stride else max(0, -((first - last) // stride))
-        t.paths.note_length(count, type(at) is type(stop) is type(step) is int)
+        loops.note_length(t, count, type(at) is type(stop) is type(step) is int)
     if not (sign := _sign(t, step)):
         return arrays.run(t, "range", _is_short_of, at, stop, step)
     more = call(t, operator.lt if sign > 0 else operator.gt, at, stop)

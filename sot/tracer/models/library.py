@@ -10,6 +10,7 @@ from typing import Any
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
+from sot.tracer.flow import loops
 from sot.tracer.heap import dicts
 from sot.tracer.models.iteration import base_items
 from sot.tracer.polyfills import callables, copying, primitives
@@ -44,7 +45,7 @@ polyfill(operator.itemgetter, callables.ItemGetter)
 polyfill(operator.attrgetter, callables.AttributeGetter)
 polyfill(copy.copy, copying.shallow_copy)
 polyfill(copy.deepcopy, copying.deep_copy)
-models(primitives.note_endless)(lambda t: t.paths.note_length(MOST_ITEMS, is_constant=False))
+models(primitives.note_endless)(lambda t: loops.note_length(t, MOST_ITEMS, is_constant=False))
 
 
 def _choices(function: Any, t: Trace, /, *args: Value, **kwargs: Value) -> Value:

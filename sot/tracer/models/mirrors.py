@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from kernels.arrays.symbolic import Array
 from kernels.ir.aliasing import written_inputs
 from kernels.ir.builder import Unsupported
+from sot import marks
 from sot.frontend import NULL
 from sot.tracer import calls
 from sot.tracer.extensions import EXTENSIONS, Extension
@@ -14,7 +14,7 @@ from sot.tracer.heap import fields
 from sot.tracer.models import arrays
 from sot.tracer.models.iteration import base_items
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Made, Record, Value
+from sot.tracer.values import DerivedTuple, Input, Made, Value
 
 _CALL_NANOSECONDS = 3000  # What a library spends on an operation, on top of NumPy's time.
 
@@ -22,7 +22,7 @@ _CALL_NANOSECONDS = 3000  # What a library spends on an operation, on top of Num
 def register(extension: Extension, skipped: Iterable[Any]) -> None:
     """A call of one of the `skipped` functions is a break."""
     EXTENSIONS.append(extension)
-    calls.skipped.update(function.__code__ for function in skipped)
+    marks.skipped.update(function.__code__ for function in skipped)
     for getter in extension.contexts:
         calls.models(getter)(functools.partial(_context, getter))
     calls.models(extension.identity)(lambda t, value: id(t.pin(value)))
@@ -107,7 +107,7 @@ class Mirror:
         t = self.t
         value = t.resolve(value)
         cls = t.type_of(value) if type(value) in (Input, Made) else object
-        if type(value) in (tuple, Record):
+        if type(value) in (tuple, DerivedTuple):
             return tuple(self._outline(item, leaves, records) for item in base_items(t, value))
         if issubclass(cls, list):
             return [self._outline(item, leaves, records) for item in base_items(t, value)]
@@ -157,9 +157,7 @@ class Mirror:
     def finish(self, exits: list[Any]) -> None:
         t = self.t
         written = set(written_inputs(t.builder.graph))
-        sources = [
-            source for source, array in t.symbols.items() if type(array) is Array and array.memory.base in written
-        ]
+        sources = [source for source, array in t.input_arrays().items() if array.memory.base in written]
         if sources:
             line = f"{t.guards.constant(self.extension.announce_writes)}({', '.join(map(t.guards.fetch, sources))})"
             for each in exits:

@@ -15,7 +15,7 @@ from kernels.arrays.symbolic import Array, Scalar, Symbolic
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
-from sot.tracer.hierarchy import is_stand_in
+from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.models import arrays, attributes, classes, pure
 from sot.tracer.models.identity import is_same
 from sot.tracer.polyfills import objects, primitives
@@ -181,7 +181,7 @@ def truth(t: Trace, value: Value = False, /) -> Value:
     cls = t.type_of(value)
     if t.lookup(cls, "__bool__") is NULL and t.lookup(cls, "__len__") is NULL:
         return True
-    is_untouched = type(value) is Input and value not in t.state.heap and value.path not in t.hints.built_lists
+    is_untouched = type(value) is Input and value not in t.state.heap and value.number not in t.hints.built_lists
     if is_untouched and cls in (list, dict, set):
         t.read_keys[value].add(None)
         t.guards.require("{}" if value.value else "not {}", value)

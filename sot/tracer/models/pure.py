@@ -22,9 +22,11 @@ from sot.tracer.values import (
     Text,
     Value,
     describe,
+    ends,
     is_class,
     is_constant,
     is_immutable_class,
+    peek,
 )
 
 _LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
@@ -49,28 +51,27 @@ def plain(t: Trace, value: Value, allow_list: bool = True) -> Value:
     value = t.resolve(value)
     kind = type(value)
     if kind is tuple or kind is slice:
-        parts = [plain(t, each, False) for each in (value if kind is tuple else (value.start, value.stop, value.step))]
+        parts = [plain(t, each, False) for each in (value if kind is tuple else ends(value))]
         return NULL if any(part is NULL for part in parts) else tuple(parts) if kind is tuple else slice(*parts)
     if allow_list and kind in (Made, Input) and t.type_of(value) is list and not lists.built(t, value):
         items = plain(t, tuple(lists.items(t, value)))
         return items if items is NULL else list(items)
-    real = value.value if kind is Input else value
-    return value if is_constant(real) or (is_class(value) and is_immutable_class(value)) else NULL
+    return value if is_constant(peek(value)) or (is_class(value) and is_immutable_class(value)) else NULL
 
 
 def _inputs(value: Value) -> Iterator[Input]:
     if type(value) is Input:
         yield value
     elif type(value) in (tuple, list, slice):
-        for each in (value.start, value.stop, value.step) if type(value) is slice else value:
+        for each in ends(value) if type(value) is slice else value:
             yield from _inputs(each)
 
 
 def _example(value: Value) -> Any:
     kind = type(value)
     if kind is slice:
-        return slice(*_example((value.start, value.stop, value.step)))
-    return value.value if kind is Input else kind(map(_example, value)) if kind in (tuple, list) else value
+        return slice(*_example(ends(value)))
+    return kind(map(_example, value)) if kind in (tuple, list) else peek(value)
 
 
 def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:

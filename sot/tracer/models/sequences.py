@@ -10,12 +10,13 @@ from kernels.ir import sizes
 from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
+from sot.tracer.flow import loops
 from sot.tracer.heap import lists
 from sot.tracer.models import arrays, tables
 from sot.tracer.models.iteration import base_items, known_items
 from sot.tracer.polyfills import builtins, containers, objects
 from sot.tracer.trace import MOST_ITEMS, Trace
-from sot.tracer.values import Input, Made, Value, is_constant
+from sot.tracer.values import Input, Made, Value, is_constant, peek
 
 
 def _list(t: Trace, value: Value) -> Made | Input:
@@ -80,7 +81,7 @@ def _get(t: Trace, sequence: Value, index: Value, /) -> Value:
             return tables.outside_item(t, owner, index)
         return tables.known_item(t, base_items(t, sequence), index)
     if is_list and t.type_of(index) is int and not isinstance(index, Symbolic) and _is_untouched(t, owner):
-        at = index.value if type(index) is Input else index
+        at = peek(index)
         if -len(owner.value) <= at < len(owner.value):
             return t.read(owner.value[at], "{}[{}]", owner, index)
     if is_list and type(index) is int and index < 0 and (added := lists.appended(t, owner)):
@@ -117,7 +118,7 @@ def _set(t: Trace, sequence: Value, index: Value, value: Value, /) -> Value:
 @models(list.append)
 def _append(t: Trace, sequence: Value, item: Value, /) -> None:
     owner = _list(t, sequence)
-    t.paths.before_append(owner, item)
+    loops.before_append(t, owner, item)
     lists.append(t, owner, item)
 
 

@@ -7,9 +7,10 @@ from kernels.arrays import calls, python_numbers
 from kernels.arrays.convert import as_index, asarray
 from kernels.ir.builder import NeedsConstant
 from sot.tracer.heap import lists
+from sot.tracer.hints import Retrace
 from sot.tracer.models import arrays
 from sot.tracer.trace import Trace
-from sot.tracer.values import NUMBERS, NUMPY_SCALARS, Input, Made, Value
+from sot.tracer.values import NUMBERS, SCALARS, Input, Made, Value, has_type_in
 
 _SAMPLE = 1000
 _LARGEST_TABLE = 256
@@ -17,9 +18,10 @@ _LARGEST_TABLE = 256
 
 def number_type(items: Any) -> type | None:
     """The type of a real list's items, if they seem to be numbers of one type."""
-    kind = type(items[0]) if items else None
-    is_number = type(kind) is type and kind in NUMBERS | NUMPY_SCALARS
-    return kind if is_number and all(type(item) is kind for item in items[:_SAMPLE]) else None
+    if not items or not has_type_in(items[0], SCALARS):
+        return None
+    kind = type(items[0])
+    return kind if all(type(item) is kind for item in items[:_SAMPLE]) else None
 
 
 def outside_item(t: Trace, source: Input, index: Value) -> Value:
@@ -39,7 +41,7 @@ def known_item(t: Trace, items: tuple[Value, ...], index: Value) -> Value:
         rows = [t.resolve(item) for item in items]
         if len({len(row) for row in rows}) == 1 and rows[0]:
             return tuple(known_item(t, column, index) for column in zip(*rows))
-    if len(items) > _LARGEST_TABLE or len(kinds) != 1 or not kinds <= NUMBERS | NUMPY_SCALARS:
+    if len(items) > _LARGEST_TABLE or len(kinds) != 1 or not kinds <= SCALARS:
         raise NeedsConstant
     (kind,) = kinds
 
@@ -63,7 +65,9 @@ def put_item(t: Trace, owner: Made | Input, index: Value, value: Value) -> None:
         kinds = {number_type(owner.value)} if type(owner) is Input else set(map(t.type_of, lists.items(t, owner)))
         if kinds != {t.type_of(value)}:
             raise NeedsConstant
-        t.paths.before_scatter(owner, like)
+        if lists.identity(owner) not in t.hints.built_lists:
+            t.hints.built_lists[lists.identity(owner)] = like
+            raise Retrace
         assert type(owner) is Made  # An outside list is real from the start of the next attempt.
         handle = lists.build(t, owner)
 

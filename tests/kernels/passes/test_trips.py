@@ -19,10 +19,10 @@ A = np.arange(400.0).reshape(20, 20) % 3 - 1
 def hoisted(monkeypatch):
     moved = []
 
-    def watched(graph):
-        homes = {node: block for block in graph.blocks() for node in block.nodes}
-        hoist(graph)
-        moved.extend(node.op for block in graph.blocks() for node in block.nodes if homes[node] is not block)
+    def watched(blocks, *analyses):
+        homes = {node: block for block in blocks for node in block.nodes}
+        hoist(blocks, *analyses)
+        moved.extend(node.op for block in blocks for node in block.nodes if homes[node] is not block)
 
     monkeypatch.setattr("kernels.passes.rewrites.hoist", watched)
     return moved
@@ -127,9 +127,9 @@ def test_reused_arrays_are_released():
 def forwarded(monkeypatch):
     counts = []
 
-    def watched(graph):
-        loads = [node for block in graph.blocks() for node in block.nodes if node.op == "load"]
-        forward_stores(graph)
+    def watched(cycles, aliases):
+        loads = {node for cycle in cycles for node in cycle.nodes() if node.op == "load"}
+        forward_stores(cycles, aliases)
         counts.append(sum(node.op != "load" for node in loads))
 
     monkeypatch.setattr("kernels.passes.rewrites.forward_stores", watched)

@@ -8,25 +8,28 @@ from typing import Any
 from kernels.arrays.symbolic import Symbolic
 from kernels.ir.graph import Box
 from sot.frontend import NULL
+from sot.tracer.guards.hierarchy import is_stand_in, namespace
 from sot.tracer.heap import dicts, sets
-from sot.tracer.hierarchy import is_stand_in, namespace
-from sot.tracer.state import Appended, Built, Dropped, Escapes, Frame, Lost, State
+from sot.tracer.heap.contents import Appended, Built, Dropped, Escapes, Lost
+from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
+    MADE_HERE,
+    DerivedTuple,
     Function,
     Input,
     Made,
     Method,
-    Record,
     Super,
     Value,
     class_of,
+    ends,
     is_constant,
     is_container,
     real_function,
 )
 
-_BUILT_HERE = (Made, Symbolic, Function, Method, Record, Super, tuple, slice)
+_BUILT_HERE = (*MADE_HERE, Symbolic, tuple, slice)
 
 
 def check_abandoned_generators(state: State, reached: Container[Made | Input] = ()) -> None:
@@ -114,8 +117,8 @@ class Writer:
         if isinstance(value, tuple):
             return f"({self._each(value)})"
         if type(value) is slice:
-            return self._call(slice, value.start, value.stop, value.step)
-        if type(value) is Record:
+            return self._call(slice, *ends(value))
+        if type(value) is DerivedTuple:
             return self._call(tuple.__new__, self.t.known(value.cls), value.items)
         if type(value) is Super:
             return self._call(super, self.t.known(value.after), value.receiver)

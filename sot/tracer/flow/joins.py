@@ -17,24 +17,27 @@ from kernels.ir.layout import kept_order
 from kernels.ir.sizes import Size
 from kernels.ir.views import View, dense_strides
 from sot.frontend import NULL
-from sot.tracer.rebuilding import check_abandoned_generators
-from sot.tracer.state import Built, Dropped, Frame, SetLog, State
+from sot.tracer.flow.rebuilding import check_abandoned_generators
+from sot.tracer.heap.contents import Built, Dropped, SetLog
+from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
+    MADE_HERE,
     NUMBERS,
-    NUMPY_SCALARS,
+    SCALARS,
+    DerivedTuple,
     Function,
     Input,
     Made,
     Method,
-    Record,
     Super,
     Value,
+    ends,
     fingerprint,
+    has_type_in,
     is_constant,
+    peek,
 )
-
-_NUMERIC = NUMBERS | NUMPY_SCALARS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,8 +62,8 @@ class Walk:
         self.state.anchor = t.state.anchor
         self.state.frames = [self._frame(frame) for frame in t.state.frames]
         self.state.handling = self.value(t.state.handling)
-        for owner in sorted((each for each in t.state.heap if type(each) is Input), key=lambda each: each.path):
-            self.key.append(owner.path)
+        for owner in sorted((each for each in t.state.heap if type(each) is Input), key=lambda each: each.number):
+            self.key.append(owner.number)
             self.state.heap[owner] = self._contents(t.state.heap[owner])
         check_abandoned_generators(t.state, self.state.heap)
         self.bases: set[Node] = {new for _, old, new in self._seen.values() if type(old) is Node}
@@ -88,13 +91,13 @@ class Walk:
         number = self._number_type(value)
         if number:
             self.key.append(number)
-            return self._leaf(value, lambda: self._number_parameter(value, number))
+            return self._leaf(value, lambda: self._number_parameter(number))
         if isinstance(value, Handle):
             self.key.append(kind)
             return self._leaf(value, lambda: kind(self._parameter("object", OBJECT)))
         if kind is tuple or kind is slice:
             return self._immutable(value)
-        if kind in (Made, Array, Function, Method, Record, Super):
+        if kind is Array or kind in MADE_HERE:
             return self._once(value, self._object)
         self.key.append(fingerprint(value))
         return value
@@ -103,7 +106,7 @@ class Walk:
         """It is remembered only when it is complete, since one of its items may lead back to it."""
         if id(value) in self._seen:
             return self._once(value, self._immutable)
-        items = value if type(value) is tuple else (value.start, value.stop, value.step)
+        items = value if type(value) is tuple else ends(value)
         self.key.append((type(value), len(items)))
         new = tuple(map(self.value, items))
         result = value if all(a is b for a, b in zip(new, items)) else new if items is value else slice(*new)
@@ -113,8 +116,7 @@ class Walk:
     def _number_type(value: Value) -> type | None:
         if isinstance(value, Scalar | Dim):
             return python_type(value) or value.dtype.type  # type: ignore[union-attr]
-        kind = type(value.value) if type(value) is Input else type(value)
-        return kind if type(kind) is type and kind in _NUMERIC else None
+        return type(peek(value)) if has_type_in(peek(value), SCALARS) else None
 
     def _once(self, value: Any, visit: Callable[[Any], Any]) -> Any:
         """Which things are one and the same is part of the key."""
@@ -141,12 +143,11 @@ class Walk:
             return Function(value.code, self.value(value.parent), self._contents(value.attributes))
         if kind is Method:
             return Method(self.value(value.function), self.value(value.receiver))
-        self.key.append(id(value.cls if kind is Record else value.after))
-        return (
-            Record(value.cls, self.value(value.items))
-            if kind is Record
-            else Super(value.after, self.value(value.receiver))
-        )
+        if kind is DerivedTuple:
+            self.key.append(id(value.cls))
+            return DerivedTuple(value.cls, self.value(value.items))
+        self.key.append(id(value.after))
+        return Super(value.after, self.value(value.receiver))
 
     def _contents(self, contents: Any) -> Any:
         kind = type(contents)
@@ -159,13 +160,9 @@ class Walk:
         if isinstance(contents, list):
             self.key.append(len(contents))
             return kind(map(self.value, contents))
-        return (
-            self._frame(contents)
-            if kind is Frame
-            else Built(self.value(contents.handle))
-            if kind is Built
-            else contents
-        )
+        if kind is Frame:
+            return self._frame(contents)
+        return Built(self.value(contents.handle)) if kind is Built else contents
 
     def _leaf(self, leaf: Any, make_parameter: Callable[[], Any]) -> Any:
         self.leaves.append(leaf)
@@ -178,7 +175,7 @@ class Walk:
         assert self.block
         return self.t.builder.param(self.block, kind, dtype)
 
-    def _number_parameter(self, value: Value, number: type) -> Value:
+    def _number_parameter(self, number: type) -> Value:
         node = self._parameter("scalar", np.dtype(number))
         return Dim(sizes.atom(node)) if number is int else Scalar(node, python=number in NUMBERS)
 
@@ -199,22 +196,15 @@ class Walk:
         base = self._once(view.base, self._base)
         if array.whole:
             return array if base is view.base else Array(base, array.writeable)
-        shape, start, steps = (
-            self._sizes(view.shape, False),
-            self._sizes(view.start),
-            self._sizes(step for _, step in view.steps),
-        )
-        new = View(
-            base, view.dtype, shape, start, tuple((axis, step) for (axis, _), step in zip(view.steps, steps)), view.flat
-        )
+        shape, start = self._sizes(view.shape, False), self._sizes(view.start)
+        steps = zip((axis for axis, _ in view.steps), self._sizes(step for _, step in view.steps))
+        new = View(base, view.dtype, shape, start, tuple(steps), view.flat)
         return array if new == view else array.viewed(new)
 
     def _base(self, base: Node) -> Node:
         order = kept_order(View.of(base))
-        is_dense = all(
-            size == 1 or a == b
-            for size, a, b in zip(base.shape, base.strides, dense_strides(base.shape, base.dtype.itemsize, order))
-        )
+        dense = dense_strides(base.shape, base.dtype.itemsize, order)
+        is_dense = all(size == 1 or a == b for size, a, b in zip(base.shape, base.strides, dense))
         self.key.append((base.dtype, is_dense and order, len(base.shape)))
         new: Node = self._leaf(base, lambda: self._parameter("buffer", base.dtype))
         shape = self._sizes(base.shape, False)
@@ -240,12 +230,8 @@ def _is_named_nan(value: Value) -> bool:
 
 def _must_outlive(value: Value) -> bool:
     """An outside object may be held by nothing else, and its death may matter: a temporary folder, say."""
-    return (
-        type(value) is Input
-        and value.value is not NULL
-        and not is_constant(value.value)
-        and type(value.value) is not np.ndarray
-    )
+    real = peek(value)
+    return type(value) is Input and real is not NULL and not is_constant(real) and type(real) is not np.ndarray
 
 
 def is_same_leaf(a: Any, b: Any) -> bool:

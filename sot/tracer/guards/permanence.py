@@ -9,7 +9,7 @@ import numpy as np
 from kernels.arrays import registry
 from sot.codes import package_of
 from sot.tracer import extensions
-from sot.tracer.hierarchy import is_stand_in
+from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.values import BUILTIN_METHODS, is_class, is_immutable_class
 
 TUPLE_GETTER = type(vars(namedtuple("TUPLE_GETTER", "first"))["first"])

@@ -1,34 +1,13 @@
-"""The ways out of a graph, and what generated code tells the driver at each."""
+"""The ways out of a graph, each with the Python that runs after it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from kernels.ir.graph import Exit
-from sot.tracer.rebuilding import Writer
+from sot.signals import Break, Redo, Signal
+from sot.tracer.flow.rebuilding import Writer
 from sot.tracer.state import State
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
-
-
-class Signal(tuple[Any, ...]):
-    """What generated code returns in place of a result: an action for the driver, and its data."""
-
-    __slots__ = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Break:
-    """Python runs the instruction at `offset`, and tracing goes on after it. The data is the frame's state."""
-
-    offset: int
-    translate_callee: bool
-
-
-@dataclass(frozen=True)
-class Redo:
-    """Python runs the rest of the call. The data is an exception or None, then each frame's function and state."""
-
-    offsets: tuple[int, ...]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from typing import Any
 
-from kernels.arrays.symbolic import Array
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input
 
@@ -12,7 +11,7 @@ _MOST_PAIRS = 6  # Beyond this, counting distinct ids is quicker.
 
 def guard_distinct_objects(t: Trace) -> None:
     by_type: dict[int, list[Input]] = defaultdict(list)
-    for source in sorted({*t.read_keys, *t.written_keys}, key=lambda source: source.path):
+    for source in sorted({*t.read_keys, *t.written_keys}, key=lambda source: source.number):
         by_type[id(type(source.value))].append(source)
     for sources in by_type.values():
         pairs = [
@@ -22,11 +21,9 @@ def guard_distinct_objects(t: Trace) -> None:
             for pair in pairs:
                 t.guards.require("{} is not {}", *pair)
         else:
-            rivals = list(dict.fromkeys(source for pair in pairs for source in pair))
-            t.guards.require("len(set(map(id, {}))) == {}", rivals, len(rivals))
+            t.guards.require_distinct(list(dict.fromkeys(source for pair in pairs for source in pair)))
     if t.needs_distinct_arrays:
-        arrays = [source for source, symbol in t.symbols.items() if type(symbol) is Array]
-        t.guards.require("len(set(map(id, {}))) == {}", arrays, len(arrays))
+        t.guards.require_distinct(list(t.input_arrays()))
 
 
 def _upsets(t: Trace, written: Input, other: Input) -> bool:

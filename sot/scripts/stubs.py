@@ -2,6 +2,7 @@
 
 import types
 
+from sot import marks
 from sot.codes import inner_code, parameter_names, spell_parameters
 
 # The literal "." stands for the target until the text is compiled.
@@ -16,14 +17,6 @@ def make({free}):
             raise
 """
 
-_originals: dict[int, tuple[types.CodeType, types.CodeType]] = {}  # By the stub's id. Holding the stub keeps it unique.
-
-
-def code_of(function: types.FunctionType) -> types.CodeType:
-    """The code that the user wrote. Tracing looks through a stub, which may arrive while the function is inlined."""
-    code = function.__code__
-    return _originals[id(code)][0] if id(code) in _originals else code
-
 
 def stub(code: types.CodeType, target: object) -> types.CodeType:
     """Code with the same parameters, closure and place, which returns `target.call(...)`."""
@@ -34,5 +27,5 @@ def stub(code: types.CodeType, target: object) -> types.CodeType:
     made = made.replace(
         co_consts=constants, co_name=code.co_name, co_qualname=code.co_qualname, co_firstlineno=code.co_firstlineno
     )
-    _originals[id(made)] = code, made
+    marks.stubs[id(made)] = code, made
     return made

@@ -8,10 +8,10 @@ import dis
 from collections.abc import Collection
 from types import CodeType
 
-from .assembler import encode
-from .decoder import Decoded
-from .stack import NULLABLE
-from .versions import NULL_OVER_CALLABLE, VERSION, WRITABLE_FRAME_LOCALS
+from sot.frontend.assembler import encode
+from sot.frontend.decoder import Decoded
+from sot.frontend.stack import NULLABLE
+from sot.frontend.versions import NULL_OVER_CALLABLE, VERSION, WRITABLE_FRAME_LOCALS
 
 
 class Sentinel:

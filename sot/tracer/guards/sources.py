@@ -1,18 +1,20 @@
 """The Python source that fetches a trace's inputs and checks all that was assumed of them."""
 
 from collections.abc import Hashable
+from types import CodeType
 
-from sot.tracer.values import Input, Value, fingerprint, is_constant
+from sot.codes import is_twin
+from sot.tracer.values import Input, Value, ends, fingerprint, is_constant
 
 _SHORT_LITERAL = 2**64
 
 
 class Guards:
-    def __init__(self, paths: dict[Hashable, int]) -> None:
+    def __init__(self, numbers: dict[Hashable, int]) -> None:
         self.lines: list[tuple[str, str]] = []  # A variable and its expression, or "" and a condition.
         self.constants: dict[str, object] = {}
         self.inputs: dict[str, Input] = {}
-        self._paths = paths
+        self._numbers = numbers
         self._names: dict[int, str] = {}
         self._conditions: set[str] = set()
 
@@ -23,8 +25,8 @@ class Guards:
             self.constants[name] = value
         return self._names[id(value)]
 
-    def path(self, template: str, args: tuple[Value, ...]) -> int:
-        return self._paths.setdefault((template, *map(fingerprint, args)), len(self._paths))
+    def number(self, template: str, args: tuple[Value, ...]) -> int:
+        return self._numbers.setdefault((template, *map(fingerprint, args)), len(self._numbers))
 
     def spell(self, value: Value) -> str:
         """An expression for a value that does not depend on the graph."""
@@ -37,7 +39,7 @@ class Guards:
             items = "".join(f"{self.spell(item)}, " for item in value)
             return f"[{items}]" if kind is list else f"({items})"
         if kind is slice and not is_constant(value):
-            return f"{self.constant(slice)}(*{self.spell((value.start, value.stop, value.step))})"
+            return f"{self.constant(slice)}(*{self.spell(ends(value))})"
         return self.constant(value)
 
     def fetch(self, source: Input) -> str:
@@ -54,3 +56,18 @@ class Guards:
         if condition not in self._conditions:
             self._conditions.add(condition)
             self.lines.append(("", condition))
+
+    def require_code(self, function: Input, code: CodeType) -> None:
+        self.require("{0}.__code__ is {1} or {2}({0}.__code__, {1})", function, code, is_twin)
+
+    def require_distinct(self, sources: list[Input]) -> None:
+        self.require("len(set(map(id, {}))) == {}", sources, len(sources))
+
+    def require_listing(self, listing: Input) -> None:
+        """That a list of constants stays the same, down to their types."""
+        real = listing.value
+        if all(type(each) is str for each in real):
+            self.require("{} == {}", listing, real)
+        else:
+            self.require("[*map(type, {})] == {}", listing, list(map(type, real)))
+            self.require("repr({}) == {}", listing, repr(real))

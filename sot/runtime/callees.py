@@ -1,0 +1,36 @@
+"""Finds the function that a paused frame is about to call, so that it can be translated on its own."""
+
+import inspect
+import types
+from typing import Any
+
+from sot.codes import Origin, origin_of
+from sot.frontend import NULL, Instruction
+from sot.marks import can_trace, is_wrapper
+
+# A function that mentions one of these may look at its caller's frame, so nothing may come between the two.
+_SEES_CALLER = frozenset({"_getframe", "currentframe", "stack", "extract_stack", "print_stack", "f_back", "warn"})
+
+
+def find_callee(instruction: Instruction, state: list[Any]) -> tuple[types.FunctionType, Any, int] | None:
+    """If it is worth wrapping: the function, its receiver or NULL, and its place in the state."""
+    name, *args = instruction.ops[-1]
+    keyword_names = sum(op[0] == "pop" for op in instruction.ops)
+    # `with` also ends in a call, but of a method that is not yet on the stack.
+    if name not in ("call", "call_ex") or len(instruction.ops) > keyword_names + 1:
+        return None
+    place = len(state) - 2 - keyword_names - (args[0] if name == "call" else 1 + bool(args[0]))
+    place += state[place] is NULL
+    receiver: Any
+    function, receiver = state[place], NULL
+    if type(function) is types.MethodType:
+        receiver, function = function.__self__, function.__func__
+    elif type(function) is not types.FunctionType:
+        function, receiver = inspect.getattr_static(type(function), "__call__", None), function
+    is_found = type(function) is types.FunctionType and is_worth_wrapping(function)
+    return (function, receiver, place) if is_found else None
+
+
+def is_worth_wrapping(callee: types.FunctionType) -> bool:
+    is_ours = is_wrapper(callee) or origin_of(callee) is Origin.LIBRARY
+    return not is_ours and can_trace(callee) and _SEES_CALLER.isdisjoint(callee.__code__.co_names)

@@ -1,0 +1,53 @@
+"""Hands a call back to CPython after a failed check, so that it does the work again and raises the error itself."""
+
+import functools
+import types
+from collections.abc import Callable
+from typing import Any
+
+from kernels.ir.graph import Interrupted
+from sot.frontend import bind, call_segment, segment, throw_segment
+from sot.marks import code_of
+from sot.signals import Original, Redo, Signal
+
+# What a call node raises because of its arguments. Anything else comes from a signal handler, and is not repeatable.
+_REPEATABLE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    ArithmeticError,
+    MemoryError,
+    Warning,
+    OSError,
+    AttributeError,
+    RuntimeError,
+)
+
+
+def interruption(signal: Signal) -> BaseException | None:
+    """The exception that came with a failure, unless redoing the work will raise it again."""
+    error = None if type(signal[0]) is Original else signal[1]
+    if type(error) is Interrupted:
+        raised: BaseException = error.args[0]
+        return raised
+    return None if isinstance(error, _REPEATABLE) and not isinstance(error, TimeoutError) else error
+
+
+def frames_to_redo(signal: Signal, offset: int, function: types.FunctionType, state: list[Any]) -> Any:
+    """Their offsets, and each one's function and state. A restart goes back to the state that the site was given."""
+    if type(signal[0]) is not Redo:
+        return (offset,), [(function, state)]
+    state.clear()
+    return signal[0].offsets, signal[2:]
+
+
+def redo(offsets: tuple[int, ...], frames: Any, error: BaseException | None) -> Any:
+    """Finishes the call in CPython. Each outer frame calls the next under its own line and handlers."""
+    function, state = frames[-1]
+    code = (throw_segment if error else segment)(code_of(function), offsets[-1])
+    state += [error] if error else []
+    run: Callable[[], Any] = functools.partial(bind(code, function), state)
+    for (function, state), offset in zip(frames[-2::-1], offsets[-2::-1]):
+        state.append(run)
+        run = functools.partial(bind(call_segment(code_of(function), offset), function), state)
+    return run()

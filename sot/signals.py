@@ -1,0 +1,45 @@
+"""What generated code tells the driver, when it has no result to return."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+class Signal(tuple[Any, ...]):
+    """An action, which is one of the classes below, followed by its data."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Break:
+    """Python runs the instruction at `offset`, and tracing goes on after it. The data is the frame's state."""
+
+    offset: int
+    translate_callee: bool
+
+
+@dataclass(frozen=True)
+class Redo:
+    """Python runs the rest of the call. The data is an exception or None, then each frame's function and state."""
+
+    offsets: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Original:
+    """The original bytecode runs from the site's start, until it ends or comes to one of these breaks."""
+
+    breaks: tuple[Break, ...] = ()
+    declined: bool = False  # There is a graph, but it cannot take this call.
+
+
+class Restart:
+    """A check has failed before anything was done. The data is an exception or None."""
+
+
+MISS = Signal((None,))  # A guard has failed.
+ORIGINAL = Signal((Original(),))
+
+
+def restart(error: BaseException | None) -> Signal:
+    return Signal((Restart(), error))

@@ -1,0 +1,1 @@
+"""What a trace may assume of the outside world, and how a later call checks that."""
