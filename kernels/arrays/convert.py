@@ -211,7 +211,9 @@ def special_count(count: Int) -> Int:
 def as_shape(shape: Any) -> tuple[Int, ...]:
     """An array that is never stored must still be refused if it is too large, or its size would wrap round."""
     builder = current()
-    counts = tuple(map(as_count, shape if isinstance(shape, tuple | list) else (shape,)))
+    given = shape if isinstance(shape, tuple | list) else (shape,)
+    require(not any(isinstance(each, bool) for each in given))
+    counts = tuple(map(as_count, given))
     total: Int = 1
     for count in counts:
         if sizes.bounds(as_size(total * count))[1] > sizes.INT64[1]:

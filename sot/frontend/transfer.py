@@ -73,7 +73,13 @@ class Transfer:
         self.consts = list(code.co_consts)
         self.scratch = decoded.first_free
         self._slot_count = len(decoded.names)
-        self._written, self._reads_own_frame = written, decoded.reads_own_frame
+        self._written = written
+        # A traceback may keep a stopped frame, whose variables would then outlive the function's own use of them.
+        # But under a debugger, unbinding them would also empty the dict that `locals()` has just returned. There only
+        # those go that the code itself deletes, as it does the name of a caught exception, which leads to the frame.
+        self._released: Collection[int] = range(self.scratch)
+        if decoded.reads_own_frame:
+            self._released = {op[1] for each in decoded.instructions.values() for op in each.ops if op[0] == "delete"}
         self._loads: dict[object, bytes] = {}
         self._restore_null = op("COPY", 1) + self._is_null() + _choose(op("POP_TOP") + op("PUSH_NULL"))
 
@@ -122,10 +128,7 @@ class Transfer:
                 parts += (swap, self._empty_cell(), op("SWAP", 2), op("STORE_FAST", self.scratch))
                 parts += (self._read(self.scratch), op("PUSH_NULL"), op("STORE_FAST", self.scratch), swap)
         parts += (self.const(offset), op("BUILD_TUPLE", depth + 1), op("LIST_EXTEND", 1), op("LIST_EXTEND", 1))
-        # A traceback may keep this frame, whose variables would then outlive the function's own use of them.
-        # Under a debugger, unbinding them would also empty the dict that `locals()` has just returned.
-        if not self._reads_own_frame:
-            parts += (op("PUSH_NULL") + op("STORE_FAST", slot) for slot in range(self.scratch))
+        parts += (op("PUSH_NULL") + op("STORE_FAST", slot) for slot in self._released)
         parts += (op("POP_TOP"), self.const(STOPPED), op("RETURN_VALUE"))
         return b"".join(parts)
 

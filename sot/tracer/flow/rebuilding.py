@@ -210,11 +210,13 @@ class Writer:
 
     def _items(self, owner: Made | Input, cls: type, writes: dict[Any, Value]) -> list[str]:
         base = OrderedDict if cls is OrderedDict else dict
-        lines = [self._call(base.pop, owner, key.key, None) for key in writes if type(key) is Dropped]
+        lines = []
         for key, value in writes.items():
             if key is dicts.FACTORY:
                 lines.append(f"{self.spell(owner)}.default_factory = {self.spell(value)}")
-            elif type(key) is not Dropped:
+            elif type(key) is Dropped:
+                lines.append(self._call(base.pop, owner, key.key, None))
+            else:
                 template = "{0}[{1}] = {2}" if cls is base else f"{self.name(dict.__setitem__)}({{0}}, {{1}}, {{2}})"
                 lines.append(template.format(*map(self.spell, (owner, key, value))))
         return lines

@@ -19,7 +19,7 @@ class Appended(list[Value]):
 
 @dataclass(frozen=True, slots=True)
 class Dropped:
-    """Among an outside dict's pending writes: the key is removed before the others are applied."""
+    """Among an outside dict's pending writes: the key is removed. It comes before any write to that key."""
 
     key: Value
 

@@ -100,6 +100,13 @@ def _pop(t: Trace, mapping: Value, key: Value, default: Value = NULL, /) -> Valu
     return default if found is NULL else found
 
 
+@models(dict.popitem)
+def _pop_item(t: Trace, mapping: Value, /) -> Value:
+    if type(_own(t, mapping)) is Input:  # Unlike a `pop`, it frees the key's place, which an iterator can tell.
+        raise Unsupported("`popitem` of a dict from outside is left to Python")
+    return call(t, containers.pop_end, mapping)
+
+
 @models(*_of_both("__delitem__"))
 def _delete_item(t: Trace, mapping: Value, key: Value, /) -> None:
     _pop(t, mapping, key)
@@ -159,7 +166,6 @@ for _name, _replacement in {
 polyfill(dict.__or__, containers.merged)
 polyfill(dict.__eq__, containers.dicts_equal)
 polyfill(dict.__ne__, containers.dicts_differ)
-polyfill(dict.popitem, containers.pop_item)
 polyfill(vars(dict)["fromkeys"], containers.from_keys)
 polyfill(OrderedDict.popitem, containers.pop_end)
 polyfill(OrderedDict.move_to_end, containers.move_to_end)

@@ -121,10 +121,6 @@ def from_keys(cls: type, keys: Any, value: Any = None, /) -> Any:
     return {key: value for key in keys}  # noqa: C420
 
 
-def pop_item(self: dict[Any, Any], /) -> Any:
-    return pop_end(self)
-
-
 def pop_end(self: dict[Any, Any], /, last: Any = True) -> Any:
     known = key_tuple(self)
     if not known:

@@ -43,7 +43,7 @@ def test_dicts(kind):
             table.update({"b": x + 1}, z=0)
             table |= [("y", table.get("none", 7))]
             del table["e"]
-            table["last"] = table.popitem()
+        given["last"] = made.popitem()
         return made, made.copy(), [*given.items()], {**given, 1: 2}, dict.fromkeys("ab", 0), len(given)
 
     assert_same(f, X, kind(b=1, a=2), graphs=1)
@@ -211,3 +211,23 @@ def test_a_list_that_holds_its_own_iterator():
         return next(items[2])
 
     assert_same(f, breaks=None)
+
+
+@pytest.mark.parametrize("size", range(1, 7))
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table, key: (table.popitem(), table.setdefault("new")),
+        lambda table, key: (table.pop(key), table.setdefault("new")),
+        lambda table, key: (table.setdefault("new"), table.pop(key)),
+    ],
+)
+def test_a_dict_keeps_its_size_but_not_its_keys_under_its_own_iterator(size, change):
+    def f(table):
+        seen = []
+        for key in table:
+            seen.append(key)
+            change(table, key)
+        return seen
+
+    assert assert_same(f, dict.fromkeys("abcdef"[:size], 1), breaks=None).breaks

@@ -197,3 +197,8 @@ def test_a_bare_raise_sees_the_callers_exception():
             raise KeyError
         except KeyError:
             sot.symbolic_translate(f)(X)
+
+
+@pytest.mark.parametrize("make", [np.zeros, lambda size: np.ones((size, 2)), lambda size: np.broadcast_to(1, size)])
+def test_a_bool_is_no_size(make):
+    assert_same(lambda size: make(size) + 1, True, breaks=1)

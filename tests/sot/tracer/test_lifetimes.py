@@ -144,3 +144,18 @@ def test_a_function_that_watches_its_callees_runs_in_python():
     translated = sot.symbolic_translate(f)
     assert translated(X)
     assert "setprofile" in sot.stats(translated).fallbacks[0].reason
+
+
+def test_a_caught_exception_does_not_keep_a_frame_that_reads_its_variables(no_collector):
+    def f(log):
+        noisy = Noisy(log)
+        names = len(locals())
+        try:
+            int(repr(noisy))
+        except ValueError as error:
+            return names, type(error)
+
+    log = []
+    with strictly():
+        assert sot.symbolic_translate(f)(log) == (2, ValueError)
+    assert log == ["dead"]
