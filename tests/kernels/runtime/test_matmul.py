@@ -20,7 +20,7 @@ both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 compiled = {}
 
 
-def prepared(a, b, out, constant="", target=None):
+def prepared(a, b, out, constant="", target=None, **options):
     """A call that sets `out`. `constant` says what is known at compile time: m, n, k, b (batch), s (strides)."""
     module, words = Module(target or host()), []
     fn = Function(module, I64, [PTR])
@@ -38,7 +38,7 @@ def prepared(a, b, out, constant="", target=None):
     *batch, m, n = out.shape
     operands = [matrix(np.broadcast_to(each, (*batch, *each.shape[-2:]))) for each in (a, b)]
     sizes = tuple(known("b", size) for size in batch), known("m", m), known("n", n), known("k", a.shape[-1])
-    fn.ret(matmul(fn, out.dtype, *sizes, *operands, matrix(out)).to(I64))
+    fn.ret(matmul(fn, out.dtype, *sizes, *operands, matrix(out), **options).to(I64))
     module.define(fn, "product", exported=True)
     if (key := (str(module), module.target)) not in compiled:
         compiled[key] = jit.Library(module, ["product"])
@@ -141,6 +141,12 @@ def test_stack_times_one_matrix():
         out = np.empty((*stack.shape[:-1], 30), np.float32)
         assert prepared(stack, b, out)()
         np.testing.assert_array_equal(out, stack @ b)
+
+
+def test_a_long_symmetric_product_of_one_repeated_number():
+    a, out = np.broadcast_to(1.5, (100, 5000)), np.empty((100, 100))
+    assert prepared(a, a.T, out, is_symmetric=True)()
+    np.testing.assert_array_equal(out, 1.5**2 * 5000)
 
 
 @pytest.mark.parametrize("constant", ["", "mnkbs"])

@@ -166,9 +166,9 @@ def _fold_batch_into_rows(fn: Function, job: Value) -> None:
         rank, m = jobs.RANK.get(job), jobs.M.get(job)
         fn.jump_if(rank.eq(0), done)
         axis = jobs.axis(job, rank - 1)
-        stacked = jobs.A_STEP.get(axis).eq(m * jobs.A_ROW.get(job)) & jobs.OUT_STEP.get(axis).eq(
-            m * jobs.OUT_ROW.get(job)
-        )
-        fn.jump_if(~(stacked & jobs.B_STEP.get(axis).eq(0)), done)
+        a_follows = jobs.A_STEP.get(axis).eq(m * jobs.A_ROW.get(job))
+        out_follows = jobs.OUT_STEP.get(axis).eq(m * jobs.OUT_ROW.get(job))
+        has_diagonal = jobs.UPPER.get(job).ne(0)  # Each part of a long symmetric sum has its own.
+        fn.jump_if(~(a_follows & out_follows & jobs.B_STEP.get(axis).eq(0)) | has_diagonal, done)
         jobs.M.set(job, m * jobs.COUNT.get(axis))
         jobs.RANK.set(job, rank - 1)
