@@ -32,27 +32,11 @@ def lower(op: str, operands: Sequence[Number], dtype: np.dtype[Any]) -> Number:
     """
     last = operands[-1]
     if op == "cast":
-        return _cast(last, dtype)
+        return casts.cast(last, dtype)
     if op == "bitcast":
         assert isinstance(last, Value)
         return last.bitcast(Type.of(dtype))
     return _RULES["c" if isinstance(last, Complex) else last.type.kind][op](*operands)
-
-
-def _cast(x: Number, dtype: np.dtype[Any]) -> Number:
-    if dtype.kind == "b":
-        return _truth(x)
-    if dtype.kind != "c":
-        return casts.cast(x.real if isinstance(x, Complex) else x, Type.of(dtype))
-    part = Type("f", dtype.itemsize * 4)
-    if isinstance(x, Complex):
-        return Complex(x.real.to(part), x.imag.to(part))
-    real = casts.cast(x, part)
-    return Complex(real, real.coerce(0))
-
-
-def _truth(x: Number) -> Value:
-    return x.real.ne(0) | x.imag.ne(0) if isinstance(x, Complex) else x.to(BOOL)
 
 
 def _unchanged(x: Number) -> Number:
@@ -73,10 +57,10 @@ _COMPARISONS: dict[str, Callable[[Value, Value], Value]] = {
 }
 
 _ANY: Rules = {
-    "logical_and": lambda a, b: _truth(a) & _truth(b),
-    "logical_or": lambda a, b: _truth(a) | _truth(b),
-    "logical_xor": lambda a, b: _truth(a) ^ _truth(b),
-    "logical_not": lambda x: ~_truth(x),
+    "logical_and": lambda a, b: casts.truth(a) & casts.truth(b),
+    "logical_or": lambda a, b: casts.truth(a) | casts.truth(b),
+    "logical_xor": lambda a, b: casts.truth(a) ^ casts.truth(b),
+    "logical_not": lambda x: ~casts.truth(x),
     "positive": _unchanged,
 }
 

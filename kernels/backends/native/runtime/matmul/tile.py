@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kernels.backends.native.llvm.module import Function, Variable
 from kernels.backends.native.llvm.target import Target
 from kernels.backends.native.llvm.values import I32, I64, Type, Value
+from kernels.backends.native.math.arithmetic import multiply_add
 from kernels.backends.native.runtime.matmul.product import Size, as_value
 
 # Six rows of two vectors fill 16 registers, and of four vectors fill 32, with room for a row of b and an item of a.
@@ -80,7 +81,7 @@ def sum_tile(
     for a_row, row in zip(a_rows, sums):
         item = (a_row + place).load(vector.vector(1)).splat(vector.lanes)
         for items, total in zip(vectors, row, strict=True):
-            total.set(_multiply_add(item, items, total.get()))
+            total.set(multiply_add(item, items, total.get()))
     a_offset.set(offset + a_step)
     b_row.set(b_row.get() + b_step)
     left.set(left.get() - 1)
@@ -92,7 +93,3 @@ def prefetch(address: Value, level: int = 1) -> None:
     """Asks for a line in that level of the cache. The address need not be valid."""
     fn = address.fn
     fn.run("llvm.prefetch.p0", address, fn.const(I32, 0), fn.const(I32, 4 - level), fn.const(I32, 1))
-
-
-def _multiply_add(x: Value, y: Value, total: Value) -> Value:
-    return x.intrinsic("fma", y, total) if x.fn.module.target.has_fma else x * y + total
