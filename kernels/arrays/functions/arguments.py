@@ -7,6 +7,7 @@ from kernels.arrays.symbolic import Array, require
 from kernels.ir.graph import FLOAT
 from kernels.ir.views import DType
 
+ABSENT = object()  # The default of an argument for which even None has a meaning.
 MOST_PARTS = 1024  # Of an array that is taken apart. Each becomes nodes of its own.
 
 

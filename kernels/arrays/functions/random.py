@@ -14,7 +14,7 @@ from numpy.random import Generator, RandomState, mtrand
 from kernels.arrays.broadcasting import broadcast_shapes, require_shape
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, assign, numeric, operand, writeable
-from kernels.arrays.functions.arguments import as_tuple
+from kernels.arrays.functions.arguments import ABSENT, as_tuple
 from kernels.arrays.functions.results import is_dense
 from kernels.arrays.probing import require_plain
 from kernels.arrays.registry import Implementation, implements
@@ -25,7 +25,6 @@ from kernels.ir.graph import FLOAT, INT, Operand
 METHODS: dict[type, dict[str, Implementation]] = {Generator: {}, RandomState: {}}
 
 _GLOBAL: Any = mtrand.rand.__self__  # type: ignore[attr-defined]
-_DEFAULT = object()
 # Each method's function in NumPy's C library, and how many of a location and a scale it takes, from the right.
 _IN_C = dict.fromkeys(("random", "random_sample", "rand"), ("random_standard_uniform", 0)) | {
     "uniform": ("random_uniform", 2),
@@ -173,11 +172,13 @@ for _name, _parameters in (_CONTINUOUS | _DISCRETE).items():
 
 
 @_method("random standard_normal standard_exponential")
-def _standard(draw: _Draw, /, size: Any = None, dtype: Any = FLOAT) -> Any:
-    require(as_dtype(dtype).kind == "f")
-    if size is None and as_dtype(dtype) == FLOAT and draw.is_in_c:
+def _standard(draw: _Draw, /, size: Any = None, dtype: Any = ABSENT) -> Any:
+    require(dtype is ABSENT or draw.kind is Generator)
+    dtype = FLOAT if dtype is ABSENT else as_dtype(dtype)
+    require(dtype.kind == "f")
+    if size is None and dtype == FLOAT and draw.is_in_c:
         return _float_in_c(draw)
-    return draw(_floats(_shape(size), as_dtype(dtype)))
+    return draw(_floats(_shape(size), dtype))
 
 
 @_method("rand randn")
@@ -187,10 +188,12 @@ def _by_sizes(draw: _Draw, /, *sizes: Any) -> Any:
 
 @_method("randint integers")
 def _integers(
-    draw: _Draw, /, low: Any, high: Any = None, size: Any = None, dtype: Any = _DEFAULT, endpoint: Any = False
+    draw: _Draw, /, low: Any, high: Any = None, size: Any = None, dtype: Any = ABSENT, endpoint: Any = ABSENT
 ) -> Any:
+    require(endpoint is ABSENT or draw.kind is Generator)
+    endpoint = False if endpoint is ABSENT else endpoint
     require_plain(endpoint)
-    options = {} if dtype is _DEFAULT else {"dtype": dtype}
+    options = {} if dtype is ABSENT else {"dtype": dtype}
     as_dtype(options.get("dtype"))
     shape = _shape(size, low, 0 if high is None else high)
     if shape is None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from graphs import Traced
 from tracing import assert_same
 
 ODD = np.array([-0.0, -np.inf, np.inf, np.nan, 4])
@@ -57,3 +58,69 @@ def test_memory_orders_that_follow_an_empty_array():
     assert_same(
         lambda: [(each.sum(-1), np.concatenate([each, full], 2)) for each in (empty, full[..., :0] + 1)], breaks=None
     )
+
+
+def test_none_is_not_always_the_default():
+    def f(a):
+        return a.copy(None), a.view(None), np.indices(a.shape, None), np.indices(a.shape, None, sparse=True)
+
+    assert_same(f, np.arange(6).reshape(2, 3).T, graphs=1)
+
+
+@pytest.mark.parametrize("like", [np.ones((3, 1, 4), order="F"), np.ones((3, 1, 4)), np.ones((3, 0, 4))])
+def test_the_order_of_a_new_shape_like_an_array_with_a_short_axis(like):
+    assert_same(lambda a: np.ones_like(a, shape=(2, 3, 4)), like, breaks=None)
+
+
+def test_memory_orders_that_follow_a_broadcast_array():
+    def f(a):
+        a = np.broadcast_to(a, (3, 4, 2))
+        means = np.nanmean(a, 0), np.nanvar(a, 0), np.nanmax(a, 0)
+        return *means, np.nansum(a, 0), np.nancumsum(a, 0), np.nan_to_num(a), np.vecdot(a, a)
+
+    assert_same(f, np.arange(6.0).reshape(2, 1, 3).T, ulps=4, graphs=1)
+
+
+@pytest.mark.parametrize("k", [np.uint8(2), np.uint64(2), np.int8(2), np.int32(2)])
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda k: np.tri(200, k=k),
+        lambda k: np.diag(np.ones(200), k),
+        lambda k: np.triu_indices(200, k)[0] + 0,
+        lambda k: np.triu_indices(k)[0] + 0,
+        lambda k: np.diag_indices(k),
+    ],
+)
+def test_a_diagonal_that_is_a_narrow_or_unsigned_number(f, k):
+    assert_same(f, k, backend="numpy", breaks=None)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda a: np.concatenate([a, a], False),
+        lambda a: np.insert(a, 0, 1, 0.0),
+        lambda a: np.argmax(a[0, 0], 0.0),
+        lambda a: a.reshape(True, -1),
+        lambda a: a + np.eye(True),
+        lambda a: np.array(a, ndmin=70),
+        lambda a: a.sum(keepdims=None),
+        lambda a: a.mean(keepdims=None),
+        lambda a: a.var(keepdims=None),
+        lambda a: a.sum(initial=...),
+        lambda a: np.diff(a, prepend=...),
+        lambda a: np.nanargmax(a, 0, None, True),
+        lambda a: a + np.random.random(dtype=float),
+        lambda a: a + np.random.randint(5, endpoint=False),
+    ],
+)
+def test_arguments_that_numpy_rejects(f):
+    with pytest.raises((TypeError, ValueError)):
+        f(np.ones((2, 3)))
+    assert_same(f, np.ones((2, 3)), breaks=None)
+
+
+def test_a_method_that_takes_no_keywords():
+    with pytest.raises(TypeError):
+        Traced(lambda a: a.swapaxes(axis1=0, axis2=1), np.ones((2, 3)))

@@ -10,12 +10,15 @@ from kernels.arrays.functions.results import axis_order, is_dense
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, require
 
+_MOST_AXES = 64
+
 
 @implements(np.array)
 def array(
     object: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", subok: bool = False, ndmin: int = 0
 ) -> Array:
     require(copy is None or type(copy) is bool)
+    require(type(ndmin) is int and ndmin <= _MOST_AXES)
     result = asarray(object, dtype)
     if order not in ("K", "A", None) and not is_dense(result, order):
         result = convert.copy(result, order=axis_order(order, result.ndim))
@@ -37,7 +40,7 @@ def _copy(a: Any, order: Any = "K", subok: bool = False) -> Array:
 
 @implements(method="copy")
 def _copy_method(a: Array, order: Any = "C") -> Array:
-    return convert.copy(a, order=axis_order(order, a.ndim, a))
+    return convert.copy(a, order=axis_order("C" if order is None else order, a.ndim, a))
 
 
 @implements(method="astype")

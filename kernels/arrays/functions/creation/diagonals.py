@@ -7,6 +7,7 @@ import numpy as np
 from kernels.arrays.convert import as_axes, as_count, as_dtype, as_index, asarray, assign, copy, has_symbols, numeric
 from kernels.arrays.elementwise import iota
 from kernels.arrays.functions.creation.filled import zeros
+from kernels.arrays.functions.creation.ranges import arange
 from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.results import axis_order, into, laid_out
 from kernels.arrays.functions.shapes.reshaping import reshape
@@ -16,6 +17,11 @@ from kernels.arrays.symbolic import Array, Int, Scalar, as_size, require, smalle
 from kernels.ir.views import View
 
 
+def _require_wide(*numbers: Any) -> None:
+    """NumPy negates and subtracts these arguments in their own dtype, where narrow or unsigned ones overflow."""
+    require(all(number is None or numeric(number).dtype in (np.int32, np.int64) for number in numbers))
+
+
 def _offsets(rows: Any, columns: Any) -> Any:
     """Which diagonal each element is on. Masks made from it are computed where they are used."""
     return iota(as_count(rows if columns is None else columns)) - iota(as_count(rows))[:, None]
@@ -23,6 +29,7 @@ def _offsets(rows: Any, columns: Any) -> Any:
 
 def _diagonal_number(k: Any) -> Int:
     """NumPy takes some of them as a C int."""
+    _require_wide(k)
     number = as_index(k)
     require(number > -(2**31))
     require(number < 2**31)
@@ -31,6 +38,7 @@ def _diagonal_number(k: Any) -> Int:
 
 @implements(np.eye)
 def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = float, order: Any = "C") -> Array:
+    require(not isinstance(N, bool) and not isinstance(M, bool))
     return copy(_offsets(N, M) == _diagonal_number(k), as_dtype(dtype), axis_order(order, 2))
 
 
@@ -41,6 +49,7 @@ def _identity(n: Any, dtype: Any = None) -> Array:
 
 @implements(np.tri)
 def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Array:
+    _require_wide(N, M)
     return asarray(_offsets(N, M) <= _diagonal_number(k), as_dtype(dtype))
 
 
@@ -80,7 +89,7 @@ def _trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any =
 
 @implements(np.diag)
 def diag(v: Any, k: Any = 0) -> Any:
-    v, k = asarray(v), as_index(k)
+    v, k = asarray(v), _diagonal_number(k)
     require(v.ndim in (1, 2))
     if v.ndim == 2:
         return diagonal(v, k)
@@ -106,7 +115,7 @@ def _fill_diagonal(a: Array, val: Any, wrap: bool = False) -> None:
 
 @implements(np.diag_indices)
 def _diag_indices(n: Any, ndim: int = 2) -> tuple[Array, ...]:
-    return (iota(as_count(n)),) * ndim
+    return (arange(n),) * ndim
 
 
 @implements(np.diag_indices_from)
@@ -121,7 +130,8 @@ def _diag_indices_from(arr: Array) -> tuple[Array, ...]:
 def _triangle_indices(function: Any, /, n: Any, k: Any = 0, m: Any = None) -> tuple[Array, ...]:
     if not has_symbols([n, k, m]):
         return tuple(map(asarray, function(n, k, m)))
-    offsets, k = _offsets(n, m), as_index(k)
+    _require_wide(n, m)
+    offsets, k = _offsets(n, m), _diagonal_number(k)
     return nonzero(offsets <= k if function is np.tril_indices else offsets >= k)
 
 

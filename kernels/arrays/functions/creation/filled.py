@@ -6,7 +6,8 @@ import numpy as np
 
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_dtype, as_shape, asarray, assign, numeric, operand, weak_type
-from kernels.arrays.functions.results import axis_order
+from kernels.arrays.functions.arguments import as_tuple
+from kernels.arrays.functions.results import axis_order, is_dense
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, as_sizes, require
 from kernels.ir import sizes
@@ -61,6 +62,10 @@ def _given(fill_value: Any) -> Any:
 
 def _like(a: Any, value: Any, dtype: Any, order: Any, shape: Any) -> Array:
     a = asarray(a)
+    keeps_order = shape is not None and order in ("K", None) and len(as_tuple(shape)) == a.ndim > 1
+    if keeps_order and {0, 1} & set(a.memory.shape):
+        require(is_dense(a, "C"))  # Otherwise the new order depends on strides that the graph does not know.
+        order = "C"
     return _new(a.shape if shape is None else shape, a.dtype if dtype is None else dtype, order, value, a)
 
 

@@ -6,12 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.broadcasting import stretched
-from kernels.arrays.convert import (
-    as_count,
-    as_shape,
-    asarray,
-    copy,
-)
+from kernels.arrays.convert import as_count, as_shape, asarray, copy
 from kernels.arrays.elementwise import iota
 from kernels.arrays.functions.creation.ranges import arange, real_scalar
 from kernels.arrays.functions.shapes.axes import expand_dims
@@ -50,6 +45,7 @@ def _meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str =
 @implements(np.indices)
 def _indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
     require(isinstance(dimensions, tuple | list) and bool(dimensions))
+    dtype = FLOAT if dtype is None and not sparse else dtype
     lines = [arange(size, dtype=dtype) for size in as_shape(dimensions)]
     return tuple(_open_grid(lines, range(len(lines)))) if sparse else _dense_grid(lines)
 

@@ -113,7 +113,7 @@ def _vecdot(a: Array, b: Array) -> Any:
     require(a.ndim > 0 and b.ndim > 0)
     require(a.shape[-1] == b.shape[-1])
     terms = a.conj() * b
-    return sum_of_products(terms, [terms.ndim - 1])
+    return laid_out(sum_of_products(terms, [terms.ndim - 1]), stack_order([a, b], 1, terms.memory.shape[:-1]))
 
 
 @implements(np.tensordot)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.convert import as_axis, asarray, cast, fixed, numeric, weak_type
-from kernels.arrays.functions.arguments import inexact, listed_axes
+from kernels.arrays.functions.arguments import ABSENT, inexact, listed_axes
 from kernels.arrays.functions.creation.filled import empty_like
 from kernels.arrays.functions.shapes.axes import along, expand_dims, replaced
 from kernels.arrays.functions.shapes.joining import concatenate
@@ -23,13 +23,13 @@ def _neighbours(a: Array, axis: int, distance: int = 1) -> tuple[Any, Any]:
 
 
 @implements(np.diff)
-def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = ..., append: Any = ...) -> Any:
+def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = ABSENT, append: Any = ABSENT) -> Any:
     n, a = fixed(n), asarray(a)
     require(0 < n <= _HIGHEST_DIFFERENCE)
     axis = as_axis(axis, a.ndim)
-    if prepend is not ... or append is not ...:
+    if prepend is not ABSENT or append is not ABSENT:
         edge = replaced(a.shape, axis, 1)
-        parts = [asarray(part) for part in (prepend, a, append) if part is not ...]
+        parts = [asarray(part) for part in (prepend, a, append) if part is not ABSENT]
         a = concatenate([part if part.ndim else broadcast_to(part, edge) for part in parts], axis)
     for _ in range(n):
         a = (np.not_equal if a.dtype.kind == "b" else np.subtract)(*_neighbours(a, axis))

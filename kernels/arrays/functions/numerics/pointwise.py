@@ -7,13 +7,14 @@ import numpy as np
 from kernels.arrays.broadcasting import is_uniform
 from kernels.arrays.convert import as_dtype, asarray, cast, copy, fixed, numeric, result_type, weak_type
 from kernels.arrays.elementwise import elementwise, from_parts, parts
-from kernels.arrays.functions.arguments import items
+from kernels.arrays.functions.arguments import ABSENT, items
 from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.results import axis_order, into, is_dense, laid_out
 from kernels.arrays.indexing import nonzero
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, require, unwrapped
 from kernels.ir.graph import BOOL
+from kernels.ir.layout import kept_order
 
 _EXACT_POWERS = 22  # Of ten, in a double.
 # Early in NumPy 2, bounds that are scalars have no loop of their own.
@@ -67,10 +68,10 @@ def clip(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
 
 
 @implements(np.clip)
-def _clip(a: Any, a_min: Any = ..., a_max: Any = ..., out: Any = None, **named: Any) -> Any:
-    if a_min is ... and a_max is ... and np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+def _clip(a: Any, a_min: Any = ABSENT, a_max: Any = ABSENT, out: Any = None, **named: Any) -> Any:
+    if a_min is ABSENT and a_max is ABSENT and np.lib.NumpyVersion(np.__version__) >= "2.1.0":
         return clip(a, out=out, **named)
-    require(a_min is not ... and a_max is not ... and not named)
+    require(a_min is not ABSENT and a_max is not ABSENT and not named)
     return clip(a, a_min, a_max, out)
 
 
@@ -130,7 +131,7 @@ def _nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, n
         for where, value in zip(found, (nan, most if posinf is None else posinf, -most if neginf is None else neginf)):
             require(numeric(value).ndim == 0)
             result = np.where(where, cast(numeric(value), array.dtype), result)
-    return unwrapped(result if copy else into(array, result))
+    return unwrapped(laid_out(result, kept_order(array.memory)) if copy else into(array, result))
 
 
 @implements(np.polyval)

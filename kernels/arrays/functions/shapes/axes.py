@@ -34,12 +34,17 @@ def _transpose_method(a: Array, *axes: Any) -> Array:
     return transpose(a, axes[0] if len(axes) == 1 and not isinstance(axes[0], int) else axes or None)
 
 
-@implements(np.swapaxes, method="swapaxes")
+@implements(np.swapaxes)
 def swapaxes(a: Any, axis1: Any, axis2: Any) -> Array:
     a = asarray(a)
     order, first, second = list(range(a.ndim)), as_axis(axis1, a.ndim), as_axis(axis2, a.ndim)
     order[first], order[second] = second, first
     return transpose(a, order)
+
+
+@implements(method="swapaxes")
+def _swapaxes_method(a: Array, axis1: Any, axis2: Any, /) -> Array:
+    return swapaxes(a, axis1, axis2)
 
 
 @implements(np.matrix_transpose, attribute="mT")

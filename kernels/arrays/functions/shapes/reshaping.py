@@ -18,6 +18,7 @@ from kernels.ir.views import STILL, Step, View, dense_strides
 
 def reshape(a: Any, shape: Any, order: Any = "C") -> Array:
     array = asarray(a)
+    require(not any(isinstance(size, bool) for size in as_tuple(shape)))
     given = [as_index(size) for size in as_tuple(shape)]
     require(order in ("C", "F") and (bool(given) or array is a))
     if order == "F":

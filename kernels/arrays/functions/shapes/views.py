@@ -6,7 +6,7 @@ import numpy as np
 
 from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
 from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, numeric
-from kernels.arrays.functions.arguments import as_tuple
+from kernels.arrays.functions.arguments import ABSENT, as_tuple
 from kernels.arrays.functions.creation.filled import zeros_like
 from kernels.arrays.functions.families import implements_each
 from kernels.arrays.registry import implements
@@ -45,9 +45,9 @@ def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Array:
 
 
 @implements(method="view")
-def _view(a: Array, dtype: Any = None) -> Array:
+def _view(a: Array, dtype: Any = ABSENT) -> Array:
     memory = a.memory
-    dtype = a.dtype if dtype is None else as_dtype(dtype)
+    dtype = a.dtype if dtype is ABSENT else as_dtype(dtype)
     require(dtype.itemsize == a.dtype.itemsize and (dtype == a.dtype or not {dtype.kind, a.dtype.kind} & {"b", "c"}))
     return a.viewed(
         memory if dtype == a.dtype else View.strided(memory.base, dtype, memory.shape, memory.offset, memory.strides)

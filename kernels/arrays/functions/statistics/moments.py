@@ -28,6 +28,7 @@ def _count(a: Array, axes: tuple[int, ...]) -> Any:
 
 def _centre(a: Array, axes: tuple[int, ...], dtype: DType, keepdims: bool) -> Any:
     """The mean. Its sum is shared, since code that wants a variance mostly takes the mean too."""
+    require(isinstance(keepdims, int))
     require(_count(a, axes) > 0)
     partial = len(axes) < a.ndim
 
@@ -52,7 +53,7 @@ def mean(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims:
 def var(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: bool = False) -> Any:
     a = asarray(a)
     axes, wide = as_axes(axis, a.ndim), inexact(a, dtype)
-    require(is_int(ddof))
+    require(is_int(ddof) and isinstance(keepdims, int))
     freedom = _count(a, axes) - ddof
     require(freedom > 0)
     squares = asarray(squared_modulus(a - _centre(a, axes, wide, len(axes) < a.ndim)))

@@ -8,25 +8,18 @@ from kernels.arrays.convert import asarray, cast
 from kernels.arrays.functions.arguments import inexact
 from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.numerics.pointwise import squared_modulus
-from kernels.arrays.functions.results import into
+from kernels.arrays.functions.results import into, laid_out
 from kernels.arrays.functions.statistics.moments import mean, var
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, is_int, require
-
-
-def _filled(a: Any, value: float) -> Any:
-    a = asarray(a)
-    return np.where(np.isnan(a), value, a) if a.dtype.kind in "fc" else a
-
+from kernels.ir.layout import kept_order
 
 # For each, the plain function and the value that stands for NaN in it.
-_TOTALS: dict[Any, tuple[Any, float]] = {
+_PLAIN: dict[Any, tuple[Any, float]] = {
     np.nansum: (np.sum, 0),
     np.nanprod: (np.prod, 1),
     np.nancumsum: (np.cumsum, 0),
     np.nancumprod: (np.cumprod, 1),
-}
-_EXTREMES: dict[Any, tuple[Any, float]] = {
     np.nanmax: (np.max, -np.inf),
     np.nanmin: (np.min, np.inf),
     np.nanargmax: (np.argmax, -np.inf),
@@ -34,26 +27,41 @@ _EXTREMES: dict[Any, tuple[Any, float]] = {
 }
 
 
-@implements_each(*_TOTALS)
+def _filled(a: Array, value: float) -> Any:
+    """With `value` for each NaN, in the memory order of a copy."""
+    return laid_out(np.where(np.isnan(a), value, a), kept_order(a.memory)) if a.dtype.kind in "fc" else a
+
+
+@implements_each(np.nansum, np.nanprod, np.nancumsum, np.nancumprod)
 def _total(function: Any, /, a: Any, *args: Any, **options: Any) -> Any:
-    plain, identity = _TOTALS[function]
-    return plain(_filled(a, identity), *args, **options)
+    plain, identity = _PLAIN[function]
+    return plain(_filled(asarray(a), identity), *args, **options)
 
 
-@implements_each(*_EXTREMES)
-def _extreme(function: Any, /, a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> Any:
-    a, (plain, worst) = asarray(a), _EXTREMES[function]
-    result = plain(_filled(a, worst), axis, keepdims=keepdims)
-    if a.dtype.kind == "f":
-        # An extreme that is not the filler shows that there was a number, with no second pass.
-        require(np.all(result != worst if result.dtype == a.dtype else np.any(a == a, axis)))
+@implements_each(np.nanmax, np.nanmin)
+def _extreme(function: Any, /, a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
+    a, (plain, worst) = asarray(a), _PLAIN[function]
+    if a.dtype.kind != "f":
+        return into(out, plain(a, axis, keepdims=keepdims))
+    # Unlike the others, these make no copy in NumPy, so the result's order follows `a` itself.
+    result = plain(np.where(np.isnan(a), worst, a), axis, keepdims=keepdims)
+    require(np.all(result != worst))  # This shows that there was a number, with no second pass.
     return into(out, result)
+
+
+@implements_each(np.nanargmax, np.nanargmin)
+def _search(function: Any, /, a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> Any:
+    a, (plain, worst) = asarray(a), _PLAIN[function]
+    position = plain(_filled(a, worst), axis, keepdims=keepdims)
+    if a.dtype.kind == "f":
+        require(np.all(np.any(a == a, axis)))
+    return into(out, position)
 
 
 def _mean_of(values: Any, a: Array, axis: Any, dtype: Any, keepdims: bool, ddof: Any = 0) -> Any:
     """Of `values`, which are 0 where `a` is NaN."""
     total = values.sum(axis, dtype, keepdims=keepdims)
-    count = (a == a).sum(axis, keepdims=keepdims) - ddof
+    count = laid_out(a == a, kept_order(a.memory)).sum(axis, keepdims=keepdims) - ddof
     require(np.all(count > 0))
     return cast(total / count, total.dtype)
 
@@ -72,7 +80,7 @@ def _nanvar(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) 
     if a.dtype.kind not in "fc":
         return var(a, axis, ddof=ddof, keepdims=keepdims)
     require(is_int(ddof) and a.ndim > 0)
-    deviations = np.where(np.isnan(a), 0, a - _nanmean(a, axis, keepdims=True))
+    deviations = laid_out(np.where(np.isnan(a), 0, a - _nanmean(a, axis, keepdims=True)), kept_order(a.memory))
     return _mean_of(squared_modulus(deviations), a, axis, None, keepdims, ddof)
 
 

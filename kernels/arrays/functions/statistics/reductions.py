@@ -7,6 +7,7 @@ import numpy as np
 
 from kernels.arrays.broadcasting import broadcast_shapes, require_shape
 from kernels.arrays.convert import as_axes, as_axis, as_dtype, as_element, asarray, numeric
+from kernels.arrays.functions.arguments import ABSENT
 from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.results import into
 from kernels.arrays.functions.shapes.reshaping import reshape, with_axis
@@ -49,22 +50,23 @@ def reduce_ufunc(
     dtype: Any = None,
     out: Any = None,
     keepdims: bool = False,
-    initial: Any = ...,
+    initial: Any = ABSENT,
     where: Any = True,
 ) -> Any:
+    require(isinstance(keepdims, int))
     array, op = asarray(array), ufunc.__name__
     dtype = _loop_dtype(ufunc, array, dtype, REDUCTIONS)
     axis = None if _is_whole(array, axis) else axis
-    if initial is not ...:
+    if initial is not ABSENT:
         require(numeric(initial).ndim == 0)
         initial = as_element(initial, dtype)
     if where is not True:
         where, neutral = numeric(where), initial if ufunc.identity is None else dtype.type(ufunc.identity)
-        require(where.dtype == BOOL and neutral is not ...)
+        require(where.dtype == BOOL and neutral is not ABSENT)
         require_shape(broadcast_shapes(array.shape, where.shape), array.shape)
         array = np.where(where, asarray(array, dtype), neutral)
     total = reduce(op, array, as_axes(axis, array.ndim), dtype, keepdims)
-    return into(out, total if initial is ... else ufunc(initial, total))
+    return into(out, total if initial is ABSENT else ufunc(initial, total))
 
 
 @implements_each(np.sum, np.prod, methods="sum prod")
