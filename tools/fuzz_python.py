@@ -2,7 +2,8 @@
 
     python tools/fuzz_python.py --first 0 --count 500
 
-A program is "captured" if it is simulated with no fallback.
+A program is "captured" if CPython runs no line of it on a warm call, and "partly captured" if it runs some.
+A fallback is a failure.
 """
 
 import os

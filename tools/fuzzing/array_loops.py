@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .array_memory import guarded
-from .array_oracle import FILENAME, define, line_of
+from .array_oracle import define
 from .campaign import Case
+from .lines import FILENAME, line_of, without_line
 
 # In a template, <name> stands for one of that rule's choices. The choices before `None` end the recursion.
 RULES = {
@@ -181,23 +182,12 @@ def random_case(seed, longest):
     results = ", ".join(name for name in RESULTS if rng.random() < 0.5)
     blocks = (random_block(rng, 0, False) for _ in itertools.count())
     lines = [*next(block for block in blocks if longest // 3 <= len(block) <= longest), f"return [{results}]"]
-    tree = ast.parse(HEAD + "".join(f"    {line}\n" for line in lines))
-    while True:
-        source = ast.unparse(tree)
-        line = failing_line(source, calls[0])
-        if line is None or rng.random() < 0.12:
-            for each in calls[1:]:
-                failing_line(source, each)
-            return Case(source, (*calls, calls[0]))
-        tree = _Without(line).visit(ast.parse(source))
-
-
-class _Without(ast.NodeTransformer):
-    def __init__(self, line):
-        self.line = line
-
-    def visit(self, node):
-        return ast.Pass() if isinstance(node, ast.stmt) and node.lineno == self.line else self.generic_visit(node)
+    source = ast.unparse(ast.parse(HEAD + "".join(f"    {line}\n" for line in lines)))
+    while (line := failing_line(source, calls[0])) and rng.random() >= 0.12:
+        source = without_line(source, line)
+    for each in calls[1:]:
+        failing_line(source, each)  # It may raise TooLong.
+    return Case(source, (*calls, calls[0]))
 
 
 class Call(NamedTuple):
@@ -228,8 +218,9 @@ def _arguments(seed):
     overlap = rng.integers(30)
     b = a if overlap == 0 else a[::-1] if overlap == 1 else m[0] if overlap == 2 and size else b
     q, v = m.T if overlap == 3 else q, a if overlap == 4 else v
-    k = rng.integers(-size, size + 1 + (rng.random() < 0.1) * 3, size)
-    k = np.where(k == size, 0, k).astype(family.choice(["i8", "i8", "i4"]))
+    indices = rng.integers(-size, size + 1 + (rng.random() < 0.1) * 3, size)
+    k = guarded(size, family.choice(["i8", "i8", "i4"]), at_end=True)
+    k[:] = np.where(indices == size, 0, indices)
     x = family.choice([float, float, float, int, np.float64, np.float32, np.int64, complex])(rng.integers(-2, 5))
     return [a, b, c, m, q, k, int(rng.integers(size + 1)), x, types.SimpleNamespace(x=1.0, v=v), []]
 

@@ -1,21 +1,21 @@
 """Compares all that a translated array program does with what it does under NumPy."""
 
-import contextlib
 import gc
 import math
-import sys
 import time
-import tracemalloc
 import types
+import weakref
 
 import numpy as np
 
 import sot
 
-from .array_rounding import hooked, shaken
+from .array_memory import guarding_new_arrays, live_blocks
+from .array_rounding import shaken
+from .array_watching import casts_wildly
 from .campaign import Verdict, failure
+from .lines import FILENAME, extent_of_capture, line_of, lines_run
 
-FILENAME = "<fuzz>"
 _HELPERS = compile(
     """
 def clamp(x, most):
@@ -42,6 +42,7 @@ def step(old, new):
 )
 _SHAKES = 48
 _MOST_SECONDS = 0.3
+_MOST_ARRAYS = 40  # How many of a call's first arrays each later one is compared with, for identity and overlap.
 
 
 def namespace():
@@ -70,54 +71,34 @@ def is_affordable(case):
 
 def judge(case, backend):
     function = define(case.source)
-    translated = sot.symbolic_translate(function, backend=backend)
+    translated, is_undefined = sot.symbolic_translate(function, backend=backend), False
     for call in case.calls:
-        got, want = observe(translated, call), observe(function, call)
-        runs = (observe(shaken(case.source, FILENAME, namespace(), seed), call) for seed in range(_SHAKES))
-        if difference := _difference(got, want, runs):
-            if _casts_wildly(case.source, call):
-                return Verdict("undefined cast")
-            return failure("mismatch", f"{difference}\n{call}: {_described(call.arguments())}")
-    return _warm_verdict(translated, function, case.calls[-1])
-
-
-def _casts_wildly(source, call):
-    """Whether it may cast to uint32 a float that is out of range, for which NumPy has no one answer."""
-    args, found = call.arguments(), []
-
-    def watch(function, *operands, **options):
-        result = function(*operands, **options)
-        for each in *operands, result:
-            if isinstance(each, float | np.ndarray | np.floating) and np.result_type(each).kind == "f":
-                found.append(not np.all((each > -(2.0**31)) & (each < 2.0**32)))
-        return result
-
-    if "uint32" in source + _described(args):
-        watch(lambda *_: None, *args)
-        with contextlib.suppress(Exception):
-            hooked(source, FILENAME, namespace(), watch)(*args)
-    return any(found)
-
-
-def line_of(error):
-    line, entry = None, error.__traceback__
-    while entry:
-        line, entry = entry.tb_lineno if entry.tb_frame.f_code.co_filename == FILENAME else line, entry.tb_next
-    return line
+        with guarding_new_arrays():
+            got = observe(translated, call)
+        runs = (observe(shaken(case.source, namespace(), seed), call) for seed in range(_SHAKES))
+        if difference := _difference(got, observe(function, call), runs):
+            if not casts_wildly(case.source, namespace(), call.arguments()):
+                return failure("mismatch", f"{difference}\n{call}: {_described(call.arguments())}")
+            is_undefined = True
+    return Verdict("undefined cast") if is_undefined else _warm_verdict(translated, function, case.calls[-1])
 
 
 def observe(function, call):
-    """All that the call leaves behind, by name. Numbers are given as arrays."""
+    """All that the call leaves behind, by name. Floats and strides are given as arrays."""
     args = call.arguments()
-    facts, arrays = {"raised": None}, []
+    given = [getattr(each, "v", each) for each in args]
+    facts, arrays = {"raised": None, "message": ""}, []
     try:
         outcome = function(*args)
     except sot.SotError:
         raise
     except Exception as error:
-        outcome, facts["raised"] = None, (type(error).__name__, str(error), line_of(error))
+        outcome, facts["raised"], facts["message"] = None, (type(error), line_of(error)), str(error)
     # A view that a native loop appends to a list is a new object each time, which is a documented limit.
-    has_appended = any(type(each) is list and each for each in args)
+    appended = tuple(f"args[{index}][" for index, each in enumerate(args) if type(each) is list)
+
+    def keeps_identity(path, value):
+        return not path.startswith(appended) or any(value is each for each in given)
 
     def note(path, value):
         facts[f"type of {path}"] = type(value)
@@ -128,22 +109,25 @@ def observe(function, call):
         elif isinstance(value, types.SimpleNamespace):
             note(f"vars({path})", list(vars(value).values()))
         elif isinstance(value, np.ndarray):
-            facts[f"form of {path}"] = value.dtype, value.shape, value.flags.writeable
-            facts[f"strides of {path}"] = [
-                step for step, size in zip(value.strides, value.shape) if size > 1 and value.size
+            facts[f"form of {path}"] = value.dtype, value.ndim, value.flags.writeable
+            facts[path] = value
+            facts[f"strides of {path}"] = np.where(np.greater(value.shape, 1) & (value.size > 0), value.strides, 0)
+            facts[f"arrays that {path} is"] = [
+                name
+                for name, other in arrays
+                if other is value and keeps_identity(path, value) and keeps_identity(name, value)
             ]
-            facts[f"arrays that {path} is"] = [name for name, other in arrays if other is value and not has_appended]
             facts[f"arrays that {path} overlaps"] = [
                 name for name, other in arrays if np.may_share_memory(other, value)
             ]
-            facts[path] = value
-            arrays.extend([(path, value)][: 40 - len(arrays)])
+            if len(arrays) < _MOST_ARRAYS:
+                arrays.append((path, value))
         else:
             facts[path] = np.asarray(value) if isinstance(value, float | complex | np.generic) else value
 
     note("args", args)
     note("result", outcome)
-    for index, each in enumerate(args):
+    for index, each in enumerate(given):
         while isinstance(getattr(each, "base", None), np.ndarray):
             facts[f"memory around args[{index}]"] = each = each.base
     return facts
@@ -154,14 +138,10 @@ def _difference(got, want, shaken_runs):
     left = {name: _distance(got.get(name), value) for name, value in want.items()}
     left = {name: distance for name, distance in left.items() if np.any(distance)}
     for run in shaken_runs if left else ():
-        for name, distance in list(left.items()):
-            spread = _distance(run.get(name), want[name])
-            if np.ndim(spread) and not np.ndim(distance) and np.shape(got.get(name)) != spread.shape:
-                continue
-            is_chaotic = isinstance(want[name], np.ndarray) and spread > 0.1 * np.maximum(abs(want[name]), 1)
-            left[name] = np.where((distance <= 4 * spread) | is_chaotic, 0, distance)
-            if not left[name].any():
-                del left[name]
+        if run["raised"] != got["raised"]:  # It differs in everything, and so says nothing about ours.
+            continue
+        left = {name: _unexplained(left[name], got.get(name), want[name], run.get(name)) for name in left}
+        left = {name: distance for name, distance in left.items() if np.any(distance)}
         if not left:
             break
     for name, distance in left.items():
@@ -174,12 +154,27 @@ def _difference(got, want, shaken_runs):
     return None
 
 
+def _unexplained(distance, ours, theirs, shaken):
+    """What is left of the distance between two values of a fact, given a third that is also allowed."""
+    if not isinstance(theirs, np.ndarray | int | str):  # Types and aliases have no neighbours: ours must turn up.
+        return _distance(ours, shaken)
+    spread = _distance(shaken, theirs)
+    if not _are_alike(shaken, theirs):  # An int, a text or a shape that depends on rounding may be any other.
+        return 0 if spread else distance
+    if not _are_alike(ours, theirs):
+        return distance
+    is_chaotic = spread > 0.1 * np.maximum(abs(theirs), 1)
+    return np.where((distance <= 4 * spread) | is_chaotic, 0, distance)
+
+
+def _are_alike(a, b):
+    return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and (a.dtype, a.shape) == (b.dtype, b.shape)
+
+
 def _distance(a, b):
     """For each element, if the two are like arrays. Zeros of opposite sign are the least distance apart."""
-    if not isinstance(a, np.ndarray) or not isinstance(b, np.ndarray):
-        return 0 if type(a) is type(b) and a == b else math.inf
-    if (a.dtype, a.shape) != (b.dtype, b.shape):
-        return math.inf
+    if not _are_alike(a, b):
+        return 0 if type(a) is type(b) and not isinstance(a, np.ndarray) and a == b else math.inf
     if a.tobytes() == b.tobytes():
         return 0
     if a.dtype.kind == "c":
@@ -202,34 +197,17 @@ def _described(args):
 
 def _warm_verdict(translated, function, call):
     """Calls it once more, to see what leaks and how much of the function CPython still runs."""
-    before = sot.stats(translated)
-    tracemalloc.start()
-    lines = _lines_run(translated, call)
     gc.collect()
-    left = tracemalloc.take_snapshot().filter_traces([tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)])
-    tracemalloc.stop()
+    before, blocks, args = sot.stats(translated), live_blocks(), call.arguments()
+    arrays = [weakref.ref(each) for each in args if isinstance(each, np.ndarray)]
+    with guarding_new_arrays():
+        lines = lines_run(translated, *args)
+    del args
+    gc.collect()
     stats = sot.stats(translated)
-    if left.traces and stats.translations == before.translations:
-        return failure("leak", f"{len(left.traces)} arrays outlive the call")
-    reason = stats.breaks[0].reason if stats.breaks else ""
-    if stats.graphs and not lines:
-        return Verdict("captured")
-    return Verdict("partly captured" if stats.graphs and lines < _lines_run(function, call) else "not captured", reason)
-
-
-def _lines_run(function, call):
-    lines = set()
-
-    def count(frame, event, arg):
-        if frame.f_code.co_filename == FILENAME:
-            lines.update([frame.f_lineno] * (event == "line"))
-            return count
-
-    args = call.arguments()
-    sys.settrace(count)
-    try:
-        with contextlib.suppress(Exception):
-            function(*args)
-    finally:
-        sys.settrace(None)
-    return len(lines)
+    if kept := sum(each() is not None for each in arrays):
+        return failure("leak", f"{kept} arguments outlive the call")
+    if live_blocks() > blocks and stats.translations == before.translations:  # A new graph may hold constants.
+        return failure("leak", f"{live_blocks() - blocks} arrays or temporaries outlive the call")
+    extent = extent_of_capture(lines, lines and lines_run(function, *call.arguments()))
+    return Verdict(extent if stats.graphs else "not captured", stats.breaks[0].reason if stats.breaks else "")

@@ -3,17 +3,19 @@
 What such runs disagree on is not promised, however the program goes on to use it. All else must match bit for bit.
 """
 
-import ast
+import builtins
 import operator
 
 import numpy as np
+
+from .array_watching import IN_PLACE, hooked, numbers_in
 
 
 def _words(text):
     return set(text.split())
 
 
-_ULPS = 8  # Ours, and NumPy's own.
+_ULPS = 4  # In units of `_spacing`, which is 1 to 2 ULP.
 _ROUNDED = _words(
     "exp exp2 expm1 log log2 log10 log1p logaddexp cbrt hypot angle power pow"
     " sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh"
@@ -21,50 +23,19 @@ _ROUNDED = _words(
 _ROUNDED_IF_COMPLEX = _words("mul multiply truediv divide square reciprocal sqrt abs absolute sign kron outer cross")
 _SCALED_SUMS = _words("mean nanmean average norm")
 _CONTRACTIONS = _words("matmul dot inner vdot vecdot tensordot einsum convolve correlate")
-_SUMS = _words("add sum nansum cumsum nancumsum trace") | _SCALED_SUMS | _CONTRACTIONS
+_SUMS = _words("add sum nansum trace") | _SCALED_SUMS | _CONTRACTIONS
 _PRODUCTS = _words("multiply prod nanprod cumprod")
 _SPREADS = _words("var std nanvar")
 _EXTREMES = _words("max min maximum minimum fmax fmin nanmax nanmin ptp clip")
-_OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv"}
-_OPERATORS |= {ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul", ast.LShift: "lshift", ast.RShift: "rshift"}
-_OPERATORS |= {ast.BitAnd: "__and__", ast.BitOr: "__or__", ast.BitXor: "xor"}
-_IN_PLACE = _words("imul itruediv ipow imatmul")
 
 
 class Unshakable(BaseException):
     """A fault in this module. Taken for the program's own exception, it would excuse any difference."""
 
 
-def shaken(source, filename, names, seed):
+def shaken(source, names, seed):
     """The function `f` that the source defines, with its roundings chosen by the seed."""
-    return hooked(source, filename, names, _Shaker(seed))
-
-
-def hooked(source, filename, names, apply):
-    """The function `f` that the source defines, whose calls and operators are made by `apply(function, *args)`."""
-    names.update(_apply=apply, _operator=operator)
-    exec(compile(ast.fix_missing_locations(_Hooks().visit(ast.parse(source))), filename, "exec"), names)
-    return names["f"]
-
-
-class _Hooks(ast.NodeTransformer):
-    """Sends calls and operators through `_apply`. That also keeps NumPy from reusing a large temporary."""
-
-    def visit_Call(self, node):
-        self.generic_visit(node)
-        return ast.Call(ast.Name("_apply", ast.Load()), [node.func, *node.args], node.keywords)
-
-    def visit_BinOp(self, node):
-        return self._operation(_OPERATORS[type(node.op)], node.left, node.right)
-
-    def visit_AugAssign(self, node):
-        if (name := f"i{_OPERATORS[type(node.op)]}") not in _IN_PLACE:
-            return self.generic_visit(node)
-        old = ast.parse(ast.unparse(node.target), mode="eval").body
-        return ast.copy_location(ast.Assign([node.target], self._operation(name, old, node.value)), node)
-
-    def _operation(self, name, *operands):
-        return self.visit(ast.Call(ast.parse(f"_operator.{name}", mode="eval").body, list(operands), []))
+    return hooked(source, names, _Shaker(seed))
 
 
 class _Shaker:
@@ -76,13 +47,19 @@ class _Shaker:
 
     def __call__(self, function, *args, **options):
         name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
+        if owner is builtins and name in ("sum", "min", "max"):
+            return function(*args, **options)
         is_fold = not isinstance(function, np.ufunc) and owner is not operator.add.__self__
+        is_scan = name in ("accumulate", "cumprod")
         if isinstance(owner, np.ufunc):
             name, is_fold = owner.__name__, name in ("reduce", "accumulate")
         elif isinstance(owner, np.ndarray | np.generic):
             function, args = getattr(type(owner), name), (owner, *args)
-        name = name[1:] if name in _IN_PLACE else name
+        name = name[1:] if name in IN_PLACE else name
         is_fold = name in _CONTRACTIONS or (is_fold and name in _SUMS | _PRODUCTS | _SPREADS)
+        if is_scan and (name == "add" or not np.iscomplexobj(args[0])):  # Its order is fixed.
+            is_fold = False
+        has_tie = name in _EXTREMES and _has_both_zeros([args, *options.values()])
         if name in ("signbit", "copysign", "view"):
             args = [self.with_any_nans(each, copy=name != "view") for each in args]
         before = [np.array(each) if isinstance(each, np.ndarray) else each for each in args] if is_fold else args
@@ -95,6 +72,8 @@ class _Shaker:
             return result
         try:
             self.shake(moved, name, function if is_fold else None, before, options)
+            if has_tie:
+                self.flip_signs(moved, np.logical_not)
         except Exception as error:
             raise Unshakable(name) from error
         return result if isinstance(result, np.ndarray) else type(result)(moved)
@@ -108,8 +87,6 @@ class _Shaker:
             size = abs(moved) + (name == "logaddexp")  # NumPy's own result cancels near 0.
             self.move(moved, 0 if is_square else _ULPS * _spacing(size))
         self.flip_signs(moved, np.isnan)
-        if name in _EXTREMES:
-            self.flip_signs(moved, np.logical_not)
 
     def with_any_nans(self, value, copy):
         if not isinstance(value, np.ndarray | np.floating):
@@ -119,7 +96,6 @@ class _Shaker:
 
     def reorder(self, result, bound, is_wild):
         self.move(result, bound)
-        self.flip_signs(result, np.logical_not)
         for part in _parts(result):
             anything = self.rng.choice([np.nan, np.inf, -np.inf, 0, 1], () if self.lean else result.shape)
             np.copyto(part, anything, where=is_wild)
@@ -152,7 +128,7 @@ def _error_bound(name, function, args, options, result):
     arrays, limits = [each for each in args if isinstance(each, np.ndarray | np.generic)], np.finfo(result.dtype)
     if not arrays:
         return 0, False
-    spread = 1 if name in ("einsum", "tensordot", "cumsum", "cumprod") else result.size
+    spread = 1 if name in ("einsum", "tensordot", "cumprod") else result.size
     terms = max(4, *(max(each.size / spread, *each.shape, 1) for each in arrays))
     if name in _PRODUCTS:
         most, least = again(lambda size: np.maximum(size, 1)), again(lambda size: np.minimum(size + (size == 0), 1))
@@ -165,11 +141,16 @@ def _error_bound(name, function, args, options, result):
         is_wild = ~(size ** (1 + (name == "norm")) * terms < limits.max / 4)
         if name == "einsum":  # It may sum first and multiply later.
             is_wild |= again(lambda size: np.maximum(size, 1)) * terms > limits.max
-            is_wild |= not all(np.isfinite(each).all() for each in arrays)
+            is_wild |= ~np.isfinite(result)
         if name not in _SCALED_SUMS and all((np.rint(_sizes(each)) == _sizes(each)).all() for each in arrays):
             size = np.where(size < 1 / limits.eps, 0, size)  # Small whole numbers add up exactly.
     bound = terms * np.where(size == 0, 0, _spacing(np.asarray(size, limits.dtype)))
     return bound, is_wild | (~np.isfinite(result) & (result.dtype.kind == "c"))
+
+
+def _has_both_zeros(values):
+    parts = [part for each in numbers_in(values) if each.dtype != object for part in _parts(each)]
+    return {sign for part in parts for sign in np.unique(np.signbit(part[part == 0]))} == {False, True}
 
 
 def _sizes(values):

@@ -24,6 +24,7 @@ from .shrinking import shrink
 
 BATCH = 50  # Programs in one child. Forking for each would cost as much as a small program.
 IDLE_SECONDS = 300  # A deadlock takes no CPU time.
+SKIPPED = "skipped"  # The verdict on a seed that gives nothing to compare. It is not counted as a program.
 
 
 class Case(NamedTuple):
@@ -39,14 +40,6 @@ class Verdict(NamedTuple):
 
 def failure(kind, detail=""):
     return Verdict(kind, detail, is_failure=True)
-
-
-def capture_verdict(translated):
-    """The verdict on a program that showed no difference."""
-    stats = sot.stats(translated)
-    if stats.breaks and stats.graphs:
-        return Verdict("captured with breaks", stats.breaks[0].reason)
-    return Verdict("captured" if stats.graphs else "not captured")
 
 
 def command_line(description):
@@ -70,8 +63,12 @@ def run(generate, judge, options, warm_up):
     if (verdict := _judged(judge, warm_up)).is_failure:
         return f"the simplest program fails: {verdict.detail}"
     gc.freeze()
-    counts, reasons, failures = collections.Counter(), collections.Counter(), 0
+    counts, reasons, failures, skipped = collections.Counter(), collections.Counter(), 0, 0
     for seed, case, verdict in _results(generate, judge, options):
+        if verdict.kind == SKIPPED:
+            skipped += 1
+            reasons.update([verdict.detail] if verdict.detail else [])
+            continue
         counts[verdict.kind] += 1
         if verdict.is_failure:
             failures += 1
@@ -83,7 +80,7 @@ def run(generate, judge, options, warm_up):
             print(f"up to seed {seed}, {_summary(counts)}", flush=True)
     for reason, count in reasons.most_common(40 * options.reasons):
         print(f"{count:5} {reason}")
-    print(_summary(counts))
+    print(f"{_summary(counts)}; {skipped} seeds skipped")
     return bool(failures)
 
 
@@ -98,6 +95,8 @@ def _results(generate, judge, options):
             if case := generate(seed, options):
                 yield case
                 yield _judged(judge, case)
+            else:
+                yield Verdict(SKIPPED)
 
     seed, end, deadline = options.first, options.first + options.count, time.monotonic() + options.seconds
     while seed < end and time.monotonic() < deadline:
@@ -108,8 +107,8 @@ def _results(generate, judge, options):
                 case = message
             elif case:
                 yield seed, case, message
-            else:  # It ended while generating, where only CPython and NumPy run.
-                yield seed, case, Verdict("not generated", message.detail)
+            else:  # Even a crash, since only CPython and NumPy run while generating.
+                yield seed, case, Verdict(SKIPPED, message.detail)
         seed += 1
 
 

@@ -6,6 +6,7 @@ import re
 import warnings
 
 from .campaign import Case
+from .lines import without_line
 from .python_rules import COMPOUNDS, FIRST_VALUES, RULES, UPSETS
 from .python_worlds import Call, TooLong, rehearse, variables_in
 
@@ -19,7 +20,7 @@ def random_case(seed, lines):
     source, calls = _Writer(rng).program(rng.randint(1, lines)), [Call(rng.randrange(10**6))]
     try:
         while (line := rehearse(source, calls)) and rng.random() < 0.88:
-            source = ast.unparse(_Without(line).visit(ast.parse(source)))
+            source = without_line(source, line)
     except (TooLong, SyntaxError):
         return None
     source = _under_a_handler(source) if rng.random() < 0.3 else source
@@ -37,15 +38,6 @@ def _under_a_handler(source):
     handled = ast.parse("try: pass\nexcept Exception as problem: return type(problem)").body[0]
     handled.body, tree.body[-1].body = tree.body[-1].body, [handled]
     return ast.unparse(tree)
-
-
-class _Without(ast.NodeTransformer):
-    def __init__(self, line):
-        self.line = line
-
-    def visit(self, node):
-        is_culprit = isinstance(node, ast.stmt) and node.lineno == self.line and not isinstance(node, ast.FunctionDef)
-        return ast.Pass() if is_culprit else self.generic_visit(node)
 
 
 def _names(lines):

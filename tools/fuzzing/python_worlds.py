@@ -6,6 +6,7 @@ import functools
 import gc
 import inspect
 import io
+import itertools
 import os
 import random
 import re
@@ -20,14 +21,14 @@ import numpy as np
 import sot
 
 from . import python_library
-from .campaign import Verdict, failure
+from .campaign import SKIPPED, Verdict, failure
+from .lines import FILENAME, extent_of_capture, line_of, lines_run
 from .python_rules import FIRST_VALUES, GIVEN_VALUES, RULES
 
-FILENAME = "<fuzz>"
 _FEW_LINES, _MOST_LINES, _MOST_ITEMS, _MOST_FACTS = 25, 400, 300, 20_000
 _MOST_BYTES = 1 << 28  # `items.extend(iter(items))` runs no line, and takes all the memory that it can get.
 _SIZED = (str, list, tuple, collections.deque)
-_OURS = ("<sot>", os.path.dirname(sot.__file__), __file__)
+_OURS = ("<sot>", os.path.join(os.path.dirname(sot.__file__), "runtime"), __file__)
 _DEFAULTS = """
 g = h = lambda i=0, p=None: i
 produce = squares
@@ -117,13 +118,16 @@ class World:
             facts.found.append(("printed", _masked(printed.getvalue())))
             facts.note("argument", {name: self.given[name] for name in self.parameters})
             facts.note("global", {name: self.names.get(name, "unbound") for name in self.given})
+            facts.note("names of globals", " ".join(sorted(self.names.keys() - {"__warningregistry__"})))
+            facts.note("g", self.names["g"])
             facts.note("K.scale", self.names["K"].scale)
             facts.note("handling", sys.exception())
             return facts.found
 
 
 def _masked(text):
-    return re.sub(r"0[xX][0-9a-fA-F]{8,}", "0x", text)
+    """Hides addresses. The large ints that programs give to `hex` have fewer digits, or more."""
+    return re.sub(r"0[xX][0-9a-fA-F]{9,12}(?![0-9a-fA-F])", "0x", text)
 
 
 class _Facts:
@@ -196,13 +200,12 @@ def _reduced(iterator):
 
 
 def _lines(error):
-    lines, entry = [], error.__traceback__
-    while entry:
-        code = entry.tb_frame.f_code
-        lines += [] if code.co_filename.startswith(_OURS) else [(code.co_name, entry.tb_lineno)]
-        entry = entry.tb_next
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [(frame.f_code.co_name, line) for frame, line in frames if not frame.f_code.co_filename.startswith(_OURS)]
     # Once CPython 3.11 has fused two instructions, it blames the first for the second's unbound variable.
-    return lines[:-1] if type(error) is UnboundLocalError and sys.version_info < (3, 12) else lines
+    if lines and type(error) is UnboundLocalError and sys.version_info < (3, 12):
+        lines[-1] = lines[-1][0]
+    return lines
 
 
 def rehearse(source, calls):
@@ -230,19 +233,12 @@ def rehearse(source, calls):
                 world.run()
             except Exception as error:
                 budget = -1 if isinstance(error, RecursionError | MemoryError) else budget
-                line = _last_line(error)
+                line = line_of(error)
             finally:
                 sys.settrace(None)
                 resource.setrlimit(resource.RLIMIT_DATA, limits)
             if budget < 0:
                 raise TooLong
-    return line
-
-
-def _last_line(error):
-    line, entry = None, error.__traceback__
-    while entry:
-        line, entry = entry.tb_lineno if entry.tb_frame.f_code.co_filename == FILENAME else line, entry.tb_next
     return line
 
 
@@ -263,32 +259,48 @@ def _describe(source, call):
 
 
 def judge(case, native_share):
+    again = case.calls[-1]._replace(upset="pass")
     try:
-        rehearse(case.source, case.calls)
+        rehearse(case.source, (*case.calls, again))
     except (TooLong, KeyError, NameError):  # The shrinker may have deleted `f`.
-        return Verdict("too long")
+        return Verdict(SKIPPED)
     backend = "native" if random.Random(case.calls[0].seed).random() < native_share else "numpy"
     plain, translated = World(case.source), World(case.source, backend)
-    for number, call in enumerate(case.calls):
+    for count, call in enumerate(case.calls, 1):
         try:
             want = plain.observe(call)
         except TooLong:
-            return Verdict("too long")
+            return Verdict(SKIPPED)
         try:
             got = translated.observe(call)
         except sot.FallbackError as error:
             if "instructions would have to be simulated" in str(error):  # A documented limit.
-                return Verdict("not captured")
+                return Verdict("not captured", "too many instructions")
             raise
         if got != want:
-            others = [World(case.source) for _ in range(4)]
-            if any(
-                [world.observe(each, gc.collect) for each in case.calls[: number + 1]][-1] != want for world in others
-            ):
-                return Verdict("depends on addresses or the collector")
-            ours, theirs = next(pair for pair in zip([*got, None], [*want, None]) if pair[0] != pair[1])
-            values = "".join(f"\n  {_describe(case.source, each)}" for each in case.calls[: number + 1])
+            return _verdict_on_difference(case.source, case.calls[:count], got, want, backend)
+    return _warm_verdict(translated, plain, again)
+
+
+def _verdict_on_difference(source, calls, got, want, backend):
+    """Only the facts on which CPython disagrees with itself may differ."""
+    unsteady = set()
+    for world in [World(source) for _ in range(4)]:
+        *_, facts = (world.observe(call, gc.collect) for call in calls)
+        unsteady |= {path for path, *_ in set(facts) ^ set(want)}
+    steady = [[fact for fact in facts if fact[0] not in unsteady] for facts in (got, want)]
+    for ours, theirs in itertools.zip_longest(*steady):
+        if ours != theirs:
+            values = "".join(f"\n  {_describe(source, call)}" for call in calls)
             return failure("mismatch", f"on {backend}{values}\n  got  {ours!s:.300}\n  want {theirs!s:.300}")
+    return Verdict("depends on addresses or the collector")
+
+
+def _warm_verdict(translated, plain, call):
+    """Calls it once more, to see how much of the program CPython still runs."""
+    translated.prepare(call)
+    plain.prepare(call)
+    extent = extent_of_capture(lines_run(translated.run), lines_run(plain.run))
     stats = sot.stats(translated.function)
-    kind = "captured" + " with a graph" * bool(stats.graphs)
-    return Verdict(f"{kind} across breaks", stats.breaks[0].reason) if stats.breaks else Verdict(kind)
+    has_graph = stats.graphs and extent != "not captured"
+    return Verdict(f"{extent} with a graph" if has_graph else extent, stats.breaks[0].reason if stats.breaks else "")
