@@ -40,7 +40,7 @@ def step(old, new):
     "<helpers>",
     "exec",
 )
-_SHAKES = 48
+_SHAKES = 96
 _MOST_SECONDS = 0.3
 _MOST_ARRAYS = 40  # How many of a call's first arrays each later one is compared with, for identity and overlap.
 

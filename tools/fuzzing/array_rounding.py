@@ -44,6 +44,8 @@ class _Shaker:
         # Errors that all lean one way add up, and small ones land on the values that comparisons are sensitive to.
         self.lean = [1, -1, None, None][seed % 4]
         self.is_small = seed % 3 == 2 or seed % 8 > 5
+        # A NaN further on may come from one overflow among many, which shows only if the others stay as they are.
+        self.wild_share = [1, 0.1, 1, 0.3, 0.1][seed % 5]
 
     def __call__(self, function, *args, **options):
         name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
@@ -98,7 +100,7 @@ class _Shaker:
         self.move(result, bound)
         for part in _parts(result):
             anything = self.rng.choice([np.nan, np.inf, -np.inf, 0, 1], () if self.lean else result.shape)
-            np.copyto(part, anything, where=is_wild)
+            np.copyto(part, anything, where=is_wild & (self.rng.random(result.shape) < self.wild_share))
 
     def move(self, values, reach):
         for part in _parts(values):

@@ -7,7 +7,7 @@ import warnings
 
 from .campaign import Case
 from .lines import without_line
-from .python_rules import COMPOUNDS, FIRST_VALUES, RULES, UPSETS
+from .python_rules import COMPOUNDS, FIRST_VALUES, RULES, TWINS, UPSETS
 from .python_worlds import Call, TooLong, rehearse, variables_in
 
 _HELPERS = {"g": "g(i=0, p=None", "h": "h(i=1, /, p=(), *q", "produce": "produce(i"}
@@ -17,13 +17,17 @@ _DEEPEST = 3
 def random_case(seed, lines):
     """Most statements that would raise on the first call are removed, so that the rest get to run."""
     rng = random.Random(seed)
-    source, calls = _Writer(rng).program(rng.randint(1, lines)), [Call(rng.randrange(10**6))]
+    twins = rng.choice(sorted(TWINS.items())) if rng.random() < 0.2 else ()
+    source = _Writer(rng, twins).program(rng.randint(1, lines))
+    calls = [Call(rng.randrange(10**6), twins="copy.deepcopy({})" if twins else "")]
     try:
         while (line := rehearse(source, calls)) and rng.random() < 0.88:
             source = without_line(source, line)
     except (TooLong, SyntaxError):
         return None
     source = _under_a_handler(source) if rng.random() < 0.3 else source
+    if twins:
+        calls.append(calls[0]._replace(twins="{}"))
     names = [*sorted(variables_in(source)), "globals"]
     for _ in range(rng.randint(1, 4)):
         changed = {*rng.choices(names, k=rng.choice([0, 1, 1, 1, 2, 5])), *rng.choice(["", "a", "av"])}
@@ -49,11 +53,11 @@ def _indented(lines, depth=1):
 
 
 class _Writer:
-    def __init__(self, rng):
-        self.rng = rng
+    def __init__(self, rng, twins):
+        self.rng, self.twins = rng, twins
         self.richness = rng.choice([0.3, 0.6, 0.6, 0.9])
         # Each program favours a few variables, so that its statements bear on each other.
-        self.favourites = set(rng.sample(sorted(FIRST_VALUES), 5))
+        self.favourites = {*twins, *rng.sample(sorted(FIRST_VALUES), 5 - len(twins))}
         self.used, self.choices = set(), {}
         self.breadth = rng.choice([3, 6, 12, 100])
 
@@ -107,7 +111,8 @@ class _Writer:
             if rng.random() < (0.8 if level else 0.15 if returns else 0.6):
                 homes[name] = "nonlocal" if name in outer else "global"
             else:
-                homes[name] = "parameter" if rng.random() < parameters or (returns and name in "av") else "local"
+                is_given = rng.random() < parameters or (returns and name in ("a", "v", *self.twins))
+                homes[name] = "parameter" if is_given else "local"
         own = given | {name for name, home in homes.items() if home != "global"}
         body = []
         while len(body) < length:

@@ -308,6 +308,9 @@ GIVEN_VALUES = {
     "rng": "random.Random(1) | random.Random(2)",
 }
 
+# Variables that may start as a copy of another and later be the same object, which only a guard on identity can tell.
+TWINS = {"m": "l", "w": "o"}
+
 # What happens to the program's globals between two calls.
 UPSETS = [
     *["pass"] * 8,

@@ -23,7 +23,7 @@ import sot
 from . import python_library
 from .campaign import SKIPPED, Verdict, failure
 from .lines import FILENAME, extent_of_capture, line_of, lines_run
-from .python_rules import FIRST_VALUES, GIVEN_VALUES, RULES
+from .python_rules import FIRST_VALUES, GIVEN_VALUES, RULES, TWINS
 
 _FEW_LINES, _MOST_LINES, _MOST_ITEMS, _MOST_FACTS = 25, 400, 300, 20_000
 _MOST_BYTES = 1 << 28  # `items.extend(iter(items))` runs no line, and takes all the memory that it can get.
@@ -44,6 +44,7 @@ class Call(NamedTuple):
     changes: tuple = ()  # Pairs of a variable and its own seed.
     keeps_values: bool = False
     upset: str = "pass"  # A statement that first changes the program's globals.
+    twins: str = ""  # How each of `TWINS` is made from its original, as in `copy.copy({})`.
 
 
 class TooLong(BaseException):
@@ -67,6 +68,8 @@ def _assignments(source, call):
     for number, name in reversed(list(enumerate(GIVEN_VALUES))):
         if name in needed:
             text = random.Random(dict(call.changes).get(name, call.seed) * 100 + number).choice(RULES[f"given{name}"])
+            if call.twins and name in TWINS:
+                text = call.twins.format(TWINS[name])
             lines.append(f"{name} = {text}")
             needed |= variables_in(text)
     return lines[::-1]
