@@ -44,22 +44,20 @@ def main() -> int:
 
 
 def _run(program: launch.Program) -> None:
-    sampler = Sampler()
-    try:
+    with Sampler():
         if isinstance(program.source, types.CodeType):
             exec(program.source, program.namespace)
         else:
             run_source(program.source, program.filename, program.namespace)
-    finally:
-        sampler.stop()
 
 
 def _run_and_explain(program: launch.Program) -> None:
+    # These load NumPy, which a plain run leaves to the program.
     from sot.report.explanation import Explanation
     from sot.report.journal import recording
 
-    with recording() as journal:
-        try:
+    try:
+        with recording() as journal:
             _run(program)
-        finally:
-            print(Explanation(journal), file=sys.stderr)
+    finally:
+        print(Explanation(journal), file=sys.stderr)

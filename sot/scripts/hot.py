@@ -26,17 +26,22 @@ _DEEPEST = 50  # Frames looked at in each sample.
 
 
 class Sampler:
-    """Its thread is not one of `threading`'s, so a program that counts or joins those does not find it."""
+    """Samples during a `with` block. Its thread is not one of `threading`'s, which a program may count or join."""
 
     def __init__(self) -> None:
         self._samples: dict[int, tuple[types.CodeType, int]] = {}
         self._wanted, self._running = _thread.allocate_lock(), _thread.allocate_lock()
+
+    def __enter__(self) -> None:
         self._wanted.acquire()
         self._running.acquire()
         _thread.start_new_thread(self._run, ())
-        os.register_at_fork(before=self.stop)  # Python warns of a fork while there are other threads.
+        os.register_at_fork(before=self._stop)  # Python warns of a fork while there are other threads.
 
-    def stop(self) -> None:
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def _stop(self) -> None:
         if self._wanted.locked() and self._running.locked():
             self._wanted.release()
             with self._running:
@@ -70,7 +75,7 @@ def _plain_calls(frame: types.FrameType | None) -> list[types.FrameType]:
         if frame is None:
             break
         code, caller = frame.f_code, frame.f_back
-        if code.co_name == "_translate" and is_ours(code):
+        if code.co_name == "_translate" and is_ours(code):  # `Site._translate`, whose module may not be loaded.
             return []
         is_users = is_plain_function(code) and origin(code, frame.f_globals) is Origin.USER
         if is_users and not (caller and is_ours(caller.f_code)):

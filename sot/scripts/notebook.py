@@ -25,12 +25,8 @@ def register(shell: Any) -> None:
         tree = shell.transform_ast(ast.parse(source, filename))
         if tree.body and isinstance(last := tree.body[-1], ast.Expr) and not cell.rstrip().endswith(";"):
             tree.body[-1] = ast.copy_location(ast.Assign([ast.Name(_RESULT, ast.Store())], last.value), last)
-        with recording() if line.strip() else contextlib.nullcontext() as journal:
-            sampler = Sampler()
-            try:
-                run_source(ast.fix_missing_locations(tree), filename, shell.user_ns)
-            finally:
-                sampler.stop()
+        with recording() if line.strip() else contextlib.nullcontext() as journal, Sampler():
+            run_source(ast.fix_missing_locations(tree), filename, shell.user_ns)
         if journal:
             display(Explanation(journal, "this cell"))  # type: ignore[no-untyped-call]
         return shell.user_ns.pop(_RESULT, None)

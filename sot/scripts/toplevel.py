@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sot.codes import inner_code
+from sot.codes import inner_code, package_of
 from sot.scripts.candidates import is_users_function, reaches_arrays, reaches_loop
 from sot.scripts.translating import hide_frames, translated
 
@@ -30,7 +30,7 @@ _FUTURES = sum({getattr(__future__, name).compiler_flag for name in __future__.a
 # These find a module's variables in the frame's locals, which a function does not share with its globals.
 _SEES_LOCALS = frozenset({"locals", "vars", "dir", "eval", "exec", "breakpoint", "set_trace", "f_locals"})
 # A native loop reads its globals once, so it would never see a flag that a thread or a signal handler sets.
-_INTERRUPTERS = frozenset({"threading", "_thread", "signal", "concurrent.futures"})
+_INTERRUPTERS = frozenset({"threading", "_thread", "signal", "concurrent"})
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -42,7 +42,7 @@ def run_source(source: str | bytes | ast.Module, filename: str, namespace: dict[
     # Rewriting fails on source that is nested almost as deeply as Python allows.
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(RecursionError, SyntaxError):
         tree = source if isinstance(source, ast.Module) else ast.parse(source, filename)
-        if _INTERRUPTERS.isdisjoint(_imports(tree)):
+        if _INTERRUPTERS.isdisjoint(map(package_of, _imports(tree))):
             tree = ast.fix_missing_locations(rewriter.visit(tree))
             code = compile(tree, filename, "exec", dont_inherit=True)
     hooks = _Hooks(rewriter.loops, namespace)

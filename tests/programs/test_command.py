@@ -134,6 +134,11 @@ def test_loops_at_the_top_level_and_in_main_are_compiled(tmp_path):
     assert {"<module>", "main"} <= set(explained(tmp_path, LOOPS))
 
 
+def test_the_report_counts_the_time_in_python(tmp_path):
+    (tmp_path / "program.py").write_text("import time\ntime.sleep(0.01)")
+    assert re.search(r" m?s in Python", python(tmp_path, "-m", "sot", "--explain", "program.py")[2])
+
+
 def test_a_hot_function_is_compiled(tmp_path):
     assert {"make.<locals>.step", "<module>"} <= set(explained(tmp_path, HOT))
 
