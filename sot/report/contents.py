@@ -1,21 +1,34 @@
 """The parts of an explanation, whichever way it is shown."""
 
+import itertools
 import linecache
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from kernels.ir.graph import Location
+from sot.report.hints import hint
 from sot.report.journal import CompiledGraph, Journal
 
 MARKS = {"compiled": "*", "traced": ".", "stopped": "!", "python": " "}
 LEGEND = {"compiled": "compiled", "traced": "traced", "stopped": "runs in Python"}
-_CONTEXT = 3
+_STOPS = ("graph break", "fallback")
+_LONGEST_GAP = 2  # How many lines between two traced ones are shown too.
 
 
 class SourceLine(NamedTuple):
     number: int
     text: str
     mark: str
+
+
+class Remark(NamedTuple):
+    """An event in words."""
+
+    place: str
+    source: str
+    heading: str
+    reason: str
+    hint: str
 
 
 class Cost(NamedTuple):
@@ -36,37 +49,47 @@ def plural(count: int, noun: str) -> str:
 
 def summary(journal: Journal) -> str:
     counts = {"graph": len(journal.graphs)}
-    for kind in "graph break", "fallback":
+    for kind in _STOPS:
         counts[kind] = len({event.stop for event in journal.events if event.kind == kind})
     return ", ".join(plural(count, noun) for noun, count in counts.items())
 
 
-def times(journal: Journal) -> dict[str, float]:
-    native = sum(graph.seconds for graph in journal.graphs)
-    python = max(journal.seconds - native - journal.compile_seconds, 0)
-    return {"in graphs": native, "in Python": python, "compiling": journal.compile_seconds}
-
-
-def source_text(filename: str, number: int) -> str:
-    return linecache.getline(filename, number).rstrip()
+def times(journal: Journal) -> str:
+    native, compiling = sum(graph.seconds for graph in journal.graphs), journal.compile_seconds
+    python = max(journal.seconds - native - compiling, 0)
+    return f"{duration(native)} in graphs, {duration(python)} in Python, {duration(compiling)} compiling"
 
 
 def marked_source(journal: Journal) -> Iterator[tuple[str, list[SourceLine]]]:
     """The traced lines of each file that has any source, with the gaps between near ones filled in."""
+    traced = {(file, number) for file, numbers in journal.traced_lines.items() for number in numbers}
     compiled = {line for graph in journal.graphs for line in graph.lines}
-    stopped = {(stop.filename, stop.lineno) for kind, stop in journal.events if kind in ("graph break", "fallback")}
-    for filename, traced in journal.traced_lines.items():
-        numbers = sorted(traced | {number for file, number in stopped if file == filename})
-        shown = [n for a, b in zip(numbers, [*numbers[1:], 0]) for n in range(a, b if 0 < b - a <= _CONTEXT else a + 1)]
-        lines = []
-        for number in shown:
-            marks = {"stopped": stopped, "compiled": compiled}
-            mark = next((name for name, places in marks.items() if (filename, number) in places), None)
-            lines.append(
-                SourceLine(number, source_text(filename, number), mark or ("traced" if number in traced else "python"))
-            )
+    stopped = {(stop.filename, stop.lineno) for kind, stop in journal.events if kind in _STOPS}
+    marks = dict.fromkeys(traced, "traced") | dict.fromkeys(compiled, "compiled") | dict.fromkeys(stopped, "stopped")
+    for filename in journal.traced_lines:
+        lines = [
+            SourceLine(number, linecache.getline(filename, number).rstrip(), marks.get((filename, number), "python"))
+            for number in _with_gaps_filled({number for file, number in traced | stopped if file == filename})
+        ]
         if any(line.text for line in lines):
             yield filename, lines
+
+
+def _with_gaps_filled(numbers: set[int]) -> list[int]:
+    gaps = (range(first + 1, last) for first, last in itertools.pairwise(sorted(numbers)))
+    return sorted(numbers.union(*(gap for gap in gaps if len(gap) <= _LONGEST_GAP)))
+
+
+def remarks(journal: Journal) -> Iterator[Remark]:
+    for event, count in journal.events.items():
+        stop = event.stop
+        source = linecache.getline(stop.filename, stop.lineno).strip()
+        heading = f"{event.kind} ({count} times)" if count > 1 else event.kind
+        yield Remark(f"{stop.filename}:{stop.lineno}", source, heading, stop.reason, hint(event))
+
+
+def usage(graph: CompiledGraph) -> str:
+    return f"{plural(graph.calls, 'call')}, {duration(graph.seconds)}"
 
 
 def costs(graph: CompiledGraph) -> list[Cost]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sot.report import contents, page
-from sot.report.hints import hint
 from sot.report.journal import Journal
 
 _MOST_COSTS = 12
@@ -32,19 +31,17 @@ class Explanation:
     def _lines(self) -> Iterator[str]:
         journal = self._journal
         yield f"{self._title}: {contents.summary(journal)}"
-        yield ", ".join(f"{contents.duration(seconds)} {where}" for where, seconds in contents.times(journal).items())
+        yield contents.times(journal)
+        legend = ", ".join(f"{contents.MARKS[mark]} {meaning}" for mark, meaning in contents.LEGEND.items())
         for filename, lines in contents.marked_source(journal):
-            legend = ", ".join(f"{contents.MARKS[mark]} {meaning}" for mark, meaning in contents.LEGEND.items())
             yield f"\n{filename}  ({legend})"
             yield from (f"{line.number:5} {contents.MARKS[line.mark]} {line.text}".rstrip() for line in lines)
-        for event, count in journal.events.items():
-            stop = event.stop
-            source = contents.source_text(stop.filename, stop.lineno).strip()
-            yield f"\n{stop.filename}:{stop.lineno}  {source}".rstrip()
-            yield f"  {event.kind}{f' ({count} times)' * (count > 1)}: {stop.reason}"
-            yield f"  hint: {hint(event)}"
+        for remark in contents.remarks(journal):
+            yield f"\n{remark.place}  {remark.source}".rstrip()
+            yield f"  {remark.heading}: {remark.reason}"
+            yield f"  hint: {remark.hint}"
         for graph in journal.graphs:
-            yield f"\n{graph.title}: {contents.plural(graph.calls, 'call')}, {contents.duration(graph.seconds)}"
+            yield f"\n{graph.title}: {contents.usage(graph)}"
             costs = sorted(contents.costs(graph), key=lambda cost: -cost.seconds)
             for cost in costs[:_MOST_COSTS]:
                 label = textwrap.shorten(cost.label, _LABEL_WIDTH, placeholder=" ...")
