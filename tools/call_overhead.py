@@ -4,6 +4,7 @@ import timeit
 
 import sot
 
+ROUNDS, CALLS_IN_A_ROUND = 150, 10_000
 SCALE = 3
 
 
@@ -38,7 +39,7 @@ def nanoseconds(functions, args):
     """The best time of each. They take turns, so that a slow spell of the machine hits them alike."""
     names = {f"a{index}": arg for index, arg in enumerate(args)}
     timers = [timeit.Timer(f"fn({', '.join(names)})", globals={"fn": fn, **names}) for fn in functions]
-    rounds = [[timer.timeit(10_000) / 10e-6 for timer in timers] for _ in range(150)]
+    rounds = [[timer.timeit(CALLS_IN_A_ROUND) / CALLS_IN_A_ROUND * 1e9 for timer in timers] for _ in range(ROUNDS)]
     return map(min, zip(*rounds))
 
 

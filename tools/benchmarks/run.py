@@ -12,11 +12,27 @@ import importlib.util
 import json
 import sys
 from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
 
 from harness import arrays, chart, programs, results, tables, training
 from harness.processes import measure_apart
 
 ENGINES = list(arrays.ENGINES | training.ENGINES)
+
+
+class Case(NamedTuple):
+    labels: set[str]  # The words that select it.
+    suite: ModuleType  # What measures it.
+    subject: str  # What `suite.measure` takes.
+    row: dict  # Its name and kind, and then each engine's figures.
+
+
+def all_cases(folder):
+    for each in programs.find(folder):
+        yield Case(programs.labels(each), arrays, each.__file__, {"name": each.__name__, "kind": each.KIND})
+    for model in training.MODELS:
+        yield Case({model, "training"}, training, model, {"name": model})
 
 
 def installed(engines):
@@ -38,14 +54,9 @@ def main():
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw them as SVG")
     options = parser.parse_args()
 
-    # Each has the words that select it, the module that measures it, what that takes, and the start of its row.
-    cases = [
-        (programs.labels(each), arrays, each.__file__, {"name": each.__name__, "kind": each.KIND})
-        for each in programs.find(options.programs)
-    ]
-    cases += [({model, "training"}, training, model, {"name": model}) for model in training.MODELS]
+    cases = list(all_cases(options.programs))
     names, engines = set(options.names), options.engines.split(",")
-    if unknown := names.difference(*(case[0] for case in cases)) | set(engines).difference(ENGINES):
+    if unknown := names.difference(*(case.labels for case in cases)) | set(engines).difference(ENGINES):
         parser.error(f"no such program, model or engine: {', '.join(sorted(unknown))}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import programs, scaling, tables
 from harness.processes import measure_apart
-from harness.results import duration, figure
+from harness.wording import duration, figure
 
 SECONDS = 240  # For a measurement.
 

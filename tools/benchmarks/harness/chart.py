@@ -4,7 +4,7 @@ import math
 from xml.etree import ElementTree
 
 from harness import results
-from harness.results import array_title, duration, figure
+from harness.wording import array_title, duration, failure, figure
 
 _WIDTH, _MARGIN, _GAP, _ROW = 880, 16, 24, 16
 _NAME_WIDTH, _VALUE_WIDTH, _FAILURE_WIDTH, _ENGINE_WIDTH, _TIME_WIDTH = 136, 46, 13, 96, 54
@@ -149,5 +149,5 @@ def _draw_training(canvas, top, rows, engines):
                 canvas.add("rect", f"mark {_colour(engine)}", x=x, y=y - 5, width=length, height=10, rx=1)
                 canvas.text(x + length + 4, y, duration(times[engine] / 1000))
             elif engine in row:
-                canvas.text(x, y, f"failed: {results.failure(row[engine])}", "faint")
+                canvas.text(x, y, f"failed: {failure(row[engine])}", "faint")
     return max(lines.values()) + _ROW // 2

@@ -4,7 +4,7 @@ import re
 import statistics
 
 from harness import results
-from harness.results import array_title, duration, figure
+from harness.wording import array_title, duration, failure, figure
 
 
 def table(*lines):
@@ -23,7 +23,7 @@ def cell(result):
     if result is None:
         return ""
     if "error" in result:
-        return results.failure(result)
+        return failure(result)
     if "speedup" in result:
         return f"{figure(result['speedup'])}x ({figure(result['first_call_s'])} s)"
     return f"{duration(result['step_ms'] / 1000)} ({figure(result['first_step_s'])} s)"
