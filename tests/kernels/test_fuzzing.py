@@ -1,7 +1,10 @@
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 TOOL = Path(__file__).parents[2] / "tools/fuzz_arrays.py"
 
@@ -10,3 +13,19 @@ def test_random_array_programs_are_captured_and_match_numpy():
     run = subprocess.run([sys.executable, TOOL, "--count=100", "--shrink=0"], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert int(re.search(r"(\d+) captured", run.stdout)[1]) >= 70, run.stdout
+
+
+@pytest.mark.parametrize("offset,status", [(0, 0), (23, 0), (24, -signal.SIGSEGV), (-1, -signal.SIGABRT)])
+def test_the_fuzzer_catches_a_write_beside_a_new_array(offset, status):
+    program = f"""
+import ctypes, sys
+sys.path[:] = {[str(TOOL.parent), *sys.path]!r}
+import numpy as np
+from fuzzing import array_memory
+with array_memory.guarding_new_arrays():
+    a = np.zeros(3)
+ctypes.memset(a.ctypes.data + {offset}, 0, 1)
+del a
+assert array_memory.live_blocks() == 0
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == status

@@ -4,7 +4,6 @@ What such runs disagree on is not promised, however the program goes on to use i
 """
 
 import builtins
-import operator
 
 import numpy as np
 
@@ -48,37 +47,30 @@ class _Shaker:
         self.wild_share = [1, 0.1, 1, 0.3, 0.1][seed % 5]
 
     def __call__(self, function, *args, **options):
-        name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
-        if owner is builtins and name in ("sum", "min", "max"):
-            return function(*args, **options)
-        is_fold = not isinstance(function, np.ufunc) and owner is not operator.add.__self__
-        is_scan = name in ("accumulate", "cumprod")
-        if isinstance(owner, np.ufunc):
-            name, is_fold = owner.__name__, name in ("reduce", "accumulate")
-        elif isinstance(owner, np.ndarray | np.generic):
-            function, args = getattr(type(owner), name), (owner, *args)
-        name = name[1:] if name in IN_PLACE else name
-        is_fold = name in _CONTRACTIONS or (is_fold and name in _SUMS | _PRODUCTS | _SPREADS)
-        if is_scan and (name == "add" or not np.iscomplexobj(args[0])):  # Its order is fixed.
-            is_fold = False
-        has_tie = name in _EXTREMES and _has_both_zeros([args, *options.values()])
+        owner = getattr(function, "__self__", None)
+        if isinstance(owner, np.ndarray | np.generic):
+            function, args = getattr(type(owner), function.__name__), (owner, *args)
+        name = _name_of(function)
         if name in ("signbit", "copysign", "view"):
             args = [self.with_any_nans(each, copy=name != "view") for each in args]
-        before = [np.array(each) if isinstance(each, np.ndarray) else each for each in args] if is_fold else args
-        is_fold = is_fold and not (name == "einsum" and np.may_share_memory(function(*args), args[1]))
+        fold = function if _may_reorder(function, name, args) else None
+        # NumPy's own choice of zero depends on an element's position, or on the path that `einsum` takes.
+        has_open_zeros = _has_both_zeros([args, *options.values()]) if name in _EXTREMES else "optimize" in options
+        before = [np.array(each) if isinstance(each, np.ndarray) else each for each in args] if fold else args
         result = function(*args, **options)
-        if not isinstance(result, np.ndarray | np.generic | float | complex):
+        written = args[0] if isinstance(owner, np.ufunc) and function.__name__ == "at" else result
+        if not isinstance(written, np.ndarray | np.generic | float | complex):
             return result
-        moved = np.asarray(result)
+        moved = np.asarray(written)
         if moved.dtype.kind not in "fc" or not moved.flags.writeable or not moved.size:
             return result
         try:
-            self.shake(moved, name, function if is_fold else None, before, options)
-            if has_tie:
+            self.shake(moved, name, fold, before, options)
+            if has_open_zeros:
                 self.flip_signs(moved, np.logical_not)
         except Exception as error:
             raise Unshakable(name) from error
-        return result if isinstance(result, np.ndarray) else type(result)(moved)
+        return result if isinstance(written, np.ndarray) else type(result)(moved)
 
     def shake(self, moved, name, fold, args, options):
         is_complex = any(np.iscomplexobj(each) for each in (moved, *args) if not isinstance(each, list | tuple))
@@ -112,6 +104,25 @@ class _Shaker:
         for part in _parts(values) if values.dtype.kind in "fc" and values.flags.writeable else ():
             signs = self.lean or self.rng.choice([-1, 1], part.shape)
             np.copyto(part, np.copysign(part, signs), where=which(part), casting="unsafe")
+
+
+def _name_of(function):
+    """What it goes by in the sets above. A ufunc's method has the ufunc's name."""
+    name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
+    if owner is builtins and name in ("sum", "min", "max"):  # These are exact, unlike NumPy's.
+        return ""
+    return owner.__name__ if isinstance(owner, np.ufunc) else name[1:] if name in IN_PLACE else name
+
+
+def _may_reorder(function, name, args):
+    """Whether it is a sum or a product of several terms, in an order that is not promised."""
+    if name in _CONTRACTIONS:
+        return not (name == "einsum" and np.may_share_memory(function(*args), args[1]))
+    if name not in _SUMS | _PRODUCTS | _SPREADS:
+        return False
+    if function.__name__ in ("accumulate", "cumprod"):  # Its order is fixed, but complex products' errors add up.
+        return name != "add" and np.iscomplexobj(args[0])
+    return function.__name__ == "reduce" or name not in ("add", "multiply")
 
 
 def _error_bound(name, function, args, options, result):
