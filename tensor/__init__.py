@@ -4,8 +4,8 @@ from tensor import methods  # noqa: F401  # isort: skip
 from tensor import autograd, base, decomposition, framework, io, jit, nn, optimizer, regularizer, static, tensor, utils
 from tensor.autograd import grad, ir_backward  # noqa: F401
 from tensor.core import Size, Tensor
-from tensor.dtypes import DType as dtype
-from tensor.dtypes import (
+from tensor.core.dtypes import DType as dtype
+from tensor.core.dtypes import (
     bool,
     float16,
     float32,
@@ -18,8 +18,8 @@ from tensor.dtypes import (
     set_default_dtype,
     uint8,
 )
+from tensor.core.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 from tensor.io.checkpoints import load, save
-from tensor.mode import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
 from tensor.nn.parameter import ParamAttr, create_parameter
 from tensor.ops.random import get_rng_state, seed, set_rng_state
 from tensor.static.building import disable_static, enable_static, in_dynamic_mode

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from tensor import mode, trees
 from tensor.base import core
-from tensor.core import Tensor
+from tensor.core import Tensor, mode, trees
 from tensor.static.program import Operation, Program, UnknownSize, tensors_in
 
 __all__ = ["decompose"]

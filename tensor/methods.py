@@ -4,10 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from tensor import arrays
 from tensor import tensor as functions
 from tensor.autograd import gradients
-from tensor.core import Tensor
+from tensor.core import Tensor, arrays
 from tensor.ops import creation, indexing, operands, shape, writes
 from tensor.ops.define import Op, direct
 

@@ -302,7 +302,7 @@ __all__ = [
     "where",
     "zeros",
     "zeros_like",
-]  # fmt: skip
+]
 
 
 class _Callable(ModuleType):

@@ -6,16 +6,12 @@ from typing import Any
 import numpy as np
 
 from kernels.ir.builder import Unsupported
-from tensor import arrays, tape
-from tensor.arrays import Array
-from tensor.autograd.plans import is_boundary
-from tensor.core import Tensor, describe, wrap
-from tensor.mode import local
+from tensor.core import Tensor, arrays, clock, describe, tape, wrap
+from tensor.core.arrays import Array
+from tensor.core.mode import local
+from tensor.core.plans import is_boundary
+from tensor.core.trees import as_list
 from tensor.ops.define import direct
-
-
-def as_list(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, list | tuple) else [values]
 
 
 def _seeds(outputs: Any, grads: Any) -> list[tuple[tape.Edge, Array]]:
@@ -53,8 +49,8 @@ def leaf_gradients(tensors: Any, grad_tensors: Any, retain_graph: bool) -> list[
 
 @direct
 def _accumulate(total: Tensor, more: Tensor) -> None:
-    tape.quietly()(np.add, total._data, more._data, out=total._data)
-    tape.written(total._data)
+    arrays.quietly()(np.add, total._data, more._data, out=total._data)
+    clock.written(total._data)
 
 
 def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:

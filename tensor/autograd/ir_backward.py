@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tensor import mode
-from tensor.autograd.gradients import as_list
 from tensor.base import core
-from tensor.core import Tensor, describe, wrap
+from tensor.core import Tensor, describe, mode, wrap
+from tensor.core.trees import as_list
 from tensor.ops.creation import ones_like
 from tensor.static.building import default_main_program
 from tensor.static.executor import pulled

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tensor import arrays, tape
-from tensor.arrays import Array
-from tensor.autograd.gradients import as_list
-from tensor.core import Tensor, describe, wrap
-from tensor.mode import local, no_grad
+from tensor.core import Tensor, arrays, describe, tape, wrap
+from tensor.core.arrays import Array
+from tensor.core.mode import local, no_grad
+from tensor.core.trees import as_list
 
 
 class PyLayerContext:
@@ -69,11 +68,9 @@ class PyLayer:
             made, results[at] = results[at], wrap(results[at]._data)
             if made._data.dtype.kind == "f" and not any(made is each for each in context._constant):
                 results[at]._node, results[at].stop_gradient = tape.part(node, at), False
-        return (
-            (results if isinstance(result, list) else tuple(results))
-            if isinstance(result, list | tuple)
-            else results[0]
-        )
+        if isinstance(result, tuple):
+            return tuple(results)
+        return results if isinstance(result, list) else results[0]
 
 
 def _checked(cls: type, grad: Any, shape: arrays.Shape, dtype: Any) -> Array:

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 import sot
-from tensor import mode, trees
-from tensor.core import Tensor
+from tensor.core import Tensor, mode, trees
 from tensor.jit import tracing  # noqa: F401
 from tensor.nn.layer import Layer
 from tensor.ops.creation import to_tensor

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from kernels.jit import Jitted
-from tensor import arrays, tape
-from tensor.arrays import Array
-from tensor.autograd.plans import Plan
-from tensor.tape import Edge, Node, Parts
+from tensor.core import arrays, clock, tape
+from tensor.core.arrays import Array
+from tensor.core.plans import Plan
+from tensor.core.tape import Edge, Node, Parts
 
 
 class _Backward:
@@ -66,9 +66,9 @@ class GraphNode(Node):
         if freed := self._freed & backward.place_set:
             raise tape.freed(linker.plan.steps[max(freed)].name)
         values = [self._values[slot] for slot in backward.reads]
-        if linker.overwritten or not tape.is_intact(values, self.order):
+        if linker.overwritten or not clock.is_intact(values, self.order):
             for place in reversed(backward.places):
-                if place in linker.overwritten or not tape.is_intact(
+                if place in linker.overwritten or not clock.is_intact(
                     linker.plan.saved(place, self._values), self.order
                 ):
                     raise tape.modified(linker.plan.steps[place].name)

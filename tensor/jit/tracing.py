@@ -8,12 +8,11 @@ from typing import Any
 from kernels.ir.builder import NeedsConstant, Unsupported
 from sot.tracer.extensions import Extension
 from sot.tracer.models.mirrors import register
-from tensor import dtypes, mode, tape
-from tensor.arrays import Array
 from tensor.autograd import PyLayer
 from tensor.autograd.gradients import grad, leaf_gradients
-from tensor.autograd.plans import Plan, boundary, is_boundary
-from tensor.core import Tensor
+from tensor.core import Tensor, clock, dtypes, mode, tape, trees
+from tensor.core.arrays import Array
+from tensor.core.plans import Plan, boundary, is_boundary
 from tensor.jit.graph_nodes import Linker
 from tensor.nn.layer import identity
 from tensor.ops import creation, random
@@ -58,7 +57,7 @@ class _Session:
                 raise
             raise Unsupported(str(error)) from None
         # Where paths have joined, a buffer goes by a new name, so a write to it might change a saved value unseen.
-        latest = max((time for base, time in tape.symbolic_writes().items() if base.op == "param"), default=0)
+        latest = max((time for base, time in clock.symbolic_writes().items() if base.op == "param"), default=0)
         is_new, self._param_writes = latest > self._param_writes, latest
         if is_new and self._has_tape:
             raise NeedsConstant
@@ -68,7 +67,7 @@ class _Session:
         with mode.switched(recorder=None):
             result = op(*args, **attributes)
         self._names.append(op.name)
-        self._has_tape |= any(x._node for x in (result if isinstance(result, list | tuple) else [result]))
+        self._has_tape |= any(x._node for x in trees.as_list(result))
         return result
 
     def stand_in(self, cls: type) -> Any:
@@ -90,9 +89,9 @@ class _Session:
         return linker, [*inputs, *values]
 
     def finish(self) -> None:
-        for linker, values in self._links if tape.symbolic_writes() else ():
+        for linker, values in self._links if clock.symbolic_writes() else ():
             for place, step in enumerate(linker.plan.steps):
-                if not tape.is_intact(linker.plan.saved(place, values), step.order):
+                if not clock.is_intact(linker.plan.saved(place, values), step.order):
                     linker.overwritten.add(place)
         if (listener := mode.current().listener) is not None:
             listener(self._names)
@@ -100,7 +99,7 @@ class _Session:
 
 def _announce(*written: Array) -> None:
     for each in written:
-        tape.written(each)
+        clock.written(each)
 
 
 register(

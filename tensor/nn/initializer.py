@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tensor.arrays import Shape
 from tensor.core import Tensor
+from tensor.core.arrays import Shape
 from tensor.ops import creation, random
 from tensor.ops.writes import overwrite
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from tensor.core import Tensor
-from tensor.dtypes import get_default_dtype
+from tensor.core.dtypes import get_default_dtype
 from tensor.nn.parameter import Filler, Parameter, checked_value, new_parameter
 from tensor.utils import unique_name
 

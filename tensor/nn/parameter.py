@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tensor import dtypes, mode
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, describe, dtypes, mode
 from tensor.nn.initializer import Constant, XavierUniform
 from tensor.utils import unique_name
 

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from tensor import arrays
-from tensor.arrays import Int, Shape
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, arrays, describe
+from tensor.core.arrays import Int, Shape
 
 
 def as_int(value: Any) -> Int:

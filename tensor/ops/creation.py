@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from tensor import arrays, dtypes
-from tensor.arrays import Array, Shape
-from tensor.core import Tensor, wrap
-from tensor.mode import local
+from tensor.core import Tensor, arrays, dtypes, wrap
+from tensor.core.arrays import Array, Shape
+from tensor.core.mode import local
 from tensor.ops.arguments import as_int, as_ints
 from tensor.ops.define import primitive
 from tensor.ops.operands import cast, constant

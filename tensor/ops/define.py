@@ -23,7 +23,7 @@ A *composite* is written in other ops, on tensors. A static program records it u
 inlines it. If it overrides its gradient, it takes its arguments as a primitive does.
 
 The arrays may be symbolic (`kernels.arrays`), and so may any size, or any int or float that the user passes. So:
-- take constructors, `erf` and checks of the data from `tensor.arrays`; the rest of NumPy dispatches by itself;
+- take constructors, `erf` and checks of the data from `tensor.core.arrays`; the rest of NumPy dispatches by itself;
 - use `x.shape[0]`, never `len(x)`; never branch on data. Comparing sizes is fine, and adds a guard. Where a number
   from the user must be known (`if p == 0`, `float(p)`, `range(n)`), the tracer tries again with it as a constant;
 - keep dtypes yourself: Python numbers are weak, but a NumPy float64 scalar widens a float32 array;
@@ -42,11 +42,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from kernels.ir.builder import Unsupported
-from tensor import arrays
-from tensor.arrays import Array
-from tensor.core import Tensor, describe, wrap
-from tensor.mode import local
-from tensor.tape import Node, Parts, fitted, part, quietly
+from tensor.core import Tensor, arrays, describe, wrap
+from tensor.core.arrays import Array, quietly
+from tensor.core.mode import local
+from tensor.core.tape import Node, Parts, fitted, part
 
 F = TypeVar("F", bound=Callable[..., Any])
 Rule = Callable[..., Any]

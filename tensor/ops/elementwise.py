@@ -7,9 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tensor import arrays
-from tensor.arrays import Array
-from tensor.core import Tensor
+from tensor.core import Tensor, arrays
+from tensor.core.arrays import Array
 from tensor.ops.define import Rule, composite, primitive
 from tensor.ops.operands import floating, promote
 

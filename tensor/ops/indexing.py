@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tensor import arrays
-from tensor.arrays import Array, Shape
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, arrays, describe
+from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_axis, as_int, as_ints
 from tensor.ops.creation import to_tensor
 from tensor.ops.define import primitive
-from tensor.ops.operands import constant, same_dtype
+from tensor.ops.operands import constant, require_integers, same_dtype
 from tensor.ops.shape import along, flatten, unbind
 
 Pattern = tuple[Any, ...]  # An index, with TENSOR in the place of each tensor.
@@ -80,14 +79,9 @@ def slice(input: Tensor, axes: Sequence[int], starts: Any, ends: Any) -> Tensor:
     return getitem(input, tuple(index))
 
 
-def _integers(name: str, index: Tensor) -> Tensor:
-    if not isinstance(index, Tensor) or index._data.dtype.kind not in "iu":
-        raise TypeError(f"{name}: the index must be a tensor of integers, not a {describe(index)}")
-    return index
-
-
 def gather(x: Tensor, index: Tensor, axis: Any = None, name: str | None = None) -> Tensor:
-    index = flatten(index) if _integers("gather", index).ndim == 2 and index._data.shape[1] == 1 else index
+    require_integers("gather", x, index)
+    index = flatten(index) if index.ndim == 2 and index._data.shape[1] == 1 else index
     return getitem(x, along(as_axis(0 if axis is None else axis, x.ndim), index))
 
 
@@ -96,7 +90,8 @@ def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = Non
 
 
 def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
-    return getitem(x, tuple(unbind(_integers("gather_nd", index), -1)))
+    require_integers("gather_nd", x, index)
+    return getitem(x, tuple(unbind(index, -1)))
 
 
 def masked_select(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:
@@ -124,7 +119,8 @@ _take_along_axis.gradient(
 
 
 def take_along_axis(arr: Tensor, indices: Tensor, axis: int) -> Tensor:
-    return _take_along_axis(arr, _integers("take_along_axis", indices), axis=as_axis(axis, arr.ndim))
+    require_integers("take_along_axis", arr, indices)
+    return _take_along_axis(arr, indices, axis=as_axis(axis, arr.ndim))
 
 
 def overwritten(grad: Array, index: Pattern) -> Array:
@@ -167,8 +163,8 @@ def put_along_axis(arr: Tensor, indices: Tensor, values: Any, axis: int, reduce:
         raise NotImplementedError(f"put_along_axis: reduce={reduce!r} is not supported")
     values = values if isinstance(values, Tensor) else constant(values, arr.dtype)
     same_dtype("put_along_axis", (arr, values))
-    axis = as_axis(axis, arr.ndim)
-    return _put_along_axis(arr, _integers("put_along_axis", indices), values, axis=axis, add=reduce == "add")
+    require_integers("put_along_axis", arr, indices)
+    return _put_along_axis(arr, indices, values, axis=as_axis(axis, arr.ndim), add=reduce == "add")
 
 
 @primitive
@@ -190,5 +186,6 @@ _scatter.gradient(
 
 def scatter(x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None) -> Tensor:
     same_dtype("scatter", (x, updates))
-    index = flatten(index) if _integers("scatter", index).ndim == 2 else index
+    require_integers("scatter", x, index)
+    index = flatten(index) if index.ndim == 2 else index
     return _scatter(x, index, updates, overwrite=bool(overwrite))

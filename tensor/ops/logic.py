@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tensor.arrays import Array
 from tensor.core import Tensor
+from tensor.core.arrays import Array
 from tensor.ops import reduction
 from tensor.ops.define import primitive
 from tensor.ops.elementwise import binary, unary

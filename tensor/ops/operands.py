@@ -1,13 +1,12 @@
-"""Paddle's rules for giving operands one dtype."""
+"""Paddle's rules for the dtypes of operands."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from tensor import arrays, dtypes
-from tensor.arrays import Array
-from tensor.core import Tensor
+from tensor.core import Tensor, arrays, describe, dtypes
+from tensor.core.arrays import Array
 from tensor.ops.define import primitive, signature
 
 _RANKS = {"b": 0, "u": 1, "i": 1, "f": 2}
@@ -91,3 +90,9 @@ def same_dtype(name: str, xs: Sequence[Any]) -> None:
         raise TypeError(f"{signature(name, xs)}: the operands must be tensors")
     if any(x._data.dtype != given[0]._data.dtype for x in given):
         raise TypeError(f"{signature(name, xs)}: the operands must have one dtype; cast with astype")
+
+
+def require_integers(name: str, *xs: Tensor) -> None:
+    """Of the last operand."""
+    if not isinstance(xs[-1], Tensor) or xs[-1]._data.dtype.kind not in "iu":
+        raise TypeError(f"{signature(name, xs)}: a {describe(xs[-1])} cannot serve as indices, which are integers")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tensor.arrays import Array, Shape
 from tensor.core import Tensor
+from tensor.core.arrays import Array, Shape
 from tensor.ops.define import composite, primitive, signature
 from tensor.ops.operands import same_dtype
 from tensor.ops.reduction import sum

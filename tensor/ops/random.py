@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tensor import arrays, dtypes
-from tensor.arrays import Array, Shape
-from tensor.core import Tensor
+from tensor.core import Tensor, arrays, dtypes
+from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_int, as_ints
 from tensor.ops.define import primitive
 from tensor.ops.operands import cast

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tensor.arrays import Array, Shape
 from tensor.core import Tensor
+from tensor.core.arrays import Array, Shape
 from tensor.ops import elementwise
 from tensor.ops.arguments import as_axes, as_axis
 from tensor.ops.define import composite, primitive

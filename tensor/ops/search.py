@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tensor.arrays import Array
 from tensor.core import Tensor, describe
+from tensor.core.arrays import Array
 from tensor.ops.arguments import as_axis, as_int
 from tensor.ops.define import composite, primitive
 from tensor.ops.indexing import getitem, take_along_axis

@@ -1,6 +1,5 @@
 """Ops that rearrange elements."""
 
-import builtins
 import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -8,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from tensor import arrays
-from tensor.arrays import Array, Int, Shape
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, arrays, describe
+from tensor.core.arrays import Array, Int, Shape
 from tensor.ops.arguments import as_axes, as_axis, as_int, as_ints
 from tensor.ops.define import primitive
 from tensor.ops.operands import same_dtype
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:
-    return (*[builtins.slice(None)] * axis, index, ...)
+    return (*[slice(None)] * axis, index, ...)
 
 
-def _reshaped(grad: Array, x_shape: Shape) -> Array:
+def reshaped_back(grad: Array, x_shape: Shape) -> Array:
     return grad.reshape(x_shape)
 
 
@@ -49,7 +47,7 @@ def _reshape(x: Array, *, shape: Shape) -> Array:
     return x.reshape([x.shape[axis] if axis < x.ndim and size == 0 else size for axis, size in enumerate(shape)])
 
 
-_reshape.gradient(x=_reshaped)
+_reshape.gradient(x=reshaped_back)
 
 
 def reshape(x: Tensor, shape: Any, *sizes: Int, name: str | None = None) -> Tensor:
@@ -61,7 +59,7 @@ def _flatten(x: Array, *, start: int, stop: int) -> Array:
     return x.reshape((*x.shape[:start], math.prod(x.shape[start:stop]), *x.shape[stop:]))
 
 
-_flatten.gradient(x=_reshaped)
+_flatten.gradient(x=reshaped_back)
 
 
 def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
@@ -73,10 +71,10 @@ def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | Non
 
 @primitive
 def _squeeze(x: Array, *, axes: tuple[int, ...]) -> Array:
-    return x[(*(0 if axis in axes and size == 1 else builtins.slice(None) for axis, size in enumerate(x.shape)), ...)]
+    return x[(*(0 if axis in axes and size == 1 else slice(None) for axis, size in enumerate(x.shape)), ...)]
 
 
-_squeeze.gradient(x=_reshaped)
+_squeeze.gradient(x=reshaped_back)
 
 
 def squeeze(x: Tensor, axis: Any = None, name: str | None = None) -> Tensor:
@@ -90,7 +88,7 @@ def _unsqueeze(x: Array, *, axes: tuple[int, ...]) -> Array:
     return x
 
 
-_unsqueeze.gradient(x=_reshaped)
+_unsqueeze.gradient(x=reshaped_back)
 
 
 def unsqueeze(x: Tensor, axis: Any, name: str | None = None) -> Tensor:
@@ -177,7 +175,7 @@ def tile(x: Tensor, repeat_times: Any, name: str | None = None) -> Tensor:
 
 
 def _pieces(x: Array, sizes: Sequence[Int], axis: int) -> list[Array]:
-    return [x[along(axis, builtins.slice(*ends))] for ends in pairwise([0, *accumulate(sizes)])]
+    return [x[along(axis, slice(*ends))] for ends in pairwise([0, *accumulate(sizes)])]
 
 
 @primitive

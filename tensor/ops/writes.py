@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from tensor import arrays
-from tensor.arrays import Array
-from tensor.core import Tensor, describe
-from tensor.mode import local, no_grad
+from tensor.core import Tensor, arrays, describe
+from tensor.core.arrays import Array
+from tensor.core.clock import written
+from tensor.core.mode import local, no_grad
 from tensor.ops import elementwise
 from tensor.ops.creation import clone, to_tensor
 from tensor.ops.define import primitive, signature
 from tensor.ops.indexing import Pattern, assigned, filled, overwritten, parse
 from tensor.ops.operands import cast, constant
-from tensor.tape import written
 
 _WHOLE = (...,)
 

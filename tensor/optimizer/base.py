@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tensor.core import Tensor
-from tensor.mode import current
+from tensor.core.mode import current
 from tensor.nn.parameter import Parameter, checked_value
 from tensor.ops.creation import zeros_like
 from tensor.optimizer.lr import LRScheduler
@@ -128,8 +128,6 @@ class Optimizer:
 
     def minimize(self, loss: Tensor) -> None:
         """As in Paddle's eager mode, this only steps: call `loss.backward()` first."""
-        if current().recorder is not None:
-            raise NotImplementedError("minimize: training a static program is not implemented; use jit.to_static")
         self.step()
 
     def clear_grad(self, set_to_zero: bool = True) -> None:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.inputs import array_input
-from tensor import dtypes, mode
-from tensor.core import Tensor, wrap
+from tensor.core import Tensor, dtypes, mode, wrap
 from tensor.ops.define import Op
 from tensor.static.input_spec import InputSpec
 from tensor.static.program import Operation, Program

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from kernels.jit import Jitted
-from tensor import arrays, tape, trees
-from tensor.arrays import Array
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, arrays, clock, describe, tape, trees
+from tensor.core.arrays import Array
 from tensor.static.building import default_main_program
 from tensor.static.input_spec import fits
 from tensor.static.program import Operation, Program, tensors_in
@@ -41,7 +40,7 @@ class Executor:
         values = [_fed(x, program, feed) if id(x) in program._variables else x._data for x in compiled.inputs]
         results = compiled.run(*values)
         for position in compiled.written:
-            tape.written(values[position])
+            clock.written(values[position])
         return list(results) if return_numpy else list(map(Tensor, results))
 
 
@@ -79,7 +78,7 @@ class _Compiled:
         self.run = Jitted(self._replay)
 
     def _replay(self, *inputs: Array) -> list[Array]:
-        start = tape.now()
+        start = clock.now()
         values = dict(zip(map(id, self.inputs), inputs))
         tapes: dict[Operation, tuple[list[Tensor], list[Tensor]]] = {}
         for each in self._operations:
@@ -91,7 +90,7 @@ class _Compiled:
                 given = [None if x is None else values[id(x)] for x in each.arguments]
                 found = [grad for grad in pulled(*tapes[each.forward], given) if grad is not None]
             values.update(zip(map(id, each.results), found, strict=True))
-        self.written = [position for position, value in enumerate(inputs) if not tape.is_intact(value, start)]
+        self.written = [position for position, value in enumerate(inputs) if not clock.is_intact(value, start)]
         return [arrays.array(values[id(x)], order="C") for x in self._fetched]
 
 

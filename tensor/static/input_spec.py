@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tensor import dtypes
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, describe, dtypes
 
 
 class InputSpec:

@@ -12,8 +12,7 @@ from kernels.arrays.inputs import array_input
 from kernels.arrays.symbolic import Symbolic
 from kernels.ir.builder import Builder, Unsupported
 from kernels.ir.graph import DECLINED, Exit
-from tensor import arrays, mode, trees
-from tensor.core import Tensor, wrap
+from tensor.core import Tensor, arrays, mode, trees, wrap
 from tensor.ops.define import Op, signature
 from tensor.static.input_spec import InputSpec
 

@@ -8,9 +8,8 @@ from typing import Any
 from kernels.arrays.symbolic import Array as SymbolicArray
 from kernels.arrays.symbolic import Numeric
 from kernels.ir.builder import Unsupported
-from tensor import mode, trees
-from tensor.autograd.plans import Plan
-from tensor.core import Tensor
+from tensor.core import Tensor, mode, trees
+from tensor.core.plans import Plan
 from tensor.ops.define import primitive
 from tensor.static.program import Operation, Program, UnknownSize
 

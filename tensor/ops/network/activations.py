@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tensor.arrays import Array
 from tensor.core import Tensor
+from tensor.core.arrays import Array
 from tensor.ops.arguments import as_axis
 from tensor.ops.define import composite, primitive
 from tensor.ops.elementwise import erf, maximum, minimum, saturate, sigmoid, tanh, unary
@@ -99,6 +99,7 @@ def swish(x: Tensor, name: str | None = None) -> Tensor:
     return silu(x)
 
 
+# The op has the second name, under which pickle looks for the function.
 log_sigmoid = logsigmoid = unary(
     "logsigmoid", lambda x: np.minimum(x, 0) - np.log1p(np.exp(-abs(x))), lambda grad, x: grad / (1 + np.exp(x))
 )

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from tensor import arrays
-from tensor.arrays import Int, Shape
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, arrays, describe
+from tensor.core.arrays import Int, Shape
 from tensor.ops.arguments import as_int
 from tensor.ops.define import signature
 from tensor.ops.operands import same_dtype

@@ -1,8 +1,7 @@
 """Attention."""
 
-from tensor import arrays
-from tensor.arrays import Array
-from tensor.core import Tensor
+from tensor.core import Tensor, arrays
+from tensor.core.arrays import Array
 from tensor.ops.define import primitive, signature
 from tensor.ops.network.activations import softmax
 from tensor.ops.network.arguments import require_floats

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from tensor import arrays, dtypes
-from tensor.arrays import Array, Int, Shape
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, arrays, describe, dtypes
+from tensor.core.arrays import Array, Int, Shape
 from tensor.ops.arguments import as_axes, as_int
 from tensor.ops.define import composite, primitive, signature
 from tensor.ops.network.arguments import channels_last, refuse, require_floats
-from tensor.ops.operands import same_dtype
+from tensor.ops.operands import require_integers, same_dtype
 from tensor.ops.products import matmul
 from tensor.ops.random import draw
 from tensor.ops.reduction import sum
@@ -32,12 +31,6 @@ def bilinear(x1: Tensor, x2: Tensor, weight: Tensor, bias: Tensor | None = None,
         raise ValueError(f"{signature('bilinear', (x1, x2, weight))}: the shapes must be [n, a], [n, b] and [o, a, b]")
     result = transpose(sum(matmul(x1, weight) * x2, -1), [1, 0])
     return result if bias is None else result + bias
-
-
-def require_integers(name: str, *xs: Tensor) -> None:
-    """Of the last operand."""
-    if not isinstance(xs[-1], Tensor) or xs[-1]._data.dtype.kind not in "iu":
-        raise TypeError(f"{signature(name, xs)}: a {describe(xs[-1])} cannot serve as indices, which are integers")
 
 
 def check_range(ids: Array, count: Int, label: str) -> None:

@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from tensor.arrays import Array, Shape, fixed
+from tensor.algorithms.windows import Geometry, correlate, spread, weight_gradient
 from tensor.core import Tensor
+from tensor.core.arrays import Array, Shape, fixed
 from tensor.ops.define import primitive, signature
 from tensor.ops.network.arguments import (
     Padding,
@@ -18,7 +19,6 @@ from tensor.ops.network.arguments import (
     same_padding,
     to_channels_first,
 )
-from tensor.ops.network.windows import Geometry, correlate, spread, weight_gradient
 from tensor.ops.shape import reshape
 
 

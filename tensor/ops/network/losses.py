@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from tensor import arrays
-from tensor.arrays import Array, Shape
-from tensor.core import Tensor
+from tensor.core import Tensor, arrays
+from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_axis
 from tensor.ops.define import primitive, signature
 from tensor.ops.elementwise import abs, exp, log, square
 from tensor.ops.indexing import along_axis
 from tensor.ops.network.activations import exp_below, log_sigmoid, log_softmax
 from tensor.ops.network.arguments import refuse, require_floats, require_vectors
-from tensor.ops.network.common import check_range, one_hot, require_integers
-from tensor.ops.operands import cast
+from tensor.ops.network.common import check_range, one_hot
+from tensor.ops.operands import cast, require_integers
 from tensor.ops.reduction import mean, sum
 from tensor.ops.search import where
 from tensor.ops.shape import moveaxis, shape, squeeze, unsqueeze

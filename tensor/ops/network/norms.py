@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tensor import arrays
-from tensor.arrays import Array, Shape
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, arrays, describe
+from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_ints
 from tensor.ops.creation import detach
 from tensor.ops.define import composite, primitive
@@ -21,7 +20,7 @@ from tensor.ops.network.arguments import (
     to_channels_first,
 )
 from tensor.ops.reduction import Axes, norm
-from tensor.ops.shape import flatten, reshape
+from tensor.ops.shape import flatten, reshape, reshaped_back
 from tensor.ops.writes import overwrite
 
 
@@ -84,8 +83,8 @@ def _reshape_as(x: Array, like: Array) -> Array:
     return x.reshape(like.shape)
 
 
-for _op in _grouped, _reshape_as:
-    _op.gradient(x=lambda grad, x_shape: grad.reshape(x_shape))
+_grouped.gradient(x=reshaped_back)
+_reshape_as.gradient(x=reshaped_back)
 
 
 @composite

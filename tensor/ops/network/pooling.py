@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensor import arrays
-from tensor.arrays import Array, Int, Shape
-from tensor.core import Tensor
+from tensor.algorithms.windows import padded
+from tensor.core import Tensor, arrays
+from tensor.core.arrays import Array, Int, Shape
 from tensor.ops.define import primitive
 from tensor.ops.indexing import take_along_axis
 from tensor.ops.network.arguments import (
@@ -22,7 +22,6 @@ from tensor.ops.network.arguments import (
     same_padding,
     to_channels_first,
 )
-from tensor.ops.network.windows import padded
 from tensor.ops.reduction import mean
 from tensor.ops.search import argmax
 from tensor.ops.shape import along, concat

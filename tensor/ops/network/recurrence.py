@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tensor import arrays
-from tensor.arrays import Array
-from tensor.core import Tensor
+from tensor.algorithms.recurrences import backward, forward, run
+from tensor.core import Tensor, arrays
+from tensor.core.arrays import Array
 from tensor.ops.define import primitive
 from tensor.ops.operands import same_dtype
-from tensor.recurrences import backward, forward, run
 
 
 class _Course(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import tensor
+from tensor.algorithms import windows
 from tensor.nn import functional as F
-from tensor.ops.network import windows
 
 STEP = 1e-6
 

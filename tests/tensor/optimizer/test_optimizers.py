@@ -4,7 +4,7 @@ import pytest
 
 import tensor
 from tensor import nn, optimizer
-from tensor.ops.network import updates
+from tensor.ops import updates
 
 
 @pytest.mark.parametrize("name", programs.optimizers(tensor))

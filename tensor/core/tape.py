@@ -2,39 +2,16 @@
 
 from __future__ import annotations
 
-import contextvars
 import heapq
-import itertools
-import weakref
+import operator
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from kernels.ir.builder import Builder, current
-from tensor import arrays
-from tensor.arrays import Array, Shape
-from tensor.core import Tensor
-
-# One clock orders nodes and writes, so a saved value is intact if its storage was last written before its node.
-_clock = itertools.count(1)
-# By id. The references have no callbacks, since the tracer leaves to Python the release of anything that has one.
-_writes: dict[int, tuple[int, weakref.ref[Any]]] = {}
-_sweep_at = 0
-_graph_writes: weakref.WeakKeyDictionary[Builder, dict[Any, int]] = weakref.WeakKeyDictionary()
-_latest_write = 0
-
-_quiet = contextvars.Context()
-_quiet.run(np.seterr, all="ignore")
-
-
-def quietly() -> Callable[..., Any]:
-    """Calls a function without NumPy's floating-point warnings, at a tenth of the cost of `np.errstate`."""
-    return _call if arrays.is_symbolic() else _quiet.copy().run
-
-
-def _call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    return function(*args, **kwargs)
+from tensor.core import arrays, clock
+from tensor.core.arrays import Array, Shape
+from tensor.core.tensor import Tensor
 
 
 class Node:
@@ -48,12 +25,12 @@ class Node:
 
     def __init__(self, name: str, pull: Callable[..., Sequence[Any]], saved: Any, edges: Sequence[Edge]) -> None:
         self.name, self.pull, self.saved, self.edges = name, pull, saved, edges
-        self.order: float = next(_clock)
+        self.order: float = clock.now()
 
     def gradients(self, grad: Any, wanted: Sequence[bool] | None) -> Sequence[Any]:
         if self.saved is None:
             raise freed(self.name)
-        if not is_intact(self.saved, self.order):
+        if not clock.is_intact(self.saved, self.order):
             raise modified(self.name)
         return self.pull(grad, self.saved, wanted)
 
@@ -98,47 +75,6 @@ def fitted(grad: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
     return grad if grad.dtype == dtype else grad.astype(dtype)
 
 
-def written(values: Array) -> None:
-    """Every write to a tensor's memory must be announced here."""
-    global _latest_write, _sweep_at
-    owner = arrays.storage(values)
-    _latest_write = time = next(_clock)
-    if type(owner) is not np.ndarray:
-        symbolic_writes()[owner] = time
-        return
-    _writes[id(owner)] = time, weakref.ref(owner)
-    if len(_writes) > _sweep_at:
-        for key, (_, reference) in _writes.copy().items():
-            if reference() is None and _writes.get(key, (0, None))[1] is reference:
-                _writes.pop(key, None)
-        _sweep_at = 2 * len(_writes) + 64
-
-
-def symbolic_writes() -> dict[Any, int]:
-    """When each buffer of the graph that is being built was last written."""
-    return _graph_writes.setdefault(current(), {})
-
-
-def _last_write(values: Array) -> int:
-    owner = arrays.storage(values)
-    if type(owner) is not np.ndarray:
-        return symbolic_writes().get(owner, 0)
-    found = _writes.get(id(owner))
-    return found[0] if found and found[1]() is owner else 0
-
-
-def now() -> int:
-    return next(_clock)
-
-
-def is_intact(saved: Any, since: float) -> bool:
-    if _latest_write < since:
-        return True
-    if type(saved) is tuple or type(saved) is list:
-        return all(is_intact(each, since) for each in saved)
-    return not isinstance(saved, arrays.ARRAYS) or _last_write(saved) < since
-
-
 def history(roots: Iterable[Edge]) -> list[Node]:
     """Every node behind the roots, oldest first."""
     found = {root for root in roots if isinstance(root, Node)}
@@ -169,7 +105,7 @@ def backpropagate(
     grads: dict[int, Array] = {}
     queue: list[tuple[float, Node]] = []
     reached: list[Edge] = []
-    run = quietly()
+    run = arrays.quietly()
 
     def deliver(pairs: Iterable[tuple[Edge, Array]]) -> None:
         for edge, grad in pairs:
@@ -177,7 +113,7 @@ def backpropagate(
             if grad is None or (useful is not None and key not in useful):
                 continue
             if key in grads:
-                grads[key] = run(_add, grads[key], grad)
+                grads[key] = run(operator.add, grads[key], grad)
                 continue
             grads[key] = grad
             if isinstance(edge, Node):
@@ -195,10 +131,6 @@ def backpropagate(
             if not retain:
                 node.free()
     return [(edge, grads[id(edge)]) for edge in reached]
-
-
-def _add(a: Array, b: Array) -> Array:
-    return a + b
 
 
 def freed(name: str) -> RuntimeError:

@@ -1,4 +1,4 @@
-"""The Tensor class. `methods.py` adds the operators and the methods that are ops."""
+"""The Tensor class. `tensor/methods.py` adds the operators and the methods that are ops."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tensor import arrays, dtypes
-from tensor.arrays import Array
-from tensor.mode import local
+from tensor.core import arrays, dtypes
+from tensor.core.arrays import Array
+from tensor.core.mode import local
 
 if TYPE_CHECKING:
-    from tensor.tape import Node
+    from tensor.core.tape import Node
 
 _names = itertools.count()
 

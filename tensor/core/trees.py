@@ -16,6 +16,10 @@ def mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     return function(tree)
 
 
+def as_list(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, list | tuple) else [values]
+
+
 def leaves(tree: Any) -> list[Any]:
     found: list[Any] = []
     mapped(found.append, tree)

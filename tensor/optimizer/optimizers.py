@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tensor.core import Tensor
-from tensor.ops.network import updates
+from tensor.ops import updates
 from tensor.optimizer.base import Optimizer, Slot
 from tensor.optimizer.lr import LRScheduler
 

@@ -12,8 +12,8 @@ import numpy as np
 
 import sot
 from kernels.arrays import calls
-from tensor import arrays
-from tensor.arrays import Array, Shape
+from tensor.core import arrays
+from tensor.core.arrays import Array, Shape
 
 
 class _Cell(NamedTuple):

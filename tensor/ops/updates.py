@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tensor.arrays import ARRAYS, Array
+from tensor.core.arrays import ARRAYS, Array
+from tensor.core.clock import written
 from tensor.ops.define import primitive
-from tensor.tape import written
 
 _BLOCK = 2**14  # Elements. NumPy's temporaries of this size stay in the cache, and cost no page faults.
 

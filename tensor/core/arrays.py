@@ -1,5 +1,7 @@
-"""What NumPy does not dispatch, for real and symbolic arrays alike. New arrays are symbolic while a graph is built."""
+"""What real and symbolic arrays need done differently. New arrays are symbolic while a graph is built."""
 
+import contextvars
+import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -19,9 +21,17 @@ Shape: TypeAlias = tuple[Int, ...]
 ARRAYS = (np.ndarray, SymbolicArray)
 _MANY = 2**14  # Elements.
 
+_quiet = contextvars.Context()
+_quiet.run(np.seterr, all="ignore")
+
 
 def is_symbolic() -> bool:
     return current(None) is not None
+
+
+def quietly() -> Callable[..., Any]:
+    """Calls a function without NumPy's floating-point warnings, at a tenth of the cost of `np.errstate`."""
+    return operator.call if is_symbolic() else _quiet.copy().run
 
 
 def _either(function: Any) -> Callable[..., Array]:

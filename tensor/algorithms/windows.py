@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tensor.arrays import Array, fixed
+from tensor.core.arrays import Array, fixed
 
 Pads = Sequence[tuple[int, int]]
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from kernels.arrays.symbolic import Array as SymbolicArray
 from kernels.arrays.symbolic import Dim, Symbolic
-from tensor import tape, trees
-from tensor.arrays import Array
-from tensor.tape import Edge, Node
+from tensor.core import tape, trees
+from tensor.core.arrays import Array
+from tensor.core.tape import Edge, Node
 
 
 class _Slot(int):
