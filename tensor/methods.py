@@ -72,4 +72,6 @@ def _members() -> dict[str, Any]:
 
 
 for _name, _member in _members().items():
+    if getattr(_member, "__globals__", None) is globals():  # Pickle finds the functions made here on the class.
+        _member.__module__, _member.__qualname__, _member.__name__ = Tensor.__module__, f"Tensor.{_name}", _name
     setattr(Tensor, _name, _member)

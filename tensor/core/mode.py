@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
@@ -73,7 +74,23 @@ class _GradMode:
             with _GradMode(enabled):
                 return function(*args, **kwargs)
 
-        return cast(F, wrapper)
+        @functools.wraps(function)
+        def generator(*args: Any, **kwargs: Any) -> Any:
+            """The mode holds while the body runs, and not between its items."""
+            steps = function(*args, **kwargs)
+            resume, given = steps.send, None
+            while True:
+                try:
+                    with _GradMode(enabled):
+                        item = resume(given)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    resume, given = steps.send, (yield item)
+                except BaseException as error:
+                    resume, given = steps.throw, error
+
+        return cast(F, generator if inspect.isgeneratorfunction(function) else wrapper)
 
 
 def no_grad(func: Any = None) -> Any:

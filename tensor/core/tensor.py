@@ -51,7 +51,8 @@ class Tensor:
     stop_gradient: bool
 
     def __init__(self, value: Any) -> None:
-        value = np.array(value)
+        """A copy. As in Paddle, a list of any numbers gets the default float dtype."""
+        value = np.array(value, dtypes.as_numpy(None) if isinstance(value, (list, tuple)) else None)
         self._data = value.astype(dtypes.as_numpy(value.dtype), copy=False)
         self._node = self._grad = None
         self._is_cleared, self.stop_gradient = False, True

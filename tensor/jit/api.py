@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import operator
+import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -92,7 +94,12 @@ class StaticFunction:
         finally:
             current.listener = outer
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name if it has taken its function's place, as a decorator's result does."""
+        name = getattr(self, "__qualname__", "")
+        with contextlib.suppress(KeyError, AttributeError):
+            if operator.attrgetter(name)(sys.modules[self.__module__]) is self:
+                return name
         return StaticFunction, (self.dygraph_function, self._input_spec, self._is_whole)
 
     def get_traced_count(self) -> int:

@@ -169,7 +169,7 @@ _clip.gradient(x=_clip_gradient)
 
 
 def clip(x: Tensor, min: Any = None, max: Any = None, name: str | None = None) -> Tensor:
-    if "f" in (arrays.number_kind(min), arrays.number_kind(max)):
+    if "f" in (each._data.dtype.kind if isinstance(each, Tensor) else arrays.number_kind(each) for each in (min, max)):
         x = floating(x)
     return _clip(x, arrays.weak(min), arrays.weak(max), closed=True)
 

@@ -9,13 +9,14 @@ import numpy as np
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_axis, as_int, as_ints
-from tensor.ops.creation import to_tensor
+from tensor.ops.creation import clone, to_tensor
 from tensor.ops.define import primitive
 from tensor.ops.operands import constant, require_integers, same_dtype
 from tensor.ops.shape import along, flatten, unbind
 
 Pattern = tuple[Any, ...]  # An index, with TENSOR in the place of each tensor.
 TENSOR = "tensor"
+_ALL = builtins.slice(None)
 
 
 def parse(index: Any) -> tuple[Pattern, list[Tensor]]:
@@ -40,31 +41,57 @@ def parse(index: Any) -> tuple[Pattern, list[Tensor]]:
     return tuple(pattern), tensors
 
 
-def filled(pattern: Pattern, indices: Sequence[Array]) -> Pattern:
-    rest = iter(indices)
-    return tuple(next(rest) if item is TENSOR else item for item in pattern) if indices else pattern
+def located(x: Array, pattern: Pattern, indices: Sequence[Array]) -> tuple[Array, Pattern]:
+    """A view, and NumPy's index into it.
+
+    Paddle applies integers first. NumPy counts them among the arrays, and so may move the arrays' axes to the front.
+    """
+    if not indices:
+        return x, pattern
+    given = (arrays.as_index(each) if not each.ndim and each.dtype.kind != "b" else each for each in indices)
+    index = tuple(next(given) if item is TENSOR else item for item in pattern)
+    unnamed = x.ndim - sum(map(_axes_used, index))
+    integers: list[Any] = []
+    rest: list[Any] = []
+    for item in index:
+        if arrays.is_int(item):
+            integers.append(item)
+        elif item is ...:
+            integers += [_ALL] * unnamed
+            rest += [_ALL] * unnamed
+        else:
+            integers += [_ALL] * _axes_used(item)
+            rest.append(item)
+    return x[(*integers, ...)], (*rest, ...)
+
+
+def _axes_used(item: Any) -> int:
+    if item is None or item is ...:
+        return 0
+    return item.ndim if isinstance(item, arrays.ARRAYS) and item.dtype.kind == "b" else 1
 
 
 def _may_repeat(index: Pattern) -> bool:
     return any(isinstance(item, arrays.ARRAYS) and item.ndim and item.dtype.kind != "b" for item in index)
 
 
-def scatter_add(shape: Shape, index: Pattern, values: Array) -> Array:
-    """Zeros, with the values added at an index that may repeat positions."""
-    result = arrays.zeros(shape, values.dtype)
+@primitive
+def _index(x: Array, *indices: Array, pattern: Pattern) -> Array:
+    view, index = located(x, pattern, indices)
+    return view[index]
+
+
+def _index_gradient(grad: Array, x_shape: Shape, indices: Sequence[Array], pattern: Pattern) -> Array:
+    result = arrays.zeros(x_shape, grad.dtype)
+    view, index = located(result, pattern, indices)
     if _may_repeat(index):
-        np.add.at(result, index, values)
+        np.add.at(view, index, grad)
     else:
-        result[index] = values
+        view[index] = grad
     return result
 
 
-@primitive
-def _index(x: Array, *indices: Array, pattern: Pattern) -> Array:
-    return x[filled(pattern, indices)]
-
-
-_index.gradient(x=lambda grad, x_shape, indices, pattern: scatter_add(x_shape, filled(pattern, indices), grad))
+_index.gradient(x=_index_gradient)
 
 
 def getitem(x: Tensor, index: Any) -> Tensor:
@@ -73,7 +100,7 @@ def getitem(x: Tensor, index: Any) -> Tensor:
 
 
 def slice(input: Tensor, axes: Sequence[int], starts: Any, ends: Any) -> Tensor:
-    index = [builtins.slice(None)] * input.ndim
+    index = [_ALL] * input.ndim
     for axis, start, end in zip(axes, as_ints(starts), as_ints(ends), strict=True):
         index[as_axis(axis, input.ndim)] = builtins.slice(start, end)
     return getitem(input, tuple(index))
@@ -82,7 +109,8 @@ def slice(input: Tensor, axes: Sequence[int], starts: Any, ends: Any) -> Tensor:
 def gather(x: Tensor, index: Tensor, axis: Any = None, name: str | None = None) -> Tensor:
     require_integers("gather", x, index)
     index = flatten(index) if index.ndim == 2 and index._data.shape[1] == 1 else index
-    return getitem(x, along(as_axis(0 if axis is None else axis, x.ndim), index))
+    result = getitem(x, along(as_axis(0 if axis is None else axis, x.ndim), index))
+    return result if index.ndim else clone(result)
 
 
 def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
@@ -91,7 +119,8 @@ def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = Non
 
 def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
     require_integers("gather_nd", x, index)
-    return getitem(x, tuple(unbind(index, -1)))
+    result = getitem(x, tuple(unbind(index, -1)))
+    return result if index.ndim > 1 else clone(result)
 
 
 def masked_select(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:
@@ -114,7 +143,7 @@ def _take_along_axis(x: Array, indices: Array, *, axis: int) -> Array:
 
 
 _take_along_axis.gradient(
-    x=lambda grad, x_shape, indices, axis: scatter_add(x_shape, along_axis(x_shape, indices, axis), grad)
+    x=lambda grad, x_shape, indices, axis: _index_gradient(grad, x_shape, (), along_axis(x_shape, indices, axis))
 )
 
 
@@ -123,10 +152,11 @@ def take_along_axis(arr: Tensor, indices: Tensor, axis: int) -> Tensor:
     return _take_along_axis(arr, indices, axis=as_axis(axis, arr.ndim))
 
 
-def overwritten(grad: Array, index: Pattern) -> Array:
+def overwritten(grad: Array, pattern: Pattern, indices: Sequence[Array] = ()) -> Array:
     """The gradient of the old contents after an assignment."""
     result = arrays.array(grad)
-    result[index] = 0
+    view, index = located(result, pattern, indices)
+    view[index] = 0
     return result
 
 

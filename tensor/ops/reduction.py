@@ -11,6 +11,7 @@ from tensor.ops import elementwise
 from tensor.ops.arguments import as_axes, as_axis
 from tensor.ops.define import composite, primitive
 from tensor.ops.operands import cast, floating
+from tensor.ops.search import where
 from tensor.ops.shape import flatten
 
 Axes = tuple[int, ...]
@@ -157,7 +158,10 @@ def norm(x: Tensor, p: Any = None, axis: Any = None, keepdim: bool = False, name
     size = elementwise.abs(floating(x))
     if math.isinf(p):
         return (max if p > 0 else min)(size, axes, keepdim)
-    return sum(size != 0, axes, size.dtype, keepdim) if p == 0 else sum(size**p, axes, keepdim=keepdim) ** (1 / p)
+    if p == 0:
+        return sum(size != 0, axes, size.dtype, keepdim)
+    total = sum(size**p, axes, keepdim=keepdim)
+    return where(total == 0, 0.0, total) ** (1 / p)  # The root's slope at 0 is infinite, and must not pass back.
 
 
 @primitive

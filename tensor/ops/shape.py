@@ -242,7 +242,8 @@ def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
 
 
 def unstack(x: Tensor, axis: int = 0) -> list[Tensor]:
-    return unbind(x, axis)
+    """Copies, where `unbind` gives views."""
+    return unbind(x.clone(), axis)
 
 
 @primitive

@@ -10,7 +10,7 @@ from tensor.core.mode import local, no_grad
 from tensor.ops import elementwise
 from tensor.ops.creation import clone, to_tensor
 from tensor.ops.define import primitive, signature
-from tensor.ops.indexing import Pattern, assigned, filled, overwritten, parse
+from tensor.ops.indexing import Pattern, assigned, located, overwritten, parse
 from tensor.ops.operands import cast, constant
 
 _WHOLE = (...,)
@@ -18,18 +18,19 @@ _WHOLE = (...,)
 
 @primitive
 def _set_value(x: Array, value: Any, *indices: Array, pattern: Pattern) -> Array:
-    x[filled(pattern, indices)] = value
+    view, index = located(x, pattern, indices)
+    view[index] = value
     written(x)
     return x
 
 
 def _value_gradient(grad: Array, value_shape: Any, indices: Any, pattern: Pattern) -> Array:
-    picked = assigned(grad, filled(pattern, indices))
+    picked = assigned(*located(grad, pattern, indices))
     return picked[(*[None] * (len(value_shape) - picked.ndim), ...)]
 
 
 _set_value.gradient(
-    x=lambda grad, indices, pattern: overwritten(grad, filled(pattern, indices)),
+    x=lambda grad, indices, pattern: overwritten(grad, pattern, indices),
     value=_value_gradient,
 )
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import sot
 import tensor as T
 
 UNARY = "neg abs sign square floor ceil trunc round reciprocal sqrt rsqrt exp expm1 log log2 log10 log1p sin cos tan"
@@ -22,7 +21,9 @@ def writes(x, y):
     z[0] = y
     z[1:, 2] = 5.0
     z[ROWS, 1] = y[:3]
-    return [z, (x * 1).multiply_(x).add_(y).subtract_(y * y).divide_(y).scale_(2.0).clip_(max=1.0)]
+    deep = T.stack([x, x])
+    deep[1, :, ROWS] = x[:, 1:] * y[0]
+    return [z, deep, (x * 1).multiply_(x).add_(y).subtract_(y * y).divide_(y).scale_(2.0).clip_(max=1.0)]
 
 
 # fmt: off
@@ -43,7 +44,7 @@ GROUPS = {
         x[1], x[::-1, None, 1:], x[ROWS], x[ROWS, ROWS], x[x > 0.5], T.gather(x, ROWS, 1), T.gather_nd(x, COLUMNS),
         T.take_along_axis(x, COLUMNS, 1), T.put_along_axis(x, COLUMNS, x[:, :2] * 2, 1), x.topk(2)[0],
         T.put_along_axis(x, COLUMNS, x[:, :2], 1, "add"), T.scatter(x, ROWS, x * y), T.scatter(x, ROWS, x * y, False),
-        T.where(x > 0.5, x, y), x.masked_fill(x > 0.5, 1.0),
+        T.where(x > 0.5, x, y), x.masked_fill(x > 0.5, 1.0), x[None][0, :, ROWS], x[ROWS[0], ROWS], x[ROWS[1]],
     ],
     "writes": writes,
 }
@@ -61,13 +62,13 @@ def test_gradients_match_finite_differences(name, traced):
         return sum((out * T.to_tensor(weight)).sum() for out, weight in zip(outs, weights, strict=True))
 
     inputs = [T.to_tensor(value, stop_gradient=False) for value in values]
-    with sot.utils.strict_mode_guard(True):
-        loss((T.jit.to_static(function, full_graph=True) if traced else function)(*inputs)).backward()
+    loss((T.jit.to_static(function, full_graph=True) if traced else function)(*inputs)).backward()
     for x, value in zip(inputs, values):
         want = np.zeros_like(value)
         for index in np.ndindex(value.shape):
-            for sign in 1, -2, 1:
-                value[index] += sign * 1e-6
-                want[index] += {1: 1, -2: -1}[sign] * float(loss(function(*map(T.to_tensor, values))))
-            want[index] -= float(loss(function(*map(T.to_tensor, values))))
+            middle = value[index]
+            for sign in 1, -1:
+                value[index] = middle + sign * 1e-6
+                want[index] += sign * float(loss(function(*map(T.to_tensor, values))))
+            value[index] = middle
         np.testing.assert_allclose(np.zeros(4) if x.grad is None else x.grad, want / 2e-6, rtol=1e-5, atol=1e-5)

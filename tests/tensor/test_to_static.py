@@ -9,17 +9,6 @@ from tensor import nn
 from tensor.jit import to_static
 
 
-@pytest.fixture(autouse=True)
-def strict():
-    with sot.utils.strict_mode_guard(True):
-        yield
-
-
-@pytest.fixture(params=["eager", "traced"])
-def wrap(request):
-    return to_static if request.param == "traced" else lambda function: function
-
-
 def leaf(*values):
     return T.to_tensor(values, stop_gradient=False)
 

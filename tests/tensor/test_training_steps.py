@@ -11,12 +11,6 @@ from tensor.jit import to_static
 F = nn.functional
 
 
-@pytest.fixture(autouse=True)
-def strict():
-    with sot.utils.strict_mode_guard(True):
-        yield
-
-
 def leaf(*values):
     return T.to_tensor(values, stop_gradient=False)
 

@@ -114,8 +114,10 @@ def dropout(
     if mode not in ("upscale_in_train", "downscale_in_infer"):
         raise ValueError(f"dropout: mode must be 'upscale_in_train' or 'downscale_in_infer', not {mode!r}")
     upscales = mode == "upscale_in_train"
-    if p == 0 or not training:
-        return x if upscales or p == 0 else x * (1 - p)
+    if p == 0:
+        return x
+    if not training:
+        return x * (1 if upscales else 1 - p)  # A new tensor either way, so that a write to it spares `x`.
     require_floats("dropout", x)
     return _dropout(x, p=p, scale=1 / (1 - p) if upscales and p < 1 else 1.0, axes=as_axes(axis, x.ndim))
 

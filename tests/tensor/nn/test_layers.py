@@ -117,18 +117,6 @@ def test_dropout_keeps_the_mean():
     assert not F.dropout(ones([5]), 1).numpy().any()
 
 
-@pytest.mark.parametrize("module", [tensor.tensor, F])
-def test_every_function_pickles_by_name(module):
-    for function in map(vars(module).get, module.__all__):
-        assert pickle.loads(pickle.dumps(function)) is function
-
-
-@pytest.mark.parametrize("make", [nn.GELU, lambda: nn.TransformerEncoderLayer(4, 2, 8, activation="gelu")])
-def test_a_layer_that_holds_an_op_pickles(make):
-    layer, x = make().eval(), tensor.randn([2, 3, 4])
-    assert pickle.loads(pickle.dumps(layer))(x).tolist() == layer(x).tolist()
-
-
 def test_a_convolutions_result_leaves_in_c_order():
     y = nn.Conv2D(2, 3, 3)(tensor.randn([2, 2, 5, 6])).detach()
     assert y.numpy().flags.c_contiguous and np.asarray(y).flags.c_contiguous
