@@ -5,7 +5,8 @@ from typing import Any
 
 from tensor.base import core
 from tensor.core import Tensor, mode, trees
-from tensor.static.program import Operation, Program, UnknownSize, tensors_in
+from tensor.ops.arguments import UnknownSize
+from tensor.static.program import Operation, Program, tensors_in
 
 __all__ = ["decompose"]
 

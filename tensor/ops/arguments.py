@@ -2,8 +2,21 @@
 
 from typing import Any
 
+import numpy as np
+
 from tensor.core import Tensor, arrays, describe
-from tensor.core.arrays import Int, Shape
+from tensor.core.arrays import Array, Int, Shape
+
+
+class UnknownSize(NotImplementedError):
+    def __init__(self) -> None:
+        super().__init__("in a static program, this op needs sizes that are known when it is called")
+
+
+def _elements(x: Tensor) -> Array:
+    if type(x._data) is not np.ndarray and not arrays.is_symbolic():  # A static program's variable.
+        raise UnknownSize
+    return x._data
 
 
 def as_int(value: Any) -> Int:
@@ -13,7 +26,7 @@ def as_int(value: Any) -> Int:
     if isinstance(value, Tensor):
         if value._data.size != 1 or value._data.dtype.kind not in "iu":
             raise TypeError(f"expected one integer, not a {describe(value)}")
-        value = value._data.reshape(())
+        value = _elements(value).reshape(())
     elif not arrays.is_int(value):
         raise TypeError(f"expected an integer, not a {describe(value)}")
     return arrays.as_index(value)
@@ -24,7 +37,7 @@ def as_ints(values: Any, *more: Any) -> Shape:
     if more:
         values = (values, *more)
     elif isinstance(values, (Tensor, *arrays.ARRAYS)):
-        flat = (values._data if isinstance(values, Tensor) else values).reshape(-1)
+        flat = (_elements(values) if isinstance(values, Tensor) else values).reshape(-1)
         return tuple(arrays.as_index(flat[at]) for at in range(arrays.fixed(flat.shape[0])))
     return tuple(map(as_int, values)) if isinstance(values, list | tuple | range) else (as_int(values),)
 

@@ -13,6 +13,7 @@ from kernels.arrays.symbolic import Symbolic
 from kernels.ir.builder import Builder, Unsupported
 from kernels.ir.graph import DECLINED, Exit
 from tensor.core import Tensor, arrays, mode, trees, wrap
+from tensor.ops.arguments import UnknownSize
 from tensor.ops.define import Op, signature
 from tensor.static.input_spec import InputSpec
 
@@ -103,11 +104,6 @@ class Program:
         operation.results = tensors_in(result)
         self._append(operation)
         return result
-
-
-class UnknownSize(NotImplementedError):
-    def __init__(self) -> None:
-        super().__init__("in a static program, this op needs sizes that are known when it is called")
 
 
 def _frozen(value: Any) -> Any:

@@ -3,18 +3,20 @@
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
+
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from kernels.arrays.symbolic import Array as SymbolicArray
-from kernels.arrays.symbolic import Numeric
 from kernels.ir.builder import Unsupported
 from tensor.core import Tensor, mode, trees
 from tensor.core.plans import Plan
+from tensor.ops.arguments import UnknownSize
 from tensor.ops.define import primitive
-from tensor.static.program import Operation, Program, UnknownSize
+from tensor.static.program import Operation, Program
 
 
-class _Recording(Numeric):
+class _Recording(NDArrayOperatorsMixin):
     def __init__(self, program: Program, variable: Tensor) -> None:
         self.program, self.variable = program, variable
         self.shape, self.dtype, self.ndim = variable._data.shape, variable._data.dtype, variable.ndim
@@ -38,6 +40,11 @@ class _Recording(Numeric):
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         return self._emit(function.__name__, function, *args, **kwargs)
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise Unsupported("it would become part of an array that is no variable of the program")
+
+    __array__ = __bool__ = _refuse
 
     def __pow__(self, other: Any) -> Any:
         return self._emit("pow", operator.pow, self, other)

@@ -32,10 +32,21 @@ def test_a_layer_and_its_gradient_at_any_batch_size(program, decomposed):
     assert [len(each.run.entries) for each in program._compiled.values()] == [2]
 
 
+def test_a_gradient_that_cannot_be_spelled_in_primitives_stays_one_op(program):
+    T.base.core._set_prim_all_enabled(True)
+    x = T.static.data("x", [2, 2])
+    x.stop_gradient = False
+    [got] = T.static.Executor().run(feed={"x": np.ones((2, 2), "float32")}, fetch_list=grad(x[1] * 3, x))
+    names = [op.name() for op in program.ops]
+    assert got.tolist() == [[0, 0], [3, 3]] and "pd_op.index_grad" in names and "pd_op.multiply_grad" not in names
+
+
 def test_bad_input(program):
     x = T.static.data("x", [2])
     with pytest.raises(ValueError, match=r"add\(float32\[2\], float32\[3\]\)"):
         x + T.ones([3])
+    with pytest.raises(NotImplementedError, match="sizes that are known"):
+        x.reshape([T.to_tensor(2)])
     for feed in {}, {"x": np.ones(3, "float32")}, {"x": np.ones(2)}, {"y": np.ones(2)}:
         with pytest.raises(ValueError, match="Executor.run"):
             T.static.Executor().run(feed=feed, fetch_list=[x * 2])
