@@ -103,6 +103,18 @@ def laid_like(x: Array, like: Array) -> Array:
     return x
 
 
+def new_laid_like(make: Callable[..., Array], shape: Shape, like: Array) -> Array:
+    """`empty` or `zeros`, with the dtype and the memory order of `like`.
+
+    A graph refuses `np.empty_like` with another shape where an axis has size 1, since it could not match NumPy's order.
+    """
+    if type(like) is SymbolicArray:
+        order = list(kept_order(like.memory))
+    else:
+        order = sorted(range(like.ndim), key=lambda axis: -abs(like.strides[axis]))
+    return make([shape[axis] for axis in order], like.dtype).transpose([order.index(axis) for axis in range(like.ndim)])
+
+
 def summed(x: Array, axes: tuple[int, ...], dtype: Any = None) -> Array:
     """With its axes kept. Across outer axes NumPy adds in one long run, which loses digits, so they go one by one."""
     if type(x) is np.ndarray and len(axes) > 1 and x.size > _MANY:

@@ -98,6 +98,10 @@ def test_a_changing_rate_costs_no_translation_and_changing_batch_sizes_one(model
     assert_trains_alike(model, scheduled, [12, 12, 12, 5, 12, 7, 9], translations=2)
 
 
+def test_a_batch_of_one_image_is_one_graph():
+    assert_trains_alike(convolutional, scheduled, [1, 1], translations=1)
+
+
 @pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
 def test_sequences_of_any_length_share_one_graph(kind):
     layer = kind(3, 5, 2, "bidirect")

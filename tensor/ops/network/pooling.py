@@ -64,7 +64,7 @@ class _Window(NamedTuple):
         size = shape[self.axis]
         whole = (*shape[: self.axis], before + size + after, *shape[self.axis + 1 :])
         is_tiled = self.width == self.stride and count * self.width == whole[self.axis]
-        result = (np.empty_like if is_tiled else np.zeros_like)(like, shape=whole)
+        result = arrays.new_laid_like(arrays.empty if is_tiled else arrays.zeros, whole, like)
         for tap, (place, grad) in enumerate(zip(self.places(count), grads)):
             result[place] = grad if tap < self.stride else result[place] + grad
         return result[along(self.axis, slice(before, before + size))]
