@@ -69,8 +69,17 @@ def _compute(ufunc: np.ufunc, inputs: list[Any], loop: list[DType]) -> Any:
     lowering = FUNCTIONS.get(ufunc) or (None if primitive else named(ufunc))
     if not lowering and primitive and primitive.reference is ufunc and loop[ufunc.nin - 1].kind in primitive.kinds:
         return elementwise(ufunc.__name__, inputs, loop[:-1], loop[-1])
-    inputs = [cast(unwrapped(value), dtype) for value, dtype in zip(inputs, loop)]
+    inputs = [_cast_input(unwrapped(value), dtype) for value, dtype in zip(inputs, loop)]
     return lowering(*inputs) if lowering else in_numpy(ufunc, inputs, loop[ufunc.nin :])
+
+
+def _cast_input(value: Any, dtype: DType) -> Any:
+    """An axis that repeats one element still does so afterwards, and so has no say in the result's layout."""
+    if not isinstance(value, Array) or value.dtype == dtype or 0 in value.memory.shape:
+        return cast(value, dtype)
+    view = value.memory
+    core = view._replace(shape=tuple(1 if stride == 0 else size for size, stride in zip(view.shape, view.strides)))
+    return stretched(cast(value.viewed(core), dtype), view.shape)
 
 
 def in_numpy(ufunc: np.ufunc, inputs: list[Array | Scalar], dtypes: list[DType]) -> Any:

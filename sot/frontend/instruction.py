@@ -12,6 +12,7 @@ slot for slot; within one, ops use it freely. Depths count from 1, the top.
     spread n                pop a tuple, push its n items reversed
     call n names            pop n arguments and two more slots; without their NULL, the first of those is the callable
     call_ex has_kwargs      likewise for an iterable of arguments and, if so, a slot with a mapping or NULL
+    unbind                  if those two slots hold a builtin method, put its descriptor and its receiver there instead
     function                pop a code object, push a function
     function_attr name      set an attribute of the function on top to the value under it, and drop the value
     jump target

@@ -99,7 +99,7 @@ def _jump(operand: Operand) -> Ops:
 
 
 def _attribute(name: str, method: int = 0) -> Ops:
-    return (("const", name), _apply(getattr, 2), *(_PAIR if method else ()))
+    return (("const", name), _apply(getattr, 2), *((*_PAIR, ("unbind",)) if method else ()))
 
 
 def _special(name: str) -> Ops:

@@ -10,7 +10,7 @@ HELD = "h"
 
 _PUSH_VALUE = frozenset(("const", "load", "load_deref", "load_global", "next", "start_generator"))
 _POP_ONE = frozenset(("pop", "store", "store_deref", "store_global", "pop_except", "function_attr", "import"))
-_UNCHANGED = frozenset(("delete", "delete_deref", "delete_global", "make_cell", "function", "yield"))
+_UNCHANGED = frozenset(("delete", "delete_deref", "delete_global", "make_cell", "function", "unbind", "yield"))
 _LEAVE = frozenset(("return", "raise", "reraise"))
 
 

@@ -18,7 +18,7 @@ from sot.tracer.models import attributes, exceptions, functions, generators, ite
 from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Raised, Value, real_function
+from sot.tracer.values import Function, Input, Made, Method, Raised, Value, real_function
 
 END = object()
 
@@ -148,6 +148,13 @@ class Interpreter:
 
     def spread(self, count: int) -> None:
         self.frame.stack += reversed(self.t.resolve(self.frame.stack.pop()))
+
+    def unbind(self) -> None:
+        """As CPython does. Called through the bound method, an error might be worded differently."""
+        stack = self.frame.stack
+        for each in stack[-2:]:
+            if type(each) is Method and type(each.function) is types.MethodDescriptorType:
+                stack[-2:] = each.function, each.receiver
 
     def _callable(self) -> list[Value]:
         return [value for value in self._take(2) if not self.t.is_null(value)]

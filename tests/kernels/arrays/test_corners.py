@@ -124,3 +124,11 @@ def test_arguments_that_numpy_rejects(f):
 def test_a_method_that_takes_no_keywords():
     with pytest.raises(TypeError):
         Traced(lambda a: a.swapaxes(axis1=0, axis2=1), np.ones((2, 3)))
+
+
+@pytest.mark.parametrize("ufunc", [np.maximum, np.power, np.float_power])
+def test_a_broadcast_operand_that_is_cast_has_no_say_in_the_layout(ufunc):
+    def f(row, z):
+        return ufunc(np.broadcast_to(row, (3, 3)), z), ufunc(np.broadcast_to(row, (3, 3)), z.real)
+
+    assert_same(f, np.ones(3, np.int32), np.ones(3, complex), graphs=1)

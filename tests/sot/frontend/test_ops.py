@@ -54,6 +54,9 @@ class Frame:
     def op_null(self):
         self.stack.append(NULL)
 
+    def op_unbind(self):
+        pass
+
     def op_pop(self):
         self.stack.pop()
 

@@ -202,3 +202,12 @@ def test_a_bare_raise_sees_the_callers_exception():
 @pytest.mark.parametrize("make", [np.zeros, lambda size: np.ones((size, 2)), lambda size: np.broadcast_to(1, size)])
 def test_a_bool_is_no_size(make):
     assert_same(lambda size: make(size) + 1, True, breaks=1)
+
+
+def test_a_builtin_method_words_its_error_by_how_it_was_called():
+    def bound_first(x):
+        method = x.swapaxes
+        return method(axis1=0, axis2=0)
+
+    assert_same(lambda x: x.swapaxes(axis1=0, axis2=0), np.ones(3), breaks=1)
+    assert_same(bound_first, np.ones(3), breaks=1)
