@@ -3,6 +3,7 @@
 import gc
 import math
 import time
+import tracemalloc
 import types
 import weakref
 
@@ -42,6 +43,7 @@ def step(old, new):
 )
 _SHAKES = 96
 _MOST_SECONDS = 0.3
+_MOST_BYTES = 50 << 20  # Comparing three runs takes several times as much.
 _MOST_ARRAYS = 40  # How many of a call's first arrays each later one is compared with, for identity and overlap.
 
 
@@ -60,13 +62,17 @@ def define(source):
 def is_affordable(case):
     """Whether NumPy runs it quickly, and within memory."""
     function, deadline = define(case.source), time.process_time() + _MOST_SECONDS
-    for call in case.calls:
-        try:
-            function(*call.arguments())
-        except Exception as error:
-            if isinstance(error, MemoryError):
-                return False
-    return time.process_time() < deadline
+    tracemalloc.start()
+    try:
+        for call in case.calls:
+            try:
+                function(*call.arguments())
+            except Exception as error:
+                if isinstance(error, MemoryError):
+                    return False
+        return time.process_time() < deadline and tracemalloc.get_traced_memory()[1] < _MOST_BYTES
+    finally:
+        tracemalloc.stop()
 
 
 def judge(case, backend):
