@@ -65,22 +65,23 @@ class _Shaker:
         if moved.dtype.kind not in "fc" or not moved.flags.writeable or not moved.size:
             return result
         try:
-            self.shake(moved, name, fold, before, options)
+            if fold or name in _ROUNDED | _ROUNDED_IF_COMPLEX:
+                self.shake(moved, name, fold, before, options, _working_dtype(function, before, options, moved))
+            self.flip_signs(moved, np.isnan)
             if has_open_zeros:
                 self.flip_signs(moved, np.logical_not)
         except Exception as error:
             raise Unshakable(name) from error
         return result if isinstance(written, np.ndarray) else type(result)(moved)
 
-    def shake(self, moved, name, fold, args, options):
+    def shake(self, moved, name, fold, args, options, dtype):
         is_complex = any(np.iscomplexobj(each) for each in (moved, *args) if not isinstance(each, list | tuple))
         if fold:
-            self.reorder(moved, *_error_bound(name, fold, args, options, moved))
+            self.reorder(moved, *_error_bound(name, fold, args, options, moved, np.finfo(dtype)))
         elif name in _ROUNDED or (is_complex and name in _ROUNDED_IF_COMPLEX):
             is_square = name in ("pow", "power") and np.ndim(args[1]) == 0 and args[1] == 2 and not is_complex
             size = abs(moved) + (name == "logaddexp")  # NumPy's own result cancels near 0.
-            self.move(moved, 0 if is_square else _ULPS * _spacing(size))
-        self.flip_signs(moved, np.isnan)
+            self.move(moved, 0 if is_square else _ULPS * _spacing(size.astype(dtype)))
 
     def with_any_nans(self, value, copy):
         if not isinstance(value, np.ndarray | np.floating):
@@ -125,7 +126,17 @@ def _may_reorder(function, name, args):
     return function.__name__ == "reduce" or name not in ("add", "multiply")
 
 
-def _error_bound(name, function, args, options, result):
+def _working_dtype(function, args, options, result):
+    """The narrowest float that NumPy computes in, which `out` or a wider operand may hide."""
+    arrays = [result]
+    if isinstance(function, np.ufunc) and ("out" in options or len(args) > function.nin):
+        arrays.append(np.asarray(function(*args[: function.nin], dtype=options.get("dtype"))))
+    if options.get("optimize"):  # `einsum` then takes the operands in pairs.
+        arrays += numbers_in(args)
+    return min((each.real.dtype for each in arrays if each.dtype.kind in "fc"), key=lambda dtype: dtype.itemsize)
+
+
+def _error_bound(name, function, args, options, result, limits):
     """How far another order of the terms may move each result, and where it may overflow or underflow instead."""
 
     def again(change):
@@ -138,7 +149,7 @@ def _error_bound(name, function, args, options, result):
         sizes = np.asarray(function(*changed, **(kept | initial)))
         return sizes.reshape(result.shape) if sizes.size == result.size else sizes  # `out` may lack axes of size 1.
 
-    arrays, limits = [each for each in args if isinstance(each, np.ndarray | np.generic)], np.finfo(result.dtype)
+    arrays = [each for each in args if isinstance(each, np.ndarray | np.generic)]
     if not arrays:
         return 0, False
     spread = 1 if name in ("einsum", "tensordot", "cumprod") else result.size
