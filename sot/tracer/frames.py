@@ -19,6 +19,11 @@ _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE
 _WATCHERS = frozenset({"settrace", "setprofile", "getrefcount", "get_referrers", "tb_frame"})
 
 
+class TooDeep(Unsupported):
+    def __init__(self) -> None:
+        super().__init__(f"calls are inlined at most {_MOST_FRAMES} deep")
+
+
 def is_internal(function: Value) -> bool:
     """Whether it is one of our own stand-ins, whose globals never change."""
     function = real_function(function)
@@ -38,7 +43,7 @@ def enter(t: Trace, function: Value, code: types.CodeType, args: tuple[Value, ..
     if code.co_flags & _ASYNC or not code.co_flags & inspect.CO_OPTIMIZED:
         raise Unsupported(f"{code.co_qualname} is not a plain function or generator")
     if len(t.state.frames) >= _MOST_FRAMES:
-        raise Unsupported(f"calls are inlined at most {_MOST_FRAMES} deep")
+        raise TooDeep
     if t.state.frames[-1].code is code:
         outermost = next(frame for frame in t.state.frames if frame.code is code)
         if t.builder.nodes - outermost.first_node > _MOST_RECURSIVE_NODES:

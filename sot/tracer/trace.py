@@ -42,6 +42,7 @@ from sot.tracer.values import (
 )
 
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
+_MOST_ITEMS_IN_ALL = 10_000  # Of all such containers. Each item costs a guard on every call.
 _MOST_VALUES = 6  # A source that has had more is no longer specialised.
 _BY_VALUE = SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
 _REAL_TYPES = {Function: types.FunctionType, Super: super, Text: str, Dim: int, Array: np.ndarray}
@@ -54,6 +55,7 @@ class Trace:
         self.builder = Builder()
         self.state = State([], {})
         self.mirrors: dict[int, Any] = {}  # A `Mirror` for each extension in use.
+        self.tokens: dict[int, tuple[int, Any]] = {}  # The extensions', by id. Their numbers hold in the next attempt.
         self.clock = 0  # Counts changes of the state.
         self.operations = 0
         self.saving = 0  # In nanoseconds, roughly: what the graph's operations would have cost in Python.
@@ -74,6 +76,8 @@ class Trace:
         self._sources: dict[int, Input] = {}
         self._all_sources: list[Input] = []
         self._items: dict[Input, tuple[Input, ...]] = {}
+        self._read_whole: set[Input] = set()
+        self._items_read = 0
         self._objects: dict[int, Input] = {}
         self._resolved: dict[Input, Value] = {}
         self._references: dict[int, weakref.ref[Any]] = {}
@@ -170,9 +174,18 @@ class Trace:
         if count > MOST_ITEMS:
             self.guards.require("{}({}) > {}", base.__len__, source, MOST_ITEMS)
             raise Unsupported(f"a {base.__name__} of more than {MOST_ITEMS} items is not read whole")
+        self.read_whole(source, count)
         self.guards.require("{}({}) == {}", len if is_exact else base.__len__, source, count)
         getter = ("{}[{}]", source) if is_exact else ("{}({}, {})", base.__getitem__, source)
         return tuple(self.read(item, *getter, at, lazy=True) for at, item in enumerate(base.__iter__(source.value)))
+
+    def read_whole(self, source: Input, count: int) -> None:
+        """The guards are about to look at so many items of a container."""
+        if source not in self._read_whole:
+            if self._items_read + count > _MOST_ITEMS_IN_ALL:
+                raise Unsupported(f"no more than {_MOST_ITEMS_IN_ALL} items are read from containers in all")
+            self._read_whole.add(source)
+            self._items_read += count
 
     def _array(self, source: Input) -> Value:
         real = source.value

@@ -19,7 +19,7 @@ from sot.signals import Break
 from sot.tracer.flow import loops
 from sot.tracer.flow.exits import ExitCode
 from sot.tracer.flow.paths import PathEnded, Paths, TooManyCases
-from sot.tracer.frames import closure, why_never_traced
+from sot.tracer.frames import TooDeep, closure, why_never_traced
 from sot.tracer.guards.aliasing import guard_distinct_objects
 from sot.tracer.guards.sources import Guards
 from sot.tracer.heap import lists
@@ -33,7 +33,7 @@ from sot.tracer.values import Input, Made, Position, Raised, Value, real_functio
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
 _OPERANDS = 4
-_LONGEST_IDLE = 20_000  # Instructions before the first array operation.
+_LONGEST_IDLE = 20_000, 50_000  # Instructions before the first array operation, and between two.
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,10 @@ def translate(
     """From the function's start, where `values` are its parameters, or else from a frame's state at `offset`."""
     if reason := why_never_traced(code):
         raise Fallback(Stop(reason, code.co_filename, code.co_firstlineno))
+    if len(decode(code).instructions) > MOST_INSTRUCTIONS:
+        raise Fallback(
+            Stop(f"it has more than {MOST_INSTRUCTIONS} instructions", code.co_filename, code.co_firstlineno)
+        )
     hints, budget = Hints(), MOST_INSTRUCTIONS
     own_ranges = [] if offset is None else iteration.own_ranges(values, len(decode(code).names))
     while True:
@@ -83,7 +87,7 @@ class _Attempt:
         self.interpreter = Interpreter(t, self.paths)
         self.lines: dict[str, set[int]] = defaultdict(set)
         self._is_users: dict[int, bool] = {}
-        self._idle_until = budget - _LONGEST_IDLE
+        self._progress = 0, budget  # The count of operations, and the budget when it last changed.
         self._before: tuple[Any, ...] = ()  # The outermost frame's stack at its latest instruction, and the time.
 
     def run(self, code: types.CodeType, offset: int | None, values: list[Any]) -> None:
@@ -168,8 +172,10 @@ class _Attempt:
             if cause := t.hints.breaks.get(t.state.anchor) or t.hints.breaks.get(_on_every_trip(t.state.anchor)):
                 self._guard_operands(frame)
                 self._break(cause)
-        if not t.operations and self._idle_until > self.budget:
-            self._idle_until = 0
+        if t.operations != self._progress[0]:
+            self._progress = t.operations, self.budget
+        elif self._progress[1] - self.budget > _LONGEST_IDLE[t.operations > 0]:
+            self._progress = t.operations, self.budget
             raise Unsupported("a long stretch with no array work is left to Python")
         if frame.loops or frame.forked or frame.offset in frame.decoded.loops:
             self.paths.arrive(frame)
@@ -231,7 +237,8 @@ class _Attempt:
         stop = self._stop(str(error))
         if any(frame.code in marks.must_not_break for frame in frames):
             raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")
-        is_recursive = any(frame.code is frames[0].code for frame in frames[1:])
+        # A wrapper round the callee would only meet the same again, one level further down.
+        is_recursive = isinstance(error, TooDeep) or any(frame.code is frames[0].code for frame in frames[1:])
         cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]) and not is_recursive)
         if isinstance(error, TooManyCases) or (isinstance(error, NeedsConstant) and loops.restore_blocks(t)):
             self._retrace(_on_every_trip(t.state.anchor), cause)

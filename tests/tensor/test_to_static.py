@@ -149,3 +149,17 @@ def test_full_graph_on_a_method_with_an_input_spec():
         Model()(T.ones([3]))
     with pytest.raises(sot.GraphBreakError):
         to_static(lambda x: sot.psdb.breakgraph(), full_graph=True)(T.ones([1]))
+
+
+def test_a_value_with_history_lives_across_a_branch_on_data():
+    def function(x, switch):
+        y = x * x
+        scale = 2.0 if switch.sum() > 0 else 3.0
+        return y * scale
+
+    translated = to_static(function)
+    for switch, want in (1.0, 8), (-1.0, 12):
+        with sot.utils.strict_mode_guard(True):
+            translated(x := leaf(2.0), T.to_tensor([switch])).backward()
+        assert x.grad.tolist() == [want]
+    assert sot.stats(translated).graphs

@@ -99,7 +99,7 @@ class Walk:
             return self._immutable(value)
         if kind is Array or kind in MADE_HERE:
             return self._once(value, self._object)
-        self.key.append(fingerprint(value))
+        self.key.append(("token", self.t.tokens[id(value)][0]) if id(value) in self.t.tokens else fingerprint(value))
         return value
 
     def _immutable(self, value: Any) -> Value:

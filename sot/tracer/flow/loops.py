@@ -4,7 +4,7 @@ A loop is unrolled until something here finds a reason not to. That leaves a hin
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import NoReturn
 
 from kernels.ir.builder import Unsupported
@@ -36,15 +36,20 @@ def _prefer_blocks(t: Trace, loop: Loop) -> None:
     if _mode(t, loop) is None:
         if not loop.frame.internal:  # Other calls of the function need not each cost an attempt.
             t.hints.loops[loop.place] = LoopMode.BLOCKS
-        _switch(t, loop, LoopMode.BLOCKS)
+        t.hints.loops[loop.key] = LoopMode.BLOCKS
+        if loop.trip.number or loop.frame.index >= 0:  # Some of it has been traced already.
+            raise Retrace
 
 
 def _holds_native_loop(t: Trace, loop: Loop) -> bool:
     return any(loop.key in inner.within for inner, _ in t.native_loops)
 
 
-def arrive(t: Trace, frame: Frame) -> Loop | None:
-    """The top frame is about to begin an instruction. Gives the loop if this is the header of a native one."""
+def arrive(t: Trace, frame: Frame, foresee: Callable[[Trace, Value], None]) -> Loop | None:
+    """The top frame is about to begin an instruction. Gives the loop if this is the header of a native one.
+
+    `foresee` may call `note_length` for an iterator before it is advanced, which saves an attempt.
+    """
     offset, bodies = frame.offset, frame.decoded.loops
     for header in [header for header in frame.loops if offset not in bodies[header]]:
         del frame.loops[header]
@@ -53,6 +58,10 @@ def arrive(t: Trace, frame: Frame) -> Loop | None:
     is_entering = offset not in frame.loops
     trip = frame.loops.setdefault(offset, Trip(0, t.builder.nodes, t.clock))
     loop = next(each for each in t.state.loops() if each.frame is frame and each.header == offset)
+    if is_entering and _mode(t, loop) is None:
+        for name, *args in frame.instruction.ops:
+            if name == "next":
+                foresee(t, frame.stack[-args[0]])
     if _mode(t, loop) is LoopMode.BLOCKS:
         if is_entering:
             _build_growing_lists(t)

@@ -13,6 +13,7 @@ from sot.signals import Break
 from sot.tracer.flow import loops
 from sot.tracer.flow.exits import Exits
 from sot.tracer.flow.joins import Walk, argument, is_same_leaf
+from sot.tracer.models import iteration
 from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import Made
@@ -111,7 +112,7 @@ class Paths:
     def arrive(self, frame: Frame) -> None:
         """The top frame is about to begin an instruction."""
         t = self.t
-        if loop := loops.arrive(t, frame):
+        if loop := loops.arrive(t, frame, iteration.foresee):
             for each in t.state.frames:
                 each.forked = True
             self.join(is_loop=True)

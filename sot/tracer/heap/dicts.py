@@ -86,6 +86,7 @@ def keys(t: Trace, owner: Made | Input) -> list[Any]:
     if dict.__len__(owner.value) > MOST_ITEMS or not all(map(is_constant, dict.keys(owner.value))):
         raise Unsupported(f"only a dict with at most {MOST_ITEMS} keys, all numbers, text or tuples, is read whole")
     real = list(owner.value if is_direct else dict.keys(owner.value))
+    t.read_whole(owner, len(real))
     t.read_keys[owner].add(None)
     t.guards.require_listing(t.read(real, "[*{}]", owner) if is_direct else t.read(real, "[*{}({})]", dict.keys, owner))
     kept = [key for key in real if Dropped(key) not in writes]

@@ -46,6 +46,14 @@ def items(t: Trace, owner: Made | Input) -> list[Value]:
     return [*t.items(owner), *contents]
 
 
+def is_untouched(t: Trace, owner: Value) -> bool:
+    """Whether it is an outside list that can be read item by item."""
+    if type(owner) is not Input or type(owner.value) is not list or owner in t.state.heap:
+        return False
+    t.read_keys[owner].add(None)
+    return True
+
+
 def appended(t: Trace, owner: Value) -> list[Value]:
     """What has been added to a plain outside list, if nothing else was done to it. Its length may then vary."""
     contents = t.state.heap.get(owner)

@@ -81,6 +81,7 @@ def members(t: Trace, owner: Made | Input) -> tuple[Any, ...]:
     is_small = set.__len__(owner.value) <= MOST_ITEMS
     if owner in t.state.heap or not is_small or not all(map(is_constant, set.__iter__(owner.value))):
         raise Unsupported(f"only an unchanged set of at most {MOST_ITEMS} constants is read whole")
+    t.read_whole(owner, set.__len__(owner.value))
     t.read_keys[owner].add(None)
     listing = t.read(list(set.__iter__(owner.value)), "[*{}({})]", set.__iter__, owner)
     t.guards.require_listing(listing)

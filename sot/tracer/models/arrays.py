@@ -21,6 +21,7 @@ from kernels.ir.graph import Node
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, call, models, polyfill
 from sot.tracer.heap import lists
+from sot.tracer.heap.numbers import as_array
 from sot.tracer.polyfills import numpy as polyfills
 from sot.tracer.polyfills.iterators import Range
 from sot.tracer.trace import Trace
@@ -47,10 +48,10 @@ _REFUSALS = (TypeError, ValueError, IndexError, ArithmeticError, AttributeError,
 _NANOSECONDS = {True: 600, False: 60}  # What NumPy takes for the least work on arrays, and on scalars.
 _FACTS = frozenset({"shape", "ndim", "size", "dtype"})
 _MOST_ARRAYS = 128  # In one argument. NumPy joins more than that sooner than they can be compiled.
-# These take a list that a native loop has built. The others begin by making an array of it.
+# These take a list that the graph holds. The others begin by making an array of it.
 _JOINERS = (np.stack, np.concatenate, np.vstack, np.hstack, np.column_stack)
 _CONVERTERS = "array asarray mean sum max min std var median percentile quantile argmax argmin cumsum diff sort"
-_TAKE_BUILT_LISTS = (*_JOINERS, *(getattr(np, name) for name in _CONVERTERS.split()))
+_TAKE_WHOLE_LISTS = (*_JOINERS, *(getattr(np, name) for name in _CONVERTERS.split()))
 
 
 def is_numpy(value: Value) -> bool:
@@ -196,15 +197,24 @@ def _item(array: Array | Scalar) -> Any:
 
 
 def _function(original: Any, implementation: Callable[..., Any], t: Trace, /, *args: Value, **kwargs: Value) -> Value:
-    takes_list = args and any(original is each for each in _TAKE_BUILT_LISTS) and t.type_of(args[0]) is list
-    if takes_list and (real := lists.built(t, owner := t.resolve(args[0]))):
-        if original in _JOINERS:
+    if args and any(original is each for each in _TAKE_WHOLE_LISTS) and t.type_of(args[0]) is list:
+        owner, real = args[0], lists.built(t, args[0])
+        if original not in _JOINERS:
+            # NumPy converts a list's items one by one, and refuses some that it would wrap or round in a cast.
+            given = (args[1:] or [kwargs.get("dtype")])[0] if original in (np.array, np.asarray) else None
+            args = (_whole_list(t, owner, given), *args[1:])
+        elif real:
             return lists.items(t, owner) if args[1:] or kwargs else lists.built_array(t, owner, real, original)
-        # NumPy converts a list's items one by one, and refuses some that it would wrap or round in a cast.
-        given = (args[1:] or [kwargs.get("dtype")])[0] if original in (np.array, np.asarray) else None
-        dtype = None if t.resolve(given) is None else run(t, "dtype", as_dtype, given)
-        args = (lists.built_array(t, owner, real, np.array, dtype), *args[1:])
     return run(t, describe(original), implementation, *args, **kwargs)
+
+
+def _whole_list(t: Trace, owner: Value, dtype: Value) -> Value:
+    """An array of the real list if the graph has that, or had better have it. Otherwise the list itself."""
+    dtype = None if t.resolve(dtype) is None else run(t, "dtype", as_dtype, dtype)
+    if real := lists.built(t, owner):
+        return lists.built_array(t, owner, real, np.array, dtype)
+    array = as_array(t, owner, dtype)
+    return owner if array is None else array
 
 
 def _scalar(cls: type[np.generic], t: Trace, value: Value = 0, /) -> Value:

@@ -15,8 +15,8 @@ from sot.frontend import NULL
 from sot.tracer.calls import call, catching, models, polyfill
 from sot.tracer.flow import loops
 from sot.tracer.guards.hierarchy import find_owner
-from sot.tracer.heap import lists, sets
-from sot.tracer.models import arrays, attributes, pure, tables
+from sot.tracer.heap import lists, numbers, sets
+from sot.tracer.models import arrays, attributes, pure
 from sot.tracer.polyfills import iterators, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import MOST_ITEMS, Trace
@@ -162,12 +162,28 @@ def _example(value: Value) -> int | None:
 
 def _is_numeric(sequence: Value) -> bool:
     if type(sequence) is Input and type(sequence.value) is list:
-        return len(sequence.value) > loops.LONG_LOOP and tables.number_type(sequence.value) is not None
+        return len(sequence.value) > loops.LONG_LOOP and numbers.number_type(sequence.value) is not None
     return type(sequence) is Array
 
 
-@models(primitives.has_next)
-def _has_next(t: Trace, iterator: Made) -> Value:
+def foresee(t: Trace, iterator: Value) -> None:
+    """Notes the length of each range and array that this iterator will plainly advance."""
+    fields = t.state.heap[iterator] if type(iterator) is Made else None
+    if type(fields) is not dict:
+        return
+    if iterator.cls is iterators.Enumerate:
+        foresee(t, fields["iterator"])
+    elif iterator.cls is iterators.Zip:
+        for each in fields["iterators"]:
+            foresee(t, each)
+    elif iterator.cls is iterators.RangeIterator or (
+        iterator.cls is iterators.SequenceIterator and type(t.resolve(fields["sequence"])) is Array
+    ):
+        _progress(t, iterator)
+
+
+def _progress(t: Trace, iterator: Made) -> tuple[Value, Value, Value]:
+    """Where a range or sequence iterator is, where it stops, and its step."""
     fields = t.state.heap[iterator]
     if iterator.cls is iterators.RangeIterator:
         at, stop, step = fields["current"], fields["stop"], fields["step"]
@@ -178,6 +194,12 @@ def _has_next(t: Trace, iterator: Made) -> Value:
         first, last, stride = _example(at), _example(stop), _example(step)
         count = None if first is None or last is None or not stride else max(0, -((first - last) // stride))
         loops.note_length(t, count, type(at) is type(stop) is type(step) is int)
+    return at, stop, step
+
+
+@models(primitives.has_next)
+def _has_next(t: Trace, iterator: Made) -> Value:
+    at, stop, step = _progress(t, iterator)
     if not (sign := _sign(t, step)):
         return arrays.run(t, "range", _is_short_of, at, stop, step)
     more = call(t, operator.lt if sign > 0 else operator.gt, at, stop)

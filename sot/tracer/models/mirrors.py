@@ -58,7 +58,6 @@ class Mirror:
         self.t, self.extension, self.session = t, extension, extension.session()
         self._stand_ins: dict[Made | Input, Any] = {}
         self._owners: dict[int, Made | Input] = {}
-        self._tokens: list[Any] = []  # Joins know them by id, so none may die.
 
     def call(self, function: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
         t = self.t
@@ -147,7 +146,7 @@ class Mirror:
             self._stand_ins[made], self._owners[id(value)] = value, made
             return made
         if isinstance(value, self.extension.token):
-            self._tokens.append(value)
+            self.t.tokens.setdefault(id(value), (len(self.t.tokens), value))
         return value
 
     def link(self, tokens: tuple[Any, ...]) -> tuple[Callable[..., object], list[Value]]:

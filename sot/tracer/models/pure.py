@@ -13,7 +13,7 @@ from kernels.arrays.symbolic import Dim
 from kernels.ir.builder import NeedsConstant, Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, apply_model, models
-from sot.tracer.heap import lists
+from sot.tracer.heap import lists, numbers
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
     NUMBERS,
@@ -54,6 +54,8 @@ def plain(t: Trace, value: Value, allow_list: bool = True) -> Value:
         parts = [plain(t, each, False) for each in (value if kind is tuple else ends(value))]
         return NULL if any(part is NULL for part in parts) else tuple(parts) if kind is tuple else slice(*parts)
     if allow_list and kind in (Made, Input) and t.type_of(value) is list and not lists.built(t, value):
+        if numbers.guard_as_numbers(t, value):
+            return value
         items = plain(t, tuple(lists.items(t, value)))
         return items if items is NULL else list(items)
     return value if is_constant(peek(value)) or (is_class(value) and is_immutable_class(value)) else NULL

@@ -50,19 +50,11 @@ def length(t: Trace, sequence: Value, /) -> Value:
         owner = t.resolve(sequence)
         if real := lists.built(t, owner):
             return lists.built_length(t, real)
-        if _is_untouched(t, owner):
+        if lists.is_untouched(t, owner):
             return t.read(len(owner.value), "len({})", owner)
         if added := lists.appended(t, owner):
             return t.read(len(owner.value) + len(added), "len({}) + {}", owner, len(added))
     return len(base_items(t, sequence))
-
-
-def _is_untouched(t: Trace, owner: Value) -> bool:
-    """Whether it is an outside list that can be read item by item."""
-    if type(owner) is not Input or type(owner.value) is not list or owner in t.state.heap:
-        return False
-    t.read_keys[owner].add(None)
-    return True
 
 
 def _is_run_time(index: Value) -> bool:
@@ -77,10 +69,10 @@ def _get(t: Trace, sequence: Value, index: Value, /) -> Value:
             lists.items(t, owner)
         return arrays.run(t, "indexing", lambda at: lists.built_item(t, owner, real, as_index(at)), index)
     if _is_run_time(index):
-        if _is_untouched(t, owner):
+        if lists.is_untouched(t, owner):
             return tables.outside_item(t, owner, index)
         return tables.known_item(t, base_items(t, sequence), index)
-    if is_list and t.type_of(index) is int and not isinstance(index, Symbolic) and _is_untouched(t, owner):
+    if is_list and t.type_of(index) is int and not isinstance(index, Symbolic) and lists.is_untouched(t, owner):
         at = peek(index)
         if -len(owner.value) <= at < len(owner.value):
             return t.read(owner.value[at], "{}[{}]", owner, index)

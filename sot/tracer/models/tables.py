@@ -6,27 +6,18 @@ from typing import Any
 from kernels.arrays import calls, python_numbers
 from kernels.arrays.convert import as_index, asarray
 from kernels.ir.builder import NeedsConstant
-from sot.tracer.heap import lists
+from sot.tracer.heap import lists, numbers
 from sot.tracer.hints import Retrace
 from sot.tracer.models import arrays
 from sot.tracer.trace import Trace
-from sot.tracer.values import NUMBERS, SCALARS, Input, Made, Value, has_type_in
+from sot.tracer.values import NUMBERS, SCALARS, Input, Made, Value
 
-_SAMPLE = 1000
 _LARGEST_TABLE = 256
-
-
-def number_type(items: Any) -> type | None:
-    """The type of a real list's items, if they seem to be numbers of one type."""
-    if not items or not has_type_in(items[0], SCALARS):
-        return None
-    kind = type(items[0])
-    return kind if all(type(item) is kind for item in items[:_SAMPLE]) else None
 
 
 def outside_item(t: Trace, source: Input, index: Value) -> Value:
     """The graph reads the real list, and checks each item's type as it does."""
-    kind = number_type(source.value)
+    kind = numbers.number_type(source.value)
     if kind is None:
         if len(source.value) > _LARGEST_TABLE:
             raise NeedsConstant
@@ -62,7 +53,9 @@ def put_item(t: Trace, owner: Made | Input, index: Value, value: Value) -> None:
         if t.hints.built_lists.get(lists.identity(owner)) != like:
             raise NeedsConstant
     else:
-        kinds = {number_type(owner.value)} if type(owner) is Input else set(map(t.type_of, lists.items(t, owner)))
+        kinds = (
+            {numbers.number_type(owner.value)} if type(owner) is Input else set(map(t.type_of, lists.items(t, owner)))
+        )
         if kinds != {t.type_of(value)}:
             raise NeedsConstant
         if lists.identity(owner) not in t.hints.built_lists:
