@@ -86,7 +86,7 @@ def _items(index: Any) -> list[Any]:
             item = asarray(item, None if len(item) or isinstance(item, np.ndarray) else INT)
         if isinstance(item, Array) and item.ndim:
             require(item.dtype.kind in "biu")
-        elif isinstance(item, bool | np.bool_):
+        elif isinstance(item, bool | np.bool_) or (isinstance(item, Array | Scalar) and item.dtype == BOOL):
             raise Unsupported("a bool as an index is left to NumPy")
         elif not (item is None or item is ... or isinstance(item, slice)):
             item = as_index(item)

@@ -29,6 +29,18 @@ def implements(*functions: object, method: str = "", attribute: str = "") -> Cal
     return register
 
 
+def implements_each(*functions: Any, methods: str = "") -> Callable[[F], F]:
+    """The implementation's first argument is the real function. Those named in `methods` are methods of arrays too."""
+
+    def register(implementation: F) -> F:
+        for function in functions:
+            method = function.__name__ if function.__name__ in methods.split() else ""
+            implements(function, method=method)(functools.partial(implementation, function))
+        return implementation
+
+    return register
+
+
 def implements_named(module: str, names: str) -> Callable[[F], F]:
     """For a module that is never imported here. The implementation's first argument is the real function."""
 

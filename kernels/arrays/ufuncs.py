@@ -16,7 +16,8 @@ from kernels.ir.layout import iteration_order
 from kernels.ir.primitives import ELEMENTWISE
 from kernels.ir.views import DType
 
-_COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
+_ORDERINGS = {np.less, np.less_equal, np.greater, np.greater_equal}
+_COMPARISONS = {np.equal, np.not_equal, *_ORDERINGS}
 _LONGEST_PRODUCT = 4  # Beyond this exponent, repeated multiplication is less accurate than promised.
 # Early in NumPy 2 it is `**` that takes the short cuts, for any kind of scalar, and the ufunc's loop has none.
 _POWER_TAKES_ROOTS = bool(np.signbit(np.power([-0.0, -0.0], 0.5)[0]))
@@ -39,6 +40,9 @@ def call_ufunc(
     resolved = ufunc.resolve_dtypes(tuple(given), signature=signature, casting=casting)
     # The loop that compares int64 with uint64 calls them `longlong`.
     loop = [as_dtype(each.str if index < ufunc.nin else each) for index, each in enumerate(resolved)]
+    if ufunc in _ORDERINGS and loop[0].kind == "c" and not any(isinstance(value, Array) for value in inputs):
+        # The operators of complex scalars order a NaN differently from the ufuncs that stand for them here.
+        require(~(np.isnan(numeric(inputs[0])) | np.isnan(numeric(inputs[1]))))
     result = _compute(ufunc, inputs, loop)
     if all(each is None for each in outs) and where is True:
         return result

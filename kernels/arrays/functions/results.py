@@ -27,6 +27,7 @@ def into(out: Any, result: Any) -> Any:
     if out is None:
         return result
     require(writeable(out).dtype == result.dtype)
+    require(out.ndim > 0)  # If the operand was a NumPy scalar, some functions return a scalar in place of `out`.
     require_shape(out.shape, result.shape)
     assign(out, result)
     return out

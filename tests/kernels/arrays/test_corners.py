@@ -132,3 +132,30 @@ def test_a_broadcast_operand_that_is_cast_has_no_say_in_the_layout(ufunc):
         return ufunc(np.broadcast_to(row, (3, 3)), z), ufunc(np.broadcast_to(row, (3, 3)), z.real)
 
     assert_same(f, np.ones(3, np.int32), np.ones(3, complex), graphs=1)
+
+
+@pytest.mark.parametrize("factor", [-0.0, -2.0, 0j])
+@pytest.mark.parametrize("values", [[1.0, -1.0, 0.0, -0.0], [0.0], 0.0])
+def test_the_sign_of_a_zero_from_a_dot_product_with_a_number(values, factor):
+    def f(a, b):
+        return np.signbit(np.dot(a, b).real), np.signbit(np.inner(b, a).real)
+
+    assert_same(f, np.array(values), factor, graphs=1)
+
+
+@pytest.mark.parametrize("imag", [1.0, np.nan])
+def test_the_order_of_complex_scalars(imag):
+    def f(z):
+        return z[0] < z[1], z[1] >= z[0], z[0] <= 2.0, np.less(z[0], z[1]), z < z[1]
+
+    with np.errstate(invalid="ignore"):
+        assert_same(f, np.array([complex(1, imag), 2]), graphs=1)
+
+
+@pytest.mark.parametrize("function", [np.sum, np.max, np.mean])
+def test_a_reduction_of_a_scalar_into_a_0d_array(function):
+    assert_same(lambda a, out: function(a[0], out=out), np.ones(3), np.zeros(()), breaks=None)
+
+
+def test_tiling_by_a_narrow_count_overflows_as_in_numpy():
+    assert_same(lambda a: np.tile(a, np.uint8(2)) + 1, np.ones(300), breaks=None)

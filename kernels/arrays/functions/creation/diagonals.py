@@ -8,11 +8,10 @@ from kernels.arrays.convert import as_axes, as_count, as_dtype, as_index, asarra
 from kernels.arrays.elementwise import iota
 from kernels.arrays.functions.creation.filled import zeros
 from kernels.arrays.functions.creation.ranges import arange
-from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.results import axis_order, into, laid_out
 from kernels.arrays.functions.shapes.reshaping import reshape
 from kernels.arrays.indexing import nonzero
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, Int, Scalar, as_size, require, smaller
 from kernels.ir.views import View
 

@@ -83,7 +83,9 @@ def _scaled(a: Array, b: Array) -> Any:
     """A product with a 0-d factor, which NumPy lays out by BLAS's rules if it can use that."""
     require(max(a.ndim, b.ndim) <= 1)
     _require_no_zero_factor(a, b)
-    return a * b
+    product = a * b
+    # BLAS adds several products to zeros, which takes the sign from a product that is zero.
+    return product + 0 if product.dtype.kind in "fc" and product.size != 1 else product
 
 
 @implements(np.dot, method="dot")

@@ -12,11 +12,10 @@ from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import asarray, assign
 from kernels.arrays.elementwise import iota
 from kernels.arrays.functions.creation.filled import empty_like
-from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.linalg import small
 from kernels.arrays.functions.results import stack_order
 from kernels.arrays.probing import probed
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, Int, as_sizes, require, smaller
 from kernels.ir.graph import FLOAT
 from kernels.ir.views import DType

@@ -8,9 +8,8 @@ import numpy as np
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_axes, as_axis, as_count, asarray, numeric, weak_type
 from kernels.arrays.elementwise import iota
-from kernels.arrays.functions.families import implements_each
 from kernels.arrays.probing import probed, require_plain
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, Dim, Int, Scalar, is_int, require
 from kernels.ir.layout import kept_order
 

@@ -8,10 +8,9 @@ from kernels.arrays.broadcasting import is_uniform
 from kernels.arrays.convert import as_dtype, asarray, cast, copy, fixed, numeric, result_type, weak_type
 from kernels.arrays.elementwise import elementwise, from_parts, parts
 from kernels.arrays.functions.arguments import ABSENT, items
-from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.results import axis_order, into, is_dense, laid_out
 from kernels.arrays.indexing import nonzero
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, require, unwrapped
 from kernels.ir.graph import BOOL
 from kernels.ir.layout import kept_order

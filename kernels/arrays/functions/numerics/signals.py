@@ -6,11 +6,10 @@ import numpy as np
 
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_count, asarray, cast, has_symbols
-from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.shapes.axes import at_least
 from kernels.arrays.functions.shapes.padding import pad
 from kernels.arrays.functions.shapes.views import sliding_window_view
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, Scalar, require
 from kernels.ir.graph import FLOAT
 

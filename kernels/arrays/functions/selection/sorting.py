@@ -6,9 +6,8 @@ import numpy as np
 
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_axes, as_axis, asarray, assign, numeric, writeable
-from kernels.arrays.functions.families import implements_each
 from kernels.arrays.probing import kept_scalar, probed
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, Int, require
 from kernels.ir.graph import INT
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from kernels.arrays.convert import as_axes, as_axis, asarray, fixed
 from kernels.arrays.functions.arguments import listed_axes
-from kernels.arrays.functions.families import implements_each
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, require
 from kernels.ir.views import STILL
 

@@ -5,7 +5,17 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_axis, as_count, as_index, as_shape, asarray, assign, has_symbols, numeric
+from kernels.arrays.convert import (
+    as_axis,
+    as_count,
+    as_index,
+    as_shape,
+    asarray,
+    assign,
+    has_symbols,
+    numeric,
+    result_type,
+)
 from kernels.arrays.elementwise import iota
 from kernels.arrays.functions.arguments import as_tuple
 from kernels.arrays.functions.creation.filled import empty
@@ -15,6 +25,7 @@ from kernels.arrays.functions.shapes.reshaping import reshape, with_axis
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
 from kernels.ir.builder import current
+from kernels.ir.graph import INT
 from kernels.ir.layout import kept_order
 
 
@@ -45,6 +56,7 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
 @implements(np.tile)
 def _tile(A: Any, reps: Any) -> Any:
     a, counts = asarray(A), as_shape(reps)
+    require(all(result_type(each) == INT for each in as_tuple(reps)))  # NumPy multiplies sizes in the counts' dtype.
     rank = max(a.ndim, len(counts))
     if all(as_size(count) == 1 for count in counts):
         return expand_dims(a.copy("K"), tuple(range(rank - a.ndim)))

@@ -8,8 +8,7 @@ from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretch
 from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, numeric
 from kernels.arrays.functions.arguments import ABSENT, as_tuple
 from kernels.arrays.functions.creation.filled import zeros_like
-from kernels.arrays.functions.families import implements_each
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, Scalar, as_sizes, require
 from kernels.ir.views import View
 

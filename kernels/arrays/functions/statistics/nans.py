@@ -6,11 +6,10 @@ import numpy as np
 
 from kernels.arrays.convert import asarray, cast
 from kernels.arrays.functions.arguments import inexact
-from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.numerics.pointwise import squared_modulus
 from kernels.arrays.functions.results import into, laid_out
 from kernels.arrays.functions.statistics.moments import mean, var
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, is_int, require
 from kernels.ir.layout import kept_order
 

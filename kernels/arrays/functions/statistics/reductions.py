@@ -8,11 +8,10 @@ import numpy as np
 from kernels.arrays.broadcasting import broadcast_shapes, require_shape
 from kernels.arrays.convert import as_axes, as_axis, as_dtype, as_element, asarray, numeric
 from kernels.arrays.functions.arguments import ABSENT
-from kernels.arrays.functions.families import implements_each
 from kernels.arrays.functions.results import into
 from kernels.arrays.functions.shapes.reshaping import reshape, with_axis
 from kernels.arrays.reduce import reduce, scan
-from kernels.arrays.registry import implements
+from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, require
 from kernels.ir.builder import Unsupported
 from kernels.ir.graph import BOOL
