@@ -8,6 +8,7 @@ from kernels.arrays.broadcasting import broadcast_shapes, is_uniform, require_sh
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_dtype, assign, cast, numeric, weak_type, writeable
 from kernels.arrays.elementwise import elementwise
+from kernels.arrays.hazards import require_apart
 from kernels.arrays.registry import FUNCTIONS, implements, named
 from kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require, unwrapped
 from kernels.ir.builder import Unsupported
@@ -51,6 +52,9 @@ def call_ufunc(
     if ufunc.signature:
         require_shape(result.shape, outs[0].shape)
     require(result.ndim <= outs[0].ndim)
+    if where is not True and result.dtype != outs[0].dtype:
+        # Given an overlap, NumPy passes even the elements that `where` leaves out through the loop's dtype.
+        require_apart(outs[0].memory, *inputs, where)
     result = result.astype(outs[0].dtype, copy=False)
     if where is not True:
         require(numeric(where).dtype.kind == "b" and numeric(where).ndim <= outs[0].ndim)

@@ -5,6 +5,8 @@ import pytest
 from graphs import Traced
 from tracing import assert_same
 
+from kernels.arrays.functions.linalg import einsum
+
 ODD = np.array([-0.0, -np.inf, np.inf, np.nan, 4])
 
 
@@ -159,3 +161,20 @@ def test_a_reduction_of_a_scalar_into_a_0d_array(function):
 
 def test_tiling_by_a_narrow_count_overflows_as_in_numpy():
     assert_same(lambda a: np.tile(a, np.uint8(2)) + 1, np.ones(300), breaks=None)
+
+
+def test_where_with_an_out_of_another_dtype():
+    a, mask = np.array([-5.5, 0.0, 3.0]), np.array([False, True, True])
+    assert_same(lambda a, out, mask: np.logical_or(a, 0.0, out=out, where=mask), a, a.copy(), mask, graphs=1)
+    assert_same(lambda a, mask: np.logical_or(a, 0.0, out=a, where=mask), a, mask, breaks=None)
+
+
+def test_einsum_of_an_empty_array_asks_numpy_about_arrays_that_are_not(monkeypatch):
+    def watch(array):
+        stand_ins.append(make(array))
+        return stand_ins[-1]
+
+    make, stand_ins = einsum._stand_in, []
+    monkeypatch.setattr(einsum, "_stand_in", watch)
+    assert_same(lambda a, b: np.einsum("jkl,lkm->klmj", a, b), np.ones((0, 2, 1)), np.ones((2, 2, 1)), graphs=1)
+    assert stand_ins and all(each.size for each in stand_ins)

@@ -89,7 +89,8 @@ def _stand_in(array: Array) -> np.ndarray[Any, Any]:
     """A tiny array with the same order of axes, from which NumPy works out the result's type and order."""
     view = array.memory
     order = kept_order(view)
-    shape = [min(estimate(size), 2) for size in view.shape]
+    # It is never empty, since einsum can then write past the end of an empty result.
+    shape = [1 if estimate(size) == 1 else 2 for size in view.shape]
     gap = int(array.ndim > 1 and not is_dense(array, "C") and not is_dense(array, "F"))
     padded = np.zeros([shape[axis] + gap for axis in order], array.dtype).transpose(np.argsort(order))
     corner: list[Any] = [slice(size if step != 0 else min(size, 1)) for size, step in zip(shape, view.strides)]
