@@ -1,5 +1,6 @@
 """Long outside lists of numbers, which are taken whole. Guarding each item would cost more than the work on it."""
 
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,12 @@ def guard_as_numbers(t: Trace, owner: Value) -> bool:
 
 def as_array(t: Trace, owner: Value, dtype: Any) -> Array | None:
     """`np.array` of such a list, or of nested ones, as a call from the graph."""
-    # The call would not see a write that is pending, perhaps to one of the rows.
-    is_stale = any(type(each) is Input and issubclass(class_of(each), list) for each in t.state.heap)
-    rank, leaves = _flattened(owner.value) if type(owner) is Input and not is_stale else (0, [])
+    # The call would not see a write that is pending, perhaps to what is one of the rows on a later call.
+    if type(owner) is not Input or _has_pending_write(t, list):
+        return None
+    rank, leaves = _flattened(owner.value)
+    if rank > 1 and _has_pending_write(t, deque):
+        return None
     if len(leaves) <= _FEW or not all(has_type_in(leaf, SCALARS) for leaf in leaves):
         return None
     shape, part = [], owner
@@ -49,6 +53,10 @@ def as_array(t: Trace, owner: Value, dtype: Any) -> Array | None:
     returns = Returns(np.result_type(*set(map(type, leaves))) if dtype is None else dtype, shape)
     array: Array = call(np.array, [t.handle(owner)], {"dtype": dtype}, returns=returns)
     return array
+
+
+def _has_pending_write(t: Trace, cls: type) -> bool:
+    return any(type(each) is Input and issubclass(class_of(each), cls) for each in t.state.heap)
 
 
 def _flattened(real: list[Any]) -> tuple[int, list[Any]]:

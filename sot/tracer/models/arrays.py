@@ -199,6 +199,8 @@ def _item(array: Array | Scalar) -> Any:
 def _function(original: Any, implementation: Callable[..., Any], t: Trace, /, *args: Value, **kwargs: Value) -> Value:
     if args and any(original is each for each in _TAKE_WHOLE_LISTS) and t.type_of(args[0]) is list:
         owner, real = args[0], lists.built(t, args[0])
+        if t.resolve(kwargs.get("copy")) is False:
+            raise Unsupported(f"{describe(original)} of a list with copy=False is an error")
         if original not in _JOINERS:
             # NumPy converts a list's items one by one, and refuses some that it would wrap or round in a cast.
             given = (args[1:] or [kwargs.get("dtype")])[0] if original in (np.array, np.asarray) else None

@@ -1,8 +1,12 @@
 """Each limit on tracing is met soon, and leaves the work to CPython with a reason."""
 
+import copy
+from collections import deque
+
 import numpy as np
 import pytest
-from tracing import assert_same, assert_same_calls
+from graphs import assert_match
+from tracing import assert_same, assert_same_calls, strictly
 
 import sot
 from sot.tracer import translate
@@ -90,3 +94,30 @@ def test_an_array_of_many_numbers_sees_a_write_to_a_row():
         return np.array(rows) + 1
 
     assert_same(f, [[at, 0] for at in range(20)], graphs=1)
+
+
+@pytest.mark.parametrize("convert", [np.array, np.asarray])
+def test_a_whole_list_cannot_become_an_array_without_a_copy(convert):
+    assert_same(lambda values: convert(values, copy=False) + 1, [0.5] * 40, breaks=1)
+    assert assert_same(lambda x: convert([each * 2 for each in x], copy=False), np.arange(99.0), breaks=None).breaks
+    assert_same(lambda values: convert(values, copy=None) + 1, [0.5] * 40, graphs=1)
+
+
+@pytest.mark.parametrize(
+    "odd", [[[1.0], [2.0] * 3], [[[1.0], [2.0]]] * 2, [(3.0, 4.0)] * 2, ["12"] * 2, [{1.0: 0, 2.0: 0}] * 2]
+)
+def test_an_array_of_many_numbers_sees_later_rows_of_another_kind(odd):
+    plain = [[1.0, 2.0]] * 20
+    assert_same_calls(lambda rows: np.array(rows, float) + 1, (plain,), (plain[2:] + odd,), graphs=1)
+
+
+def test_an_array_of_many_numbers_sees_a_write_to_a_row_that_is_not_a_list():
+    def f(rows, window):
+        window.append(5.0)
+        return np.array(rows) + 1
+
+    translated, plain, window = sot.symbolic_translate(f), [[1.0, 2.0]] * 20, deque([1.0, 2.0], 2)
+    for args in (plain, window), ([*plain[1:], window], window):
+        with strictly():
+            assert_match(translated(*copy.deepcopy(args)), f(*copy.deepcopy(args)))
+    assert sot.stats(translated).graphs
