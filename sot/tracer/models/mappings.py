@@ -10,6 +10,8 @@ from sot.tracer.polyfills import containers, primitives
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value
 
+_END = object()  # Where a new key goes. If two dicts that gain keys were one, the keys would come out in another order.
+
 
 def _own(t: Trace, value: Value) -> Made | Input:
     cls = t.type_of(value)
@@ -82,7 +84,9 @@ def _contains(t: Trace, mapping: Value, key: Value, /) -> bool:
 
 @models(*_of_both("__setitem__"))
 def _set_item(t: Trace, mapping: Value, key: Value, value: Value, /) -> None:
-    dicts.put(t, _own(t, mapping), t.key(key), value)
+    dicts.put(t, owner := _own(t, mapping), t.key(key), value)
+    if type(owner) is Input:
+        t.written_keys[owner].add(_END)
 
 
 @models(*_of_both("setdefault"))

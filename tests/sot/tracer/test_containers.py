@@ -5,8 +5,9 @@ from collections import OrderedDict, defaultdict, deque
 
 import numpy as np
 import pytest
-from tracing import assert_same
+from tracing import assert_same, strictly
 
+import sot
 from sot.psdb import breakgraph
 
 X = np.arange(4.0)
@@ -231,3 +232,18 @@ def test_a_dict_keeps_its_size_but_not_its_keys_under_its_own_iterator(size, cha
         return seen
 
     assert assert_same(f, dict.fromkeys("abcdef"[:size], 1), breaks=None).breaks
+
+
+def test_new_keys_keep_their_order_when_two_dicts_turn_out_to_be_one():
+    def f(x, train, test):
+        train["loss"] = x + 1
+        test["score"] = x * 2
+        train["rate"] = 0.1
+        return x
+
+    translated = sot.symbolic_translate(f)
+    with strictly():
+        translated(np.ones(2), {}, {})
+        translated(np.ones(2), got := {}, got)
+    f(np.ones(2), want := {}, want)
+    assert list(got) == list(want) and sot.stats(translated).graphs and not sot.stats(translated).breaks
