@@ -5,6 +5,7 @@ import pytest
 
 import sot
 import tensor as T
+from sot.tracer import translate
 from tensor import nn
 from tensor.jit import to_static
 
@@ -151,7 +152,9 @@ def test_full_graph_on_a_method_with_an_input_spec():
         to_static(lambda x: sot.psdb.breakgraph(), full_graph=True)(T.ones([1]))
 
 
-def test_a_value_with_history_lives_across_a_branch_on_data():
+def test_a_value_with_history_lives_across_a_branch_on_data(monkeypatch):
+    monkeypatch.setattr(translate, "MOST_INSTRUCTIONS", 1000)  # Enough for a few attempts only.
+
     def function(x, switch):
         y = x * x
         scale = 2.0 if switch.sum() > 0 else 3.0
