@@ -1,6 +1,7 @@
 """Loops and branches on run-time values stay in one graph."""
 
 import collections
+import ctypes
 import math
 import signal
 import threading
@@ -318,6 +319,21 @@ def test_other_threads_run_during_a_native_loop():
     timer.start()
     translated(flag)
     assert flag[1] > 0 and sot.stats(translated).graphs == 1
+
+
+def test_a_native_loop_answers_the_requests_of_other_threads_as_cpython_does():
+    def count(flag):
+        try:
+            while flag[1] < flag[0]:
+                flag[1] += 1
+        except KeyError:
+            return "stopped"
+
+    translated, flag = sot.symbolic_translate(count), np.array([3e9, 0])
+    translated(np.zeros(2))
+    request = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(KeyError)
+    threading.Timer(0.05, ctypes.pythonapi.PyThreadState_SetAsyncExc, request).start()
+    assert translated(flag) == "stopped" and 0 < flag[1] < flag[0]
 
 
 def test_a_loop_that_waits_on_a_flag_sees_another_thread_set_it():

@@ -1,7 +1,7 @@
 """Emits a graph's entry, block by block."""
 
 from kernels.backends.native import numbers
-from kernels.backends.native.entry import capi, objects, steps, unboxing
+from kernels.backends.native.entry import objects, steps, unboxing
 from kernels.backends.native.entry.draws import Draws
 from kernels.backends.native.entry.exits import Exits
 from kernels.backends.native.entry.scope import Scope
@@ -191,5 +191,4 @@ class _Blocks:
         self.fuel.set(self.fuel.get() - 1)
         with self.fn.when(self.fuel.get() < 0, rare=True):
             self.fuel.set(_FUEL)
-            capi.run(self.fn, "PyEval_RestoreThread", capi.call(self.fn, PTR, "PyEval_SaveThread"))
-            self.exits.fail_on_signal(exit_)
+            self.exits.poll(exit_)

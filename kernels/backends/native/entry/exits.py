@@ -3,12 +3,19 @@
 from kernels.backends.native.entry import boxing, capi
 from kernels.backends.native.entry.scope import Scope
 from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import I32, PTR, Value
+from kernels.backends.native.llvm.values import PTR, Value
 from kernels.backends.native.runtime.linking import UNOPTIMIZED
 from kernels.ir.graph import DECLINED, MISS, Exit, Interrupted, Node
 
 _REFUSALS = {DECLINED: (DECLINED.number,), MISS: (MISS.number,)}
 _FAILED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes a pending exception along.
+
+
+def _native_loop() -> None:
+    """On entering a function CPython handles signals, and hands the GIL to a thread that has asked for it.
+
+    Releasing the GIL for a moment would starve that thread: it wakes too late, and so never times out and asks.
+    """
 
 
 class Exits:
@@ -31,9 +38,11 @@ class Exits:
             self.fn.start(self.labels[exit_])
             self.leave(exit_, failed=True)
 
-    def fail_on_signal(self, exit_: Exit) -> None:
-        """Runs the handlers of pending signals, and leaves if one raises."""
-        with self.fn.when(capi.call(self.fn, I32, "PyErr_CheckSignals").ne(0), rare=True):
+    def poll(self, exit_: Exit) -> None:
+        """Lets other threads and the handlers of pending signals run, and leaves if one raises."""
+        result = capi.call(self.fn, PTR, "PyObject_CallNoArgs", self.scope.constant(_native_loop))
+        capi.run(self.fn, "Py_DecRef", result)
+        with self.fn.when(result.eq(0), rare=True):
             error = self._take_exception()
             capi.run(self.fn, "PyErr_SetObject", self.scope.constant(Interrupted), error)
             capi.run(self.fn, "Py_DecRef", error)
