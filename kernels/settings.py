@@ -19,9 +19,9 @@ def thread_count() -> int:
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("SOT_CACHE_DIR"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "sot")
+    """Raises RuntimeError if it would lie in the home folder of a user who has none."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "sot")
+    return Path(os.environ.get("SOT_CACHE_DIR") or default).expanduser()
 
 
 def _count(text: str) -> int | None:

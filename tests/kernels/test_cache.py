@@ -1,5 +1,6 @@
 import itertools
 import os
+import pwd
 import subprocess
 import sys
 
@@ -53,6 +54,18 @@ def test_a_file_in_the_folders_place_is_left_alone(folder):
     folder.write_text("mine")
     cache.write(KEY, b"code")
     assert cache.read(KEY) is None and folder.read_text() == "mine"
+
+
+def test_a_tilde_is_the_home_folder_or_else_nothing_is_kept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("SOT_CACHE_DIR", "~/chosen")
+    cache.write(KEY, b"code")
+    for name in "HOME", "SOT_CACHE_DIR", "XDG_CACHE_HOME":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    cache.write(KEY, b"code")
+    assert cache.read(KEY) is None and os.listdir() == ["chosen"]
 
 
 def test_the_oldest_entries_go_when_the_cache_is_full(folder, monkeypatch):

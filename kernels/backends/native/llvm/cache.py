@@ -29,9 +29,8 @@ def _is_private(folder: Path) -> bool:
 
 
 def read(key: str) -> bytes | None:
-    folder = cache_folder()
-    with contextlib.suppress(OSError):
-        if _is_private(folder):
+    with contextlib.suppress(OSError, RuntimeError):
+        if _is_private(folder := cache_folder()):
             path = folder / (key + _SUFFIX)
             stored = path.read_bytes()
             if stored[:_CHECKSUM_BYTES] == _checksum(key, image := stored[_CHECKSUM_BYTES:]):
@@ -42,8 +41,8 @@ def read(key: str) -> bytes | None:
 
 
 def write(key: str, image: bytes) -> None:
-    folder = cache_folder()
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, RuntimeError):
+        folder = cache_folder()
         folder.mkdir(0o700, parents=True, exist_ok=True)
         if not _is_private(folder):
             return
