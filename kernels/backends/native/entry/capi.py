@@ -50,10 +50,10 @@ def builtin_function(library: jit.Library, name: str, constants: list[object]) -
     """A Python function whose body is `PyObject *name(PyObject *constants, PyObject **args, Py_ssize_t count)`."""
     definition = _MethodDefinition(b"graph", library[name], _FASTCALL, None)
     signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-    # The tuple keeps the definition and the machine code alive for as long as the function is.
-    return signature(("PyCFunction_NewEx", ctypes.pythonapi))(
-        ctypes.addressof(definition), (*constants, definition, library), None
-    )
+    # The garbage collector cannot see into an ndarray. So these two last until the function is freed, rather than
+    # until it is found to be garbage, when a finalizer may still call it.
+    kept = np.fromiter((definition, library), object)
+    return signature(("PyCFunction_NewEx", ctypes.pythonapi))(ctypes.addressof(definition), (*constants, kept), None)
 
 
 def _word(address: int) -> int:
