@@ -41,6 +41,8 @@ class Jitted:
                 result = self._function(*args)
                 self._is_unsupported = True  # Unless that raised: then these arguments were at fault.
                 return result
+            except MemoryError:
+                return self._function(*args)
             self.entries.insert(0, entry)
             if not (out := entry(*args))[0]:
                 return out[1:]

@@ -1,64 +1,104 @@
 """Turns the text of modules into object files, on several cores."""
 
+import collections
 import contextlib
 import ctypes
 import functools
 import hashlib
+import mmap
 import threading
 from collections.abc import Sequence
 from typing import Any
 
-from kernels.backends.native.llvm.binding import llvm
+from kernels.backends.native.llvm.binding import llvm, unlock
 from kernels.backends.native.llvm.target import Target, host
 from kernels.settings import thread_count
 
 _PIPELINE = 1  # Part of the cache's key: raise it when `machine_code` would give other code for the same text.
 
+# LLVM aborts the process when an allocation fails, so these are asked for first.
+_SPARE_BYTES, _BYTES_PER_CHARACTER = 16 << 20, 64
+_THREAD_BYTES = 144 << 20  # A stack, and what glibc reserves to make a heap.
+
+# With their triples and data layouts. A machine serves one thread at a time.
+_idle_machines: dict[Target, list[tuple[Any, str, str]]] = collections.defaultdict(list)
+
 
 def cache_key(text: str, target: Target) -> str:
-    facts = _PIPELINE, llvm().llvm_version_info, llvm().get_default_triple(), target.cpu, sorted(target.features)
-    return hashlib.sha256(f"{facts}{text}".encode()).hexdigest()
+    return hashlib.sha256(f"{_facts(target)}{text}".encode()).hexdigest()
+
+
+@functools.cache
+def _facts(target: Target) -> str:
+    return str((_PIPELINE, llvm().llvm_version_info, llvm().get_default_triple(), target.cpu, sorted(target.features)))
 
 
 def compile_all(jobs: Sequence[tuple[str, Target]]) -> list[bytes]:
-    """One call at a time. No thread outlives it."""
+    """No thread outlives it, unless it is interrupted. Raises MemoryError if there is no room to compile and link."""
+    room = _SPARE_BYTES + _BYTES_PER_CHARACTER * max((len(text) for text, _ in jobs), default=0)
+    if not _has_room(room):
+        raise MemoryError("there is too little memory to run LLVM")
+    count = min(thread_count(), len(jobs))
+    while count > 1 and not _has_room(room + (count - 1) * (room + _THREAD_BYTES)):
+        count //= 2
     pending = sorted(range(len(jobs)), key=lambda index: len(jobs[index][0]))
     images: dict[int, bytes] = {}
 
-    def work(worker: int) -> None:
+    def work() -> None:
         # Whatever goes wrong here happens again below, in the caller's thread.
         with contextlib.suppress(IndexError, RuntimeError, MemoryError):
             while True:
                 index = pending.pop()
-                images[index] = machine_code(*jobs[index], worker)
+                images[index] = machine_code(*jobs[index])
 
     helpers = []
     try:
         with contextlib.suppress(RuntimeError):  # The system has no thread to give, or the interpreter is ending.
-            for worker in range(1, min(thread_count(), len(jobs))):
-                (helper := threading.Thread(target=work, args=(worker,))).start()
+            for _ in range(1, count):
+                (helper := threading.Thread(target=work)).start()
                 helpers.append(helper)
-        work(0)
+        work()
     finally:
         pending.clear()
+        unlock()
         for helper in helpers:
             helper.join()
     return [images.get(index) or machine_code(*job) for index, job in enumerate(jobs)]
 
 
-def machine_code(text: str, target: Target, worker: int = 0) -> bytes:
+def _has_room(nbytes: int) -> bool:
+    try:
+        mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE).close()
+    except OSError:
+        return False
+    return True
+
+
+def machine_code(text: str, target: Target) -> bytes:
     """An object file. Vectors are explicit in the text, so only the cheap clean-up passes run."""
-    machine = _machine(target, worker)
-    with llvm().create_context() as context, llvm().parse_assembly(text, context) as module:
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
-        module.verify()
-        with llvm().create_pass_builder(machine, llvm().create_pipeline_tuning_options(speed_level=1)) as builder:
-            passes = llvm().create_new_module_pass_manager()
-            passes.add_sroa_pass()
-            passes.add_simplify_cfg_pass()
-            passes.run(module, builder)
-            passes.close()
-        return _emit(machine, module)
+    machine, triple, layout = taken = _take_machine(target)
+    made: list[Any] = []
+    try:
+        made.append(context := llvm().create_context())
+        made.append(module := llvm().parse_assembly(text, context))
+        made.append(options := llvm().create_pipeline_tuning_options(speed_level=1))
+        made.append(builder := llvm().create_pass_builder(machine, options))
+        made.append(passes := llvm().create_new_module_pass_manager())
+        module.triple, module.data_layout = triple, layout
+        if llvm().ffi.lib.LLVMPY_VerifyModule(module, None):  # With no message, which Ctrl-C could have freed twice.
+            module.verify()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, builder)
+        image = _emit(machine, module)
+        for each in reversed(made):
+            each.close()
+    finally:
+        # After Ctrl-C nothing tells what is freed already, or will free itself, so the rest is given up.
+        for each in made:
+            each.detach()
+        _idle_machines[target].append(taken)
+    return image
 
 
 def _emit(machine: Any, module: Any) -> bytes:
@@ -74,9 +114,12 @@ def _emit(machine: Any, module: Any) -> bytes:
         ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
 
 
-@functools.cache
-def _machine(target: Target, worker: int) -> Any:
+def _take_machine(target: Target) -> tuple[Any, str, str]:
+    with contextlib.suppress(IndexError):
+        return _idle_machines[target].pop()
     features = ",".join(f"+{name}" for name in sorted(target.features))
     if target == host():
         features = llvm().get_host_cpu_features().flatten()  # A virtual machine may withhold what its CPU model has.
-    return llvm().Target.from_default_triple().create_target_machine(target.cpu, features, 2, "pic", "small")
+    machine = llvm().Target.from_default_triple().create_target_machine(target.cpu, features, 2, "pic", "small")
+    with machine.target_data as layout:
+        return machine, machine.triple, str(layout)

@@ -1,0 +1,130 @@
+import gc
+import itertools
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from kernels.backends.native import compiler
+from kernels.backends.native.llvm import codegen
+from kernels.backends.native.llvm.binding import llvm
+from kernels.backends.native.llvm.target import host
+from kernels.jit import Jitted
+
+JOBS = [(f"define i64 @f() {{ ret i64 {number} }}", host()) for number in range(2)]
+
+
+def interrupted(function, point):
+    """Raises KeyboardInterrupt at a point in llvmlite where CPython runs signal handlers. Says whether it got there."""
+    points = itertools.count()
+
+    def interrupt(frame, event, argument):
+        if event in ("call", "c_return") and "llvmlite" in frame.f_code.co_filename and next(points) == point:
+            raise KeyboardInterrupt
+
+    sys.setprofile(interrupt)
+    try:
+        function()
+    except KeyboardInterrupt:
+        pass
+    finally:
+        sys.setprofile(None)
+    return next(points) > point
+
+
+def interrupt_everywhere():
+    sys.unraisablehook = lambda _: None
+    expected = codegen.compile_all(JOBS)
+    for point in itertools.count():
+        was_reached = interrupted(lambda: codegen.machine_code(*JOBS[0]), point)
+        assert codegen.compile_all(JOBS) == expected
+        if not was_reached:
+            return point
+
+
+def test_ctrl_c_at_any_point_leaves_llvm_usable(in_new_process):
+    assert in_new_process(interrupt_everywhere, 2) > 50
+
+
+def compile_beside_an_abandoned_thread():
+    emit, machines, both = codegen._emit, [], threading.Barrier(3)
+
+    def wait(machine, module):
+        machines.append(id(machine))
+        both.wait()
+        return emit(machine, module)
+
+    codegen._emit = wait
+    threading.Thread(target=codegen.machine_code, args=JOBS[0]).start()
+    codegen.compile_all(JOBS)
+    return len(set(machines))
+
+
+def test_no_two_threads_share_a_target_machine(in_new_process):
+    assert in_new_process(compile_beside_an_abandoned_thread, 2) == 3
+
+
+def fork_during_a_call_of_llvm():
+    def call():
+        with llvm().ffi.lib._lock:
+            inside.set()
+            time.sleep(0.1)
+
+    warnings.simplefilter("ignore", DeprecationWarning)  # About the other thread.
+    inside = threading.Event()
+    threading.Thread(target=call).start()
+    inside.wait()
+    if not (child := os.fork()):
+        signal.alarm(10)
+        os._exit(not all(codegen.compile_all(JOBS)))
+    return os.waitpid(child, 0)[1], all(codegen.compile_all(JOBS))
+
+
+def test_child_can_compile_after_a_fork_while_another_thread_unloads_code(in_new_process):
+    assert in_new_process(fork_during_a_call_of_llvm, 2) == (0, True)
+
+
+def compile_with_little_memory():
+    os.environ["SOT_CACHE_DIR"] = os.devnull
+    _, hard = resource.getrlimit(resource.RLIMIT_AS)
+    a, compiled = np.ones(100), []
+    for megabytes in 0.5, 12, 24:
+        function = Jitted(lambda a: [np.exp(a).sum() + np.sin(a), np.tanh(a[::2]).max() * np.log(a)])
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + int(megabytes * 2**20), hard))
+        assert not function(a)[1].any()
+        resource.setrlimit(resource.RLIMIT_AS, (hard, hard))
+        compiled.append(len(function.entries))
+    return compiled
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_numpy_runs_when_there_is_no_room_to_compile(in_new_process):
+    assert in_new_process(compile_with_little_memory, 4) == [0, 0, 1]
+
+
+def call_from_a_finalizer():
+    class Model:
+        def __del__(self):
+            results.append(self.step(np.ones(3))[0].tolist())
+
+    results, step = [], Jitted(lambda a: [a * a + a])
+    step(np.ones(3))
+    compiler._recent.clear()
+    gc.collect()
+    model = Model()
+    model.step, model.cycle = step, model
+    del step, model
+    gc.collect()
+    return results, len(compiler._libraries)
+
+
+def test_code_is_unloaded_only_after_the_finalizers_that_can_reach_it(in_new_process):
+    assert in_new_process(call_from_a_finalizer, 1) == ([[2, 2, 2]], 0)
