@@ -23,6 +23,7 @@ import sot
 from .shrinking import shrink
 
 BATCH = 50  # Programs in one child. Forking for each would cost as much as a small program.
+GENERATING_SECONDS = 2  # NumPy itself may never finish, as when `take` wraps a huge index.
 IDLE_SECONDS = 300  # A deadlock takes no CPU time.
 SKIPPED = "skipped"  # The verdict on a seed that gives nothing to compare. It is not counted as a program.
 
@@ -92,6 +93,7 @@ def _results(generate, judge, options):
     def batch(seeds):
         for seed in seeds:
             yield seed
+            signal.setitimer(signal.ITIMER_PROF, GENERATING_SECONDS)
             if case := generate(seed, options):
                 yield case
                 yield _judged(judge, case)
