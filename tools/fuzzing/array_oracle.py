@@ -60,13 +60,14 @@ def define(source):
 
 
 def is_affordable(case):
-    """Whether NumPy runs it quickly, and within memory."""
+    """Whether NumPy runs it quickly, and within memory. A crash here skips the seed too."""
     function, deadline = define(case.source), time.process_time() + _MOST_SECONDS
     tracemalloc.start()
     try:
         for call in case.calls:
             try:
-                function(*call.arguments())
+                with guarding_new_arrays():  # Some of NumPy's own functions stray, such as `einsum` of an empty array.
+                    function(*call.arguments())
             except Exception as error:
                 if isinstance(error, MemoryError):
                     return False

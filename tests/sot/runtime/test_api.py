@@ -2,6 +2,7 @@ import asyncio
 import functools
 import inspect
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -129,6 +130,43 @@ def test_a_fault_in_sot_is_a_fallback_or_an_internal_error(monkeypatch):
     assert "ZeroDivisionError" in sot.stats(translated).fallbacks[0].reason
     with sot.utils.strict_mode_guard(True), pytest.raises(sot.InternalError):
         translated(A, B)
+
+
+def test_a_function_falls_back_if_there_is_no_memory_to_compile_it(monkeypatch):
+    monkeypatch.setattr(sot.runtime.sites, "compile_graph", lambda *args, **options: bytearray(1 << 60))
+    translated = sot.symbolic_translate(two_parts)
+    np.testing.assert_array_equal(translated(A, B), two_parts(A, B))
+    assert sot.stats(translated).fallbacks[0].reason == "there is too little memory to compile it"
+
+
+def named_timeout(number, frame):
+    raise TimeoutError("mine")
+
+
+def starred_timeout(*args):
+    raise TimeoutError("mine")
+
+
+@pytest.mark.parametrize("handler", [named_timeout, starred_timeout])
+def test_what_a_signal_handler_raises_during_compilation_reaches_the_program(monkeypatch, handler):
+    def f(a):
+        try:
+            psdb.breakgraph()
+            return a * 2 + 1
+        except TimeoutError as error:
+            return str(error)
+
+    translated, previous = sot.symbolic_translate(f), signal.signal(signal.SIGUSR1, handler)
+    with monkeypatch.context() as patch:
+        patch.setattr(sot.runtime.sites, "compile_graph", lambda *args, **options: signal.raise_signal(signal.SIGUSR1))
+        try:
+            assert translated(A) == "mine"
+            with pytest.raises(TimeoutError, match="mine"):
+                sot.symbolic_translate(two_parts)(A, B)
+        finally:
+            signal.signal(signal.SIGUSR1, previous)
+    np.testing.assert_array_equal(translated(A), f(A))
+    assert sot.stats(translated).graphs == 1 and not sot.stats(translated).fallbacks
 
 
 def test_cached_code_obeys_the_minimum_size_in_force():
