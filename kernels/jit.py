@@ -7,7 +7,8 @@ import numpy as np
 
 from kernels.arrays.inputs import array_input, scalar_input
 from kernels.backends import compile_graph
-from kernels.ir.builder import Builder, Unsupported
+from kernels.errors import Unsupported
+from kernels.ir.builder import Builder
 from kernels.ir.graph import DECLINED, MISS, Exit
 
 _MOST_VERSIONS = 8

@@ -13,6 +13,7 @@ from sot import marks
 from sot.frontend import SUPPORTED
 from sot.report import journal
 from sot.report.explanation import Explanation
+from sot.report.log import start_log
 from sot.report.stats import Stats
 from sot.runtime import settings
 from sot.runtime.driver import first_entries, first_entry
@@ -49,7 +50,7 @@ def symbolic_translate(fn: Any = None, *, full_graph: bool = False, backend: str
     function: Any = fn if type(fn) is types.FunctionType else _calling(fn)
     if marks.is_wrapper(function):
         function = function.__wrapped__
-    journal.start_log()
+    start_log()
     if settings.is_disabled() or not _is_supported() or not marks.can_trace(function):
         _untraced.add(wrapper := _copy(function))
     else:

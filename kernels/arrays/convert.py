@@ -8,8 +8,9 @@ import numpy as np
 
 from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
 from kernels.arrays.symbolic import Array, Dim, Int, Scalar, Symbolic, as_int, as_size, as_sizes, require
+from kernels.errors import Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported, current, element, to_size
+from kernels.ir.builder import current, element, to_size
 from kernels.ir.graph import BOOL, FLOAT, INT, PYTHON_TYPES, Operand
 from kernels.ir.layout import kept_order
 from kernels.ir.primitives import is_supported

@@ -20,8 +20,9 @@ from kernels.arrays.convert import (
 from kernels.arrays.hazards import require_apart, require_c_order, require_copyable
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, as_sizes, larger, require, smaller
+from kernels.errors import Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported, current, to_size
+from kernels.ir.builder import current, to_size
 from kernels.ir.graph import BOOL, INT
 from kernels.ir.layout import iteration_order, kept_order
 from kernels.ir.sizes import Size

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, as_int, require
+from kernels.errors import Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported, current
+from kernels.ir.builder import current
 from kernels.ir.graph import INT, OBJECT
 from kernels.ir.layout import INTERLEAVED
 from kernels.ir.primitives import is_supported

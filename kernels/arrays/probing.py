@@ -8,8 +8,8 @@ import numpy as np
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import has_symbols, numeric
 from kernels.arrays.symbolic import Array, Dim, Scalar, require
+from kernels.errors import Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported
 from kernels.ir.layout import kept_order
 from kernels.ir.views import dense_strides
 

@@ -10,8 +10,9 @@ import numpy as np
 from kernels.arrays.convert import as_index, cast, numeric
 from kernels.arrays.elementwise import elementwise, from_parts, parts
 from kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, require, unwrapped
+from kernels.errors import Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported, current, to_size
+from kernels.ir.builder import current, to_size
 from kernels.ir.graph import BOOL, COMPLEX, FLOAT, INT, PYTHON_TYPES
 
 _EXACT_IN_FLOAT = 2**53

@@ -9,8 +9,9 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from kernels.arrays.registry import ATTRIBUTES, FUNCTIONS, METHODS
+from kernels.errors import NeedsConstant, Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import NeedsConstant, Unsupported, current
+from kernels.ir.builder import current
 from kernels.ir.graph import BOOL, Box, Node
 from kernels.ir.sizes import Polynomial, Shape, Size
 from kernels.ir.views import DType, View

@@ -11,7 +11,7 @@ from kernels.arrays.elementwise import elementwise
 from kernels.arrays.hazards import require_apart
 from kernels.arrays.registry import FUNCTIONS, implements, named
 from kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require, unwrapped
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from kernels.ir.graph import BOOL
 from kernels.ir.layout import iteration_order
 from kernels.ir.primitives import ELEMENTWISE

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from kernels.errors import Unsupported
 from kernels.ir import sizes
 from kernels.ir.graph import (
     BOOL,
@@ -33,17 +34,6 @@ from kernels.ir.graph import (
 from kernels.ir.primitives import ELEMENTWISE, apply
 from kernels.ir.sizes import Polynomial, Shape, Size
 from kernels.ir.views import DType, View, dense_strides
-
-
-class Unsupported(Exception):
-    """The graph cannot express this, so NumPy or CPython must run it. The message is for the user."""
-
-
-class NeedsConstant(Unsupported):
-    """It could be expressed if one of the values were known now."""
-
-    def __init__(self) -> None:
-        super().__init__("it needs a value that is only known when the graph runs")
 
 
 class Snapshot:

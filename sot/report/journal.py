@@ -1,9 +1,6 @@
-"""What has happened to translated functions, for `explain` and the log."""
+"""What has happened to translated functions, for `explain`."""
 
 import contextlib
-import functools
-import logging
-import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -16,9 +13,6 @@ from kernels.passes.profile import Profile
 from sot.report.stats import Stop
 
 Kind = Literal["graph break", "fallback", "recompilation", "declined", "failed check", "small graph", "version limit"]
-
-log = logging.getLogger("sot")
-log.setLevel(log.level or logging.WARNING)  # So that a program's own `basicConfig` does not turn it on.
 
 
 class Event(NamedTuple):
@@ -70,16 +64,3 @@ def recording() -> Iterator[Journal]:
     finally:
         journal.seconds = time.perf_counter() - start
         active.reset(token)
-
-
-@functools.cache
-def start_log() -> None:
-    """Obeys `SOT_LOG`."""
-    if text := os.environ.get("SOT_LOG", "").strip():
-        if text.lower() not in ("debug", "info", "warning"):
-            raise ValueError(f"SOT_LOG must be debug, info or warning, not {text!r}")
-        log.setLevel(text.upper())
-        handler = logging.StreamHandler()
-        handler.setFormatter(logging.Formatter("sot: %(message)s"))
-        log.addHandler(handler)
-        log.propagate = False

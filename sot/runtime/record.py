@@ -9,7 +9,8 @@ from collections import Counter
 from typing import Any
 
 from sot.report import journal
-from sot.report.journal import CompiledGraph, Event, Journal, Kind, log
+from sot.report.journal import CompiledGraph, Event, Journal, Kind
+from sot.report.log import log
 from sot.report.stats import Stats, Stop
 from sot.runtime.versions import VersionText
 

@@ -4,7 +4,7 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.marks import WRAPPER_CELLS, code_of, is_wrapper
 from sot.tracer.frames import closure, enter, is_internal

@@ -3,7 +3,7 @@
 import inspect
 import types
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL, UnknownInstruction, decode
 from sot.marks import skipped
 from sot.tracer.heap import dicts

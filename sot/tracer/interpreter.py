@@ -7,7 +7,7 @@ import types
 from typing import Any
 
 from kernels.arrays.symbolic import Scalar
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from kernels.ir.graph import Node
 from sot.frontend import NULL
 from sot.tracer.calls import call, catching

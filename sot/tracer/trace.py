@@ -12,8 +12,9 @@ import numpy as np
 from kernels.arrays.inputs import array_input, object_input, scalar_input, why_unsupported
 from kernels.arrays.python_numbers import python_type
 from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, Symbolic, require
+from kernels.errors import NeedsConstant, Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import Builder, NeedsConstant, Unsupported
+from kernels.ir.builder import Builder
 from kernels.ir.graph import Block, Node
 from sot.frontend import NULL
 from sot.tracer.guards.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace

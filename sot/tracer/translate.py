@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from kernels.ir.builder import NeedsConstant, Unsupported
+from kernels.errors import NeedsConstant, Unsupported
 from kernels.ir.graph import Exit, Graph
 from sot import marks
 from sot.codes import Origin, origin_of

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
-from kernels.ir.builder import NeedsConstant, Unsupported
+from kernels.errors import NeedsConstant, Unsupported
 from sot.tracer.extensions import Extension
 from sot.tracer.models.mirrors import register
 from tensor.autograd import PyLayer

@@ -41,7 +41,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from tensor.core import Tensor, arrays, describe, wrap
 from tensor.core.arrays import Array, quietly
 from tensor.core.mode import local

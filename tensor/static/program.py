@@ -10,7 +10,8 @@ import numpy as np
 
 from kernels.arrays.inputs import array_input
 from kernels.arrays.symbolic import Symbolic
-from kernels.ir.builder import Builder, Unsupported
+from kernels.errors import Unsupported
+from kernels.ir.builder import Builder
 from kernels.ir.graph import DECLINED, Exit
 from tensor.core import Tensor, arrays, mode, trees, wrap
 from tensor.ops.arguments import UnknownSize

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from kernels.arrays.symbolic import Array as SymbolicArray
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from tensor.core import Tensor, mode, trees
 from tensor.core.plans import Plan
 from tensor.ops.arguments import UnknownSize

@@ -10,8 +10,8 @@ import numpy as np
 from kernels.arrays.convert import operand
 from kernels.arrays.python_numbers import python_type
 from kernels.arrays.symbolic import Array, Dim, Handle, Scalar
+from kernels.errors import NeedsConstant
 from kernels.ir import sizes
-from kernels.ir.builder import NeedsConstant
 from kernels.ir.graph import INT, OBJECT, Block, Node, Operand
 from kernels.ir.layout import kept_order
 from kernels.ir.sizes import Size

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Hashable
 from typing import NoReturn
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from kernels.ir.graph import Block
 from sot.tracer.heap import lists
 from sot.tracer.hints import LoopMode, Retrace

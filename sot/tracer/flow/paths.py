@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from types import GeneratorType
 from typing import Any, NamedTuple, NoReturn
 
-from kernels.ir.builder import NeedsConstant, Snapshot, Unsupported
+from kernels.errors import NeedsConstant, Unsupported
+from kernels.ir.builder import Snapshot
 from kernels.ir.graph import Block, Branch, Exit, Jump, Node
 from sot.report.stats import Stop
 from sot.signals import Break

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from kernels.ir.builder import NeedsConstant, Unsupported
+from kernels.errors import NeedsConstant, Unsupported
 from sot.tracer.guards.hierarchy import namespace
 from sot.tracer.values import Made, Value
 

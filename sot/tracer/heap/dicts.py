@@ -4,7 +4,7 @@ import types
 from collections import OrderedDict
 from typing import Any
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL, is_lazy_import
 from sot.tracer.heap.contents import Dropped
 from sot.tracer.heap.iterated import before_resize, iterators_of

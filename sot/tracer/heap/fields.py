@@ -2,7 +2,7 @@
 
 import keyword
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.trace import Trace

@@ -8,7 +8,7 @@ import types
 import weakref
 from typing import Any
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.tracer.guards.hierarchy import find_owner
 from sot.tracer.values import is_class
 

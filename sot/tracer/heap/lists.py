@@ -9,8 +9,8 @@ from kernels.arrays import calls
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.python_numbers import python_type
 from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, as_int
+from kernels.errors import NeedsConstant
 from kernels.ir import sizes
-from kernels.ir.builder import NeedsConstant
 from sot.tracer.heap.contents import Appended, Built, NeedsContents
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.trace import Trace

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.tracer.heap.contents import SetLog
 from sot.tracer.heap.iterated import before_resize
 from sot.tracer.trace import MOST_ITEMS, Trace

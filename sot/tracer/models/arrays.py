@@ -15,8 +15,8 @@ from kernels.arrays.convert import as_dtype, asarray, numeric
 from kernels.arrays.functions.creation.ranges import arange
 from kernels.arrays.inputs import why_unsupported
 from kernels.arrays.symbolic import Array, Condition, Dim, Scalar, require
+from kernels.errors import NeedsConstant, Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import NeedsConstant, Unsupported
 from kernels.ir.graph import Node
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, call, models, polyfill

@@ -2,7 +2,7 @@
 
 import types
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models
 from sot.tracer.guards.hierarchy import is_stand_in

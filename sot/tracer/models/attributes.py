@@ -12,7 +12,7 @@ import numpy as np
 from kernels.arrays import python_numbers
 from kernels.arrays.convert import numeric
 from kernels.arrays.symbolic import Symbolic
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, catching, models
 from sot.tracer.guards.hierarchy import is_stand_in, namespace

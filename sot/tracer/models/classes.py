@@ -5,7 +5,7 @@ import inspect
 import types
 import weakref
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models
 from sot.tracer.guards.hierarchy import is_stand_in, namespace

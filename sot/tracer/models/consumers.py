@@ -7,7 +7,7 @@ from typing import Any
 
 from kernels.arrays import python_numbers
 from kernels.arrays.symbolic import Array, Scalar, as_int, as_size, require
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import lists

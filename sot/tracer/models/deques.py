@@ -5,7 +5,7 @@ import itertools
 from collections import deque
 from typing import Any
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import lists
 from sot.tracer.heap.deques import items_of, max_length

@@ -6,7 +6,7 @@ from typing import Any
 
 from kernels.arrays import calls
 from kernels.arrays.symbolic import require
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.tracer.calls import models
 from sot.tracer.heap import dicts
 from sot.tracer.models import arrays, attributes

@@ -4,7 +4,7 @@ import functools
 import types
 from typing import Any
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.tracer.calls import FAMILIES, Model, call, models
 from sot.tracer.polyfills import objects, primitives
 from sot.tracer.trace import Trace

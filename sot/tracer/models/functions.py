@@ -4,7 +4,7 @@ import functools
 import types
 from typing import Any
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.heap import dicts, fields
 from sot.tracer.models import modules

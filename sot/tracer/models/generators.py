@@ -2,7 +2,7 @@
 
 import types
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import THROW_TAKES_TRACEBACK
 from sot.tracer.calls import models, polyfill
 from sot.tracer.models import exceptions

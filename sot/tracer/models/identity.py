@@ -6,7 +6,7 @@ import operator
 import numpy as np
 
 from kernels.arrays.symbolic import Array, Symbolic
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.tracer.calls import call, models
 from sot.tracer.polyfills import primitives
 from sot.tracer.trace import Trace

@@ -9,8 +9,8 @@ import numpy as np
 from kernels.arrays import python_numbers
 from kernels.arrays.convert import numeric
 from kernels.arrays.symbolic import Array, Dim, as_int, as_size, require
+from kernels.errors import Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, catching, models, polyfill
 from sot.tracer.flow import loops

@@ -7,7 +7,7 @@ import itertools
 import operator
 from typing import Any
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.flow import loops

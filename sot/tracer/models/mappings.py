@@ -2,7 +2,7 @@
 
 from collections import OrderedDict, defaultdict
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import dicts

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from kernels.errors import Unsupported
 from kernels.ir.aliasing import written_inputs
-from kernels.ir.builder import Unsupported
 from sot import marks
 from sot.frontend import NULL
 from sot.tracer import calls

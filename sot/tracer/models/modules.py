@@ -4,7 +4,7 @@ import builtins
 import sys
 import types
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.heap import dicts
 from sot.tracer.trace import Trace

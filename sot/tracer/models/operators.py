@@ -12,7 +12,7 @@ import numpy as np
 from kernels.arrays import python_numbers, registry
 from kernels.arrays.convert import numeric
 from kernels.arrays.symbolic import Array, Scalar, Symbolic
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.guards.hierarchy import is_stand_in

@@ -6,7 +6,7 @@ import sys
 import types
 
 from kernels.arrays import calls
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot import psdb
 from sot.errors import InternalError
 from sot.frontend import NULL

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.symbolic import Dim
-from kernels.ir.builder import NeedsConstant, Unsupported
+from kernels.errors import NeedsConstant, Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, apply_model, models
 from sot.tracer.heap import lists, numbers

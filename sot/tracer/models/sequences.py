@@ -6,8 +6,8 @@ from typing import Any
 
 from kernels.arrays.convert import as_index
 from kernels.arrays.symbolic import Dim, Symbolic
+from kernels.errors import Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.flow import loops

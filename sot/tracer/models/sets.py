@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import intrinsics
 from sot.tracer.calls import call, models
 from sot.tracer.heap import sets

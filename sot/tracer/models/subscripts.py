@@ -6,7 +6,7 @@ import types
 from kernels.arrays import registry
 from kernels.arrays.convert import numeric
 from kernels.arrays.symbolic import Array
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models
 from sot.tracer.models import arrays, attributes, pure

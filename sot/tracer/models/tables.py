@@ -5,7 +5,7 @@ from typing import Any
 
 from kernels.arrays import calls, python_numbers
 from kernels.arrays.convert import as_index, asarray
-from kernels.ir.builder import NeedsConstant
+from kernels.errors import NeedsConstant
 from sot.tracer.heap import lists, numbers
 from sot.tracer.hints import Retrace
 from sot.tracer.models import arrays

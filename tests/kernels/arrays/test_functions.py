@@ -14,7 +14,7 @@ from cases import LAYOUTS
 from graphs import Traced, assert_match, duplicate
 
 from kernels.arrays.registry import ATTRIBUTES, FUNCTIONS, METHODS
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 
 CASES = function_cases.CASES + call_cases.CASES
 REFUSALS = (Unsupported, TypeError, ValueError, IndexError, OverflowError)

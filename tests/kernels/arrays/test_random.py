@@ -7,7 +7,7 @@ from graphs import Traced, assert_match, duplicate
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.functions.random import METHODS
 from kernels.arrays.registry import lookup
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 
 V, M = np.array([0.2, 0.3, 0.5]), np.asfortranarray([[2.0, 0.5], [0.5, 1.0]])
 TWO_PARAMETERS = "beta f gamma gumbel laplace logistic lognormal normal uniform vonmises wald"

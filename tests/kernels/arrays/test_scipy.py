@@ -14,7 +14,7 @@ from graphs import Traced, assert_like_numpy
 import kernels
 from kernels.arrays.registry import NAMED, lookup
 from kernels.arrays.symbolic import Symbolic
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 
 linalg, special = pytest.importorskip("scipy.linalg"), pytest.importorskip("scipy.special")
 

@@ -10,8 +10,9 @@ from kernels.arrays.functions.arguments import as_tuple
 from kernels.arrays.functions.results import axis_order, is_dense
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, as_sizes, require
+from kernels.errors import Unsupported
 from kernels.ir import sizes
-from kernels.ir.builder import Unsupported, current
+from kernels.ir.builder import current
 
 _LAZILY_ZEROED = 2**28  # From this many bytes, it matters that NumPy leaves the pages that are never written alone.
 

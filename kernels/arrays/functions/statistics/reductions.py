@@ -13,7 +13,7 @@ from kernels.arrays.functions.shapes.reshaping import reshape, with_axis
 from kernels.arrays.reduce import reduce, scan
 from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, require
-from kernels.ir.builder import Unsupported
+from kernels.errors import Unsupported
 from kernels.ir.graph import BOOL
 from kernels.ir.primitives import ELEMENTWISE, REDUCTIONS
 from kernels.ir.views import DType

@@ -7,7 +7,7 @@ from kernels.backends.native import numbers
 from kernels.backends.native.entry import boxing, capi, recycling
 from kernels.backends.native.entry.scope import Scope
 from kernels.backends.native.llvm.values import F64, I64, PTR
-from kernels.backends.native.loops.frame import ARGUMENT_BYTES, Address
+from kernels.backends.native.loops.arguments import ARGUMENT_BYTES, Address
 from kernels.backends.native.loops.kernel import emit_kernel
 from kernels.backends.native.loops.nonzero import emit_nonzero
 from kernels.backends.native.runtime.matmul import Epilogue, Matrix, Tables, matmul

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kernels.backends.native import numbers
 from kernels.backends.native.llvm.values import Value
 from kernels.backends.native.loops.accumulators import Accumulator
-from kernels.backends.native.loops.frame import Frame
+from kernels.backends.native.loops.arguments import Arguments
 from kernels.backends.native.loops.lanes import Amount, Lanes, as_value
 from kernels.backends.native.math import Number, lower
 from kernels.ir.graph import Node
@@ -21,13 +21,13 @@ class Body:
 
     def __init__(
         self,
-        frame: Frame,
+        arguments: Arguments,
         statements: list[Statement],
         outer: Sequence[Value],
         accumulators: dict[Statement, Accumulator],
         registers: set[Node],
     ) -> None:
-        self.frame, self.statements, self.outer = frame, statements, outer
+        self.arguments, self.statements, self.outer = arguments, statements, outer
         self.accumulators, self.registers = accumulators, registers
         self.is_single = len(outer) == len(statements[0].shape)
         self.rows: dict[View, Value] = {}
@@ -37,22 +37,26 @@ class Body:
                 self._prepare(term)
             assert statement.target
             if statement.target.base not in registers and (statement not in accumulators or statement.is_scan):
-                self.rows[statement.target] = frame.address(statement.target, outer)
+                self.rows[statement.target] = arguments.address(statement.target, outer)
 
     def _stride(self, view: View) -> Amount:
-        return 0 if self.is_single else self.frame.amount(view.strides[-1])
+        return 0 if self.is_single else self.arguments.amount(view.strides[-1])
 
     def _prepare(self, term: Term) -> None:
-        frame, view = self.frame, term.view
+        arguments, view = self.arguments, term.view
         if term.op == "index" and view:
-            self.rows[view] = as_value(frame.fn, frame.amount(view.offset)) + frame.distance(view, self.outer)
+            self.rows[view] = as_value(arguments.fn, arguments.amount(view.offset)) + arguments.distance(
+                view, self.outer
+            )
         elif view and view.base not in self.registers and view not in self.rows:
-            self.rows[view] = frame.address(view, self.outer)
+            self.rows[view] = arguments.address(view, self.outer)
         varies = view is not None and (self.is_single or view.strides[-1] != 0)
         if term.scalar is not None:
-            self.fixed[term] = frame.scalar(term.scalar)
+            self.fixed[term] = arguments.scalar(term.scalar)
         elif not varies and all(arg in self.fixed for arg in term.args):
-            self.fixed[term] = self._compute(term, [self.fixed[arg] for arg in term.args], None, Lanes(frame.fn, 1, 1))
+            self.fixed[term] = self._compute(
+                term, [self.fixed[arg] for arg in term.args], None, Lanes(arguments.fn, 1, 1)
+            )
 
     def _compute(self, term: Term, args: list[Number], index: Value | None, lanes: Lanes) -> Number:
         if term.view is None:
@@ -110,7 +114,10 @@ class Body:
             return
         pointer, stride = self._at(target, index), self._stride(target)
         if statement.scanned is not None and statement.combine:
-            is_first, back = self.outer[statement.scanned].eq(0), self.frame.amount(target.strides[statement.scanned])
+            is_first, back = (
+                self.outer[statement.scanned].eq(0),
+                self.arguments.amount(target.strides[statement.scanned]),
+            )
             before = lanes.read(pointer + is_first.select(0, -as_value(lanes.fn, back)), stride, target.dtype)
             total = lower(statement.combine, [before, value], target.dtype)
             lanes.write(pointer, stride, target.dtype, numbers.each_part(is_first.select, value, total))

@@ -3,32 +3,32 @@
 from collections.abc import Hashable, Iterable
 
 from kernels.backends.native import numbers
-from kernels.backends.native.loops.frame import Frame
+from kernels.backends.native.loops.arguments import Arguments
 from kernels.ir.graph import Node
 from kernels.ir.sizes import Size
 from kernels.ir.views import View
 from kernels.passes.statements import Kernel, Statement, Term
 
 
-def form_of(kernel: Kernel, frame: Frame) -> Hashable:
-    """All that the kernel's code depends on. Nodes count only by the frame's values, and by which are the same."""
+def form_of(kernel: Kernel, arguments: Arguments) -> Hashable:
+    """All that the kernel's code depends on. Nodes count only by the arguments' values, and by which are the same."""
     seen: dict[object, int] = {}
 
     def number(thing: object) -> int:
         return seen.setdefault(thing, len(seen))
 
     def sizes(each: Iterable[Size]) -> Hashable:
-        return tuple([size if type(size) is int else str(frame.amount(size)) for size in each])
+        return tuple([size if type(size) is int else str(arguments.amount(size)) for size in each])
 
     def place(view: View, is_index: bool = False) -> Hashable:
         base, offset = view.base, view.offset
-        start = sizes([offset]) if is_index else str(frame.origins.get((base, offset)))
+        start = sizes([offset]) if is_index else str(arguments.origins.get((base, offset)))
         return number((base, offset)), view.dtype, start, sizes(view.strides)
 
     def term(each: Term) -> Hashable:
         value: Hashable = None
         if isinstance(each.scalar, Node):
-            value = tuple(map(str, numbers.parts(frame.scalar(each.scalar))))
+            value = tuple(map(str, numbers.parts(arguments.scalar(each.scalar))))
         elif each.scalar is not None:
             value = each.scalar.tobytes()
         elif each.view:
@@ -49,4 +49,4 @@ def form_of(kernel: Kernel, frame: Frame) -> Hashable:
         return how, tuple(map(term, each.terms)), number(each.value), each.offsets and number(each.offsets)
 
     loops = tuple(tuple(map(statement, loop.statements)) for loop in kernel.loops)
-    return frame.fn.body(), kernel.rows, sizes([kernel.chunks]), kernel.product is None, loops
+    return arguments.fn.body(), kernel.rows, sizes([kernel.chunks]), kernel.product is None, loops

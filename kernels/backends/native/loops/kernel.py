@@ -9,9 +9,9 @@ from kernels.backends.native import numbers
 from kernels.backends.native.llvm.module import Function, Module
 from kernels.backends.native.llvm.values import I64, PTR, Value
 from kernels.backends.native.loops.accumulators import SUM_BLOCK, Accumulator, identity
+from kernels.backends.native.loops.arguments import Argument, Arguments
 from kernels.backends.native.loops.body import Body
 from kernels.backends.native.loops.forms import form_of
-from kernels.backends.native.loops.frame import Argument, Frame
 from kernels.backends.native.loops.lanes import Amount, Lanes, Sweep, as_value
 from kernels.backends.native.math import lower
 from kernels.ir.sizes import estimate, product
@@ -27,21 +27,21 @@ _DOT_BLOCK = 256  # What a lane of BLAS adds plainly, at the least.
 def emit_kernel(module: Module, kernel: Kernel) -> tuple[str, list[Argument]]:
     """The function's name, and what it expects in its block of arguments."""
     fn = Function(module, None, [PTR] + [I64] * (4 if kernel.product else 2))
-    frame = Frame(fn, kernel)
-    form = form_of(kernel, frame)
+    arguments = Arguments(fn, kernel)
+    form = form_of(kernel, arguments)
     if form not in module.known:
-        _emit_loops(frame, kernel)
+        _emit_loops(arguments, kernel)
         module.known[form] = module.share(fn)
-    return module.known[form], list(frame.arguments)
+    return module.known[form], list(arguments.values)
 
 
-def _emit_loops(frame: Frame, kernel: Kernel) -> None:
-    fn = frame.fn
-    outer = [frame.amount(size) for size in kernel.loops[0].shape[: kernel.rows]]
-    nests = [_Nest(frame, kernel, loop) for loop in kernel.loops]
+def _emit_loops(arguments: Arguments, kernel: Kernel) -> None:
+    fn = arguments.fn
+    outer = [arguments.amount(size) for size in kernel.loops[0].shape[: kernel.rows]]
+    nests = [_Nest(arguments, kernel, loop) for loop in kernel.loops]
     if outer:
         count = functools.reduce(operator.mul, outer)
-        with fn.loop(*(fn.params[1:3] if kernel.product else _share(frame, kernel, count, 1))) as row:
+        with fn.loop(*(fn.params[1:3] if kernel.product else _share(arguments, kernel, count, 1))) as row:
             indices = []
             for size in outer[:0:-1]:
                 indices.append(row % size)
@@ -55,11 +55,11 @@ def _emit_loops(frame: Frame, kernel: Kernel) -> None:
     fn.ret()
 
 
-def _share(frame: Frame, kernel: Kernel, count: Amount, grain: int) -> tuple[Amount, Amount]:
+def _share(arguments: Arguments, kernel: Kernel, count: Amount, grain: int) -> tuple[Amount, Amount]:
     """This chunk's part of `range(count)`."""
     if kernel.chunks == 1:
         return 0, count
-    chunk, chunks, total = frame.fn.params[1], frame.amount(kernel.chunks), as_value(frame.fn, count)
+    chunk, chunks, total = arguments.fn.params[1], arguments.amount(kernel.chunks), as_value(arguments.fn, count)
     grains = (total + (grain - 1)) // grain
     return grains * chunk // chunks * grain, (grains * (chunk + 1) // chunks * grain).minimum(total)
 
@@ -71,14 +71,14 @@ class _Nest:
     reduced axes further out, its target is first filled with the identity and then updated in memory.
     """
 
-    def __init__(self, frame: Frame, kernel: Kernel, loop: Loop) -> None:
-        self.frame, self.fn, self.kernel, self.statements = frame, frame.fn, kernel, loop.statements
+    def __init__(self, arguments: Arguments, kernel: Kernel, loop: Loop) -> None:
+        self.arguments, self.fn, self.kernel, self.statements = arguments, arguments.fn, kernel, loop.statements
         self.rank = len(loop.shape)
-        self.ranges: list[tuple[Amount, Amount]] = [(0, frame.amount(size)) for size in loop.shape]
+        self.ranges: list[tuple[Amount, Amount]] = [(0, arguments.amount(size)) for size in loop.shape]
         if kernel.product:
             self.ranges[-1] = self.fn.params[3], self.fn.params[4]
         elif not kernel.rows:
-            self.ranges[-1] = _share(frame, kernel, self.ranges[-1][1], COLUMN_GRAIN)
+            self.ranges[-1] = _share(arguments, kernel, self.ranges[-1][1], COLUMN_GRAIN)
         self.sweep = self._choose_sweep(loop)
         self.accumulators: dict[Statement, Accumulator] = {}
         self.depths = {each: self._accumulator_depth(each) for each in self.statements if each.reduced or each.is_scan}
@@ -135,7 +135,7 @@ class _Nest:
         target, accumulator = statement.target, self.accumulators.pop(statement)
         assert target and statement.combine
         if not statement.is_scan:
-            pointer, value = self.frame.address(target, indices), accumulator.result()
+            pointer, value = self.arguments.address(target, indices), accumulator.result()
             if any(statement.reduced[: len(indices)]):
                 value = lower(statement.combine, [numbers.load(pointer, target.dtype), value], target.dtype)
             numbers.store(pointer, value)
@@ -151,7 +151,10 @@ class _Nest:
                 inner.append(None if statement.reduced[axis] else loops.enter_context(self.fn.loop(*self.ranges[axis])))
 
             def write(index: Value | None, lanes: Lanes) -> None:
-                pointer, stride = self.frame.address(target, [*inner, index]), self.frame.amount(target.strides[-1])
+                pointer, stride = (
+                    self.arguments.address(target, [*inner, index]),
+                    self.arguments.amount(target.strides[-1]),
+                )
                 lanes.write(pointer, stride, target.dtype, numbers.constant(self.fn, neutral, lanes.count))
 
             if statement.reduced[-1]:
@@ -176,7 +179,7 @@ class _Nest:
             self._close(each, indices)
 
     def _emit_row(self, outer: list[Value]) -> None:
-        body = Body(self.frame, self.statements, outer, self.accumulators, self.kernel.registers)
+        body = Body(self.arguments, self.statements, outer, self.accumulators, self.kernel.registers)
 
         def settle() -> None:
             for accumulator in self.accumulators.values():

@@ -26,12 +26,12 @@ class Address(NamedTuple):
 Argument: TypeAlias = Node | Polynomial | Address
 
 
-class Frame:
+class Arguments:
     """Pointers arrive with their offsets applied, so that kernels which differ only in those share their code."""
 
     def __init__(self, fn: Function, kernel: Kernel) -> None:
         self.fn = fn
-        self.arguments: dict[Argument, Number] = {}
+        self.values: dict[Argument, Number] = {}
         self.origins: dict[tuple[Node, Size], Value] = {}
         self._declare(kernel.chunks)
         for statement in kernel.statements:
@@ -46,12 +46,12 @@ class Frame:
             self._declare_view(statement.target, kernel)
 
     def _declare(self, argument: Argument | int) -> None:
-        if not isinstance(argument, int) and argument not in self.arguments:
-            place = self.fn.params[0] + len(self.arguments) * ARGUMENT_BYTES
+        if not isinstance(argument, int) and argument not in self.values:
+            place = self.fn.params[0] + len(self.values) * ARGUMENT_BYTES
             if isinstance(argument, Node):
-                self.arguments[argument] = numbers.load(place, argument.dtype)
+                self.values[argument] = numbers.load(place, argument.dtype)
             else:
-                self.arguments[argument] = place.load(PTR if isinstance(argument, Address) else I64)
+                self.values[argument] = place.load(PTR if isinstance(argument, Address) else I64)
 
     def _declare_view(self, view: View, kernel: Kernel, is_index: bool = False) -> None:
         base, offset = view.base, view.offset
@@ -72,7 +72,7 @@ class Frame:
                 self.origins[base, 0] = self.fn.allocate(f"[{product(base.shape) * base.dtype.itemsize} x i8]", 64)
             return self.origins[base, 0] + self.amount(offset)
         self._declare(Address(base, offset))
-        start = self.arguments[Address(base, offset)]
+        start = self.values[Address(base, offset)]
         assert isinstance(start, Value)
         if not is_partial:
             return start
@@ -80,12 +80,12 @@ class Frame:
         return start + self.fn.params[1] * self.amount(base.strides[0])
 
     def amount(self, size: Size) -> Amount:
-        value = size if isinstance(size, int) else self.arguments[size]
+        value = size if isinstance(size, int) else self.values[size]
         assert isinstance(value, int | Value)
         return value
 
     def scalar(self, operand: Node | np.generic) -> Number:
-        return self.arguments[operand] if isinstance(operand, Node) else numbers.constant(self.fn, operand)
+        return self.values[operand] if isinstance(operand, Node) else numbers.constant(self.fn, operand)
 
     def distance(self, view: View, indices: Sequence[Value | None]) -> Amount:
         """From the view's first element to the one at these leading indices, where None is 0."""
