@@ -51,6 +51,8 @@ class _Shaker:
         if isinstance(owner, np.ndarray | np.generic):
             function, args = getattr(type(owner), function.__name__), (owner, *args)
         name = _name_of(function)
+        if name == "dot" and len(args) == 3:
+            args, options = args[:2], {"out": args[2]}
         if name in ("signbit", "copysign", "view"):
             args = [self.with_any_nans(each, copy=name != "view") for each in args]
         fold = function if _may_reorder(function, name, args) else None

@@ -145,6 +145,14 @@ def test_the_sign_of_a_zero_from_a_dot_product_with_a_number(values, factor):
     assert_same(f, np.array(values), factor, graphs=1)
 
 
+@pytest.mark.parametrize("shape", [(1,), (1, 1), (1, 1, 1)])
+def test_the_sign_of_a_zero_from_a_dot_product_of_single_elements(shape):
+    def f(a, b):
+        return [np.signbit(each) for each in (np.dot(a, b), np.inner(b, a), np.tensordot(a, b, 1), a @ b)]
+
+    assert_same(f, np.full(shape, -0.0), np.ones(1), graphs=1)
+
+
 @pytest.mark.parametrize("imag", [1.0, np.nan])
 def test_the_order_of_complex_scalars(imag):
     def f(z):

@@ -48,7 +48,7 @@ def matmul(a: Array, b: Array) -> Any:
     return copy(total, order=order[: total.ndim]) if isinstance(total, Array) and total.ndim > 1 else total
 
 
-def _contracted(a: Array, b: Array, a_axes: Sequence[int], b_axes: Sequence[int]) -> Any:
+def _contracted(a: Array, b: Array, a_axes: Sequence[int], b_axes: Sequence[int], as_matrices: bool = False) -> Any:
     """The sum of products over these pairs of axes, in C order: `a`'s other axes, then `b`'s."""
     require_shape(tuple(a.shape[axis] for axis in a_axes), tuple(b.shape[axis] for axis in b_axes))
     _require_no_zero_factor(a, b)
@@ -58,7 +58,11 @@ def _contracted(a: Array, b: Array, a_axes: Sequence[int], b_axes: Sequence[int]
         grouped(a, [rows, a_axes] if rows else [a_axes]),
         grouped(b, [b_axes, columns] if columns else [b_axes]),
     )
-    product = np.matmul(left, right)
+    if a.memory.size == b.memory.size == 1 and (as_matrices or max(a.ndim, b.ndim) <= 2):
+        # NumPy adds this product to nothing, so a zero keeps its sign.
+        product = unwrapped(reshape(left * right, (1,) * (bool(rows) + bool(columns))))
+    else:
+        product = np.matmul(left, right)
     if len(rows) <= 1 and len(columns) <= 1:
         return product
     return reshape(product, [*(a.shape[axis] for axis in rows), *(b.shape[axis] for axis in columns)])
@@ -124,7 +128,7 @@ def _tensordot(a: Any, b: Any, axes: Any = 2) -> Array:
     require(isinstance(axes, tuple | list) or (type(axes) is int and axes >= 0))
     pair = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
     a_axes, b_axes = map(as_tuple, pair)
-    return asarray(_contracted(a, b, as_axes(a_axes, a.ndim), as_axes(b_axes, b.ndim)))
+    return asarray(_contracted(a, b, as_axes(a_axes, a.ndim), as_axes(b_axes, b.ndim), as_matrices=True))
 
 
 @implements(np.outer)
