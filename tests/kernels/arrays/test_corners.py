@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from graphs import Traced
-from tracing import assert_same
+from tracing import assert_same, strictly
 
+import sot
 from kernels.arrays.functions.linalg import einsum
 
 ODD = np.array([-0.0, -np.inf, np.inf, np.nan, 4])
@@ -186,3 +187,11 @@ def test_einsum_of_an_empty_array_asks_numpy_about_arrays_that_are_not(monkeypat
     monkeypatch.setattr(einsum, "_stand_in", watch)
     assert_same(lambda a, b: np.einsum("jkl,lkm->klmj", a, b), np.ones((0, 2, 1)), np.ones((2, 2, 1)), graphs=1)
     assert stand_ins and all(each.size for each in stand_ins)
+
+
+def test_a_broadcast_axis_of_one_has_no_stride():
+    def f(a):
+        return np.broadcast_to(a * 2, (0, 1))
+
+    with strictly():
+        assert sot.symbolic_translate(f)(np.ones(1)).strides == f(np.ones(1)).strides

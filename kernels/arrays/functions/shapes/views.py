@@ -10,14 +10,16 @@ from kernels.arrays.functions.arguments import ABSENT, as_tuple
 from kernels.arrays.functions.creation.filled import zeros_like
 from kernels.arrays.registry import implements, implements_each
 from kernels.arrays.symbolic import Array, Scalar, as_sizes, require
-from kernels.ir.views import View
+from kernels.ir.views import STILL, View
 
 
 @implements(np.broadcast_to)
 def broadcast_to(array: Any, shape: Any, subok: bool = False) -> Array:
     array, shape = asarray(array), as_shape(shape)
     require_shape(broadcast_shapes(shape, array.shape), shape)
-    return Array(stretched(array, as_sizes(shape)).memory, writeable=False)
+    view = stretched(array, as_sizes(shape)).memory
+    steps = tuple(STILL if size == 1 else step for size, step in zip(view.shape, view.steps))
+    return Array(view._replace(steps=steps), writeable=False)
 
 
 @implements(np.broadcast_arrays)
