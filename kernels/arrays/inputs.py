@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, as_int, require
+from kernels.arrays.symbolic import MOST_AXES, TOO_MANY_AXES, Array, Dim, Handle, Scalar, as_int, require
 from kernels.errors import Unsupported
 from kernels.ir import sizes
 from kernels.ir.builder import current
@@ -20,6 +20,8 @@ from kernels.ir.views import dense_strides
 def why_unsupported(example: np.ndarray[Any, Any]) -> str | None:
     if not is_supported(example.dtype):
         return f"arrays of dtype {example.dtype} are left to NumPy"
+    if example.ndim > MOST_AXES:
+        return TOO_MANY_AXES
     return None if example.flags.aligned else "unaligned arrays are left to NumPy"
 
 

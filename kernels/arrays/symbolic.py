@@ -16,6 +16,9 @@ from kernels.ir.graph import BOOL, Box, Node
 from kernels.ir.sizes import Polynomial, Shape, Size
 from kernels.ir.views import DType, View
 
+MOST_AXES = 32  # Some of NumPy refuses more than this, and all of it more than 64.
+TOO_MANY_AXES = f"arrays of more than {MOST_AXES} axes are left to NumPy"
+
 
 def _operators(ufunc: np.ufunc) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]:
     return lambda self, other: ufunc(self, other), lambda self, other: ufunc(other, self)
@@ -106,6 +109,8 @@ class Array(Numeric):
         self.whole = isinstance(memory, Node)
         self.memory = View.of(memory) if isinstance(memory, Node) else memory
         self.writeable = writeable
+        if len(self.memory.shape) > MOST_AXES:
+            raise Unsupported(TOO_MANY_AXES)
 
     @property
     def dtype(self) -> DType:

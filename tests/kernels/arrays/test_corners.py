@@ -195,3 +195,8 @@ def test_a_broadcast_axis_of_one_has_no_stride():
 
     with strictly():
         assert sot.symbolic_translate(f)(np.ones(1)).strides == f(np.ones(1)).strides
+
+
+@pytest.mark.parametrize("rank,added,breaks", [(1, 31, 0), (1, 64, None), (40, 1, None), (40, 30, None)])
+def test_arrays_of_very_many_axes(rank, added, breaks):
+    assert_same(lambda a: (a * 2)[(None,) * added] + 1, np.ones((1,) * rank), breaks=breaks)

@@ -8,9 +8,7 @@ from kernels.arrays import convert
 from kernels.arrays.convert import as_dtype, asarray
 from kernels.arrays.functions.results import axis_order, is_dense
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, require
-
-_MOST_AXES = 64
+from kernels.arrays.symbolic import MOST_AXES, Array, require
 
 
 @implements(np.array)
@@ -18,7 +16,7 @@ def array(
     object: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", subok: bool = False, ndmin: int = 0
 ) -> Array:
     require(copy is None or type(copy) is bool)
-    require(type(ndmin) is int and ndmin <= _MOST_AXES)
+    require(type(ndmin) is int and ndmin <= MOST_AXES)
     result = asarray(object, dtype)
     if order not in ("K", "A", None) and not is_dense(result, order):
         result = convert.copy(result, order=axis_order(order, result.ndim))
