@@ -179,8 +179,8 @@ def test_where_with_an_out_of_another_dtype():
 
 
 def test_einsum_of_an_empty_array_asks_numpy_about_arrays_that_are_not(monkeypatch):
-    def watch(array):
-        stand_ins.append(make(array))
+    def watch(*args):
+        stand_ins.append(make(*args))
         return stand_ins[-1]
 
     make, stand_ins = einsum._stand_in, []
@@ -200,3 +200,10 @@ def test_a_broadcast_axis_of_one_has_no_stride():
 @pytest.mark.parametrize("rank,added,breaks", [(1, 31, 0), (1, 64, None), (40, 1, None), (40, 30, None)])
 def test_arrays_of_very_many_axes(rank, added, breaks):
     assert_same(lambda a: (a * 2)[(None,) * added] + 1, np.ones((1,) * rank), breaks=breaks)
+
+
+def test_the_order_of_an_optimized_einsum_follows_the_sizes():
+    def f(a, b, m):
+        return np.einsum("ijk,kjil,m->ikj", b.transpose(), a[..., None], m, optimize=True)
+
+    assert_same(f, np.ones((4, 6, 5)).transpose(0, 2, 1), np.ones((4, 5, 6)), np.ones(16), graphs=1)

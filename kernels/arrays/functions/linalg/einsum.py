@@ -1,5 +1,6 @@
 """`np.einsum`, as matrix products where it holds any, and otherwise as sums of elementwise products."""
 
+import bisect
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +58,8 @@ def einsum(subscripts: str, /, *operands: Any, out: Any = None, optimize: Any = 
         require(len({each.dtype for each in arrays}) == 1 or all(each.dtype.kind in "fc" for each in arrays))
         static = all(isinstance(size, int) for each in arrays for size in each.shape)
         require(static or len(arrays) < 3 or len(output) < 2)
-    stand_ins = list(map(_stand_in, arrays))
+    lengths = sorted({size for each in shells for size in each.shape if size > 1}) if optimize else []
+    stand_ins = [_stand_in(each, lengths) for each in arrays]
     model = np.einsum(subscripts, *stand_ins, optimize=path if optimize else False)
     if len(arrays) == 1 and output and set(terms[0]) == set(output):
         require(out is None)
@@ -85,12 +87,15 @@ def _parse(subscripts: str, arrays: list[Array]) -> tuple[list[str], str]:
     return terms, output.replace("...", _among(_BROADCAST_LABELS[::-1], labels))
 
 
-def _stand_in(array: Array) -> np.ndarray[Any, Any]:
-    """A tiny array with the same order of axes, from which NumPy works out the result's type and order."""
+def _stand_in(array: Array, lengths: list[int]) -> np.ndarray[Any, Any]:
+    """A tiny array with the same order of axes, from which NumPy works out the result's type and order.
+
+    Its sizes keep their ranks among `lengths`, since NumPy sorts the axes of an intermediate result by size.
+    It is never empty, since einsum can then write past the end of an empty result.
+    """
     view = array.memory
     order = kept_order(view)
-    # It is never empty, since einsum can then write past the end of an empty result.
-    shape = [1 if estimate(size) == 1 else 2 for size in view.shape]
+    shape = [1 if size == 1 else 2 + bisect.bisect_left(lengths, size) for size in map(estimate, view.shape)]
     gap = int(array.ndim > 1 and not is_dense(array, "C") and not is_dense(array, "F"))
     padded = np.zeros([shape[axis] + gap for axis in order], array.dtype).transpose(np.argsort(order))
     corner: list[Any] = [slice(size if step != 0 else min(size, 1)) for size, step in zip(shape, view.strides)]
