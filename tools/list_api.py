@@ -16,12 +16,12 @@ def parameters(function: Any) -> str:
     return str(signature.replace(parameters=bare, return_annotation=signature.empty))
 
 
-def listing(name: str, value: Any, listed: dict[int, str]) -> Iterator[str]:
+def listing(name: str, value: Any, listed: dict[Any, str]) -> Iterator[str]:
     """A thing with several names is spelled out under the first."""
     if not callable(value) and not inspect.ismodule(value):
         yield name
-    elif listed.setdefault(id(value), name) != name:
-        yield f"{name} = {listed[id(value)]}"
+    elif listed.setdefault(value, name) != name:
+        yield f"{name} = {listed[value]}"
     elif inspect.ismodule(value):
         for each in sorted(value.__all__):
             yield from listing(f"{name}.{each}", getattr(value, each), listed)
@@ -33,7 +33,7 @@ def listing(name: str, value: Any, listed: dict[int, str]) -> Iterator[str]:
 
 
 def public_api() -> list[str]:
-    listed: dict[int, str] = {}
+    listed: dict[Any, str] = {}
     return [*listing("sot", sot, listed), *listing("tensor", tensor, listed)]
 
 
