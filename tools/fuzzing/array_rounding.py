@@ -101,6 +101,7 @@ class _Shaker:
         for part in _parts(values):
             steps = self.lean or self.rng.uniform(-1, 1, part.shape)
             distance = np.minimum(reach, _spacing(abs(part)) * self.rng.integers(4)) if self.is_small else reach
+            distance = distance * (part != 0) if self.is_small else distance  # A zero may well be exact.
             np.copyto(part, part + steps * distance, where=np.isfinite(part) & (distance > 0), casting="unsafe")
 
     def flip_signs(self, values, which):

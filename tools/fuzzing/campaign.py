@@ -119,6 +119,8 @@ def _judged(judge, case):
         try:
             return judge(case)
         except sot.SotError as error:
+            if "instructions would have to be simulated" in str(error):  # A documented limit, past which CPython runs.
+                return Verdict("too long to trace")
             return failure(type(error).__name__, re.sub(r"^\S+:\d+: ", "", str(error)))
 
 

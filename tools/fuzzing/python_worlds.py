@@ -274,12 +274,7 @@ def judge(case, native_share):
             want = plain.observe(call)
         except TooLong:
             return Verdict(SKIPPED)
-        try:
-            got = translated.observe(call)
-        except sot.FallbackError as error:
-            if "instructions would have to be simulated" in str(error):  # A documented limit.
-                return Verdict("not captured", "too many instructions")
-            raise
+        got = translated.observe(call)
         if got != want:
             return _verdict_on_difference(case.source, case.calls[:count], got, want, backend)
     return _warm_verdict(translated, plain, again)

@@ -46,7 +46,11 @@ class Module:
         linkage = "" if exported else "internal "
         width = f'"min-legal-vector-width"="512" "prefer-vector-width"="{self.target.vector_bytes * 8}"'
         head = f"define {linkage}{fn.result or 'void'} @{name}({', '.join(map(str, fn.params))})"
-        self._definitions[name] = f"{head} nounwind {attributes} {width} {{\n{fn.body()}\n}}"
+        body = fn.body()
+        if "optnone" in attributes:
+            # LLVM's quick instruction selector folds a float's load into a select, which then reads a whole vector.
+            body = re.sub(r"= load (?=float|double)", "= load volatile ", body)
+        self._definitions[name] = f"{head} nounwind {attributes} {width} {{\n{body}\n}}"
 
     def share(self, fn: Function, attributes: str = "noinline") -> str:
         """Defines a function unless an identical one exists, and returns its name."""
