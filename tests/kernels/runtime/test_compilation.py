@@ -11,7 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fences import fenced
 
+import sot
 from kernels.backends.native import compiler
 from kernels.backends.native.llvm import codegen
 from kernels.backends.native.llvm.binding import llvm
@@ -128,3 +130,20 @@ def call_from_a_finalizer():
 
 def test_code_is_unloaded_only_after_the_finalizers_that_can_reach_it(in_new_process):
     assert in_new_process(call_from_a_finalizer, 1) == ([[2, 2, 2]], 0)
+
+
+def select_at_a_fence():
+    """The large operation makes the entry's own code not worth optimising."""
+
+    def f(a, b, large):
+        return b.sum(where=a != -1), large * 2
+
+    translated = sot.symbolic_translate(f)
+    totals = [
+        float(translated(np.ones(8, dtype), fenced(np.ones(8, dtype)), np.ones(100_000))[0]) for dtype in ("f4", "f8")
+    ]
+    return totals, sot.stats(translated).graphs
+
+
+def test_unoptimised_code_reads_nothing_past_a_float_that_it_selects(in_new_process):
+    assert in_new_process(select_at_a_fence, 2) == ([8.0, 8.0], 2)

@@ -1,5 +1,4 @@
 import ctypes
-import mmap
 import resource
 import sys
 import zlib
@@ -7,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fences import fenced
 from graphs import TARGETS
 
 from kernels.backends.native.llvm import jit
@@ -179,16 +179,6 @@ def checksums():
 
 def test_same_bits_at_any_thread_count(in_new_process):
     assert in_new_process(checksums, 1) == in_new_process(checksums, 2) == in_new_process(checksums, 7)
-
-
-def fenced(array):
-    """A copy whose last byte is followed by a page that cannot be touched."""
-    size = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
-    pages = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
-    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(pages.ctypes.data + size), mmap.PAGESIZE, 0) == 0
-    copy = pages[size - array.nbytes : size].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
 
 
 def multiply_at_fences():
