@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_dtype
+from kernels.arrays.convert import as_dtype, special_count
 from kernels.arrays.symbolic import Array, Dim, Handle, Int, Scalar, Symbolic, as_int, as_size
 from kernels.ir import sizes
 from kernels.ir.builder import current
@@ -89,7 +89,9 @@ def unbox(source: Node, returns: Returns) -> Any:
     if returns.shape is None:
         return as_int(sizes.atom(node)) if python and node.dtype == INT else Scalar(node, python)
     node.shape = tuple(
-        as_size(size) if isinstance(size, int | Dim) else builder.measure("extent", node, axis, builder.block)
+        as_size(special_count(size))
+        if isinstance(size, int | Dim)
+        else builder.measure("extent", node, axis, builder.block)
         for axis, size in enumerate(returns.shape)
     )
     node.strides = dense_strides(node.shape, node.dtype.itemsize * returns.step, returns.order)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from graphs import Traced
-from tracing import assert_same, strictly
+from tracing import assert_same, assert_same_calls, strictly
 
 import sot
 from kernels.arrays.functions.linalg import einsum
@@ -207,3 +207,11 @@ def test_the_order_of_an_optimized_einsum_follows_the_sizes():
         return np.einsum("ijk,kjil,m->ikj", b.transpose(), a[..., None], m, optimize=True)
 
     assert_same(f, np.ones((4, 6, 5)).transpose(0, 2, 1), np.ones((4, 5, 6)), np.ones(16), graphs=1)
+
+
+def test_a_size_of_one_in_the_result_of_a_call_gets_code_of_its_own():
+    def f(a, at, row):
+        return np.asfortranarray(np.delete(a, at[0], 1)) / row
+
+    shapes = (7, 3, 3), (5, 2, 6), (6, 5, 4)
+    assert_same_calls(f, *((np.ones(shape), np.zeros(1, int), np.ones(shape[-1])) for shape in shapes), graphs=3)
