@@ -169,7 +169,8 @@ def _error_bound(name, function, args, options, result, limits):
         if name == "einsum":  # It may sum first and multiply later.
             is_wild |= again(lambda size: np.maximum(size, 1)) * terms > limits.max
             is_wild |= ~np.isfinite(result)
-        if name not in _SCALED_SUMS and all((np.rint(_sizes(each)) == _sizes(each)).all() for each in arrays):
+        addends = map(_sizes, [*arrays, options.get("initial", 0)])
+        if name not in _SCALED_SUMS and all((np.rint(each) == each).all() for each in addends):
             size = np.where(size < 1 / limits.eps, 0, size)  # Small whole numbers add up exactly.
     bound = terms * np.where(size == 0, 0, _spacing(np.asarray(size, limits.dtype)))
     return bound, is_wild | (~np.isfinite(result) & (result.dtype.kind == "c"))
