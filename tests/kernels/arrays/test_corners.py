@@ -215,3 +215,12 @@ def test_a_size_of_one_in_the_result_of_a_call_gets_code_of_its_own():
 
     shapes = (7, 3, 3), (5, 2, 6), (6, 5, 4)
     assert_same_calls(f, *((np.ones(shape), np.zeros(1, int), np.ones(shape[-1])) for shape in shapes), graphs=3)
+
+
+@pytest.mark.parametrize("backend", ["native", "numpy"])
+def test_deleting_a_computed_index_from_an_empty_axis(backend):
+    def f(a, at):
+        rest = np.delete(a + 1, at[0], 0)
+        rest[...] = rest
+
+    assert_same(f, np.ones((0, 3)), np.zeros(1, int), backend=backend, breaks=1)

@@ -109,6 +109,7 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
         several = type(obj) is not slice and (obj.dtype == BOOL or obj.memory.size != 1)
     else:
         require(numeric(obj).dtype.kind in "iu")
+        require(shape[position] > 0)
         require(as_index(obj) >= -shape[position])
         require(as_index(obj) < shape[position])
         shape[position], several = shape[position] - 1, False
