@@ -30,6 +30,8 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
 }
 _COMPARISONS = {"lt": ("gt", np.less), "le": ("ge", np.less_equal), "eq": ("eq", np.equal)}
 _COMPARISONS |= {"gt": ("lt", np.greater), "ge": ("le", np.greater_equal), "ne": ("ne", np.not_equal)}
+# CPython joins or repeats text only after the other side's method has declined.
+_LAST_RESORTS = str.__add__, str.__mul__, bytes.__add__, bytes.__mul__
 _ROUNDINGS = round, math.trunc, math.floor, math.ceil  # NumPy's types have the methods for only some of these.
 
 
@@ -67,6 +69,8 @@ def _attempts(
     attempts = [(method.function, *pair) for method, pair in ((first, (a, b)), (second, (b, a))) if method is not NULL]
     is_subclass = right is not left and any(each is left for each in t.order_of(right))
     goes_first = is_subclass and (is_comparison or t.lookup(right, reflected) is not t.lookup(left, reflected))
+    if len(attempts) == 2 and any(attempts[0][0] is each for each in _LAST_RESORTS):
+        goes_first |= not isinstance(attempts[1][0], types.WrapperDescriptorType)
     return attempts[::-1] if goes_first else attempts
 
 

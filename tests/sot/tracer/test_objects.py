@@ -293,3 +293,26 @@ def test_a_builtin_method_from_super_survives_a_break():
 )
 def test_stand_ins_look_like_the_builtins(look):
     assert_same(lambda: look(), breaks=None)
+
+
+class Absorbing(float):
+    def __radd__(self, other):
+        return "added"
+
+    def __rmul__(self, other):
+        return "repeated"
+
+
+@pytest.mark.parametrize("text", ["a", b"a"])
+def test_a_reflected_method_comes_before_joining_or_repeating_text(text):
+    right = Absorbing()
+
+    def f(text):
+        try:
+            total = text
+            total += right
+            return total, text + right, text * right
+        except TypeError:
+            return None
+
+    assert_same(f, text)
