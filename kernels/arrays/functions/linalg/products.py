@@ -95,7 +95,7 @@ def _scaled(a: Array, b: Array) -> Any:
 @implements(np.dot, method="dot")
 def dot(a: Any, b: Any, out: Any = None) -> Any:
     a, b = asarray(a), asarray(b)
-    require(out is None or (isinstance(out, Array) and out.ndim > 0 and laid_out(out) is out))
+    require(out is None or (isinstance(out, Array) and laid_out(out) is out))
     return into(out, _contracted(a, b, [a.ndim - 1], [max(b.ndim - 2, 0)]) if a.ndim and b.ndim else _scaled(a, b))
 
 

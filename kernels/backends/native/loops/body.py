@@ -45,9 +45,8 @@ class Body:
     def _prepare(self, term: Term) -> None:
         arguments, view = self.arguments, term.view
         if term.op == "index" and view:
-            self.rows[view] = as_value(arguments.fn, arguments.amount(view.offset)) + arguments.distance(
-                view, self.outer
-            )
+            start = as_value(arguments.fn, arguments.amount(view.offset))
+            self.rows[view] = start + arguments.distance(view, self.outer)
         elif view and view.base not in self.registers and view not in self.rows:
             self.rows[view] = arguments.address(view, self.outer)
         varies = view is not None and (self.is_single or view.strides[-1] != 0)
@@ -114,10 +113,8 @@ class Body:
             return
         pointer, stride = self._at(target, index), self._stride(target)
         if statement.scanned is not None and statement.combine:
-            is_first, back = (
-                self.outer[statement.scanned].eq(0),
-                self.arguments.amount(target.strides[statement.scanned]),
-            )
+            is_first = self.outer[statement.scanned].eq(0)
+            back = self.arguments.amount(target.strides[statement.scanned])
             before = lanes.read(pointer + is_first.select(0, -as_value(lanes.fn, back)), stride, target.dtype)
             total = lower(statement.combine, [before, value], target.dtype)
             lanes.write(pointer, stride, target.dtype, numbers.each_part(is_first.select, value, total))

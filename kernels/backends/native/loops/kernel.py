@@ -151,10 +151,8 @@ class _Nest:
                 inner.append(None if statement.reduced[axis] else loops.enter_context(self.fn.loop(*self.ranges[axis])))
 
             def write(index: Value | None, lanes: Lanes) -> None:
-                pointer, stride = (
-                    self.arguments.address(target, [*inner, index]),
-                    self.arguments.amount(target.strides[-1]),
-                )
+                pointer = self.arguments.address(target, [*inner, index])
+                stride = self.arguments.amount(target.strides[-1])
                 lanes.write(pointer, stride, target.dtype, numbers.constant(self.fn, neutral, lanes.count))
 
             if statement.reduced[-1]:
