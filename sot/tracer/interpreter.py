@@ -282,7 +282,8 @@ class Interpreter:
         while True:
             frame = self.frame
             if handler := frame.instruction.handler:
-                frame.stack[handler.depth :] = [frame.offset] * handler.lasti + [exception]
+                self._take(len(frame.stack) - handler.depth)
+                frame.stack += [frame.offset] * handler.lasti + [exception]
                 self.jump(handler.target)
                 return True
             if len(t.state.frames) == 1:

@@ -214,6 +214,8 @@ class Writer:
         for key, value in writes.items():
             if key is dicts.FACTORY:
                 lines.append(f"{self.spell(owner)}.default_factory = {self.spell(value)}")
+            elif key is dicts.CLEARED:
+                lines.append(self._call(base.clear, owner))
             elif type(key) is Dropped:
                 lines.append(self._call(base.pop, owner, key.key, None))
             else:

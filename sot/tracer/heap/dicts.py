@@ -13,6 +13,7 @@ from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, Value, is_constant, peek
 
 FACTORY = object()  # The key under which a made defaultdict keeps its factory.
+CLEARED = Dropped(object())  # Among pending writes. An iterator can tell it from the removal of each key.
 
 
 def new(t: Trace, items: dict[Any, Value]) -> Made:
@@ -75,6 +76,14 @@ def remove(t: Trace, owner: Made | Input, key: Any) -> Value:
         if type(owner) is Input:
             writes[Dropped(key)] = True
     return found
+
+
+def clear(t: Trace, owner: Made | Input) -> None:
+    known = keys(t, owner)
+    if type(owner) is Input and known:
+        _writes(t, owner, known[0])[CLEARED] = True
+    for key in known:
+        remove(t, owner, key)
 
 
 def keys(t: Trace, owner: Made | Input) -> list[Any]:

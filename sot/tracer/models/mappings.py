@@ -118,8 +118,7 @@ def _delete_item(t: Trace, mapping: Value, key: Value, /) -> None:
 
 @models(*_of_both("clear"))
 def _clear(t: Trace, mapping: Value, /) -> None:
-    for key in _keys(t, mapping):
-        _pop(t, mapping, key)
+    dicts.clear(t, _own(t, mapping))
 
 
 @models(primitives.key_tuple)

@@ -133,7 +133,8 @@ def move_to_end(self: dict[Any, Any], /, key: Any) -> None:
     known = key_tuple(self)
     if key not in self:
         raise KeyError(key)
-    dict.__setitem__(self, known[known.index(key)], dict.pop(self, key))
+    if (place := known.index(key)) < len(known) - 1:
+        dict.__setitem__(self, known[place], dict.pop(self, key))
 
 
 def keys(self: dict[Any, Any]) -> Any:

@@ -51,6 +51,32 @@ def test_a_finished_iterator_still_notices_that_its_deque_changes():
     assert_same(f, breaks=None)
 
 
+@pytest.mark.parametrize("kind", [dict, OrderedDict])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda d: d.clear(),
+        lambda d: (d.clear(), d.update(x=1, y=2)),
+        lambda d: (d.pop("b"), d.clear()),
+        lambda d: type(d) is dict or d.move_to_end("b"),
+        lambda d: type(d) is dict or d.move_to_end("a"),
+    ],
+)
+def test_an_iterator_from_outside_sees_how_its_dict_was_changed(kind, change):
+    def what_is_left(function):
+        iterator = iter(mapping := kind(a=1, b=2))
+        next(iterator)
+        function(mapping)
+        try:
+            return list(iterator)
+        except RuntimeError as error:
+            return error.args
+
+    with strictly():
+        assert what_is_left(translated := sot.symbolic_translate(change)) == what_is_left(change)
+    assert sot.stats(translated).translations
+
+
 def test_an_iterator_that_is_no_longer_used_lets_its_dict_change():
     def f(cache):
         del cache[next(iter(cache))]

@@ -108,6 +108,17 @@ def test_an_abandoned_generator_cleans_up_at_once():
     assert_same(f, X, [], breaks=None)
 
 
+def test_a_generator_that_an_exception_abandons_cleans_up_before_the_handler():
+    def f(x, log):
+        try:
+            for total in running_sum(x + 1, log):
+                log.append(total.missing)
+        except AttributeError:
+            log.append("handled")
+
+    assert_same(f, X, [], breaks=None)
+
+
 def test_a_generator_lives_across_a_break():
     def f(x, log):
         generator = running_sum(x * 2, log)
