@@ -79,9 +79,10 @@ class _Run:
     def read(self, operand: Operand) -> Any:
         if isinstance(operand, View):
             base = self.values[operand.base]
-            return _window(
-                base, operand.dtype, self.sizes(operand.shape), self.size(operand.offset), self.sizes(operand.strides)
-            )
+            real = (1,) if operand.flat else base.strides
+            offset = sum(self.size(index) * stride for index, stride in zip(operand.start, real))
+            strides = tuple(0 if step == 0 else self.size(step) * real[axis] for axis, step in operand.steps)
+            return _window(base, operand.dtype, self.sizes(operand.shape), offset, strides)
         return self.values[operand] if isinstance(operand, Node) else operand
 
     def box(self, box: Box) -> Any:

@@ -63,6 +63,20 @@ def test_memory_orders_that_follow_an_empty_array():
     )
 
 
+@pytest.mark.parametrize("backend", ["native", "numpy"])
+@pytest.mark.parametrize("shape", [(0, 0), (0, 3), (1, 3), (3, 1)])
+def test_a_view_has_its_base_s_strides_even_where_they_reach_nothing(shape, backend):
+    def f(a):
+        return a[:1], a.T, a[::-1, ::2]
+
+    a = np.lib.stride_tricks.as_strided(np.zeros(100), shape, (8, 80))
+    with strictly():
+        views = (translated := sot.symbolic_translate(f, backend=backend))(a)
+    assert [each.strides for each in views[:2]] == [each.strides for each in f(a)[:2]]
+    assert [each.shape for each in views] == [each.shape for each in f(a)]
+    assert sot.stats(translated).graphs == 1
+
+
 def test_none_is_not_always_the_default():
     def f(a):
         return a.copy(None), a.view(None), np.indices(a.shape, None), np.indices(a.shape, None, sparse=True)

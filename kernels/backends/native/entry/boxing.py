@@ -5,6 +5,7 @@ import numpy as np
 from kernels.backends.native import numbers
 from kernels.backends.native.entry import capi
 from kernels.backends.native.entry.scope import Scope, Slots
+from kernels.backends.native.entry.unboxing import measure
 from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
 from kernels.ir.graph import Box, Node
 from kernels.ir.sizes import Shape, product
@@ -21,17 +22,18 @@ _PYTHON_NUMBERS = {
 def new_array(scope: Scope, buffer: Node) -> Value:
     """An uninitialised ndarray with the buffer's layout, or null."""
     in_c_order = buffer.strides == dense_strides(buffer.shape, buffer.dtype.itemsize)
-    return _ndarray(scope, buffer.dtype, buffer.shape, None if in_c_order else buffer.strides, None, None)
+    strides = None if in_c_order else list(map(scope.size, buffer.strides))
+    return _ndarray(scope, buffer.dtype, buffer.shape, strides, None, None)
 
 
 def _ndarray(
-    scope: Scope, dtype: DType, shape: Shape, strides: Shape | None, data: Value | None, flags: Value | None
+    scope: Scope, dtype: DType, shape: Shape, strides: list[Value] | None, data: Value | None, flags: Value | None
 ) -> Value:
     fn = scope.fn
     null, rank = fn.const(PTR, 0), len(shape)
     sizes = fn.scratch(16 * rank)
-    for index, size in enumerate((*shape, *(strides or ()))):
-        (sizes + 8 * index).store(scope.size(size))
+    for index, size in enumerate((*map(scope.size, shape), *(strides or ()))):
+        (sizes + 8 * index).store(size)
     args = [scope.constant(np.ndarray), scope.new_reference(scope.constant(dtype)), fn.const(I32, rank), sizes]
     args += [null if strides is None else sizes + 8 * rank, null if data is None else data]
     return capi.call(fn, PTR, "PyArray_NewFromDescr", *args, fn.const(I32, 0) if flags is None else flags, null)
@@ -84,8 +86,13 @@ def _object(scope: Scope, node: Node, copies: dict[Node, Value]) -> Value:
 
 
 def _view(scope: Scope, view: View, writeable: bool, base: Value) -> Value:
-    data = (base + capi.ARRAY_DATA).load(PTR) + scope.amount(view.offset)
+    """The base's own strides are used, since the graph only assumes those that reach no second element."""
+    real = [scope.fn.const(I64, 1)] if view.flat else [measure(base, True, axis) for axis in range(len(view.start))]
+    strides = [scope.size(0) if step == 0 else real[axis] * scope.size(step) for axis, step in view.steps]
+    data = (base + capi.ARRAY_DATA).load(PTR)
+    for index, stride in zip(view.start, real):
+        data = data if index == 0 else data + stride * scope.size(index)
     flags = (base + capi.ARRAY_FLAGS).load(I32) & (capi.WRITEABLE if writeable else 0)
-    array = scope.allocated(_ndarray(scope, view.dtype, view.shape, view.strides, data, flags))
+    array = scope.allocated(_ndarray(scope, view.dtype, view.shape, strides, data, flags))
     capi.call(scope.fn, I32, "PyArray_SetBaseObject", array, scope.new_reference(base))
     return array

@@ -27,7 +27,7 @@ def unbox(scope: Scope, node: Node, value: Value, python: bool, mismatch: str) -
         # The sizes must exist before any layout is checked, as one array's may be given in terms of another's.
         for each in atoms(node.shape + node.strides):
             if node in each.args:
-                scope.scalars[each] = _measure(value, each.op == "stride", each.attr)
+                scope.scalars[each] = measure(value, each.op == "stride", each.attr)
     elif expected is bool:
         scope.scalars[node] = value.eq(scope.constant(True))
     elif expected is int:
@@ -38,7 +38,7 @@ def unbox(scope: Scope, node: Node, value: Value, python: bool, mismatch: str) -
         scope.scalars[node] = numbers.load(value + capi.SCALAR_VALUE, node.dtype)
 
 
-def _measure(array: Value, is_stride: bool, axis: int) -> Value:
+def measure(array: Value, is_stride: bool, axis: int) -> Value:
     return ((array + (capi.ARRAY_STRIDES if is_stride else capi.ARRAY_SHAPE)).load(PTR) + 8 * axis).load(I64)
 
 
@@ -47,12 +47,12 @@ def check_layout(scope: Scope, node: Node, mismatch: str) -> None:
     array, fn = scope.objects[node], scope.fn
     wrong_shape = wrong_strides = is_empty = fn.const(BOOL, 0)
     for axis, (size, stride) in enumerate(zip(node.shape, node.strides)):
-        actual = _measure(array, False, axis)
+        actual = measure(array, False, axis)
         wrong_shape |= actual.ne(scope.size(size))
         if node.op == "input" and not isinstance(size, int):
             wrong_shape |= actual < 2
         if size != 1 and 0 not in node.shape:
-            differs = _measure(array, True, axis).ne(scope.size(stride))
+            differs = measure(array, True, axis).ne(scope.size(stride))
             wrong_strides |= differs if node.op == "input" else differs & actual.ne(1)
         if node.op != "input":
             is_empty |= actual.eq(0)
