@@ -42,7 +42,7 @@ class History:
     sources: dict[Hashable, int] = field(default_factory=dict)  # Their numbers.
     # The values, or shapes, that each source has been specialised to.
     seen: dict[int, set[Any]] = field(default_factory=lambda: defaultdict(set))
-    too_long: set[Hashable] = field(default_factory=set)  # Loops that were unrolled up to the limit, in vain.
+    too_long: set[Hashable] = field(default_factory=set)  # Loops and joins that were traced up to a limit, in vain.
     instructions: int = 0  # Simulated so far.
 
 
@@ -54,6 +54,7 @@ class Hints:
     loops: dict[Hashable, LoopMode] = field(default_factory=dict)
     trips: dict[Hashable, int] = field(default_factory=dict)  # Of the loops whose length is a constant.
     parameters: dict[Hashable, set[int]] = field(default_factory=lambda: defaultdict(set))  # Leaves, by join.
+    stale: list[int] = field(default_factory=list)  # The instructions in each attempt that learnt more parameters.
     given_up: dict[Hashable, list[Hashable]] = field(default_factory=lambda: defaultdict(list))  # Loops, by the cause.
     # Loops that were unrolled only so that a list need not be built: True, or False once that has proved too costly.
     appending: dict[Hashable, bool] = field(default_factory=dict)

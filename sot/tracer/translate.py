@@ -69,6 +69,7 @@ def translate(
                 attempt.run(code, offset, values)
             if not attempt.t.is_stale:
                 return attempt.result()
+            hints.stale.append(budget - attempt.budget)
         except Retrace:
             pass
         finally:

@@ -162,19 +162,19 @@ def give_up_blocks(t: Trace) -> None:
             trips = t.hints.trips.get(loop.key, math.inf if loop.is_for else 0)
             can_unroll = trips <= _MOST_TRIPS and (loop.is_for or loop.key not in t.history.too_long)
             t.hints.built_lists.clear()
-            t.hints.given_up[_place(t)].append(loop.key)
+            t.hints.given_up[place(t)].append(loop.key)
             _switch(t, loop, LoopMode.UNROLL if can_unroll else LoopMode.BREAK)
 
 
 def restore_blocks(t: Trace) -> bool:
     """Whether loops were unrolled for the sake of this instruction, in vain. If so, they are native again."""
     hints = t.hints
-    unrolled = [key for key in hints.given_up.pop(_place(t), ()) if hints.loops[key] is LoopMode.UNROLL]
+    unrolled = [key for key in hints.given_up.pop(place(t), ()) if hints.loops[key] is LoopMode.UNROLL]
     hints.loops |= dict.fromkeys(unrolled, LoopMode.BLOCKS)
     return bool(unrolled)
 
 
-def _place(t: Trace) -> Hashable:
+def place(t: Trace) -> Hashable:
     return tuple((id(frame.code), frame.offset) for frame in t.state.frames if not frame.internal)
 
 

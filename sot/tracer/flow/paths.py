@@ -20,6 +20,8 @@ from sot.tracer.trace import Trace
 from sot.tracer.values import Made
 
 _MOST_VERSIONS = 8
+# Where paths run side by side without meeting, what one join learns reaches the next only in another attempt.
+_MOST_STALE_ATTEMPTS, _MOST_STALE_WORK = 3, 20_000
 _LOOP_SAVING = 20_000  # Nanoseconds.
 _SNAPSHOT = -1  # Among a join's leaves.
 
@@ -140,11 +142,13 @@ class Paths:
                 if version.arrival and self._go_back(version.arrival):
                     return self.join(is_loop)
                 t.is_stale = True
+                if not is_loop and len(t.hints.stale) >= _MOST_STALE_ATTEMPTS and sum(t.hints.stale) > _MOST_STALE_WORK:
+                    t.history.too_long.add(loops.place(t))
                 raise PathEnded
             t.operations += 2 * is_loop  # A loop that really goes round is always worth compiling.
             t.saving += _LOOP_SAVING * is_loop
             self.end(self._jump(version, walk.leaves))
-        if len(versions) >= _MOST_VERSIONS:
+        if len(versions) >= _MOST_VERSIONS or (not is_loop and loops.place(t) in t.history.too_long):
             raise NeedsConstant if is_loop else TooManyCases
         block, incoming = Block(), builder.snapshot
         arrival = self._arrival() if is_loop else None

@@ -121,3 +121,18 @@ def test_an_array_of_many_numbers_sees_a_write_to_a_row_that_is_not_a_list():
         with strictly():
             assert_match(translated(*copy.deepcopy(args)), f(*copy.deepcopy(args)))
     assert sot.stats(translated).graphs
+
+
+def test_paths_that_never_meet_are_soon_left_to_a_break():
+    def f(a, s, t, log):
+        log.append(a[:2])
+        for _ in range(35):
+            for i in range(2):
+                if a[i] > 0:
+                    s, t = t, s
+                    a -= 0.1
+                log.append(a[2].item() - a[i])
+        return s, t
+
+    stats = assert_same(f, np.arange(4.0), 0.0, np.float64(1), [], backend="numpy", breaks=1, fallbacks=0)
+    assert "too many kinds" in stats.breaks[0].reason
