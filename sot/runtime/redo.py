@@ -1,6 +1,7 @@
 """Hands a call back to CPython after a failed check, so that it does the work again and raises the error itself."""
 
 import functools
+import traceback
 import types
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,7 @@ from sot.frontend import bind, call_segment, segment, throw_segment
 from sot.marks import code_of
 from sot.signals import Original, Redo, Signal
 
-# What a call node raises because of its arguments. Anything else comes from a signal handler, and is not repeatable.
+# What a call node raises because of its arguments. Redoing the call would not raise anything else again.
 _REPEATABLE = (
     ValueError,
     TypeError,
@@ -24,13 +25,23 @@ _REPEATABLE = (
 )
 
 
+def is_from_signal_handler(error: Exception) -> bool:
+    """Such as a user's timeout. A handler is known by its last argument, which is the frame that it interrupts."""
+    return any(
+        value is frame.f_back or (type(value) is tuple and any(item is frame.f_back for item in value))
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+        if frame.f_back
+        for value in frame.f_locals.values()
+    )
+
+
 def interruption(signal: Signal) -> BaseException | None:
     """The exception that came with a failure, unless redoing the work will raise it again."""
     error = None if type(signal[0]) is Original else signal[1]
     if type(error) is Interrupted:
         raised: BaseException = error.args[0]
         return raised
-    return None if isinstance(error, _REPEATABLE) and not isinstance(error, TimeoutError) else error
+    return None if isinstance(error, _REPEATABLE) and not is_from_signal_handler(error) else error
 
 
 def frames_to_redo(signal: Signal, offset: int, function: types.FunctionType, state: list[Any]) -> Any:

@@ -1,10 +1,8 @@
 """A site is a place where tracing starts: a function's entry, or the instruction after a break."""
 
-import itertools
 import os
 import threading
 import time
-import traceback
 import types
 import warnings
 from typing import Any
@@ -18,6 +16,7 @@ from sot.report.journal import CompiledGraph
 from sot.report.stats import Stop
 from sot.runtime import settings, versions
 from sot.runtime.record import Record
+from sot.runtime.redo import is_from_signal_handler
 from sot.runtime.versions import Version, VersionText
 from sot.signals import MISS, ORIGINAL, Signal
 from sot.tracer.hints import Fallback, History
@@ -33,16 +32,6 @@ os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_i
 
 def _miss(*args: object) -> Signal:
     return MISS
-
-
-def _is_from_signal_handler(error: Exception) -> bool:
-    """Such as a user's timeout. A handler is known by its last argument, which is the frame that it interrupts."""
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    return any(
-        value is caller or (type(value) is tuple and any(item is caller for item in value))
-        for caller, frame in itertools.pairwise(frames)
-        for value in frame.f_locals.values()
-    )
 
 
 class Site:
@@ -109,7 +98,7 @@ class Site:
         except RecursionError:  # The caller is near the limit; that says nothing about the function.
             return _miss
         except Exception as error:
-            if _is_from_signal_handler(error):
+            if is_from_signal_handler(error):
                 raise
             if isinstance(error, Fallback | UnknownInstruction):
                 stop = error.stop if isinstance(error, Fallback) else Stop(str(error), code.co_filename, error.lineno)

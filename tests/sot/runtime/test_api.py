@@ -169,6 +169,29 @@ def test_what_a_signal_handler_raises_during_compilation_reaches_the_program(mon
     assert sot.stats(translated).graphs == 1 and not sot.stats(translated).fallbacks
 
 
+@pytest.mark.parametrize("backend", ["native", "numpy"])
+@pytest.mark.parametrize("error", [TimeoutError, RuntimeError])
+def test_what_a_signal_handler_raises_inside_a_graph_s_call_reaches_the_program(error, backend):
+    def f(a):
+        print(a * 2 + 1)
+
+    def interrupt(number):
+        signal.raise_signal(signal.SIGUSR1)
+        return ""
+
+    def handler(number, frame):
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        raise error
+
+    translated, previous = sot.symbolic_translate(f, backend=backend), signal.signal(signal.SIGUSR1, handler)
+    try:
+        with strictly(), np.printoptions(formatter={"all": interrupt}), pytest.raises(error):
+            translated(A)
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
+    assert sot.stats(translated).graphs == 1 and not sot.stats(translated).breaks
+
+
 def test_cached_code_obeys_the_minimum_size_in_force():
     translated = sot.symbolic_translate(lambda a: (a + 1, psdb.in_sot()))
     seen = []
