@@ -69,6 +69,7 @@ class Trace:
         self.symbols: dict[Input, Symbolic] = {}  # The graph's inputs, in order.
         self.handles: dict[Input, Handle] = {}
         self.graph_inputs: list[Input] = []
+        self.new_nans: dict[int, float] = {}  # By id. Containers find a NaN by identity, so each call makes its own.
         self.specialised: dict[int, Any] = {}
         # For each outside object, the keys that were read or written; None stands for all.
         self.read_keys: dict[Input, set[Any]] = defaultdict(set)

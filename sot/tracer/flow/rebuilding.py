@@ -77,7 +77,7 @@ class Writer:
                     self._spelled[id(value)] = f"m{len(self.lines)}"
                     self.lines.append(f"m{len(self.lines)} = {self._call(object.__new__, type(value))}")
                 return self._spelled[id(value)]
-        if not isinstance(value, _BUILT_HERE) or is_constant(value):
+        if (not isinstance(value, _BUILT_HERE) or is_constant(value)) and not self._has_new_nan(value):
             return self.t.guards.spell(value)
         if id(value) in self._spelled:
             return self._spelled[id(value)]
@@ -104,6 +104,10 @@ class Writer:
                 self.lines.append(self._call(function, tokens, *values))
                 self.apply_effects()
 
+    def _has_new_nan(self, value: Value) -> bool:
+        new = self.t.new_nans
+        return bool(new) and (id(value) in new or (type(value) is tuple and any(map(self._has_new_nan, value))))
+
     def _each(self, values: Iterable[Value]) -> str:
         return "".join(f"{self.spell(value)}, " for value in values)
 
@@ -114,6 +118,8 @@ class Writer:
         return f"{self.name(function)}({self._each(args)})"
 
     def _immutable(self, value: Value) -> str:
+        if type(value) is float:
+            return f"--{self.name(value)}"
         if isinstance(value, tuple):
             return f"({self._each(value)})"
         if type(value) is slice:

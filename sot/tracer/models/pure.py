@@ -76,6 +76,10 @@ def _example(value: Value) -> Any:
     return kind(map(_example, value)) if kind in (tuple, list) else peek(value)
 
 
+def _holds(value: Any, part: object) -> bool:
+    return value is part or (type(value) in (tuple, list, frozenset) and any(_holds(each, part) for each in value))
+
+
 def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
     """The call's result if every argument is plain, or else NULL."""
     values = []
@@ -106,6 +110,8 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
     if not is_constant(result) and not (is_class(result) and not inputs):
         raise Unsupported(f"{describe(function)} gives a {type(result).__name__}")
     if not inputs or result is NotImplemented:  # That follows from the types, which are guarded.
+        if type(result) is float and math.isnan(result) and not _holds(examples, result):
+            t.new_nans[id(result)] = result
         return result
     if function in _INFIX and not kwargs:
         return t.read(result, _INFIX[function], *values, derived=True)

@@ -77,6 +77,19 @@ def test_an_iterator_from_outside_sees_how_its_dict_was_changed(kind, change):
     assert sot.stats(translated).translations
 
 
+def test_each_call_makes_its_own_nan():
+    def f():
+        made = float("nan")
+        return made, (made, 1), float(math.nan), max([math.nan])
+
+    with strictly():
+        translated = sot.symbolic_translate(f)
+        first, second = translated(), translated()
+    assert first[0] is first[1][0] and first[0] is not second[0]
+    assert first[2] is math.nan and first[3] is math.nan
+    assert sot.stats(translated).translations == 1 and not sot.stats(translated).breaks
+
+
 def test_an_iterator_that_is_no_longer_used_lets_its_dict_change():
     def f(cache):
         del cache[next(iter(cache))]
