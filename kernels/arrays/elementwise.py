@@ -44,3 +44,9 @@ def parts(z: Any) -> tuple[Any, Any]:
 
 def from_parts(real: Any, imag: Any) -> Any:
     return elementwise("complex", [real, imag], [real.dtype] * 2, np.result_type(real.dtype, 1j))
+
+
+def plain_product(a: Any, b: Any) -> Any:
+    """Of two complex values of one dtype, as Python, NumPy's scalars and `power` form it. `multiply` is fused."""
+    (p, q), (r, s) = parts(a), parts(b)
+    return from_parts(p * r - q * s, p * s + q * r)

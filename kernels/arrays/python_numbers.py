@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.convert import as_index, cast, numeric
-from kernels.arrays.elementwise import elementwise, from_parts, parts
+from kernels.arrays.elementwise import elementwise, from_parts, plain_product
 from kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, require, unwrapped
 from kernels.errors import Unsupported
 from kernels.ir import sizes
@@ -128,9 +128,8 @@ def _integers(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
 
 
 def _complex(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
-    if op is operator.mul:  # NumPy's product is fused, and Python's is not.
-        (p, q), (r, s) = parts(a), parts(b)
-        result = from_parts(p * r - q * s, p * s + q * r)
+    if op is operator.mul:
+        result = plain_product(a, b)
     elif op is operator.pow and isinstance(b.operand, np.generic) and b.operand == 2:
         result = _complex(operator.mul, a, a)
     elif op in (operator.add, operator.sub, operator.truediv, operator.eq, operator.ne):

@@ -7,7 +7,7 @@ import numpy as np
 from kernels.arrays.broadcasting import broadcast_shapes, is_uniform, require_shape, stretched
 from kernels.arrays.calls import Returns, call
 from kernels.arrays.convert import as_dtype, assign, cast, numeric, weak_type, writeable
-from kernels.arrays.elementwise import elementwise
+from kernels.arrays.elementwise import elementwise, plain_product
 from kernels.arrays.hazards import require_apart
 from kernels.arrays.registry import FUNCTIONS, implements, named
 from kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require, unwrapped
@@ -100,6 +100,14 @@ def in_numpy(ufunc: np.ufunc, inputs: list[Array | Scalar], dtypes: list[DType])
     return call(ufunc, inputs, returns=results if len(results) > 1 else results[0])
 
 
+def multiply_operator(a: Any, b: Any) -> Any:
+    """`*`, which for two scalars is not quite `np.multiply`."""
+    result = np.multiply(a, b)
+    if result.dtype.kind != "c" or isinstance(a, Array) or isinstance(b, Array):
+        return result
+    return plain_product(cast(a, result.dtype), cast(b, result.dtype))
+
+
 @implements(pow)
 def power_operator(base: Any, exponent: Any, out: Any = None) -> Any:
     """`**`, which is not always `np.power`."""
@@ -114,6 +122,8 @@ def power_operator(base: Any, exponent: Any, out: Any = None) -> Any:
         if not _POWER_TAKES_ROOTS and isinstance(base, Array) and not numeric(exponent).ndim:
             if type(exponent) is float and exponent == 0.5 and base.dtype.kind == "f":
                 return np.sqrt(base, out=out)
+            if type(exponent) is float and exponent == 2 and base.dtype.kind == "c":
+                return np.square(base, out=out)
             if type(exponent) not in (int, float, Dim):
                 require((numeric(exponent) != 0.5) & ((numeric(exponent) != 2) | (base.dtype.kind == "f")))
         return np.power(base, exponent, out=out)
@@ -130,12 +140,13 @@ def _power(base: Array | Scalar, exponent: Array | Scalar) -> Any:
     dtype = base.dtype
     constant = exponent.operand if isinstance(exponent, Scalar) and isinstance(exponent.operand, np.generic) else None
     if constant is not None and constant in range(2, _LONGEST_PRODUCT + 1):
-        square = base * base
-        product = square if constant == 2 else square * (base if constant == 3 else square)
+        times: Any = plain_product if dtype.kind == "c" else np.multiply
+        square = times(base, base)
+        product = square if constant == 2 else times(square, base if constant == 3 else square)
         if dtype.kind != "c":
             return product
         # NumPy begins a longer product with 1, which turns infinities into NaN, and gives powers of zero no sign.
-        product = product * dtype.type(1) if constant == _LONGEST_PRODUCT else product
+        product = times(product, dtype.type(1)) if constant == _LONGEST_PRODUCT else product
         return elementwise("where", [base == 0, 0, product], [BOOL, dtype, dtype], dtype)
     if dtype.kind == "c":
         return in_numpy(np.power, [base, exponent], [dtype])

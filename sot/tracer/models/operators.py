@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays import python_numbers, registry
+from kernels.arrays import python_numbers, ufuncs
 from kernels.arrays.convert import numeric
 from kernels.arrays.symbolic import Array, Scalar, Symbolic
 from kernels.errors import Unsupported
@@ -24,9 +24,10 @@ from sot.tracer.trace import Trace
 from sot.tracer.values import NUMBERS, Input, Text, Value, describe, is_constant
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
-    **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "truediv": np.divide, "floordiv": np.floor_divide},
-    **{"mod": np.remainder, "pow": registry.FUNCTIONS[pow], "matmul": np.matmul, "lshift": np.left_shift},
-    **{"rshift": np.right_shift, "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor},
+    **{"add": np.add, "sub": np.subtract, "mul": ufuncs.multiply_operator, "truediv": np.divide},
+    **{"floordiv": np.floor_divide, "mod": np.remainder, "pow": ufuncs.power_operator, "matmul": np.matmul},
+    **{"lshift": np.left_shift, "rshift": np.right_shift},
+    **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor},
 }
 _COMPARISONS = {"lt": ("gt", np.less), "le": ("ge", np.less_equal), "eq": ("eq", np.equal)}
 _COMPARISONS |= {"gt": ("lt", np.greater), "ge": ("le", np.greater_equal), "ne": ("ne", np.not_equal)}

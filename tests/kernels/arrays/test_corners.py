@@ -23,6 +23,18 @@ def test_complex_powers_of_infinity_and_zero():
     assert_same(f, np.array([complex(np.inf, 1), 1e200j, complex(-0.0, 0), complex(0, -0.0), 2j]), breaks=None)
 
 
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_complex_products_that_numpy_does_not_fuse(dtype):
+    def f(z):
+        scalars = z[0] * z[0], z[1] * z[2], z[1] * (0.3 + 0.7j), 0.1 * z[2], z[1] ** 2
+        return [(each.real, each.imag) for each in (np.power(z, 2), z**3, z**4, *scalars)]
+
+    real = np.random.default_rng(0).normal(size=40).astype(np.finfo(dtype).dtype)
+    real[:2] = np.finfo(dtype).max
+    with np.errstate(all="ignore"):
+        assert_same(f, real.view(dtype), graphs=1)
+
+
 @pytest.mark.parametrize("zero", [np.array(0.0), np.zeros(1), np.zeros((1, 1))])
 def test_a_dot_product_with_a_single_zero(zero):
     assert_same(lambda a, b: np.dot(a, b) + 1, zero, ODD[None] if zero.ndim else ODD)
