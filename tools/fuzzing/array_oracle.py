@@ -83,11 +83,18 @@ def judge(case, backend):
         with guarding_new_arrays():
             got = observe(translated, call)
         runs = (observe(shaken(case.source, namespace(), seed), call) for seed in range(_SHAKES))
-        if difference := _difference(got, observe(function, call), runs):
-            if not casts_wildly(case.source, namespace(), call.arguments()):
+        if difference := _difference(got, want := observe(function, call), runs):
+            if not (_spills_buffer(case.source, got, want) or casts_wildly(case.source, namespace(), call.arguments())):
                 return failure("mismatch", f"{difference}\n{call}: {_described(call.arguments())}")
             is_undefined = True
-    return Verdict("undefined cast") if is_undefined else _warm_verdict(translated, function, case.calls[-1])
+    return Verdict("undefined in NumPy") if is_undefined else _warm_verdict(translated, function, case.calls[-1])
+
+
+def _spills_buffer(source, got, want):
+    """When `power` raises, NumPy still casts its uninitialised buffer into `out`."""
+    if got["raised"] != want["raised"] or not want["message"].startswith("Integers to negative"):
+        return False
+    return "out=" in source.splitlines()[want["raised"][1] - 1]
 
 
 def observe(function, call):
