@@ -75,6 +75,17 @@ def test_memory_orders_that_follow_an_empty_array():
     )
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_an_empty_slice_of_an_axis_of_size_one_orders_a_concatenation(order):
+    def f(a):
+        return np.concatenate([a[:-1], a, a]).strides, np.concatenate([a[:-1], a]).strides[1:]
+
+    a = np.ones((1, 2, 4), order=order)
+    with strictly():
+        assert sot.symbolic_translate(f)(a) == f(a)
+    assert_same(lambda a: np.concatenate([a[:-1], a + 1]), np.ones((1, 2, 4)), graphs=1)
+
+
 @pytest.mark.parametrize("backend", ["native", "numpy"])
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3), (1, 3), (3, 1)])
 def test_a_view_has_its_base_s_strides_even_where_they_reach_nothing(shape, backend):

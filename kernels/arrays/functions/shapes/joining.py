@@ -20,7 +20,7 @@ from kernels.ir import sizes
 from kernels.ir.builder import current
 from kernels.ir.graph import FOREIGN
 from kernels.ir.sizes import Size
-from kernels.ir.views import DType
+from kernels.ir.views import DType, View
 
 
 def joined(parts: Sequence[Array], axis: int, dtype: DType, order: Sequence[int] | None = None) -> Array:
@@ -38,20 +38,34 @@ def joined(parts: Sequence[Array], axis: int, dtype: DType, order: Sequence[int]
     return result
 
 
-def _joined_order(parts: Sequence[Array]) -> list[int]:
+def _joined_order(parts: Sequence[Array], axis: int) -> list[int]:
+    """An empty part has a say too, though its strides may be unknown. Then they must make no difference."""
+    views = [part.memory for part in parts]
+    shape = replaced(views[0].shape, axis, sum(view.shape[axis] for view in views))
+    orders = [_voted_order(views, guess) for guess in (-1, 1)]
+    as_c, as_fortran = ([each for each in order if shape[each] != 1] for order in orders)
+    require(0 in shape or as_c == as_fortran)
+    return orders[0]
+
+
+def _strides(view: View, guess: int) -> list[int]:
+    """Unknown ones rise from axis to axis by `guess`. Those of a new empty array are zero."""
+    base = view.base
+    if 0 in base.shape and base.op not in FOREIGN:
+        return [0] * len(view.shape)
+    if 0 in view.shape and (0 in base.shape or 1 in base.shape or view.flat):
+        return [guess * axis for axis in range(len(view.shape))]
+    return [abs(sizes.estimate(each)) for each in view.strides]
+
+
+def _voted_order(views: Sequence[View], guess: int = -1) -> list[int]:
     """The axes by falling stride, where C order wins every tie and disagreement."""
-    empty = [part.memory.base for part in parts if 0 in part.memory.base.shape]
-    if any(base.op in FOREIGN for base in empty) and len(empty) < len(parts):  # Its strides are not known.
-        require(_joined_order([part for part in parts if part.memory.base not in empty]) == list(range(parts[0].ndim)))
-    views = [
-        (view.shape, [0 if view.base in empty else abs(sizes.estimate(each)) for each in view.strides])
-        for view in (part.memory for part in parts)
-    ]
+    voters = [(view.shape, _strides(view, guess)) for view in views]
     order: list[int] = []
-    for axis in range(parts[0].ndim):
+    for axis in range(len(views[0].shape)):
         place = axis
         for position, other in reversed(list(enumerate(order))):
-            votes = [strides[axis] > strides[other] for shape, strides in views if shape[axis] != 1 != shape[other]]
+            votes = [strides[axis] > strides[other] for shape, strides in voters if shape[axis] != 1 != shape[other]]
             if not all(votes):
                 break
             place = position if votes else place
@@ -71,7 +85,8 @@ def concatenate(
     require(all(np.can_cast(part.dtype, dtype, casting) for part in parts))
     if out is not None:
         require_apart(writeable(out), *parts)
-    return into(out, joined(parts, 0 if axis is None else as_axis(axis, parts[0].ndim), dtype, _joined_order(parts)))
+    axis = 0 if axis is None else as_axis(axis, parts[0].ndim)
+    return into(out, joined(parts, axis, dtype, _joined_order(parts, axis)))
 
 
 @implements(np.stack)
@@ -135,7 +150,7 @@ def _block(arrays: Any) -> Array:
     rows = [[asarray(part) for part in row] for row in rows]
     rank = max(1 + nested, *(part.ndim for row in rows for part in row))
     rows = [[array(part, copy=None, ndmin=rank) for part in row] for row in rows]
-    require(rank <= 2 and all(_joined_order([part]) == list(range(rank)) for row in rows for part in row))
+    require(rank <= 2 and all(_voted_order([part.memory]) == list(range(rank)) for row in rows for part in row))
     dtype = result_type(*(part for row in rows for part in row))
     # NumPy picks between two algorithms by size, and they disagree on the order where every block is a row or column.
     require(rank < 2 or any(1 not in map(as_size, part.shape) for row in rows for part in row))
