@@ -226,6 +226,12 @@ def test_einsum_of_an_empty_array_asks_numpy_about_arrays_that_are_not(monkeypat
     assert stand_ins and all(each.size for each in stand_ins)
 
 
+@pytest.mark.parametrize("subscripts", ["ij,kj,jk->j", "ij,kj,kj->jk", "ij,kl,jk->"])
+def test_an_einsum_with_no_terms_ignores_infinities(subscripts):
+    full = np.full((3, 3), np.inf)
+    assert_same(lambda a, b: np.einsum(subscripts, a, b, b), np.ones((0, 3)), full, breaks=None)
+
+
 def test_a_broadcast_axis_of_one_has_no_stride():
     def f(a):
         return np.broadcast_to(a * 2, (0, 1))

@@ -66,6 +66,10 @@ def einsum(subscripts: str, /, *operands: Any, out: Any = None, optimize: Any = 
         return _diagonals(_Factor(arrays[0], terms[0])).aligned(output)
     require(not any(np.may_share_memory(model, each) for each in stand_ins))
     factors = _factors(arrays, terms, as_dtype(model.dtype))
+    for array, labels in factors if len(factors) > 1 else ():
+        for size, label in zip(array.shape, labels):
+            if label not in output and (len(factors) > 2 or not all(label in each.labels for each in factors)):
+                require(size != 0)  # An empty sum that is taken early would meet the others' infinities.
     for positions in path[1:]:
         chosen = [factors.pop(position) for position in sorted(positions, reverse=True)][::-1]
         factors.append(_contracted(chosen, output + "".join(each.labels for each in factors)))
