@@ -280,4 +280,4 @@ def _is_scalar(t: Trace, element: Value) -> bool:
 
 
 polyfill(np.errstate, polyfills.ErrorState)
-polyfill(np.ndindex, polyfills.ndindex)
+polyfill(np.ndindex, polyfills.Indices)

@@ -1,9 +1,11 @@
 """NumPy's helpers that are about Python objects rather than arrays."""
 
+import math
 from typing import Any
 
 import numpy as np
 
+from sot.tracer.polyfills.iterators import Iterator, RangeIterator, advanced
 from sot.tracer.polyfills.primitives import unsupported
 
 
@@ -37,22 +39,37 @@ class ErrorState:
         self.is_entered = False
 
 
-def ndindex(*shape: Any) -> Any:
-    if len(shape) == 1 and isinstance(shape[0], tuple):
-        shape = shape[0]
-    for size in shape:
-        if size < 0:
-            raise ValueError
-    return _indices(shape)
+class Indices(Iterator):
+    __slots__ = ("positions", "shape")
+    stands_for = np.ndindex
+    rebuild = staticmethod(lambda shape, positions: advanced(np.ndindex(shape), next(positions, math.prod(shape))))
+
+    def __init__(self, *shape: Any) -> None:
+        self.shape = _sizes(shape[0] if len(shape) == 1 and type(shape[0]) is tuple else shape)
+        self.positions = RangeIterator(0, _count(self.shape), 1)
+
+    def __next__(self) -> Any:
+        return _unravelled(next(self.positions), self.shape)
 
 
-def _indices(shape: tuple[int, ...]) -> Any:
+def _sizes(shape: tuple[Any, ...]) -> tuple[int, ...]:
     if not shape:
-        yield ()
-        return
-    for outer in _indices(shape[:-1]):
-        for index in range(shape[-1]):
-            yield (*outer, index)
+        return ()
+    if type(shape[0]) is not int and not isinstance(shape[0], np.integer):
+        unsupported("`ndindex` of these sizes is left to NumPy")
+    if (size := int(shape[0])) < 0:
+        raise ValueError
+    return (size,) + _sizes(shape[1:])  # noqa: RUF005
+
+
+def _count(shape: tuple[int, ...]) -> int:
+    return shape[0] * _count(shape[1:]) if shape else 1
+
+
+def _unravelled(position: int, shape: tuple[int, ...]) -> tuple[int, ...]:
+    if len(shape) < 2:
+        return (position,) if shape else ()
+    return _unravelled(position // shape[-1], shape[:-1]) + (position % shape[-1],)  # noqa: RUF005
 
 
 def tolist(array: Any) -> Any:
