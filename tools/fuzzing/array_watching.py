@@ -11,7 +11,7 @@ from .lines import FILENAME
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv"}
 _OPERATORS |= {ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul", ast.LShift: "lshift", ast.RShift: "rshift"}
 _OPERATORS |= {ast.BitAnd: "__and__", ast.BitOr: "__or__", ast.BitXor: "xor"}
-IN_PLACE = ("imul", "itruediv", "ipow", "imatmul")
+IN_PLACE = ("iadd", "isub", "imul", "itruediv", "ifloordiv", "imod", "ipow", "imatmul")
 
 
 def hooked(source, names, apply):
