@@ -13,6 +13,7 @@ from sot.tracer.models.attributes import (
     instance_dict,
     is_data_descriptor,
     is_generic,
+    is_our_own,
     is_slot,
     name_of,
     part,
@@ -51,7 +52,7 @@ models(object.__delattr__)(lambda t, obj, name, /: _generic_change(t, obj, name)
 def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Value:
     obj, name, cls = t.resolve(obj), name_of(t, name), t.type_of(obj)
     base = next(each for each in t.order_of(cls) if is_immutable_class(each))
-    is_hidden = is_stand_in(cls) and not t.state.frames[-1].internal
+    is_hidden = is_stand_in(cls) and not is_our_own(t, name)
     is_container = type(obj) is Made and issubclass(cls, dict)
     if type(obj) not in (Made, Input) or not is_generic(t.lookup(base, "__setattr__")) or is_hidden or is_container:
         raise Unsupported(f"changing an attribute of a {cls.__name__} is left to Python")

@@ -189,7 +189,7 @@ def _generic_get(t: Trace, obj: Value, name: Value, /) -> Value:
     if issubclass(cls, type):
         raise Unsupported("object.__getattribute__ of a class is left to Python")
     found = t.lookup(cls, name)
-    if is_stand_in(cls) and (found is NULL or not t.state.frames[-1].internal):
+    if is_stand_in(cls) and (found is NULL or not is_our_own(t, name)):
         _require_shown(t, cls, name, found)
     if found is not NULL and _overrides(t, found):
         return bind(t, found, obj, cls, name)
@@ -197,6 +197,12 @@ def _generic_get(t: Trace, obj: Value, name: Value, /) -> Value:
     if names is not NULL and (own := dicts.get(t, names, name)) is not NULL:
         return own
     return t.fail(AttributeError) if found is NULL else bind(t, found, obj, cls)
+
+
+def is_our_own(t: Trace, name: str) -> bool:
+    """Whether our own code asks for this attribute, and not on the user's behalf, as a class pattern does."""
+    frame = t.state.frames[-1]
+    return frame.internal and name in frame.code.co_names
 
 
 def _require_shown(t: Trace, cls: type, name: str, found: Value) -> None:
