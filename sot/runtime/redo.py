@@ -26,8 +26,8 @@ _REPEATABLE = (
 
 
 def is_from_signal_handler(error: Exception) -> bool:
-    """Such as a user's timeout. A handler is known by its last argument, which is the frame that it interrupts."""
-    return any(
+    """A handler is known by its last argument, which is the frame that it interrupts, or else by raising a timeout."""
+    return isinstance(error, TimeoutError) or any(
         value is frame.f_back or (type(value) is tuple and any(item is frame.f_back for item in value))
         for frame, _ in traceback.walk_tb(error.__traceback__)
         if frame.f_back

@@ -181,6 +181,8 @@ def test_what_a_signal_handler_raises_inside_a_graph_s_call_reaches_the_program(
 
     def handler(number, frame):
         signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+        if error is TimeoutError:  # It is known even without the frame.
+            del frame
         raise error
 
     translated, previous = sot.symbolic_translate(f, backend=backend), signal.signal(signal.SIGUSR1, handler)
