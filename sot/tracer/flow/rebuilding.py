@@ -105,8 +105,9 @@ class Writer:
                 self.apply_effects()
 
     def _has_new_nan(self, value: Value) -> bool:
-        new = self.t.new_nans
-        return bool(new) and (id(value) in new or (type(value) is tuple and any(map(self._has_new_nan, value))))
+        if self.t.new_nans and type(value) in (tuple, frozenset, slice):
+            return any(map(self._has_new_nan, ends(value) if type(value) is slice else value))
+        return id(value) in self.t.new_nans
 
     def _each(self, values: Iterable[Value]) -> str:
         return "".join(f"{self.spell(value)}, " for value in values)
@@ -122,6 +123,8 @@ class Writer:
             return f"--{self.name(value)}"
         if isinstance(value, tuple):
             return f"({self._each(value)})"
+        if type(value) is frozenset:
+            return self._call(frozenset, tuple(value))
         if type(value) is slice:
             return self._call(slice, *ends(value))
         if type(value) is DerivedTuple:

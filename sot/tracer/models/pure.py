@@ -115,6 +115,8 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
         return result
     if function in _INFIX and not kwargs:
         return t.read(result, _INFIX[function], *values, derived=True)
+    # It may give back a NaN that it is given, as `max` does, so all calls must now share that one.
+    t.new_nans = {key: nan for key, nan in t.new_nans.items() if not _holds(examples, nan)}
     keywords = [part for pair in zip(kwargs, values[len(args) :]) for part in pair]
     template = "{}(" + "{}, " * len(args) + ("**{{" + "{}: {}, " * len(kwargs) + "}}" if kwargs else "") + ")"
     return t.read(result, template, function, *values[: len(args)], *keywords, derived=True)

@@ -4,6 +4,7 @@ import enum
 import gc
 import itertools
 import math
+import operator
 import weakref
 from collections import OrderedDict, defaultdict, deque
 
@@ -88,6 +89,34 @@ def test_each_call_makes_its_own_nan():
     assert first[0] is first[1][0] and first[0] is not second[0]
     assert first[2] is math.nan and first[3] is math.nan
     assert sot.stats(translated).translations == 1 and not sot.stats(translated).breaks
+
+
+@pytest.mark.parametrize("hold", [lambda x, y: frozenset((x,)), lambda x, y: slice(x), lambda x, y: [max(x, y)]])
+def test_a_nan_stays_one_object_whatever_holds_it(hold):
+    def f(y):
+        x = float("nan")
+        return x, hold(x, y)
+
+    with strictly():
+        translated = sot.symbolic_translate(f)
+        for y in (1.0, 2.0, 3.0):
+            x, holder = translated(y)
+            assert x in ([holder.stop] if type(holder) is slice else holder)
+    assert sot.stats(translated).translations and not sot.stats(translated).breaks
+
+
+@pytest.mark.parametrize("make", [np.ndindex, lambda size: enumerate(range(size))])
+def test_builtins_that_take_an_attribute_s_name_see_no_field_of_a_stand_in(make):
+    def f(a):
+        match make(2):
+            case object(shape=_) | object(iterator=_):
+                return "matched"
+        try:
+            return operator.attrgetter("shape")(make(2))
+        except AttributeError:
+            return a + 1
+
+    assert_same(f, A)
 
 
 def test_an_iterator_that_is_no_longer_used_lets_its_dict_change():
