@@ -102,7 +102,8 @@ def _set(t: Trace, sequence: Value, index: Value, value: Value, /) -> Value:
     if type(index) is slice:
         items = known_items(t, value)
         if items is None:
-            return call(t, builtins.then, list, list.__setitem__, value, sequence, index)
+            natively(t, index.indices, 0)  # A bad slice is refused before any item is taken.
+            return call(t, containers.assign_slice, sequence, index, value)
         value = items
     return natively(t, operator.setitem, lists.changing(t, _list(t, sequence)), index, value)
 

@@ -60,6 +60,7 @@ def _new_set(t: Trace, iterable: Value = (), /) -> Value:
 @models(set.update)
 def _update_set(t: Trace, owner: Value, iterable: Value, /) -> Value:
     if issubclass(t.type_of(iterable), set | frozenset | dict):
+        _refuse_itself(owner, (iterable,))
         return sets.change(t, _set(t, owner), set.update, _operand(t, iterable))
     return call(t, objects.discard_result, containers.add_all, owner, iterable)
 

@@ -25,6 +25,14 @@ def extend_in_place(self: list[Any], iterable: Any) -> list[Any]:
     return self
 
 
+def assign_slice(self: list[Any], index: slice, iterable: Any) -> None:
+    length = list.__len__(self)
+    items = list(iterable)
+    if list.__len__(self) != length:  # Which length the slice then refers to depends on CPython's version.
+        unsupported("a list changes size while it is being assigned to")
+    list.__setitem__(self, index, items)
+
+
 def repeat_in_place(self: list[Any], count: Any, /) -> list[Any]:
     list.__setitem__(self, slice(None), list.__mul__(self, count))
     return self

@@ -1,5 +1,6 @@
 """Short programs at the edges of Python's semantics, of the kinds that `tools/fuzz_python.py` writes."""
 
+import contextlib
 import enum
 import gc
 import itertools
@@ -159,6 +160,29 @@ def test_a_failed_sort_leaves_the_list_half_done():
 def test_the_key_of_a_sort_finds_the_list_empty():
     assert_same(lambda items: items.sort(key=lambda item: item * len(items)), [3, 1, 2])
     assert_same(lambda items: items.sort(key=lambda item: items.append(0) or item), [3, 1, 2], breaks=None)
+
+
+@pytest.mark.parametrize("grows", [False, True])
+@pytest.mark.parametrize("index", [slice(2, 9), slice(-1, None), slice(None, None, 0), slice(0.5)], ids=str)
+def test_a_slice_is_assigned_from_a_generator_that_may_change_the_list(index, grows):
+    def f(items, log):
+        def produce():
+            yield 7
+            (items if grows else log).append(8)
+
+        with contextlib.suppress(TypeError, ValueError):
+            items[index] = produce()
+
+    assert_same(f, [1, 2], [], breaks=None if grows else 0)
+
+
+def test_a_set_updated_with_itself_keeps_its_order():
+    def f():
+        numbers = {8, 0, 16}
+        numbers.update(numbers)
+        return list(numbers)
+
+    assert_same(f, breaks=1)
 
 
 def test_a_nan_is_still_itself_where_paths_meet():
