@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from kernels.backends.native import numbers
 from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import BOOL, I32, I64, U8, Type, Value
+from kernels.backends.native.llvm.values import BOOL, F64, I32, I64, U8, Type, Value
 from kernels.backends.native.math import Complex, Number
 from kernels.ir.layout import INTERLEAVED
 from kernels.ir.views import DType
@@ -62,7 +62,12 @@ class Lanes:
         if step == 1 and self.used == self.count:
             return span
         places = [min(lane, self.used - 1) * step - min(reach, 0) for lane in range(self.count)]
-        return numbers.whole([span.shuffle([place + half for place in places]) for half in range(halves)])
+        parts = [span.shuffle([place + half for place in places]) for half in range(halves)]
+        if self.used < self.count and element.bits == 64 and self.fn.module.target.vector_bytes == 64:
+            # If only two lanes of a vpermpd are needed, LLVM 22 narrows it to a shuffle that gives the first twice.
+            # The fence hides which lanes are needed.
+            parts = [part.bitcast(F64).intrinsic("arithmetic.fence").bitcast(element) for part in parts]
+        return numbers.whole(parts)
 
     def gather(self, pointer: Value, offsets: Value, dtype: DType, stride: Amount | None = None) -> Number:
         """`stride`, if given, is what the offsets go up by."""
