@@ -267,3 +267,17 @@ def test_deleting_a_computed_index_from_an_empty_axis(backend):
         rest[...] = rest
 
     assert_same(f, np.ones((0, 3)), np.zeros(1, int), backend=backend, breaks=1)
+
+
+@pytest.mark.parametrize("columns", [0, 1, 2])
+@pytest.mark.parametrize("start", [-0.0, 0.0, 1.5])
+def test_a_sum_from_an_initial_value_keeps_the_sign_of_zero(start, columns):
+    def f(a, start):
+        return a.sum(1, initial=-0.0), a.sum(1, initial=start, where=a < 1, keepdims=True), a[0].sum(initial=start)
+
+    rows = np.array([[-0.0, -0.0], [-0.0, 0.0], [-1, 1], [-0.0, -2], [3, 4]])
+    assert_same(f, rows[:, :columns], np.float64(start), graphs=1)
+
+
+def test_a_complex_reduction_from_an_initial_value_is_left_to_numpy():
+    assert_same(lambda z: z[:0].prod(initial=np.inf), np.ones(2, complex), breaks=1)

@@ -56,15 +56,19 @@ def reduce_ufunc(
     array, op = asarray(array), ufunc.__name__
     dtype = _loop_dtype(ufunc, array, dtype, REDUCTIONS)
     axis = None if _is_whole(array, axis) else axis
+    keeps_sign = ufunc is np.add and dtype.kind == "f" and initial is not ABSENT  # NumPy then adds no 0.0 to -0.0.
     if initial is not ABSENT:
-        require(numeric(initial).ndim == 0)
+        require(numeric(initial).ndim == 0 and dtype.kind != "c")  # Neither 0j nor 1+0j leaves every complex as it is.
         initial = as_element(initial, dtype)
     if where is not True:
         where, neutral = numeric(where), initial if ufunc.identity is None else dtype.type(ufunc.identity)
         require(where.dtype == BOOL and neutral is not ABSENT)
         require_shape(broadcast_shapes(array.shape, where.shape), array.shape)
-        array = np.where(where, asarray(array, dtype), neutral)
-    total = reduce(op, array, as_axes(axis, array.ndim), dtype, keepdims)
+        array = np.where(where, asarray(array, dtype), -neutral if keeps_sign else neutral)
+    axes = as_axes(axis, array.ndim)
+    total = reduce(op, array, axes, dtype, keepdims)
+    if keeps_sign:
+        total = np.where(np.signbit(asarray(array, dtype)).all(tuple(axes), keepdims=keepdims), -abs(total), total)
     return into(out, total if initial is ABSENT else ufunc(initial, total))
 
 
