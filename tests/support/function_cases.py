@@ -181,7 +181,8 @@ POINTWISE = [
     refused(lambda a: (np.clip(a, -1000, 1000), np.clip(a, min=2)), V, dtypes="i1 u1"),
     Case(lambda a, s: (np.round(a), np.around(a, 2), a.round(1), np.round(s, 1)), M, S, dtypes=REALS),
     refused(lambda a: (np.round(a), a.round(1)), M, dtypes="c16 ?"),
-    Case(lambda a: (np.divmod(a, 3), np.power(a, 2)), M, dtypes=REALS),
+    Case(lambda a: (np.divmod(a, 3), a**2), M, dtypes=REALS),
+    Case(lambda a: np.power(a, 2), M, dtypes=REALS, ulps=1),  # NumPy 2.0 on AVX-512 does not round it exactly.
     Case(lambda a: (np.round(a * 100, -1), np.round(a, 3), np.round(a)), special(5, 9), dtypes=FLOATS),
     Case(
         lambda a, s: (np.real(a), np.imag(a), a.real, a.imag, a.conj(), a.conjugate(), np.real(s), np.imag(s)),
