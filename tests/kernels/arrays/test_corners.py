@@ -281,3 +281,23 @@ def test_a_sum_from_an_initial_value_keeps_the_sign_of_zero(start, columns):
 
 def test_a_complex_reduction_from_an_initial_value_is_left_to_numpy():
     assert_same(lambda z: z[:0].prod(initial=np.inf), np.ones(2, complex), breaks=1)
+
+
+@pytest.mark.parametrize("chosen", [[], [0], [1], [2], [0, 1], [0, 2]])
+def test_a_dot_product_of_vectors_that_turn_out_to_have_one_element(chosen):
+    def f(a, b, mask):
+        return np.dot(a[mask], b[mask]), np.inner(a[mask], b[mask]), a[mask] @ b[mask]
+
+    assert_same(f, np.array([0.0, 0.0, 3]), np.array([-1.0, 1, -2]), np.isin(range(3), chosen), graphs=1)
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+@pytest.mark.parametrize("row", [[-1.0], [np.inf, 1], [np.nan, 1]])
+def test_a_dot_product_whose_factor_turns_out_to_be_a_single_zero(row, dtype):
+    def f(a, b, mask):
+        product = np.dot(a[mask], b[mask])
+        return product, np.signbit(product.real) & (product == 0)
+
+    a, b = np.array([0, 2], dtype), np.array([row, np.ones(len(row))], dtype)
+    with np.errstate(invalid="ignore"):
+        assert_same_calls(f, (a, b, np.array([True, False])), (a, b, np.array([False, True])), breaks=None)

@@ -15,7 +15,7 @@ from kernels.arrays.functions.shapes.axes import expand_dims, moveaxis, transpos
 from kernels.arrays.functions.shapes.reshaping import reshape
 from kernels.arrays.reduce import UNROLLED, reduce
 from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_int, as_size, as_sizes, require, unwrapped
+from kernels.arrays.symbolic import Array, Condition, as_int, as_size, as_sizes, require, unwrapped
 from kernels.ir.builder import current
 from kernels.ir.layout import TINY
 
@@ -63,9 +63,23 @@ def _contracted(a: Array, b: Array, a_axes: Sequence[int], b_axes: Sequence[int]
         product = unwrapped(reshape(left * right, (1,) * (bool(rows) + bool(columns))))
     else:
         product = np.matmul(left, right)
+        if product.dtype.kind in "fc" and (as_matrices or max(a.ndim, b.ndim) <= 2):
+            product = _minding_single_elements(product, left, right)
     if len(rows) <= 1 and len(columns) <= 1:
         return product
     return reshape(product, [*(a.shape[axis] for axis in rows), *(b.shape[axis] for axis in columns)])
+
+
+def _minding_single_elements(product: Any, left: Array, right: Array) -> Any:
+    """Only the running code may find that a factor is one number, which changes `dot`'s zeros and NaNs."""
+    if not any(isinstance(each.size == 1, Condition) for each in (left, right)):
+        return product
+    if product.ndim == 0 and product.dtype.kind == "f":
+        return unwrapped(np.where((left.size == 1) & np.signbit(left * right).all(), -abs(product), product))
+    are_both, is_either = (left.size == 1) & (right.size == 1), (left.size == 1) | (right.size == 1)
+    doubtful = (is_either & np.isnan(product)) | (are_both & ((product.real == 0) | (product.imag == 0)))
+    require(~doubtful.any())
+    return product
 
 
 def _require_no_zero_factor(a: Array, b: Array) -> None:
