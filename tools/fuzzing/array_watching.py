@@ -46,16 +46,21 @@ class _Hooks(ast.NodeTransformer):
         return node
 
     def visit_BinOp(self, node):
-        return self._operation(_OPERATORS[type(node.op)], node.left, node.right)
+        return self._operation(node, _OPERATORS[type(node.op)], node.left, node.right)
 
     def visit_AugAssign(self, node):
         if (name := f"i{_OPERATORS[type(node.op)]}") not in IN_PLACE:
             return self.generic_visit(node)
-        old = ast.parse(ast.unparse(node.target), mode="eval").body
-        return ast.copy_location(ast.Assign([self.visit(node.target)], self._operation(name, old, node.value)), node)
+        new = self._operation(node, name, _on_line_of(node, ast.unparse(node.target)), node.value)
+        return ast.copy_location(ast.Assign([self.visit(node.target)], new), node)
 
-    def _operation(self, name, *operands):
-        return self.visit(ast.Call(ast.parse(f"_operator.{name}", mode="eval").body, list(operands), []))
+    def _operation(self, node, name, *operands):
+        return self.visit(ast.Call(_on_line_of(node, f"_operator.{name}"), list(operands), []))
+
+
+def _on_line_of(node, expression):
+    """Parsed, so that an exception in it names the line that it names in the plain program."""
+    return ast.increment_lineno(ast.parse(expression, mode="eval").body, node.lineno - 1)
 
 
 def numbers_in(values):
