@@ -301,3 +301,15 @@ def test_a_dot_product_whose_factor_turns_out_to_be_a_single_zero(row, dtype):
     a, b = np.array([0, 2], dtype), np.array([row, np.ones(len(row))], dtype)
     with np.errstate(invalid="ignore"):
         assert_same_calls(f, (a, b, np.array([True, False])), (a, b, np.array([False, True])), breaks=None)
+
+
+@pytest.mark.parametrize("shape, order", [((5,), "C"), ((3, 4), "C"), ((3, 4), "F"), ((3, 1), "C"), ((2, 3, 4), "F")])
+@pytest.mark.parametrize("axis", [0, 1, -1, (0, 2)])
+def test_expand_dims_gives_a_new_axis_the_stride_that_numpy_does(shape, order, axis):
+    def f(a):
+        return np.expand_dims(a, axis), np.expand_dims(a[::2], axis), a * 2 + 1
+
+    a, translated = np.ones(shape, order=order), sot.symbolic_translate(f)
+    with strictly():
+        assert [each.strides for each in translated(a)[:2]] == [each.strides for each in f(a)[:2]]
+    assert sot.stats(translated).graphs == 1

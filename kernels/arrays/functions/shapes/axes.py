@@ -61,7 +61,6 @@ def moveaxis(a: Array, source: Any, destination: Any) -> Array:
     return transpose(a, order)
 
 
-@implements(np.expand_dims)
 def expand_dims(a: Any, axis: Any) -> Array:
     array = asarray(a)
     added = tuple(axis) if isinstance(axis, tuple | list) else (axis,)

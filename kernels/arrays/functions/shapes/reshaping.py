@@ -8,7 +8,7 @@ import numpy as np
 from kernels.arrays.convert import as_axis, as_count, as_index, asarray, copy
 from kernels.arrays.functions.arguments import as_tuple
 from kernels.arrays.functions.results import is_dense
-from kernels.arrays.functions.shapes.axes import transpose
+from kernels.arrays.functions.shapes.axes import expand_dims, transpose
 from kernels.arrays.registry import implements
 from kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
 from kernels.ir import sizes
@@ -47,6 +47,13 @@ def _reshape_method(a: Array, *shape: Any, order: Any = "C") -> Array:
     return _reshape(a, shape[0] if len(shape) == 1 else shape, order)
 
 
+@implements(np.expand_dims)
+def _expand_dims(a: Any, axis: Any) -> Array:
+    """NumPy reshapes, so a new axis gets a stride, unlike one that `None` adds."""
+    array = asarray(a)
+    return reshape(array, expand_dims(array, axis).shape)
+
+
 def with_axis(a: Any, axis: Any) -> tuple[Array, int]:
     """The array and the axis to work along, for the functions that flatten it when the axis is None."""
     if axis is None:
@@ -75,7 +82,7 @@ def _regrouped(view: View, shape: Shape) -> View | None:
     old = [axis for axis, size in enumerate(view.shape) if size != 1]
     steps: list[Step] = [STILL] * len(shape)
     new = [axis for axis, size in enumerate(shape) if size != 1]
-    merged = False
+    merged, innermost = False, old[-1] if old else len(view.shape) - 1
     while old and new:
         # From the inside out, take the shortest runs of old and of new axes that hold the same elements.
         inner = outer = old.pop()
@@ -97,9 +104,7 @@ def _regrouped(view: View, shape: Shape) -> View | None:
     for axis in reversed(range(len(shape))):  # NumPy gives an axis of size 1 the stride that it would have if longer.
         if shape[axis] == 1 and view.shape:
             inside = axis + 1 < len(shape)
-            steps[axis] = (
-                (steps[axis + 1][0], steps[axis + 1][1] * shape[axis + 1]) if inside else (len(view.shape) - 1, 1)
-            )
+            steps[axis] = (steps[axis + 1][0], steps[axis + 1][1] * shape[axis + 1]) if inside else (innermost, 1)
     result = view.remap(shape, [0] * len(view.shape), steps)
     return View.strided(view.base, view.dtype, shape, result.offset, result.strides) if merged else result
 
