@@ -21,7 +21,8 @@ _ROUNDED = _words(
 )
 _ROUNDED_IF_COMPLEX = _words("mul multiply truediv divide square reciprocal sqrt abs absolute sign kron outer cross")
 _SCALED_SUMS = _words("mean nanmean average norm")
-_CONTRACTIONS = _words("matmul dot inner vdot vecdot tensordot einsum convolve correlate")
+_BLAS_PRODUCTS = _words("matmul dot inner tensordot")  # A complex zero's signs depend on which kernel BLAS picks.
+_CONTRACTIONS = _BLAS_PRODUCTS | _words("vdot vecdot einsum convolve correlate")
 _SUMS = _words("add sum nansum trace") | _SCALED_SUMS | _CONTRACTIONS
 _PRODUCTS = _words("multiply prod nanprod cumprod")
 _SPREADS = _words("var std nanvar")
@@ -70,7 +71,7 @@ class _Shaker:
             if fold or name in _ROUNDED | _ROUNDED_IF_COMPLEX:
                 self.shake(moved, name, fold, before, options, _working_dtype(function, before, options, moved))
             self.flip_signs(moved, np.isnan)
-            if has_open_zeros:
+            if has_open_zeros or (name in _BLAS_PRODUCTS and moved.dtype.kind == "c" and moved.ndim > 1):
                 self.flip_signs(moved, np.logical_not)
         except Exception as error:
             raise Unshakable(name) from error
