@@ -118,5 +118,6 @@ def _run_graph(translation: Translation, entry: Callable[..., Any], original: st
     # The graph's own ends come before the exits of checks that fail.
     for number, exit_ in sorted(enumerate(translation.exits), key=lambda pair: pair[1].is_failure):
         body.append(f"if out[0] == {number}:")
-        body += [f"    {line}" for line in (f"_, {', '.join(exit_.variables)} = out", *exit_.lines)]
+        outputs = f"out[: {len(exit_.variables) + 1}]" if exit_.is_failure else "out"  # An exception may follow them.
+        body += [f"    {line}" for line in (f"_, {', '.join(exit_.variables)} = {outputs}", *exit_.lines)]
     return [*body, f"return MISS if out[0] == {NATIVE_MISS.number} else {original}"]

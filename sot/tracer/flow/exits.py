@@ -9,6 +9,9 @@ from sot.tracer.state import State
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
 
+# More count towards the limits on nodes: each check of an unrolled loop hands back the whole list that it is building.
+_USUAL_OUTPUTS = 16
+
 
 @dataclass(frozen=True)
 class ExitCode:
@@ -42,10 +45,11 @@ class Exits:
 
     def _finish(self, writer: Writer, result: str, failed: bool = False) -> Exit:
         writer.apply_effects()
+        self.t.builder.nodes += max(0, len(writer.boxes) - _USUAL_OUTPUTS)
         variables = [f"o{index}" for index in range(len(writer.boxes))]
         # Such an exit may also end a block, and then no exception comes with it.
         prelude = [f"error = out[{len(variables) + 1}] if len(out) > {len(variables) + 1} else None"] * failed
-        self.code.append(ExitCode(variables + ["*_"] * failed, [*prelude, *writer.lines, f"return {result}"], failed))
+        self.code.append(ExitCode(variables, [*prelude, *writer.lines, f"return {result}"], failed))
         return Exit(len(self.code) - 1, tuple(writer.boxes))
 
 

@@ -12,6 +12,7 @@ import sot
 from sot.tracer import translate
 
 X = np.arange(4.0)
+NAMES = tuple("x" * length for length in range(300))
 
 
 def reasons(stats):
@@ -136,3 +137,25 @@ def test_paths_that_never_meet_are_soon_left_to_a_break():
 
     stats = assert_same(f, np.arange(4.0), 0.0, np.float64(1), [], backend="numpy", breaks=1, fallbacks=0)
     assert "too many kinds" in stats.breaks[0].reason
+
+
+def test_an_unrolled_loop_whose_checks_each_hand_back_a_growing_dict_is_cut_short():
+    def f(a, names, counts):
+        found = {}
+        for name in names:
+            counts[0] += 1
+            found[name] = a[counts[0]]
+        return found
+
+    stats = assert_same(f, np.arange(400.0), NAMES, np.zeros(1, int), breaks=None)
+    assert "neither compiled nor unrolled" in stats.breaks[0].reason
+
+
+@pytest.mark.parametrize("index", [1, 400])
+def test_a_check_may_fail_while_hundreds_of_values_are_alive(index):
+    def f(a, names, counts):
+        kept = {name: a[len(name)] for name in names}
+        counts[0] += 1
+        return a[counts[1]], kept
+
+    assert_same(f, np.arange(400.0), NAMES, np.array([0, index]), graphs=1)
