@@ -21,7 +21,7 @@ _ROUNDED = _words(
 )
 _ROUNDED_IF_COMPLEX = _words("mul multiply truediv divide square reciprocal sqrt abs absolute sign kron outer cross")
 _SCALED_SUMS = _words("mean nanmean average norm")
-_BLAS_PRODUCTS = _words("matmul dot inner tensordot")  # A complex zero's signs depend on which kernel BLAS picks.
+_BLAS_PRODUCTS = _words("matmul dot inner tensordot")
 _CONTRACTIONS = _BLAS_PRODUCTS | _words("vdot vecdot einsum convolve correlate")
 _SUMS = _words("add sum nansum trace") | _SCALED_SUMS | _CONTRACTIONS
 _PRODUCTS = _words("multiply prod nanprod cumprod")
@@ -71,7 +71,7 @@ class _Shaker:
             if fold or name in _ROUNDED | _ROUNDED_IF_COMPLEX:
                 self.shake(moved, name, fold, before, options, _working_dtype(function, before, options, moved))
             self.flip_signs(moved, np.isnan)
-            if has_open_zeros or (name in _BLAS_PRODUCTS and moved.dtype.kind == "c" and moved.ndim > 1):
+            if has_open_zeros or (moved.dtype.kind == "c" and _leaves_complex_zeros_open(name, fold, moved.ndim)):
                 self.flip_signs(moved, np.logical_not)
         except Exception as error:
             raise Unshakable(name) from error
@@ -128,6 +128,13 @@ def _may_reorder(function, name, args):
     if function.__name__ in ("accumulate", "cumprod"):  # Its order is fixed, but complex products' errors add up.
         return name != "add" and np.iscomplexobj(args[0])
     return function.__name__ == "reduce" or name not in ("add", "multiply")
+
+
+def _leaves_complex_zeros_open(name, fold, ndim):
+    """A complex zero's signs depend on which kernel BLAS picks, and on the order of a product's factors."""
+    if name in _BLAS_PRODUCTS:
+        return ndim > 1
+    return name in _PRODUCTS and fold and fold.__name__ not in ("accumulate", "cumprod")
 
 
 def _working_dtype(function, args, options, result):
