@@ -57,6 +57,16 @@ def test_the_zeros_that_clip_gives():
     assert_same(lambda a: np.clip(a, 0.0, 1.0), ODD, graphs=1)
 
 
+@pytest.mark.parametrize("other", [np.uint32(900), 900.5, np.full(3, 900, np.int16), -0.0])
+def test_a_changing_bound_of_clip_that_passes_the_limit_of_the_dtype(other):
+    def f(a, other, n):
+        return np.clip(a, other, n), a.clip(-n, other)
+
+    a = np.int8([0, 1, -5])
+    assert_same_calls(f, *[(a, other, n) for n in (3, 4, 5)], graphs=2)
+    assert_same_calls(f, *[(a, other, n) for n in (3, 4, 127, 128, 500, 5)], breaks=None)
+
+
 @pytest.mark.filterwarnings("ignore:complex:DeprecationWarning")
 @pytest.mark.parametrize("backend", ["native", "numpy"])
 def test_the_zeros_of_python_numbers(backend):

@@ -56,6 +56,10 @@ def clip(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
         max = None if type(max) is int and max >= limits.max else max
         if min is None and max is None:
             return into(out, +a)
+        if min is not None and max is not None and result_type(a, min, max) != a.dtype:
+            # NumPy drops an int at or past the limit, which shows once the other bound widens the result.
+            require(weak_type(min) is not int or min > limits.min)
+            require(weak_type(max) is not int or max < limits.max)
     require(min is not None or max is not None)
     if min is None or max is None:
         return into(out, np.minimum(a, max) if min is None else np.maximum(a, min))
