@@ -242,6 +242,13 @@ def test_an_einsum_with_no_terms_ignores_infinities(subscripts):
     assert_same(lambda a, b: np.einsum(subscripts, a, b, b), np.ones((0, 3)), full, breaks=None)
 
 
+@pytest.mark.parametrize("rows,depth,columns", [(40, 2, 9), (200, 6, 5), (5, 6, 200)])
+def test_an_einsum_of_complex_matrices_has_no_negative_zeros(rows, depth, columns):
+    draw = np.random.default_rng(0).integers
+    a, b = (draw(-1, 2, shape) + 1j * draw(-1, 2, shape) for shape in ((rows, depth), (depth, columns)))
+    assert_same(lambda a, b: np.signbit(np.einsum("ij,jk", a, b).view(float)), a, b, graphs=1)
+
+
 def test_a_broadcast_axis_of_one_has_no_stride():
     def f(a):
         return np.broadcast_to(a * 2, (0, 1))

@@ -158,4 +158,7 @@ def _matrix_product(left: _Factor, right: _Factor, batch: str, rows: str, inner:
         operands.append(grouped(factor.array, [factor.axes(group) for group in (*batch, first, second)]))
     shape = [left.array.shape[axis] for axis in left.axes(batch + rows)]
     shape += [right.array.shape[axis] for axis in right.axes(columns)]
-    return _Factor(reshape(operands[0] @ operands[1], shape), batch + rows + columns)
+    product = operands[0] @ operands[1]
+    if product.dtype.kind == "c":
+        product = product + 0  # BLAS may leave a negative zero, where NumPy adds to a positive one.
+    return _Factor(reshape(product, shape), batch + rows + columns)
