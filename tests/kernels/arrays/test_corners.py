@@ -244,9 +244,15 @@ def test_an_einsum_with_no_terms_ignores_infinities(subscripts):
 
 @pytest.mark.parametrize("rows,depth,columns", [(40, 2, 9), (200, 6, 5), (5, 6, 200)])
 def test_an_einsum_of_complex_matrices_has_no_negative_zeros(rows, depth, columns):
+    """Only some of BLAS's kernels make them. OPENBLAS_CORETYPE=SkylakeX picks one that does."""
     draw = np.random.default_rng(0).integers
     a, b = (draw(-1, 2, shape) + 1j * draw(-1, 2, shape) for shape in ((rows, depth), (depth, columns)))
-    assert_same(lambda a, b: np.signbit(np.einsum("ij,jk", a, b).view(float)), a, b, graphs=1)
+
+    def signs(a, b):
+        product = np.einsum("ij,jk", a, b)
+        return np.signbit(product.real), np.signbit(product.imag)
+
+    assert_same(signs, a, b, graphs=1)
 
 
 def test_a_broadcast_axis_of_one_has_no_stride():
