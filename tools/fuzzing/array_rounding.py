@@ -93,11 +93,13 @@ class _Shaker:
         return array if isinstance(value, np.ndarray) else array[()]
 
     def reorder(self, result, bound, is_wild):
-        may_cancel = [(bound > 0) & (abs(part) <= bound) for part in _parts(result)]
+        unmoved = result.copy()
         self.move(result, bound)
-        for part, is_near_zero in zip(_parts(result), may_cancel):
-            if not self.lean:  # Large terms that cancel may swallow all the small ones.
-                np.copyto(part, 0, where=is_near_zero & (self.rng.random(result.shape) < 0.3))
+        for part, was in zip(_parts(result), _parts(unmoved)):
+            # A whole exponent has powers of negative numbers. Large terms that cancel may swallow all the small ones.
+            for landing in () if self.lean else (np.rint(was) + 0, 0):
+                is_in_reach = (bound > 0) & (abs(was - landing) <= bound)
+                np.copyto(part, landing, where=is_in_reach & (self.rng.random(result.shape) < 0.3))
             anything = self.rng.choice([np.nan, np.inf, -np.inf, 0, 1], () if self.lean else result.shape)
             np.copyto(part, anything, where=is_wild & (self.rng.random(result.shape) < self.wild_share))
 
