@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernels.arrays.inputs import array_input, scalar_input
-from kernels.backends import compile_graph
+from kernels.backends import lower_graph
 from kernels.errors import Unsupported
 from kernels.ir.builder import Builder
 from kernels.ir.graph import DECLINED, MISS, Exit
@@ -60,4 +60,4 @@ class Jitted:
             results = self._function(*map(declare, range(len(args)), args))
             builder.block.end = Exit(0, tuple(each.box() for each in results))
         self._shapes.append([np.shape(each) for each in args])
-        return compile_graph(builder.graph, "native").entry
+        return lower_graph(builder.graph, "native").entry()

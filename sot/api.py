@@ -15,8 +15,9 @@ from sot.report import journal
 from sot.report.explanation import Explanation
 from sot.report.log import start_log
 from sot.report.stats import Stats
-from sot.runtime import settings
-from sot.runtime.driver import first_entries, first_entry
+from sot.runtime import groups, settings, shelves
+from sot.runtime.groups import Group
+from sot.runtime.record import Record
 from sot.runtime.wrappers import site_of, wrap
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,34 +35,53 @@ def symbolic_translate(fn: Any = None, *, full_graph: bool = False, backend: str
     With `full_graph`, a call that cannot be captured as one graph raises GraphBreakError before it does anything.
     `backend="numpy"` interprets the graphs instead of compiling them, which is slow but useful for comparison.
     """
+    _check_options(full_graph, backend)
+    if fn is None:
+        return functools.partial(symbolic_translate, full_graph=full_graph, backend=backend)
+    return _translate(fn, Record(full_graph, backend))
+
+
+def translate_privately(fn: Any, full_graph: bool = False, backend: str = "native") -> Any:
+    """Like `symbolic_translate`, but the function is traced afresh, at its first call, and is never timed."""
+    _check_options(full_graph, backend)
+    return _translate(fn, Record(full_graph, backend, is_private=True))
+
+
+def _check_options(full_graph: object, backend: object) -> None:
     if not isinstance(full_graph, bool):
         raise TypeError(f"full_graph must be True or False, not {full_graph!r}")
     if not isinstance(backend, str) or backend not in BACKENDS:
         raise ValueError(f"backend must be one of {', '.join(map(repr, BACKENDS))}, not {backend!r}")
-    again = functools.partial(symbolic_translate, full_graph=full_graph, backend=backend)
-    if fn is None:
-        return again
+
+
+def _translate(fn: Any, record: Record) -> Any:
     if type(fn) is types.MethodType:
-        return types.MethodType(again(fn.__func__), fn.__self__)
+        return types.MethodType(_translate(fn.__func__, record), fn.__self__)
     if type(fn) in (staticmethod, classmethod):
-        return type(fn)(again(fn.__func__))
+        return type(fn)(_translate(fn.__func__, record))
     if not callable(fn):
         raise TypeError(f"symbolic_translate needs a function or another callable, not {type(fn).__name__}: {fn!r:.80}")
     function: Any = fn if type(fn) is types.FunctionType else _calling(fn)
     if marks.is_wrapper(function):
         function = function.__wrapped__
-    start_log()
-    if settings.is_disabled() or not _is_supported() or not marks.can_trace(function):
-        _untraced.add(wrapper := _copy(function))
+    if can_translate() and marks.can_trace(function):
+        wrapper = wrap(function, Group(record, None, marks.code_of(function)).root)
     else:
-        wrapper = wrap(function, first_entry(function.__code__, full_graph, backend))
+        _untraced.add(wrapper := _copy(function))
     return functools.update_wrapper(wrapper, function)
+
+
+def can_translate() -> bool:
+    """Reads the environment, and raises if any of sot's variables makes no sense."""
+    start_log()
+    return not settings.is_disabled() and _is_supported()
 
 
 def _calling(target: Any) -> Any:
     def call(*args: Any, **kwargs: Any) -> Any:
         return target(*args, **kwargs)
 
+    call.__code__ = call.__code__.replace()  # Translations and allowances belong to the code, so it needs its own.
     return functools.update_wrapper(call, target, updated=())
 
 
@@ -76,7 +96,7 @@ def _copy(function: types.FunctionType) -> types.FunctionType:
 @functools.cache
 def _is_supported() -> bool:
     if not SUPPORTED:
-        warnings.warn("sot does not know this version of Python, so functions run unchanged", RuntimeWarning, 3)
+        warnings.warn("sot does not know this version of Python, so functions run unchanged", RuntimeWarning, 5)
     return SUPPORTED
 
 
@@ -100,7 +120,7 @@ def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation
     if not callable(fn):
         raise TypeError(f"explain needs a function or another callable, not {type(fn).__name__}: {fn!r:.80}")
     with journal.recording() as recorded:
-        translated = symbolic_translate(fn, backend=earlier.backend if earlier else "native")
+        translated = translate_privately(fn, backend=earlier.backend if earlier else "native")
         result = translated(*args, **kwargs)
     for event, count in earlier.events.items() if earlier else ():
         recorded.events[event] = max(recorded.events[event], count)
@@ -112,15 +132,20 @@ def skip(fn: F) -> F:
     function = fn.__func__ if isinstance(fn, types.MethodType | staticmethod | classmethod) else fn
     if not isinstance(function, types.FunctionType):
         raise TypeError(f"skip needs a Python function, not {fn!r:.80}")
-    marks.skipped.add((function.__wrapped__ if marks.is_wrapper(function) else function).__code__)  # type: ignore[attr-defined]
-    for entry in list(first_entries):
-        entry.forget()
+    marks.skipped.add(marks.code_of(function.__wrapped__ if marks.is_wrapper(function) else function))  # type: ignore[attr-defined]
+    _forget_translations()
     return fn
 
 
 def reset() -> None:
     """Forgets every translation, and zeroes every function's totals."""
-    for entry in list(first_entries):
-        entry.forget()
-        entry.record.stats = Stats()
-        entry.record.events.clear()
+    _forget_translations()
+    for group in list(groups.everything):
+        group.record.stats = Stats()
+        group.record.events.clear()
+
+
+def _forget_translations() -> None:
+    shelves.clear()
+    for group in list(groups.everything):
+        group.forget()

@@ -1,33 +1,58 @@
 """What a code object tells of itself. The command uses this before it loads NumPy or the tracer."""
 
 import enum
+import functools
 import inspect
 import os
+import sys
 import types
 from collections.abc import Sequence
 from typing import Any
 
 _ROOT = os.path.dirname(os.path.dirname(__file__))
-_OURS = (*(os.path.join(_ROOT, package, "") for package in ("sot", "kernels", "tensor")), "<sot>")
+_OURS = (*(os.path.join(_ROOT, package, "") for package in ("sot", "kernels")), "<sot>")
+_EXTENSION = os.path.join(_ROOT, "tensor", "")
 _STANDARD = os.path.join(os.path.dirname(types.__file__), ""), "<frozen"
-_LIBRARIES = ("numpy", "scipy", "sot", "kernels")
+_LIBRARIES = ("numpy", "sot", "kernels")
+_MANY_MODULES = 30
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 class Origin(enum.Enum):
-    LIBRARY = enum.auto()  # The standard library, NumPy, SciPy or sot: inlined or called, and never wrapped.
-    INSTALLED = enum.auto()  # Another package, or a library's tests: wrapped only when a translated function calls it.
+    """Whose code it is. A package's code is always traced and wrapped for a function of that same package."""
+
+    LIBRARY = enum.auto()  # The standard library, NumPy or sot: inlined or called, and never wrapped.
+    EXTENSION = enum.auto()  # Our own array library: inlined, or wrapped at a break.
+    LARGE = enum.auto()  # pandas, matplotlib, SciPy and the like: called.
+    INSTALLED = enum.auto()  # A small package, which may be the user's own: inlined, or else called.
     USER = enum.auto()
 
 
 def origin(code: types.CodeType, global_names: dict[str, Any]) -> Origin:
     module, filename = global_names.get("__name__"), code.co_filename
+    if filename.startswith(_EXTENSION):
+        return Origin.EXTENSION
     is_installed = "site-packages" in filename or "dist-packages" in filename
     is_standard = filename.startswith(_STANDARD) and not is_installed
     is_test = package_of(module) == "test" or (type(module) is str and ".tests." in module)
-    if (is_standard or package_of(module) in _LIBRARIES) and not is_test:
+    if (is_standard or package_of(module) in _LIBRARIES or is_ours(code)) and not is_test:
         return Origin.LIBRARY
-    return Origin.INSTALLED if is_installed or is_standard or is_ours(code) else Origin.USER
+    if is_installed and not is_test and _is_large(package_of(module)):
+        return Origin.LARGE
+    return Origin.INSTALLED if is_installed or is_standard else Origin.USER
+
+
+@functools.cache
+def _is_large(package: str) -> bool:
+    return sum(package_of(name) == package for name in list(sys.modules)) >= _MANY_MODULES
+
+
+def home_of(function: types.FunctionType) -> str:
+    """Returns the name of the package that a function belongs to, or that of the object which it calls for us."""
+    names = function.__globals__
+    return package_of(
+        function.__module__ if is_ours(function.__code__) else names.get("__package__") or names.get("__name__")
+    )
 
 
 def origin_of(function: types.FunctionType) -> Origin:
@@ -73,3 +98,12 @@ def spell_parameters(code: types.CodeType, names: Sequence[str]) -> tuple[list[s
     marker = star or ["*"] * (end > count)
     signature = [*names[:only], *["/"] * bool(only), *names[only:count], *marker, *names[count:end], *stars]
     return signature, [*names[:count], *star, *(f"{name}={name}" for name in names[count:end]), *stars]
+
+
+def callback_in(argument: object) -> types.FunctionType | None:
+    """Returns the function that calling this argument would run, if that is plain to see."""
+    if type(argument) is functools.partial:
+        argument = argument.func
+    if type(argument) is types.MethodType:
+        argument = argument.__func__
+    return argument if type(argument) is types.FunctionType else None

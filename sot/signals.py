@@ -1,5 +1,6 @@
 """What generated code tells the driver, when it has no result to return."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,34 @@ class Break:
 
     offset: int
     translate_callee: bool
+    has_callback: bool = False  # One of the user's functions is among the arguments of a call.
+    package: str = ""  # That of the function which is being translated.
+
+    @property
+    def needs_driver(self) -> bool:
+        """Whether the driver has something to do just before the instruction runs."""
+        return self.translate_callee or self.has_callback
+
+
+@dataclass(frozen=True, eq=False)
+class Stopped:
+    """The frame has left the loop that was compiled, and is at `offset`. The data is its state."""
+
+    offset: int
+
+
+@dataclass(frozen=True, eq=False)
+class Running:
+    """CPython has run the frame as far as `offset`, and one of its loops is hot. The data is its state."""
+
+    offset: int
+
+
+@dataclass(frozen=True, eq=False)
+class Postponed:
+    """There is no version yet, because compiling is waiting for its budget or for LLVM. The original bytecode runs."""
+
+    is_ready: Callable[[], bool]
 
 
 @dataclass(frozen=True)

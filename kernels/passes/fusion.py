@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from kernels.checkpoints import checkpoint
 from kernels.ir.aliasing import Aliases
 from kernels.ir.graph import Call, Node
 from kernels.ir.sizes import estimate, product
@@ -29,6 +30,7 @@ class _Conflict(NamedTuple):
 def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
     schedule = _Schedule(aliases)
     for item in items:
+        checkpoint()
         if isinstance(item, Statement):
             schedule.add_statement(item)
         elif item.op == "empty":

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 
+from kernels.checkpoints import checkpoint
 from kernels.ir.aliasing import Aliases, written_by
 from kernels.ir.graph import FOREIGN, Block, Node, Operand
 from kernels.ir.layout import iteration_order, kept_order
@@ -24,6 +25,7 @@ def to_statements(block: Block, needed_later: set[Node], aliases: Aliases) -> li
     inliner = _Inliner(block, needed_later, aliases)
     kept = []
     for node in reversed(block.nodes):
+        checkpoint()
         if node.is_map and inliner.inline(node):
             continue
         if _is_root(node):

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from kernels.ir.graph import Block, Location, Node
+from kernels.ir.graph import Location, Node
 from kernels.ir.sizes import Shape
+from kernels.passes.estimates import numpy_seconds
 from kernels.passes.plan import Plan
 from kernels.passes.statements import COSTLY_OPS, Kernel, Step
 
@@ -22,10 +23,10 @@ class Timed:
 
 
 class Profile:
-    """Timed code adds each run's nanoseconds, and 1, to the step's row of `counters`."""
+    """Timed code adds each run's nanoseconds, and 1, to the step's row of `counters`. It also counts `block_runs`."""
 
     def __init__(self, plan: Plan) -> None:
-        numbers: dict[Block, int] = {block: number for number, block in enumerate(plan.steps)}
+        self.numbers = numbers = {block: number for number, block in enumerate(plan.steps)}
         self.successors = [[numbers[each] for each in block.successors] for block in plan.steps]
         self.steps: list[Timed] = []
         self.rows: dict[Step, int] = {}
@@ -41,6 +42,13 @@ class Profile:
                 elif isinstance(step, Node) and step.op in ("item", "unbox") and step.args[0] in writers:
                     writers[step] = writers[next(step.reads())]
         self.counters: np.ndarray[Any, Any] = np.zeros((len(self.steps), 2), np.int64)
+        self.block_runs: np.ndarray[Any, Any] = np.zeros(len(numbers), np.int64)
+
+    def numpy_seconds(self) -> float:
+        """Estimates how long NumPy would have taken over the runs so far."""
+        in_blocks = sum(numpy_seconds(block) * int(self.block_runs[number]) for block, number in self.numbers.items())
+        kept = (row for step, row in self.rows.items() if not isinstance(step, Kernel) or step.product)
+        return in_blocks + sum(int(self.counters[row, 0]) for row in kept) / 1e9
 
 
 def _describe(step: Kernel | Node) -> tuple[str, frozenset[Location], list[Node]]:

@@ -2,15 +2,28 @@
 
 from sot.frontend import intrinsics
 from sot.frontend.cache import per_code
-from sot.frontend.decoder import Decoded, decode
+from sot.frontend.decoder import Decoded, decode, label
+from sot.frontend.instances import has_lazy_dict, storage_of
 from sot.frontend.instruction import Handler, Instruction, Op, UnknownInstruction
-from sot.frontend.segments import bind, call_segment, next_stops, segment, throw_segment
+from sot.frontend.live import LiveFrame, layout_is_known
+from sot.frontend.segments import (
+    Limits,
+    bind,
+    call_segment,
+    is_segment,
+    next_stops,
+    segment,
+    source_of,
+    tally,
+    throw_segment,
+)
 from sot.frontend.tags import assign_tag, version_tag
-from sot.frontend.transfer import NULL, STOPPED
+from sot.frontend.transfer import HIDDEN_SLOTS, NULL, STOPPED, Tally
 from sot.frontend.versions import COMPENSATED_SUM, SUPPORTED, THROW_TAKES_TRACEBACK, is_lazy_import
 
 __all__ = [
     "COMPENSATED_SUM",
+    "HIDDEN_SLOTS",
     "NULL",
     "STOPPED",
     "SUPPORTED",
@@ -18,17 +31,27 @@ __all__ = [
     "Decoded",
     "Handler",
     "Instruction",
+    "Limits",
+    "LiveFrame",
     "Op",
+    "Tally",
     "UnknownInstruction",
     "assign_tag",
     "bind",
     "call_segment",
     "decode",
+    "has_lazy_dict",
     "intrinsics",
     "is_lazy_import",
+    "is_segment",
+    "label",
+    "layout_is_known",
     "next_stops",
     "per_code",
     "segment",
+    "source_of",
+    "storage_of",
+    "tally",
     "throw_segment",
     "version_tag",
 ]

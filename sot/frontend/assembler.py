@@ -25,6 +25,14 @@ class Piece(NamedTuple):
     """An opcode, which must suit the direction, and a label."""
 
 
+class Assembled(NamedTuple):
+    code: bytes
+    locations: bytes
+    exceptions: bytes
+    labels: list[tuple[int, int | None]]
+    """The offset at which each piece starts, and its label."""
+
+
 @lru_cache(maxsize=4096)
 def encode(opcode: int, arg: int = 0) -> bytes:
     """One instruction with its EXTENDED_ARG prefixes and an empty inline cache."""
@@ -34,8 +42,7 @@ def encode(opcode: int, arg: int = 0) -> bytes:
     return data
 
 
-def assemble(pieces: list[Piece], first_line: int) -> tuple[bytes, bytes, bytes]:
-    """The code, its location table and its exception table."""
+def assemble(pieces: list[Piece], first_line: int) -> Assembled:
     if VERSION >= (3, 13):
         pieces = _pad_handler_ranges(pieces)
     index = {piece.label: number for number, piece in enumerate(pieces)}
@@ -62,7 +69,8 @@ def assemble(pieces: list[Piece], first_line: int) -> tuple[bytes, bytes, bytes]
     concrete.first_lineno = first_line
     # Left to itself, `to_code` would work out the handlers' depths again, wrongly where a jump enters their range.
     code = concrete.to_code(stacksize=0, compute_exception_stack_depths=False)
-    return b"".join(chunks), code.co_linetable, code.co_exceptiontable
+    labels = [(2 * start, piece.label) for start, piece in zip(starts, pieces)]
+    return Assembled(b"".join(chunks), code.co_linetable, code.co_exceptiontable, labels)
 
 
 @lru_cache(maxsize=4096)

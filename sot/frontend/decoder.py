@@ -1,6 +1,7 @@
 """Reading a code object into neutral instructions."""
 
 import dis
+import hashlib
 from bisect import bisect_right
 from functools import cached_property
 from types import CodeType
@@ -36,7 +37,7 @@ class Decoded:
         self.first_free = len(self.names) - len(code.co_freevars)
         self.cells = frozenset(map(self.names.index, code.co_cellvars))
         self.instructions, self.body = _read(code, self.first_free)
-        self.start = 0
+        self.start, self.label = 0, label(code)
         self.reads_own_frame = not _READS_FRAME.isdisjoint(code.co_names)
         # `super()` reads the first argument without an instruction that says so.
         implicit = [0] if "__class__" in code.co_freevars and code.co_argcount else []
@@ -66,6 +67,13 @@ class Decoded:
     @cached_property
     def _live_masks(self) -> dict[int, int]:
         return flow.find_live(self.instructions, list(flow.depth_first(self.instructions, self.start)))
+
+
+@per_code
+def label(code: CodeType) -> int:
+    """Returns a number for the code that is the same in every process, until its source is edited."""
+    facts = code.co_filename, code.co_qualname, code.co_firstlineno, code.co_code, code.co_names, code.co_linetable
+    return int.from_bytes(hashlib.blake2b(ascii(facts).encode(), digest_size=7).digest())
 
 
 @per_code

@@ -6,43 +6,85 @@ instructions that it can reach, in their original order so that every jump keeps
 
 import dis
 import inspect
+import operator
+import weakref
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sot.codes import is_plain_function
-from sot.frontend.assembler import Piece, assemble, encode
+from sot.frontend.assembler import Assembled, Piece, assemble, encode
 from sot.frontend.cache import per_code
 from sot.frontend.decoder import Decoded, decode
 from sot.frontend.instruction import Handler, Instruction, Position
 from sot.frontend.stack import VALUE
-from sot.frontend.transfer import HIDDEN_SLOTS, Transfer, call, call_top, op
+from sot.frontend.transfer import HIDDEN_SLOTS, Tally, Transfer, call, call_top, op
 from sot.frontend.versions import ITERATOR_SLOTS, VERSION
 
 Opening = Literal["start", "call", "throw"]
 
 _ON_ONE_SLOT = frozenset(code for code in (*dis.haslocal, *dis.hasfree) if dis.opname[code].count("FAST") < 2)
 _NEEDS_BOOL = ("POP_JUMP_IF_TRUE", "POP_JUMP_IF_FALSE", "UNARY_NOT") if VERSION >= (3, 13) else ()
-_ENTRY_LABEL = -1
+_SCRATCH = ".scratch"
 _WORKING_STACK = 4
 
 
-def segment(code: CodeType, start: int, stops: frozenset[int] = frozenset()) -> CodeType:
-    """Code that runs from `start` until the function ends or control arrives at one of `stops`.
+class Limits(NamedTuple):
+    """Where a segment stops: at each of `stops`, and at each header in `counted` once its loop's tally is spent."""
 
-    At a stop it refills its list with the slots, the stack and that offset, and returns STOPPED.
+    stops: frozenset[int]
+    counted: frozenset[int] = frozenset()
+
+
+class Source(NamedTuple):
+    """What a segment that can stop was made from."""
+
+    code: weakref.ref[CodeType]
+    limits: Limits
+    labels: list[tuple[int, int | None]]
+
+    def offset_at(self, offset: int, exactly: bool = False) -> int | None:
+        """Returns the offset of the original instruction whose copy lies at this offset in the segment, if any."""
+        start, label = self.labels[bisect_right(self.labels, offset, key=operator.itemgetter(0)) - 1]
+        if label is None or (exactly and start != offset):
+            return None
+        return None if label in self.limits.stops | self.limits.counted else abs(label)
+
+
+def segment(
+    code: CodeType, start: int, stops: frozenset[int] | None = None, counted: frozenset[int] = frozenset()
+) -> CodeType:
+    """Code that runs from `start` until the function ends or control arrives at one of its `Limits`.
+
+    At a stop it refills its list with the slots, the stack and that offset, and returns STOPPED. Unless `stops` is
+    None, it can also be made to do that from outside.
     """
-    return _cached(code, "start", start, stops)
+    return _cached(code, "start", start, None if stops is None else Limits(stops, counted))
 
 
-def call_segment(code: CodeType, offset: int) -> CodeType:
-    """Code that finishes the instruction at `offset` by calling the state's last item, then runs to the end."""
-    return _cached(code, "call", offset, frozenset())
+def call_segment(code: CodeType, offset: int, limits: Limits | None = None) -> CodeType:
+    """Code that finishes the instruction at `offset` by calling the state's last item, then runs on."""
+    return _cached(code, "call", offset, limits)
 
 
 def throw_segment(code: CodeType, offset: int) -> CodeType:
     """Code that raises the state's last item as the instruction at `offset`, then runs to the end."""
-    return _cached(code, "throw", offset, frozenset())
+    return _cached(code, "throw", offset, None)
+
+
+def is_segment(code: CodeType) -> bool:
+    return code.co_varnames[-1:] == (_SCRATCH,)
+
+
+def source_of(code: CodeType) -> Source | None:
+    """Returns None unless the code is a segment with limits."""
+    return next(iter(_sources(code)), None) if is_segment(code) else None
+
+
+def tally(code: CodeType, header: int) -> Tally:
+    """Returns the count that is lowered each time control arrives at this loop's header, where trips are counted."""
+    return _tallies(code).setdefault(header, Tally([0]))
 
 
 def bind(code: CodeType, fn: FunctionType) -> Callable[[list[Any]], Any]:
@@ -70,24 +112,35 @@ def _reach(instructions: dict[int, Instruction], roots: Iterable[int], is_stop: 
 
 
 @per_code
-def _segments(code: CodeType) -> dict[tuple[Opening, int, frozenset[int]], CodeType]:
+def _segments(code: CodeType) -> dict[tuple[Opening, int, Limits | None], CodeType]:
     return {}
 
 
-def _cached(code: CodeType, entry: Opening, offset: int, stops: frozenset[int]) -> CodeType:
+@per_code
+def _sources(code: CodeType) -> list[Source]:
+    return []
+
+
+@per_code
+def _tallies(code: CodeType) -> dict[int, Tally]:
+    return {}
+
+
+def _cached(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -> CodeType:
     made = _segments(code)
-    key = (entry, offset, stops)
+    key = (entry, offset, limits)
     if key not in made:
-        made[key] = _build(code, entry, offset, stops)
+        made[key] = _build(code, entry, offset, limits)
     return made[key]
 
 
-def _build(code: CodeType, entry: Opening, offset: int, stops: frozenset[int]) -> CodeType:
+def _build(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -> CodeType:
+    stops, counted = limits or Limits(frozenset())
     decoded = decode(code)
     instructions = decoded.instructions
     if not is_plain_function(code):
         raise ValueError(f"{code.co_qualname} can suspend or is no function, so it has no segments")
-    for each in (offset, *stops):
+    for each in (offset, *stops, *counted):
         if each not in instructions or not instructions[each].resumable:
             raise ValueError(f"offset {each} of {code.co_qualname} is not resumable")
     first = instructions[offset]
@@ -97,29 +150,37 @@ def _build(code: CodeType, entry: Opening, offset: int, stops: frozenset[int]) -
     roots = first.successors() if entry != "throw" else [first.handler.target] if first.handler else []
     reached = _reach(instructions, roots, stops.__contains__)
     copied = reached - stops | ({offset} if entry == "start" else set())
-    transfer = Transfer(code, decoded, _written_slots(instructions[each] for each in copied) if stops else None)
+    transfer = Transfer(code, decoded, _written_slots(instructions[each] for each in copied) if limits else None)
 
-    pieces = _prologue(code, decoded, transfer, entry, first)
+    pieces = _prologue(code, decoded, transfer, entry, first, limits is not None)
     raw = code.co_code
     placed: list[tuple[int, Piece]] = []
-    for each in reached & stops:
-        stop = instructions[each]
-        placed.append((each, Piece(each, transfer.leave(stop.stack, each), _position(stop))))
+    gates = stops | counted
+    for each in (reached | copied) & gates:
+        gate = transfer.leave(instructions[each].stack, each)
+        if each in counted:
+            count = transfer.count_down(tally(code, each), None if each in stops else gate)
+            gate = count + gate if each in stops else count
+        placed.append((each, Piece(each, gate, _position(instructions[each]))))
     for each in copied:
         instruction = instructions[each]
-        # Jumps to a start that is also a stop find the exit, which sorts just before it.
-        label = _ENTRY_LABEL if each in stops else each
-        placed.append((each, _copy(raw, instruction, label, transfer, bool(stops))))
+        # Jumps to a stop or a counted header find its gate, which sorts just before the instruction's copy.
+        label = -each if each in gates else each
+        placed.append((each, _copy(raw, instruction, label, transfer, limits is not None)))
         if (tail := instruction.native.target) is not None and tail != instruction.target:
             placed.append((tail, Piece(tail, raw[tail : instruction.target], instruction.native.position)))
     if entry != "throw":
-        resume = first.next if entry == "call" else _ENTRY_LABEL if offset in stops else offset
+        resume = first.next if entry == "call" else -offset if offset in gates else offset
         assert resume is not None
         pieces.append(Piece(None, b"", _position(first), jump=(dis.opmap["JUMP_FORWARD"], resume)))
     # Never run: before 3.13, `locals()` looks into a cell only if its MAKE_CELL lies before the current instruction.
     pieces.append(Piece(None, b"".join(op("MAKE_CELL", slot) for slot in decoded.cells), (None, None, None, None)))
     pieces += (piece for _, piece in sorted(placed, key=lambda pair: pair[0]))
-    return _make_code(code, decoded, pieces, transfer)
+    assembled = assemble(pieces, code.co_firstlineno)
+    made = _make_code(code, decoded, assembled, transfer)
+    if limits:
+        _sources(made).append(Source(weakref.ref(code), limits, assembled.labels))
+    return made
 
 
 def _written_slots(instructions: Iterable[Instruction]) -> set[int]:
@@ -132,7 +193,9 @@ def _position(instruction: Instruction) -> Position:
     return (instruction.line, None, None, None) if position[0] is None else position
 
 
-def _prologue(code: CodeType, decoded: Decoded, transfer: Transfer, entry: Opening, first: Instruction) -> list[Piece]:
+def _prologue(
+    code: CodeType, decoded: Decoded, transfer: Transfer, entry: Opening, first: Instruction, can_stop: bool
+) -> list[Piece]:
     header = (op("COPY_FREE_VARS", len(code.co_freevars)) if code.co_freevars else b"") + op("RESUME", 0)
     if not code.co_argcount:
         header += op("LOAD_FAST", 0) + op("UNPACK_SEQUENCE", 1) + op("STORE_FAST", 0)
@@ -145,15 +208,18 @@ def _prologue(code: CodeType, decoded: Decoded, transfer: Transfer, entry: Openi
         # These instructions take anything but True for false, and the state may hold a NumPy bool.
         stack, action = first.stack, op("TO_BOOL") if dis.opname[first.native.opcode] in _NEEDS_BOOL else b""
     position = _position(first)
-    handler = None if entry == "start" else first.handler
+    handler = None if entry == "start" else _handler(first, can_stop)
     return [Piece(None, header + transfer.enter(stack), position), Piece(None, action, position, handler)]
+
+
+def _handler(instruction: Instruction, can_stop: bool) -> Handler | None:
+    handler = instruction.handler
+    return handler._replace(depth=handler.depth + HIDDEN_SLOTS) if handler and can_stop else handler
 
 
 def _copy(raw: bytes, instruction: Instruction, label: int, transfer: Transfer, can_stop: bool) -> Piece:
     opcode, arg, end, target, position = instruction.native
-    handler = instruction.handler
-    if can_stop and handler is not None:
-        handler = Handler(handler.target, handler.depth + HIDDEN_SLOTS, handler.lasti)
+    handler = _handler(instruction, can_stop)
     if target is not None:
         return Piece(label, b"", position, handler, (opcode, target))
     data = raw[instruction.offset : end]
@@ -171,9 +237,8 @@ def _copy(raw: bytes, instruction: Instruction, label: int, transfer: Transfer, 
     return Piece(label, data, position, handler)
 
 
-def _make_code(code: CodeType, decoded: Decoded, pieces: list[Piece], transfer: Transfer) -> CodeType:
-    data, locations, exceptions = assemble(pieces, code.co_firstlineno)
-    varnames = (*decoded.names[: decoded.first_free], ".scratch")
+def _make_code(code: CodeType, decoded: Decoded, assembled: Assembled, transfer: Transfer) -> CodeType:
+    varnames = (*decoded.names[: decoded.first_free], _SCRATCH)
     flags = code.co_flags & ~(inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
     return code.replace(
         # `super()` takes slot 0 for `self` exactly when there is a positional parameter.
@@ -186,7 +251,7 @@ def _make_code(code: CodeType, decoded: Decoded, pieces: list[Piece], transfer: 
         # The prologue holds the whole state on top of the restored stack.
         co_stacksize=HIDDEN_SLOTS + 2 * (code.co_stacksize + 1) + len(decoded.names) + _WORKING_STACK,
         co_consts=tuple(transfer.consts),
-        co_code=data,
-        co_linetable=locations,
-        co_exceptiontable=exceptions,
+        co_code=assembled.code,
+        co_linetable=assembled.locations,
+        co_exceptiontable=assembled.exceptions,
     )

@@ -32,8 +32,17 @@ STOPPED = Sentinel("STOPPED")
 
 HIDDEN_SLOTS = 2
 
-_INPLACE_MULTIPLY = 18
+
+class Tally(list[int]):
+    """Its one item counts down a loop's trips. Unlike a plain list, it can be a constant of a code object."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    __eq__ = object.__eq__
+
+
+_SUBTRACT, _INPLACE_MULTIPLY = 10, 18
 _SUBSCRIPT = 26
+_LESS = 2 if VERSION >= (3, 12) else 0
 _EQUAL = 72 if VERSION >= (3, 13) else 40 if VERSION >= (3, 12) else 2
 
 
@@ -131,6 +140,15 @@ class Transfer:
         parts += (op("PUSH_NULL") + op("STORE_FAST", slot) for slot in self._released)
         parts += (op("POP_TOP"), self.const(STOPPED), op("RETURN_VALUE"))
         return b"".join(parts)
+
+    def count_down(self, tally: Tally, when_spent: bytes | None) -> bytes:
+        """Take one from the tally, and run `when_spent`, if there is one, unless some are left."""
+        item = self.const(tally) + self.const(0)
+        lowered = item + _subscript() + self.const(1) + op("BINARY_OP", _SUBTRACT)
+        if when_spent is None:
+            return lowered + item + op("STORE_SUBSCR")
+        is_spent = self.const(1) + op("COMPARE_OP", _LESS)
+        return lowered + op("COPY", 1) + item + op("STORE_SUBSCR") + is_spent + _choose(when_spent)
 
     def _is_null(self, negated: bool = False) -> bytes:
         return self.const(NULL) + op("IS_OP", negated)

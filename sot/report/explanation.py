@@ -5,9 +5,10 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from sot.report import contents, page
+from sot.report import contents, page, verdict
 from sot.report.journal import Journal
 
+_MOST_LINES_UNFOLDED = 30
 _MOST_COSTS = 12
 _LABEL_WIDTH = 60
 
@@ -26,12 +27,30 @@ class Explanation:
         return page.fragment(self._journal, self._title)
 
     def __repr__(self) -> str:
-        return "\n".join(self._lines())
+        details = list(self._details())
+        if len(details) <= _MOST_LINES_UNFOLDED:
+            return "\n".join([*self._verdict(), *details])
+        rest = (
+            f"\n{len(details)} more lines, on each graph and each break: print `report.details()`, or use --explain=all"
+        )
+        return "\n".join([*self._verdict(), rest])
 
-    def _lines(self) -> Iterator[str]:
+    def details(self) -> str:
+        """Returns the whole report as text, with nothing folded away."""
+        return "\n".join([*self._verdict(), *self._details()])
+
+    def _verdict(self) -> Iterator[str]:
         journal = self._journal
-        yield f"{self._title}: {contents.summary(journal)}"
+        yield f"{self._title}: {contents.summary(journal)}: {verdict.outcome(journal)}"
+        yield verdict.reasoning(journal)
         yield contents.times(journal)
+        for heading, lines in verdict.costly_lines(journal):
+            yield f"\nMost time in {heading}:"
+            for line in lines:
+                yield from (f"  {line.place}  {line.source}".rstrip(), f"    {line.cost}", f"    hint: {line.hint}")
+
+    def _details(self) -> Iterator[str]:
+        journal = self._journal
         legend = ", ".join(f"{contents.MARKS[mark]} {meaning}" for mark, meaning in contents.LEGEND.items())
         for filename, lines in contents.marked_source(journal):
             yield f"\n{filename}  ({legend})"

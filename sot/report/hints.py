@@ -13,7 +13,9 @@ _HINTS = {
     "^declined": "pass aligned, writeable arrays that do not overlap, outside any np.errstate that raises",
     "^failed check": "harmless if it raises an error or is rare; otherwise look for huge ints, or sizes that become 1",
     "^small graph": "one operation is as quick in NumPy; wrap a function that does more",
-    r"scipy\.(optimize|integrate)": "wrap the function that you pass to it with sot.symbolic_translate",
+    "has earned": "it is compiled once it has run for longer; SOT_COMPILE=always compiles it at once",
+    "another library": "sot cannot speed this call up, only your own functions that it calls; make it less often",
+    "grows from call to call": "keep the numbers in an array, or pass only the part that is needed",
     "dtype|unaligned|arithmetic on a": "convert it to a plain ndarray of a common dtype before the call",
     "generator|iterator": "loop over a range, an array or a short list, or wrap the loop's body on its own",
     "unrolled|not read whole|more than": "keep the numbers in an array, or wrap the loop's body on its own",
@@ -22,6 +24,14 @@ _HINTS = {
     "NumPy|numpy": "docs/functions.md lists what compiles; one such call between two large graphs costs little",
     "": "a break costs about a microsecond and ends fusion; move this call out of the hot loop if you can",
 }
+
+
+HINT_FOR_PYTHON = (
+    "no compiled code covers this line; it gains only as array work inside a loop or a function that is hot"
+)
+HINT_FOR_COMPILING = (
+    "compiling grows with how often a line is unrolled or inlined; loop over an array rather than a list"
+)
 
 
 def hint(event: Event) -> str:

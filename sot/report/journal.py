@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 from kernels.ir.graph import Location
 from kernels.passes.profile import Profile
+from sot.policy import Unit
+from sot.report.lines import sampling_lines
 from sot.report.stats import Stop
 
 Kind = Literal["graph break", "fallback", "recompilation", "declined", "failed check", "small graph", "version limit"]
@@ -25,9 +27,10 @@ class CompiledGraph:
     title: str
     lines: set[Location]  # Those that it has nodes for.
     ir: str
-    guards: str
-    bytecode: str
     profile: Profile | None
+    unit: Unit
+    guards: str = ""
+    bytecode: str = ""
     calls: int = 0
     seconds: float = 0.0
 
@@ -47,6 +50,9 @@ class Journal:
     events: Counter[Event] = field(default_factory=Counter)
     graphs: list[CompiledGraph] = field(default_factory=list)
     traced_lines: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    python_by_line: dict[Location, float] = field(default_factory=lambda: defaultdict(float))  # Seconds, by sampling.
+    compiling_by_line: dict[Location, float] = field(default_factory=lambda: defaultdict(float))
+    stops: int = 0  # How often compiled code has handed over to CPython.
     compile_seconds: float = 0.0
     seconds: float = 0.0
 
@@ -60,7 +66,8 @@ def recording() -> Iterator[Journal]:
     journal = Journal()
     token, start = active.set(journal), time.perf_counter()
     try:
-        yield journal
+        with sampling_lines(journal.python_by_line):
+            yield journal
     finally:
         journal.seconds = time.perf_counter() - start
         active.reset(token)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from html import escape
 
-from sot.report import contents
+from sot.report import contents, verdict
 from sot.report.journal import CompiledGraph, Journal
 from sot.report.picture import picture
 
@@ -14,7 +14,7 @@ _STYLE = """
 .sot h3 { font-size: 1.05em; margin: 1.4em 0 .4em; overflow-wrap: anywhere; }
 .sot pre, .sot code { font: 12.5px/1.5 ui-monospace, monospace; }
 .sot pre { overflow-x: auto; margin: .3em 0; padding: .4em 0; background: #8881; border-radius: 6px; }
-.sot details pre { padding: .6em; max-height: 32em; }
+.sot details details pre { padding: .6em; max-height: 32em; }
 .sot pre span { display: block; border-left: 4px solid transparent; }
 .sot pre i, .sot .faint { opacity: .6; font-style: normal; }
 .sot .legend span { border-left: 4px solid; padding: 0 .6em; margin-right: .6em; }
@@ -44,7 +44,20 @@ def fragment(journal: Journal, title: str) -> str:
 
 
 def _parts(journal: Journal, title: str) -> Iterator[str]:
-    yield f"<h2>{escape(title)}</h2><p>{contents.summary(journal)}<br>{contents.times(journal)}</p>"
+    yield f"<h2>{escape(title)}: {verdict.outcome(journal)}</h2><p>{verdict.reasoning(journal)}<br>"
+    yield f"{contents.summary(journal)}<br>{contents.times(journal)}</p>"
+    for heading, lines in verdict.costly_lines(journal):
+        yield f"<h3>Most time in {heading}</h3>"
+        for line in lines:
+            place, source, cost, hint = map(escape, line)
+            yield f'<div class="event"><span class="faint">{place}</span> <code>{source}</code><br>'
+            yield f"{cost}<br>Hint: {hint}</div>"
+    yield "<details><summary>The source, and each break and graph</summary>"
+    yield from _details(journal)
+    yield "</details>"
+
+
+def _details(journal: Journal) -> Iterator[str]:
     legend = "".join(f'<span class="{mark}">{meaning}</span>' for mark, meaning in contents.LEGEND.items())
     for filename, lines in contents.marked_source(journal):
         rows = (f'<span class="{line.mark}"><i>{line.number:5}  </i>{escape(line.text)}</span>' for line in lines)

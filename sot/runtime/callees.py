@@ -4,15 +4,15 @@ import inspect
 import types
 from typing import Any
 
-from sot.codes import Origin, origin_of
+from sot.codes import Origin, home_of, origin_of
 from sot.frontend import NULL, Instruction
-from sot.marks import can_trace, is_wrapper
+from sot.marks import can_trace, code_of, is_wrapper, skipped
 
 # A function that mentions one of these may look at its caller's frame, so nothing may come between the two.
 _SEES_CALLER = frozenset({"_getframe", "currentframe", "stack", "extract_stack", "print_stack", "f_back", "warn"})
 
 
-def find_callee(instruction: Instruction, state: list[Any]) -> tuple[types.FunctionType, Any, int] | None:
+def find_callee(instruction: Instruction, state: list[Any], package: str) -> tuple[types.FunctionType, Any, int] | None:
     """If it is worth wrapping: the function, its receiver or NULL, and its place in the state."""
     name, *args = instruction.ops[-1]
     keyword_names = sum(op[0] == "pop" for op in instruction.ops)
@@ -27,10 +27,17 @@ def find_callee(instruction: Instruction, state: list[Any]) -> tuple[types.Funct
         receiver, function = function.__self__, function.__func__
     elif type(function) is not types.FunctionType:
         function, receiver = inspect.getattr_static(type(function), "__call__", None), function
-    is_found = type(function) is types.FunctionType and is_worth_wrapping(function)
+    is_found = type(function) is types.FunctionType and is_worth_wrapping(function, package)
     return (function, receiver, place) if is_found else None
 
 
-def is_worth_wrapping(callee: types.FunctionType) -> bool:
-    is_ours = is_wrapper(callee) or origin_of(callee) is Origin.LIBRARY
-    return not is_ours and can_trace(callee) and _SEES_CALLER.isdisjoint(callee.__code__.co_names)
+def is_worth_wrapping(callee: types.FunctionType, package: str = "") -> bool:
+    """Whether to wrap a function that `package` calls. Those of other installed packages are only called."""
+    kind = origin_of(callee)
+    is_own = kind in (Origin.USER, Origin.EXTENSION) or (kind is not Origin.LIBRARY and home_of(callee) == package)
+    return is_own and not is_wrapper(callee) and can_trace(callee) and may_be_moved(code_of(callee))
+
+
+def may_be_moved(code: types.CodeType) -> bool:
+    """Whether it may run in another frame than the one that its caller would make."""
+    return _SEES_CALLER.isdisjoint(code.co_names) and code not in skipped

@@ -3,13 +3,12 @@
 import functools
 import traceback
 import types
-from collections.abc import Callable
 from typing import Any
 
 from kernels.ir.graph import Interrupted
-from sot.frontend import bind, call_segment, segment, throw_segment
+from sot.frontend import Limits, bind, call_segment, segment, throw_segment
 from sot.marks import code_of
-from sot.signals import Original, Redo, Signal
+from sot.signals import Redo, Restart, Signal
 
 # What a call node raises because of its arguments. Redoing the call would not raise anything else again.
 _REPEATABLE = (
@@ -37,7 +36,7 @@ def is_from_signal_handler(error: Exception) -> bool:
 
 def interruption(signal: Signal) -> BaseException | None:
     """The exception that came with a failure, unless redoing the work will raise it again."""
-    error = None if type(signal[0]) is Original else signal[1]
+    error = signal[1] if type(signal[0]) in (Redo, Restart) else None
     if type(error) is Interrupted:
         raised: BaseException = error.args[0]
         return raised
@@ -52,13 +51,16 @@ def frames_to_redo(signal: Signal, offset: int, function: types.FunctionType, st
     return signal[0].offsets, signal[2:]
 
 
-def redo(offsets: tuple[int, ...], frames: Any, error: BaseException | None) -> Any:
-    """Finishes the call in CPython. Each outer frame calls the next under its own line and handlers."""
+def redo(offsets: tuple[int, ...], frames: Any, error: BaseException | None, limits: Limits | None = None) -> Any:
+    """Returns a function that finishes the call in CPython, given the outermost frame's state.
+
+    Each outer frame calls the next under its own line and handlers. The outermost of several stops at the limits.
+    """
     function, state = frames[-1]
-    code = (throw_segment if error else segment)(code_of(function), offsets[-1])
     state += [error] if error else []
-    run: Callable[[], Any] = functools.partial(bind(code, function), state)
-    for (function, state), offset in zip(frames[-2::-1], offsets[-2::-1]):
-        state.append(run)
-        run = functools.partial(bind(call_segment(code_of(function), offset), function), state)
-    return run()
+    run = bind((throw_segment if error else segment)(code_of(function), offsets[-1]), function)
+    for depth in reversed(range(len(frames) - 1)):
+        inner, (function, state) = functools.partial(run, state), frames[depth]
+        state.append(inner)
+        run = bind(call_segment(code_of(function), offsets[depth], None if depth else limits), function)
+    return run

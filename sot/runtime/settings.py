@@ -16,6 +16,11 @@ class Settings(NamedTuple):
     strict: bool = False
     min_graph_size: int = 2
 
+    @property
+    def is_eager(self) -> bool:
+        """Whether code is compiled at its first call, whatever that costs."""
+        return self.strict or not self.min_graph_size
+
 
 @functools.cache
 def interned(settings: Settings) -> Settings:
@@ -57,9 +62,17 @@ def _wake() -> None:
             _resting.pop().rest = None
 
 
+def compiles_always() -> bool:
+    text = os.environ.get("SOT_COMPILE", "")
+    if text.strip().lower() not in ("", "auto", "always"):
+        raise ValueError(f"SOT_COMPILE must be auto or always, not {text!r}")
+    return text.strip().lower() == "always"
+
+
 def is_disabled() -> bool:
     """Reads the environment, and raises if any of sot's variables makes no sense."""
     thread_count()
+    compiles_always()
     text = os.environ.get("SOT_DISABLE", "")
     if text.strip().lower() not in _ON + _OFF:
         raise ValueError(f"SOT_DISABLE must be 0 or 1, not {text!r}")

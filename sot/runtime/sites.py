@@ -1,30 +1,36 @@
-"""A site is a place where tracing starts: a function's entry, or the instruction after a break."""
+"""A site is a place where tracing starts: a function's entry, a loop's header, or the instruction after a break."""
 
+import functools
 import os
 import threading
 import time
 import types
 import warnings
+from collections.abc import Hashable
 from typing import Any
 
-from kernels.backends import compile_graph
 from kernels.ir.printer import graph_text
 from sot import marks
 from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
 from sot.frontend import UnknownInstruction, decode
+from sot.policy import Budget, Unit
+from sot.report import progress
 from sot.report.journal import CompiledGraph
 from sot.report.stats import Stop
-from sot.runtime import settings, versions
+from sot.runtime import remembered, settings, versions
+from sot.runtime.builds import Build
 from sot.runtime.record import Record
 from sot.runtime.redo import is_from_signal_handler
-from sot.runtime.versions import Version, VersionText
-from sot.signals import MISS, ORIGINAL, Signal
-from sot.tracer.hints import Fallback, History
+from sot.runtime.shelves import MOST_VERSIONS, Draft, Shelf
+from sot.runtime.versions import Run, Version
+from sot.signals import MISS, ORIGINAL, Postponed, Signal
+from sot.tracer.hints import Fallback, Hints, History, Request
 from sot.tracer.translate import Translation, translate
 
-MOST_VERSIONS = 16
 # After a break inside a loop, each trip may bring a new case. Such a site stops sooner if its translations are long.
 _FEW_VERSIONS, _MANY_INSTRUCTIONS = 4, 10_000
+_WORTH_REMEMBERING = 0.03  # Seconds of tracing.
+_NOT_EARNED = "compiling it takes longer than it has run for, so it stays in Python until it has earned that"
 
 _lock = threading.RLock()
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
@@ -34,19 +40,32 @@ def _miss(*args: object) -> Signal:
     return MISS
 
 
+class Region:
+    """A function, or one of its loops, and the sites in it. A trace that starts in a loop's region stops at `ends`."""
+
+    def __init__(self, record: Record, shelf: Shelf, unit: Unit, ends: frozenset[int] = frozenset()) -> None:
+        self.record, self.shelf, self.unit, self.ends = record, shelf, unit, ends
+        self.sites: dict[int | None, Site] = {}
+        self.units = [unit]  # Those whose times depend on the code that is compiled here.
+
+    def site_at(self, offset: int | None) -> "Site":
+        return self.sites.get(offset) or self.sites.setdefault(offset, Site(self, offset))
+
+    @property
+    def has_graph(self) -> bool:
+        return any(site.has_graph for site in self.sites.values())
+
+
 class Site:
     """An entry's versions take the function and its parameters; the others take the function and the frame's state."""
 
-    def __init__(self, record: Record, code: types.CodeType, offset: int | None) -> None:
-        self.record, self.code, self.offset = record, code, offset
-        Site.forget(self)
-
-    def forget(self) -> None:
-        self.first: Version = _miss  # The version that last fitted.
-        self.saving = 0  # The most that one of its graphs saves, in nanoseconds.
-        self._versions: list[Version] = []
-        self._latest: VersionText | None = None
-        self._history = History(too_long=self.record.too_long)
+    def __init__(self, region: Region, offset: int | None) -> None:
+        self.region, self.record, self.code, self.offset = region, region.record, region.shelf.code, offset
+        self.first: Run = _miss  # The version that last fitted.
+        self.versions: list[Version] = []
+        self.has_graph = False
+        self._stock = region.shelf.stocks[offset, region.ends]
+        self._own_draft: Draft | None = None
 
     def stop(self, reason: str, offset: int | None = None) -> Stop:
         """At the site's start, unless another offset is given."""
@@ -55,100 +74,176 @@ class Site:
         return Stop(reason, self.code.co_filename, line)
 
     def dispatch(self, function: types.FunctionType, *args: Any) -> Any:
-        """After `first` has missed: runs a version that fits, made now if need be."""
-        tried = 0
+        """After `first` has missed: runs a version that fits, which is made now if it can be afforded."""
+        tried: set[Version] = set()
         while True:
-            for version in self._versions[tried:]:
-                tried += 1
-                if (result := version(function, *args)) is not MISS:
-                    self.first = version
+            for version in self._untried(tried):
+                tried.add(version)
+                if (result := version.run(function, *args)) is not MISS:
+                    self._use(version)
                     return result
             with _lock:
-                if tried < len(self._versions):
+                if self._untried(tried):
                     continue  # Another thread has added one.
-                if tried >= MOST_VERSIONS or (tried >= _FEW_VERSIONS and self._is_too_costly()):
+                if self._is_at_limit():
                     return self._at_limit(function, args)
-                if self._latest and self.saving:
-                    self.record.note("recompilation", self.stop(f"this changed: {self._failing_guard(function, args)}"))
-                version = self._translate(function, list(args) if self.offset is None else args[0])
-                if version is _miss:
-                    return ORIGINAL
-                self._versions.append(version)
-            if (result := version(function, *args)) is not MISS:
-                self.first = version
+                made = self._translate(function, args)
+                if not isinstance(made, Version):
+                    return made
+                self._use(made)
+            tried.add(made)
+            if (result := made.run(function, *args)) is not MISS:
                 return result
             if settings.current.get().strict:
                 guard = self._failing_guard(function, args)
                 raise InternalError(f"a new translation of {function.__qualname__} fails its own guard: {guard}")
             return ORIGINAL
 
-    def _is_too_costly(self) -> bool:
-        is_in_loop = any(self.offset in body for body in decode(self.code).loops.values())
-        return is_in_loop and self._history.instructions > _MANY_INSTRUCTIONS
+    def _untried(self, tried: set[Version]) -> list[Version]:
+        return [version for version in (*self.versions, *self._stock.versions) if version not in tried]
 
-    def _translate(self, function: types.FunctionType, values: list[Any]) -> Version:
-        start, code, in_force = time.perf_counter(), self.code, settings.current.get()
-        names = [f"a{index}" for index in range(len(values))] if self.offset is None else ["state"]
-        parameters = ", ".join(["function", *names])
+    def _use(self, version: Version) -> None:
+        self.first = version.run
+        if version not in self.versions:
+            self.versions.append(version)
+            self.has_graph |= version.has_graph
+            self.record.add(version)
+
+    def _draft(self) -> Draft:
+        if self.record.is_eager():
+            self._own_draft = self._own_draft or Draft(History(too_long=self.record.too_long))
+            return self._own_draft
+        stock = self._stock
+        # Closures that each hold other constants would otherwise look like one function whose values keep changing.
+        if stock.draft is None or stock.draft.finished - len(self.versions) > _FEW_VERSIONS:
+            stock.draft = Draft(History(too_long=self.record.too_long))
+        return stock.draft
+
+    def _is_at_limit(self) -> bool:
+        if _FEW_VERSIONS <= len(self.versions) < MOST_VERSIONS:
+            is_in_loop = any(self.offset in body for body in decode(self.code).loops.values())
+            return is_in_loop and self._draft().history.instructions > _MANY_INSTRUCTIONS
+        return len(self.versions) >= MOST_VERSIONS
+
+    def _translate(self, function: types.FunctionType, args: tuple[Any, ...]) -> Version | Signal:
+        """Returns a new version, or the signal that this call must make do with."""
+        draft, in_force = self._draft(), settings.current.get()
         try:
-            self._latest = self._compile(translate(function, code, self.offset, values, self._history), parameters)
-            return self._latest.compile()
+            return self._advance(draft, function, args)
         except SotError:
             raise
         except RecursionError:  # The caller is near the limit; that says nothing about the function.
-            return _miss
+            return ORIGINAL
         except Exception as error:
             if is_from_signal_handler(error):
                 raise
-            if isinstance(error, Fallback | UnknownInstruction):
-                stop = error.stop if isinstance(error, Fallback) else Stop(str(error), code.co_filename, error.lineno)
-            elif isinstance(error, MemoryError):
-                stop = self.stop("there is too little memory to compile it")
-            else:
-                stop = self.stop(f"an internal error: {type(error).__name__}: {error}")
-                if in_force.strict:
-                    raise InternalError(str(stop)) from error
-            self.record.note("fallback", stop)
-            if code in marks.must_not_fall_back:
-                raise InternalError(f"a function marked with check_no_fallback falls back at {stop}") from None
-            if in_force.strict or self.record.full_graph:
-                raise (GraphBreakError if self.record.full_graph else FallbackError)(str(stop)) from None
-            return lambda *args: ORIGINAL if settings.current.get() is in_force else MISS
-        finally:
-            self.record.count(translations=1, compile_seconds=time.perf_counter() - start)
+            self._fall_back(error)
+            return Version(lambda *args: ORIGINAL if settings.current.get() is in_force else MISS)
 
-    def _compile(self, translation: Translation, parameters: str) -> VersionText:
-        record = self.record
-        breaks = tuple(stop for stop in translation.breaks.values() if stop)
-        if breaks and record.full_graph:
-            raise GraphBreakError(f"{breaks[0]}\nhint: without full_graph=True, that part runs in Python")
-        for stop in breaks:
-            record.note("graph break", stop)
+    def _advance(self, draft: Draft, function: types.FunctionType, args: tuple[Any, ...]) -> Version | Signal:
+        record, values = self.record, list(args) if self.offset is None else args[0]
+        budget = Budget(None if record.is_eager() else self.region.unit)
+        build = draft.build or self._new_build(budget, function, args, values)
+        if build.is_ready(budget):
+            draft.build = None  # Whatever is raised from here on, the build is of no more use.
+            start, traces = time.perf_counter(), build.traces
+            try:
+                with progress.shown(self.code.co_qualname):
+                    trace = functools.partial(self._trace, function, values, draft)
+                    if build.advance(budget, trace, record.backend, timed=record.journal is not None):
+                        draft.finished += 1
+                        return self._finish(build, len(values))
+            finally:
+                record.note_effort(build.traces - traces, time.perf_counter() - start, build.effort)
+        draft.build = build
+        record.note("fallback", self.stop(_NOT_EARNED))
+        return Signal((Postponed(functools.partial(build.is_ready, budget)),))
+
+    def _new_build(
+        self, budget: Budget, function: types.FunctionType, args: tuple[Any, ...], values: list[Any]
+    ) -> Build:
+        if self.has_graph:
+            self.record.note("recompilation", self.stop(f"this changed: {self._failing_guard(function, args)}"))
+        if budget.unit is None:
+            return Build(Hints(), 0)
+        needs = 0 if self.region.has_graph else budget.unit.needs  # An earlier process may have found that out.
+        return Build(remembered.recall_hints(self._subject(values)), needs)
+
+    def _subject(self, values: list[Any]) -> Hashable:
+        """Names this translation in a way that the next process can repeat."""
+        kinds = [type.__dict__["__qualname__"].__get__(type(value)) for value in values]
+        return decode(self.code).label, self.offset, *sorted(self.region.ends), len(self.versions), *kinds
+
+    def _trace(self, function: types.FunctionType, values: list[Any], draft: Draft, build: Build) -> Translation:
+        record, start = self.record, time.perf_counter()
+        least = 0 if record.full_graph else settings.current.get().min_graph_size
+        request = Request(self.code, self.offset, self.region.ends, least, record.full_graph, not record.is_eager())
+        try:
+            translation = translate(request, function, values, draft.history, build.hints, build.effort)
+        finally:
+            if not record.is_eager() and time.perf_counter() - start > _WORTH_REMEMBERING:
+                remembered.keep_hints(self._subject(values), build.hints, {filename for filename, _ in build.effort})
+        if record.full_graph and translation.stops:
+            raise GraphBreakError(f"{translation.stops[0]}\nhint: without full_graph=True, that part runs in Python")
+        return translation
+
+    def _finish(self, build: Build, count: int) -> Version:
+        record, translation, lowered, entry = self.record, build.translation, build.lowered, build.entry
+        assert translation
+        record.retract(self.stop(_NOT_EARNED))
         for filename, lines in translation.lines.items() if record.journal else ():
             record.journal.traced_lines[filename] |= lines  # type: ignore[union-attr]
-        too_small = translation.operations < settings.current.get().min_graph_size and not record.full_graph
-        if too_small and translation.operations:
+        if translation.is_too_small and translation.operations:
             record.note("small graph", self.stop("there is too little array work here to be worth a graph"))
-        if too_small or translation.only_exit is not None:
-            return versions.write(translation, parameters, None, too_small)
-        graph = translation.graph
-        entry, kernels, was_on_disk, profile = compile_graph(graph, record.backend, timed=record.journal is not None)
-        record.count(graphs=1, kernels=kernels, cache_hits=int(was_on_disk))
-        self.saving = max(self.saving, translation.saving)
-        if not record.wants_details:
-            return versions.write(translation, parameters, entry, False)
-        title = f"graph of {self.code.co_qualname}" + f" from line {self.stop('').lineno}" * (self.offset is not None)
-        places = {node.line for block in graph.blocks() for node in block.nodes}
-        details = CompiledGraph(title, places, graph_text(graph), "", "", profile)
-        source = versions.write(translation, parameters, details.timing(entry) if record.journal else entry, False)
-        record.describe(details, source, self.code)
-        return source
+        details = None
+        if lowered and entry and record.wants_details:
+            title = f"graph of {self.code.co_qualname}" + f" from line {self.stop('').lineno}" * bool(self.offset)
+            places = {node.line for block in lowered.graph.blocks() for node in block.nodes}
+            details = CompiledGraph(title, places, graph_text(lowered.graph), lowered.profile, self.region.unit)
+            entry = details.timing(entry) if record.journal else entry
+        names = [f"a{index}" for index in range(count)] if self.offset is None else ["state"]
+        text = versions.write(translation, ", ".join(["function", *names]), entry, build.settings)
+        if details:
+            record.describe(details, text, self.code)
+        if lowered and lowered.native and lowered.native.was_on_disk:
+            record.count(cache_hits=1)
+        for unit in self.region.units:
+            unit.contest.reopen()
+            unit.contest.greatest_speed_up = max(
+                unit.contest.greatest_speed_up, lowered.greatest_speed_up if lowered else 1
+            )
+        version = Version(
+            text.compile(), text, translation.stops, lowered is not None, lowered.kernels if lowered else 0
+        )
+        # A break has few guards, so it also catches inputs that would not have needed it. Under the policy that is a
+        # fair price for tracing once.
+        if not record.is_eager() or all(cause.is_certain for cause in translation.breaks.values()):
+            self._stock.versions.append(version)
+        return version
+
+    def _fall_back(self, error: Exception) -> None:
+        """Records why the frame cannot be simulated, and raises if the settings forbid that."""
+        is_strict = settings.current.get().strict
+        if isinstance(error, Fallback | UnknownInstruction):
+            stop = error.stop if isinstance(error, Fallback) else Stop(str(error), self.code.co_filename, error.lineno)
+        elif isinstance(error, MemoryError):
+            stop = self.stop("there is too little memory to compile it")
+        else:
+            stop = self.stop(f"an internal error: {type(error).__name__}: {error}")
+            if is_strict:
+                raise InternalError(str(stop)) from error
+        self.record.retract(self.stop(_NOT_EARNED))
+        self.record.note("fallback", stop)
+        if self.code in marks.must_not_fall_back:
+            raise InternalError(f"a function marked with check_no_fallback falls back at {stop}") from None
+        if is_strict or self.record.full_graph:
+            raise (GraphBreakError if self.record.full_graph else FallbackError)(str(stop)) from None
 
     def _at_limit(self, function: types.FunctionType, args: tuple[Any, ...]) -> Signal:
         record = self.record
-        if record.full_graph or (self.saving and not record.has_noted("version limit")):
+        if record.full_graph or (self.has_graph and not record.has_noted("version limit")):
             stop = self.stop(
-                f"{function.__qualname__} has been translated {len(self._versions)} times, "
+                f"{function.__qualname__} has been translated {len(self.versions)} times, "
                 f"and new cases now run in Python. The last guard to fail: {self._failing_guard(function, args)}"
             )
             if record.full_graph:
@@ -159,4 +254,5 @@ class Site:
         return ORIGINAL
 
     def _failing_guard(self, function: types.FunctionType, args: tuple[Any, ...]) -> str:
-        return self._latest.failing_guard(self.code, function, *args) if self._latest else "the settings in force"
+        latest = next((version.text for version in reversed(self.versions) if version.text), None)
+        return latest.failing_guard(self.code, function, *args) if latest else "the settings in force"

@@ -1,8 +1,6 @@
 """Turns a translation into a version: the Python function that checks its guards and runs it."""
 
 import builtins
-import re
-import reprlib
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,14 +10,15 @@ import numpy as np
 
 from kernels.ir.graph import MISS as NATIVE_MISS
 from sot.codes import inner_code
+from sot.report.stats import Stop
 from sot.runtime import settings
+from sot.runtime.spelling import Spelling
 from sot.signals import MISS, Original, Signal, restart
 from sot.tracer.translate import Translation
 
-Version = Callable[..., Any]
+Run = Callable[..., Any]
 
 _BUILTINS = {name: value for name, value in vars(builtins).items() if name != "_"}  # Safe from a user's patches.
-_LONGEST_MEANING = 200
 _GUARD_ERRORS = "(LookupError, AttributeError, ArithmeticError, ValueError, TypeError)"
 
 _error_state: Any = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
@@ -43,7 +42,7 @@ class VersionText:
     body: list[str]
     names: dict[str, Any]
 
-    def compile(self) -> Version:
+    def compile(self) -> Run:
         return self._function(self._checks() + self.body)
 
     def failing_guard(self, code: types.CodeType, *args: Any) -> str:
@@ -51,26 +50,18 @@ class VersionText:
         number = self._function(self._checks("at"))(*args)
         if number is None:
             return "the dtype, shape or layout of an array, or the type of a number"
-        meanings = self._meanings(code)
-        for variable, expression in self.guards[: number + 1]:
-            text = meanings[variable] = _renamed(expression, meanings)[:_LONGEST_MEANING]
-        return text if number else "the settings in force"
+        return (
+            Spelling(code, self.names, self.guards[:number]).of_guard(self.guards[number][1])
+            if number
+            else "the settings in force"
+        )
 
     def readable(self, code: types.CodeType) -> str:
         lines = [
             f"{variable} = {expression}" if variable else f"require {expression}"
             for variable, expression in self.guards
         ]
-        return _renamed("\n".join(lines + self.body), self._meanings(code))
-
-    def _meanings(self, code: types.CodeType) -> dict[str, str]:
-        meanings = {f"a{index}": name for index, name in enumerate(code.co_varnames)}
-        for name, value in self.names.items():
-            if type(value) in (str, float, tuple):
-                meanings[name] = reprlib.repr(value)
-            elif type(value) in (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc):
-                meanings[name] = value.__name__
-        return meanings
+        return Spelling(code, self.names, []).renamed("\n".join(lines + self.body))
 
     def _checks(self, progress: str = "") -> list[str]:
         """With `progress`, that variable holds the number of the guard being checked, and a failure returns it."""
@@ -81,22 +72,29 @@ class VersionText:
             lines.append(f"    {variable} = {expression}" if variable else f"    {check}")
         return [*lines, f"except {_GUARD_ERRORS}:", f"    return {progress or 'MISS'}"]
 
-    def _function(self, lines: list[str]) -> Version:
+    def _function(self, lines: list[str]) -> Run:
         module = builtins.compile("\n    ".join([f"def version({self.parameters}):", *lines]), "<sot>", "exec")
         return types.FunctionType(inner_code(module), self.names)
 
 
-def _renamed(text: str, meanings: dict[str, str]) -> str:
-    return re.sub(r"\b[avc]\d+\b", lambda name: meanings.get(name[0], name[0]), text)
+@dataclass(frozen=True, eq=False)
+class Version:
+    """One translation of a site, ready to run. It returns MISS unless its guards hold."""
+
+    run: Run
+    text: VersionText | None = None  # None for a fallback.
+    breaks: tuple[Stop, ...] = ()
+    has_graph: bool = False
+    kernels: int = 0
 
 
 def write(
-    translation: Translation, parameters: str, entry: Callable[..., Any] | None, use_original: bool
+    translation: Translation, parameters: str, entry: Callable[..., Any] | None, in_force: settings.Settings
 ) -> VersionText:
-    """With no `entry` the graph is empty. With `use_original` it is too small, and only the guards are of use."""
-    guards = translation.guards
+    """With no `entry` the graph is empty, or else too small, and then only the guards are of use."""
+    guards, use_original = translation.guards, translation.is_too_small
     name = guards.constant
-    lines = [("", f"{name(settings.current.get)}() is {name(settings.current.get())}"), *guards.lines]
+    lines = [("", f"{name(settings.current.get)}() is {name(in_force)}"), *guards.lines]
     original = Signal((Original(tuple(translation.breaks), declined=not use_original),))
     if use_original:
         # These guards only decide when a better translation is worth trying.

@@ -4,21 +4,22 @@ import sys
 import types
 
 from sot.scripts import launch
-from sot.scripts.hot import Sampler
+from sot.scripts.session import Session
 from sot.scripts.toplevel import run_source
 
-_USAGE = "usage: sot [--explain] (SCRIPT | -m MODULE) [ARGUMENT ...]"
+_USAGE = "usage: sot [--explain[=all]] (SCRIPT | -m MODULE) [ARGUMENT ...]"
 _HELP = f"""{_USAGE}
 
 Runs a Python program as `python` does, with its array code compiled.
 
-  -m MODULE  run a module in place of a script
-  --explain  at the end, write what was compiled and what was not to standard error"""
+  -m MODULE      run a module in place of a script
+  --explain      at the end, write the time gained or lost, and the costliest lines, to standard error
+  --explain=all  also write every graph, every break and the marked source"""
 
 
 def main() -> int:
     arguments = sys.argv[1:]
-    explain = arguments[:1] == ["--explain"]
+    explain = arguments[:1] in (["--explain"], ["--explain=all"])
     first, *rest = arguments[explain:] or [""]
     if first in ("-h", "--help"):
         print(_HELP)
@@ -31,7 +32,7 @@ def main() -> int:
         return 2
     try:
         program = launch.module(first[2:], rest) if is_module else launch.script(first, rest)
-        (_run_and_explain if explain else _run)(program)
+        _run_and_explain(program, arguments[0] == "--explain=all") if explain else _run(program)
     except launch.NotFound as error:
         print(f"sot: {error}", file=sys.stderr)
         return error.status
@@ -43,21 +44,22 @@ def main() -> int:
     return 0
 
 
-def _run(program: launch.Program) -> None:
-    with Sampler():
-        if isinstance(program.source, types.CodeType):
+def _run(program: launch.Program, is_explained: bool = False) -> None:
+    session = Session((program.filename, *sys.argv[1:]), program.filename, is_explained)
+    if isinstance(program.source, types.CodeType):
+        with session.running():
             exec(program.source, program.namespace)
-        else:
-            run_source(program.source, program.filename, program.namespace)
+    else:
+        run_source(program.source, program.filename, program.namespace, session)
 
 
-def _run_and_explain(program: launch.Program) -> None:
+def _run_and_explain(program: launch.Program, in_full: bool) -> None:
     # These load NumPy, which a plain run leaves to the program.
     from sot.report.explanation import Explanation
     from sot.report.journal import recording
 
     try:
         with recording() as journal:
-            _run(program)
+            _run(program, is_explained=True)
     finally:
-        print(Explanation(journal), file=sys.stderr)
+        print(Explanation(journal).details() if in_full else Explanation(journal), file=sys.stderr)

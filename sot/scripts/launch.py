@@ -9,7 +9,7 @@ import sys
 import types
 from typing import Any, NamedTuple
 
-from sot.scripts.translating import without_ours
+from sot.watching.tracebacks import without_ours
 
 
 class NotFound(Exception):

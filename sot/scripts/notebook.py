@@ -9,7 +9,7 @@ from IPython.display import display
 
 from sot.report.explanation import Explanation
 from sot.report.journal import recording
-from sot.scripts.hot import Sampler
+from sot.scripts.session import Session
 from sot.scripts.toplevel import run_source
 
 _RESULT = "<cell's value>"
@@ -25,8 +25,8 @@ def register(shell: Any) -> None:
         tree = shell.transform_ast(ast.parse(source, filename))
         if tree.body and isinstance(last := tree.body[-1], ast.Expr) and not cell.rstrip().endswith(";"):
             tree.body[-1] = ast.copy_location(ast.Assign([ast.Name(_RESULT, ast.Store())], last.value), last)
-        with recording() if line.strip() else contextlib.nullcontext() as journal, Sampler():
-            run_source(ast.fix_missing_locations(tree), filename, shell.user_ns)
+        with recording() if line.strip() else contextlib.nullcontext() as journal:
+            run_source(ast.fix_missing_locations(tree), filename, shell.user_ns, Session(is_explained=bool(journal)))
         if journal:
             display(Explanation(journal, "this cell"))  # type: ignore[no-untyped-call]
         return shell.user_ns.pop(_RESULT, None)

@@ -1,6 +1,7 @@
 """Runs a module's source so that its top-level loops, and the functions that it calls, can be translated.
 
-Each loop is also compiled as a function whose variables are all global. Which of the two runs is chosen on arrival.
+Each loop is also compiled as a function whose variables are all global, since only a function's frame can be taken
+over. That one runs if, on arrival, the loop's names lead to NumPy.
 """
 
 import __future__
@@ -14,10 +15,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sot.codes import inner_code, package_of
-from sot.scripts.candidates import is_users_function, reaches_arrays, reaches_loop
-from sot.scripts.translating import hide_frames, translated
+from sot.scripts.session import Session
+from sot.watching.candidates import is_users_function, reaches_arrays, reaches_loop
+from sot.watching.tracebacks import hide_frames
 
 _HOOKS = "\0sot hooks"  # A syntax tree holds only literals, so this stands for the object until the code is compiled.
+_LAMBDA = "<lambda>"
 _CHOICE = f"""
 if {_HOOKS!r}.prepare({{number}}):
     try:
@@ -35,19 +38,21 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-def run_source(source: str | bytes | ast.Module, filename: str, namespace: dict[str, Any]) -> None:
+def run_source(source: str | bytes | ast.Module, filename: str, namespace: dict[str, Any], session: Session) -> None:
     """Does what `exec` does."""
     code = compile(source, filename, "exec", dont_inherit=True)  # For its errors, warnings and future flags.
-    rewriter = _Rewriter(filename, code.co_flags & _FUTURES)
+    rewriter = _Rewriter(filename, code.co_flags & _FUTURES, session.compiles_on_arrival)
     # Rewriting fails on source that is nested almost as deeply as Python allows.
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(RecursionError, SyntaxError):
         tree = source if isinstance(source, ast.Module) else ast.parse(source, filename)
-        if _INTERRUPTERS.isdisjoint(map(package_of, _imports(tree))):
+        session.enters_loops = _INTERRUPTERS.isdisjoint(map(package_of, _imports(tree)))
+        if session.enters_loops:
             tree = ast.fix_missing_locations(rewriter.visit(tree))
             code = compile(tree, filename, "exec", dont_inherit=True)
-    hooks = _Hooks(rewriter.loops, namespace)
+    hooks = _Hooks(rewriter.loops, namespace, session)
     constants = tuple(hooks if type(each) is str and each == _HOOKS else each for each in code.co_consts)
-    exec(code.replace(co_consts=constants), namespace)
+    with session.running():
+        exec(code.replace(co_consts=constants), namespace)
 
 
 def _imports(tree: ast.Module) -> Iterator[str | None]:
@@ -63,28 +68,43 @@ class _Hooks:
 
     hide_frames = staticmethod(hide_frames)
 
-    def __init__(self, loops: list[types.CodeType], namespace: dict[str, Any]) -> None:
-        self._loops, self._namespace = loops, namespace
-        self._wrappers: dict[types.FunctionType, types.FunctionType | None] = {}
+    def __init__(self, loops: list[types.CodeType], namespace: dict[str, Any], session: Session) -> None:
+        self._loops, self._namespace, self._session = loops, namespace, session
         self.loop: Callable[[], None] | None = None
 
     def prepare(self, number: int) -> bool:
         function = types.FunctionType(self._loops[number], self._namespace)
-        self.loop = translated(function) if reaches_arrays(function) else None
+        self.loop = function if reaches_arrays(function) else None
+        if self.loop and self._session.compiles_on_arrival:
+            self.loop = self._session.wrapper(function)
         return self.loop is not None
 
-    def callee(self, target: Any) -> Any:
-        """A function with a loop may be called only once, so it cannot wait to be found hot."""
+    def callee(self, target: Any, names: tuple[str, ...]) -> Any:
+        """Where code is compiled on arrival, so is a function with a loop that the top level calls.
+
+        With no sampling, so are the functions that it passes on. `names` are those among the call's arguments.
+        """
         function = target.__func__ if type(target) is types.MethodType else target
         if is_users_function(function) and reaches_loop(target):
             return functools.partial(self._call, function, target)
+        has_callback = any(name == _LAMBDA or is_users_function(self._namespace.get(name)) for name in names)
+        if has_callback and self._session.is_eager:
+            return functools.partial(self._call_back, target)
         return target
+
+    def _call_back(self, target: Any, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            arguments = [*args, *kwargs.values()]
+            call = self._session.catching_callbacks(target, arguments) if reaches_arrays(*arguments) else target
+            del arguments
+            return call(*args, **kwargs)
+        except BaseException:
+            hide_frames()
+            raise
 
     def _call(self, function: types.FunctionType, target: Any, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            if function not in self._wrappers and reaches_arrays(target, *args, *kwargs.values()):
-                self._wrappers[function] = translated(function)
-            if wrapper := self._wrappers.get(function):
+            if reaches_arrays(target, *args, *kwargs.values()) and (wrapper := self._session.wrapper(function)):
                 target = wrapper if target is function else types.MethodType(wrapper, target.__self__)
             return target(*args, **kwargs)
         except BaseException:
@@ -93,8 +113,8 @@ class _Hooks:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, filename: str, flags: int) -> None:
-        self._filename, self._flags = filename, flags
+    def __init__(self, filename: str, flags: int, hooks_calls: bool) -> None:
+        self._filename, self._flags, self._hooks_calls = filename, flags, hooks_calls
         self.loops: list[types.CodeType] = []
 
     def visit(self, node: ast.AST) -> Any:
@@ -104,9 +124,12 @@ class _Rewriter(ast.NodeTransformer):
             return node
         self.generic_visit(node)
         # Python reports a method call that spans lines at the method's name, which it could then no longer see.
-        if isinstance(node, ast.Call) and node.func.lineno == node.func.end_lineno:
+        if self._hooks_calls and isinstance(node, ast.Call) and node.func.lineno == node.func.end_lineno:
+            arguments = [*node.args, *(each.value for each in node.keywords)]
+            names: Any = tuple(each.id for each in arguments if isinstance(each, ast.Name))
+            names += (_LAMBDA,) * any(isinstance(each, ast.Lambda) for each in arguments)
             hook = ast.Attribute(ast.Constant(_HOOKS), "callee", ast.Load())
-            node.func = ast.copy_location(ast.Call(hook, [node.func], []), node.func)
+            node.func = ast.copy_location(ast.Call(hook, [node.func, ast.Constant(names)], []), node.func)
         return node
 
     def _choice(self, loop: ast.For | ast.While) -> ast.stmt:

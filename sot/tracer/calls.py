@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from kernels.errors import Unsupported
+from sot.codes import Origin, home_of, origin_of
 from sot.frontend import NULL
 from sot.marks import WRAPPER_CELLS, code_of, is_wrapper
 from sot.tracer.frames import closure, enter, is_internal
@@ -21,6 +22,14 @@ M = TypeVar("M", bound=Model)
 MODELS: dict[int, Model] = {}  # By the id of a callable that lives as long as the process.
 FAMILIES: list[Callable[[Any], Model | None]] = []  # Each finds the models for a whole family of callables.
 _kept: list[object] = []
+
+
+class Untraceable(Unsupported):
+    """What is called is left to Python. A report may put the user's own spelling of it in place of `name`."""
+
+    def __init__(self, name: str, why: str = "cannot be traced") -> None:
+        super().__init__(f"{name} {why}")
+        self.why = why
 
 
 def models(*functions: object) -> Callable[[M], M]:
@@ -54,10 +63,12 @@ def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
         return apply_model(t, model, real, args, kwargs)
     if type(real) is types.FunctionType and (kind is Input or is_internal(real)):
         if kind is Input:
-            t.guards.require_code(function, real.__code__)
+            t.guards.require_code(function, code_of(real))
         if is_wrapper(real):
             wrapped = fields.get(t, closure(t, function, len(WRAPPER_CELLS))[0], "cell_contents")
             return call(t, wrapped, *args, **kwargs)
+        if kind is Input and _is_only_called(t, real):
+            raise Untraceable(describe(real), "belongs to another library, so it is called and not traced")
         return enter(t, function, code_of(real), args, kwargs)
     if kind is Input and type(real) is types.MethodType:
         return call(t, *t.attributes(function, "__func__", "__self__"), *args, **kwargs)
@@ -66,11 +77,15 @@ def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     cls = t.type_of(function)
     special = t.lookup(cls, "__call__")
     if special is NULL or (type(special) is types.WrapperDescriptorType and id(special) not in MODELS):
-        name = describe(real) if kind is Input or cls is kind else f"a {cls.__name__} object"
-        raise Unsupported(f"{name} cannot be traced")
+        raise Untraceable(describe(real) if kind is Input or cls is kind else f"a {cls.__name__} object")
     if t.type_of(special) not in (types.FunctionType, types.WrapperDescriptorType):
         raise Unsupported(f"{cls.__name__}.__call__ is not a plain method")
     return call(t, special, function, *args, **kwargs)
+
+
+def _is_only_called(t: Trace, function: types.FunctionType) -> bool:
+    """Tracing into a large package costs many translations, and seldom finds any array work."""
+    return origin_of(function) is Origin.LARGE and home_of(function) != t.package and not t.request.is_whole
 
 
 def _unbound(t: Trace, method: Input) -> tuple[Value, Value]:
@@ -82,7 +97,7 @@ def _unbound(t: Trace, method: Input) -> tuple[Value, Value]:
         if is_method and found.__objclass__ is cls and found.__get__(real.__self__) == real:
             t.guards.require("{0} == {1}.__get__({0}.__self__)", method, found)
             return found, t.read(real.__self__, "{}.__self__", method)
-    raise Unsupported(f"{describe(real)} cannot be traced")
+    raise Untraceable(describe(real))
 
 
 def apply_model(t: Trace, model: Model, real: Any, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:

@@ -4,10 +4,23 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from types import CodeType
 from typing import Any
 
 from sot.report.stats import Stop
 from sot.tracer.values import Position
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is to be translated."""
+
+    code: CodeType
+    offset: int | None  # None for the function's start.
+    ends: frozenset[int]  # The trace stops at these offsets, which follow the one loop that is being compiled.
+    min_graph_size: int
+    is_whole: bool  # A break is an error, so none is made merely to save compiling.
+    counts_trips: bool  # Of the loops round the start, for the policy.
 
 
 class Retrace(Exception):
@@ -33,6 +46,7 @@ class Cause:
 
     stop: Stop | None  # None if the instruction only leads to an exception, which is no break.
     in_callee: bool = False  # Then the callee is worth a translation of its own.
+    is_certain: bool = False  # It comes from what is called, and so would be there for any inputs.
 
 
 @dataclass
@@ -59,4 +73,5 @@ class Hints:
     # Loops that were unrolled only so that a list need not be built: True, or False once that has proved too costly.
     appending: dict[Hashable, bool] = field(default_factory=dict)
     built_lists: dict[Hashable, Any] = field(default_factory=dict)  # What each one's items are like.
+    read_by_dict: set[int] = field(default_factory=set)  # The ids of classes whose instances' `__dict__` is needed.
     short_builders: list[Hashable] = field(default_factory=list)  # Loops that build one, and could be unrolled.

@@ -42,7 +42,7 @@ class Frame:
 
     @property
     def position(self) -> Position:
-        return id(self.code), self.offset, tuple((header, trip.number) for header, trip in self.loops.items())
+        return self.decoded.label, self.offset, tuple((header, trip.number) for header, trip in self.loops.items())
 
     def copy(self) -> Frame:
         frame = copy.copy(self)
@@ -69,7 +69,7 @@ class Loop:
     @property
     def place(self) -> Hashable:
         """The key, less the calls that led here."""
-        return id(self.frame.code), self.header
+        return self.frame.decoded.label, self.header
 
     @property
     def is_for(self) -> bool:
@@ -91,6 +91,7 @@ class State:
         self.frames, self.heap = frames, heap
         self.handling: Made | None = None  # What `sys.exception()` would give, if it was raised in the trace.
         self.anchor: Position = ()  # The latest place in the outermost frame at which a break was possible.
+        self.trips: dict[int, Value] = {}  # How often the outermost frame has come to each header that is counted.
         self._unshared: set[Made | Input] = set()
 
     @property
@@ -103,14 +104,14 @@ class State:
         within: tuple[Hashable, ...] = ()
         for frame in self.frames:
             for header in frame.loops:
-                yield (loop := Loop((calls, id(frame.code), header), frame, header, within))
+                yield (loop := Loop((calls, frame.decoded.label, header), frame, header, within))
                 within += (loop.key,)
-            calls += (id(frame.code), frame.offset)
+            calls += (frame.decoded.label, frame.offset)
 
     def copy(self) -> State:
         """Contents are shared until one side changes them."""
         state = State([frame.copy() for frame in self.frames], self.heap.copy())
-        state.handling, state.anchor = self.handling, self.anchor
+        state.handling, state.anchor, state.trips = self.handling, self.anchor, self.trips
         self._unshared.clear()
         return state
 

@@ -20,7 +20,7 @@ from sot.frontend import NULL
 from sot.tracer.guards.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace
 from sot.tracer.guards.permanence import is_permanent
 from sot.tracer.guards.sources import Guards
-from sot.tracer.hints import Hints, History
+from sot.tracer.hints import Hints, History, Request
 from sot.tracer.state import Loop, State
 from sot.tracer.values import (
     BUILTIN_METHODS,
@@ -44,14 +44,16 @@ from sot.tracer.values import (
 
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
 _MOST_ITEMS_IN_ALL = 10_000  # Of all such containers. Each item costs a guard on every call.
+_MOST_LENGTHS = 3  # Of a container that keeps growing.
 _MOST_VALUES = 6  # A source that has had more is no longer specialised.
 _BY_VALUE = SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
 _REAL_TYPES = {Function: types.FunctionType, Super: super, Text: str, Dim: int, Array: np.ndarray}
 
 
 class Trace:
-    def __init__(self, history: History, hints: Hints) -> None:
-        self.history, self.hints = history, hints
+    def __init__(self, request: Request, package: str, history: History, hints: Hints) -> None:
+        self.request, self.history, self.hints = request, history, hints
+        self.package = package  # That of the function which is being translated.
         self.guards = Guards(history.sources)
         self.builder = Builder()
         self.state = State([], {})
@@ -59,7 +61,6 @@ class Trace:
         self.tokens: dict[int, tuple[int, Any]] = {}  # The extensions', by id. Their numbers hold in the next attempt.
         self.clock = 0  # Counts changes of the state.
         self.operations = 0
-        self.saving = 0  # In nanoseconds, roughly: what the graph's operations would have cost in Python.
         self.needs_distinct_arrays = False  # It has told a block parameter, which may be any input, from an array.
         self.is_stale = False  # A hint was added, though the attempt goes on to find more.
         self.native_loops: list[tuple[Loop, Block]] = []  # Each with its header.
@@ -74,6 +75,8 @@ class Trace:
         # For each outside object, the keys that were read or written; None stands for all.
         self.read_keys: dict[Input, set[Any]] = defaultdict(set)
         self.written_keys: dict[Input, set[Any]] = defaultdict(set)
+        self.by_name: set[Input] = set()  # Instances whose attributes are fields, so that no `__dict__` is made.
+        self.by_dict: set[Input] = set()
         self.iterated: set[Made | Input] = set()  # Containers whose iterators would not notice a change of size.
         self._sources: dict[int, Input] = {}
         self._all_sources: list[Input] = []
@@ -182,12 +185,25 @@ class Trace:
         return tuple(self.read(item, *getter, at, lazy=True) for at, item in enumerate(base.__iter__(source.value)))
 
     def read_whole(self, source: Input, count: int) -> None:
-        """The guards are about to look at so many items of a container."""
+        """The guards are about to look at so many items of a container, and at its length."""
+        if self.has_grown(source, count) >= _MOST_LENGTHS and not self.request.is_whole:
+            raise Unsupported(f"a {type(source.value).__name__} that grows from call to call is not read whole")
+        self.count_items(source, count)
+
+    def count_items(self, source: Input, count: int) -> None:
         if source not in self._read_whole:
             if self._items_read + count > _MOST_ITEMS_IN_ALL:
                 raise Unsupported(f"no more than {_MOST_ITEMS_IN_ALL} items are read from containers in all")
             self._read_whole.add(source)
             self._items_read += count
+
+    def has_grown(self, source: Input, length: int) -> int:
+        """Returns how many lengths a container has had in earlier translations, if it is now longer than all those."""
+        if issubclass(type(source.value), tuple):
+            return 0
+        self.specialised[source.number] = length
+        earlier = [each for each in self.history.seen[source.number] if type(each) is int]
+        return len(earlier) if length > max(earlier, default=0) else 0
 
     def _array(self, source: Input) -> Value:
         real = source.value

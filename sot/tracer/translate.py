@@ -2,20 +2,24 @@
 
 import contextlib
 import types
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
 
+from kernels.arrays.symbolic import Dim
+from kernels.checkpoints import checkpoint
 from kernels.errors import NeedsConstant, Unsupported
-from kernels.ir.graph import Exit, Graph
+from kernels.ir.graph import Exit, Graph, Location
 from sot import marks
-from sot.codes import Origin, origin_of
+from sot.codes import Origin, callback_in, home_of, origin_of
 from sot.errors import InternalError
 from sot.frontend import NULL, decode, per_code
+from sot.report.source import call_text
 from sot.report.stats import Stop
-from sot.signals import Break
+from sot.signals import Break, Stopped
+from sot.tracer.calls import Untraceable
 from sot.tracer.flow import loops
 from sot.tracer.flow.exits import ExitCode
 from sot.tracer.flow.paths import PathEnded, Paths, TooManyCases
@@ -24,15 +28,16 @@ from sot.tracer.guards.aliasing import guard_distinct_objects
 from sot.tracer.guards.sources import Guards
 from sot.tracer.heap import lists
 from sot.tracer.heap.contents import Escapes, NeedsContents
-from sot.tracer.hints import Cause, Fallback, Hints, History, Retrace
+from sot.tracer.hints import Cause, Fallback, Hints, History, Request, Retrace
 from sot.tracer.interpreter import Interpreter
-from sot.tracer.models import iteration
+from sot.tracer.models import adoption
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Made, Position, Raised, Value, real_function
+from sot.tracer.values import Function, Input, Made, Method, Position, Raised, Value, peek, real_function
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
 _OPERANDS = 4
+_CHECK_EVERY = 16
 _LONGEST_IDLE = 20_000, 50_000  # Instructions before the first array operation, and between two.
 
 
@@ -42,31 +47,47 @@ class Translation:
     graph: Graph
     inputs: list[Input]
     exits: list[ExitCode]
-    breaks: dict[Break, Stop | None]
+    breaks: dict[Break, Cause]
     operations: int
-    saving: int
+    nodes: int
+    is_too_small: bool
     only_exit: int | None  # If the graph has nothing at all to do.
     array_guards: list[str]  # A rough check of the arrays, for use in place of the graph's own.
     lines: dict[str, set[int]]  # The user's, by file.
 
+    @property
+    def needs_graph(self) -> bool:
+        return not self.is_too_small and self.only_exit is None
+
+    @property
+    def stops(self) -> tuple[Stop, ...]:
+        """The breaks that the user hears of."""
+        return tuple(cause.stop for cause in self.breaks.values() if cause.stop)
+
 
 def translate(
-    function: types.FunctionType, code: types.CodeType, offset: int | None, values: list[Any], history: History
+    request: Request,
+    function: types.FunctionType,
+    values: list[Any],
+    history: History,
+    hints: Hints,
+    effort: Counter[Location],
 ) -> Translation:
-    """From the function's start, where `values` are its parameters, or else from a frame's state at `offset`."""
+    """`values` are the function's parameters, or a frame's state. `effort` counts the instructions for each line."""
+    code = request.code
     if reason := why_never_traced(code):
         raise Fallback(Stop(reason, code.co_filename, code.co_firstlineno))
     if len(decode(code).instructions) > MOST_INSTRUCTIONS:
         raise Fallback(
             Stop(f"it has more than {MOST_INSTRUCTIONS} instructions", code.co_filename, code.co_firstlineno)
         )
-    hints, budget = Hints(), MOST_INSTRUCTIONS
-    own_ranges = [] if offset is None else iteration.own_ranges(values, len(decode(code).names))
+    budget = MOST_INSTRUCTIONS
+    own_iterators = [] if request.offset is None else adoption.own_iterators(values, len(decode(code).names))
     while True:
-        attempt = _Attempt(function, history, hints, budget, own_ranges)
+        attempt = _Attempt(Trace(request, home_of(function), history, hints), function, budget, effort)
         try:
             with attempt.t.builder.active():
-                attempt.run(code, offset, values)
+                attempt.run(values, own_iterators)
             if not attempt.t.is_stale:
                 return attempt.result()
             hints.stale.append(budget - attempt.budget)
@@ -79,21 +100,22 @@ def translate(
 
 
 class _Attempt:
-    def __init__(
-        self, function: types.FunctionType, history: History, hints: Hints, budget: int, own_ranges: list[int]
-    ) -> None:
-        self.function, self.budget, self.own_ranges = function, budget, own_ranges
-        self.t = t = Trace(history, hints)
+    def __init__(self, t: Trace, function: types.FunctionType, budget: int, effort: Counter[Location]) -> None:
+        self.t, self.function, self.budget, self.effort = t, function, budget, effort
         self.paths = Paths(t)
         self.interpreter = Interpreter(t, self.paths)
         self.lines: dict[str, set[int]] = defaultdict(set)
         self._is_users: dict[int, bool] = {}
+        self._has_started = False
         self._progress = 0, budget  # The count of operations, and the budget when it last changed.
         self._before: tuple[Any, ...] = ()  # The outermost frame's stack at its latest instruction, and the time.
 
-    def run(self, code: types.CodeType, offset: int | None, values: list[Any]) -> None:
+    def run(self, values: list[Any], own_iterators: list[int]) -> None:
         t = self.t
-        t.state.frames.append(self._first_frame(code, offset, values))
+        t.state.frames.append(self._first_frame(values, own_iterators))
+        if t.request.counts_trips:
+            loops_around = decode(t.request.code).loops.items()
+            t.state.trips = {header: 0 for header, body in loops_around if t.request.offset in body}
         for _ in self.paths.each():
             self._before = ()  # It is of another path.
             try:
@@ -124,9 +146,8 @@ class _Attempt:
         only_exit = end.number if is_empty and isinstance(end, Exit) and not end.outputs else None
         checks = [self._rough_guard(source) for source in t.input_arrays()]
         exits, breaks = self.paths.exits.code, dict(self.paths.breaks)
-        return Translation(
-            t.guards, graph, t.graph_inputs, exits, breaks, t.operations, t.saving, only_exit, checks, self.lines
-        )
+        size = t.operations, t.builder.nodes, t.operations < t.request.min_graph_size
+        return Translation(t.guards, graph, t.graph_inputs, exits, breaks, *size, only_exit, checks, self.lines)
 
     def _rough_guard(self, source: Input) -> str:
         name, real = self.t.guards.constant, source.value
@@ -135,8 +156,9 @@ class _Attempt:
         kind = f"type({source.name}) is {name(type(real))}"
         return f"{kind} and {source.name}.{size} and {source.name}.dtype == {name(real.dtype)}"
 
-    def _first_frame(self, code: types.CodeType, offset: int | None, values: list[Any]) -> Frame:
-        t, decoded = self.t, decode(code)
+    def _first_frame(self, values: list[Any], own_iterators: list[int]) -> Frame:
+        t, code, offset = self.t, self.t.request.code, self.t.request.offset
+        decoded = decode(code)
         function = t.read(self.function, "function")
         if offset is None:
             t.guards.require_code(function, code)
@@ -144,8 +166,8 @@ class _Attempt:
             slots += [NULL] * (len(decoded.names) - len(slots))
         else:
             slots = [t.read(value, "state[{}]", index, lazy=True) for index, value in enumerate(values)]
-            for index in self.own_ranges:
-                slots[index] = iteration.adopt_range(t, slots[index])
+            for index in own_iterators:
+                slots[index] = adoption.adopt(t, slots[index])
         slots[decoded.first_free : len(decoded.names)] = closure(t, function, len(code.co_freevars))
         start = decoded.start if offset is None else offset
         return Frame(function, code, decoded, slots[: len(decoded.names)], start, False, slots[len(decoded.names) :])
@@ -166,10 +188,11 @@ class _Attempt:
         self.budget -= 1
         if self.budget < 0:
             raise Fallback(self._stop(f"more than {MOST_INSTRUCTIONS} instructions would have to be simulated"))
+        if self.budget % _CHECK_EVERY == 0:
+            checkpoint()
         can_break = len(t.state.frames) == 1 and frame.instruction.resumable
         if can_break:
-            t.state.anchor = frame.position
-            self._before = ()
+            self._arrive_outermost(frame)
             if cause := t.hints.breaks.get(t.state.anchor) or t.hints.breaks.get(_on_every_trip(t.state.anchor)):
                 self._guard_operands(frame)
                 self._break(cause)
@@ -188,7 +211,18 @@ class _Attempt:
         if self._belongs_to_user(frame):
             t.builder.line = filename, line = frame.code.co_filename, frame.instruction.line
             self.lines[filename].add(line)
+        self.effort[t.builder.line] += 1
         frame.index = 0
+
+    def _arrive_outermost(self, frame: Frame) -> None:
+        """The outermost frame is at an instruction where it could be handed to CPython."""
+        state = self.t.state
+        state.anchor, self._before = frame.position, ()
+        if frame.offset in self.t.request.ends:
+            self.paths.end(self.paths.exits.breaking(state, Stopped(frame.offset)))
+        if frame.offset in state.trips and self._has_started:
+            state.trips = state.trips | {frame.offset: _one_more(state.trips[frame.offset])}
+        self._has_started = True
 
     def _guard_operands(self, frame: Frame) -> None:
         """A break that an earlier attempt found should not also catch calls with other types, which may not need it."""
@@ -205,14 +239,23 @@ class _Attempt:
     def _belongs_to_user(self, frame: Frame) -> bool:
         if id(frame.code) not in self._is_users:
             function = real_function(frame.function)
-            is_borrowed = frame.internal or (type(function) is Input and origin_of(function.value) is Origin.LIBRARY)
+            is_borrowed = frame.internal or (type(function) is Input and self._is_borrowed(function.value))
             self._is_users[id(frame.code)] = frame.code is self.t.state.frames[0].code or not is_borrowed
         return self._is_users[id(frame.code)]
 
-    def _stop(self, reason: str) -> Stop:
-        """At the user's innermost line."""
+    def _is_borrowed(self, function: types.FunctionType) -> bool:
+        kind = origin_of(function)
+        return kind is Origin.LIBRARY or (
+            kind in (Origin.LARGE, Origin.INSTALLED) and home_of(function) != self.t.package
+        )
+
+    def _stop(self, reason: str, of_callee: str = "") -> Stop:
+        """At the user's innermost line. What went wrong inside a library is put down to the user's call of it."""
         frames = self.t.state.frames
         frame = next(filter(self._belongs_to_user, reversed(frames)), frames[0])
+        is_inside = any(not each.internal for each in frames[frames.index(frame) + 1 :])
+        if (is_inside or (of_callee and frame is frames[-1])) and (call := call_text(frame.code, frame.instruction)):
+            reason = f"{call} cannot be traced ({reason})" if is_inside else f"{call} {of_callee}"
         return Stop(reason, frame.code.co_filename, frame.instruction.line)
 
     def _leave_to_raise(self) -> NoReturn:
@@ -235,12 +278,13 @@ class _Attempt:
         if t.builder.snapshot and user.offset in _doomed(user.code) and not can_be_caught:
             with contextlib.suppress(Unsupported):
                 self._leave_to_raise()
-        stop = self._stop(str(error))
+        stop = self._stop(str(error), error.why if isinstance(error, Untraceable) else "")
         if any(frame.code in marks.must_not_break for frame in frames):
             raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")
         # A wrapper round the callee would only meet the same again, one level further down.
         is_recursive = isinstance(error, TooDeep) or any(frame.code is frames[0].code for frame in frames[1:])
-        cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]) and not is_recursive)
+        in_callee = any(not frame.internal for frame in frames[1:]) and not is_recursive
+        cause = Cause(stop, in_callee, is_certain=isinstance(error, Untraceable))
         if isinstance(error, TooManyCases) or (isinstance(error, NeedsConstant) and loops.restore_blocks(t)):
             self._retrace(_on_every_trip(t.state.anchor), cause)
         if self._before[1:] != (t.clock, t.builder.effects):
@@ -255,10 +299,32 @@ class _Attempt:
         raise Retrace
 
     def _break(self, cause: Cause) -> NoReturn:
-        action = Break(self.t.state.frames[0].offset, cause.in_callee)
+        frame = self.t.state.frames[0]
+        action = Break(frame.offset, cause.in_callee, _passes_callback(frame), self.t.package)
         exit_ = self.paths.exits.breaking(self.t.state, action)
-        self.paths.breaks.append((action, cause.stop))
+        self.paths.breaks.append((action, cause))
         self.paths.end(exit_)
+
+
+def _one_more(trips: int | Dim) -> int | Dim:
+    """Unlike the user's ints, it needs no check for overflow."""
+    size = (trips if isinstance(trips, int) else trips.size) + 1
+    return size if isinstance(size, int) else Dim(size)
+
+
+def _passes_callback(frame: Frame) -> bool:
+    """Whether the frame is about to give one of the user's functions to a call. It only steers, so needs no guard."""
+    name, *args = frame.instruction.ops[-1] if frame.instruction.ops else ("",)
+    if name != "call":
+        return False
+    count = args[0] + sum(op[0] == "pop" for op in frame.instruction.ops)
+    functions = (
+        peek(each.function if type(each) is Method else each) for each in frame.stack[len(frame.stack) - count :]
+    )
+    return any(
+        type(each) is Function or ((found := callback_in(each)) and origin_of(found) is Origin.USER)
+        for each in functions
+    )
 
 
 def _on_every_trip(anchor: Position) -> Position:

@@ -183,7 +183,9 @@ def describe(value: Any) -> str:
     """A real callable's or class's name, for a message."""
     if type(value) is types.MethodType:
         value = value.__func__
-    if not (is_class(value) or type(value).__module__ in ("builtins", "numpy")) or not hasattr(value, "__name__"):
+    if not (is_class(value) or str(type(value).__module__).startswith(("builtins", "numpy", "_cython"))) or not hasattr(
+        value, "__name__"
+    ):
         return f"a {type(value).__name__} object"
     module, name = getattr(value, "__module__", None), getattr(value, "__qualname__", value.__name__)
     return f"{module}.{name}" if isinstance(module, str) and module not in ("builtins", "__main__") else str(name)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import sot
 from kernels.arrays import calls
+from sot.api import translate_privately
 from tensor.core import arrays
 from tensor.core.arrays import Array, Shape
 
@@ -124,7 +124,7 @@ def _compiled(loop: Callable[..., Any], cell: _Cell, *kind: Any) -> Callable[...
     def recurrence(*args: Any) -> Any:
         return loop(cell, *args)
 
-    return sot.symbolic_translate(recurrence)
+    return translate_privately(recurrence)
 
 
 def run(

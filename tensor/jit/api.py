@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 import sot
+from sot.api import translate_privately
 from tensor.core import Tensor, mode, trees
 from tensor.jit import tracing  # noqa: F401
 from tensor.nn.layer import Layer
@@ -70,7 +71,7 @@ class StaticFunction:
     def __init__(self, function: Callable[..., Any], input_spec: Sequence[Any] | None, full_graph: bool) -> None:
         functools.update_wrapper(self, function, updated=())
         self.dygraph_function, self._input_spec, self._is_whole = function, input_spec, full_graph
-        self._translated = sot.symbolic_translate(function, full_graph=full_graph)
+        self._translated = translate_privately(function, full_graph)
         self._program_cache = _ProgramCache()
 
     def __get__(self, instance: object, owner: object = None) -> Any:

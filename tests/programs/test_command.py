@@ -88,7 +88,7 @@ def assert_as_python(folder, *arguments):
 def explained(folder, source):
     """Runs it with `--explain`, checks that the rest is as under `python`, and gives the names of the graphs."""
     (folder / "program.py").write_text(source)
-    status, output, errors = python(folder, "-m", "sot", "--explain", "program.py")
+    status, output, errors = python(folder, "-m", "sot", "--explain=all", "program.py")
     expected = python(folder, "program.py")
     before, _, report = errors.partition("sot: ")
     assert (status, output) == expected[:2]

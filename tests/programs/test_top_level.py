@@ -5,6 +5,7 @@ import pytest
 
 import sot
 from sot.report.journal import recording
+from sot.scripts.session import Session
 from sot.scripts.toplevel import run_source
 
 
@@ -34,7 +35,7 @@ def outcome(run, source):
 )
 def test_the_namespace_ends_up_the_same(source, is_compiled):
     with recording() as journal, sot.utils.strict_mode_guard(True):
-        ours = outcome(lambda text, names: run_source(text, "program.py", names), source)
+        ours = outcome(lambda text, names: run_source(text, "program.py", names, Session(is_explained=True)), source)
     assert ours == outcome(exec, source)
     assert journal.graphs or not is_compiled
 
@@ -42,5 +43,10 @@ def test_the_namespace_ends_up_the_same(source, is_compiled):
 @pytest.mark.parametrize("line", ["import signal", "import concurrent.futures", "from concurrent import futures"])
 def test_loops_stay_in_python_if_something_may_interrupt_them(line):
     with recording() as journal:
-        run_source(f"{line}\nfor i in range(40):\n    a[i] = a[i - 1] * 2", "program.py", {"a": np.arange(40.0)})
+        run_source(
+            f"{line}\nfor i in range(40):\n    a[i] = a[i - 1] * 2",
+            "program.py",
+            {"a": np.arange(40.0)},
+            Session(is_explained=True),
+        )
     assert not journal.graphs

@@ -9,7 +9,7 @@ from targets import X86_AVX2, X86_BASELINE, Wide
 import kernels.arrays  # noqa: F401
 from kernels.arrays.inputs import array_input, scalar_input
 from kernels.arrays.symbolic import Symbolic
-from kernels.backends.native.compiler import compile_plan
+from kernels.backends.native.compiler import NativeCode
 from kernels.backends.native.llvm.target import host
 from kernels.backends.numpy import Interpreter
 from kernels.ir.builder import Builder
@@ -67,7 +67,7 @@ class Traced:
 
     def compiled(self, target=None):
         """For a Target, or for the reference back end if it is "numpy". The function gives None on any other exit."""
-        entry = Interpreter(self.graph) if target == "numpy" else compile_plan(self.plan, target)[0]
+        entry = Interpreter(self.graph) if target == "numpy" else NativeCode(self.plan, target).function()
 
         def run(*args):
             inputs = []

@@ -1,4 +1,4 @@
-"""Compiles a graph to a function that Python can call."""
+"""Compiles a plan to a function that Python can call."""
 
 import collections
 import weakref
@@ -6,7 +6,7 @@ from typing import Any
 
 from kernels.backends.native.entry import capi
 from kernels.backends.native.entry.blocks import ENTRY, emit_entry
-from kernels.backends.native.llvm import jit
+from kernels.backends.native.llvm import background, jit
 from kernels.backends.native.llvm.module import Module
 from kernels.backends.native.llvm.target import Target, host
 from kernels.passes.plan import Plan
@@ -17,13 +17,30 @@ _libraries: weakref.WeakValueDictionary[tuple[str, ...], jit.Library] = weakref.
 _recent: collections.deque[jit.Library] = collections.deque(maxlen=32)
 
 
-def compile_plan(plan: Plan, target: Target | None = None, profile: Profile | None = None) -> tuple[Any, bool]:
-    """The function, and whether its machine code was loaded from disk just now."""
-    module = Module(target or host())
-    constants = emit_entry(module, plan, profile)
-    made = jit.Library(module, [ENTRY])
-    library = _libraries.setdefault(made.keys, made)
-    function = capi.builtin_function(library, ENTRY, constants)
-    if library is made:
-        _recent.append(library)
-    return function, made.was_on_disk
+class NativeCode:
+    """A plan as LLVM's text. Its machine code is made in the background, or else when the function is asked for."""
+
+    def __init__(self, plan: Plan, target: Target | None = None, profile: Profile | None = None) -> None:
+        module = Module(target or host())
+        self._constants = emit_entry(module, plan, profile)
+        made = jit.Library(module, [ENTRY])
+        self._library = _libraries.setdefault(made.keys, made)
+        self._is_new = self._library is made
+
+    @property
+    def was_on_disk(self) -> bool:
+        """Whether its machine code was loaded from disk for this very plan."""
+        return self._is_new and self._library.was_on_disk
+
+    def missing_sizes(self) -> list[int]:
+        """Returns the length of each text that LLVM has yet to compile."""
+        return [len(part.text) for part in self._library.missing_parts()]
+
+    def compile_in_background(self) -> background.Job:
+        return background.Job(self._library.missing_parts())
+
+    def function(self) -> Any:
+        function = capi.builtin_function(self._library, ENTRY, self._constants)
+        if self._is_new:
+            _recent.append(self._library)
+        return function

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from kernels.ir.graph import Exit
-from sot.signals import Break, Redo, Signal
+from sot.frontend import tally
+from sot.signals import Break, Redo, Signal, Stopped
 from sot.tracer.flow.rebuilding import Writer
 from sot.tracer.state import State
 from sot.tracer.trace import Trace
@@ -33,7 +34,7 @@ class Exits:
         writer = Writer(self.t, state)
         return self._finish(writer, writer.spell(result))
 
-    def breaking(self, state: State, action: Break) -> Exit:
+    def breaking(self, state: State, action: Break | Stopped) -> Exit:
         writer = Writer(self.t, state)
         return self._finish(writer, _signal(writer, action, writer.frame(state.frames[0], keep_dead=True)))
 
@@ -44,6 +45,9 @@ class Exits:
         return self._finish(writer, _signal(writer, action, "error", *frames), failed=True)
 
     def _finish(self, writer: Writer, result: str, failed: bool = False) -> Exit:
+        for header, trips in writer.state.trips.items():
+            if type(trips) is not int or trips:
+                writer.lines.append(f"{writer.name(tally(self.t.request.code, header))}[0] -= {writer.spell(trips)}")
         writer.apply_effects()
         self.t.builder.nodes += max(0, len(writer.boxes) - _USUAL_OUTPUTS)
         variables = [f"o{index}" for index in range(len(writer.boxes))]

@@ -62,6 +62,7 @@ class Walk:
         self.state.anchor = t.state.anchor
         self.state.frames = [self._frame(frame) for frame in t.state.frames]
         self.state.handling = self.value(t.state.handling)
+        self.state.trips = {header: self.value(trips) for header, trips in t.state.trips.items()}
         for owner in sorted((each for each in t.state.heap if type(each) is Input), key=lambda each: each.number):
             self.key.append(owner.number)
             self.state.heap[owner] = self._contents(t.state.heap[owner])

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, NoReturn
 from kernels.errors import NeedsConstant, Unsupported
 from kernels.ir.builder import Snapshot
 from kernels.ir.graph import Block, Branch, Exit, Jump, Node
-from sot.report.stats import Stop
 from sot.signals import Break
 from sot.tracer.flow import loops
 from sot.tracer.flow.exits import Exits
 from sot.tracer.flow.joins import Walk, argument, is_same_leaf
+from sot.tracer.hints import Cause
 from sot.tracer.models import iteration
 from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
@@ -22,7 +22,6 @@ from sot.tracer.values import Made
 _MOST_VERSIONS = 8
 # Where paths run side by side without meeting, what one join learns reaches the next only in another attempt.
 _MOST_STALE_ATTEMPTS, _MOST_STALE_WORK = 3, 20_000
-_LOOP_SAVING = 20_000  # Nanoseconds.
 _SNAPSHOT = -1  # Among a join's leaves.
 
 
@@ -56,7 +55,7 @@ class _Arrival:
 
     path: Path
     pending: list[Path]
-    counts: tuple[int, int, int]  # The trace's nodes, operations and saving.
+    counts: tuple[int, int]  # The trace's nodes and operations.
     lengths: tuple[int, int, int]  # Of the versions, native loops and breaks.
     forked_trips: Counter[Hashable]
 
@@ -67,7 +66,7 @@ class Paths:
         self._pending: list[Path] = []
         self._versions: dict[Hashable, dict[Hashable, _Version]] = {}
         self._made: list[tuple[Hashable, Hashable]] = []  # The versions' points and keys, in order.
-        self.breaks: list[tuple[Break, Stop | None]] = []
+        self.breaks: list[tuple[Break, Cause]] = []
         t.builder.snapshot = Snapshot(self.exits.restart)
 
     def _current(self) -> Path:
@@ -146,7 +145,6 @@ class Paths:
                     t.history.too_long.add(loops.place(t))
                 raise PathEnded
             t.operations += 2 * is_loop  # A loop that really goes round is always worth compiling.
-            t.saving += _LOOP_SAVING * is_loop
             self.end(self._jump(version, walk.leaves))
         if len(versions) >= _MOST_VERSIONS or (not is_loop and loops.place(t) in t.history.too_long):
             raise NeedsConstant if is_loop else TooManyCases
@@ -165,7 +163,7 @@ class Paths:
 
     def _arrival(self) -> _Arrival:
         t = self.t
-        counts = t.builder.nodes, t.operations, t.saving
+        counts = t.builder.nodes, t.operations
         lengths = len(self._made), len(t.native_loops), len(self.breaks)
         return _Arrival(self._current(), self._pending.copy(), counts, lengths, t.forked_trips.copy())
 
@@ -182,7 +180,7 @@ class Paths:
             del self._versions[point][key]
         del self._made[versions:], t.native_loops[native_loops:], self.breaks[breaks:], self._pending[count:]
         t.state, builder.block, builder.snapshot = arrival.path
-        builder.nodes, t.operations, t.saving = arrival.counts
+        builder.nodes, t.operations = arrival.counts
         t.forked_trips = arrival.forked_trips
         return True
 

@@ -7,10 +7,11 @@ from typing import Any
 
 from kernels.arrays.symbolic import Symbolic
 from kernels.ir.graph import Box
-from sot.frontend import NULL
+from sot.frontend import NULL, has_lazy_dict
 from sot.tracer.guards.hierarchy import is_stand_in, namespace
 from sot.tracer.heap import dicts, sets
 from sot.tracer.heap.contents import Appended, Built, Dropped, Escapes, Lost
+from sot.tracer.heap.fields import is_plain_name
 from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
@@ -26,6 +27,7 @@ from sot.tracer.values import (
     ends,
     is_constant,
     is_container,
+    is_immutable_class,
     real_function,
 )
 
@@ -234,13 +236,27 @@ class Writer:
 
     def _field(self, owner: Made | Input, cls: type, name: str, value: Value) -> list[str]:
         if name == "__dict__":
-            self.spell(value)
-            return []
+            return self._attributes(owner, cls, value)
         if value is NULL:
             return [self._call(_empty_field, owner, name)] if type(owner) is Input else []
         if cls is types.CellType:
             return [f"{self.spell(owner)}.cell_contents = {self.spell(value)}"]
+        if owner in self.t.by_name and is_plain_name(name) and self.t.lookup(cls, "__setattr__") is object.__setattr__:
+            return [f"{self.spell(owner)}.{name} = {self.spell(value)}"]
         return [self._call(object.__setattr__, owner, name, value)]
+
+    def _attributes(self, owner: Made | Input, cls: type, names: Value) -> list[str]:
+        """Sets a new instance's attributes one by one where it can, since asking for its dict would slow it down."""
+        contents = self.state.heap[names]
+        is_plain = type(contents) is dict and all(type(name) is str for name in contents) and has_lazy_dict(cls)
+        if (
+            is_plain
+            and not any(map(is_immutable_class, self.t.order_of(cls)[:-1]))
+            and all(self.t.lookup(cls, name) is NULL for name in contents)
+        ):
+            return [self._call(object.__setattr__, owner, name, value) for name, value in contents.items()]
+        self.spell(names)
+        return []
 
 
 def _new_function(code: types.CodeType, parent: types.FunctionType, cells: Any) -> types.FunctionType:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
+from sot.frontend import storage_of
+from sot.tracer.heap.instances import retrace_by_dict
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input
 
@@ -22,8 +24,31 @@ def guard_distinct_objects(t: Trace) -> None:
                 t.guards.require("{} is not {}", *pair)
         else:
             t.guards.require_distinct(list(dict.fromkeys(source for pair in pairs for source in pair)))
+    _guard_distinct_storage(t)
     if t.needs_distinct_arrays:
         t.guards.require_distinct(list(t.input_arrays()))
+
+
+def _guard_distinct_storage(t: Trace) -> None:
+    """An instance whose attributes were taken as fields may share its dict with another, or be known by that dict."""
+    touched = sorted({*t.read_keys, *t.written_keys}, key=lambda source: source.number)
+    instances = [source for source in touched if source in t.by_name]
+    others = instances + [source for source in touched if issubclass(type(source.value), dict)]
+    pairs = ((a, b) for at, a in enumerate(instances) for b in others[at + 1 :] if _upsets(t, a, b) or _upsets(t, b, a))
+    involved = list(dict.fromkeys(source for pair in pairs for source in pair))
+    instances, dicts = (
+        [each for each in involved if each in t.by_name],
+        [each for each in involved if each not in t.by_name],
+    )
+    if not _are_apart([each.value for each in instances], [each.value for each in dicts]):
+        retrace_by_dict(t, next(each for each in instances if storage_of(each.value) != id(each.value)))
+    if instances:
+        t.guards.require("{}({}, {})", _are_apart, instances, dicts)
+
+
+def _are_apart(instances: list[object], dicts: list[object]) -> bool:
+    places = set(map(storage_of, instances))
+    return len(places) == len(instances) and places.isdisjoint(map(id, dicts))
 
 
 def _upsets(t: Trace, written: Input, other: Input) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from types import CodeType
 
-from sot.codes import is_twin
+from sot.marks import has_code
 from sot.tracer.values import Input, Value, ends, fingerprint, is_constant
 
 _SHORT_LITERAL = 2**64
@@ -58,7 +58,7 @@ class Guards:
             self.lines.append(("", condition))
 
     def require_code(self, function: Input, code: CodeType) -> None:
-        self.require("{0}.__code__ is {1} or {2}({0}.__code__, {1})", function, code, is_twin)
+        self.require("{0}.__code__ is {1} or {2}({0}, {1})", function, code, has_code)
 
     def require_distinct(self, sources: list[Input]) -> None:
         self.require("len(set(map(id, {}))) == {}", sources, len(sources))

@@ -1,6 +1,7 @@
 """Fields: the slots of instances, the contents of cells, and the like."""
 
 import keyword
+from typing import Any
 
 from kernels.errors import Unsupported
 from sot.frontend import NULL
@@ -28,9 +29,20 @@ def get(t: Trace, owner: Made | Input, name: str, is_direct: bool = True) -> Val
     if found is NULL:
         t.guards.require("{}({}, {}) is {}", _field_of, owner, name, NULL)
         return NULL
-    if is_direct and name.isascii() and name.isidentifier() and not keyword.iskeyword(name):
-        return t.read(found, f"{{}}.{name}", owner)
-    return t.read(found, "{}({}, {})", getattr if is_direct else object.__getattribute__, owner, name)
+    template, *args = source(owner, name, is_direct)
+    return t.read(found, template, *args)
+
+
+def source(owner: Input, name: str, is_direct: bool) -> tuple[Any, ...]:
+    """Returns the template and the arguments of an expression that reads the field."""
+    if is_direct and is_plain_name(name):
+        return f"{{}}.{name}", owner
+    return "{}({}, {})", getattr if is_direct else object.__getattribute__, owner, name
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether it can follow a dot in generated code."""
+    return name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name != "__debug__"
 
 
 def put(t: Trace, owner: Made | Input, name: str, value: Value) -> None:

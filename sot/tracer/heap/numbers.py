@@ -24,13 +24,18 @@ def number_type(items: Any) -> type | None:
     return kind if all(type(item) is kind for item in items[:MOST_ITEMS]) else None
 
 
+def is_short(t: Trace, owner: Input, numbers: int, few: int = _FEW) -> bool:
+    """Whether to take a list's numbers one by one, which ties the translation to its length."""
+    return not numbers or (numbers <= few and not t.has_grown(owner, len(owner.value)))
+
+
 def guard_as_numbers(t: Trace, owner: Value) -> bool:
     """Whether it is such a list, on which a pure function can then run beside the guards."""
-    if type(owner) is not Input or not _FEW < len(owner.value) <= MOST_ITEMS:
+    if type(owner) is not Input or len(owner.value) > MOST_ITEMS or is_short(t, owner, len(owner.value)):
         return False
     if (kind := number_type(owner.value)) is None or not lists.is_untouched(t, owner):
         return False
-    t.read_whole(owner, len(owner.value))
+    t.count_items(owner, len(owner.value))
     t.guards.require("{{*map(type, {})}} == {}", owner, frozenset({kind}))
     return True
 
@@ -43,7 +48,7 @@ def as_array(t: Trace, owner: Value, dtype: Any) -> Array | None:
     rank, leaves = _flattened(owner.value)
     if rank > 1 and _has_pending_write(t, deque):
         return None
-    if len(leaves) <= _FEW or not all(has_type_in(leaf, SCALARS) for leaf in leaves):
+    if is_short(t, owner, len(leaves)) or not all(has_type_in(leaf, SCALARS) for leaf in leaves):
         return None
     shape, part = [], owner
     for _ in range(rank):

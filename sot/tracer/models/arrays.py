@@ -16,7 +16,6 @@ from kernels.arrays.functions.creation.ranges import arange
 from kernels.arrays.inputs import why_unsupported
 from kernels.arrays.symbolic import Array, Condition, Dim, Scalar, require
 from kernels.errors import NeedsConstant, Unsupported
-from kernels.ir import sizes
 from kernels.ir.graph import Node
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, call, models, polyfill
@@ -45,7 +44,6 @@ from sot.tracer.values import (
 )
 
 _REFUSALS = (TypeError, ValueError, IndexError, ArithmeticError, AttributeError, MemoryError)
-_NANOSECONDS = {True: 600, False: 60}  # What NumPy takes for the least work on arrays, and on scalars.
 _FACTS = frozenset({"shape", "ndim", "size", "dtype"})
 _MOST_ARRAYS = 128  # In one argument. NumPy joins more than that sooner than they can be compiled.
 # These take a list that the graph holds. The others begin by making an array of it.
@@ -77,7 +75,7 @@ class _Lowering:
 
     def __init__(self, t: Trace, specialise: bool) -> None:
         self.t, self.specialise = t, specialise
-        self.has_numbers = self.has_arrays = False
+        self.has_numbers = False
 
     def __call__(self, value: Value) -> Any:
         t = self.t
@@ -104,7 +102,6 @@ class _Lowering:
             return arange(*(self(fields[name]) for name in ("start", "stop", "step")))
         if kind in (Input, Made, Function, Method, Super, Text):
             raise _left_to_numpy(t, value)
-        self.has_arrays |= kind is Array
         return value
 
 
@@ -138,7 +135,7 @@ def run(t: Trace, name: str, function: Callable[..., Any], /, *args: Value, **kw
             if isinstance(error, NeedsConstant):
                 raise
             raise Unsupported(f"{name}: {error}") from None
-        _count(t, builder.block.nodes[nodes:], lower.has_arrays)
+        t.operations += any(node.op not in ("size", "check") for node in builder.block.nodes[nodes:])
         _apply_error_states(t, builder.block.nodes[nodes:])
         return result
     raise AssertionError
@@ -151,13 +148,6 @@ def _apply_error_states(t: Trace, nodes: list[Node]) -> None:
             if type(owner) is Made and owner.cls is polyfills.ErrorState and fields["is_entered"]:
                 options = {name: t.constant(action) for name, action in t.state.heap[fields["options"]].items()}
                 node.attr = dataclasses.replace(node.attr, function=np.errstate(**options)(node.attr.function))
-
-
-def _count(t: Trace, nodes: list[Node], has_arrays: bool) -> None:
-    if work := [node for node in nodes if node.op not in ("size", "check")]:
-        elements = max(sizes.estimate(sizes.product(node.shape)) for node in work)
-        t.operations += 1
-        t.saving += _NANOSECONDS[has_arrays and elements > 1] + elements // 4
 
 
 def attribute(t: Trace, value: Value, name: str) -> Value:

@@ -6,7 +6,7 @@ from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models
 from sot.tracer.guards.hierarchy import is_stand_in
-from sot.tracer.heap import dicts, fields
+from sot.tracer.heap import dicts, fields, instances
 from sot.tracer.models import functions
 from sot.tracer.models.attributes import (
     bound_hook,
@@ -61,6 +61,8 @@ def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Valu
         return fields.put(t, obj, name, value[0])
     found = t.lookup(cls, name)
     if found is NULL or not is_data_descriptor(t, found):
+        if value and instances.goes_by_name(t, obj, found):
+            return fields.put(t, obj, name, value[0])
         names = instance_dict(t, obj)
         return t.fail(AttributeError) if names is NULL else _change_item(t, names, name, value)
     if is_slot(t, found, name) and (type(found) is Input or is_stand_in(cls)):

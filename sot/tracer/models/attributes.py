@@ -17,7 +17,7 @@ from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, catching, models
 from sot.tracer.guards.hierarchy import is_stand_in, namespace
 from sot.tracer.guards.permanence import TUPLE_GETTER
-from sot.tracer.heap import dicts, fields
+from sot.tracer.heap import dicts, fields, instances
 from sot.tracer.heap.deques import max_length
 from sot.tracer.models import arrays, exceptions, functions, pure
 from sot.tracer.polyfills import objects, primitives
@@ -164,6 +164,7 @@ def instance_dict(t: Trace, obj: Value) -> Value:
         return NULL  # It would be empty.
     if not is_plain or type(obj) not in (Made, Input):
         raise Unsupported(f"the attributes of a {cls.__name__} are left to Python")
+    instances.need_dict(t, obj)
     found = fields.get(t, obj, "__dict__", is_generic(t.lookup(cls, "__getattribute__")))
     if found is NULL:
         fields.put(t, obj, "__dict__", found := dicts.new(t, {}))
@@ -193,10 +194,20 @@ def _generic_get(t: Trace, obj: Value, name: Value, /) -> Value:
         _require_shown(t, cls, name, found)
     if found is not NULL and _overrides(t, found):
         return bind(t, found, obj, cls, name)
-    names = instance_dict(t, t.resolve(obj))
-    if names is not NULL and (own := dicts.get(t, names, name)) is not NULL:
+    if (own := _own_attribute(t, t.resolve(obj), name, found)) is not NULL:
         return own
     return t.fail(AttributeError) if found is NULL else bind(t, found, obj, cls)
+
+
+def _own_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
+    if instances.goes_by_name(t, obj, on_class):
+        return instances.get(t, obj, name, on_class, _has_no_hooks(t, t.type_of(obj)))
+    names = instance_dict(t, obj)
+    return NULL if names is NULL else dicts.get(t, names, name)
+
+
+def _has_no_hooks(t: Trace, cls: type) -> bool:
+    return is_generic(t.lookup(cls, "__getattribute__")) and t.lookup(cls, "__getattr__") is NULL
 
 
 def is_our_own(t: Trace, name: str) -> bool:
@@ -298,8 +309,7 @@ def _field(t: Trace, found: Value, obj: Value, cls: type, name: str) -> Value:
     is_opaque = type(obj) is Made and is_immutable_class(cls)
     is_field = is_slot(t, found, name) or (cls is types.FunctionType and name in _FUNCTION_FACTS)
     if type(obj) in (Made, Input) and is_field and not is_opaque:
-        is_direct = is_generic(t.lookup(cls, "__getattribute__")) and t.lookup(cls, "__getattr__") is NULL
-        value = fields.get(t, obj, name, is_direct)
+        value = fields.get(t, obj, name, _has_no_hooks(t, cls))
         return t.fail(AttributeError) if value is NULL else value
     if isinstance(obj, Symbolic) and name in ("real", "imag"):
         obj = call(t, int, obj) if cls is bool else obj

@@ -1,7 +1,6 @@
 """`iter` and `next`, which step through ranges and sequences with no frame of their own."""
 
 import operator
-import sys
 from typing import Any
 
 import numpy as np
@@ -93,31 +92,6 @@ def _refuse_long_range(begin: Any, value: Value) -> None:
         raise Unsupported("a range beyond 64 bits has an iterator of another type, and is left to Python")
 
 
-def own_ranges(state: list[Any], first: int) -> list[int]:
-    """The places on a resumed frame's stack that hold a range iterator to which nothing else refers."""
-    kind = iterators.RangeIterator.stands_for
-    return [at for at in range(first, len(state)) if type(state[at]) is kind and _is_own(state, at)]
-
-
-def _is_own(state: list[Any], index: int) -> bool:
-    return sys.getrefcount(state[index]) == 2
-
-
-def _remaining(iterator: Any) -> range:
-    _, (numbers,), done = iterator.__reduce__()
-    return numbers[done:]  # type: ignore[no-any-return]
-
-
-def adopt_range(t: Trace, source: Input) -> Value:
-    """Takes such an iterator's place, so that its loop can go back into the graph after a break."""
-    t.guards.require("{}(state, {})", _is_own, *source.args)
-    t.type_of(source)
-    numbers = t.read(_remaining(source.value), "{}({})", _remaining, source)
-    start, stop, step = t.attributes(numbers, "start", "stop", "step")
-    t.history.seen[start.number].add(None)  # It is sure to change.
-    return _stand_in(t, iterators.RangeIterator, current=start, start=start, stop=stop, step=step)
-
-
 def _is_builtin_iterator(cls: type) -> bool:
     return (
         cls.__module__ in ("builtins", "itertools") and find_owner(cls, "__next__") == 0 and "__del__" not in vars(cls)
@@ -127,7 +101,7 @@ def _is_builtin_iterator(cls: type) -> bool:
 def _refuse_ragged(t: Trace, source: Input) -> None:
     """Unrolling such a loop would compile its body again and again."""
     real = source.value
-    if _is_numeric(source):
+    if _is_numeric(t, source):
         return
     if len(real) > MOST_ITEMS:
         t.items(source)
@@ -160,9 +134,12 @@ def _example(value: Value) -> int | None:
     return sizes.example(value.size) if isinstance(value, Dim) else peek(value)
 
 
-def _is_numeric(sequence: Value) -> bool:
+def _is_numeric(t: Trace, sequence: Value) -> bool:
     if type(sequence) is Input and type(sequence.value) is list:
-        return len(sequence.value) > loops.LONG_LOOP and numbers.number_type(sequence.value) is not None
+        return (
+            not numbers.is_short(t, sequence, len(sequence.value), loops.LONG_LOOP)
+            and numbers.number_type(sequence.value) is not None
+        )
     return type(sequence) is Array
 
 
@@ -190,7 +167,7 @@ def _progress(t: Trace, iterator: Made) -> tuple[Value, Value, Value]:
     else:
         at, stop, step = fields["index"], call(t, len, fields["sequence"]), 1
     at, stop, step = t.resolve(at), t.resolve(stop), _step(t, step)
-    if iterator.cls is iterators.RangeIterator or _is_numeric(t.resolve(fields["sequence"])):
+    if iterator.cls is iterators.RangeIterator or _is_numeric(t, t.resolve(fields["sequence"])):
         first, last, stride = _example(at), _example(stop), _example(step)
         count = None if first is None or last is None or not stride else max(0, -((first - last) // stride))
         loops.note_length(t, count, type(at) is type(stop) is type(step) is int)
@@ -214,7 +191,8 @@ def _take_next(t: Trace, iterator: Made) -> Value:
         if isinstance(at, Dim):
             at = as_int(t.builder.narrowed(at.size, 0, sizes.LARGEST_SIZE))
         item = call(t, operator.getitem, fields["sequence"], at)
-        t.changing(iterator)["index"] = at + 1
+        following = call(t, operator.add, at, 1) if type(at) is Input else at + 1
+        t.changing(iterator)["index"] = following
         return item
     at, step = t.resolve(fields["current"]), _step(t, fields["step"])
     # Knowing its bounds saves the checks for overflow and for a negative index.

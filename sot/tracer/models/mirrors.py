@@ -16,8 +16,6 @@ from sot.tracer.models.iteration import base_items
 from sot.tracer.trace import Trace
 from sot.tracer.values import DerivedTuple, Input, Made, Value
 
-_CALL_NANOSECONDS = 3000  # What a library spends on an operation, on top of NumPy's time.
-
 
 def register(extension: Extension, skipped: Iterable[Any]) -> None:
     """A call of one of the `skipped` functions is a break."""
@@ -84,10 +82,7 @@ class Mirror:
                         fields.put(t, owner, name, self._lift(new))
             return self._lift(result)
 
-        operations = t.operations
-        result = arrays.run(t, getattr(function, "__name__", "an operation"), apply, *leaves)
-        t.saving += _CALL_NANOSECONDS * (t.operations - operations)
-        return result
+        return arrays.run(t, getattr(function, "__name__", "an operation"), apply, *leaves)
 
     def _copy_tokens(self) -> None:
         """Snapshots and other paths share the tokens, and must not see a change."""

@@ -11,7 +11,7 @@ from sot import psdb
 from sot.errors import InternalError
 from sot.frontend import NULL
 from sot.report.stats import Stop
-from sot.tracer.calls import models
+from sot.tracer.calls import Untraceable, models
 from sot.tracer.heap import dicts
 from sot.tracer.hints import Fallback
 from sot.tracer.models import pure
@@ -61,7 +61,7 @@ models(psdb.breakpoint)(lambda t: builtins.breakpoint())
 
 @models(psdb.breakgraph)
 def _break_graph(t: Trace) -> None:
-    raise Unsupported("psdb.breakgraph() asks for a break")
+    raise Untraceable("psdb.breakgraph", "asks for a break")
 
 
 @models(psdb.fallback)

@@ -62,7 +62,7 @@ def caught(a, index):
 )
 def test_it_tells_why_python_ran(fn, args, words):
     text = str(sot.explain(fn, *args))
-    assert words in text if words else "hint:" not in text
+    assert words in text if words else "declined" not in text
 
 
 def test_it_names_what_made_a_translated_function_compile_again():
@@ -121,7 +121,7 @@ class Parsed(html.parser.HTMLParser):
 
 def assert_is_the_whole_report(markup):
     parsed = Parsed(markup)
-    assert (parsed.tags.count("svg"), parsed.tags.count("details")) == (2, 6)
+    assert (parsed.tags.count("svg"), parsed.tags.count("details")) == (2, 7)
     assert not {"script", "img"} & set(parsed.tags)
     assert parsed.text.count(HOSTILE) >= 3 and "<b>é.py" in parsed.text and "RETURN_VALUE" in parsed.text
 

@@ -15,6 +15,12 @@ from tracing import assert_same, assert_same_calls, strictly
 import sot
 from sot import psdb
 
+
+@pytest.fixture(autouse=True)
+def nothing_translated():
+    sot.reset()
+
+
 A, B = np.linspace(1, 2, 50), np.linspace(3, 4, 50)
 
 
@@ -124,7 +130,7 @@ def test_a_fallback_is_recorded_and_strict_mode_refuses_it():
 
 
 def test_a_fault_in_sot_is_a_fallback_or_an_internal_error(monkeypatch):
-    monkeypatch.setattr(sot.runtime.sites, "compile_graph", lambda *args, **options: 1 / 0)
+    monkeypatch.setattr(sot.runtime.builds, "lower_graph", lambda *args, **options: 1 / 0)
     translated = sot.symbolic_translate(two_parts)
     np.testing.assert_array_equal(translated(A, B), two_parts(A, B))
     assert "ZeroDivisionError" in sot.stats(translated).fallbacks[0].reason
@@ -133,7 +139,7 @@ def test_a_fault_in_sot_is_a_fallback_or_an_internal_error(monkeypatch):
 
 
 def test_a_function_falls_back_if_there_is_no_memory_to_compile_it(monkeypatch):
-    monkeypatch.setattr(sot.runtime.sites, "compile_graph", lambda *args, **options: bytearray(1 << 60))
+    monkeypatch.setattr(sot.runtime.builds, "lower_graph", lambda *args, **options: bytearray(1 << 60))
     translated = sot.symbolic_translate(two_parts)
     np.testing.assert_array_equal(translated(A, B), two_parts(A, B))
     assert sot.stats(translated).fallbacks[0].reason == "there is too little memory to compile it"
@@ -158,7 +164,7 @@ def test_what_a_signal_handler_raises_during_compilation_reaches_the_program(mon
 
     translated, previous = sot.symbolic_translate(f), signal.signal(signal.SIGUSR1, handler)
     with monkeypatch.context() as patch:
-        patch.setattr(sot.runtime.sites, "compile_graph", lambda *args, **options: signal.raise_signal(signal.SIGUSR1))
+        patch.setattr(sot.runtime.builds, "lower_graph", lambda *args, **options: signal.raise_signal(signal.SIGUSR1))
         try:
             assert translated(A) == "mine"
             with pytest.raises(TimeoutError, match="mine"):
@@ -346,7 +352,7 @@ def test_an_interrupt_between_two_parts_of_a_frame_reaches_its_handlers(monkeypa
     def interrupted(*args, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(sot.runtime.sites, "compile_graph", interrupted)
+    monkeypatch.setattr(sot.runtime.builds, "lower_graph", interrupted)
     assert sot.symbolic_translate(f)(A) == "stopped"
 
 

@@ -9,9 +9,10 @@ from graphs import assert_match
 from tracing import assert_same_calls, observe, strictly
 
 import sot
-from sot.frontend import decode
+from sot.api import translate_privately
+from sot.frontend import decode, label
 from sot.report.stats import Stop
-from sot.tracer import translate
+from sot.runtime import sites
 from sot.tracer.hints import Cause, Hints
 
 
@@ -155,7 +156,7 @@ class Forced(dict):
 
     def get(self, position):
         code, offset, _ = position
-        if code != id(self.code) or offset not in self.offsets:
+        if code != label(self.code) or offset not in self.offsets:
             return super().get(position)
         self.reached.add(offset)
         return Cause(Stop("forced", __file__, offset))
@@ -164,8 +165,8 @@ class Forced(dict):
 def run_with_breaks(monkeypatch, program, args, offsets):
     """Returns the offsets at which the tracer did break."""
     reached = set()
-    monkeypatch.setattr(translate, "Hints", lambda: Hints(breaks=Forced(program.__code__, offsets, reached)))
-    translated = sot.symbolic_translate(program, backend="numpy")
+    monkeypatch.setattr(sites, "Hints", lambda: Hints(breaks=Forced(program.__code__, offsets, reached)))
+    translated = translate_privately(program, backend="numpy")
     with strictly():
         for _ in "cold", "warm":
             assert_match(observe(translated, args), observe(program, args))

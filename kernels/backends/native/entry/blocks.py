@@ -10,9 +10,11 @@ from kernels.backends.native.llvm.values import I64, PTR
 from kernels.backends.native.loops.unrolled import emit_unrolled
 from kernels.backends.native.math import lower
 from kernels.backends.native.runtime.linking import UNOPTIMIZED
+from kernels.checkpoints import checkpoint
 from kernels.ir.flow import find_cycles
 from kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Jump, Node
-from kernels.ir.sizes import Size, estimate
+from kernels.ir.sizes import Size
+from kernels.passes.estimates import has_light_loop, light_blocks
 from kernels.passes.plan import Plan
 from kernels.passes.profile import Profile
 from kernels.passes.statements import Kernel, Statement, Step, step_work
@@ -20,7 +22,6 @@ from kernels.passes.statements import Kernel, Statement, Step, step_work
 ENTRY = "graph"
 _FUEL = 2**18  # Loop iterations, or about as much work in kernels, between two looks at signals and the GIL.
 _WORK_PER_FUEL = 16
-_WORK_PER_STEP = 5_000
 _CALL_WORK = 2**14
 
 
@@ -34,15 +35,7 @@ def emit_entry(module: Module, plan: Plan, profile: Profile | None) -> list[obje
 
 def _is_hot(plan: Plan) -> bool:
     """Whether the entry's own code takes enough of the time to be worth optimising."""
-    blocks = list(plan.steps)
-    enough = _WORK_PER_STEP * sum(len(steps) for steps in plan.steps.values())
-    light = {block for block in blocks if sum(estimate(step_work(step)) for step in plan.steps[block]) < enough}
-    if len(light) == len(blocks):
-        return True
-    # What is left goes round in a loop that never meets heavy work.
-    while ends := {block for block in light if light.isdisjoint(block.successors)}:
-        light -= ends
-    return bool(light)
+    return len(light_blocks(plan)) == len(plan.steps) or has_light_loop(plan)
 
 
 class _Blocks:
@@ -100,7 +93,9 @@ class _Blocks:
     def _block(self, block: Block) -> None:
         scope, lifetimes = self.scope, self.plan.lifetimes[block]
         scope.local = {node for dead in lifetimes.dead.values() for node in dead}
+        steps.count_run(scope, self.profile, block)
         for index, step in enumerate([*self.plan.steps[block], block.end]):
+            checkpoint()
             for buffer in lifetimes.born[index]:
                 steps.allocate(scope, buffer, self.plan.places[buffer], buffer in self.carried)
             if isinstance(step, Node | Statement | Kernel):

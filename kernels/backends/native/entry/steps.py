@@ -13,7 +13,7 @@ from kernels.backends.native.loops.nonzero import emit_nonzero
 from kernels.backends.native.runtime.matmul import Epilogue, Matrix, Tables, matmul
 from kernels.backends.native.runtime.memory import borrow
 from kernels.backends.native.runtime.threads import now, parallel
-from kernels.ir.graph import Node
+from kernels.ir.graph import Block, Node
 from kernels.ir.sizes import LARGEST_SIZE, example, product
 from kernels.ir.views import View
 from kernels.passes.memory import Place
@@ -32,6 +32,12 @@ def timing(scope: Scope, profile: Profile | None, step: Step) -> Iterator[None]:
     row = (scope.constant(profile.counters) + capi.ARRAY_DATA).load(PTR) + 16 * profile.rows[step]
     row.store(row.load(I64) + (now(scope.fn) - start))
     (row + 8).store((row + 8).load(I64) + 1)
+
+
+def count_run(scope: Scope, profile: Profile | None, block: Block) -> None:
+    if profile is not None:
+        count = (scope.constant(profile.block_runs) + capi.ARRAY_DATA).load(PTR) + 8 * profile.numbers[block]
+        count.store(count.load(I64) + 1)
 
 
 def allocate(scope: Scope, buffer: Node, place: Place, is_carried: bool) -> None:

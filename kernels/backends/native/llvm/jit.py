@@ -13,12 +13,32 @@ from typing import Any
 from kernels.backends.native.llvm import cache, codegen
 from kernels.backends.native.llvm.binding import llvm
 from kernels.backends.native.llvm.module import Import, Module
+from kernels.backends.native.llvm.target import Target
 
 # One thread at a time directs LLVM, and a child must not inherit it half-way through a change.
 LOCK = threading.RLock()
 os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK._at_fork_reinit)  # type: ignore[attr-defined]
 
 _numbers = itertools.count()
+
+
+class Part:
+    """A text that LLVM compiles on its own, and its machine code once there is some."""
+
+    def __init__(self, text: str, target: Target) -> None:
+        self.text, self.target, self.key = text, target, codegen.cache_key(text, target)
+        self.image: bytes | None = None
+        self.was_on_disk = False
+
+    def is_missing(self) -> bool:
+        """Whether LLVM has to compile it, because it is neither in memory nor on disk."""
+        if self.image is None and (image := cache.read(self.key)) is not None:
+            self.image, self.was_on_disk = image, True
+        return self.image is None
+
+    def keep(self, image: bytes) -> None:
+        self.image = image
+        cache.write(self.key, image)
 
 
 class Library:
@@ -30,10 +50,10 @@ class Library:
     def __init__(
         self, module: Module, exports: Iterable[str], on_link: Callable[[Library], None] | None = None
     ) -> None:
-        self._jobs = [(text, module.target) for text in module.parts()]
+        self._parts = [Part(text, module.target) for text in module.parts()]
         self._exports, self._imports, self._on_link = list(exports), module.imports, on_link
         self._tracker: Any = None
-        self.keys = tuple(codegen.cache_key(*job) for job in self._jobs)
+        self.keys = tuple(part.key for part in self._parts)
         self.was_on_disk = False
 
     def __getitem__(self, name: str) -> int:
@@ -41,6 +61,10 @@ class Library:
             if self._tracker is None:
                 self._load()
             return int(self._tracker[name])
+
+    def missing_parts(self) -> list[Part]:
+        """Returns the parts that LLVM has yet to compile, with those of the libraries that it imports from."""
+        return [part for library in self._unlinked() for part in library._parts if part.is_missing()]
 
     def _unlinked(self) -> list[Library]:
         """Each after those that it imports from."""
@@ -50,26 +74,22 @@ class Library:
         return [*dict.fromkeys(each for library in needed for each in library._unlinked()), self]
 
     def _load(self) -> None:
-        libraries = self._unlinked()
-        jobs = {key: job for library in libraries for key, job in zip(library.keys, library._jobs)}
-        images = {key: cache.read(key) for key in jobs}
-        missing = [key for key in jobs if images[key] is None]
-        for key, image in zip(missing, codegen.compile_all([jobs[key] for key in missing])):
-            images[key] = image
-            cache.write(key, image)
-        for library in libraries:
-            library.was_on_disk = set(missing).isdisjoint(library.keys)
-            library._link([images[key] for key in library.keys])
+        missing = self.missing_parts()
+        for part, image in zip(missing, codegen.compile_all([(part.text, part.target) for part in missing])):
+            part.keep(image)
+        for library in self._unlinked():
+            library._link()
 
-    def _link(self, images: list[Any]) -> None:
+    def _link(self) -> None:
         builder = llvm().JITLibraryBuilder().add_current_process()
-        for image in images:
-            builder.add_object_img(image)
+        for part in self._parts:
+            builder.add_object_img(part.image)
         for name in self._exports:
             builder.export_symbol(name)
         for name, place in self._imports.items():
             builder.import_symbol(name, place.library[place.name] if isinstance(place, Import) else place)
-        self._tracker, self._jobs = builder.link(_engine(), f"sot{next(_numbers)}"), []
+        self.was_on_disk = all(part.was_on_disk for part in self._parts)
+        self._tracker, self._parts = builder.link(_engine(), f"sot{next(_numbers)}"), []
         if self._on_link:
             self._on_link(self)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeGuard
 
 from sot.codes import Origin, origin_of, package_of
+from sot.marks import code_of
 
 _ARRAY_PACKAGES = ("numpy", "tensor")
 _BACKWARD_JUMPS = frozenset(code for name, code in dis.opmap.items() if "JUMP_BACKWARD" in name)
@@ -26,8 +27,13 @@ def reaches_arrays(*roots: object) -> bool:
 
 def reaches_loop(*roots: object) -> bool:
     return any(
-        is_users_function(each) and not _BACKWARD_JUMPS.isdisjoint(each.__code__.co_code[::2]) for each in _walk(roots)
+        is_users_function(each) and not _BACKWARD_JUMPS.isdisjoint(code_of(each).co_code[::2]) for each in _walk(roots)
     )
+
+
+def globals_of(code: types.CodeType, global_names: dict[str, Any]) -> list[Any]:
+    """Returns the values of the globals that the code mentions."""
+    return list(map(global_names.get, dict.fromkeys(_names(code))))
 
 
 def _package(value: Any) -> str:
@@ -52,9 +58,9 @@ def _walk(roots: Iterable[object]) -> Iterator[Any]:
 def _neighbours(value: Any, names: dict[str, None]) -> list[Any]:
     kind = type(value)
     if kind is types.FunctionType:
-        if not is_users_function(value):
+        if origin_of(value) not in (Origin.USER, Origin.INSTALLED):
             return []
-        own = dict.fromkeys(_names(value.__code__))
+        own = dict.fromkeys(_names(code_of(value)))
         names |= own
         imported = [sys.modules["numpy"]] if "numpy" in own and "numpy" in sys.modules else []
         return [*imported, *map(value.__globals__.get, own), value.__defaults__, value.__closure__]

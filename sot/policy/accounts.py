@@ -1,0 +1,194 @@
+"""What may be spent on compiling."""
+
+import contextlib
+import math
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple
+
+from sot.policy import clock
+from sot.policy.contests import Contest
+
+# The promise is at most 1.15 times CPython's time, plus 0.3 s for a script or 1 s for a wrapped function. What these
+# leave over is for starting up, for timing, and for the steps of compiling that cannot be stopped.
+SCRIPT_ALLOWANCE, WRAPPED_ALLOWANCE = 0.22, 0.8
+_SHARE_OF_TIME, _SHARE_OF_GAIN = 0.1, 0.5
+# A unit that nobody asked for must have run this long, and may then spend its own time and this much more.
+_LEAST_EARNED, _UNIT_ALLOWANCE = 0.01, 0.25
+_LONGEST_FIRST_TRACE = 0.45  # So that something is left for the parts of a function that is too costly as a whole.
+
+
+class Overdraft(Exception):
+    """A stage of compiling has used up its budget."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class Outcome(NamedTuple):
+    """What became of a unit in one process."""
+
+    has_won: bool
+    must_earn: float  # Before it is tried again, if it lost.
+    needs: float  # From the budget, if it overdrew.
+
+
+class Account:
+    """The time of one script, one notebook cell, or one wrapped function with all that it calls."""
+
+    def __init__(self, allowance: float, is_asked_for: bool) -> None:
+        self.allowance = allowance
+        self.is_asked_for = is_asked_for  # Then code compiles when it is first met, and the caller waits for LLVM.
+        self.spent = 0.0
+        self.gained = 0.0  # Less what was lost.
+        self.paused = 0.0  # For how long the program has waited for the compiler.
+        self.foreseen = 0.0  # How long the same program would have taken in CPython when it last ran.
+        self.units: dict[Hashable, Unit] = {}
+        self.outcomes: dict[Hashable, Outcome] = {}  # Of an earlier process.
+        self._closed_seconds = 0.0
+        self._depth, self._opened_at = 0, 0.0
+        self._start = clock.now(), clock.processor()
+
+    def open(self) -> None:
+        """The program's time counts from now until the matching `close`."""
+        if not self._depth:
+            self._opened_at = clock.now()
+        self._depth += 1
+
+    def close(self) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._closed_seconds += clock.now() - self._opened_at
+
+    def add_untimed(self, seconds: float) -> None:
+        if not self._depth:
+            self._closed_seconds += seconds
+
+    @property
+    def ran(self) -> float:
+        """How long the program itself has run."""
+        return self._closed_seconds + (clock.now() - self._opened_at if self._depth else 0) - self.paused
+
+    @property
+    def balance(self) -> float:
+        from_gain = self.gained * _SHARE_OF_GAIN if self.gained > 0 else self.gained
+        return self.allowance + _SHARE_OF_TIME * max(self.ran, self.foreseen) + from_gain - self.spent
+
+    @property
+    def busy_cores(self) -> float:
+        """How many cores the process has used, on average."""
+        return (clock.processor() - self._start[1]) / max(clock.now() - self._start[0], 1e-9)
+
+    def unit(self, key: Hashable, is_asked_for: bool) -> "Unit":
+        if key not in self.units:
+            self.units[key] = Unit(self, is_asked_for, self.outcomes.get(key))
+        return self.units[key]
+
+    @contextlib.contextmanager
+    def spending(self, limit: float = math.inf, unit: "Unit | None" = None) -> Iterator[Callable[[], None]]:
+        """Charges for the block. It yields a function that raises Overdraft once the limit has been passed."""
+        start, start_of_work = clock.now(), clock.processor()
+
+        def cost() -> float:
+            return min(clock.now() - start, clock.processor() - start_of_work)
+
+        def check() -> None:
+            if clock.now() - start > limit and cost() > limit:
+                raise Overdraft(cost())
+
+        self.open()
+        try:
+            yield check
+        finally:
+            self.close()
+            self.paused += clock.now() - start
+            self.spent += (seconds := cost())
+            if unit:
+                unit.spent += seconds
+
+
+class Unit:
+    """A function or a loop, which is compiled, timed and dropped as a whole."""
+
+    def __init__(self, account: Account, is_asked_for: bool, earlier: Outcome | None = None) -> None:
+        self.account, self.is_asked_for = account, is_asked_for
+        self.contest = Contest(is_presumed=is_asked_for)
+        self.earned = self.spent = self.gained = 0.0
+        self.pace = math.inf  # The seconds for a step in the latest lap.
+        self.last_lap_at = clock.now()
+        self.is_stalled = False  # It has nothing compiled to run until `_is_ready`.
+        self._is_ready: Callable[[], bool] | None = None
+        self._earlier = earlier or Outcome(False, 0, 0)
+        self._must_earn = 0 if is_asked_for or self._earlier.has_won else max(_LEAST_EARNED, self._earlier.must_earn)
+        self.needs = self._earlier.needs  # Above zero if it has overdrawn, and not been compiled since.
+
+    @property
+    def budget(self) -> float:
+        if self.earned < self._must_earn:
+            return 0.0
+        is_trusted = self.is_asked_for or self._earlier.has_won
+        own = math.inf if is_trusted else _UNIT_ALLOWANCE + self.earned - self.spent
+        return min(self.account.balance, own)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether its parts should be tried in its place."""
+        return self.contest.is_lost or self.needs > 0 or (self.earned < self._earlier.must_earn)
+
+    def is_wanted(self) -> bool:
+        """Whether it has compiled code to run or to try. If not, CPython need not report its steps."""
+        if (is_ready := self._is_ready) and is_ready():
+            self._is_ready, self.is_stalled = None, False
+            self.contest.reopen()
+        return not self.is_stalled and not self.contest.is_lost
+
+    def runs_compiled(self) -> bool:
+        return self.is_wanted() and self.contest.runs_compiled
+
+    def postpone(self, is_ready: Callable[[], bool], stalls: bool) -> None:
+        """Some of its compiling has to wait."""
+        self._is_ready, self.is_stalled = is_ready, stalls
+
+    def record(self, is_compiled: bool, seconds: float, steps: int, breaks: int = 0) -> None:
+        self.pace, self.last_lap_at = seconds / steps, clock.now()
+        self.earned += seconds
+        if not self.is_stalled:
+            saved = self.contest.record(is_compiled, seconds, steps, breaks)
+            self.gained += saved
+            self.account.gained += saved
+
+    def record_untimed(self, seconds: float) -> None:
+        """CPython has run it for about this long, with no laps."""
+        self.earned += seconds
+        self.contest.wait(seconds)
+
+    def outcome(self) -> Outcome:
+        has_won = self.gained > self.spent > 0
+        has_lost = self.contest.is_lost and self.contest.streak > 1
+        must_earn = 0 if has_won else max(2 * self.earned * has_lost, self._earlier.must_earn)
+        return Outcome(has_won, must_earn, self.needs)
+
+
+class Budget:
+    """What one unit may spend on the stages of compiling. With no unit it is unlimited, and never reads the clock."""
+
+    def __init__(self, unit: Unit | None = None) -> None:
+        self.unit = unit
+
+    def allows(self, seconds: float) -> bool:
+        return self.unit is None or self.unit.budget >= seconds
+
+    def spending(self, limit: float = math.inf) -> contextlib.AbstractContextManager[Callable[[], None]]:
+        return self.unit.account.spending(limit, self.unit) if self.unit else contextlib.nullcontext(lambda: None)
+
+    def limit_for_tracing(self, needs: float) -> float:
+        return min(self.unit.budget, max(_LONGEST_FIRST_TRACE, 2 * needs)) if self.unit else math.inf
+
+    def limit_for_lowering(self, expected: float) -> float:
+        """It may run a little over, since stopping it wastes the trace too."""
+        return self.unit.budget + expected / 2 + 0.03 if self.unit else math.inf
+
+    def prefers_background(self, seconds: float, cores: int) -> bool:
+        """Whether LLVM, which would keep the caller waiting this long, should run beside the program."""
+        if self.unit is None or (self.unit.account.is_asked_for and self.allows(seconds)):
+            return False
+        return self.unit.account.busy_cores < cores - 0.5

@@ -1,0 +1,146 @@
+"""Finds out whether compiled code beats the original, and keeps checking.
+
+Work is timed in laps. A lap is some steps, which are calls of a function or trips of a loop. In a trial the two sides
+take turns until their times for a step clearly differ. The winner then runs alone for a rest, which is a multiple of
+what the trial cost, and grows with each trial that agrees:
+
+    compiled  ====  ==    ================  ==    ================================================
+    original      ==  ===                 ==  ===
+              trial       rest            trial   rest
+"""
+
+import math
+from dataclasses import dataclass
+
+LAP_SECONDS = 0.001  # A lap, or a side's turn, should last this long.
+TIMING_SECONDS = 3e-6  # What it costs to time a lap.
+_HANDICAP, _HANDICAP_SECONDS = 1.02, 0.1e-6  # The original wins a tie. Reaching a step has costs that a lap misses.
+_LEAST_SPREAD, _DEVIATIONS = 0.1, 3
+_FEWEST_LAPS, _ENOUGH_LAPS = 4, 30
+_REST_GROWTH, _LONGEST_STREAK = 4, 4
+# Code that was asked for is presumed to win, until it has run this long and for this many steps times the greatest
+# speed-up that it could have. By then one step of the original is a small cost.
+_PRESUMED_SECONDS, _PRESUMED_STEPS = 0.02, 8
+
+
+@dataclass
+class _Side:
+    """One side's laps in a trial."""
+
+    laps: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    paces: float = 0.0  # The sum of each lap's seconds for a step.
+    squares: float = 0.0
+
+    def add(self, seconds: float, steps: int) -> None:
+        self.laps += 1
+        self.steps += steps
+        self.seconds += seconds
+        self.paces += seconds / steps
+        self.squares += (seconds / steps) ** 2
+
+    @property
+    def pace(self) -> float:
+        return self.seconds / self.steps
+
+    @property
+    def cost(self) -> float:
+        return self.seconds + self.laps * TIMING_SECONDS
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of the laps' paces, over their mean."""
+        return math.sqrt(max(self.laps * self.squares / self.paces**2 - 1, 0))
+
+
+@dataclass
+class _Rest:
+    """What is left of it. Either limit ends it, so that a change to larger or to smaller inputs is soon noticed."""
+
+    seconds: float
+    steps: float
+
+
+class Contest:
+    def __init__(self, is_presumed: bool) -> None:
+        self.runs_compiled = is_presumed  # On the next lap. A trial with no winner yet starts with the original.
+        self.speed_up: float | None = None  # As the latest trial found.
+        self.streak = 0  # How many trials in a row have had the same winner.
+        self.greatest_speed_up = 1.0
+        self._presumed = _Side() if is_presumed else None
+        self._rest: _Rest | None = None
+        self._sides = {True: _Side(), False: _Side()}
+        self._enough_laps = _ENOUGH_LAPS
+
+    @property
+    def is_in_trial(self) -> bool:
+        return self._rest is None and self._presumed is None
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the original is running because it won."""
+        return self._rest is not None and not self.runs_compiled
+
+    def record(self, is_compiled: bool, seconds: float, steps: int, breaks: int = 0) -> float:
+        """Takes a lap's time, and returns the time that it is known to have saved, or a negative time for a loss."""
+        seconds = max(seconds, 1e-9)
+        if self._presumed and is_compiled:
+            self._presume(self._presumed, seconds, max(steps, breaks))
+            return 0.0
+        if self._rest:
+            self.wait(seconds, steps)
+            return seconds * (self.speed_up - 1) if is_compiled and self.speed_up else 0.0
+        self._sides[is_compiled].add(seconds, steps)
+        original = self._sides[False]
+        saved = steps * original.pace - seconds if is_compiled and original.laps else 0.0
+        if not self._presumed:
+            self._go_on_with_trial()
+        return saved
+
+    def wait(self, seconds: float, steps: int = 0) -> None:
+        """Counts time towards the end of a rest."""
+        if rest := self._rest:
+            rest.seconds -= seconds
+            rest.steps -= steps
+            if rest.seconds <= 0 or rest.steps <= 0:
+                self._rest = None
+
+    def reopen(self) -> None:
+        """The compiled code has changed, so what was found of it no longer holds."""
+        self.streak, self._rest, self._sides[True] = 0, None, _Side()
+        self.runs_compiled = True
+        if self._sides[False].laps:
+            self._presumed = None
+
+    def _presume(self, so_far: _Side, seconds: float, steps: int) -> None:
+        so_far.add(seconds, steps)
+        if so_far.seconds >= _PRESUMED_SECONDS and so_far.steps >= _PRESUMED_STEPS * self.greatest_speed_up:
+            self._presumed = None
+
+    def _go_on_with_trial(self) -> None:
+        compiled, original = self._sides[True], self._sides[False]
+        mine, other = (compiled, original) if self.runs_compiled else (original, compiled)
+        if min(compiled.cost, original.cost) >= LAP_SECONDS and compiled.laps + original.laps >= _FEWEST_LAPS:
+            speed_up = original.pace / (compiled.pace * _HANDICAP + _HANDICAP_SECONDS)
+            spread = max(compiled.spread, original.spread, _LEAST_SPREAD)
+            is_clear = abs(math.log(speed_up)) > _DEVIATIONS * spread * math.sqrt(1 / compiled.laps + 1 / original.laps)
+            if is_clear or min(compiled.laps, original.laps) >= self._enough_laps:
+                self._decide(speed_up, is_clear)
+                return
+        # Turns grow, since a side is slowed for a while by the other's spinning threads and cold caches.
+        if mine.cost >= max(LAP_SECONDS, 1.5 * other.cost):
+            self.runs_compiled = not self.runs_compiled
+
+    def _decide(self, speed_up: float, is_clear: bool) -> None:
+        is_same_winner = self.speed_up is None or (self.speed_up > 1) == (speed_up > 1)
+        self.streak = self.streak + 1 if is_same_winner else 0
+        self.speed_up, self.runs_compiled = speed_up, speed_up > 1
+        winner, loser = self._sides[self.runs_compiled], self._sides[not self.runs_compiled]
+        wasted = max(loser.seconds - loser.steps * winner.pace, 0) + (winner.laps + loser.laps) * TIMING_SECONDS
+        seconds = max(wasted * _REST_GROWTH ** min(self.streak + 1, _LONGEST_STREAK), winner.seconds + loser.seconds)
+        self._rest = _Rest(seconds, seconds / winner.pace)
+        if is_clear:
+            self._sides, self._enough_laps = {True: _Side(), False: _Side()}, _ENOUGH_LAPS
+        else:  # The steps vary too much to tell, so the next trial adds to this one.
+            self._enough_laps = 2 * min(winner.laps, loser.laps)

@@ -1,0 +1,40 @@
+"""Finds the user's lines on which CPython spends its time."""
+
+import _thread
+import contextlib
+from collections.abc import Iterator
+from types import FrameType
+
+from kernels.ir.graph import Location
+from sot.codes import Origin, is_ours, origin
+from sot.marks import stub_target
+from sot.watching import sampler
+
+_NOT_IN_PYTHON = ("timed", "_translate", "_import")  # Our functions that run a graph, compile, or load the compiler.
+
+
+@contextlib.contextmanager
+def sampling_lines(seconds_by_line: dict[Location, float]) -> Iterator[None]:
+    """Adds up the calling thread's time during the block. A library's time goes to the line that calls it."""
+    thread = _thread.get_ident()
+
+    def observe(frames: dict[int, FrameType], seconds: float) -> None:
+        if line := _users_line(frames.get(thread)):
+            seconds_by_line[line] += seconds
+
+    sampler.add(observe)
+    try:
+        yield
+    finally:
+        sampler.remove(observe)
+
+
+def _users_line(frame: FrameType | None) -> Location | None:
+    while frame:
+        code = frame.f_code
+        if is_ours(code) and code.co_name in (*_NOT_IN_PYTHON, "proceed", "wrapper", "explain"):
+            return None
+        if not stub_target(code) and origin(code, frame.f_globals) is Origin.USER:
+            return code.co_filename, frame.f_lineno or 0
+        frame = frame.f_back
+    return None

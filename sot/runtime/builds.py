@@ -1,0 +1,110 @@
+"""Takes a translation through the stages of compiling, as far as the budget allows each time."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from kernels.backends import Lowered, lower_graph
+from kernels.checkpoints import checking
+from kernels.ir.graph import Location
+from kernels.settings import thread_count
+from sot.policy import Budget, Overdraft
+from sot.runtime import settings
+from sot.tracer.hints import Hints
+from sot.tracer.translate import Translation
+
+_LEAST_FOR_TRACING = 0.04  # Seconds. With less, most traces would be stopped, and their time wasted.
+_SECONDS_PER_NODE = 0.2e-3  # For the passes, and for writing LLVM's text.
+_SECONDS_PER_CHARACTER = 1.2e-6  # For LLVM.
+_COSTLY_SECONDS = 0.3
+
+
+class Build:
+    """One translation on its way to machine code.
+
+    Tracing reads live objects, so it can only be abandoned, keeping its hints. After it, the build can wait between
+    stages for as long as it has to.
+    """
+
+    def __init__(self, hints: Hints, needs: float) -> None:
+        self.hints = hints
+        self.translation: Translation | None = None
+        self.lowered: Lowered | None = None  # It stays None if the translation needs no graph.
+        self.entry: Callable[..., Any] | None = None
+        self.settings = settings.current.get()  # In force when it was traced.
+        self.effort: Counter[Location] = Counter()  # The instructions simulated for each of the user's lines.
+        self.traces = 0
+        self.trace_seconds = 0.0  # Of the latest.
+        self._needs = max(needs, _LEAST_FOR_TRACING)  # From the budget, for the next stage to start.
+        self._job: Any = None
+
+    @property
+    def waits_for_llvm(self) -> bool:
+        return self._job is not None
+
+    def is_ready(self, budget: Budget) -> bool:
+        """Whether `advance` could get any further."""
+        return bool(self._job.is_done()) if self._job else budget.allows(self._needs)
+
+    def advance(self, budget: Budget, trace: Callable[["Build"], Translation], backend: str, timed: bool) -> bool:
+        """Returns whether the build is finished."""
+        try:
+            while self.is_ready(budget):
+                if self.translation is None:
+                    self._trace(budget, trace)
+                elif self.lowered is None:
+                    self._lower(budget, self.translation, backend, timed)
+                else:
+                    self._link(budget, self.lowered)
+                if self.entry or (self.translation and not self.translation.needs_graph):
+                    self._report_needs(budget, 0)
+                    return True
+        except Overdraft as overdraft:
+            self._needs = 2 * (overdraft.seconds + (self.trace_seconds if self.translation else 0))
+            self.translation = None  # The passes may have left its graph half rewritten.
+            self._report_needs(budget, self._needs)
+        if self._needs > _COSTLY_SECONDS and not self._job:
+            self._report_needs(budget, self._needs)
+        return False
+
+    def _trace(self, budget: Budget, trace: Callable[["Build"], Translation]) -> None:
+        self.settings, start = settings.current.get(), time.perf_counter()
+        self.traces += 1
+        try:
+            with budget.spending(budget.limit_for_tracing(self._needs)) as check, checking(check):
+                self.translation = trace(self)
+        finally:
+            self.trace_seconds = time.perf_counter() - start
+        self._needs = self.translation.nodes * _SECONDS_PER_NODE
+
+    def _lower(self, budget: Budget, translation: Translation, backend: str, timed: bool) -> None:
+        with budget.spending(budget.limit_for_lowering(self._needs)) as check, checking(check):
+            self.lowered = lower_graph(translation.graph, backend, timed)
+            seconds = self._llvm_seconds(self.lowered)
+        # If the program ends meanwhile, it has to wait for the rest of the part in hand.
+        self._needs = seconds / 2 if budget.prefers_background(seconds, _cores()) else seconds
+
+    def _link(self, budget: Budget, lowered: Lowered) -> None:
+        with budget.spending():
+            seconds = 0 if self._job else self._llvm_seconds(lowered)
+            if seconds and lowered.native and budget.prefers_background(seconds, _cores()):
+                self._job = lowered.native.compile_in_background()
+            else:
+                self.entry = lowered.entry()
+
+    @staticmethod
+    def _llvm_seconds(lowered: Lowered) -> float:
+        """Estimates the time that LLVM takes with all cores."""
+        sizes = lowered.native.missing_sizes() if lowered.native else []
+        return max([sum(sizes) / _cores(), *sizes]) * _SECONDS_PER_CHARACTER
+
+    @staticmethod
+    def _report_needs(budget: Budget, seconds: float) -> None:
+        if budget.unit:
+            budget.unit.needs = seconds
+
+
+def _cores() -> int:
+    return min(thread_count(), os.cpu_count() or 1)

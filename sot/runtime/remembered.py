@@ -1,0 +1,58 @@
+"""Keeps what one process has learnt for the next, in the cache. It only ever steers, so a stale entry costs time."""
+
+import functools
+import hashlib
+import marshal
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from kernels.backends import cache
+from sot.report.stats import Stop
+from sot.tracer.hints import Cause, Hints, LoopMode
+
+_FORMAT = 1  # Part of each key: raise it when the meaning of what is kept changes.
+
+
+def keep(subject: object, value: object, filenames: Iterable[str]) -> None:
+    """Stores plain data, which holds for as long as these source files stay as they are."""
+    cache.write(_key(subject), marshal.dumps(({name: _digest(name) for name in filenames}, value)))  # type: ignore[arg-type]
+
+
+def recall(subject: object) -> Any:
+    """Returns what was kept, or None."""
+    if (stored := cache.read(_key(subject))) is None:
+        return None
+    digests, value = marshal.loads(stored)
+    return value if all(_digest(name) == digest for name, digest in digests.items()) else None
+
+
+def keep_hints(subject: object, hints: Hints, filenames: Iterable[str]) -> None:
+    """Stores where to break and what to do with each loop, which are what take whole attempts to learn."""
+    breaks = [
+        (at, cause.stop and (cause.stop.reason, cause.stop.filename, cause.stop.lineno), cause.in_callee)
+        for at, cause in hints.breaks.items()
+    ]
+    keep(subject, (breaks, {key: mode.name for key, mode in hints.loops.items()}, hints.appending), filenames)
+
+
+def recall_hints(subject: object) -> Hints:
+    breaks, loops, appending = recall(subject) or ([], {}, {})
+    return Hints(
+        breaks={at: Cause(stop and Stop(*stop), in_callee) for at, stop, in_callee in breaks},
+        loops={key: LoopMode[name] for key, name in loops.items()},
+        appending=appending,
+    )
+
+
+def _key(subject: object) -> str:
+    return hashlib.sha256(ascii((_FORMAT, sys.version, subject)).encode()).hexdigest()
+
+
+@functools.cache
+def _digest(filename: str) -> bytes:
+    try:
+        return hashlib.sha256(Path(filename).read_bytes()).digest() if Path(filename).is_file() else b""
+    except (OSError, ValueError):  # Code can give any text as the name of its file.
+        return b""

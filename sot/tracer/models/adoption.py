@@ -1,0 +1,77 @@
+"""Takes the place of a resumed loop's iterator, so that the loop can go back into the graph.
+
+That is safe only if nothing but the frame's stack refers to the iterator, nor to the iterators inside it.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from sot.tracer.flow.loops import LONG_LOOP
+from sot.tracer.heap.numbers import number_type
+from sot.tracer.polyfills import iterators
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input, Value
+
+_OVER_RANGE, _OVER_ARRAY, _OVER_LIST = type(iter(range(0))), type(iter(np.empty(0))), type(iter([0]))
+
+
+def own_iterators(state: list[Any], first: int) -> list[int]:
+    """Returns the places on a resumed frame's stack that hold such an iterator, over numbers or arrays."""
+    return [at for at in range(first, len(state)) if (parts := _parts(state, at)) and _is_numeric(parts)]
+
+
+def adopt(t: Trace, source: Input) -> Value:
+    parts = _parts([source.value], 0, holders=sys.maxsize)  # The trace itself holds it by now.
+    return _stand_in(t, t.read(parts, "{}(state, {})", _parts, *source.args))
+
+
+def _parts(holder: Any, index: int, holders: int = 1) -> tuple[Any, ...] | None:
+    """Returns an iterator's class followed by its state, or None. At most `holders` may refer to it."""
+    if sys.getrefcount(holder[index]) - 1 > holders:
+        return None
+    kind = type(holder[index])
+    if kind is _OVER_RANGE:
+        _, (numbers,), done = holder[index].__reduce__()
+        numbers = numbers[done:]
+        return kind, numbers.start, numbers.stop, numbers.step
+    if kind is _OVER_ARRAY or kind is _OVER_LIST:
+        _, (sequence,), *position = holder[index].__reduce__()
+        return (kind, sequence, *position) if position and type(sequence) in (np.ndarray, list) else None
+    if kind is enumerate:
+        inner = holder[index].__reduce__()[1]
+        return (found := _parts(inner, 0, holders=2)) and (kind, found, inner[1])
+    if kind is zip:
+        _, inner, *is_strict = holder[index].__reduce__()
+        each = [_parts(inner, at) for at in range(len(inner))]
+        return (kind, *each) if each and all(each) and not is_strict else None
+    return None
+
+
+def _is_numeric(parts: tuple[Any, ...]) -> bool:
+    kind, first, *rest = parts
+    if kind is _OVER_RANGE:
+        return True
+    if kind is enumerate or kind is zip:
+        return _is_numeric(first) and (kind is enumerate or all(map(_is_numeric, rest)))
+    if type(first) is list:
+        return kind is _OVER_LIST and len(first) > LONG_LOOP and number_type(first) is not None
+    return bool(first.dtype.kind in "biufc")
+
+
+def _stand_in(t: Trace, parts: Input) -> Value:
+    kind, first, *rest = (t.read(part, "{}[{}]", parts, at) for at, part in enumerate(parts.value))
+    t.guards.require("{} is {} and len({}) == {}", kind, kind.value, parts, len(parts.value))
+    if kind.value is zip:
+        return t.new(
+            iterators.Zip, {"iterators": tuple(_stand_in(t, each) for each in (first, *rest)), "strict": False}
+        )
+    position = first if kind.value is _OVER_RANGE else rest[0]
+    t.history.seen[position.number].add(None)  # It is sure to change.
+    if kind.value is _OVER_RANGE:
+        return t.new(iterators.RangeIterator, {"current": first, "start": first, "stop": rest[0], "step": rest[1]})
+    if kind.value is enumerate:
+        return t.new(iterators.Enumerate, {"iterator": _stand_in(t, first), "count": position})
+    t.type_of(first)
+    return t.new(iterators.SequenceIterator, {"sequence": first, "index": position})

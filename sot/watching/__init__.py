@@ -1,0 +1,1 @@
+"""Finds hot loops and functions in code that CPython is running, and hands them to the compiler."""

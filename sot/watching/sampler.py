@@ -1,0 +1,74 @@
+"""Shows every thread's stack to some observers, every few milliseconds.
+
+A profile hook would count calls rather than time, and makes all of CPython 3.11 about three times slower for as long as
+it is set. The thread is not one of `threading`'s, which a program may count or join.
+"""
+
+import _thread
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable
+from types import FrameType
+
+Observer = Callable[[dict[int, FrameType], float], None]  # It gets each thread's top frame, and the seconds passed.
+
+_PAUSE_SECONDS, _LONGEST_PAUSE = 0.004, 0.02
+_MOST_SECONDS = 0.1  # That one sample stands for.
+_IDLE_SAMPLES = 20  # The thread lingers, since a wrapped function may well be called again.
+
+_observers: list[Observer] = []
+_running, _wanted = _thread.allocate_lock(), _thread.allocate_lock()
+_wanted.acquire()
+
+
+def add(observer: Observer) -> None:
+    _observers.append(observer)
+    _start()
+
+
+def remove(observer: Observer) -> None:
+    with contextlib.suppress(ValueError):  # A forked child has none.
+        _observers.remove(observer)
+
+
+def _start() -> None:
+    if _observers and _running.acquire(blocking=False):
+        try:
+            _thread.start_new_thread(_run, ())
+        except RuntimeError:  # The system has no thread to give, or the interpreter is ending.
+            _running.release()
+
+
+def _run() -> None:
+    pause, idle, before = _PAUSE_SECONDS, 0, time.perf_counter()
+    try:
+        while idle < _IDLE_SAMPLES:
+            if _wanted.acquire(timeout=pause):
+                return
+            now = time.perf_counter()
+            _sample(min(now - before, _MOST_SECONDS))
+            pause, idle, before = min(pause * 1.005, _LONGEST_PAUSE), 0 if _observers else idle + 1, now
+    finally:
+        _running.release()
+    _start()  # An observer may have come just now.
+
+
+def _sample(seconds: float) -> None:
+    for observer in _observers.copy():
+        frames = sys._current_frames()
+        del frames[_thread.get_ident()]
+        observer(frames, seconds)
+
+
+def _stop() -> None:
+    """Python warns of a fork while there are other threads."""
+    if _running.locked() and _wanted.locked():
+        _wanted.release()
+        with _running:
+            time.sleep(0.0005)  # For the thread to end, once it has let go.
+        _wanted.acquire(blocking=False)
+
+
+os.register_at_fork(before=_stop, after_in_parent=_start, after_in_child=_observers.clear)

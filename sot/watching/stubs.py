@@ -1,0 +1,94 @@
+"""Stubs: code that takes the place of a hot function's own, and passes its arguments to a wrapper."""
+
+import functools
+import types
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from sot.codes import inner_code, parameter_names, spell_parameters
+from sot.marks import StubTarget, code_of
+from sot.watching.candidates import reaches_arrays
+from sot.watching.tracebacks import hide_frames
+
+# The literal "." stands for the target until the text is compiled.
+_TEMPLATE = """
+def make({free}):
+    def stub({parameters}):
+        if False: ({free})
+        try:
+            return ".".call({arguments})
+        except:
+            ".".hide_frames()
+            raise
+"""
+
+
+# The functions that hold the original code while a stub is in its place.
+copies: weakref.WeakSet[types.FunctionType] = weakref.WeakSet()
+
+
+class Stub:
+    """One function's stub, which can be put in and taken out at any time. It does not keep the function alive."""
+
+    def __init__(self, function: types.FunctionType, wrap: Callable[[types.FunctionType], Callable[..., Any]]) -> None:
+        self._function, self._code = weakref.ref(function), code_of(function)
+        self._wrap = wrap
+        self._stub: weakref.ref[types.CodeType] | None = None
+        self.has_no_arrays = False  # Then it is never put in again.
+
+    @property
+    def function(self) -> types.FunctionType | None:
+        return self._function()
+
+    def put_in(self) -> None:
+        function = self._function()
+        if function and function.__code__ is self._code and not self.has_no_arrays:
+            function.__code__ = stub = _stub_code(self._code, _Target(function, self._first_call))
+            self._stub = weakref.ref(stub)
+
+    def take_out(self) -> None:
+        function = self._function()
+        if function and self._stub and function.__code__ is self._stub():
+            function.__code__ = self._code
+
+    def _first_call(self, copy: types.FunctionType, arguments: list[Any]) -> Callable[..., Any]:
+        if reaches_arrays(copy, *arguments):
+            return self._wrap(copy)
+        self.has_no_arrays = True
+        self.take_out()
+        return copy
+
+
+class _Target(StubTarget):
+    hide_frames = staticmethod(hide_frames)
+
+    def __init__(self, function: types.FunctionType, choose: Callable[..., Any] | None = None) -> None:
+        self.code, self._choose = function.__code__, choose
+        self._copy = types.FunctionType(function.__code__, function.__globals__, None, None, function.__closure__)
+        copies.add(self._copy)
+        self.call: Callable[..., Any] = self._first_call if choose else self._copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Target, (self._copy,)  # cloudpickle carries a script's function with its code's constants.
+
+    def _first_call(self, /, *args: Any, **kwargs: Any) -> Any:
+        assert self._choose
+        self.call = self._choose(self._copy, [*args, *kwargs.values()])
+        return self.call(*args, **kwargs)
+
+
+def _stub_code(code: types.CodeType, target: _Target) -> types.CodeType:
+    """Returns code with the same parameters, closure and place, which returns `target.call(...)`."""
+    signature, arguments = map(", ".join, spell_parameters(code, parameter_names(code)))
+    text = _TEMPLATE.format(free=", ".join(code.co_freevars), parameters=signature, arguments=arguments)
+    made = _compile(text, code.co_filename)
+    constants = *(target if each == "." else each for each in made.co_consts), target
+    return made.replace(
+        co_consts=constants, co_name=code.co_name, co_qualname=code.co_qualname, co_firstlineno=code.co_firstlineno
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def _compile(text: str, filename: str) -> types.CodeType:
+    return inner_code(inner_code(compile(text, filename, "exec", dont_inherit=True)))

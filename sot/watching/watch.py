@@ -1,0 +1,258 @@
+"""Chooses, from samples of the stacks, the next loop or function to compile.
+
+Each sample adds heat to the frames on the stack that compiling could speed up. Once there is enough, the innermost
+frame that has at least half as much as the hottest is promoted: its function gets a stub, or, if the call itself is
+long, its outermost loop is entered. What is inside a unit is tried only after the unit has failed. What is round a
+unit goes on gaining heat for as long as the time is its own.
+"""
+
+from __future__ import annotations
+
+import _thread
+import functools
+import gc
+import sys
+import types
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING
+
+from sot.codes import Origin, is_ours, is_plain_function, origin
+from sot.frontend import UnknownInstruction, decode, is_segment, label, layout_is_known, source_of
+from sot.marks import code_of, stub_target
+from sot.policy import Unit, clock
+from sot.runtime import stops
+from sot.runtime.callees import may_be_moved
+from sot.watching import pending, sampler, traps
+from sot.watching.candidates import reaches_arrays
+from sot.watching.stubs import Stub, copies
+from sot.watching.takeover import take_over
+
+if TYPE_CHECKING:
+    from sot.runtime.entries import Entry
+    from sot.runtime.groups import Group
+
+_DEEPEST = 50  # Frames looked at in each sample.
+_WINDOW_SECONDS, _WINDOW_SAMPLES, _LEAST_SHARE = 0.03, 4, 0.2
+_LEAST_BALANCE = 0.05
+_LONG_CALL = 0.1  # Seconds. The loops of such a call, or the parts of such a trip, do not wait for the next one.
+_SHORT_CALL = 30e-6  # Much of such a compiled call is the cost of making it, which compiling its caller would save.
+
+
+@dataclass
+class _Sighting:
+    """A frame in a sample. A segment counts as the code that it was made from."""
+
+    frame: FrameType
+    code: CodeType
+    offset: int
+    mark: traps.Mark | None  # None if its loops cannot be entered.
+
+
+class Watch:
+    def __init__(self, group: Group, enters_loops: bool = True) -> None:
+        self._group, self._enters_loops = group, enters_loops and layout_is_known()
+        self._main_thread = pending.main_thread()
+        self._lock = _thread.RLock()
+        self._is_on = False
+        self._call: tuple[int, int] | None = None
+        self._stubs: dict[int, list[Stub]] = {}  # By the id of their code.
+        self._may_search_at: dict[int, float] = {}
+        self._heat: Counter[int] = Counter()  # Samples in this window, by the id of the code.
+        self._samples, self._seconds = 0, 0.0
+
+    def start(self, thread: int | None = None, wrapper: int = 0) -> None:
+        """Watches every thread, or only what one thread runs inside the frame whose id is `wrapper`."""
+        if not self._is_on:
+            self._is_on, self._call = True, None if thread is None else (thread, wrapper)
+            self._update_stubs()
+            sampler.add(self._observe)
+
+    def stop(self) -> None:
+        if self._is_on:
+            self._is_on = False
+            sampler.remove(self._observe)
+            with self._lock:
+                traps.clear()
+                self._update_stubs()
+
+    def _observe(self, frames: dict[int, FrameType], seconds: float) -> None:
+        with self._lock:
+            if not self._is_on:
+                return
+            traps.give_up_if_late()
+            self._update_stubs()
+            for thread, top in frames.items():
+                if self._call is None or self._call[0] == thread:
+                    self._look_at(top, seconds, self._enters_loops and thread == self._main_thread)
+
+    def _update_stubs(self) -> None:
+        """A stub costs each call some time, so it is in place only while there is compiled code to run or to try."""
+        for key, stubs in self._stubs.items():
+            entry = self._group.entries.get(key)
+            stubs[:] = [stub for stub in stubs if stub.function]
+            for stub in stubs:
+                stub.put_in() if self._is_on and entry and entry.unit.is_wanted() else stub.take_out()
+
+    def _look_at(self, top: FrameType, seconds: float, enters_loops: bool) -> None:
+        sightings = list(self._sightings(top, enters_loops))
+        for each in sightings:
+            self._revisit(each, top, seconds)
+        # A unit that may yet be compiled would take in all that is inside it.
+        hopeful = [depth for depth, each in enumerate(sightings) if self._is_hopeful(each)]
+        candidates = [
+            each for each in sightings[hopeful[-1] + 1 if hopeful else 0 :] if self._can_promote(each, sightings)
+        ]
+        if sightings:
+            self._samples, self._seconds = self._samples + 1, self._seconds + seconds
+        self._heat.update({id(each.code) for each in candidates})
+        if not candidates or self._group.account.balance < _LEAST_BALANCE:
+            return
+        if known := next((each for each in reversed(candidates) if self._has_won_before(each)), None):
+            self._promote(known, seconds)
+        elif self._samples >= _WINDOW_SAMPLES and self._seconds >= _WINDOW_SECONDS:
+            least = max(max(self._heat.values()) / 2, _LEAST_SHARE * self._samples)
+            if hot := next((each for each in candidates if self._heat[id(each.code)] >= least), None):
+                self._promote(hot, self._seconds * self._heat[id(hot.code)] / self._samples)
+            self._heat, self._samples, self._seconds = Counter(), 0, 0.0
+
+    def _sightings(self, top: FrameType, enters_loops: bool) -> Iterator[_Sighting]:
+        """Yields, from the innermost, the frames that this sample's time would be saved for by compiling them."""
+        frame: FrameType | None = top
+        is_innermost, is_in_compiled_call = True, False
+        for _ in range(_DEEPEST):
+            if frame is None or (self._call and id(frame) == self._call[1]):
+                return
+            code = frame.f_code
+            if target := stub_target(code):
+                entry = self._group.entries.get(id(target.code))
+                if entry is None or (entry.unit.pace > _SHORT_CALL and is_innermost):
+                    return
+                is_in_compiled_call = False
+            elif is_ours(code):
+                if code.co_name in ("_translate", "take_over"):
+                    return
+                is_in_compiled_call = True
+            elif is_in_compiled_call:
+                return
+            elif (kind := origin(code, frame.f_globals)) is Origin.LARGE:
+                # Another project's function counts only for its own time, and its time counts for no caller.
+                if is_innermost and is_plain_function(code) and not is_segment(code):
+                    yield _Sighting(frame, code, frame.f_lasti, None)
+                return
+            elif code.co_filename.startswith("<frozen importlib"):
+                return
+            elif kind in (Origin.USER, Origin.INSTALLED):
+                is_innermost &= is_segment(code)
+                if sighting := self._sighting(frame, enters_loops):
+                    yield sighting
+            frame = frame.f_back
+
+    def _sighting(self, frame: FrameType, enters_loops: bool) -> _Sighting | None:
+        code, offset = frame.f_code, frame.f_lasti
+        if is_segment(code):
+            source = source_of(code)
+            original = source and source.code()
+            entry = original and self._group.entries.get(id(original))
+            if not (source and entry and id(code) in entry.plain_segments):
+                return None
+            code, offset = entry.code, source.offset_at(offset) or 0
+        elif not is_plain_function(code) or code.co_varnames[:1] == (".0",):  # The last is a comprehension.
+            return None
+        return _Sighting(frame, code, offset, traps.mark_of(frame) if enters_loops else None)
+
+    def _revisit(self, seen: _Sighting, top: FrameType, seconds: float) -> None:
+        """Counts time for the frame's units that are resting, and takes the frame over if one of its loops is due."""
+        is_long = seen.mark is not None and seen.mark.age > 0
+        if seen.mark:
+            seen.mark.age += seconds
+        if (entry := self._group.entries.get(id(seen.code))) is None:
+            return
+        if id(seen.code) in self._stubs and not is_segment(seen.frame.f_code) and not _is_called_by_us(seen.frame):
+            entry.unit.record_untimed(seconds)
+            if entry.unit.is_wanted() and not is_long:
+                self._add_stubs(seen)  # It is a new closure.
+        source = source_of(seen.frame.f_code)
+        awaited = source.limits.stops | source.limits.counted if source else frozenset()
+        for header in self._loops_around(seen):
+            if (loop := entry.loops.get(header)) is None or (header in awaited and loop.unit.is_wanted()):
+                continue
+            loop.unit.record_untimed(seconds)
+            if loop.unit.is_wanted() and seen.mark and is_long and pending.has_room(top):
+                traps.set_trap(seen.mark, functools.partial(take_over, entry))
+
+    def _loops_around(self, seen: _Sighting) -> tuple[int, ...]:
+        entry = self._group.entries.get(id(seen.code))
+        if seen.mark is None or (entry and entry.has_no_arrays) or not may_be_moved(seen.code):
+            return ()
+        try:
+            decoded = decode(seen.code)
+        except UnknownInstruction:
+            return ()
+        offset = max((each for each in decoded.instructions if each <= seen.offset), default=0)
+        return () if decoded.reads_own_frame else stops.loops_around(seen.code, offset)
+
+    def _units(self, seen: _Sighting, entry: Entry) -> list[Unit]:
+        loops = [entry.loops[header].unit for header in self._loops_around(seen) if header in entry.loops]
+        has_stub = any(not stub.has_no_arrays for stub in self._stubs.get(id(seen.code), ()))
+        return [entry.unit, *loops] if has_stub else loops
+
+    def _is_hopeful(self, seen: _Sighting) -> bool:
+        entry, now = self._group.entries.get(id(seen.code)), clock.now()
+        return entry is not None and any(
+            not unit.has_failed and (unit.is_stalled or now - unit.last_lap_at < _LONG_CALL)
+            for unit in self._units(seen, entry)
+        )
+
+    def _has_won_before(self, seen: _Sighting) -> bool:
+        outcomes = self._group.account.outcomes
+        outcome = outcomes.get((label(seen.code), self._next_loop(seen))) if outcomes else None
+        return outcome is not None and outcome.has_won
+
+    def _can_promote(self, seen: _Sighting, stack: list[_Sighting]) -> bool:
+        # A stub or a trap takes more of the recursion limit than the function does.
+        if not may_be_moved(seen.code) or sum(each.code is seen.code for each in stack) > 1:
+            return False
+        return self._next_loop(seen) is not None or not (id(seen.code) in self._stubs or _is_called_by_us(seen.frame))
+
+    def _next_loop(self, seen: _Sighting) -> int | None:
+        """Returns the header of the loop to promote, or None if the function comes first or there is none."""
+        entry = self._group.entries.get(id(seen.code))
+        has_failed = entry is not None and entry.unit.has_failed
+        if seen.mark is None or seen.mark.age < (_WINDOW_SECONDS / 3 if has_failed else _LONG_CALL):
+            return None
+        return next((header for header in self._loops_around(seen) if not entry or header not in entry.loops), None)
+
+    def _promote(self, seen: _Sighting, seconds: float) -> None:
+        header = self._next_loop(seen)
+        entry = self._group.entry(seen.code, is_found=True)
+        if header is None:
+            self._add_stubs(seen)
+        unit = entry.unit if header is None else entry.loop(header, None).unit
+        unit.record_untimed(seconds)
+
+    def _add_stubs(self, seen: _Sighting) -> None:
+        """A frame does not lead to its function, so the collector searches the heap, which takes a while."""
+        code, stubs = seen.code, self._stubs.setdefault(id(seen.code), [])
+        if clock.now() < self._may_search_at.get(id(code), 0):
+            return
+        start = clock.now()
+        # Where `f_locals` is a view, reading it changes nothing. In those same versions, calls of a function
+        # stay slower once its code has been replaced, so it pays to rule a function out beforehand.
+        variables = None if type(sys._getframe().f_locals) is dict else list(seen.frame.f_locals.values())
+        known = {*copies, *(stub.function for stub in stubs)}
+        for function in gc.get_referrers(code):
+            if type(function) is not types.FunctionType or function in known or code_of(function) is not code:
+                continue
+            calls_itself = code.co_name in code.co_names and function.__globals__.get(code.co_name) is function
+            if not calls_itself and (variables is None or reaches_arrays(function, *variables)):
+                stubs.append(Stub(function, self._group.wrapper))
+        self._may_search_at[id(code)] = clock.now() + 100 * (clock.now() - start)
+        self._update_stubs()
+
+
+def _is_called_by_us(frame: FrameType) -> bool:
+    """Whether a wrapper or the driver is in charge of it."""
+    return frame.f_back is not None and is_ours(frame.f_back.f_code)
