@@ -18,8 +18,14 @@ if TYPE_CHECKING or not _is_the_command():
     if importlib.util.find_spec("kernels") is None or importlib.util.find_spec("kernels.passes") is None:
         raise ImportError("`import kernels` finds another project's module, which hides the one that sot installs")
 
-    from sot import psdb, utils
-    from sot.api import explain, reset, skip, stats, symbolic_translate
+    import numpy  # noqa: F401  # A program that wraps array code would have loaded it anyway, so it is not charged for.
+
+    from sot.policy import collector
+    from sot.policy.accounts import paying_for_import
+
+    with paying_for_import(), collector.paused():
+        from sot import psdb, utils
+        from sot.api import explain, reset, skip, stats, symbolic_translate
 else:
 
     def __getattr__(name: str) -> object:

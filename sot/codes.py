@@ -37,13 +37,14 @@ def origin(code: types.CodeType, global_names: dict[str, Any]) -> Origin:
     is_test = package_of(module) == "test" or (type(module) is str and ".tests." in module)
     if (is_standard or package_of(module) in _LIBRARIES or is_ours(code)) and not is_test:
         return Origin.LIBRARY
-    if is_installed and not is_test and _is_large(package_of(module)):
+    if is_installed and not is_test and _is_large(package_of(module), len(sys.modules)):
         return Origin.LARGE
     return Origin.INSTALLED if is_installed or is_standard else Origin.USER
 
 
-@functools.cache
-def _is_large(package: str) -> bool:
+@functools.lru_cache(maxsize=256)
+def _is_large(package: str, loaded: int) -> bool:
+    """`loaded` only makes it count again after an import."""
     return sum(package_of(name) == package for name in list(sys.modules)) >= _MANY_MODULES
 
 

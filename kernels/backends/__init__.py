@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from kernels.backends.native.compiler import NativeCode
 from kernels.backends.native.entry.capi import check_layout
-from kernels.backends.native.llvm import cache
+from kernels.backends.native.llvm.target import host
 from kernels.backends.numpy import Interpreter
 from kernels.ir.graph import Graph
 from kernels.ir.verifier import verify
@@ -14,8 +14,6 @@ from kernels.passes.plan import plan
 from kernels.passes.profile import Profile
 from kernels.passes.rewrites import rewrite
 from kernels.passes.simplify import simplify
-
-__all__ = ["BACKENDS", "Lowered", "cache", "lower_graph"]
 
 BACKENDS = ("native", "numpy")
 
@@ -32,6 +30,12 @@ class Lowered(NamedTuple):
     def entry(self) -> Callable[..., tuple[Any, ...]]:
         """Returns a function that takes the inputs, and returns an exit's number followed by its outputs."""
         return self.native.function() if self.native else Interpreter(self.graph)
+
+
+def load(backend: str) -> None:
+    """Does the work that would otherwise fall on a process's first graph."""
+    if backend == "native":
+        host()
 
 
 def lower_graph(graph: Graph, backend: str, timed: bool = False) -> Lowered:

@@ -56,6 +56,14 @@ class Decoded:
             return {}
         return flow.find_loops(self.instructions, flow.depth_first(self.instructions, self.start))
 
+    def offset_at(self, position: int) -> int:
+        """Returns the offset of the instruction that a running frame's `f_lasti` lies in."""
+        return self._offsets[max(bisect_right(self._offsets, position) - 1, 0)]
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return list(self.instructions)
+
     def live(self, offset: int) -> frozenset[int]:
         """The slots whose contents, just before the instruction at `offset`, may still matter."""
         mask = self._live_masks[offset]

@@ -79,11 +79,18 @@ class LiveFrame:
             return None
         stack = [_object_in(self._slot(index).value) for index in range(self._slot_count, self._top())]
         for index, value in enumerate(stack):
-            if type(value) is _Integer and ITERATOR_SLOTS == 2:  # A loop's position in the sequence under it.
-                iterator = iter(stack[index - 1])
-                iterator.__setstate__(int(value))
-                stack[index - 1 : index + 1] = iterator, NULL
+            if type(value) is _Integer:
+                stack[index - 1 : index + 1] = self.iterator_at(index + 1), NULL
         return stack
+
+    def iterator_at(self, depth: int) -> Any:
+        """Returns the iterator of a `for` loop that the frame is inside, given the stack's depth at its header."""
+        first = self._slot_count + depth - ITERATOR_SLOTS
+        iterator, *position = (_object_in(self._slot(first + at).value) for at in range(ITERATOR_SLOTS))
+        if position and type(position[0]) is _Integer:  # The loop keeps a sequence and an index instead.
+            iterator = iter(iterator)
+            iterator.__setstate__(int(position[0]))
+        return iterator
 
     def release(self) -> None:
         """Drops the frame's references, so that objects die when the code that has taken over lets go of them."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import time
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
@@ -10,11 +11,27 @@ from sot.policy.contests import Contest
 
 # The promise is at most 1.15 times CPython's time, plus 0.3 s for a script or 1 s for a wrapped function. What these
 # leave over is for starting up, for timing, and for the steps of compiling that cannot be stopped.
-SCRIPT_ALLOWANCE, WRAPPED_ALLOWANCE = 0.22, 0.8
+SCRIPT_ALLOWANCE, _WRAPPED_ALLOWANCE = 0.1, 0.8
+_LEAST_WRAPPED_ALLOWANCE = 0.55  # Enough for a function of ordinary size.
 _SHARE_OF_TIME, _SHARE_OF_GAIN = 0.1, 0.5
 # A unit that nobody asked for must have run this long, and may then spend its own time and this much more.
 _LEAST_EARNED, _UNIT_ALLOWANCE = 0.01, 0.25
-_LONGEST_FIRST_TRACE = 0.45  # So that something is left for the parts of a function that is too costly as a whole.
+_LONGEST_FIRST_TRACE = 0.35  # So that something is left for the parts of a function that is too costly as a whole.
+
+
+_import_seconds: list[float] = []  # Until they have been charged for.
+
+
+@contextlib.contextmanager
+def paying_for_import() -> Iterator[None]:
+    """The block's time comes out of the allowance of the first function to be wrapped."""
+    start = time.thread_time()
+    yield
+    _import_seconds.append(time.thread_time() - start)
+
+
+def wrapped_allowance() -> float:
+    return max(_WRAPPED_ALLOWANCE - (_import_seconds.pop() if _import_seconds else 0), _LEAST_WRAPPED_ALLOWANCE)
 
 
 class Overdraft(Exception):
@@ -59,6 +76,10 @@ class Account:
         if not self._depth:
             self._closed_seconds += clock.now() - self._opened_at
 
+    def top_up(self, seconds: float) -> None:
+        """Raises the allowance, if need be, so that the balance is at least this."""
+        self.allowance += max(seconds - self.balance, 0)
+
     def add_untimed(self, seconds: float) -> None:
         if not self._depth:
             self._closed_seconds += seconds
@@ -78,10 +99,22 @@ class Account:
         """How many cores the process has used, on average."""
         return (clock.processor() - self._start[1]) / max(clock.now() - self._start[0], 1e-9)
 
+    @property
+    def has_work_in_hand(self) -> bool:
+        """Whether some unit is nearly compiled. It should be finished before another is begun."""
+        return any(unit.spent and not unit.is_wanted() and not unit.has_failed for unit in list(self.units.values()))
+
     def unit(self, key: Hashable, is_asked_for: bool) -> "Unit":
         if key not in self.units:
             self.units[key] = Unit(self, is_asked_for, self.outcomes.get(key))
         return self.units[key]
+
+    @contextlib.contextmanager
+    def spending_aside(self) -> Iterator[None]:
+        """Charges for a block that another thread runs while it holds the GIL."""
+        start = time.thread_time()
+        yield
+        self.spent += time.thread_time() - start
 
     @contextlib.contextmanager
     def spending(self, limit: float = math.inf, unit: "Unit | None" = None) -> Iterator[Callable[[], None]]:
@@ -179,6 +212,11 @@ class Budget:
 
     def spending(self, limit: float = math.inf) -> contextlib.AbstractContextManager[Callable[[], None]]:
         return self.unit.account.spending(limit, self.unit) if self.unit else contextlib.nullcontext(lambda: None)
+
+    def write_off(self, seconds: float) -> None:
+        """Charges again for work that is unlikely to repay, so that more of the same is soon given up."""
+        if self.unit:
+            self.unit.account.spent += seconds
 
     def limit_for_tracing(self, needs: float) -> float:
         return min(self.unit.budget, max(_LONGEST_FIRST_TRACE, 2 * needs)) if self.unit else math.inf

@@ -16,14 +16,14 @@ LAP_SECONDS = 0.001  # A lap, or a side's turn, should last this long.
 TIMING_SECONDS = 3e-6  # What it costs to time a lap.
 _HANDICAP, _HANDICAP_SECONDS = 1.02, 0.1e-6  # The original wins a tie. Reaching a step has costs that a lap misses.
 _LEAST_SPREAD, _DEVIATIONS = 0.1, 3
-_FEWEST_LAPS, _ENOUGH_LAPS = 4, 30
+_FEWEST_COMPILED_LAPS, _MANY_LAPS, _ENOUGH_LAPS = 3, 8, 30
 _REST_GROWTH, _LONGEST_STREAK = 4, 4
 # Code that was asked for is presumed to win, until it has run this long and for this many steps times the greatest
 # speed-up that it could have. By then one step of the original is a small cost.
 _PRESUMED_SECONDS, _PRESUMED_STEPS = 0.02, 8
 
 
-@dataclass
+@dataclass(slots=True)
 class _Side:
     """One side's laps in a trial."""
 
@@ -32,6 +32,7 @@ class _Side:
     seconds: float = 0.0
     paces: float = 0.0  # The sum of each lap's seconds for a step.
     squares: float = 0.0
+    slowest: tuple[float, int] = (0.0, 1)  # That lap's seconds and steps.
 
     def add(self, seconds: float, steps: int) -> None:
         self.laps += 1
@@ -39,10 +40,22 @@ class _Side:
         self.seconds += seconds
         self.paces += seconds / steps
         self.squares += (seconds / steps) ** 2
+        if seconds * self.slowest[1] > self.slowest[0] * steps:
+            self.slowest = seconds, steps
+
+    def trimmed(self) -> "_Side":
+        """Leaves out the slowest of many laps, in which the system or another thread may have had the core."""
+        if self.laps < _MANY_LAPS:
+            return self
+        seconds, steps = self.slowest
+        pace = seconds / steps
+        return _Side(
+            self.laps - 1, self.steps - steps, self.seconds - seconds, self.paces - pace, self.squares - pace**2
+        )
 
     @property
     def pace(self) -> float:
-        return self.seconds / self.steps
+        return max(self.seconds / self.steps, 1e-12)
 
     @property
     def cost(self) -> float:
@@ -51,7 +64,7 @@ class _Side:
     @property
     def spread(self) -> float:
         """The standard deviation of the laps' paces, over their mean."""
-        return math.sqrt(max(self.laps * self.squares / self.paces**2 - 1, 0))
+        return math.sqrt(max(self.laps * self.squares / max(self.paces, 1e-12) ** 2 - 1, 0))
 
 
 @dataclass
@@ -72,6 +85,7 @@ class Contest:
         self._rest: _Rest | None = None
         self._sides = {True: _Side(), False: _Side()}
         self._enough_laps = _ENOUGH_LAPS
+        self._is_cold = False  # The first lap of new code pays for its page faults and its threads, and is no evidence.
 
     @property
     def is_in_trial(self) -> bool:
@@ -86,14 +100,18 @@ class Contest:
         """Takes a lap's time, and returns the time that it is known to have saved, or a negative time for a loss."""
         seconds = max(seconds, 1e-9)
         if self._presumed and is_compiled:
+            self._is_cold = False
             self._presume(self._presumed, seconds, max(steps, breaks))
             return 0.0
         if self._rest:
             self.wait(seconds, steps)
             return seconds * (self.speed_up - 1) if is_compiled and self.speed_up else 0.0
-        self._sides[is_compiled].add(seconds, steps)
-        original = self._sides[False]
+        original = self._sides[False].trimmed()
         saved = steps * original.pace - seconds if is_compiled and original.laps else 0.0
+        if is_compiled and self._is_cold:
+            self._is_cold = False
+            return saved
+        self._sides[is_compiled].add(seconds, steps)
         if not self._presumed:
             self._go_on_with_trial()
         return saved
@@ -109,7 +127,7 @@ class Contest:
     def reopen(self) -> None:
         """The compiled code has changed, so what was found of it no longer holds."""
         self.streak, self._rest, self._sides[True] = 0, None, _Side()
-        self.runs_compiled = True
+        self.runs_compiled = self._is_cold = True
         if self._sides[False].laps:
             self._presumed = None
 
@@ -119,9 +137,11 @@ class Contest:
             self._presumed = None
 
     def _go_on_with_trial(self) -> None:
-        compiled, original = self._sides[True], self._sides[False]
-        mine, other = (compiled, original) if self.runs_compiled else (original, compiled)
-        if min(compiled.cost, original.cost) >= LAP_SECONDS and compiled.laps + original.laps >= _FEWEST_LAPS:
+        mine, other = self._sides[self.runs_compiled], self._sides[not self.runs_compiled]
+        if mine.cost < LAP_SECONDS or (self.runs_compiled and mine.laps < _FEWEST_COMPILED_LAPS):
+            return
+        compiled, original = self._sides[True].trimmed(), self._sides[False].trimmed()
+        if other.cost >= LAP_SECONDS and compiled.laps >= _FEWEST_COMPILED_LAPS:
             speed_up = original.pace / (compiled.pace * _HANDICAP + _HANDICAP_SECONDS)
             spread = max(compiled.spread, original.spread, _LEAST_SPREAD)
             is_clear = abs(math.log(speed_up)) > _DEVIATIONS * spread * math.sqrt(1 / compiled.laps + 1 / original.laps)
@@ -129,7 +149,7 @@ class Contest:
                 self._decide(speed_up, is_clear)
                 return
         # Turns grow, since a side is slowed for a while by the other's spinning threads and cold caches.
-        if mine.cost >= max(LAP_SECONDS, 1.5 * other.cost):
+        if mine.cost >= 1.5 * other.cost:
             self.runs_compiled = not self.runs_compiled
 
     def _decide(self, speed_up: float, is_clear: bool) -> None:

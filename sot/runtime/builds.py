@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from kernels.backends import Lowered, lower_graph
+from kernels.backends import Lowered, load, lower_graph
 from kernels.checkpoints import checking
 from kernels.ir.graph import Location
 from kernels.settings import thread_count
@@ -15,10 +15,10 @@ from sot.runtime import settings
 from sot.tracer.hints import Hints
 from sot.tracer.translate import Translation
 
-_LEAST_FOR_TRACING = 0.04  # Seconds. With less, most traces would be stopped, and their time wasted.
+_LEAST_FOR_TRACING = 0.03  # Seconds. With less, most traces would be stopped, and their time wasted.
 _SECONDS_PER_NODE = 0.2e-3  # For the passes, and for writing LLVM's text.
 _SECONDS_PER_CHARACTER = 1.2e-6  # For LLVM.
-_COSTLY_SECONDS = 0.3
+_COSTLY_SECONDS, _SHORT_WAIT = 0.3, 0.08
 
 
 class Build:
@@ -80,11 +80,16 @@ class Build:
         self._needs = self.translation.nodes * _SECONDS_PER_NODE
 
     def _lower(self, budget: Budget, translation: Translation, backend: str, timed: bool) -> None:
-        with budget.spending(budget.limit_for_lowering(self._needs)) as check, checking(check):
+        limit = budget.limit_for_lowering(self._needs)
+        with budget.spending():
+            load(backend)
+        with budget.spending(limit) as check, checking(check):
             self.lowered = lower_graph(translation.graph, backend, timed)
             seconds = self._llvm_seconds(self.lowered)
-        # If the program ends meanwhile, it has to wait for the rest of the part in hand.
-        self._needs = seconds / 2 if budget.prefers_background(seconds, _cores()) else seconds
+        self._needs = seconds
+        if budget.prefers_background(seconds, _cores()):
+            # That is free, unless the program ends meanwhile and has to wait for the rest of the part in hand.
+            self._needs = seconds / 2 - _SHORT_WAIT
 
     def _link(self, budget: Budget, lowered: Lowered) -> None:
         with budget.spending():

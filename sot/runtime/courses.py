@@ -34,7 +34,8 @@ class Loop:
             around.record, around.shelf, unit, self.exits
         )  # For when the code round it is not compiled.
         self.has_slow_trips = False  # Too slow to time: it runs compiled, and the loops inside it are timed.
-        self.lap_trips = {True: 1, False: 1}  # For compiled code, and for the original.
+        # For compiled code and for the original: the trips in the next lap, and how long the latest lap suggests it is.
+        self.next_laps = {True: (1, 0.0), False: (1, 0.0)}
 
 
 @dataclass(slots=True)
@@ -128,7 +129,7 @@ class Course:
         if offset != loop.header and (self._region is None or (region and region is not self._region)):
             return None
         self._laps = [lap for lap in self._laps if loop.header in lap.loop.body and not lap.region]
-        loop.tally[0] = trips = loop.lap_trips[region is not None]
+        loop.tally[0] = trips = loop.next_laps[region is not None][0]
         self._laps.append(_Lap(loop, region, offset, trips, clock.now() - loop.unit.account.paused))
         return self._laps[-1]
 
@@ -146,9 +147,11 @@ class Course:
             is_nest = offset is not None and stops.loops_around(self._entry.code, offset)[-1:] != (loop.header,)
             loop.has_slow_trips |= lap.stops >= _MOST_STOPS and is_nest
             return
-        loop.lap_trips[is_compiled] = max(1, min(4 * trips, int(trips * LAP_SECONDS / max(seconds, 1e-9))))
+        pace, expected = max(seconds, 1e-9) / trips, loop.next_laps[is_compiled][1]
+        following = max(1, min(4 * trips, int(LAP_SECONDS / pace)))
+        loop.next_laps[is_compiled] = following, following * pace
         if offset in loop.body:
-            is_fair = seconds >= LAP_SECONDS / 4 and (offset == lap.offset or trips >= _MANY_TRIPS)
+            is_fair = min(seconds, expected) >= LAP_SECONDS / 4 and (offset == lap.offset or trips >= _MANY_TRIPS)
         else:
             # A function's graph goes on past the loop, so its time is not the loop's alone.
             is_fair = lap.region is not self._outside or not is_compiled

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sot.frontend import label, segment
-from sot.policy import Contest, clock
+from sot.policy import Budget, Contest, clock
 from sot.policy.contests import LAP_SECONDS
 from sot.runtime import driver, settings, stops
 from sot.runtime.courses import Course, EagerCourse, Loop
@@ -89,7 +89,8 @@ class Entry:
         """Returns the original bytecode from `start`, as far as the action and the course allow."""
         if (made := self._segments.get((start, action, course.limits))) is None:
             until, counted = course.limits
-            made = segment(self.code, start, until | stops.stops_for(self.code, start, action), counted)
+            with Budget(None if self.record.is_eager() else self.unit).spending():
+                made = segment(self.code, start, until | stops.stops_for(self.code, start, action), counted)
             self._segments[start, action, course.limits] = made
             if course.is_plain:
                 self.plain_segments.add(id(made))

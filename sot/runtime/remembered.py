@@ -8,9 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from kernels.backends import cache
-from sot.report.stats import Stop
-from sot.tracer.hints import Cause, Hints, LoopMode
+from kernels import cache
 
 _FORMAT = 1  # Part of each key: raise it when the meaning of what is kept changes.
 
@@ -26,24 +24,6 @@ def recall(subject: object) -> Any:
         return None
     digests, value = marshal.loads(stored)
     return value if all(_digest(name) == digest for name, digest in digests.items()) else None
-
-
-def keep_hints(subject: object, hints: Hints, filenames: Iterable[str]) -> None:
-    """Stores where to break and what to do with each loop, which are what take whole attempts to learn."""
-    breaks = [
-        (at, cause.stop and (cause.stop.reason, cause.stop.filename, cause.stop.lineno), cause.in_callee)
-        for at, cause in hints.breaks.items()
-    ]
-    keep(subject, (breaks, {key: mode.name for key, mode in hints.loops.items()}, hints.appending), filenames)
-
-
-def recall_hints(subject: object) -> Hints:
-    breaks, loops, appending = recall(subject) or ([], {}, {})
-    return Hints(
-        breaks={at: Cause(stop and Stop(*stop), in_callee) for at, stop, in_callee in breaks},
-        loops={key: LoopMode[name] for key, name in loops.items()},
-        appending=appending,
-    )
 
 
 def _key(subject: object) -> str:

@@ -13,7 +13,7 @@ from kernels.ir.printer import graph_text
 from sot import marks
 from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
 from sot.frontend import UnknownInstruction, decode
-from sot.policy import Budget, Unit
+from sot.policy import Budget, Unit, collector
 from sot.report import progress
 from sot.report.journal import CompiledGraph
 from sot.report.stats import Stop
@@ -29,6 +29,7 @@ from sot.tracer.translate import Translation, translate
 
 # After a break inside a loop, each trip may bring a new case. Such a site stops sooner if its translations are long.
 _FEW_VERSIONS, _MANY_INSTRUCTIONS = 4, 10_000
+_USUAL_VERSIONS = 2  # One with the first call's sizes, and one for any.
 _WORTH_REMEMBERING = 0.03  # Seconds of tracing.
 _NOT_EARNED = "compiling it takes longer than it has run for, so it stays in Python until it has earned that"
 
@@ -152,7 +153,10 @@ class Site:
                     trace = functools.partial(self._trace, function, values, draft)
                     if build.advance(budget, trace, record.backend, timed=record.journal is not None):
                         draft.finished += 1
-                        return self._finish(build, len(values))
+                        if build.lowered is None or len(self.versions) >= _USUAL_VERSIONS:
+                            budget.write_off(build.trace_seconds)
+                        with budget.spending():
+                            return self._finish(build, len(values))
             finally:
                 record.note_effort(build.traces - traces, time.perf_counter() - start, build.effort)
         draft.build = build
@@ -166,8 +170,10 @@ class Site:
             self.record.note("recompilation", self.stop(f"this changed: {self._failing_guard(function, args)}"))
         if budget.unit is None:
             return Build(Hints(), 0)
+        collector.make_room()
         needs = 0 if self.region.has_graph else budget.unit.needs  # An earlier process may have found that out.
-        return Build(remembered.recall_hints(self._subject(values)), needs)
+        learnt = remembered.recall(self._subject(values))
+        return Build(Hints.from_data(learnt) if learnt else Hints(), needs)
 
     def _subject(self, values: list[Any]) -> Hashable:
         """Names this translation in a way that the next process can repeat."""
@@ -182,7 +188,9 @@ class Site:
             translation = translate(request, function, values, draft.history, build.hints, build.effort)
         finally:
             if not record.is_eager() and time.perf_counter() - start > _WORTH_REMEMBERING:
-                remembered.keep_hints(self._subject(values), build.hints, {filename for filename, _ in build.effort})
+                remembered.keep(
+                    self._subject(values), build.hints.to_data(), {filename for filename, _ in build.effort}
+                )
         if record.full_graph and translation.stops:
             raise GraphBreakError(f"{translation.stops[0]}\nhint: without full_graph=True, that part runs in Python")
         return translation

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import Enum, auto
 from types import CodeType
 from typing import Any
@@ -75,3 +75,17 @@ class Hints:
     built_lists: dict[Hashable, Any] = field(default_factory=dict)  # What each one's items are like.
     read_by_dict: set[int] = field(default_factory=set)  # The ids of classes whose instances' `__dict__` is needed.
     short_builders: list[Hashable] = field(default_factory=list)  # Loops that build one, and could be unrolled.
+
+    def to_data(self) -> tuple[Any, ...]:
+        """Returns, for another process, where to break and what to do with each loop. Those take whole attempts."""
+        breaks = [(at, each.stop and astuple(each.stop), each.in_callee) for at, each in self.breaks.items()]
+        return breaks, {key: mode.name for key, mode in self.loops.items()}, self.appending
+
+    @staticmethod
+    def from_data(data: tuple[Any, ...]) -> "Hints":
+        breaks, loops, appending = data
+        return Hints(
+            breaks={at: Cause(stop and Stop(*stop), in_callee) for at, stop, in_callee in breaks},
+            loops={key: LoopMode[name] for key, name in loops.items()},
+            appending=appending,
+        )

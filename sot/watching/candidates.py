@@ -1,5 +1,6 @@
 """Guesses, without running anything, which functions are worth the cost of a translation."""
 
+import collections
 import dis
 import gc
 import itertools
@@ -13,7 +14,23 @@ from sot.marks import code_of
 
 _ARRAY_PACKAGES = ("numpy", "tensor")
 _BACKWARD_JUMPS = frozenset(code for name, code in dis.opmap.items() if "JUMP_BACKWARD" in name)
+_CONTAINERS = frozenset(dis.opmap[name] for name in ("BUILD_LIST", "BUILD_MAP", "BUILD_SET", "MAKE_FUNCTION"))
+_NUMERIC_BUILTINS = ("range", "len", "int", "float")
+_SHORT_CODE = 400  # In code units.
+_HOT_IN_A_PACKAGE = 1.0  # Seconds.
 _MOST_OBJECTS, _MOST_FIELDS, _MOST_ITEMS = 1000, 50, 8
+
+
+class Packages:
+    """Tells when one function of a large package is so hot that it is worth trying, like one of the user's."""
+
+    def __init__(self) -> None:
+        self._seconds: dict[int, float] = collections.defaultdict(float)  # By the id of the code.
+
+    def is_hot(self, code: types.CodeType, seconds: float) -> bool:
+        """Takes the time of a sample in which the code was the innermost."""
+        self._seconds[id(code)] += seconds
+        return self._seconds[id(code)] > _HOT_IN_A_PACKAGE
 
 
 def is_users_function(value: object) -> TypeGuard[types.FunctionType]:
@@ -29,6 +46,16 @@ def reaches_loop(*roots: object) -> bool:
     return any(
         is_users_function(each) and not _BACKWARD_JUMPS.isdisjoint(code_of(each).co_code[::2]) for each in _walk(roots)
     )
+
+
+def speaks_only_numpy(code: types.CodeType, global_names: dict[str, Any]) -> bool:
+    """Whether a short function calls NumPy, builds no container and uses no other names. It is then cheap to try."""
+    numpy, opcodes = sys.modules["numpy"], code.co_code[::2]
+    if len(opcodes) > _SHORT_CODE or not _CONTAINERS.isdisjoint(opcodes) or not hasattr(numpy, "ndarray"):
+        return False
+    packages = {name: _package(global_names[name]) for name in code.co_names if name in global_names}
+    others = set(code.co_names).difference(packages, vars(numpy), vars(numpy.ndarray), _NUMERIC_BUILTINS)
+    return not others and set(packages.values()) <= {"numpy", "math", "builtins"} and "numpy" in packages.values()
 
 
 def globals_of(code: types.CodeType, global_names: dict[str, Any]) -> list[Any]:

@@ -14,10 +14,12 @@ from types import FrameType
 
 Observer = Callable[[dict[int, FrameType], float], None]  # It gets each thread's top frame, and the seconds passed.
 
-_PAUSE_SECONDS, _LONGEST_PAUSE = 0.004, 0.02
+# A sample costs the program some 0.2 ms, so they grow rarer for as long as nothing comes of them.
+_SHORTEST_PAUSE, _LONGEST_PAUSE, _GROWTH = 0.004, 0.04, 1.04
 _MOST_SECONDS = 0.1  # That one sample stands for.
 _IDLE_SAMPLES = 20  # The thread lingers, since a wrapped function may well be called again.
 
+_pause = _SHORTEST_PAUSE
 _observers: list[Observer] = []
 _running, _wanted = _thread.allocate_lock(), _thread.allocate_lock()
 _wanted.acquire()
@@ -25,7 +27,14 @@ _wanted.acquire()
 
 def add(observer: Observer) -> None:
     _observers.append(observer)
+    hurry()
     _start()
+
+
+def hurry() -> None:
+    """Something is under way that the next samples will have to follow up."""
+    global _pause
+    _pause = _SHORTEST_PAUSE
 
 
 def remove(observer: Observer) -> None:
@@ -42,14 +51,16 @@ def _start() -> None:
 
 
 def _run() -> None:
-    pause, idle, before = _PAUSE_SECONDS, 0, time.perf_counter()
+    global _pause
+    idle, before = 0, time.perf_counter()
     try:
         while idle < _IDLE_SAMPLES:
-            if _wanted.acquire(timeout=pause):
+            if _wanted.acquire(timeout=_pause):
                 return
             now = time.perf_counter()
+            _pause = min(_pause * _GROWTH, _LONGEST_PAUSE)
             _sample(min(now - before, _MOST_SECONDS))
-            pause, idle, before = min(pause * 1.005, _LONGEST_PAUSE), 0 if _observers else idle + 1, now
+            idle, before = 0 if _observers else idle + 1, now
     finally:
         _running.release()
     _start()  # An observer may have come just now.

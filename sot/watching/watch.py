@@ -26,7 +26,8 @@ from sot.policy import Unit, clock
 from sot.runtime import stops
 from sot.runtime.callees import may_be_moved
 from sot.watching import pending, sampler, traps
-from sot.watching.candidates import reaches_arrays
+from sot.watching.candidates import Packages, reaches_arrays
+from sot.watching.foresight import Foresight
 from sot.watching.stubs import Stub, copies
 from sot.watching.takeover import take_over
 
@@ -36,8 +37,9 @@ if TYPE_CHECKING:
 
 _DEEPEST = 50  # Frames looked at in each sample.
 _WINDOW_SECONDS, _WINDOW_SAMPLES, _LEAST_SHARE = 0.03, 4, 0.2
-_LEAST_BALANCE = 0.05
-_LONG_CALL = 0.1  # Seconds. The loops of such a call, or the parts of such a trip, do not wait for the next one.
+_LEAST_BALANCE = 0.03
+_SLOW_STEP = 0.1  # Seconds. The parts of a call or a trip that takes longer do not wait for the next one.
+_LONG_CALL = 0.05
 _SHORT_CALL = 30e-6  # Much of such a compiled call is the cost of making it, which compiling its caller would save.
 
 
@@ -52,8 +54,10 @@ class _Sighting:
 
 
 class Watch:
-    def __init__(self, group: Group, enters_loops: bool = True) -> None:
+    def __init__(self, group: Group, enters_loops: bool = True, packages: Packages | None = None) -> None:
         self._group, self._enters_loops = group, enters_loops and layout_is_known()
+        self._packages = packages or Packages()
+        self._foresight = Foresight(group.account)
         self._main_thread = pending.main_thread()
         self._lock = _thread.RLock()
         self._is_on = False
@@ -79,7 +83,7 @@ class Watch:
                 self._update_stubs()
 
     def _observe(self, frames: dict[int, FrameType], seconds: float) -> None:
-        with self._lock:
+        with self._lock, self._group.account.spending_aside():
             if not self._is_on:
                 return
             traps.give_up_if_late()
@@ -97,28 +101,30 @@ class Watch:
                 stub.put_in() if self._is_on and entry and entry.unit.is_wanted() else stub.take_out()
 
     def _look_at(self, top: FrameType, seconds: float, enters_loops: bool) -> None:
-        sightings = list(self._sightings(top, enters_loops))
+        sightings = list(self._sightings(top, seconds, enters_loops))
         for each in sightings:
             self._revisit(each, top, seconds)
-        # A unit that may yet be compiled would take in all that is inside it.
-        hopeful = [depth for depth, each in enumerate(sightings) if self._is_hopeful(each)]
-        candidates = [
-            each for each in sightings[hopeful[-1] + 1 if hopeful else 0 :] if self._can_promote(each, sightings)
-        ]
+        candidates = self._candidates(sightings)
         if sightings:
             self._samples, self._seconds = self._samples + 1, self._seconds + seconds
         self._heat.update({id(each.code) for each in candidates})
-        if not candidates or self._group.account.balance < _LEAST_BALANCE:
+        account = self._group.account
+        if sightings and enters_loops and self._call is None:
+            self._foresight.look_soon(top)
+        if not candidates or account.balance < _LEAST_BALANCE or account.has_work_in_hand:
             return
         if known := next((each for each in reversed(candidates) if self._has_won_before(each)), None):
             self._promote(known, seconds)
         elif self._samples >= _WINDOW_SAMPLES and self._seconds >= _WINDOW_SECONDS:
             least = max(max(self._heat.values()) / 2, _LEAST_SHARE * self._samples)
-            if hot := next((each for each in candidates if self._heat[id(each.code)] >= least), None):
+            hot = next((each for each in candidates if self._heat[id(each.code)] >= least), None)
+            if hot and hot.mark and self._seconds / 2 < hot.mark.age < _LONG_CALL and self._loops_around(hot):
+                return  # It is too soon to tell whether this call is a long one.
+            if hot:
                 self._promote(hot, self._seconds * self._heat[id(hot.code)] / self._samples)
             self._heat, self._samples, self._seconds = Counter(), 0, 0.0
 
-    def _sightings(self, top: FrameType, enters_loops: bool) -> Iterator[_Sighting]:
+    def _sightings(self, top: FrameType, seconds: float, enters_loops: bool) -> Iterator[_Sighting]:
         """Yields, from the innermost, the frames that this sample's time would be saved for by compiling them."""
         frame: FrameType | None = top
         is_innermost, is_in_compiled_call = True, False
@@ -139,7 +145,12 @@ class Watch:
                 return
             elif (kind := origin(code, frame.f_globals)) is Origin.LARGE:
                 # Another project's function counts only for its own time, and its time counts for no caller.
-                if is_innermost and is_plain_function(code) and not is_segment(code):
+                if (
+                    is_innermost
+                    and is_plain_function(code)
+                    and not is_segment(code)
+                    and self._packages.is_hot(code, seconds)
+                ):
                     yield _Sighting(frame, code, frame.f_lasti, None)
                 return
             elif code.co_filename.startswith("<frozen importlib"):
@@ -191,8 +202,7 @@ class Watch:
             decoded = decode(seen.code)
         except UnknownInstruction:
             return ()
-        offset = max((each for each in decoded.instructions if each <= seen.offset), default=0)
-        return () if decoded.reads_own_frame else stops.loops_around(seen.code, offset)
+        return () if decoded.reads_own_frame else stops.loops_around(seen.code, decoded.offset_at(seen.offset))
 
     def _units(self, seen: _Sighting, entry: Entry) -> list[Unit]:
         loops = [entry.loops[header].unit for header in self._loops_around(seen) if header in entry.loops]
@@ -202,7 +212,7 @@ class Watch:
     def _is_hopeful(self, seen: _Sighting) -> bool:
         entry, now = self._group.entries.get(id(seen.code)), clock.now()
         return entry is not None and any(
-            not unit.has_failed and (unit.is_stalled or now - unit.last_lap_at < _LONG_CALL)
+            not unit.has_failed and (unit.is_stalled or now - unit.last_lap_at < _SLOW_STEP)
             for unit in self._units(seen, entry)
         )
 
@@ -211,21 +221,37 @@ class Watch:
         outcome = outcomes.get((label(seen.code), self._next_loop(seen))) if outcomes else None
         return outcome is not None and outcome.has_won
 
-    def _can_promote(self, seen: _Sighting, stack: list[_Sighting]) -> bool:
-        # A stub or a trap takes more of the recursion limit than the function does.
-        if not may_be_moved(seen.code) or sum(each.code is seen.code for each in stack) > 1:
-            return False
-        return self._next_loop(seen) is not None or not (id(seen.code) in self._stubs or _is_called_by_us(seen.frame))
+    def _candidates(self, sightings: list[_Sighting]) -> list[_Sighting]:
+        """Returns the frames that have something to promote, from the innermost."""
+        found = []
+        for seen in reversed(sightings):
+            # A stub or a trap takes more of the recursion limit than the function does.
+            is_recursive = sum(each.code is seen.code for each in sightings) > 1
+            if may_be_moved(seen.code) and not is_recursive and (self._next_loop(seen) or self._needs_stub(seen)):
+                found.append(seen)
+            if self._is_hopeful(seen):  # It would take in all that is inside it.
+                break
+        return found[::-1]
+
+    def _needs_stub(self, seen: _Sighting) -> bool:
+        """A call that has been in its loops for long may well be the function's only one."""
+        is_in_long_loop = seen.mark and seen.mark.age >= _LONG_CALL and self._loops_around(seen)
+        return not (id(seen.code) in self._stubs or is_in_long_loop or _is_called_by_us(seen.frame))
 
     def _next_loop(self, seen: _Sighting) -> int | None:
         """Returns the header of the loop to promote, or None if the function comes first or there is none."""
         entry = self._group.entries.get(id(seen.code))
         has_failed = entry is not None and entry.unit.has_failed
-        if seen.mark is None or seen.mark.age < (_WINDOW_SECONDS / 3 if has_failed else _LONG_CALL):
+        if (
+            seen.mark is None
+            or seen.mark.age < (_LONG_CALL / 5 if has_failed else _LONG_CALL)
+            or self._is_hopeful(seen)
+        ):
             return None
         return next((header for header in self._loops_around(seen) if not entry or header not in entry.loops), None)
 
     def _promote(self, seen: _Sighting, seconds: float) -> None:
+        sampler.hurry()
         header = self._next_loop(seen)
         entry = self._group.entry(seen.code, is_found=True)
         if header is None:

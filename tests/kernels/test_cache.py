@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kernels.backends.native.llvm import cache
+from kernels import cache
 
 KEY, OTHER = "a" * 64, "b" * 64
 

@@ -10,7 +10,8 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from kernels.backends.native.llvm import cache, codegen
+from kernels import cache
+from kernels.backends.native.llvm import codegen
 from kernels.backends.native.llvm.binding import llvm
 from kernels.backends.native.llvm.module import Import, Module
 from kernels.backends.native.llvm.target import Target

@@ -1,4 +1,4 @@
-"""Keeps machine code on disk between processes. Whatever goes wrong here costs only compile time."""
+"""Keeps machine code, and what was learnt about a program, on disk between processes. A failure here costs only time."""
 
 import contextlib
 import hashlib
