@@ -1,4 +1,4 @@
-"""Keeps machine code, and what was learnt about a program, on disk between processes. A failure here costs only time."""
+"""Keeps machine code, and what was learnt of a program, for later processes. A failure here costs only time."""
 
 import contextlib
 import hashlib

@@ -29,22 +29,27 @@ class Origin(enum.Enum):
 
 
 def origin(code: types.CodeType, global_names: dict[str, Any]) -> Origin:
-    module, filename = global_names.get("__name__"), code.co_filename
+    module = global_names.get("__name__")
+    return _origin(code.co_filename, module if type(module) is str else "", len(sys.modules))
+
+
+@functools.lru_cache(maxsize=1024)
+def _origin(filename: str, module: str, loaded: int) -> Origin:
+    """`loaded` only makes it look again after an import, which may have made the package large."""
     if filename.startswith(_EXTENSION):
         return Origin.EXTENSION
     is_installed = "site-packages" in filename or "dist-packages" in filename
     is_standard = filename.startswith(_STANDARD) and not is_installed
-    is_test = package_of(module) == "test" or (type(module) is str and ".tests." in module)
-    if (is_standard or package_of(module) in _LIBRARIES or is_ours(code)) and not is_test:
+    is_test = package_of(module) == "test" or ".tests." in module
+    if (is_standard or package_of(module) in _LIBRARIES or filename.startswith(_OURS)) and not is_test:
         return Origin.LIBRARY
-    if is_installed and not is_test and _is_large(package_of(module), len(sys.modules)):
+    if is_installed and not is_test and _is_large(package_of(module), loaded):
         return Origin.LARGE
     return Origin.INSTALLED if is_installed or is_standard else Origin.USER
 
 
 @functools.lru_cache(maxsize=256)
 def _is_large(package: str, loaded: int) -> bool:
-    """`loaded` only makes it count again after an import."""
     return sum(package_of(name) == package for name in list(sys.modules)) >= _MANY_MODULES
 
 

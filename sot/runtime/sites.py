@@ -154,7 +154,7 @@ class Site:
                     if build.advance(budget, trace, record.backend, timed=record.journal is not None):
                         draft.finished += 1
                         if build.lowered is None or len(self.versions) >= _USUAL_VERSIONS:
-                            budget.write_off(build.trace_seconds)
+                            budget.write_off(time.perf_counter() - start)
                         with budget.spending():
                             return self._finish(build, len(values))
             finally:

@@ -69,9 +69,8 @@ class Loader:
 
         account = self._account
         outcomes = account.outcomes | {key: unit.outcome() for key, unit in account.units.items()}
-        is_in_vain = (
-            bool(account.outcomes) and account.gained <= 0
-        )  # Though it knew from the start what it could spend.
+        # A second run knows from the start what it may spend. If even that gains nothing, a third need not try.
+        is_in_vain = bool(account.outcomes) and account.gained <= 0
         value = account.ran + account.gained, is_in_vain, {key: tuple(each) for key, each in outcomes.items()}
         if self._subject:
             remembered.keep(self._subject, value, filenames)

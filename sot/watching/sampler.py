@@ -14,8 +14,8 @@ from types import FrameType
 
 Observer = Callable[[dict[int, FrameType], float], None]  # It gets each thread's top frame, and the seconds passed.
 
-# A sample costs the program some 0.2 ms, so they grow rarer for as long as nothing comes of them.
-_SHORTEST_PAUSE, _LONGEST_PAUSE, _GROWTH = 0.004, 0.04, 1.04
+# A sample costs the program up to half a millisecond, so they grow rarer for as long as nothing comes of them.
+_SHORTEST_PAUSE, _LONGEST_PAUSE, _GROWTH = 0.004, 0.05, 1.08
 _MOST_SECONDS = 0.1  # That one sample stands for.
 _IDLE_SAMPLES = 20  # The thread lingers, since a wrapped function may well be called again.
 

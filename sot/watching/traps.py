@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from types import FrameType
 
-from sot.watching import pending, sampler
+from sot.watching import pending
 from sot.watching.tracebacks import without_ours
 
 _PATIENCE = 0.02  # Seconds. The frame may be in a long call, which tracing would slow down.
@@ -62,7 +62,6 @@ def set_trap(mark: Mark, action: Action) -> None:
     if _trap.mark is None and now >= mark.may_trap_at:
         mark.action, _trap.mark, _trap.set_at = action, mark, now
         pending.call_in_main_thread(_update_tracing)
-        sampler.hurry()
 
 
 def give_up_if_late() -> None:
