@@ -2,7 +2,8 @@
 
 import re
 
-from sot.report.journal import Event
+from kernels.ir.graph import Location
+from sot.report.journal import Event, Journal
 
 # The first pattern that is found in "kind: reason" gives the hint.
 _HINTS = {
@@ -26,12 +27,20 @@ _HINTS = {
 }
 
 
-HINT_FOR_PYTHON = (
-    "no compiled code covers this line; it gains only as array work inside a loop or a function that is hot"
-)
-HINT_FOR_COMPILING = (
-    "compiling grows with how often a line is unrolled or inlined; loop over an array rather than a list"
-)
+_OFTEN_SIMULATED = 2000  # Instructions, for one line.
+
+
+def hint_for_python(journal: Journal, line: Location) -> str:
+    """For a line that takes time in CPython, with no break on it."""
+    if line in journal.library_lines:
+        return "the time goes on an import or inside another library, which sot does not speed up"
+    return "no compiled code covers this line; sot speeds up array work and loops over numbers, once they are hot"
+
+
+def hint_for_compiling(journal: Journal, line: Location) -> str:
+    if journal.instructions_by_line[line] > _OFTEN_SIMULATED:
+        return "it is traced many times over, being unrolled or inlined; loop over a range or an array, not a list"
+    return "this is the usual cost, and part of it is saved by the cache in later runs"
 
 
 def hint(event: Event) -> str:

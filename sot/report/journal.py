@@ -52,6 +52,8 @@ class Journal:
     traced_lines: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     python_by_line: dict[Location, float] = field(default_factory=lambda: defaultdict(float))  # Seconds, by sampling.
     compiling_by_line: dict[Location, float] = field(default_factory=lambda: defaultdict(float))
+    instructions_by_line: Counter[Location] = field(default_factory=Counter)  # Simulated by the tracer.
+    library_lines: set[Location] = field(default_factory=set)  # Those that were seen inside a large package.
     stops: int = 0  # How often compiled code has handed over to CPython.
     compile_seconds: float = 0.0
     seconds: float = 0.0
@@ -66,7 +68,7 @@ def recording() -> Iterator[Journal]:
     journal = Journal()
     token, start = active.set(journal), time.perf_counter()
     try:
-        with sampling_lines(journal.python_by_line):
+        with sampling_lines(journal.python_by_line, journal.library_lines):
             yield journal
     finally:
         journal.seconds = time.perf_counter() - start

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kernels.ir.graph import Location
 from sot.report.contents import duration
-from sot.report.hints import HINT_FOR_COMPILING, HINT_FOR_PYTHON, hint
+from sot.report.hints import hint, hint_for_compiling, hint_for_python
 from sot.report.journal import Event, Journal
 
 _MOST_LINES = 3
@@ -59,11 +59,11 @@ def costly_lines(journal: Journal) -> Iterator[tuple[str, list[CostlyLine]]]:
     """Yields a heading and its lines, for the time in Python and then for that in compiling."""
     events = {(each.stop.filename, each.stop.lineno): each for each in reversed(journal.events)}
     in_python = [
-        _line(place, seconds, events.get(place), _RUNS_IN_PYTHON, HINT_FOR_PYTHON)
+        _line(place, seconds, events.get(place), _RUNS_IN_PYTHON, hint_for_python(journal, place))
         for place, seconds in _costliest(journal, journal.python_by_line)
     ]
     compiling = [
-        _line(place, seconds, events.get(place), ("recompilation", "version limit"), HINT_FOR_COMPILING)
+        _line(place, seconds, events.get(place), ("recompilation", "version limit"), hint_for_compiling(journal, place))
         for place, seconds in _costliest(journal, journal.compiling_by_line)
     ]
     yield from ((heading, lines) for heading, lines in (("Python", in_python), ("compiling", compiling)) if lines)

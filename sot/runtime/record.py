@@ -53,6 +53,7 @@ class Record:
             self.journal.compile_seconds += seconds
             for line, instructions in effort.items():
                 self.journal.compiling_by_line[line] += seconds * instructions / effort.total()
+            self.journal.instructions_by_line += effort
 
     def retract(self, fallback: Stop) -> None:
         """The frame is no longer left to CPython for this reason."""

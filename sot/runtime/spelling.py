@@ -53,7 +53,7 @@ class Spelling:
         return self._subject(condition) or "a value in the middle of this line, such as a loop's range"
 
     def _simplified(self, expression: str) -> str:
-        text = self.renamed(expression)
+        text = self.renamed(self.renamed(expression))  # The first pass may complete a name, such as that of a cell.
         for pattern, replacement in _SIMPLER.items():
             text = re.sub(pattern, replacement, text)
         return text

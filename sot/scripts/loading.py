@@ -3,13 +3,12 @@
 import contextlib
 import importlib
 import sys
-import time
 import types
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from sot.codes import Origin, is_plain_function, origin
-from sot.policy import Account, collector
+from sot.policy import Account, clock, collector
 from sot.policy.accounts import Outcome
 from sot.watching import pending, sampler
 from sot.watching.candidates import Packages, globals_of, reaches_arrays, speaks_only_numpy
@@ -91,10 +90,10 @@ class Loader:
             if not any(self._is_compilable(stack[0], seconds) for stack in stacks):
                 return
         self._heat += seconds
-        if self._asked_at and time.perf_counter() - self._asked_at > _MAIN_IS_BLOCKED:
+        if self._asked_at and clock.now() - self._asked_at > _MAIN_IS_BLOCKED:
             self._look()
         elif self._heat >= self._wait and all(map(pending.has_room, frames.values())):
-            self._asked_at = self._asked_at or time.perf_counter()
+            self._asked_at = self._asked_at or clock.now()
             pending.call_in_main_thread(self._look)
 
     def _is_compilable(self, innermost: types.FrameType, seconds: float) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from sot.policy import Account, collector
-from sot.policy.accounts import SCRIPT_ALLOWANCE, wrapped_allowance
+from sot.policy.accounts import SCRIPT_ALLOWANCE
 from sot.runtime import settings
 from sot.scripts.loading import Loader
 
@@ -16,18 +16,21 @@ if TYPE_CHECKING:
     from sot.runtime.groups import Group
     from sot.watching.watch import Watch
 
+_ARRIVAL_ALLOWANCE = 0.6  # Seconds, so that a program too short to earn anything still has something to explain.
+
 
 class Session:
     """One run of a script or of a notebook's cell. `subject` names it for the cache, if it will run again."""
 
     def __init__(self, subject: Hashable = None, filename: str = "", is_explained: bool = False) -> None:
         self.is_eager, self._is_disabled = settings.compiles_always(), settings.is_disabled()
-        # What is explained is compiled as soon as it is met, as if it had been wrapped.
+        # What is explained is also compiled as soon as it is met, as if it had been wrapped.
         self.compiles_on_arrival = (self.is_eager or is_explained) and not self._is_disabled
         self.enters_loops = True
-        self._account = Account(wrapped_allowance() if is_explained else SCRIPT_ALLOWANCE, is_asked_for=is_explained)
+        self._account = Account(SCRIPT_ALLOWANCE, is_asked_for=False)
         self._loader = Loader(self._account, None if self.compiles_on_arrival else subject, self._start_compiling)
         self._filename = filename
+        self._on_arrival: Group | None = None  # It has an account of its own, so as to leave the usual run as it is.
         self._group: Group | None = None
         self._watch: Watch | None = None
 
@@ -49,19 +52,19 @@ class Session:
     def wrapper(self, function: types.FunctionType) -> Callable[..., Any] | None:
         """Returns None if a wrapper could only do harm."""
         self._loader.load(is_free=True)
-        if self._group is None:
+        if self._on_arrival is None:
             return None
         from sot.runtime.callees import is_worth_wrapping
 
-        return self._group.wrapper(function) if is_worth_wrapping(function) else None
+        return self._on_arrival.wrapper(function) if is_worth_wrapping(function) else None
 
     def catching_callbacks(self, call: Callable[..., Any], arguments: list[Any]) -> Callable[..., Any]:
         self._loader.load(is_free=True)
-        if self._group is None:
+        if self._on_arrival is None:
             return call
         from sot.watching.callbacks import catching_callbacks
 
-        return catching_callbacks(self._group, call, arguments)
+        return catching_callbacks(self._on_arrival, call, arguments)
 
     def _start_compiling(self) -> None:
         from sot.api import can_translate
@@ -69,9 +72,13 @@ class Session:
         from sot.runtime.record import Record
         from sot.watching.watch import Watch
 
-        if can_translate():
-            self._group = Group(Record(full_graph=False, backend="native", may_warn=False), self._account)
-        if self._group and not self.is_eager:
+        if not can_translate():
+            return
+        record = Record(full_graph=False, backend="native", may_warn=False)
+        if self.compiles_on_arrival:
+            self._on_arrival = Group(record, Account(_ARRIVAL_ALLOWANCE, is_asked_for=True))
+        if not self.is_eager:
             collector.make_room()
+            self._group = Group(record, self._account)
             self._watch = Watch(self._group, self.enters_loops, self._loader.packages)
             self._watch.start()

@@ -6,7 +6,6 @@ good as earned that share already, so its compiling need not wait.
 
 import operator
 import sys
-import time
 from types import FrameType
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 
 from sot.codes import Origin, origin
 from sot.frontend import LiveFrame, UnknownInstruction, decode, is_segment, layout_is_known
-from sot.policy import Account
+from sot.policy import Account, clock
 from sot.runtime import stops
 from sot.watching import pending
 
@@ -34,8 +33,8 @@ class Foresight:
 
     def look_soon(self, top: FrameType) -> None:
         """From the sampler's thread, which may not read another thread's stack."""
-        if time.perf_counter() >= self._next_at and self._account.ran < _MOST_SECONDS and pending.has_room(top):
-            self._next_at, self._pause = time.perf_counter() + self._pause, self._pause * _GROWTH
+        if clock.now() >= self._next_at and self._account.ran < _MOST_SECONDS and pending.has_room(top):
+            self._next_at, self._pause = clock.now() + self._pause, self._pause * _GROWTH
             pending.call_in_main_thread(self.look)
 
     def look(self) -> None:

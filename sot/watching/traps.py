@@ -4,10 +4,10 @@ Tracing is turned on only from the moment that a trap is set until it springs, w
 """
 
 import sys
-import time
 from collections.abc import Callable
 from types import FrameType
 
+from sot.policy import clock
 from sot.watching import pending
 from sot.watching.tracebacks import without_ours
 
@@ -58,7 +58,7 @@ def mark_of(frame: FrameType) -> Mark | None:
 
 def set_trap(mark: Mark, action: Action) -> None:
     """From the sampler's thread. There is one trap at a time."""
-    now = time.perf_counter()
+    now = clock.now()
     if _trap.mark is None and now >= mark.may_trap_at:
         mark.action, _trap.mark, _trap.set_at = action, mark, now
         pending.call_in_main_thread(_update_tracing)
@@ -66,7 +66,7 @@ def set_trap(mark: Mark, action: Action) -> None:
 
 def give_up_if_late() -> None:
     """From the sampler's thread. The frame is then left alone for so long that waiting for it costs little."""
-    now = time.perf_counter()
+    now = clock.now()
     if (mark := _trap.mark) and now - _trap.set_at > _PATIENCE:
         mark.may_trap_at, _trap.mark = now + 20 * _PATIENCE, None
         pending.call_in_main_thread(_update_tracing)

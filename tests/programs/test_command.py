@@ -167,3 +167,54 @@ while not done and a[0] < 1e9:
 print(a[0] < 1e9)
 """
     assert explained(tmp_path, source) == []
+
+
+LONG_MAIN = """
+import os, sys, time
+import numpy as np
+def main(a):
+    total = 0.0
+    for _ in range(2000):
+        for i in range(len(a)):
+            total += a[i] * 0.5
+        %s
+    return total
+print(main(np.ones(20_000)))
+"""
+
+
+def test_one_long_call_of_main_is_compiled_while_it_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("SOT_LOG", "debug")
+    (tmp_path / "program.py").write_text(LONG_MAIN % "")
+    status, output, errors = python(tmp_path, "-m", "sot", "program.py")
+    assert (status, output) == (0, "20000000.0\n") and "graph of main from line" in errors
+
+
+@pytest.mark.parametrize(
+    "action,status",
+    [("sys.exit(3)", 3), ("raise KeyboardInterrupt", -2), ("sys.exit(4 + os.wait()[1] if os.fork() else 0)", 4)],
+)
+def test_a_program_ends_cleanly_while_llvm_runs(tmp_path, monkeypatch, action, status):
+    monkeypatch.setenv("SOT_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "program.py").write_text(f"""
+import os, sys
+import numpy as np
+from kernels.backends.native.llvm import background
+from sot.policy import Budget
+Budget.prefers_background = lambda *args: True
+def step(a):
+    return np.exp(np.sin(a) + np.tanh(a @ a.T).sum())
+while not background._working.locked():
+    step(np.zeros((50, 50)))
+    id(0)
+{action}
+""")
+    result, _, errors = python(tmp_path, "-W", "error", "-m", "sot", "program.py")
+    assert result == status and (not errors or errors.endswith("KeyboardInterrupt\n"))
+
+
+def test_with_no_clock_loops_and_callbacks_are_compiled_on_arrival(tmp_path, monkeypatch):
+    monkeypatch.setenv("SOT_COMPILE", "always")
+    callback = "import functools\ndef step(x, _): return x * 0.5 + 1\nprint(functools.reduce(step, range(5), a))\n"
+    source = LOOPS.replace("total = 0.5", callback + "total = 0.5")
+    assert {"<module>", "main", "step"} <= set(explained(tmp_path, source))

@@ -1,15 +1,19 @@
 import html.parser
+import io
 import logging
 import os
+import re
 import shutil
 import subprocess
 import sys
+import time
 import zlib
 
 import numpy as np
 import pytest
 
 import sot
+from sot.report import progress
 
 A = np.linspace(1, 2, 5000)
 HOSTILE = "</pre><script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\">"
@@ -138,3 +142,51 @@ def test_the_page_in_a_browser(page, tmp_path):
     dom = subprocess.run([*command, page.as_uri()], capture_output=True, encoding="utf-8", timeout=120).stdout
     assert_is_the_whole_report(dom)
     assert "<title>ran</title>" not in dom
+
+
+def smooth(a):
+    for i in range(1, len(a)):
+        a[i] = 0.5 * a[i - 1] + a[i]
+
+
+def test_it_leads_with_the_time_gained_or_lost():
+    assert str(sot.explain(smooth, np.ones(10))).splitlines()[0].endswith("lost")
+    assert str(sot.explain(smooth, np.ones(50_000_000))).splitlines()[0].endswith("gained")
+
+
+def test_it_names_the_costly_lines_and_folds_the_rest(tmp_path):
+    path = tmp_path / "long.py"
+    path.write_text("def f(a):\n" + "    a = a * 0.5 + 1\n    id(a)\n" * 12 + "    time.sleep(0.3)\n")
+    exec(compile(path.read_text(), str(path), "exec"), names := {"time": time})
+    explanation = sot.explain(names["f"], A)
+    text = str(explanation)
+    assert "Most time in Python:" in text and f"{path}:26  time.sleep(0.3)" in text
+    assert text.count("\n") < 30 < 100 < explanation.details().count("\n")
+
+
+def test_a_reason_uses_the_users_names():
+    scale = [1]
+
+    def f(a, rows):
+        for i in range(rows):
+            a = a * 2 + a[: scale[0]].sum()
+            np.random.default_rng(i)
+        return a
+
+    translated = sot.symbolic_translate(f)
+    with sot.utils.strict_mode_guard(True):
+        for scale[0] in 2, 3:
+            translated(A, 20)
+    text = sot.explain(translated, A, 20).details()
+    assert "np.random.default_rng cannot be traced" in text and "this changed: scale[0] == 2" in text
+    assert not re.search(r"state\[|\b[cv]\d|cython|__closure__", text)
+
+
+def test_a_long_compile_shows_progress_on_a_terminal_only(monkeypatch):
+    monkeypatch.setattr(progress, "_SILENT_SECONDS", 0)
+    for is_terminal in False, True:
+        stream = io.StringIO()
+        stream.isatty = lambda: is_terminal
+        monkeypatch.setattr(sys, "__stderr__", stream)
+        sot.explain(smooth, A.copy())
+        assert ("sot: compiling 'smooth'" in stream.getvalue()) == is_terminal

@@ -70,7 +70,9 @@ def test_nonsense_is_refused_at_once(attempt, error, words):
         attempt()
 
 
-@pytest.mark.parametrize("setting", ["SOT_NUM_THREADS=many", "SOT_DISABLE=perhaps", "SOT_LOG=banana"])
+@pytest.mark.parametrize(
+    "setting", ["SOT_NUM_THREADS=many", "SOT_DISABLE=perhaps", "SOT_LOG=banana", "SOT_COMPILE=never"]
+)
 def test_a_nonsense_setting_is_named(setting, monkeypatch):
     name, value = setting.split("=")
     monkeypatch.setenv(name, value)

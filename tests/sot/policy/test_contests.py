@@ -1,0 +1,51 @@
+"""The contest alone, fed with made-up times."""
+
+import random
+
+import pytest
+
+from sot.policy import Contest
+
+
+def run(contest, costs, steps):
+    """`costs` gives a step's seconds, compiled and not. Returns the time taken over that of the better side alone."""
+    taken, totals = 0, [0, 0]
+    for _ in range(steps):
+        compiled, original = costs()
+        totals = [totals[0] + compiled, totals[1] + original]
+        taken += (seconds := compiled if contest.runs_compiled else original)
+        contest.record(contest.runs_compiled, seconds, 1)
+    return taken / min(totals)
+
+
+@pytest.mark.parametrize("is_presumed", [False, True])
+@pytest.mark.parametrize("speed_up", [0.1, 0.7, 1, 1.5, 10])
+@pytest.mark.parametrize("seconds", [1e-5, 1e-3, 1])
+def test_little_is_lost_against_the_better_side(is_presumed, speed_up, seconds):
+    assert run(Contest(is_presumed), lambda: (seconds / speed_up, seconds), 20_000) < 1.15
+
+
+@pytest.mark.parametrize("speed_up", [0.3, 3])
+@pytest.mark.parametrize("seed", range(5))
+def test_steps_of_very_different_sizes_do_not_mislead_it(speed_up, seed):
+    rng = random.Random(seed)
+
+    def costs():
+        seconds = 1e-4 * rng.lognormvariate(0, 1.5)
+        return seconds / speed_up, seconds
+
+    assert run(Contest(False), costs, 50_000) < 1.15
+
+
+def test_one_stall_does_not_decide_a_trial():
+    contest, stalls = Contest(False), iter([0] * 400 + [0.01])
+    while contest.speed_up is None:
+        contest.record(contest.runs_compiled, (1e-6 if contest.runs_compiled else 4e-6) + next(stalls, 0), 1)
+    assert contest.speed_up > 3
+
+
+def test_code_that_may_be_far_faster_is_not_tried_against_the_original_early():
+    contest = Contest(True)
+    contest.greatest_speed_up = 200
+    assert run(contest, lambda: (0.01, 2), 1500) == 1
+    assert run(contest, lambda: (0.01, 2), 20_000) < 1.05 and contest.speed_up > 100

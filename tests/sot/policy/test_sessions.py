@@ -1,0 +1,190 @@
+"""Code with no decorators, by a fake clock: what is promoted, and what a frame that is taken over looks like."""
+
+import contextlib
+import sys
+import traceback
+
+import numpy as np
+import pytest
+
+from sot import psdb
+from sot.scripts.session import Session
+
+A = np.arange(3000.0)
+
+
+@pytest.fixture
+def run(clock):
+    def in_session(function, *args, subject=None):
+        with Session(subject).running():
+            return function(*args)
+
+    return in_session
+
+
+def outcome(run, function, *args):
+    """The result, or the exception with its traceback."""
+    try:
+        return run(function, *args)
+    except Exception as error:
+        frames = [each for each in traceback.extract_tb(error.__traceback__) if each.name == function.__name__]
+        return repr(error), repr(error.__context__), [(each.lineno, each.colno) for each in frames]
+
+
+class Idle:
+    def sample(self, seconds):
+        pass
+
+
+def test_a_short_run_compiles_nothing(clock, run):
+    def main(a):
+        total = 0.0
+        while total < 100:
+            total += a[1]
+            clock.sample(0.005)
+        return total
+
+    assert run(main, A) == 100 and not clock.traced
+
+
+def test_the_hot_function_is_promoted_and_gets_its_code_back(clock, run):
+    def step(a):
+        if not psdb.in_sot():
+            clock.sample(0.005)
+        clock.time += 1e-3
+        return a * 0.5 + 1, psdb.in_sot()
+
+    def main(a):
+        return [step(a)[1] for _ in iter(lambda: clock.time > 5, True)]
+
+    code = step.__code__
+    compiled = run(main, A)
+    assert clock.traced == ["step"] and not compiled[100] and np.mean(compiled[-1000:]) > 0.98
+    assert step.__code__ is code
+
+
+def over_a_range(a, clock, log):
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * 2
+        if not psdb.in_sot():
+            clock.sample(0.005)
+    return total, i
+
+
+def over_iterators(a, clock, log):
+    total = 0.0
+    for i, (x, y) in enumerate(zip(a, a.tolist()), 5):
+        total += x * y + i
+        if not psdb.in_sot():
+            clock.sample(0.005)
+    else:
+        log.append(total)
+
+
+def returning_from_inside(a, clock, log):
+    i = 0
+    while True:
+        i += 1
+        for scale in [1.0, 2.0]:
+            if a[i] * scale > 5000:
+                return True
+            if not psdb.in_sot():
+                clock.sample(0.002)
+
+
+def with_cells(a, clock, log):
+    total, peek = 0.0, lambda: total
+    for x in a:
+        total = peek() + x * 2
+        if not psdb.in_sot():
+            clock.sample(0.005)
+    log.append(peek())
+
+
+def raising(a, clock, log):
+    for i in range(len(a) + 1):
+        a[i] = a[i] * 2 + 1
+        if not psdb.in_sot():
+            clock.sample(0.005)
+
+
+def raising_through_handlers(a, clock, log):
+    try:
+        with contextlib.suppress(KeyError):
+            for i in range(len(a) + 1):
+                a[i] = a[i] * 2 + 1
+                if not psdb.in_sot():
+                    clock.sample(0.005)
+    except IndexError:
+        raise ValueError(i)
+    finally:
+        log.append(i)
+
+
+def releasing(a, clock, log):
+    held = type("Held", (), {"__del__": lambda self: log.append("died")})()
+    for i in range(len(a)):
+        a[i] = a[i] * 2 + 1
+        if not psdb.in_sot():
+            clock.sample(0.005)
+    del held
+    log.append("after")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [over_a_range, over_iterators, returning_from_inside, with_cells, raising, raising_through_handlers, releasing],
+)
+def test_a_running_loop_is_entered_and_its_frame_ends_as_it_would_have(clock, run, function):
+    ours, theirs = (A.copy(), clock, []), (A.copy(), Idle(), [])
+    assert outcome(run, function, *ours) == outcome(lambda fn, *args: fn(*args), function, *theirs)
+    assert (ours[0] == theirs[0]).all() and ours[2] == theirs[2]
+    assert clock.traced[0] == f"{function.__name__} loop" and clock.time < 5
+    assert sys.gettrace() is None
+
+
+def test_an_inner_loop_is_tried_when_the_outer_one_overdraws(clock, run):
+    def main(a):
+        for _ in range(150):
+            for i in range(len(a)):
+                a[i] += 1
+                if not psdb.in_sot() and i % 1000 == 0:
+                    clock.sample(0.02)
+                    clock.trace_seconds["main loop"] = 0 if clock.traced else 1.0
+        return a
+
+    assert (run(main, np.zeros(3000)) == 150).all()
+    assert len(clock.traced) >= 2 and clock.time < 5
+
+
+def test_a_debugger_keeps_its_trace_function(clock, run):
+    def trace(frame, event, arg):
+        return None
+
+    sys.settrace(trace)
+    try:
+        assert run(over_a_range, A[:300], clock, [])[1] == 299
+        assert sys.gettrace() is trace and not clock.traced
+    finally:
+        sys.settrace(None)
+
+
+def test_the_next_run_compiles_what_won_at_once_unless_its_entry_is_damaged(clock, run, tmp_path):
+    def main(a):
+        i = 0
+        while i < len(a):
+            i += int(a[i] * 0 + 1)
+            if not psdb.in_sot():
+                clock.sample(0.005)
+
+    def seconds():
+        start = clock.time
+        run(main, A, subject="program")
+        return clock.time - start
+
+    clock.trace_seconds["main loop"] = 0.01
+    cold, warm = seconds(), seconds()
+    for path in (tmp_path / "cache").iterdir():
+        path.write_bytes(path.read_bytes()[:-1])
+    assert warm < cold / 4 and seconds() > cold / 2
