@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import operator
 import sys
 import types
 from collections.abc import Iterator
@@ -36,6 +37,16 @@ class Lap:
     started: float  # By a clock that stands still during compiling, and during the timed calls that it makes of itself.
 
 
+@dataclass(slots=True)
+class _Untimed:
+    """The calls that follow a lap, which are taken to be like it."""
+
+    is_compiled: bool
+    seconds: float  # For each.
+    calls: int
+    left: Iterator[bool]
+
+
 class Entry:
     """The wrapper runs the original for each item of `rest`, compiled code for each of `stint`, or else a lap."""
 
@@ -61,6 +72,7 @@ class Entry:
         self.stint = _NONE_LEFT
         self.wakes: type | None = np.ndarray  # Until an array has come, one ends a rest: it may change everything.
         self._timed_seconds = 0.0
+        self._untimed: _Untimed | None = None
         self._segments: dict[tuple[Any, ...], types.CodeType] = {}
 
     def dispatch(self, function: types.FunctionType, args: list[Any]) -> Any:
@@ -103,6 +115,7 @@ class Entry:
         if self.record.is_eager():
             self._begin_eagerly(is_woken)
             return None
+        self._count_untimed()
         unit, account = self.unit, self.group.account
         if is_woken and unit.earned and not unit.spent > _LONG_CALL:
             unit.contest = Contest(is_presumed=unit.is_asked_for)
@@ -124,15 +137,17 @@ class Entry:
         calls = min(int(LAP_SECONDS / seconds), _MOST_UNTIMED_CALLS)
         if not calls or (unit.contest.is_in_trial and not unit.is_stalled) or unit.runs_compiled() != is_compiled:
             return
-        # The calls that follow are taken to be like this one.
+        self._untimed = _Untimed(is_compiled, seconds, calls, itertools.repeat(True, calls))
         if is_compiled:
-            self.stint = itertools.repeat(True, calls)
+            self.stint = self._untimed.left
         elif settings.may_rest(self):
-            self.rest = itertools.repeat(True, calls)
-        else:
-            return
-        unit.record(is_compiled, calls * seconds, calls)
-        account.add_untimed(calls * seconds)
+            self.rest = self._untimed.left
+
+    def _count_untimed(self) -> None:
+        untimed, self._untimed = self._untimed, None
+        if untimed and (calls := untimed.calls - operator.length_hint(untimed.left)):
+            self.unit.record(untimed.is_compiled, calls * untimed.seconds, calls)
+            self.group.account.add_untimed(calls * untimed.seconds)
 
     def _begin_eagerly(self, is_woken: bool) -> None:
         """With no clock, only a function that has never had a graph is spared its guards, for many calls at a time."""
