@@ -9,6 +9,7 @@ from typing import Any, TypeVar, overload
 
 import sot.tracer.models  # noqa: F401
 from kernels.backends import BACKENDS
+from kernels.settings import thread_count
 from sot import marks
 from sot.frontend import SUPPORTED
 from sot.report import journal
@@ -74,6 +75,7 @@ def _translate(fn: Any, record: Record) -> Any:
 def can_translate() -> bool:
     """Reads the environment, and raises if any of sot's variables makes no sense."""
     start_log()
+    thread_count()
     return not settings.is_disabled() and _is_supported()
 
 

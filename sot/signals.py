@@ -33,11 +33,12 @@ class Stopped:
     offset: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Running:
     """CPython has run the frame as far as `offset`, and one of its loops is hot. The data is its state."""
 
     offset: int
+    is_taken: bool = False  # The driver has begun to see to the frame's handlers.
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,8 @@ def per_code(compute: Callable[[CodeType], T]) -> Callable[[CodeType], T]:
         key = id(code)
         entry = entries.get(key)
         if entry is None:
-            entry = entries.setdefault(key, (compute(code), weakref.ref(code, lambda _: entries.pop(key, None))))
+            # The callback is all C, since Ctrl-C in Python code there would be lost. The reference is `pop`'s default.
+            entry = entries.setdefault(key, (compute(code), weakref.ref(code, functools.partial(entries.pop, key))))
         return entry[0]
 
     return cached

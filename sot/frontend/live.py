@@ -9,7 +9,7 @@ import ctypes
 import dis
 import functools
 import sys
-from types import CodeType, FrameType, FunctionType
+from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any
 
 from sot.frontend.decoder import decode
@@ -96,9 +96,9 @@ class LiveFrame:
         """Drops the frame's references, so that objects die when the code that has taken over lets go of them."""
         for index in reversed(range(self._slot_count, self._top())):
             self._put(index, None)
-        for index, name in enumerate(self._code.co_varnames):
-            if name not in self._code.co_cellvars:  # `f_locals` takes it for granted that a cell is there.
-                self._put(index, NULL)
+        # Before 3.13, CPython may write the variables' old values back after a trace function, into their cells too.
+        for index, value in enumerate(self.variables()):
+            self._put(index, CellType() if type(value) is CellType else NULL)
 
     def return_(self, value: object) -> None:
         """Makes the frame return the value as soon as the trace function does."""
@@ -151,8 +151,8 @@ class LiveFrame:
             _decrease(old)
 
     def _go_to(self, offset: int, operands: list[object]) -> None:
-        """The stack never shrinks, so that if an interrupt comes now, the frame's handlers find the slots they need."""
-        top = max(self._top(), self._slot_count + len(operands))
+        """The stack only grows, if it has room, so that an interrupt now leaves the frame's handlers what they need."""
+        top = min(self._top() + len(operands), self._slot_count + self._code.co_stacksize)
         for index in range(self._top(), top):
             self._slot(index).value = _EMPTY
         for index, operand in enumerate(operands, top - len(operands)):
@@ -179,11 +179,11 @@ def layout_is_known() -> bool:
     """Whether the offsets above are those of this build of Python."""
 
     def probe(argument: object) -> bool:
-        frame = sys._getframe()
-        inner = _word(id(frame) + _INNER).value
+        # No variable holds the frame, which would then keep itself and all its callers alive.
+        code, inner = sys._getframe().f_code, _word(id(sys._getframe()) + _INNER).value
         words = [_word(inner + offset).value & ~_UNCOUNTED for offset in (_FUNCTION, _CODE, _SLOTS)]
-        instruction = _word(inner + _INSTRUCTION).value - id(frame.f_code) - CodeType.__basicsize__
-        return words == [id(probe), id(frame.f_code), id(argument)] and 0 < instruction < len(frame.f_code.co_code)
+        instruction = _word(inner + _INSTRUCTION).value - id(code) - CodeType.__basicsize__
+        return words == [id(probe), id(code), id(argument)] and 0 < instruction < len(code.co_code)
 
     is_debug_build = hasattr(sys, "gettotalrefcount")  # It asserts that a frame returns with an empty stack.
     return SUPPORTED and ctypes.sizeof(ctypes.c_void_p) == _WORD and not is_debug_build and probe(object())

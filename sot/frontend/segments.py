@@ -154,7 +154,7 @@ def _build(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -
 
     pieces = _prologue(code, decoded, transfer, entry, first, limits is not None)
     raw = code.co_code
-    placed: list[tuple[int, Piece]] = []
+    placed = _before_back_edges([instructions[each] for each in sorted(copied)], limits is not None)
     gates = stops | counted
     for each in (reached | copied) & gates:
         gate = transfer.leave(instructions[each].stack, each)
@@ -181,6 +181,16 @@ def _build(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -
     if limits:
         _sources(made).append(Source(weakref.ref(code), limits, assembled.labels))
     return made
+
+
+def _before_back_edges(copied: list[Instruction], can_stop: bool) -> list[tuple[int, Piece]]:
+    """Returns a NOP for each loop's header, under the handler of the loop's jump back.
+
+    Before 3.13, a signal's exception in that jump goes to the handler of whatever lies just before the header.
+    """
+    jumps = {each.target: each for each in copied if each.target is not None and each.target <= each.offset}
+    pads = {header: Piece(None, op("NOP"), _position(each), _handler(each, can_stop)) for header, each in jumps.items()}
+    return list(pads.items()) if VERSION < (3, 13) else []
 
 
 def _written_slots(instructions: Iterable[Instruction]) -> set[int]:

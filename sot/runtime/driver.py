@@ -45,6 +45,8 @@ def proceed(entry: Entry, signal: Signal, function: types.FunctionType, args: li
     site: Site | None = entry.site
     paused: tuple[int, list[Any]] | None = None  # Where the frame is, while none of it is running.
     try:
+        if type(action) is Running:
+            paused, action.is_taken = (action.offset, signal[1]), True
         while True:
             action = signal[0]
             if type(action) is Break or type(action) is Stopped or type(action) is Running:

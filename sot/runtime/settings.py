@@ -7,8 +7,6 @@ import weakref
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from kernels.settings import thread_count
-
 _ON, _OFF = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 
 
@@ -70,9 +68,6 @@ def compiles_always() -> bool:
 
 
 def is_disabled() -> bool:
-    """Reads the environment, and raises if any of sot's variables makes no sense."""
-    thread_count()
-    compiles_always()
     text = os.environ.get("SOT_DISABLE", "")
     if text.strip().lower() not in _ON + _OFF:
         raise ValueError(f"SOT_DISABLE must be 0 or 1, not {text!r}")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import sys
-from types import FrameType
-from typing import TYPE_CHECKING
+from types import FrameType, TracebackType
+from typing import TYPE_CHECKING, Any
 
 from sot.frontend import HIDDEN_SLOTS, STOPPED, LiveFrame, decode, is_segment, source_of
+from sot.runtime.redo import redo
 from sot.signals import Running, Signal
 from sot.watching.candidates import reaches_arrays
 from sot.watching.tracebacks import without_ours
@@ -29,33 +30,46 @@ def take_over(entry: Entry, frame: FrameType) -> bool:
     state = live.variables()
     if source:  # The driver is running it already, and only needs it to stop.
         del state[decoded.first_free]  # The segment's own slot.
-        stack[0][:] = *state, *stack[HIDDEN_SLOTS:], offset
-        live.release()
         live.return_(STOPPED)
+        stack[0][:] = *state, *stack[HIDDEN_SLOTS:], offset  # Last, since no interrupt can come after it.
     elif reaches_arrays(live.function, *state, *stack):
         state += stack
         del stack
-        _finish_in_driver(entry, frame, Signal((Running(offset), state)))
+        _finish_in_driver(entry, frame, Running(offset), state)
     else:
         entry.has_no_arrays = True
     return True
 
 
-def _finish_in_driver(entry: Entry, frame: FrameType, signal: Signal) -> None:
+def _finish_in_driver(entry: Entry, frame: FrameType, running: Running, state: list[Any]) -> None:
     """The frame itself stays where it is, until it ends as the driver's parts of it did."""
     live = LiveFrame(frame)
     frame.f_trace = None
     try:
-        live.release()
         # Traps, debuggers and profilers do not work inside a trace function otherwise.
-        result = sys.call_tracing(entry.proceed, (signal, live.function, []))
+        live.return_(sys.call_tracing(_run, (entry, live, running, state)))
     except BaseException as error:
-        error.__traceback__ = first = without_ours(error.__traceback__)
-        if live.reraise(error):
-            return
-        # CPython is about to put the frame in the traceback, where a part of it stands already.
-        if first and is_segment(code := first.tb_frame.f_code):
-            live.pose_as(first.tb_frame, list(code.co_positions())[first.tb_lasti // 2])
-            error.__traceback__ = first.tb_next
-        raise
-    live.return_(result)
+        error.__traceback__ = without_ours(error.__traceback__)
+        if not live.reraise(error):
+            error.__traceback__ = _less_first_part(live, error.__traceback__)
+            raise
+
+
+def _run(entry: Entry, live: LiveFrame, running: Running, state: list[Any]) -> Any:
+    function: Any = live.function
+    try:
+        live.release()
+        return entry.proceed(Signal((running, state)), function, [])
+    except BaseException as error:
+        if running.is_taken:
+            raise
+        interrupts = [error]
+    return redo((running.offset,), [(function, state)], interrupts.pop())(state)
+
+
+def _less_first_part(live: LiveFrame, traceback: TracebackType | None) -> TracebackType | None:
+    """CPython is about to put the frame in the traceback, where a part of it stands already."""
+    if traceback is None or not is_segment(code := traceback.tb_frame.f_code):
+        return traceback
+    live.pose_as(traceback.tb_frame, list(code.co_positions())[traceback.tb_lasti // 2])
+    return traceback.tb_next

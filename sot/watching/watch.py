@@ -9,7 +9,6 @@ unit goes on gaining heat for as long as the time is its own.
 from __future__ import annotations
 
 import _thread
-import functools
 import gc
 import sys
 import types
@@ -192,7 +191,7 @@ class Watch:
                 continue
             loop.unit.record_untimed(seconds)
             if loop.unit.is_wanted() and seen.mark and is_long and pending.has_room(top):
-                traps.set_trap(seen.mark, functools.partial(take_over, entry))
+                traps.set_trap(seen.mark, lambda frame: take_over(entry, frame))
 
     def _loops_around(self, seen: _Sighting) -> tuple[int, ...]:
         entry = self._group.entries.get(id(seen.code))

@@ -218,3 +218,16 @@ def test_with_no_clock_loops_and_callbacks_are_compiled_on_arrival(tmp_path, mon
     callback = "import functools\ndef step(x, _): return x * 0.5 + 1\nprint(functools.reduce(step, range(5), a))\n"
     source = LOOPS.replace("total = 0.5", callback + "total = 0.5")
     assert {"<module>", "main", "step"} <= set(explained(tmp_path, source))
+
+
+def test_a_script_may_have_a_kernels_module_of_its_own(tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "kernels.py").write_text("width = 3")
+    (tmp_path / "app" / "main.py").write_text("from kernels import width\nprint(width)")
+    assert_as_python(tmp_path, "app/main.py")
+
+
+def test_a_frame_that_was_running_when_the_compiler_loaded_lets_go_of_its_variables(tmp_path):
+    held = "class Held:\n    def __del__(self): print('died')\ndef main(a):\n    held = Held()"
+    (tmp_path / "program.py").write_text("import gc; gc.disable()" + (LONG_MAIN % "").replace("def main(a):", held))
+    assert python(tmp_path, "-m", "sot", "program.py") == (0, "died\n20000000.0\n", "")

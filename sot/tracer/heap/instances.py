@@ -11,7 +11,7 @@ from sot.frontend import NULL, has_lazy_dict
 from sot.tracer.heap import fields
 from sot.tracer.hints import Retrace
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Value, is_immutable_class
+from sot.tracer.values import Input, Value, is_immutable_class, peek
 
 
 def goes_by_name(t: Trace, obj: Value, on_class: Value) -> bool:
@@ -32,15 +32,17 @@ def get(t: Trace, obj: Input, name: str, on_class: Value, is_direct: bool) -> Va
     """Returns the attribute, or NULL if it is missing or is the class's own method."""
     if on_class is NULL or not _is_method(t, on_class) or name in t.state.heap.get(obj, {}):
         return fields.get(t, obj, name, is_direct)
-    function = t.resolve(on_class) if t.type_of(on_class) is types.FunctionType else None
+    function, receiver = t.resolve(on_class), obj
+    if t.type_of(on_class) is classmethod:
+        function, receiver = t.resolve(fields.get(t, on_class, "__func__")), t.known(t.type_of(obj))
     found = object.__getattribute__(obj.value, name)
-    is_bound = type(function) is Input and type(found) is types.MethodType
-    if not (is_bound and found.__func__ is function.value and found.__self__ is obj.value):  # type: ignore[union-attr]
+    is_bound = type(found) is types.MethodType and found.__func__ is peek(function)
+    if not (is_bound and found.__self__ is peek(receiver)):
         return fields.get(t, obj, name, is_direct)
     t.read_keys[obj].add(name)
     template, *args = fields.source(obj, name, is_direct)
     check = f"type(method := {template}) is {{}} and method.__func__ is {{}} and method.__self__ is {{}}"
-    t.guards.require(check, *args, types.MethodType, function, obj)
+    t.guards.require(check, *args, types.MethodType, function, receiver)
     return NULL
 
 

@@ -2,6 +2,8 @@
 
 import copy
 import gc
+import itertools
+import signal
 import sys
 import weakref
 from types import CellType
@@ -9,7 +11,7 @@ from types import CellType
 import pytest
 from frontend_programs import PROGRAMS, Manager, delegate, note, observe, wide
 
-from sot.frontend import NULL, STOPPED, bind, call_segment, decode, next_stops, segment, throw_segment
+from sot.frontend import NULL, STOPPED, bind, call_segment, decode, next_stops, segment, tally, throw_segment
 
 each_program = pytest.mark.parametrize(("fn", "args"), PROGRAMS, ids=lambda each: getattr(each, "__name__", ""))
 
@@ -218,3 +220,27 @@ def test_caches_go_by_identity_and_keep_nothing_alive():
     del code, made
     gc.collect()
     assert [ref() for ref in refs] == [None] * 3
+
+
+@pytest.mark.parametrize("is_counted", [False, True])
+def test_a_signal_at_a_loops_jump_back_reaches_its_handler(is_counted):
+    def spin(total):
+        try:
+            for step in itertools.repeat(1):
+                total += step
+        except TimeoutError:
+            return "caught"
+
+    def time_out(*args):
+        raise TimeoutError
+
+    (header,) = decode(spin.__code__).loops
+    state, previous = run_to(spin, [0], header), signal.signal(signal.SIGALRM, time_out)
+    tally(spin.__code__, header)[0] = 10**12
+    run = bind(segment(spin.__code__, header, frozenset(), frozenset([header] * is_counted)), spin)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        assert run(state) == "caught"
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    assert (tally(spin.__code__, header)[0] < 10**12) == is_counted

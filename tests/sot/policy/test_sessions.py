@@ -1,13 +1,16 @@
 """Code with no decorators, by a fake clock: what is promoted, and what a frame that is taken over looks like."""
 
 import contextlib
+import gc
 import sys
 import traceback
+import weakref
 
 import numpy as np
 import pytest
 
 from sot import psdb
+from sot.frontend import LiveFrame
 from sot.scripts.session import Session
 
 A = np.arange(3000.0)
@@ -100,6 +103,61 @@ def with_cells(a, clock, log):
         if not psdb.in_sot():
             clock.sample(0.005)
     log.append(peek())
+
+
+def with_cells_after_a_callee_has_read_them(a, clock, log):
+    total, peek = 0.0, lambda: total
+    read_callers_variables()
+    for x in a:
+        total = peek() + x * 2
+        if not psdb.in_sot():
+            clock.sample(0.005)
+    return peek
+
+
+def read_callers_variables():
+    return sys._getframe(1).f_locals
+
+
+def test_cells_keep_their_values_after_a_callee_has_read_the_frame(clock, run):
+    assert run(with_cells_after_a_callee_has_read_them, A, clock, [])() == A.sum() * 2 and clock.traced
+
+
+def test_an_exception_lets_go_of_the_frames_variables(clock, run):
+    a = A.copy()
+    reference = weakref.ref(a)
+    gc.disable()
+    try:
+        with contextlib.suppress(IndexError):
+            run(raising, a, clock, [])
+        del a
+        assert reference() is None and clock.traced
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("step", ["release", "return_"])
+def test_an_interrupt_during_the_handover_runs_the_handlers_once(clock, run, monkeypatch, step):
+    def main(a, log):
+        try:
+            for i in range(len(a)):
+                a[i] += 1
+                if not psdb.in_sot():
+                    clock.sample(0.005)
+        finally:
+            log.append(len(a))
+
+    def interrupted(*args):
+        if step == "release":
+            original(*args)
+        monkeypatch.setattr(LiveFrame, step, original)
+        raise KeyboardInterrupt
+
+    original, log = getattr(LiveFrame, step), []
+    monkeypatch.setattr(LiveFrame, step, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run(main, A.copy(), log)
+    assert log == [len(A)]
 
 
 def raising(a, clock, log):

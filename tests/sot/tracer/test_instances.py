@@ -89,3 +89,8 @@ def test_a_trace_that_needs_the_dict_gets_it():
 
     assert_same(f, Body(np.ones(3)), graphs=1)
     assert_same(lambda p: p.x + p.twice + p.twice, Body(np.ones(3)), breaks=None)
+
+
+def test_each_look_at_a_class_method_gives_a_new_object():
+    holder = type("Holder", (), {"make": classmethod(lambda cls: 2.0)})()
+    assert_same(lambda a, h: (a * h.make() + 1, h.make is h.make), np.ones(3), holder, graphs=1)
