@@ -81,6 +81,7 @@ class Contest:
         self.speed_up: float | None = None  # As the latest trial found.
         self.streak = 0  # How many trials in a row have had the same winner.
         self.greatest_speed_up = 1.0
+        self._sure_speed_up = math.inf  # The lesser of two trials', since one stall of the original inflates a trial.
         self._presumed = _Side() if is_presumed else None
         self._rest: _Rest | None = None
         self._sides = {True: _Side(), False: _Side()}
@@ -105,9 +106,10 @@ class Contest:
             return 0.0
         if self._rest:
             self.wait(seconds, steps)
-            return seconds * (self.speed_up - 1) if is_compiled and self.speed_up else 0.0
+            return seconds * (self._sure_speed_up - 1) if is_compiled else 0.0
         original = self._sides[False].trimmed()
         saved = steps * original.pace - seconds if is_compiled and original.laps else 0.0
+        saved = min(saved, seconds * (self._sure_speed_up - 1))
         if is_compiled and self._is_cold:
             self._is_cold = False
             return saved
@@ -127,6 +129,7 @@ class Contest:
     def reopen(self) -> None:
         """The compiled code has changed, so what was found of it no longer holds."""
         self.streak, self._rest, self._sides[True] = 0, None, _Side()
+        self._sure_speed_up = math.inf
         self.runs_compiled = self._is_cold = True
         if self._sides[False].laps:
             self._presumed = None
@@ -155,6 +158,7 @@ class Contest:
     def _decide(self, speed_up: float, is_clear: bool) -> None:
         is_same_winner = self.speed_up is None or (self.speed_up > 1) == (speed_up > 1)
         self.streak = self.streak + 1 if is_same_winner else 0
+        self._sure_speed_up = min(speed_up, self.speed_up) if self.speed_up and self.streak > 1 else speed_up
         self.speed_up, self.runs_compiled = speed_up, speed_up > 1
         winner, loser = self._sides[self.runs_compiled], self._sides[not self.runs_compiled]
         wasted = max(loser.seconds - loser.steps * winner.pace, 0) + (winner.laps + loser.laps) * TIMING_SECONDS

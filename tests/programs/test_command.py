@@ -61,7 +61,7 @@ step = make(0.5)
 code, deadline = step.__code__, time.process_time() + (5 if "sot" in __import__("sys").modules else 0)
 trips = iter(lambda: int(step.__code__ is not code or time.process_time() > deadline), 1)
 a = functools.reduce(step, trips, np.ones(20000))
-a = functools.reduce(step, range(50), np.ones(20000))
+a = functools.reduce(step, range(20000), np.ones(20000))
 print(a[:3], step.__qualname__, inspect.signature(step), inspect.getsource(step))
 for _ in range(20):
     a = step(a, 3, offset=2.0)
