@@ -16,7 +16,7 @@ from typing import Any
 
 from sot.codes import inner_code, package_of
 from sot.scripts.session import Session
-from sot.watching.candidates import is_users_function, reaches_arrays, reaches_loop
+from sot.watching.candidates import INTERRUPTERS, is_users_function, reaches_arrays, reaches_loop
 from sot.watching.tracebacks import hide_frames
 
 _HOOKS = "\0sot hooks"  # A syntax tree holds only literals, so this stands for the object until the code is compiled.
@@ -32,8 +32,6 @@ if {_HOOKS!r}.prepare({{number}}):
 _FUTURES = sum({getattr(__future__, name).compiler_flag for name in __future__.all_feature_names[1:]})
 # These find a module's variables in the frame's locals, which a function does not share with its globals.
 _SEES_LOCALS = frozenset({"locals", "vars", "dir", "eval", "exec", "breakpoint", "set_trace", "f_locals"})
-# A native loop reads its globals once, so it would never see a flag that a thread or a signal handler sets.
-_INTERRUPTERS = frozenset({"threading", "_thread", "signal", "concurrent"})
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -45,7 +43,7 @@ def run_source(source: str | bytes | ast.Module, filename: str, namespace: dict[
     # Rewriting fails on source that is nested almost as deeply as Python allows.
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(RecursionError, SyntaxError):
         tree = source if isinstance(source, ast.Module) else ast.parse(source, filename)
-        session.enters_loops = _INTERRUPTERS.isdisjoint(map(package_of, _imports(tree)))
+        session.enters_loops = INTERRUPTERS.isdisjoint(map(package_of, _imports(tree)))
         if session.enters_loops:
             tree = ast.fix_missing_locations(rewriter.visit(tree))
             code = compile(tree, filename, "exec", dont_inherit=True)

@@ -12,6 +12,8 @@ from typing import Any, TypeGuard
 from sot.codes import Origin, origin_of, package_of
 from sot.marks import code_of
 
+# A native loop reads its variables once, so it would never see a flag that a thread or a signal handler sets.
+INTERRUPTERS = frozenset({"threading", "_thread", "signal", "concurrent"})
 _ARRAY_PACKAGES = ("numpy", "tensor")
 _BACKWARD_JUMPS = frozenset(code for name, code in dis.opmap.items() if "JUMP_BACKWARD" in name)
 _CONTAINERS = frozenset(dis.opmap[name] for name in ("BUILD_LIST", "BUILD_MAP", "BUILD_SET", "MAKE_FUNCTION"))
@@ -56,6 +58,13 @@ def speaks_only_numpy(code: types.CodeType, global_names: dict[str, Any]) -> boo
     packages = {name: _package(global_names[name]) for name in code.co_names if name in global_names}
     others = set(code.co_names).difference(packages, vars(numpy), vars(numpy.ndarray), _NUMERIC_BUILTINS)
     return not others and set(packages.values()) <= {"numpy", "math", "builtins"} and "numpy" in packages.values()
+
+
+def may_be_interrupted(global_names: dict[str, Any]) -> bool:
+    """Whether a module has imported something with which another thread or a signal handler could set a flag."""
+    values = list(global_names.values())
+    packages = (package_of(each.__module__) if type(each) is type else _package(each) for each in values)
+    return not INTERRUPTERS.isdisjoint(packages)
 
 
 def globals_of(code: types.CodeType, global_names: dict[str, Any]) -> list[Any]:

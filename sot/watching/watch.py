@@ -13,20 +13,19 @@ import gc
 import sys
 import types
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from types import CodeType, FrameType
+from types import FrameType
 from typing import TYPE_CHECKING
 
-from sot.codes import Origin, is_ours, is_plain_function, origin
+from sot.codes import is_ours
 from sot.frontend import UnknownInstruction, decode, is_segment, label, layout_is_known, source_of
-from sot.marks import code_of, stub_target
+from sot.marks import code_of
 from sot.policy import Unit, clock
 from sot.runtime import stops
 from sot.runtime.callees import may_be_moved
 from sot.watching import pending, sampler, traps
 from sot.watching.candidates import Packages, reaches_arrays
 from sot.watching.foresight import Foresight
+from sot.watching.sightings import Sighting, StackReader
 from sot.watching.stubs import Stub, copies
 from sot.watching.takeover import take_over
 
@@ -34,28 +33,16 @@ if TYPE_CHECKING:
     from sot.runtime.entries import Entry
     from sot.runtime.groups import Group
 
-_DEEPEST = 50  # Frames looked at in each sample.
 _WINDOW_SECONDS, _WINDOW_SAMPLES, _LEAST_SHARE = 0.03, 4, 0.2
 _LEAST_BALANCE = 0.03
 _SLOW_STEP = 0.1  # Seconds. The parts of a call or a trip that takes longer do not wait for the next one.
 _LONG_CALL = 0.05
-_SHORT_CALL = 30e-6  # Much of such a compiled call is the cost of making it, which compiling its caller would save.
-
-
-@dataclass
-class _Sighting:
-    """A frame in a sample. A segment counts as the code that it was made from."""
-
-    frame: FrameType
-    code: CodeType
-    offset: int
-    mark: traps.Mark | None  # None if its loops cannot be entered.
 
 
 class Watch:
     def __init__(self, group: Group, enters_loops: bool = True, packages: Packages | None = None) -> None:
         self._group, self._enters_loops = group, enters_loops and layout_is_known()
-        self._packages = packages or Packages()
+        self._reader = StackReader(group, packages or Packages())
         self._foresight = Foresight(group.account)
         self._main_thread = pending.main_thread()
         self._lock = _thread.RLock()
@@ -100,7 +87,7 @@ class Watch:
                 stub.put_in() if self._is_on and entry and entry.unit.is_wanted() else stub.take_out()
 
     def _look_at(self, top: FrameType, seconds: float, enters_loops: bool) -> None:
-        sightings = list(self._sightings(top, seconds, enters_loops))
+        sightings = list(self._reader.sightings(top, seconds, self._call[1] if self._call else 0, enters_loops))
         for each in sightings:
             self._revisit(each, top, seconds)
         candidates = self._candidates(sightings)
@@ -123,57 +110,7 @@ class Watch:
                 self._promote(hot, self._seconds * self._heat[id(hot.code)] / self._samples)
             self._heat, self._samples, self._seconds = Counter(), 0, 0.0
 
-    def _sightings(self, top: FrameType, seconds: float, enters_loops: bool) -> Iterator[_Sighting]:
-        """Yields, from the innermost, the frames that this sample's time would be saved for by compiling them."""
-        frame: FrameType | None = top
-        is_innermost, is_in_compiled_call = True, False
-        for _ in range(_DEEPEST):
-            if frame is None or (self._call and id(frame) == self._call[1]):
-                return
-            code = frame.f_code
-            if target := stub_target(code):
-                entry = self._group.entries.get(id(target.code))
-                if entry is None or (entry.unit.pace > _SHORT_CALL and is_innermost):
-                    return
-                is_in_compiled_call = False
-            elif is_ours(code):
-                if code.co_name in ("_translate", "take_over"):
-                    return
-                is_in_compiled_call = True
-            elif is_in_compiled_call:
-                return
-            elif (kind := origin(code, frame.f_globals)) is Origin.LARGE:
-                # Another project's function counts only for its own time, and its time counts for no caller.
-                if (
-                    is_innermost
-                    and is_plain_function(code)
-                    and not is_segment(code)
-                    and self._packages.is_hot(code, seconds)
-                ):
-                    yield _Sighting(frame, code, frame.f_lasti, None)
-                return
-            elif code.co_filename.startswith("<frozen importlib"):
-                return
-            elif kind in (Origin.USER, Origin.INSTALLED):
-                is_innermost &= is_segment(code)
-                if sighting := self._sighting(frame, enters_loops):
-                    yield sighting
-            frame = frame.f_back
-
-    def _sighting(self, frame: FrameType, enters_loops: bool) -> _Sighting | None:
-        code, offset = frame.f_code, frame.f_lasti
-        if is_segment(code):
-            source = source_of(code)
-            original = source and source.code()
-            entry = original and self._group.entries.get(id(original))
-            if not (source and entry and id(code) in entry.plain_segments):
-                return None
-            code, offset = entry.code, source.offset_at(offset) or 0
-        elif not is_plain_function(code) or code.co_varnames[:1] == (".0",):  # The last is a comprehension.
-            return None
-        return _Sighting(frame, code, offset, traps.mark_of(frame) if enters_loops else None)
-
-    def _revisit(self, seen: _Sighting, top: FrameType, seconds: float) -> None:
+    def _revisit(self, seen: Sighting, top: FrameType, seconds: float) -> None:
         """Counts time for the frame's units that are resting, and takes the frame over if one of its loops is due."""
         is_long = seen.mark is not None and seen.mark.age > 0
         if seen.mark:
@@ -193,9 +130,9 @@ class Watch:
             if loop.unit.is_wanted() and seen.mark and is_long and pending.has_room(top):
                 traps.set_trap(seen.mark, lambda frame: take_over(entry, frame))
 
-    def _loops_around(self, seen: _Sighting) -> tuple[int, ...]:
+    def _loops_around(self, seen: Sighting) -> tuple[int, ...]:
         entry = self._group.entries.get(id(seen.code))
-        if seen.mark is None or (entry and entry.has_no_arrays) or not may_be_moved(seen.code):
+        if seen.mark is None or (entry and entry.keeps_its_loops) or not may_be_moved(seen.code):
             return ()
         try:
             decoded = decode(seen.code)
@@ -203,24 +140,24 @@ class Watch:
             return ()
         return () if decoded.reads_own_frame else stops.loops_around(seen.code, decoded.offset_at(seen.offset))
 
-    def _units(self, seen: _Sighting, entry: Entry) -> list[Unit]:
+    def _units(self, seen: Sighting, entry: Entry) -> list[Unit]:
         loops = [entry.loops[header].unit for header in self._loops_around(seen) if header in entry.loops]
         has_stub = any(not stub.has_no_arrays for stub in self._stubs.get(id(seen.code), ()))
         return [entry.unit, *loops] if has_stub else loops
 
-    def _is_hopeful(self, seen: _Sighting) -> bool:
+    def _is_hopeful(self, seen: Sighting) -> bool:
         entry, now = self._group.entries.get(id(seen.code)), clock.now()
         return entry is not None and any(
             not unit.has_failed and (unit.is_stalled or now - unit.last_lap_at < _SLOW_STEP)
             for unit in self._units(seen, entry)
         )
 
-    def _has_won_before(self, seen: _Sighting) -> bool:
+    def _has_won_before(self, seen: Sighting) -> bool:
         outcomes = self._group.account.outcomes
         outcome = outcomes.get((label(seen.code), self._next_loop(seen))) if outcomes else None
         return outcome is not None and outcome.has_won
 
-    def _candidates(self, sightings: list[_Sighting]) -> list[_Sighting]:
+    def _candidates(self, sightings: list[Sighting]) -> list[Sighting]:
         """Returns the frames that have something to promote, from the innermost."""
         found = []
         for seen in reversed(sightings):
@@ -232,12 +169,12 @@ class Watch:
                 break
         return found[::-1]
 
-    def _needs_stub(self, seen: _Sighting) -> bool:
+    def _needs_stub(self, seen: Sighting) -> bool:
         """A call that has been in its loops for long may well be the function's only one."""
         is_in_long_loop = seen.mark and seen.mark.age >= _LONG_CALL and self._loops_around(seen)
         return not (id(seen.code) in self._stubs or is_in_long_loop or _is_called_by_us(seen.frame))
 
-    def _next_loop(self, seen: _Sighting) -> int | None:
+    def _next_loop(self, seen: Sighting) -> int | None:
         """Returns the header of the loop to promote, or None if the function comes first or there is none."""
         entry = self._group.entries.get(id(seen.code))
         has_failed = entry is not None and entry.unit.has_failed
@@ -249,7 +186,7 @@ class Watch:
             return None
         return next((header for header in self._loops_around(seen) if not entry or header not in entry.loops), None)
 
-    def _promote(self, seen: _Sighting, seconds: float) -> None:
+    def _promote(self, seen: Sighting, seconds: float) -> None:
         sampler.hurry()
         header = self._next_loop(seen)
         entry = self._group.entry(seen.code, is_found=True)
@@ -258,7 +195,7 @@ class Watch:
         unit = entry.unit if header is None else entry.loop(header, None).unit
         unit.record_untimed(seconds)
 
-    def _add_stubs(self, seen: _Sighting) -> None:
+    def _add_stubs(self, seen: Sighting) -> None:
         """A frame does not lead to its function, so the collector searches the heap, which takes a while."""
         code, stubs = seen.code, self._stubs.setdefault(id(seen.code), [])
         if clock.now() < self._may_search_at.get(id(code), 0):
