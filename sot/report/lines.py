@@ -27,6 +27,7 @@ def sampling_lines(seconds_by_line: dict[Location, float], library_lines: set[Lo
                 library_lines.add(line)
 
     sampler.add(observe)
+    sampler.hurry()
     try:
         yield
     finally:

@@ -27,7 +27,6 @@ _wanted.acquire()
 
 def add(observer: Observer) -> None:
     _observers.append(observer)
-    hurry()
     _start()
 
 
@@ -44,6 +43,7 @@ def remove(observer: Observer) -> None:
 
 def _start() -> None:
     if _observers and _running.acquire(blocking=False):
+        hurry()
         try:
             _thread.start_new_thread(_run, ())
         except RuntimeError:  # The system has no thread to give, or the interpreter is ending.

@@ -59,6 +59,9 @@ class Watch:
             self._is_on, self._call = True, None if thread is None else (thread, wrapper)
             self._update_stubs()
             sampler.add(self._observe)
+            entries = list(self._group.entries.values())
+            if thread is None or any(loop.unit.is_wanted() for entry in entries for loop in list(entry.loops.values())):
+                sampler.hurry()
 
     def stop(self) -> None:
         if self._is_on:
