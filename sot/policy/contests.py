@@ -17,10 +17,14 @@ TIMING_SECONDS = 3e-6  # What it costs to time a lap.
 _HANDICAP, _HANDICAP_SECONDS = 1.02, 0.1e-6  # The original wins a tie. Reaching a step has costs that a lap misses.
 _LEAST_SPREAD, _DEVIATIONS = 0.1, 3
 _FEWEST_COMPILED_LAPS, _MANY_LAPS, _ENOUGH_LAPS = 3, 8, 30
+# After a long step of the original, BLAS's threads spin for this long. Compiled laps that may only have been slowed by
+# them are no evidence.
+_SETTLING_SECONDS = 0.1
 _REST_GROWTH, _LONGEST_STREAK = 4, 4
 # Code that was asked for is presumed to win, until it has run this long and for this many steps times the greatest
 # speed-up that it could have. By then one step of the original is a small cost.
 _PRESUMED_SECONDS, _PRESUMED_STEPS = 0.02, 8
+_PRESUMED_FOR_LONG_STEPS = 0.25  # Guards and breaks are no great part of these, so they seldom lose by much.
 
 
 @dataclass(slots=True)
@@ -86,6 +90,7 @@ class Contest:
         self._rest: _Rest | None = None
         self._sides = {True: _Side(), False: _Side()}
         self._enough_laps = _ENOUGH_LAPS
+        self._unsettled = self._lost_settling = 0.0
         self._is_cold = False  # The first lap of new code pays for its page faults and its threads, and is no evidence.
 
     @property
@@ -113,6 +118,12 @@ class Contest:
         if is_compiled and self._is_cold:
             self._is_cold = False
             return saved
+        if not is_compiled:
+            self._unsettled = _SETTLING_SECONDS if seconds / steps >= LAP_SECONDS else 0.0
+        elif self._unsettled > 0 and original.laps and 0.5 < seconds / steps / original.pace < 3:
+            self._unsettled -= seconds
+            self._lost_settling += max(-saved, 0)
+            return saved
         self._sides[is_compiled].add(seconds, steps)
         if not self._presumed:
             self._go_on_with_trial()
@@ -136,7 +147,8 @@ class Contest:
 
     def _presume(self, so_far: _Side, seconds: float, steps: int) -> None:
         so_far.add(seconds, steps)
-        if so_far.seconds >= _PRESUMED_SECONDS and so_far.steps >= _PRESUMED_STEPS * self.greatest_speed_up:
+        least = _PRESUMED_FOR_LONG_STEPS if so_far.pace >= LAP_SECONDS else _PRESUMED_SECONDS
+        if so_far.seconds >= least and so_far.steps >= _PRESUMED_STEPS * self.greatest_speed_up:
             self._presumed = None
 
     def _go_on_with_trial(self) -> None:
@@ -162,7 +174,9 @@ class Contest:
         self.speed_up, self.runs_compiled = speed_up, speed_up > 1
         winner, loser = self._sides[self.runs_compiled], self._sides[not self.runs_compiled]
         wasted = max(loser.seconds - loser.steps * winner.pace, 0) + (winner.laps + loser.laps) * TIMING_SECONDS
-        seconds = max(wasted * _REST_GROWTH ** min(self.streak + 1, _LONGEST_STREAK), winner.seconds + loser.seconds)
+        wasted, self._lost_settling = wasted + self._lost_settling, 0.0
+        cost = max(wasted, (winner.seconds + loser.seconds) / _REST_GROWTH)  # Taking turns slows both sides.
+        seconds = cost * _REST_GROWTH ** min(self.streak + 1, _LONGEST_STREAK)
         self._rest = _Rest(seconds, seconds / winner.pace)
         if is_clear:
             self._sides, self._enough_laps = {True: _Side(), False: _Side()}, _ENOUGH_LAPS

@@ -23,7 +23,7 @@ from sot.signals import MISS, Postponed, Signal
 if TYPE_CHECKING:
     from sot.runtime.groups import Group
 
-_MOST_UNTIMED_CALLS = 256
+_MOST_UNTIMED_CALLS = 1000
 _LONG_CALL = 0.01  # Seconds. A call that stays in CPython for longer is watched for hot parts.
 _IDLE_CALLS = 2000
 _NONE_LEFT: Iterator[bool] = iter(())

@@ -49,3 +49,12 @@ def test_code_that_may_be_far_faster_is_not_tried_against_the_original_early():
     contest.greatest_speed_up = 200
     assert run(contest, lambda: (0.01, 2), 1500) == 1
     assert run(contest, lambda: (0.01, 2), 20_000) < 1.05 and contest.speed_up > 100
+
+
+def test_threads_that_the_original_leaves_spinning_do_not_decide_a_trial():
+    contest, since_original, compiled = Contest(True), 1, 0
+    for _ in range(3000):
+        seconds = 0.009 if not contest.runs_compiled else 0.015 if since_original < 0.09 else 0.007
+        since_original, compiled = (since_original + seconds) * contest.runs_compiled, compiled + contest.runs_compiled
+        contest.record(contest.runs_compiled, seconds, 1)
+    assert compiled > 2900
