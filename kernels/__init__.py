@@ -1,1 +1,1 @@
-"""The array compiler behind `sot`. Private: nothing here is a stable interface."""
+"""The array compiler behind `sot`, imported as `sot_kernels`. Private: nothing here is a stable interface."""

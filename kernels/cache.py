@@ -8,7 +8,7 @@ import stat
 import tempfile
 from pathlib import Path
 
-from kernels.settings import cache_folder
+from sot_kernels.settings import cache_folder
 
 MOST_BYTES = 256 << 20
 _TRIM_EVERY = 64  # Writes, starting with a process's first.

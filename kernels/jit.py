@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.inputs import array_input, scalar_input
-from kernels.backends import lower_graph
-from kernels.errors import Unsupported
-from kernels.ir.builder import Builder
-from kernels.ir.graph import DECLINED, MISS, Exit
+from sot_kernels.arrays.inputs import array_input, scalar_input
+from sot_kernels.backends import lower_graph
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir.builder import Builder
+from sot_kernels.ir.graph import DECLINED, MISS, Exit
 
 _MOST_VERSIONS = 8
 

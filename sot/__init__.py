@@ -1,6 +1,6 @@
 """A just-in-time compiler for array code. `docs/api.md` lists the public names, which are these and no others."""
 
-import importlib.util
+import importlib
 import os
 import sys
 from typing import TYPE_CHECKING
@@ -15,9 +15,6 @@ def _is_the_command() -> bool:
 
 
 if TYPE_CHECKING or not _is_the_command():
-    if importlib.util.find_spec("kernels") is None or importlib.util.find_spec("kernels.passes") is None:
-        raise ImportError("`import kernels` finds another project's module, which hides the one that sot installs")
-
     import numpy  # noqa: F401  # A program that wraps array code would have loaded it anyway, so it is not charged for.
 
     from sot.policy import collector

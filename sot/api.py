@@ -8,8 +8,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 import sot.tracer.models  # noqa: F401
-from kernels.backends import BACKENDS
-from kernels.settings import thread_count
 from sot import marks
 from sot.frontend import SUPPORTED
 from sot.report import journal
@@ -20,6 +18,8 @@ from sot.runtime import groups, settings, shelves
 from sot.runtime.groups import Group
 from sot.runtime.record import Record
 from sot.runtime.wrappers import site_of, wrap
+from sot_kernels.backends import BACKENDS
+from sot_kernels.settings import thread_count
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -9,11 +9,13 @@ import types
 from collections.abc import Sequence
 from typing import Any
 
+import sot_kernels
+
 _ROOT = os.path.dirname(os.path.dirname(__file__))
-_OURS = (*(os.path.join(_ROOT, package, "") for package in ("sot", "kernels")), "<sot>")
+_OURS = os.path.join(_ROOT, "sot", ""), os.path.join(sot_kernels.__path__[0], ""), "<sot>"
 _EXTENSION = os.path.join(_ROOT, "tensor", "")
 _STANDARD = os.path.join(os.path.dirname(types.__file__), ""), "<frozen"
-_LIBRARIES = ("numpy", "sot", "kernels")
+_LIBRARIES = ("numpy", "sot", "sot_kernels")
 _MANY_MODULES = 30
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 

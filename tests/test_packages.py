@@ -36,13 +36,16 @@ def test_importing_and_wrapping_do_not_load_llvm():
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).strip() == "set()"
 
 
-def test_a_foreign_kernels_module_is_named(tmp_path):
-    (tmp_path / "kernels").mkdir()
-    (tmp_path / "kernels" / "__init__.py").touch()
-    program = f"import sys; sys.path[:0] = {[str(tmp_path), str(ROOT)]!r}; import sot"
-    # Without `site`, since an editable install's import hook finds our modules even under the foreign package.
-    done = subprocess.run([sys.executable, "-S", "-c", program], capture_output=True, text=True)
-    assert "finds another project's module" in done.stderr
+@pytest.mark.parametrize("imports", ["sot, kernels", "kernels, tensor, sot"])
+@pytest.mark.parametrize("file", ["kernels.py", "kernels/__init__.py"])
+def test_another_kernels_module_is_compiled_like_any_other(tmp_path, imports, file):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).write_text("def rbf(x): return x * x + 1")
+    program = f"""import sys; sys.path[:0] = {[str(tmp_path), str(ROOT)]!r}
+import numpy, {imports}
+rbf = sot.symbolic_translate(kernels.rbf)
+print(rbf(numpy.ones(9)).sum(), sot.stats(rbf).graphs)"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "18.0 1"
 
 
 def test_the_public_names_are_those_in_the_manual():

@@ -15,7 +15,7 @@ import tempfile
 import numpy as np
 from fuzzing import array_arguments, array_loops, array_memory, array_oracle, array_programs, campaign
 
-from kernels import cache
+from sot_kernels import cache
 
 MOST_BYTES = 1 << 30  # A random outer product may ask for any amount.
 

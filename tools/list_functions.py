@@ -4,9 +4,9 @@ import textwrap
 
 import numpy as np
 
-from kernels.arrays import registry
-from kernels.arrays.functions import random
-from kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.arrays import registry
+from sot_kernels.arrays.functions import random
+from sot_kernels.ir.primitives import ELEMENTWISE
 
 INTRODUCTION = """\
 # Supported NumPy

@@ -1,5 +1,5 @@
 """Symbolic arrays: NumPy's semantics, recorded as a graph."""
 
-from kernels.arrays import functions, indexing, ufuncs
+from sot_kernels.arrays import functions, indexing, ufuncs
 
 __all__ = ["functions", "indexing", "ufuncs"]  # Importing them fills the registry.

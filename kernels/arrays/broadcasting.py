@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from kernels.arrays.symbolic import Array, Int, as_size, require
-from kernels.ir import sizes
-from kernels.ir.sizes import Shape
+from sot_kernels.arrays.symbolic import Array, Int, as_size, require
+from sot_kernels.ir import sizes
+from sot_kernels.ir.sizes import Shape
 
 
 def broadcast_shapes(*shapes: tuple[Int, ...]) -> tuple[Int, ...]:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_dtype, special_count
-from kernels.arrays.symbolic import Array, Dim, Handle, Int, Scalar, Symbolic, as_int, as_size
-from kernels.ir import sizes
-from kernels.ir.builder import current
-from kernels.ir.graph import INT, Box, Call, Fallible, Node, Operand
-from kernels.ir.views import dense_strides
+from sot_kernels.arrays.convert import as_dtype, special_count
+from sot_kernels.arrays.symbolic import Array, Dim, Handle, Int, Scalar, Symbolic, as_int, as_size
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import INT, Box, Call, Fallible, Node, Operand
+from sot_kernels.ir.views import dense_strides
 
 
 @dataclass(frozen=True)

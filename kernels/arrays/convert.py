@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
-from kernels.arrays.symbolic import Array, Dim, Int, Scalar, Symbolic, as_int, as_size, as_sizes, require
-from kernels.errors import Unsupported
-from kernels.ir import sizes
-from kernels.ir.builder import current, element, to_size
-from kernels.ir.graph import BOOL, FLOAT, INT, PYTHON_TYPES, Operand
-from kernels.ir.layout import kept_order
-from kernels.ir.primitives import is_supported
-from kernels.ir.sizes import Shape
-from kernels.ir.views import DType, View
+from sot_kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
+from sot_kernels.arrays.symbolic import Array, Dim, Int, Scalar, Symbolic, as_int, as_size, as_sizes, require
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import current, element, to_size
+from sot_kernels.ir.graph import BOOL, FLOAT, INT, PYTHON_TYPES, Operand
+from sot_kernels.ir.layout import kept_order
+from sot_kernels.ir.primitives import is_supported
+from sot_kernels.ir.sizes import Shape
+from sot_kernels.ir.views import DType, View
 
 _SPELLED_OUT = 16  # Smaller constant arrays are stored element by element, so that their values fold.
 

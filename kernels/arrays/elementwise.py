@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import broadcast_shapes, stretched
-from kernels.arrays.convert import asarray, numeric, operand, weak_type
-from kernels.arrays.symbolic import Array, Int, Scalar, as_size, as_sizes
-from kernels.ir.builder import current
-from kernels.ir.graph import INT, Operand
-from kernels.ir.layout import iteration_order
-from kernels.ir.views import DType
+from sot_kernels.arrays.broadcasting import broadcast_shapes, stretched
+from sot_kernels.arrays.convert import asarray, numeric, operand, weak_type
+from sot_kernels.arrays.symbolic import Array, Int, Scalar, as_size, as_sizes
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import INT, Operand
+from sot_kernels.ir.layout import iteration_order
+from sot_kernels.ir.views import DType
 
 
 def elementwise(op: str, values: Sequence[Any], dtypes: Sequence[DType], result: DType) -> Array | Scalar:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import stretched
-from kernels.arrays.elementwise import iota
-from kernels.arrays.symbolic import Array, as_int, require
-from kernels.ir.layout import iteration_order
-from kernels.ir.sizes import Shape, estimate
-from kernels.ir.views import View
+from sot_kernels.arrays.broadcasting import stretched
+from sot_kernels.arrays.elementwise import iota
+from sot_kernels.arrays.symbolic import Array, as_int, require
+from sot_kernels.ir.layout import iteration_order
+from sot_kernels.ir.sizes import Shape, estimate
+from sot_kernels.ir.views import View
 
 
 def require_apart(target: View, *operands: Any) -> None:

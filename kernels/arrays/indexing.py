@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
-from kernels.arrays.convert import (
+from sot_kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
+from sot_kernels.arrays.convert import (
     as_element,
     as_index,
     asarray,
@@ -17,16 +17,16 @@ from kernels.arrays.convert import (
     weak_type,
     writeable,
 )
-from kernels.arrays.hazards import require_apart, require_c_order, require_copyable
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, as_sizes, larger, require, smaller
-from kernels.errors import Unsupported
-from kernels.ir import sizes
-from kernels.ir.builder import current, to_size
-from kernels.ir.graph import BOOL, INT
-from kernels.ir.layout import iteration_order, kept_order
-from kernels.ir.sizes import Size
-from kernels.ir.views import STILL, Step, View
+from sot_kernels.arrays.hazards import require_apart, require_c_order, require_copyable
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, as_sizes, larger, require, smaller
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import current, to_size
+from sot_kernels.ir.graph import BOOL, INT
+from sot_kernels.ir.layout import iteration_order, kept_order
+from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.views import STILL, Step, View
 
 
 @dataclass(frozen=True)

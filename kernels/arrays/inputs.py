@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.symbolic import MOST_AXES, TOO_MANY_AXES, Array, Dim, Handle, Scalar, as_int, require
-from kernels.errors import Unsupported
-from kernels.ir import sizes
-from kernels.ir.builder import current
-from kernels.ir.graph import INT, OBJECT
-from kernels.ir.layout import INTERLEAVED
-from kernels.ir.primitives import is_supported
-from kernels.ir.sizes import Shape, Size
-from kernels.ir.views import dense_strides
+from sot_kernels.arrays.symbolic import MOST_AXES, TOO_MANY_AXES, Array, Dim, Handle, Scalar, as_int, require
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import INT, OBJECT
+from sot_kernels.ir.layout import INTERLEAVED
+from sot_kernels.ir.primitives import is_supported
+from sot_kernels.ir.sizes import Shape, Size
+from sot_kernels.ir.views import dense_strides
 
 
 def why_unsupported(example: np.ndarray[Any, Any]) -> str | None:

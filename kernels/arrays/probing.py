@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import has_symbols, numeric
-from kernels.arrays.symbolic import Array, Dim, Scalar, require
-from kernels.errors import Unsupported
-from kernels.ir import sizes
-from kernels.ir.layout import kept_order
-from kernels.ir.views import dense_strides
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import has_symbols, numeric
+from sot_kernels.arrays.symbolic import Array, Dim, Scalar, require
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir import sizes
+from sot_kernels.ir.layout import kept_order
+from sot_kernels.ir.views import dense_strides
 
 NDArray = np.ndarray[Any, Any]
 _CONSTANTS = (type(None), bool, int, float, complex, str, range)

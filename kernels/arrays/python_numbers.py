@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_index, cast, numeric
-from kernels.arrays.elementwise import elementwise, from_parts, plain_product
-from kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, require, unwrapped
-from kernels.errors import Unsupported
-from kernels.ir import sizes
-from kernels.ir.builder import current, to_size
-from kernels.ir.graph import BOOL, COMPLEX, FLOAT, INT, PYTHON_TYPES
+from sot_kernels.arrays.convert import as_index, cast, numeric
+from sot_kernels.arrays.elementwise import elementwise, from_parts, plain_product
+from sot_kernels.arrays.symbolic import Array, Dim, Int, Scalar, as_int, as_size, require, unwrapped
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import current, to_size
+from sot_kernels.ir.graph import BOOL, COMPLEX, FLOAT, INT, PYTHON_TYPES
 
 _EXACT_IN_FLOAT = 2**53
 _LONGEST_POWER = 8

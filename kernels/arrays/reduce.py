@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import asarray, copy, operand
-from kernels.arrays.symbolic import Array, Scalar, require
-from kernels.ir.builder import current
-from kernels.ir.graph import FOREIGN, INT, Reduce
-from kernels.ir.layout import iteration_order
-from kernels.ir.views import DType
+from sot_kernels.arrays.convert import asarray, copy, operand
+from sot_kernels.arrays.symbolic import Array, Scalar, require
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import FOREIGN, INT, Reduce
+from sot_kernels.ir.layout import iteration_order
+from sot_kernels.ir.views import DType
 
 UNROLLED = 7  # NumPy adds up to this many numbers one after another, so the bits agree.
 

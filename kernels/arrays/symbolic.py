@@ -8,13 +8,13 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from kernels.arrays.registry import ATTRIBUTES, FUNCTIONS, METHODS
-from kernels.errors import NeedsConstant, Unsupported
-from kernels.ir import sizes
-from kernels.ir.builder import current
-from kernels.ir.graph import BOOL, Box, Node
-from kernels.ir.sizes import Polynomial, Shape, Size
-from kernels.ir.views import DType, View
+from sot_kernels.arrays.registry import ATTRIBUTES, FUNCTIONS, METHODS
+from sot_kernels.errors import NeedsConstant, Unsupported
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import BOOL, Box, Node
+from sot_kernels.ir.sizes import Polynomial, Shape, Size
+from sot_kernels.ir.views import DType, View
 
 MOST_AXES = 32  # Some of NumPy refuses more than this, and all of it more than 64.
 TOO_MANY_AXES = f"arrays of more than {MOST_AXES} axes are left to NumPy"

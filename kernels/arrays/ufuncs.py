@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import broadcast_shapes, is_uniform, require_shape, stretched
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_dtype, assign, cast, numeric, weak_type, writeable
-from kernels.arrays.elementwise import elementwise, plain_product
-from kernels.arrays.hazards import require_apart
-from kernels.arrays.registry import FUNCTIONS, implements, named
-from kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require, unwrapped
-from kernels.errors import Unsupported
-from kernels.ir.graph import BOOL
-from kernels.ir.layout import iteration_order
-from kernels.ir.primitives import ELEMENTWISE
-from kernels.ir.views import DType
+from sot_kernels.arrays.broadcasting import broadcast_shapes, is_uniform, require_shape, stretched
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import as_dtype, assign, cast, numeric, weak_type, writeable
+from sot_kernels.arrays.elementwise import elementwise, plain_product
+from sot_kernels.arrays.hazards import require_apart
+from sot_kernels.arrays.registry import FUNCTIONS, implements, named
+from sot_kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require, unwrapped
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir.graph import BOOL
+from sot_kernels.ir.layout import iteration_order
+from sot_kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.ir.views import DType
 
 _ORDERINGS = {np.less, np.less_equal, np.greater, np.greater_equal}
 _COMPARISONS = {np.equal, np.not_equal, *_ORDERINGS}

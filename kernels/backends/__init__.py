@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kernels.backends.native.compiler import NativeCode
-from kernels.backends.native.entry.capi import check_layout
-from kernels.backends.native.llvm.target import host
-from kernels.backends.numpy import Interpreter
-from kernels.ir.graph import Graph
-from kernels.ir.verifier import verify
-from kernels.passes.estimates import greatest_speed_up
-from kernels.passes.plan import plan
-from kernels.passes.profile import Profile
-from kernels.passes.rewrites import rewrite
-from kernels.passes.simplify import simplify
+from sot_kernels.backends.native.compiler import NativeCode
+from sot_kernels.backends.native.entry.capi import check_layout
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.numpy import Interpreter
+from sot_kernels.ir.graph import Graph
+from sot_kernels.ir.verifier import verify
+from sot_kernels.passes.estimates import greatest_speed_up
+from sot_kernels.passes.plan import plan
+from sot_kernels.passes.profile import Profile
+from sot_kernels.passes.rewrites import rewrite
+from sot_kernels.passes.simplify import simplify
 
 BACKENDS = ("native", "numpy")
 

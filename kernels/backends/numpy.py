@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.ir import sizes
-from kernels.ir.aliasing import written_inputs
-from kernels.ir.graph import DECLINED, MISS, PYTHON_TYPES, Box, Branch, Exit, Graph, Jump, Node, Operand
-from kernels.ir.primitives import ELEMENTWISE, apply, is_supported
-from kernels.ir.sizes import Size
-from kernels.ir.views import View
+from sot_kernels.ir import sizes
+from sot_kernels.ir.aliasing import written_inputs
+from sot_kernels.ir.graph import DECLINED, MISS, PYTHON_TYPES, Box, Branch, Exit, Graph, Jump, Node, Operand
+from sot_kernels.ir.primitives import ELEMENTWISE, apply, is_supported
+from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.views import View
 
 NDArray = np.ndarray[Any, Any]
 

@@ -6,8 +6,8 @@ Only block parameters alias: each other buffer is fresh, and the entry declines 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kernels.ir.graph import Block, Graph, Jump, Node
-from kernels.ir.views import View
+from sot_kernels.ir.graph import Block, Graph, Jump, Node
+from sot_kernels.ir.views import View
 
 
 class Aliases:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from kernels.errors import Unsupported
-from kernels.ir import sizes
-from kernels.ir.graph import (
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir import sizes
+from sot_kernels.ir.graph import (
     BOOL,
     DECLINED,
     FOREIGN,
@@ -31,9 +31,9 @@ from kernels.ir.graph import (
     next_id,
     nodes_of,
 )
-from kernels.ir.primitives import ELEMENTWISE, apply
-from kernels.ir.sizes import Polynomial, Shape, Size
-from kernels.ir.views import DType, View, dense_strides
+from sot_kernels.ir.primitives import ELEMENTWISE, apply
+from sot_kernels.ir.sizes import Polynomial, Shape, Size
+from sot_kernels.ir.views import DType, View, dense_strides
 
 
 class Snapshot:

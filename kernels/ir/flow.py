@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from kernels.ir.graph import Block, Node
+from sot_kernels.ir.graph import Block, Node
 
 
 class Cycle(NamedTuple):

@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from kernels.ir.primitives import ELEMENTWISE
-from kernels.ir.sizes import INT64, Polynomial, Shape, atoms
-from kernels.ir.views import DType, View
+from sot_kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.ir.sizes import INT64, Polynomial, Shape, atoms
+from sot_kernels.ir.views import DType, View
 
 BOOL, INT, FLOAT, COMPLEX, OBJECT = map(np.dtype, (np.bool_, np.int64, np.float64, np.complex128, np.object_))
 PYTHON_TYPES = {"b": bool, "i": int, "f": float, "c": complex}  # By dtype kind, for scalars that are Python numbers.

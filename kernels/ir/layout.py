@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from kernels.ir.sizes import estimate
-from kernels.ir.views import View
+from sot_kernels.ir.sizes import estimate
+from sot_kernels.ir.views import View
 
 INTERLEAVED = 4  # Up to this stride, in items, a wide load and a shuffle beat a load for each lane.
 TINY = 16  # An array of constant shape and no more elements than this is cheapest as scalar code.

@@ -1,6 +1,6 @@
 """Which nodes each block still needs when it starts."""
 
-from kernels.ir.graph import Block, Node
+from sot_kernels.ir.graph import Block, Node
 
 
 def live_in(blocks: list[Block]) -> dict[Block, set[Node]]:

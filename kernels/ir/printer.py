@@ -2,8 +2,8 @@
 
 import re
 
-from kernels.ir.graph import DECLINED, MISS, Block, Branch, Call, Exit, Graph, Jump, Node, Operand, Reduce
-from kernels.ir.views import View
+from sot_kernels.ir.graph import DECLINED, MISS, Block, Branch, Call, Exit, Graph, Jump, Node, Operand, Reduce
+from sot_kernels.ir.views import View
 
 
 def graph_text(graph: Graph) -> str:

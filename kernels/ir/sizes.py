@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
-    from kernels.ir.graph import Node
+    from sot_kernels.ir.graph import Node
 
 INT64 = (-(2**63), 2**63 - 1)
 LARGEST_SIZE = 2**48

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from kernels.ir.flow import find_dominators
-from kernels.ir.graph import BOOL, Block, Branch, Graph, Jump, Node
-from kernels.ir.primitives import ELEMENTWISE
-from kernels.ir.views import View
+from sot_kernels.ir.flow import find_dominators
+from sot_kernels.ir.graph import BOOL, Block, Branch, Graph, Jump, Node
+from sot_kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.ir.views import View
 
 
 class InvalidGraph(Exception):

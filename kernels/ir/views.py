@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from kernels.ir.sizes import Shape, Size, product
+from sot_kernels.ir.sizes import Shape, Size, product
 
 if TYPE_CHECKING:
-    from kernels.ir.graph import Node
+    from sot_kernels.ir.graph import Node
 
 DType: TypeAlias = np.dtype[Any]
 Step: TypeAlias = tuple[int, Size]  # An axis of the base, and how far along it one step goes.

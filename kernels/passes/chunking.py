@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from kernels.ir.graph import INT, Node
-from kernels.ir.sizes import LARGEST_SIZE, Size, atom, estimate, product
-from kernels.ir.views import View
-from kernels.passes.jamming import jam_rows
-from kernels.passes.statements import Kernel, Loop, Statement, Step, Term
+from sot_kernels.ir.graph import INT, Node
+from sot_kernels.ir.sizes import LARGEST_SIZE, Size, atom, estimate, product
+from sot_kernels.ir.views import View
+from sot_kernels.passes.jamming import jam_rows
+from sot_kernels.passes.statements import Kernel, Loop, Statement, Step, Term
 
 COLUMN_GRAIN = 64  # Chunks of the last axis are multiples of this many elements.
 _CHUNK_WORK = 80_000  # About ten microseconds in float64, and half that in narrower numbers.

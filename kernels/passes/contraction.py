@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 
-from kernels.ir.graph import FOREIGN, Node
-from kernels.ir.layout import kept_order
-from kernels.ir.sizes import product
-from kernels.ir.views import STILL, View, dense_strides
-from kernels.passes.fusion import row_axes
-from kernels.passes.statements import Kernel, Loop, Statement, Step
+from sot_kernels.ir.graph import FOREIGN, Node
+from sot_kernels.ir.layout import kept_order
+from sot_kernels.ir.sizes import product
+from sot_kernels.ir.views import STILL, View, dense_strides
+from sot_kernels.passes.fusion import row_axes
+from sot_kernels.passes.statements import Kernel, Loop, Statement, Step
 
 _SCRATCH_BYTES = 2**17  # Per kernel. It lies on the thread's stack.
 

@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from kernels.ir.aliasing import Aliases
-from kernels.ir.graph import Node
-from kernels.ir.sizes import estimate, product
-from kernels.ir.views import View
-from kernels.passes.chunking import merge_axes
-from kernels.passes.rewrites.products import is_symmetric
-from kernels.passes.statements import Kernel, Step
+from sot_kernels.ir.aliasing import Aliases
+from sot_kernels.ir.graph import Node
+from sot_kernels.ir.sizes import estimate, product
+from sot_kernels.ir.views import View
+from sot_kernels.passes.chunking import merge_axes
+from sot_kernels.passes.rewrites.products import is_symmetric
+from sot_kernels.passes.statements import Kernel, Step
 
 # A smaller result stays in the cache anyway. A shallower or narrower product runs on one thread, or as special code.
 _LEAST_ITEMS, _LEAST_DEPTH, _LEAST_COLUMNS = 2**15, 16, 16

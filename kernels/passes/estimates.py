@@ -1,10 +1,10 @@
 """Guesses at what a plan's work would have cost in NumPy, where that has not been timed."""
 
-from kernels.ir.graph import Block, Node
-from kernels.ir.sizes import estimate, product
-from kernels.ir.views import View
-from kernels.passes.plan import Plan
-from kernels.passes.statements import COSTLY_OPS, Kernel, step_work
+from sot_kernels.ir.graph import Block, Node
+from sot_kernels.ir.sizes import estimate, product
+from sot_kernels.ir.views import View
+from sot_kernels.passes.plan import Plan
+from sot_kernels.passes.statements import COSTLY_OPS, Kernel, step_work
 
 _WORK_PER_STEP = 5_000  # In additions: a block with less spends much of its time on its own scalar code.
 _LIGHT_LOOP_SPEED_UP = 200

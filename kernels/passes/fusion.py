@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from kernels.checkpoints import checkpoint
-from kernels.ir.aliasing import Aliases
-from kernels.ir.graph import Call, Node
-from kernels.ir.sizes import estimate, product
-from kernels.ir.views import View
-from kernels.passes.statements import COSTLY_OPS, Kernel, Loop, Statement, Step
+from sot_kernels.checkpoints import checkpoint
+from sot_kernels.ir.aliasing import Aliases
+from sot_kernels.ir.graph import Call, Node
+from sot_kernels.ir.sizes import estimate, product
+from sot_kernels.ir.views import View
+from sot_kernels.passes.statements import COSTLY_OPS, Kernel, Loop, Statement, Step
 
 _MOST_TERMS, _MOST_STATEMENTS = 400, 24
 _ROW_ELEMENTS = range(32, 2**16)  # Long enough for vectors, short enough for the cache.

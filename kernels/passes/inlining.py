@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections import defaultdict
 
-from kernels.checkpoints import checkpoint
-from kernels.ir.aliasing import Aliases, written_by
-from kernels.ir.graph import FOREIGN, Block, Node, Operand
-from kernels.ir.layout import iteration_order, kept_order
-from kernels.ir.primitives import ELEMENTWISE
-from kernels.ir.sizes import estimate, product
-from kernels.ir.views import STILL, View
-from kernels.passes.statements import Statement, Term, is_sequential
+from sot_kernels.checkpoints import checkpoint
+from sot_kernels.ir.aliasing import Aliases, written_by
+from sot_kernels.ir.graph import FOREIGN, Block, Node, Operand
+from sot_kernels.ir.layout import iteration_order, kept_order
+from sot_kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.ir.sizes import estimate, product
+from sot_kernels.ir.views import STILL, View
+from sot_kernels.passes.statements import Statement, Term, is_sequential
 
 _MOST_USES = 16
 _MOST_TERMS = 256  # LLVM's time grows faster than a loop's body does.

@@ -5,8 +5,8 @@ That saves most loads and stores of the totals, and one core reads memory faster
 
 from dataclasses import replace
 
-from kernels.ir.sizes import estimate
-from kernels.passes.statements import Kernel, Term
+from sot_kernels.ir.sizes import estimate
+from sot_kernels.passes.statements import Kernel, Term
 
 _WAYS = 4, 5, 3, 2  # The first that divides the rows.
 _MOST_COST, _LEAST_ROWS, _LEAST_COLUMNS, _LEAST_ITEMS = 8, 32, 128, 2**16

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from kernels.ir.graph import FOREIGN, Block, Exit, Jump, Node, nodes_of
-from kernels.ir.sizes import product
-from kernels.passes.statements import Step
+from sot_kernels.ir.graph import FOREIGN, Block, Exit, Jump, Node, nodes_of
+from sot_kernels.ir.sizes import product
+from sot_kernels.passes.statements import Step
 
 _SMALL_BYTES, _STACK_BYTES = 2048, 2**16
 

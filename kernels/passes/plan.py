@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from kernels.ir.aliasing import Aliases, written_inputs
-from kernels.ir.graph import Block, Graph, Node
-from kernels.ir.liveness import live_in, live_out
-from kernels.passes.chunking import cut_into_chunks
-from kernels.passes.contraction import contract
-from kernels.passes.epilogues import attach_epilogues
-from kernels.passes.fusion import fuse
-from kernels.passes.inlining import to_statements
-from kernels.passes.memory import Lifetimes, Place, plan_lifetimes, plan_places
-from kernels.passes.statements import Kernel, Statement, Step
+from sot_kernels.ir.aliasing import Aliases, written_inputs
+from sot_kernels.ir.graph import Block, Graph, Node
+from sot_kernels.ir.liveness import live_in, live_out
+from sot_kernels.passes.chunking import cut_into_chunks
+from sot_kernels.passes.contraction import contract
+from sot_kernels.passes.epilogues import attach_epilogues
+from sot_kernels.passes.fusion import fuse
+from sot_kernels.passes.inlining import to_statements
+from sot_kernels.passes.memory import Lifetimes, Place, plan_lifetimes, plan_places
+from sot_kernels.passes.statements import Kernel, Statement, Step
 
 
 @dataclass(frozen=True)

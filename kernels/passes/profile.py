@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.ir.graph import Location, Node
-from kernels.ir.sizes import Shape
-from kernels.passes.estimates import numpy_seconds
-from kernels.passes.plan import Plan
-from kernels.passes.statements import COSTLY_OPS, Kernel, Step
+from sot_kernels.ir.graph import Location, Node
+from sot_kernels.ir.sizes import Shape
+from sot_kernels.passes.estimates import numpy_seconds
+from sot_kernels.passes.plan import Plan
+from sot_kernels.passes.statements import COSTLY_OPS, Kernel, Step
 
 _LEAVES = frozenset({"read", "scalar", "index", "cast"})
 

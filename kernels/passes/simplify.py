@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 
-from kernels.ir.aliasing import written_by
-from kernels.ir.graph import FOREIGN, Graph, Jump, Node
+from sot_kernels.ir.aliasing import written_by
+from sot_kernels.ir.graph import FOREIGN, Graph, Jump, Node
 
 
 def simplify(graph: Graph) -> None:

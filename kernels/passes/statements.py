@@ -9,11 +9,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kernels.ir.graph import Location, Node, nodes_of
-from kernels.ir.layout import TINY
-from kernels.ir.primitives import ELEMENTWISE
-from kernels.ir.sizes import Shape, Size, atoms, product
-from kernels.ir.views import DType, View
+from sot_kernels.ir.graph import Location, Node, nodes_of
+from sot_kernels.ir.layout import TINY
+from sot_kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.ir.sizes import Shape, Size, atoms, product
+from sot_kernels.ir.views import DType, View
 
 COSTLY_OPS = frozenset({"matmul", "nonzero", "call"})  # Of the nodes that are steps in their own right.
 _MEMORY_COSTS = {"read": 2, "gather": 8, "index": 1, "scalar": 0}

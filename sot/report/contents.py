@@ -5,9 +5,9 @@ import linecache
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kernels.ir.graph import Location
 from sot.report.hints import hint
 from sot.report.journal import CompiledGraph, Journal
+from sot_kernels.ir.graph import Location
 
 MARKS = {"compiled": "*", "traced": ".", "stopped": "!", "python": " "}
 LEGEND = {"compiled": "compiled", "traced": "traced", "stopped": "runs in Python"}

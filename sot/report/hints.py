@@ -2,8 +2,8 @@
 
 import re
 
-from kernels.ir.graph import Location
 from sot.report.journal import Event, Journal
+from sot_kernels.ir.graph import Location
 
 # The first pattern that is found in "kind: reason" gives the hint.
 _HINTS = {

@@ -8,11 +8,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from kernels.ir.graph import Location
-from kernels.passes.profile import Profile
 from sot.policy import Unit
 from sot.report.lines import sampling_lines
 from sot.report.stats import Stop
+from sot_kernels.ir.graph import Location
+from sot_kernels.passes.profile import Profile
 
 Kind = Literal["graph break", "fallback", "recompilation", "declined", "failed check", "small graph", "version limit"]
 

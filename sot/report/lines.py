@@ -5,10 +5,10 @@ import contextlib
 from collections.abc import Iterator
 from types import FrameType
 
-from kernels.ir.graph import Location
 from sot.codes import Origin, is_ours, origin
 from sot.marks import stub_target
 from sot.watching import sampler
+from sot_kernels.ir.graph import Location
 
 # Time under these functions of ours, with no frame of the user's above them, is not the user's Python.
 _NOT_IN_PYTHON = ("timed", "_translate", "_import", "proceed", "wrapper", "explain")

@@ -4,10 +4,10 @@ import linecache
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kernels.ir.graph import Location
 from sot.report.contents import duration
 from sot.report.hints import hint, hint_for_compiling, hint_for_python
 from sot.report.journal import Event, Journal
+from sot_kernels.ir.graph import Location
 
 _MOST_LINES = 3
 _LEAST_SHARE = 0.03  # Of the whole time, for a line to be worth naming.

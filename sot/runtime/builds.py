@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from kernels.backends import Lowered, load, lower_graph
-from kernels.checkpoints import checking
-from kernels.ir.graph import Location
-from kernels.settings import thread_count
 from sot.policy import Budget, Overdraft
 from sot.runtime import settings
 from sot.tracer.hints import Hints
 from sot.tracer.translate import Translation
+from sot_kernels.backends import Lowered, load, lower_graph
+from sot_kernels.checkpoints import checking
+from sot_kernels.ir.graph import Location
+from sot_kernels.settings import thread_count
 
 _LEAST_FOR_TRACING = 0.03  # Seconds. With less, most traces would be stopped, and their time wasted.
 _SECONDS_PER_NODE = 0.2e-3  # For the passes, and for writing LLVM's text.

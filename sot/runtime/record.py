@@ -8,13 +8,13 @@ import types
 from collections import Counter
 from typing import Any
 
-from kernels.ir.graph import Location
 from sot.report import journal
 from sot.report.journal import CompiledGraph, Event, Journal, Kind
 from sot.report.log import log
 from sot.report.stats import Stats, Stop
 from sot.runtime import settings
 from sot.runtime.versions import Version, VersionText
+from sot_kernels.ir.graph import Location
 
 _MOST_EVENTS = 200
 

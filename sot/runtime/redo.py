@@ -5,10 +5,10 @@ import traceback
 import types
 from typing import Any
 
-from kernels.ir.graph import Interrupted
 from sot.frontend import Limits, bind, call_segment, segment, throw_segment
 from sot.marks import code_of
 from sot.signals import Redo, Restart, Signal
+from sot_kernels.ir.graph import Interrupted
 
 # What a call node raises because of its arguments. Redoing the call would not raise anything else again.
 _REPEATABLE = (

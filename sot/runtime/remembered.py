@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from kernels import cache
+from sot_kernels import cache
 
 _FORMAT = 1  # Part of each key: raise it when the meaning of what is kept changes.
 

@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Hashable
 from typing import Any
 
-from kernels.ir.printer import graph_text
 from sot import marks
 from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
 from sot.frontend import UnknownInstruction, decode
@@ -26,6 +25,7 @@ from sot.runtime.versions import Run, Version
 from sot.signals import MISS, ORIGINAL, Postponed, Signal
 from sot.tracer.hints import Fallback, Hints, History, Request
 from sot.tracer.translate import Translation, translate
+from sot_kernels.ir.printer import graph_text
 
 # After a break inside a loop, each trip may bring a new case. Such a site stops sooner if its translations are long.
 _FEW_VERSIONS, _MANY_INSTRUCTIONS = 4, 10_000

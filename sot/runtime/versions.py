@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from kernels.ir.graph import MISS as NATIVE_MISS
 from sot.codes import inner_code
 from sot.report.stats import Stop
 from sot.runtime import settings
 from sot.runtime.spelling import Spelling
 from sot.signals import MISS, Original, Signal, restart
 from sot.tracer.translate import Translation
+from sot_kernels.ir.graph import MISS as NATIVE_MISS
 
 Run = Callable[..., Any]
 

@@ -15,10 +15,10 @@ from sot.watching.candidates import Packages, globals_of, reaches_arrays, speaks
 
 # Each step waits until the account has something left. With no bytecode on disk, the whole takes over half a second.
 _STEPS = (
-    "kernels.arrays.symbolic",
-    "kernels.arrays.functions",
-    "kernels.passes.plan",
-    "kernels.backends",
+    "sot_kernels.arrays.symbolic",
+    "sot_kernels.arrays.functions",
+    "sot_kernels.passes.plan",
+    "sot_kernels.backends",
     "sot.tracer.models",
     "sot.api",
 )

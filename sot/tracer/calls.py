@@ -4,7 +4,6 @@ import types
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from kernels.errors import Unsupported
 from sot.codes import Origin, home_of, origin_of
 from sot.frontend import NULL
 from sot.marks import WRAPPER_CELLS, code_of, is_wrapper
@@ -14,6 +13,7 @@ from sot.tracer.heap import fields
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Function, Input, Method, Raised, Value, describe, peek
+from sot_kernels.errors import Unsupported
 
 # A model takes the trace and the call's arguments. It gives the result, or a Frame that will return the result.
 Model = Callable[..., Value]

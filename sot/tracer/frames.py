@@ -3,13 +3,13 @@
 import inspect
 import types
 
-from kernels.errors import Unsupported
 from sot.frontend import NULL, UnknownInstruction, decode
 from sot.marks import skipped
 from sot.tracer.heap import dicts
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Function, Input, Value, real_function
+from sot_kernels.errors import Unsupported
 
 _OUR_MODULES = ("sot.tracer.", "sot.frontend.")
 _MOST_FRAMES = 100

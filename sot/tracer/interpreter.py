@@ -6,9 +6,6 @@ import operator
 import types
 from typing import Any
 
-from kernels.arrays.symbolic import Scalar
-from kernels.errors import Unsupported
-from kernels.ir.graph import Node
 from sot.frontend import NULL
 from sot.tracer.calls import call, catching
 from sot.tracer.flow.paths import PathEnded, Paths
@@ -19,6 +16,9 @@ from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Function, Input, Made, Method, Raised, Value, real_function
+from sot_kernels.arrays.symbolic import Scalar
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir.graph import Node
 
 END = object()
 

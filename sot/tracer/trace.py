@@ -9,13 +9,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from kernels.arrays.inputs import array_input, object_input, scalar_input, why_unsupported
-from kernels.arrays.python_numbers import python_type
-from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, Symbolic, require
-from kernels.errors import NeedsConstant, Unsupported
-from kernels.ir import sizes
-from kernels.ir.builder import Builder
-from kernels.ir.graph import Block, Node
 from sot.frontend import NULL
 from sot.tracer.guards.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace
 from sot.tracer.guards.permanence import is_permanent
@@ -41,6 +34,13 @@ from sot.tracer.values import (
     is_constant,
     is_immutable_class,
 )
+from sot_kernels.arrays.inputs import array_input, object_input, scalar_input, why_unsupported
+from sot_kernels.arrays.python_numbers import python_type
+from sot_kernels.arrays.symbolic import Array, Dim, Handle, Scalar, Symbolic, require
+from sot_kernels.errors import NeedsConstant, Unsupported
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import Builder
+from sot_kernels.ir.graph import Block, Node
 
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
 _MOST_ITEMS_IN_ALL = 10_000  # Of all such containers. Each item costs a guard on every call.

@@ -8,10 +8,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from kernels.arrays.symbolic import Dim
-from kernels.checkpoints import checkpoint
-from kernels.errors import NeedsConstant, Unsupported
-from kernels.ir.graph import Exit, Graph, Location
 from sot import marks
 from sot.codes import Origin, callback_in, home_of, origin_of
 from sot.errors import InternalError
@@ -34,6 +30,10 @@ from sot.tracer.models import adoption
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Function, Input, Made, Method, Position, Raised, Value, peek, real_function
+from sot_kernels.arrays.symbolic import Dim
+from sot_kernels.checkpoints import checkpoint
+from sot_kernels.errors import NeedsConstant, Unsupported
+from sot_kernels.ir.graph import Exit, Graph, Location
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
 _OPERANDS = 4

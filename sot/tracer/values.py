@@ -15,8 +15,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kernels.arrays.symbolic import Handle
-from kernels.ir.primitives import DTYPES
+from sot_kernels.arrays.symbolic import Handle
+from sot_kernels.ir.primitives import DTYPES
 
 Value: TypeAlias = Any
 Position: TypeAlias = tuple[Any, ...]

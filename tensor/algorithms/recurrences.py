@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernels.arrays import calls
 from sot.api import translate_privately
+from sot_kernels.arrays import calls
 from tensor.core import arrays
 from tensor.core.arrays import Array, Shape
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.errors import Unsupported
+from sot_kernels.errors import Unsupported
 from tensor.core import Tensor, arrays, clock, describe, tape, wrap
 from tensor.core.arrays import Array
 from tensor.core.mode import local

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kernels.arrays import calls, convert, registry
-from kernels.arrays.functions.numerics import special
-from kernels.arrays.symbolic import Array as SymbolicArray
-from kernels.arrays.symbolic import Dim, Scalar, require
-from kernels.ir.builder import current
-from kernels.ir.layout import kept_order
+from sot_kernels.arrays import calls, convert, registry
+from sot_kernels.arrays.functions.numerics import special
+from sot_kernels.arrays.symbolic import Array as SymbolicArray
+from sot_kernels.arrays.symbolic import Dim, Scalar, require
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.layout import kept_order
 
 Array: TypeAlias = Any  # An ndarray or a symbolic array.
 Int: TypeAlias = Any  # An int or a symbolic size.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.ir.builder import Builder, current
+from sot_kernels.ir.builder import Builder, current
 from tensor.core import arrays
 from tensor.core.arrays import Array
 

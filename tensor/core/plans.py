@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from kernels.arrays.symbolic import Array as SymbolicArray
-from kernels.arrays.symbolic import Dim, Symbolic
+from sot_kernels.arrays.symbolic import Array as SymbolicArray
+from sot_kernels.arrays.symbolic import Dim, Symbolic
 from tensor.core import tape, trees
 from tensor.core.arrays import Array
 from tensor.core.tape import Edge, Node

@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from kernels.jit import Jitted
+from sot_kernels.jit import Jitted
 from tensor.core import arrays, clock, tape
 from tensor.core.arrays import Array
 from tensor.core.plans import Plan

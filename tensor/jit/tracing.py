@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
-from kernels.errors import NeedsConstant, Unsupported
 from sot.tracer.extensions import Extension
 from sot.tracer.models.mirrors import register
+from sot_kernels.errors import NeedsConstant, Unsupported
 from tensor.autograd import PyLayer
 from tensor.autograd.gradients import grad, leaf_gradients
 from tensor.core import Tensor, clock, dtypes, mode, tape, trees

@@ -22,7 +22,7 @@ A *primitive* is a forward in NumPy, and a gradient for each input that has one:
 A *composite* is written in other ops, on tensors. A static program records it under its own name, and `decompose`
 inlines it. If it overrides its gradient, it takes its arguments as a primitive does.
 
-The arrays may be symbolic (`kernels.arrays`), and so may any size, or any int or float that the user passes. So:
+The arrays may be symbolic (`sot_kernels.arrays`), and so may any size, or any int or float that the user passes. So:
 - take constructors, `erf` and checks of the data from `tensor.core.arrays`; the rest of NumPy dispatches by itself;
 - use `x.shape[0]`, never `len(x)`; never branch on data. Comparing sizes is fine, and adds a guard. Where a number
   from the user must be known (`if p == 0`, `float(p)`, `range(n)`), the tracer tries again with it as a constant;
@@ -41,7 +41,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from kernels.errors import Unsupported
+from sot_kernels.errors import Unsupported
 from tensor.core import Tensor, arrays, describe, wrap
 from tensor.core.arrays import Array, quietly
 from tensor.core.mode import local

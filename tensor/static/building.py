@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.inputs import array_input
+from sot_kernels.arrays.inputs import array_input
 from tensor.core import Tensor, dtypes, mode, wrap
 from tensor.ops.define import Op
 from tensor.static.input_spec import InputSpec

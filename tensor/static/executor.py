@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.jit import Jitted
+from sot_kernels.jit import Jitted
 from tensor.core import Tensor, arrays, clock, describe, tape, trees
 from tensor.core.arrays import Array
 from tensor.static.building import default_main_program

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.inputs import array_input
-from kernels.arrays.symbolic import Symbolic
-from kernels.errors import Unsupported
-from kernels.ir.builder import Builder
-from kernels.ir.graph import DECLINED, Exit
+from sot_kernels.arrays.inputs import array_input
+from sot_kernels.arrays.symbolic import Symbolic
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir.builder import Builder
+from sot_kernels.ir.graph import DECLINED, Exit
 from tensor.core import Tensor, arrays, mode, trees, wrap
 from tensor.ops.arguments import UnknownSize
 from tensor.ops.define import Op, signature

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from kernels.arrays.symbolic import Array as SymbolicArray
-from kernels.errors import Unsupported
+from sot_kernels.arrays.symbolic import Array as SymbolicArray
+from sot_kernels.errors import Unsupported
 from tensor.core import Tensor, mode, trees
 from tensor.core.plans import Plan
 from tensor.ops.arguments import UnknownSize

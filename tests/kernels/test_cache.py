@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kernels import cache
+from sot_kernels import cache
 
 KEY, OTHER = "a" * 64, "b" * 64
 
@@ -21,7 +21,7 @@ def test_a_second_process_generates_no_machine_code(folder):
     program = f"""
 import sys; sys.path[:] = {sys.path!r}
 import numpy as np, sot
-from kernels.backends.native.llvm import codegen
+from sot_kernels.backends.native.llvm import codegen
 compiled, original = [], codegen.machine_code
 codegen.machine_code = lambda *args: compiled.append(1) or original(*args)
 f = sot.symbolic_translate(lambda a: np.exp(a @ a.T).sum(0) / len(a))

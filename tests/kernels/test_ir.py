@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from graphs import Traced
 
-from kernels.ir import sizes
-from kernels.ir.builder import Builder
-from kernels.ir.graph import FLOAT, INT, Block, Box, Branch, Exit, Node
-from kernels.ir.printer import graph_text
-from kernels.ir.verifier import InvalidGraph, verify
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import Builder
+from sot_kernels.ir.graph import FLOAT, INT, Block, Box, Branch, Exit, Node
+from sot_kernels.ir.printer import graph_text
+from sot_kernels.ir.verifier import InvalidGraph, verify
 
 
 def test_sizes_compare_by_normal_form():

@@ -4,7 +4,7 @@ import pytest
 from graphs import TARGETS, Traced, assert_like_numpy, duplicate
 from programs import define, random_program
 
-from kernels.errors import Unsupported
+from sot_kernels.errors import Unsupported
 
 CHECKED_BY_VALUE = 1e-9  # In ULP: equal, but for the sign of a zero, which NumPy's own max and min leave open.
 

@@ -199,7 +199,7 @@ def test_a_program_ends_cleanly_while_llvm_runs(tmp_path, monkeypatch, action, s
     (tmp_path / "program.py").write_text(f"""
 import os, sys
 import numpy as np
-from kernels.backends.native.llvm import background
+from sot_kernels.backends.native.llvm import background
 from sot.policy import Budget
 Budget.prefers_background = lambda *args: True
 def step(a):

@@ -6,18 +6,18 @@ import platform
 import numpy as np
 from targets import X86_AVX2, X86_BASELINE, Wide
 
-import kernels.arrays  # noqa: F401
-from kernels.arrays.inputs import array_input, scalar_input
-from kernels.arrays.symbolic import Symbolic
-from kernels.backends.native.compiler import NativeCode
-from kernels.backends.native.llvm.target import host
-from kernels.backends.numpy import Interpreter
-from kernels.ir.builder import Builder
-from kernels.ir.graph import DECLINED, Exit
-from kernels.ir.verifier import verify
-from kernels.passes.plan import plan
-from kernels.passes.rewrites.products import rewrite_products
-from kernels.passes.simplify import simplify
+import sot_kernels.arrays  # noqa: F401
+from sot_kernels.arrays.inputs import array_input, scalar_input
+from sot_kernels.arrays.symbolic import Symbolic
+from sot_kernels.backends.native.compiler import NativeCode
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.numpy import Interpreter
+from sot_kernels.ir.builder import Builder
+from sot_kernels.ir.graph import DECLINED, Exit
+from sot_kernels.ir.verifier import verify
+from sot_kernels.passes.plan import plan
+from sot_kernels.passes.rewrites.products import rewrite_products
+from sot_kernels.passes.simplify import simplify
 
 TARGETS = {"host": host(), "wide": Wide(host().cpu, host().features)}
 if platform.machine() == "x86_64":

@@ -1,6 +1,6 @@
 """CPUs to generate code for, besides this one."""
 
-from kernels.backends.native.llvm.target import Target
+from sot_kernels.backends.native.llvm.target import Target
 
 X86_BASELINE = Target("x86-64", frozenset({"sse2"}))
 X86_AVX2 = Target("x86-64-v3", frozenset({"sse2", "sse4.1", "avx", "avx2", "fma"}))

@@ -7,12 +7,12 @@ import mmap
 
 import numpy as np
 
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.target import host
-from kernels.backends.native.llvm.values import I32, I64, PTR
-from kernels.backends.native.runtime import memory
-from kernels.backends.native.runtime.records import Field
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.native.llvm.values import I32, I64, PTR
+from sot_kernels.backends.native.runtime import memory
+from sot_kernels.backends.native.runtime.records import Field
 
 PAGE = mmap.PAGESIZE
 _CANARY = 0x45  # As a float or an integer of any width it is large, and finite.

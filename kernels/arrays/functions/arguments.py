@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from kernels.arrays.convert import as_axes, as_dtype, fixed
-from kernels.arrays.symbolic import Array, require
-from kernels.ir.graph import FLOAT
-from kernels.ir.views import DType
+from sot_kernels.arrays.convert import as_axes, as_dtype, fixed
+from sot_kernels.arrays.symbolic import Array, require
+from sot_kernels.ir.graph import FLOAT
+from sot_kernels.ir.views import DType
 
 ABSENT = object()  # The default of an argument for which even None has a meaning.
 MOST_PARTS = 1024  # Of an array that is taken apart. Each becomes nodes of its own.

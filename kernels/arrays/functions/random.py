@@ -11,15 +11,25 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator, RandomState, mtrand
 
-from kernels.arrays.broadcasting import broadcast_shapes, require_shape
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, assign, numeric, operand, writeable
-from kernels.arrays.functions.arguments import ABSENT, as_tuple
-from kernels.arrays.functions.results import is_dense
-from kernels.arrays.probing import require_plain
-from kernels.arrays.registry import Implementation, implements
-from kernels.arrays.symbolic import Array, Handle, Int, Scalar, require
-from kernels.ir.graph import FLOAT, INT, Operand
+from sot_kernels.arrays.broadcasting import broadcast_shapes, require_shape
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import (
+    as_axis,
+    as_count,
+    as_dtype,
+    as_shape,
+    asarray,
+    assign,
+    numeric,
+    operand,
+    writeable,
+)
+from sot_kernels.arrays.functions.arguments import ABSENT, as_tuple
+from sot_kernels.arrays.functions.results import is_dense
+from sot_kernels.arrays.probing import require_plain
+from sot_kernels.arrays.registry import Implementation, implements
+from sot_kernels.arrays.symbolic import Array, Handle, Int, Scalar, require
+from sot_kernels.ir.graph import FLOAT, INT, Operand
 
 # By the generator's exact type. The first argument of each is a Handle for the generator.
 METHODS: dict[type, dict[str, Implementation]] = {Generator: {}, RandomState: {}}

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kernels.arrays.broadcasting import require_shape, stretched
-from kernels.arrays.convert import assign, copy, writeable
-from kernels.arrays.symbolic import Array, as_int, require
-from kernels.ir.layout import iteration_order, kept_order
-from kernels.ir.sizes import Shape
-from kernels.ir.views import dense_strides
+from sot_kernels.arrays.broadcasting import require_shape, stretched
+from sot_kernels.arrays.convert import assign, copy, writeable
+from sot_kernels.arrays.symbolic import Array, as_int, require
+from sot_kernels.ir.layout import iteration_order, kept_order
+from sot_kernels.ir.sizes import Shape
+from sot_kernels.ir.views import dense_strides
 
 
 def laid_out(result: Any, order: Sequence[int] | None = None) -> Any:

@@ -4,13 +4,13 @@ import collections
 import weakref
 from typing import Any
 
-from kernels.backends.native.entry import capi
-from kernels.backends.native.entry.blocks import ENTRY, emit_entry
-from kernels.backends.native.llvm import background, jit
-from kernels.backends.native.llvm.module import Module
-from kernels.backends.native.llvm.target import Target, host
-from kernels.passes.plan import Plan
-from kernels.passes.profile import Profile
+from sot_kernels.backends.native.entry import capi
+from sot_kernels.backends.native.entry.blocks import ENTRY, emit_entry
+from sot_kernels.backends.native.llvm import background, jit
+from sot_kernels.backends.native.llvm.module import Module
+from sot_kernels.backends.native.llvm.target import Target, host
+from sot_kernels.passes.plan import Plan
+from sot_kernels.passes.profile import Profile
 
 # Equal text shares machine code. The latest few libraries outlive their functions, for a function made in a loop.
 _libraries: weakref.WeakValueDictionary[tuple[str, ...], jit.Library] = weakref.WeakValueDictionary()

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import Type, Value
-from kernels.backends.native.math import Complex, Number
-from kernels.ir.views import DType
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import Type, Value
+from sot_kernels.backends.native.math import Complex, Number
+from sot_kernels.ir.views import DType
 
 
 def part_type(dtype: DType, lanes: int = 1) -> Type:

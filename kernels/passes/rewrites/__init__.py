@@ -1,12 +1,12 @@
 """Changes to a graph that make its native code faster. The reference back end runs without them."""
 
-from kernels.ir.aliasing import Aliases
-from kernels.ir.flow import find_cycles
-from kernels.ir.graph import Graph
-from kernels.ir.liveness import live_in
-from kernels.passes.rewrites.forwarding import forward_stores
-from kernels.passes.rewrites.hoisting import hoist
-from kernels.passes.rewrites.products import rewrite_products
+from sot_kernels.ir.aliasing import Aliases
+from sot_kernels.ir.flow import find_cycles
+from sot_kernels.ir.graph import Graph
+from sot_kernels.ir.liveness import live_in
+from sot_kernels.passes.rewrites.forwarding import forward_stores
+from sot_kernels.passes.rewrites.hoisting import hoist
+from sot_kernels.passes.rewrites.products import rewrite_products
 
 
 def rewrite(graph: Graph) -> None:

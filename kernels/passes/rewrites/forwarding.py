@@ -5,13 +5,13 @@ Going through memory would lengthen the chain from trip to trip, which is what b
 
 import numpy as np
 
-from kernels.ir.aliasing import Aliases, written_by
-from kernels.ir.builder import to_size
-from kernels.ir.flow import Cycle
-from kernels.ir.graph import BOOL, INT, Jump, Node, Operand
-from kernels.ir.layout import kept_order
-from kernels.ir.sizes import Size, atom, atoms, bounds, product, substituted
-from kernels.ir.views import DType, View, dense_strides
+from sot_kernels.ir.aliasing import Aliases, written_by
+from sot_kernels.ir.builder import to_size
+from sot_kernels.ir.flow import Cycle
+from sot_kernels.ir.graph import BOOL, INT, Jump, Node, Operand
+from sot_kernels.ir.layout import kept_order
+from sot_kernels.ir.sizes import Size, atom, atoms, bounds, product, substituted
+from sot_kernels.ir.views import DType, View, dense_strides
 
 _UNSIGNED = np.dtype(np.uint64)
 

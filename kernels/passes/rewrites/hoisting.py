@@ -1,10 +1,10 @@
 """Moves costly array work that is the same on every trip out of its loop."""
 
-from kernels.ir.aliasing import Aliases, written_by
-from kernels.ir.flow import Cycle
-from kernels.ir.graph import FOREIGN, Block, Branch, Node, nodes_of
-from kernels.ir.primitives import ELEMENTWISE
-from kernels.ir.views import View
+from sot_kernels.ir.aliasing import Aliases, written_by
+from sot_kernels.ir.flow import Cycle
+from sot_kernels.ir.graph import FOREIGN, Block, Branch, Node, nodes_of
+from sot_kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.ir.views import View
 
 _WHOLE = frozenset({"reduce", "scan", "matmul"})
 _COSTLY = 5  # A cheaper element is computed again as quickly as it is loaded.

@@ -4,12 +4,12 @@ import functools
 from collections import Counter
 from collections.abc import Callable
 
-from kernels.ir.aliasing import written_by
-from kernels.ir.graph import INT, Block, Graph, Node, Store
-from kernels.ir.layout import kept_order
-from kernels.ir.sizes import estimate, product
-from kernels.ir.views import STILL, View, dense_strides
-from kernels.passes.simplify import drop_dead_nodes
+from sot_kernels.ir.aliasing import written_by
+from sot_kernels.ir.graph import INT, Block, Graph, Node, Store
+from sot_kernels.ir.layout import kept_order
+from sot_kernels.ir.sizes import estimate, product
+from sot_kernels.ir.views import STILL, View, dense_strides
+from sot_kernels.passes.simplify import drop_dead_nodes
 
 _LEAST_COPY = 2**14  # Items. A smaller operand is copied sooner than its tables are made.
 _LEAST_SYMMETRIC = 48  # Rows, and depth. Below that, mirroring costs what it saves.

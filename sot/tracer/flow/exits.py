@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from kernels.ir.graph import Exit
 from sot.frontend import tally
 from sot.signals import Break, Redo, Signal, Stopped
 from sot.tracer.flow.rebuilding import Writer
 from sot.tracer.state import State
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
+from sot_kernels.ir.graph import Exit
 
 # More count towards the limits on nodes: each check of an unrolled loop hands back the whole list that it is building.
 _USUAL_OUTPUTS = 16

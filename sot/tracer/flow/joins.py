@@ -7,15 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import operand
-from kernels.arrays.python_numbers import python_type
-from kernels.arrays.symbolic import Array, Dim, Handle, Scalar
-from kernels.errors import NeedsConstant
-from kernels.ir import sizes
-from kernels.ir.graph import INT, OBJECT, Block, Node, Operand
-from kernels.ir.layout import kept_order
-from kernels.ir.sizes import Size
-from kernels.ir.views import View, dense_strides
 from sot.frontend import NULL
 from sot.tracer.flow.rebuilding import check_abandoned_generators
 from sot.tracer.heap.contents import Built, Dropped, SetLog
@@ -38,6 +29,15 @@ from sot.tracer.values import (
     is_constant,
     peek,
 )
+from sot_kernels.arrays.convert import operand
+from sot_kernels.arrays.python_numbers import python_type
+from sot_kernels.arrays.symbolic import Array, Dim, Handle, Scalar
+from sot_kernels.errors import NeedsConstant
+from sot_kernels.ir import sizes
+from sot_kernels.ir.graph import INT, OBJECT, Block, Node, Operand
+from sot_kernels.ir.layout import kept_order
+from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.views import View, dense_strides
 
 
 @dataclasses.dataclass(frozen=True)

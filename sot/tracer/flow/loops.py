@@ -7,13 +7,13 @@ import math
 from collections.abc import Callable, Hashable
 from typing import NoReturn
 
-from kernels.errors import Unsupported
-from kernels.ir.graph import Block
 from sot.tracer.heap import lists
 from sot.tracer.hints import LoopMode, Retrace
 from sot.tracer.state import Frame, Loop, Trip
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir.graph import Block
 
 LONG_LOOP = 16  # A numeric loop with more trips than this is not unrolled, if it can be helped.
 _COSTLY_BODY = 200  # Nodes. Compiling such a loop once is quicker than compiling each trip.

@@ -6,9 +6,6 @@ from dataclasses import dataclass
 from types import GeneratorType
 from typing import Any, NamedTuple, NoReturn
 
-from kernels.errors import NeedsConstant, Unsupported
-from kernels.ir.builder import Snapshot
-from kernels.ir.graph import Block, Branch, Exit, Jump, Node
 from sot.signals import Break
 from sot.tracer.flow import loops
 from sot.tracer.flow.exits import Exits
@@ -18,6 +15,9 @@ from sot.tracer.models import iteration
 from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import Made
+from sot_kernels.errors import NeedsConstant, Unsupported
+from sot_kernels.ir.builder import Snapshot
+from sot_kernels.ir.graph import Block, Branch, Exit, Jump, Node
 
 _MOST_VERSIONS = 8
 # Where paths run side by side without meeting, what one join learns reaches the next only in another attempt.

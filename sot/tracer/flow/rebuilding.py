@@ -5,8 +5,6 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Container, Iterable
 from typing import Any
 
-from kernels.arrays.symbolic import Symbolic
-from kernels.ir.graph import Box
 from sot.frontend import NULL, has_lazy_dict
 from sot.tracer.guards.hierarchy import is_stand_in, namespace
 from sot.tracer.heap import dicts, sets
@@ -30,6 +28,8 @@ from sot.tracer.values import (
     is_immutable_class,
     real_function,
 )
+from sot_kernels.arrays.symbolic import Symbolic
+from sot_kernels.ir.graph import Box
 
 _BUILT_HERE = (*MADE_HERE, Symbolic, tuple, slice)
 

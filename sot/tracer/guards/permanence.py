@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays import registry
 from sot.codes import package_of
 from sot.tracer import extensions
 from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.values import BUILTIN_METHODS, is_class, is_immutable_class
+from sot_kernels.arrays import registry
 
 TUPLE_GETTER = type(vars(namedtuple("TUPLE_GETTER", "first"))["first"])
 _KINDS = frozenset(map(id, (types.ModuleType, types.CodeType, np.ufunc, object, TUPLE_GETTER, *BUILTIN_METHODS)))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from kernels.errors import NeedsConstant, Unsupported
 from sot.tracer.guards.hierarchy import namespace
 from sot.tracer.values import Made, Value
+from sot_kernels.errors import NeedsConstant, Unsupported
 
 
 class Appended(list[Value]):

@@ -4,13 +4,13 @@ import types
 from collections import OrderedDict
 from typing import Any
 
-from kernels.errors import Unsupported
 from sot.frontend import NULL, is_lazy_import
 from sot.tracer.heap.contents import Dropped
 from sot.tracer.heap.iterated import before_resize, iterators_of
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, Value, is_constant, peek
+from sot_kernels.errors import Unsupported
 
 FACTORY = object()  # The key under which a made defaultdict keeps its factory.
 CLEARED = Dropped(object())  # Among pending writes. An iterator can tell it from the removal of each key.

@@ -3,11 +3,11 @@
 import keyword
 from typing import Any
 
-from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value, is_container
+from sot_kernels.errors import Unsupported
 
 
 def _field_of(real: object, name: str) -> object:

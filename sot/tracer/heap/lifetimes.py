@@ -8,9 +8,9 @@ import types
 import weakref
 from typing import Any
 
-from kernels.errors import Unsupported
 from sot.tracer.guards.hierarchy import find_owner
 from sot.tracer.values import is_class
+from sot_kernels.errors import Unsupported
 
 _DEPTH, _BREADTH = 5, 8
 # Not tuples: one that C code keeps to itself may have empty places, which only the collector can step over.

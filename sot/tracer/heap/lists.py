@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays import calls
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.python_numbers import python_type
-from kernels.arrays.symbolic import Array, Dim, Handle, Scalar, as_int
-from kernels.errors import NeedsConstant
-from kernels.ir import sizes
 from sot.tracer.heap.contents import Appended, Built, NeedsContents
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.trace import Trace
 from sot.tracer.values import SCALARS, DerivedTuple, Input, Made, Text, Value, is_constant
+from sot_kernels.arrays import calls
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.python_numbers import python_type
+from sot_kernels.arrays.symbolic import Array, Dim, Handle, Scalar, as_int
+from sot_kernels.errors import NeedsConstant
+from sot_kernels.ir import sizes
 
 
 def new(t: Trace, items: Iterable[Value]) -> Made:

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_count
-from kernels.arrays.symbolic import Array
 from sot.tracer.heap import lists
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import SCALARS, Input, Value, class_of, has_type_in
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import as_count
+from sot_kernels.arrays.symbolic import Array
 
 _FEW = 32  # Up to so many numbers are read one by one.
 _MOST_AXES, _MOST_LEAVES = 8, 10**6

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from kernels.errors import Unsupported
 from sot.tracer.heap.contents import SetLog
 from sot.tracer.heap.iterated import before_resize
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, is_constant
+from sot_kernels.errors import Unsupported
 
 _MOST_COST = 2 * MOST_ITEMS
 _COST_OF_NESTING = 20

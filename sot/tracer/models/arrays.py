@@ -9,14 +9,7 @@ from typing import Any
 
 import numpy as np
 
-import kernels.arrays.functions.random as draws
-from kernels.arrays import python_numbers, registry
-from kernels.arrays.convert import as_dtype, asarray, numeric
-from kernels.arrays.functions.creation.ranges import arange
-from kernels.arrays.inputs import why_unsupported
-from kernels.arrays.symbolic import Array, Condition, Dim, Scalar, require
-from kernels.errors import NeedsConstant, Unsupported
-from kernels.ir.graph import Node
+import sot_kernels.arrays.functions.random as draws
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, call, models, polyfill
 from sot.tracer.heap import lists
@@ -42,6 +35,13 @@ from sot.tracer.values import (
     is_constant,
     peek,
 )
+from sot_kernels.arrays import python_numbers, registry
+from sot_kernels.arrays.convert import as_dtype, asarray, numeric
+from sot_kernels.arrays.functions.creation.ranges import arange
+from sot_kernels.arrays.inputs import why_unsupported
+from sot_kernels.arrays.symbolic import Array, Condition, Dim, Scalar, require
+from sot_kernels.errors import NeedsConstant, Unsupported
+from sot_kernels.ir.graph import Node
 
 _REFUSALS = (TypeError, ValueError, IndexError, ArithmeticError, AttributeError, MemoryError)
 _FACTS = frozenset({"shape", "ndim", "size", "dtype"})

@@ -2,7 +2,6 @@
 
 import types
 
-from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models
 from sot.tracer.guards.hierarchy import is_stand_in
@@ -21,6 +20,7 @@ from sot.tracer.models.attributes import (
 from sot.tracer.polyfills import objects
 from sot.tracer.trace import Trace
 from sot.tracer.values import Function, Input, Made, Value, is_immutable_class
+from sot_kernels.errors import Unsupported
 
 
 @models(setattr)

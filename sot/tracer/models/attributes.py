@@ -9,10 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays import python_numbers
-from kernels.arrays.convert import numeric
-from kernels.arrays.symbolic import Symbolic
-from kernels.errors import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, catching, models
 from sot.tracer.guards.hierarchy import is_stand_in, namespace
@@ -35,6 +31,10 @@ from sot.tracer.values import (
     is_class,
     is_immutable_class,
 )
+from sot_kernels.arrays import python_numbers
+from sot_kernels.arrays.convert import numeric
+from sot_kernels.arrays.symbolic import Symbolic
+from sot_kernels.errors import Unsupported
 
 # C classes whose instances get and set attributes as `object` does.
 _GENERIC = frozenset(

@@ -5,7 +5,6 @@ import inspect
 import types
 import weakref
 
-from kernels.errors import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models
 from sot.tracer.guards.hierarchy import is_stand_in, namespace
@@ -14,6 +13,7 @@ from sot.tracer.models import exceptions, iteration
 from sot.tracer.polyfills import builtins, objects
 from sot.tracer.trace import Trace
 from sot.tracer.values import DerivedTuple, Input, Made, Value, describe, is_class, is_immutable_class
+from sot_kernels.errors import Unsupported
 
 _STANDARD_ABCS = ("collections.abc", "numbers")
 _PROXIES = (*weakref.ProxyTypes, types.GenericAlias)

@@ -5,9 +5,6 @@ import math
 import operator
 from typing import Any
 
-from kernels.arrays import python_numbers
-from kernels.arrays.symbolic import Array, Scalar, as_int, as_size, require
-from kernels.errors import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import lists
@@ -16,6 +13,9 @@ from sot.tracer.models.iteration import base_items, known_items
 from sot.tracer.polyfills import builtins, containers, primitives
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
+from sot_kernels.arrays import python_numbers
+from sot_kernels.arrays.symbolic import Array, Scalar, as_int, as_size, require
+from sot_kernels.errors import Unsupported
 
 
 @models(intrinsics.unpack)

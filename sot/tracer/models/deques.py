@@ -5,7 +5,6 @@ import itertools
 from collections import deque
 from typing import Any
 
-from kernels.errors import Unsupported
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import lists
 from sot.tracer.heap.deques import items_of, max_length
@@ -15,6 +14,7 @@ from sot.tracer.models.sequences import natively
 from sot.tracer.polyfills import containers, objects
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value, is_constant
+from sot_kernels.errors import Unsupported
 
 
 def _deque(t: Trace, value: Value) -> Made | Input:

@@ -4,14 +4,14 @@ import functools
 import random
 from typing import Any
 
-from kernels.arrays import calls
-from kernels.arrays.symbolic import require
-from kernels.errors import Unsupported
 from sot.tracer.calls import models
 from sot.tracer.heap import dicts
 from sot.tracer.models import arrays, attributes
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Value
+from sot_kernels.arrays import calls
+from sot_kernels.arrays.symbolic import require
+from sot_kernels.errors import Unsupported
 
 _MOST_BITS = 63
 

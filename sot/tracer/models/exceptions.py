@@ -4,11 +4,11 @@ import functools
 import types
 from typing import Any
 
-from kernels.errors import Unsupported
 from sot.tracer.calls import FAMILIES, Model, call, models
 from sot.tracer.polyfills import objects, primitives
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Raised, Value, is_immutable_class
+from sot_kernels.errors import Unsupported
 
 _PARSE_ARGUMENTS = (OSError, BaseExceptionGroup, SyntaxError, UnicodeError)
 _HAVE_FIELDS = (*_PARSE_ARGUMENTS, StopIteration, SystemExit, ImportError, AttributeError, NameError)

@@ -4,12 +4,12 @@ import functools
 import types
 from typing import Any
 
-from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.heap import dicts, fields
 from sot.tracer.models import modules
 from sot.tracer.trace import Trace
 from sot.tracer.values import Function, Method, Value
+from sot_kernels.errors import Unsupported
 
 WRAPPED = frozenset(functools.WRAPPER_ASSIGNMENTS)
 _TYPES: dict[str, tuple[type, ...]] = {

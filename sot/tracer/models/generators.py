@@ -2,7 +2,6 @@
 
 import types
 
-from kernels.errors import Unsupported
 from sot.frontend import THROW_TAKES_TRACEBACK
 from sot.tracer.calls import models, polyfill
 from sot.tracer.models import exceptions
@@ -10,6 +9,7 @@ from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Made, Raised, Value
+from sot_kernels.errors import Unsupported
 
 _RUNNING, _FINISHED = "running", "finished"
 

@@ -5,12 +5,12 @@ import operator
 
 import numpy as np
 
-from kernels.arrays.symbolic import Array, Symbolic
-from kernels.errors import Unsupported
 from sot.tracer.calls import call, models
 from sot.tracer.polyfills import primitives
 from sot.tracer.trace import Trace
 from sot.tracer.values import MADE_HERE, Input, Value, is_constant, peek
+from sot_kernels.arrays.symbolic import Array, Symbolic
+from sot_kernels.errors import Unsupported
 
 
 @models(operator.is_)

@@ -5,11 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays import python_numbers
-from kernels.arrays.convert import numeric
-from kernels.arrays.symbolic import Array, Dim, as_int, as_size, require
-from kernels.errors import Unsupported
-from kernels.ir import sizes
 from sot.frontend import NULL
 from sot.tracer.calls import call, catching, models, polyfill
 from sot.tracer.flow import loops
@@ -20,6 +15,11 @@ from sot.tracer.polyfills import iterators, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import DerivedTuple, Input, Made, Value, peek
+from sot_kernels.arrays import python_numbers
+from sot_kernels.arrays.convert import numeric
+from sot_kernels.arrays.symbolic import Array, Dim, as_int, as_size, require
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir import sizes
 
 _MOST_LENGTHS = 4
 

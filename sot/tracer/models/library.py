@@ -7,7 +7,6 @@ import itertools
 import operator
 from typing import Any
 
-from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.flow import loops
@@ -17,6 +16,7 @@ from sot.tracer.polyfills import callables, copying, primitives
 from sot.tracer.polyfills import itertools as stand_ins
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Value, is_immutable_class
+from sot_kernels.errors import Unsupported
 
 _COPY_DEFAULTS = ("__new__", "__reduce__", "__reduce_ex__", "__getstate__", "__getattribute__", "__class__")
 _COPY_HOOKS = (

@@ -2,13 +2,13 @@
 
 from collections import OrderedDict, defaultdict
 
-from kernels.errors import Unsupported
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import dicts
 from sot.tracer.polyfills import containers, primitives
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value
+from sot_kernels.errors import Unsupported
 
 _END = object()  # Where a new key goes. If two dicts that gain keys were one, the keys would come out in another order.
 

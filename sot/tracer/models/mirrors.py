@@ -4,8 +4,6 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from kernels.errors import Unsupported
-from kernels.ir.aliasing import written_inputs
 from sot import marks
 from sot.frontend import NULL
 from sot.tracer import calls
@@ -15,6 +13,8 @@ from sot.tracer.models import arrays
 from sot.tracer.models.iteration import base_items
 from sot.tracer.trace import Trace
 from sot.tracer.values import DerivedTuple, Input, Made, Value
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir.aliasing import written_inputs
 
 
 def register(extension: Extension, skipped: Iterable[Any]) -> None:

@@ -4,11 +4,11 @@ import builtins
 import sys
 import types
 
-from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.heap import dicts
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Value, real_function
+from sot_kernels.errors import Unsupported
 
 
 def namespace(t: Trace, function: Value, name: str) -> Input:

@@ -9,10 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays import python_numbers, ufuncs
-from kernels.arrays.convert import numeric
-from kernels.arrays.symbolic import Array, Scalar, Symbolic
-from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.guards.hierarchy import is_stand_in
@@ -22,6 +18,10 @@ from sot.tracer.polyfills import objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import NUMBERS, Input, Text, Value, describe, is_constant
+from sot_kernels.arrays import python_numbers, ufuncs
+from sot_kernels.arrays.convert import numeric
+from sot_kernels.arrays.symbolic import Array, Scalar, Symbolic
+from sot_kernels.errors import Unsupported
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"add": np.add, "sub": np.subtract, "mul": ufuncs.multiply_operator, "truediv": np.divide},

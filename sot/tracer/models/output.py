@@ -5,8 +5,6 @@ import functools
 import sys
 import types
 
-from kernels.arrays import calls
-from kernels.errors import Unsupported
 from sot import psdb
 from sot.errors import InternalError
 from sot.frontend import NULL
@@ -18,6 +16,8 @@ from sot.tracer.models import pure
 from sot.tracer.models.text import graph_argument
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
+from sot_kernels.arrays import calls
+from sot_kernels.errors import Unsupported
 
 _KNOWN_STREAMS = ("ipykernel.", "_pytest.")
 

@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.symbolic import Dim
-from kernels.errors import NeedsConstant, Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, apply_model, models
 from sot.tracer.heap import lists, numbers
@@ -28,6 +26,8 @@ from sot.tracer.values import (
     is_immutable_class,
     peek,
 )
+from sot_kernels.arrays.symbolic import Dim
+from sot_kernels.errors import NeedsConstant, Unsupported
 
 _LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)

@@ -4,10 +4,6 @@ import functools
 import operator
 from typing import Any
 
-from kernels.arrays.convert import as_index
-from kernels.arrays.symbolic import Dim, Symbolic
-from kernels.errors import Unsupported
-from kernels.ir import sizes
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.flow import loops
@@ -17,6 +13,10 @@ from sot.tracer.models.iteration import base_items, known_items
 from sot.tracer.polyfills import builtins, containers, objects
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, Value, is_constant, peek
+from sot_kernels.arrays.convert import as_index
+from sot_kernels.arrays.symbolic import Dim, Symbolic
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir import sizes
 
 
 def _list(t: Trace, value: Value) -> Made | Input:

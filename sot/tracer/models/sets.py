@@ -3,7 +3,6 @@
 import functools
 from typing import Any
 
-from kernels.errors import Unsupported
 from sot.frontend import intrinsics
 from sot.tracer.calls import call, models
 from sot.tracer.heap import sets
@@ -12,6 +11,7 @@ from sot.tracer.models.sequences import natively
 from sot.tracer.polyfills import containers, objects
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value
+from sot_kernels.errors import Unsupported
 
 _MAKERS = "union intersection difference symmetric_difference copy __or__ __and__ __sub__ __xor__"
 _CHANGES = "intersection_update difference_update symmetric_difference_update clear __ior__ __iand__ __isub__ __ixor__"

@@ -3,10 +3,6 @@
 import operator
 import types
 
-from kernels.arrays import registry
-from kernels.arrays.convert import numeric
-from kernels.arrays.symbolic import Array
-from kernels.errors import Unsupported
 from sot.frontend import NULL
 from sot.tracer.calls import call, models
 from sot.tracer.models import arrays, attributes, pure
@@ -14,6 +10,10 @@ from sot.tracer.models.attributes import call_special
 from sot.tracer.polyfills import objects
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
+from sot_kernels.arrays import registry
+from sot_kernels.arrays.convert import numeric
+from sot_kernels.arrays.symbolic import Array
+from sot_kernels.errors import Unsupported
 
 
 @models(len)

@@ -3,14 +3,14 @@
 import operator
 from typing import Any
 
-from kernels.arrays import calls, python_numbers
-from kernels.arrays.convert import as_index, asarray
-from kernels.errors import NeedsConstant
 from sot.tracer.heap import lists, numbers
 from sot.tracer.hints import Retrace
 from sot.tracer.models import arrays
 from sot.tracer.trace import Trace
 from sot.tracer.values import NUMBERS, SCALARS, Input, Made, Value
+from sot_kernels.arrays import calls, python_numbers
+from sot_kernels.arrays.convert import as_index, asarray
+from sot_kernels.errors import NeedsConstant
 
 _LARGEST_TABLE = 256
 

@@ -5,8 +5,6 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from kernels.arrays import calls
-from kernels.arrays.symbolic import Symbolic
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.models import pure
@@ -14,6 +12,8 @@ from sot.tracer.models.iteration import base_items
 from sot.tracer.polyfills import builtins, objects, text
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Text, Value
+from sot_kernels.arrays import calls
+from sot_kernels.arrays.symbolic import Symbolic
 
 _PROTOCOLS: dict[Any, Any] = {repr: text.to_repr, str: text.to_str, format: text.to_format}
 _GUARDED_REPR = dataclasses.make_dataclass("Sample", []).__repr__.__code__

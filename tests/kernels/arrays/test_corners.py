@@ -6,7 +6,7 @@ from graphs import Traced
 from tracing import assert_same, assert_same_calls, strictly
 
 import sot
-from kernels.arrays.functions.linalg import einsum
+from sot_kernels.arrays.functions.linalg import einsum
 
 ODD = np.array([-0.0, -np.inf, np.inf, np.nan, 4])
 

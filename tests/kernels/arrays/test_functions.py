@@ -13,8 +13,8 @@ import pytest
 from cases import LAYOUTS
 from graphs import Traced, assert_match, duplicate
 
-from kernels.arrays.registry import ATTRIBUTES, FUNCTIONS, METHODS
-from kernels.errors import Unsupported
+from sot_kernels.arrays.registry import ATTRIBUTES, FUNCTIONS, METHODS
+from sot_kernels.errors import Unsupported
 
 CASES = function_cases.CASES + call_cases.CASES
 REFUSALS = (Unsupported, TypeError, ValueError, IndexError, OverflowError)

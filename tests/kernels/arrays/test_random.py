@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from graphs import Traced, assert_match, duplicate
 
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.functions.random import METHODS
-from kernels.arrays.registry import lookup
-from kernels.errors import Unsupported
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.functions.random import METHODS
+from sot_kernels.arrays.registry import lookup
+from sot_kernels.errors import Unsupported
 
 V, M = np.array([0.2, 0.3, 0.5]), np.asfortranarray([[2.0, 0.5], [0.5, 1.0]])
 TWO_PARAMETERS = "beta f gamma gumbel laplace logistic lognormal normal uniform vonmises wald"

@@ -11,10 +11,10 @@ from call_cases import definite, regular
 from cases import Case
 from graphs import Traced, assert_like_numpy
 
-import kernels
-from kernels.arrays.registry import NAMED, lookup
-from kernels.arrays.symbolic import Symbolic
-from kernels.errors import Unsupported
+import sot_kernels
+from sot_kernels.arrays.registry import NAMED, lookup
+from sot_kernels.arrays.symbolic import Symbolic
+from sot_kernels.errors import Unsupported
 
 linalg, special = pytest.importorskip("scipy.linalg"), pytest.importorskip("scipy.special")
 
@@ -101,5 +101,5 @@ def test_lookup_runs_none_of_an_objects_code():
 
 
 def test_scipy_is_never_imported():
-    code = "import sys, kernels.arrays as a; a.registry.lookup(print); sys.exit('scipy' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(kernels.__file__).parents[1])
+    code = "import sys, sot_kernels.arrays as a; a.registry.lookup(print); sys.exit('scipy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(sot_kernels.__path__[0]).parent)

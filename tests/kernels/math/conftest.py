@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from targets import X86_AVX2, X86_BASELINE
 
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.target import host
-from kernels.backends.native.llvm.values import I64, PTR, Type
-from kernels.backends.native.math import Complex, lower
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.native.llvm.values import I64, PTR, Type
+from sot_kernels.backends.native.math import Complex, lower
 
 # Compiling is what takes time here, so the targets share the lane counts between them.
 TARGETS = {"host": (host(), (1, 16)), "avx2": (X86_AVX2, (4,)), "baseline": (X86_BASELINE, (1, 4))}

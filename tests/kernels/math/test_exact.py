@@ -7,8 +7,8 @@ import math
 import numpy as np
 import pytest
 
-from kernels.arrays.functions.numerics.pointwise import CLIP_KEEPS_ZEROS
-from kernels.ir.primitives import DTYPES, ELEMENTWISE
+from sot_kernels.arrays.functions.numerics.pointwise import CLIP_KEEPS_ZEROS
+from sot_kernels.ir.primitives import DTYPES, ELEMENTWISE
 
 ALL = sorted(DTYPES, key=str)
 INTEGERS = [dtype for dtype in ALL if dtype.kind in "iu"]

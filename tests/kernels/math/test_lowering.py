@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from targets import X86_AVX512, X86_BASELINE
 
-from kernels.backends.native.llvm import codegen
-from kernels.backends.native.llvm.target import host
-from kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.backends.native.llvm import codegen
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.ir.primitives import ELEMENTWISE
 
 on_x86 = pytest.mark.skipif("sse2" not in host().features, reason="LLVM is set up for the host's architecture only")
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from graphs import TARGETS, Traced, assert_like_numpy
 
-from kernels.passes.memory import Place
-from kernels.passes.statements import Kernel
+from sot_kernels.passes.memory import Place
+from sot_kernels.passes.statements import Kernel
 
 RNG = np.random.default_rng(0)
 A, B = RNG.uniform(1, 2, (2, 300, 100))

@@ -5,8 +5,8 @@ import pytest
 from graphs import TARGETS, Traced, assert_match, duplicate
 from numpy.lib.stride_tricks import sliding_window_view
 
-from kernels.passes.memory import Place
-from kernels.passes.rewrites.products import is_symmetric
+from sot_kernels.passes.memory import Place
+from sot_kernels.passes.rewrites.products import is_symmetric
 
 RNG = np.random.default_rng(0)
 

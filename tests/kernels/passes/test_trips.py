@@ -9,8 +9,8 @@ import pytest
 from tracing import assert_same
 
 import sot
-from kernels.passes.rewrites.forwarding import forward_stores
-from kernels.passes.rewrites.hoisting import hoist
+from sot_kernels.passes.rewrites.forwarding import forward_stores
+from sot_kernels.passes.rewrites.hoisting import hoist
 
 A = np.arange(400.0).reshape(20, 20) % 3 - 1
 
@@ -24,7 +24,7 @@ def hoisted(monkeypatch):
         hoist(blocks, *analyses)
         moved.extend(node.op for block in blocks for node in block.nodes if homes[node] is not block)
 
-    monkeypatch.setattr("kernels.passes.rewrites.hoist", watched)
+    monkeypatch.setattr("sot_kernels.passes.rewrites.hoist", watched)
     return moved
 
 
@@ -132,7 +132,7 @@ def forwarded(monkeypatch):
         forward_stores(cycles, aliases)
         counts.append(sum(node.op != "load" for node in loads))
 
-    monkeypatch.setattr("kernels.passes.rewrites.forward_stores", watched)
+    monkeypatch.setattr("sot_kernels.passes.rewrites.forward_stores", watched)
     return counts
 
 

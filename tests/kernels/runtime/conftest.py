@@ -7,7 +7,7 @@ from pathlib import Path
 import graphs
 import pytest
 
-import kernels
+import sot_kernels
 
 RUNNER = "import runpy, sys; print(repr(runpy.run_path(sys.argv[1])[sys.argv[2]]()))"
 
@@ -18,7 +18,8 @@ def in_new_process():
 
     def run(program, threads):
         env = os.environ | {"SOT_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
-        env["PYTHONPATH"] = os.pathsep.join([str(Path(kernels.__file__).parents[1]), str(Path(graphs.__file__).parent)])
+        folders = Path(sot_kernels.__path__[0]).parent, Path(graphs.__file__).parent
+        env["PYTHONPATH"] = os.pathsep.join(map(str, folders))
         command = [sys.executable, "-Xfaulthandler", "-c", RUNNER, program.__code__.co_filename, program.__name__]
         done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
         assert (done.returncode, done.stderr) == (0, "")

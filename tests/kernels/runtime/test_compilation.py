@@ -14,11 +14,11 @@ import pytest
 from fences import fenced
 
 import sot
-from kernels.backends.native import compiler
-from kernels.backends.native.llvm import codegen
-from kernels.backends.native.llvm.binding import llvm
-from kernels.backends.native.llvm.target import host
-from kernels.jit import Jitted
+from sot_kernels.backends.native import compiler
+from sot_kernels.backends.native.llvm import codegen
+from sot_kernels.backends.native.llvm.binding import llvm
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.jit import Jitted
 
 JOBS = [(f"define i64 @f() {{ ret i64 {number} }}", host()) for number in range(2)]
 

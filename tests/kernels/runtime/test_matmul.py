@@ -9,11 +9,11 @@ import pytest
 from fences import fenced
 from graphs import TARGETS
 
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.target import host
-from kernels.backends.native.llvm.values import I64, PTR
-from kernels.backends.native.runtime.matmul import Matrix, matmul
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.native.llvm.values import I64, PTR
+from sot_kernels.backends.native.runtime.matmul import Matrix, matmul
 
 every_target = pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
 both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.target import host
-from kernels.backends.native.llvm.values import I64, PTR
-from kernels.backends.native.runtime import memory
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.native.llvm.values import I64, PTR
+from sot_kernels.backends.native.runtime import memory
 
 MB = 1 << 20
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from kernels.settings import thread_count
+from sot_kernels.settings import thread_count
 
 read = thread_count.__wrapped__
 

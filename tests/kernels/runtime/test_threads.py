@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.target import host
-from kernels.backends.native.llvm.values import I32, I64, PTR
-from kernels.backends.native.runtime.records import Field
-from kernels.backends.native.runtime.threads import parallel, threads
-from kernels.settings import thread_count
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.native.llvm.values import I32, I64, PTR
+from sot_kernels.backends.native.runtime.records import Field
+from sot_kernels.backends.native.runtime.threads import parallel, threads
+from sot_kernels.settings import thread_count
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 

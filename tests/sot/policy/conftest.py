@@ -4,10 +4,10 @@ import sys
 import pytest
 
 import sot
-from kernels.checkpoints import checkpoint
 from sot import policy
 from sot.runtime import builds, sites
 from sot.watching import sampler
+from sot_kernels.checkpoints import checkpoint
 
 
 class Clock:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays import convert
-from kernels.arrays.convert import as_dtype, asarray
-from kernels.arrays.functions.results import axis_order, is_dense
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import MOST_AXES, Array, require
+from sot_kernels.arrays import convert
+from sot_kernels.arrays.convert import as_dtype, asarray
+from sot_kernels.arrays.functions.results import axis_order, is_dense
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import MOST_AXES, Array, require
 
 
 @implements(np.array)

@@ -4,16 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axes, as_count, as_dtype, as_index, asarray, assign, copy, has_symbols, numeric
-from kernels.arrays.elementwise import iota
-from kernels.arrays.functions.creation.filled import zeros
-from kernels.arrays.functions.creation.ranges import arange
-from kernels.arrays.functions.results import axis_order, into, laid_out
-from kernels.arrays.functions.shapes.reshaping import reshape
-from kernels.arrays.indexing import nonzero
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, Int, Scalar, as_size, require, smaller
-from kernels.ir.views import View
+from sot_kernels.arrays.convert import (
+    as_axes,
+    as_count,
+    as_dtype,
+    as_index,
+    asarray,
+    assign,
+    copy,
+    has_symbols,
+    numeric,
+)
+from sot_kernels.arrays.elementwise import iota
+from sot_kernels.arrays.functions.creation.filled import zeros
+from sot_kernels.arrays.functions.creation.ranges import arange
+from sot_kernels.arrays.functions.results import axis_order, into, laid_out
+from sot_kernels.arrays.functions.shapes.reshaping import reshape
+from sot_kernels.arrays.indexing import nonzero
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, Int, Scalar, as_size, require, smaller
+from sot_kernels.ir.views import View
 
 
 def _require_wide(*numbers: Any) -> None:

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_dtype, as_shape, asarray, assign, numeric, operand, weak_type
-from kernels.arrays.functions.arguments import as_tuple
-from kernels.arrays.functions.results import axis_order, is_dense
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_sizes, require
-from kernels.errors import Unsupported
-from kernels.ir import sizes
-from kernels.ir.builder import current
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import as_dtype, as_shape, asarray, assign, numeric, operand, weak_type
+from sot_kernels.arrays.functions.arguments import as_tuple
+from sot_kernels.arrays.functions.results import axis_order, is_dense
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, as_sizes, require
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import current
 
 _LAZILY_ZEROED = 2**28  # From this many bytes, it matters that NumPy leaves the pages that are never written alone.
 

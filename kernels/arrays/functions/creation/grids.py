@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import stretched
-from kernels.arrays.convert import as_count, as_shape, asarray, copy
-from kernels.arrays.elementwise import iota
-from kernels.arrays.functions.creation.ranges import arange, real_scalar
-from kernels.arrays.functions.shapes.axes import expand_dims
-from kernels.arrays.functions.shapes.reshaping import reshape
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_sizes, require
-from kernels.ir import sizes
-from kernels.ir.graph import FLOAT, INT
+from sot_kernels.arrays.broadcasting import stretched
+from sot_kernels.arrays.convert import as_count, as_shape, asarray, copy
+from sot_kernels.arrays.elementwise import iota
+from sot_kernels.arrays.functions.creation.ranges import arange, real_scalar
+from sot_kernels.arrays.functions.shapes.axes import expand_dims
+from sot_kernels.arrays.functions.shapes.reshaping import reshape
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, as_sizes, require
+from sot_kernels.ir import sizes
+from sot_kernels.ir.graph import FLOAT, INT
 
 
 def _open_grid(lines: Sequence[Array], axes: Sequence[int]) -> list[Array]:

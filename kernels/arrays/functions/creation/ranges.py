@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import (
+from sot_kernels.arrays.convert import (
     as_count,
     as_dtype,
     as_index,
@@ -16,12 +16,12 @@ from kernels.arrays.convert import (
     result_type,
     weak_type,
 )
-from kernels.arrays.elementwise import iota
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_size, larger, require, unwrapped
-from kernels.ir import sizes
-from kernels.ir.graph import FLOAT, INT
-from kernels.ir.views import DType
+from sot_kernels.arrays.elementwise import iota
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, as_size, larger, require, unwrapped
+from sot_kernels.ir import sizes
+from sot_kernels.ir.graph import FLOAT, INT
+from sot_kernels.ir.views import DType
 
 _LARGEST_TABLE = 2**14  # A longer constant range is computed each time, rather than kept with the graph.
 _EXACT_IN_FLOAT32 = 2**24

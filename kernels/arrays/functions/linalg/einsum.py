@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernels.arrays.convert import as_dtype, asarray
-from kernels.arrays.functions.creation.diagonals import diagonal_view
-from kernels.arrays.functions.linalg.products import grouped, sum_of_products
-from kernels.arrays.functions.results import into, is_dense, laid_out
-from kernels.arrays.functions.shapes.axes import expand_dims, transpose
-from kernels.arrays.functions.shapes.reshaping import reshape
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_size, require, unwrapped
-from kernels.ir.layout import kept_order
-from kernels.ir.sizes import estimate
+from sot_kernels.arrays.convert import as_dtype, asarray
+from sot_kernels.arrays.functions.creation.diagonals import diagonal_view
+from sot_kernels.arrays.functions.linalg.products import grouped, sum_of_products
+from sot_kernels.arrays.functions.results import into, is_dense, laid_out
+from sot_kernels.arrays.functions.shapes.axes import expand_dims, transpose
+from sot_kernels.arrays.functions.shapes.reshaping import reshape
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, as_size, require, unwrapped
+from sot_kernels.ir.layout import kept_order
+from sot_kernels.ir.sizes import estimate
 
 _BROADCAST_LABELS = "0123456789"  # For the axes that an ellipsis stands for, counted from the last.
 _MOST_LABELS = 16  # The stand-ins' work doubles with each.

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axes, asarray, cast
-from kernels.arrays.functions.arguments import inexact
-from kernels.arrays.functions.numerics.pointwise import squared_modulus
-from kernels.arrays.functions.shapes.axes import squeeze
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, require, unwrapped
+from sot_kernels.arrays.convert import as_axes, asarray, cast
+from sot_kernels.arrays.functions.arguments import inexact
+from sot_kernels.arrays.functions.numerics.pointwise import squared_modulus
+from sot_kernels.arrays.functions.shapes.axes import squeeze
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, require, unwrapped
 
 
 @implements(np.linalg.norm)

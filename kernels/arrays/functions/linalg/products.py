@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_axes, asarray, cast, copy, result_type
-from kernels.arrays.functions.arguments import as_tuple
-from kernels.arrays.functions.creation.filled import empty
-from kernels.arrays.functions.results import into, laid_out, stack_order
-from kernels.arrays.functions.shapes.axes import expand_dims, moveaxis, transpose
-from kernels.arrays.functions.shapes.reshaping import reshape
-from kernels.arrays.reduce import UNROLLED, reduce
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Condition, as_int, as_size, as_sizes, require, unwrapped
-from kernels.ir.builder import current
-from kernels.ir.layout import TINY
+from sot_kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import as_axes, asarray, cast, copy, result_type
+from sot_kernels.arrays.functions.arguments import as_tuple
+from sot_kernels.arrays.functions.creation.filled import empty
+from sot_kernels.arrays.functions.results import into, laid_out, stack_order
+from sot_kernels.arrays.functions.shapes.axes import expand_dims, moveaxis, transpose
+from sot_kernels.arrays.functions.shapes.reshaping import reshape
+from sot_kernels.arrays.reduce import UNROLLED, reduce
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, Condition, as_int, as_size, as_sizes, require, unwrapped
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.layout import TINY
 
 
 def sum_of_products(terms: Array, axes: Sequence[int], is_dot: bool = False) -> Any:

@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from kernels.arrays.convert import asarray
-from kernels.arrays.functions.linalg.solvers import square, svd_shapes
-from kernels.arrays.probing import probed
-from kernels.arrays.registry import implements_named
-from kernels.arrays.symbolic import Array, require, smaller
+from sot_kernels.arrays.convert import asarray
+from sot_kernels.arrays.functions.linalg.solvers import square, svd_shapes
+from sot_kernels.arrays.probing import probed
+from sot_kernels.arrays.registry import implements_named
+from sot_kernels.arrays.symbolic import Array, require, smaller
 
 Rule = Callable[..., list[Any]]
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import operand
-from kernels.arrays.symbolic import Array, Scalar
-from kernels.ir.builder import current
-from kernels.ir.graph import BOOL, FLOAT
-from kernels.ir.views import DType
+from sot_kernels.arrays.convert import operand
+from sot_kernels.arrays.symbolic import Array, Scalar
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import BOOL, FLOAT
+from sot_kernels.ir.views import DType
 
 Rows = list[list[Any]]  # Of float64 operands. Going round the ufunc machinery makes tracing several times faster.
 

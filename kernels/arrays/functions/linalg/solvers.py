@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import broadcast_shapes
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import asarray, assign
-from kernels.arrays.elementwise import iota
-from kernels.arrays.functions.creation.filled import empty_like
-from kernels.arrays.functions.linalg import small
-from kernels.arrays.functions.results import stack_order
-from kernels.arrays.probing import probed
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, Int, as_sizes, require, smaller
-from kernels.ir.graph import FLOAT
-from kernels.ir.views import DType
+from sot_kernels.arrays.broadcasting import broadcast_shapes
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import asarray, assign
+from sot_kernels.arrays.elementwise import iota
+from sot_kernels.arrays.functions.creation.filled import empty_like
+from sot_kernels.arrays.functions.linalg import small
+from sot_kernels.arrays.functions.results import stack_order
+from sot_kernels.arrays.probing import probed
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, Int, as_sizes, require, smaller
+from sot_kernels.ir.graph import FLOAT
+from sot_kernels.ir.views import DType
 
 _SlogdetResult: Any = type(np.linalg.slogdet(np.empty((0, 0))))
 _GUFUNCS = importlib.import_module("numpy.linalg._umath_linalg")

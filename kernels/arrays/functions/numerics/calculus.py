@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis, asarray, cast, fixed, numeric, weak_type
-from kernels.arrays.functions.arguments import ABSENT, inexact, listed_axes
-from kernels.arrays.functions.creation.filled import empty_like
-from kernels.arrays.functions.shapes.axes import along, expand_dims, replaced
-from kernels.arrays.functions.shapes.joining import concatenate
-from kernels.arrays.functions.shapes.reshaping import reshape
-from kernels.arrays.functions.shapes.views import broadcast_to
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Scalar, require
+from sot_kernels.arrays.convert import as_axis, asarray, cast, fixed, numeric, weak_type
+from sot_kernels.arrays.functions.arguments import ABSENT, inexact, listed_axes
+from sot_kernels.arrays.functions.creation.filled import empty_like
+from sot_kernels.arrays.functions.shapes.axes import along, expand_dims, replaced
+from sot_kernels.arrays.functions.shapes.joining import concatenate
+from sot_kernels.arrays.functions.shapes.reshaping import reshape
+from sot_kernels.arrays.functions.shapes.views import broadcast_to
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, Scalar, require
 
 _HIGHEST_DIFFERENCE = 32
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import asarray, cast, numeric, result_type, weak_type
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Scalar, require, unwrapped
+from sot_kernels.arrays.convert import asarray, cast, numeric, result_type, weak_type
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Scalar, require, unwrapped
 
 
 @implements(np.isclose)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_axes, as_axis, as_count, asarray, numeric, weak_type
-from kernels.arrays.elementwise import iota
-from kernels.arrays.probing import probed, require_plain
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, Dim, Int, Scalar, is_int, require
-from kernels.ir.layout import kept_order
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import as_axes, as_axis, as_count, asarray, numeric, weak_type
+from sot_kernels.arrays.elementwise import iota
+from sot_kernels.arrays.probing import probed, require_plain
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, Dim, Int, Scalar, is_int, require
+from sot_kernels.ir.layout import kept_order
 
 _FROM_REAL = {"rfft", "rfft2", "rfftn", "ihfft"}
 _TO_REAL = {"irfft", "irfft2", "irfftn", "hfft"}

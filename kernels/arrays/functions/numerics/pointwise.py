@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import is_uniform
-from kernels.arrays.convert import as_dtype, asarray, cast, copy, fixed, numeric, result_type, weak_type
-from kernels.arrays.elementwise import elementwise, from_parts, parts
-from kernels.arrays.functions.arguments import ABSENT, items
-from kernels.arrays.functions.results import axis_order, into, is_dense, laid_out
-from kernels.arrays.indexing import nonzero
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, require, unwrapped
-from kernels.ir.graph import BOOL
-from kernels.ir.layout import kept_order
+from sot_kernels.arrays.broadcasting import is_uniform
+from sot_kernels.arrays.convert import as_dtype, asarray, cast, copy, fixed, numeric, result_type, weak_type
+from sot_kernels.arrays.elementwise import elementwise, from_parts, parts
+from sot_kernels.arrays.functions.arguments import ABSENT, items
+from sot_kernels.arrays.functions.results import axis_order, into, is_dense, laid_out
+from sot_kernels.arrays.indexing import nonzero
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, require, unwrapped
+from sot_kernels.ir.graph import BOOL
+from sot_kernels.ir.layout import kept_order
 
 _EXACT_POWERS = 22  # Of ten, in a double.
 # Early in NumPy 2, bounds that are scalars have no loop of their own.

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_count, asarray, cast, has_symbols
-from kernels.arrays.functions.shapes.axes import at_least
-from kernels.arrays.functions.shapes.padding import pad
-from kernels.arrays.functions.shapes.views import sliding_window_view
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, Scalar, require
-from kernels.ir.graph import FLOAT
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import as_count, asarray, cast, has_symbols
+from sot_kernels.arrays.functions.shapes.axes import at_least
+from sot_kernels.arrays.functions.shapes.padding import pad
+from sot_kernels.arrays.functions.shapes.views import sliding_window_view
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, Scalar, require
+from sot_kernels.ir.graph import FLOAT
 
 _FEW_TAPS = 32  # Up to this many are spelled out, so that vectors run along the signal.
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.registry import implements_named
-from kernels.arrays.symbolic import require
-from kernels.arrays.ufuncs import in_numpy
+from sot_kernels.arrays.registry import implements_named
+from sot_kernels.arrays.symbolic import require
+from sot_kernels.arrays.ufuncs import in_numpy
 
 # Least-squares fits at Chebyshev points, by item size, constant term first.
 # erf(x) / x - 1 as a polynomial in x**2, for x up to 1.

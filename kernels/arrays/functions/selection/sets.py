@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis, asarray, copy
-from kernels.arrays.probing import probed
-from kernels.arrays.registry import implements
-from kernels.ir.graph import INT
+from sot_kernels.arrays.convert import as_axis, asarray, copy
+from sot_kernels.arrays.probing import probed
+from sot_kernels.arrays.registry import implements
+from sot_kernels.ir.graph import INT
 
 _FEW = 7  # Up to this many candidates are compared one by one.
 _WORTH_COUNTING = 1000  # With fewer elements, sorting them costs less than setting up a table.

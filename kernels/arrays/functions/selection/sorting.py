@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import as_axes, as_axis, asarray, assign, numeric, writeable
-from kernels.arrays.probing import kept_scalar, probed
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, Int, require
-from kernels.ir.graph import INT
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import as_axes, as_axis, asarray, assign, numeric, writeable
+from sot_kernels.arrays.probing import kept_scalar, probed
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, Int, require
+from sot_kernels.ir.graph import INT
 
 
 def _sorted_shape(a: Array, axis: Any) -> tuple[Int, ...]:

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import require_shape
-from kernels.arrays.convert import as_axis, as_index, as_shape, asarray, cast, numeric
-from kernels.arrays.elementwise import iota
-from kernels.arrays.functions.results import into, laid_out
-from kernels.arrays.functions.shapes.axes import along, expand_dims
-from kernels.arrays.functions.shapes.reshaping import reshape, with_axis
-from kernels.arrays.indexing import nonzero, true_positions
-from kernels.arrays.probing import kept_scalar, probed
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, require, unwrapped
-from kernels.ir.graph import BOOL, INT
+from sot_kernels.arrays.broadcasting import require_shape
+from sot_kernels.arrays.convert import as_axis, as_index, as_shape, asarray, cast, numeric
+from sot_kernels.arrays.elementwise import iota
+from sot_kernels.arrays.functions.results import into, laid_out
+from sot_kernels.arrays.functions.shapes.axes import along, expand_dims
+from sot_kernels.arrays.functions.shapes.reshaping import reshape, with_axis
+from sot_kernels.arrays.indexing import nonzero, true_positions
+from sot_kernels.arrays.probing import kept_scalar, probed
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, require, unwrapped
+from sot_kernels.ir.graph import BOOL, INT
 
 
 def _positions(indices: Any) -> Any:

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import require_shape
-from kernels.arrays.convert import asarray, assign, assignable, cast, numeric, result_type, weak_type, writeable
-from kernels.arrays.hazards import require_apart, require_copyable
-from kernels.arrays.indexing import select
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, require, unwrapped
-from kernels.ir.builder import current
-from kernels.ir.graph import BOOL
-from kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.arrays.broadcasting import require_shape
+from sot_kernels.arrays.convert import asarray, assign, assignable, cast, numeric, result_type, weak_type, writeable
+from sot_kernels.arrays.hazards import require_apart, require_copyable
+from sot_kernels.arrays.indexing import select
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, require, unwrapped
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import BOOL
+from sot_kernels.ir.primitives import ELEMENTWISE
 
 _SCATTERED = (np.add, np.subtract, np.multiply, np.maximum, np.minimum, np.logical_or, np.logical_and, np.bitwise_or)
 _WRAPPING = (np.add, np.subtract, np.multiply)  # The low bits of the result depend on the operands' low bits alone.

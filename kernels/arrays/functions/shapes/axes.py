@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axes, as_axis, asarray, fixed
-from kernels.arrays.functions.arguments import listed_axes
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, require
-from kernels.ir.views import STILL
+from sot_kernels.arrays.convert import as_axes, as_axis, asarray, fixed
+from sot_kernels.arrays.functions.arguments import listed_axes
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, require
+from sot_kernels.ir.views import STILL
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis, numeric, weak_type
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Int, Symbolic
-from kernels.ir.views import DType
+from sot_kernels.arrays.convert import as_axis, numeric, weak_type
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, Int, Symbolic
+from sot_kernels.ir.views import DType
 
 
 @implements(np.shape)

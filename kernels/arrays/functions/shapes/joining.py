@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import require_shape
-from kernels.arrays.convert import as_axis, as_dtype, as_index, asarray, assign, result_type, weak_type, writeable
-from kernels.arrays.functions.arguments import items
-from kernels.arrays.functions.creation.conversions import array
-from kernels.arrays.functions.creation.ranges import arange, linspace
-from kernels.arrays.functions.results import axis_order, into
-from kernels.arrays.functions.shapes.axes import along, at_least, expand_dims, moveaxis, replaced, transpose
-from kernels.arrays.functions.shapes.reshaping import reshape, with_axis
-from kernels.arrays.hazards import require_apart
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_size, require
-from kernels.ir import sizes
-from kernels.ir.builder import current
-from kernels.ir.graph import FOREIGN
-from kernels.ir.sizes import Size
-from kernels.ir.views import DType, View
+from sot_kernels.arrays.broadcasting import require_shape
+from sot_kernels.arrays.convert import as_axis, as_dtype, as_index, asarray, assign, result_type, weak_type, writeable
+from sot_kernels.arrays.functions.arguments import items
+from sot_kernels.arrays.functions.creation.conversions import array
+from sot_kernels.arrays.functions.creation.ranges import arange, linspace
+from sot_kernels.arrays.functions.results import axis_order, into
+from sot_kernels.arrays.functions.shapes.axes import along, at_least, expand_dims, moveaxis, replaced, transpose
+from sot_kernels.arrays.functions.shapes.reshaping import reshape, with_axis
+from sot_kernels.arrays.hazards import require_apart
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, as_size, require
+from sot_kernels.ir import sizes
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import FOREIGN
+from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.views import DType, View
 
 
 def joined(parts: Sequence[Array], axis: int, dtype: DType, order: Sequence[int] | None = None) -> Array:

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_count, asarray, assign, copy, numeric
-from kernels.arrays.functions.results import axis_order
-from kernels.arrays.functions.shapes.axes import along, flip, replaced
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Int, Scalar, as_size, as_sizes, require
-from kernels.ir.builder import current
+from sot_kernels.arrays.convert import as_count, asarray, assign, copy, numeric
+from sot_kernels.arrays.functions.results import axis_order
+from sot_kernels.arrays.functions.shapes.axes import along, flip, replaced
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, Int, Scalar, as_size, as_sizes, require
+from sot_kernels.ir.builder import current
 
 _SKIPPED = {"reflect": 1, "symmetric": 0, "wrap": 0}  # Elements at the edge that the border does not repeat.
 

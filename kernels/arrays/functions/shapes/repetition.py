@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.calls import Returns, call
-from kernels.arrays.convert import (
+from sot_kernels.arrays.calls import Returns, call
+from sot_kernels.arrays.convert import (
     as_axis,
     as_count,
     as_index,
@@ -16,17 +16,17 @@ from kernels.arrays.convert import (
     numeric,
     result_type,
 )
-from kernels.arrays.elementwise import iota
-from kernels.arrays.functions.arguments import as_tuple
-from kernels.arrays.functions.creation.filled import empty
-from kernels.arrays.functions.results import laid_out
-from kernels.arrays.functions.shapes.axes import expand_dims, replaced
-from kernels.arrays.functions.shapes.reshaping import reshape, with_axis
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
-from kernels.ir.builder import current
-from kernels.ir.graph import INT
-from kernels.ir.layout import kept_order
+from sot_kernels.arrays.elementwise import iota
+from sot_kernels.arrays.functions.arguments import as_tuple
+from sot_kernels.arrays.functions.creation.filled import empty
+from sot_kernels.arrays.functions.results import laid_out
+from sot_kernels.arrays.functions.shapes.axes import expand_dims, replaced
+from sot_kernels.arrays.functions.shapes.reshaping import reshape, with_axis
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import INT
+from sot_kernels.ir.layout import kept_order
 
 
 def _in_blocks(value: Any, outer: tuple[Int, ...], inner: tuple[Int, ...]) -> Array:

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis, as_count, as_index, asarray, copy
-from kernels.arrays.functions.arguments import as_tuple
-from kernels.arrays.functions.results import is_dense
-from kernels.arrays.functions.shapes.axes import expand_dims, transpose
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
-from kernels.ir import sizes
-from kernels.ir.sizes import Shape, Size
-from kernels.ir.views import STILL, Step, View, dense_strides
+from sot_kernels.arrays.convert import as_axis, as_count, as_index, asarray, copy
+from sot_kernels.arrays.functions.arguments import as_tuple
+from sot_kernels.arrays.functions.results import is_dense
+from sot_kernels.arrays.functions.shapes.axes import expand_dims, transpose
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, Int, as_int, as_size, as_sizes, require
+from sot_kernels.ir import sizes
+from sot_kernels.ir.sizes import Shape, Size
+from sot_kernels.ir.views import STILL, Step, View, dense_strides
 
 
 def reshape(a: Any, shape: Any, order: Any = "C") -> Array:

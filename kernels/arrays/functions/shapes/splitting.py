@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import as_axis, fixed
-from kernels.arrays.functions.arguments import MOST_PARTS, items
-from kernels.arrays.functions.shapes.axes import along, moveaxis
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, require, smaller
+from sot_kernels.arrays.convert import as_axis, fixed
+from sot_kernels.arrays.functions.arguments import MOST_PARTS, items
+from sot_kernels.arrays.functions.shapes.axes import along, moveaxis
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, require, smaller
 
 
 def _is_sequence(value: Any) -> bool:

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
-from kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, numeric
-from kernels.arrays.functions.arguments import ABSENT, as_tuple
-from kernels.arrays.functions.creation.filled import zeros_like
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, Scalar, as_sizes, require
-from kernels.ir.views import STILL, View
+from sot_kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
+from sot_kernels.arrays.convert import as_axis, as_count, as_dtype, as_shape, asarray, numeric
+from sot_kernels.arrays.functions.arguments import ABSENT, as_tuple
+from sot_kernels.arrays.functions.creation.filled import zeros_like
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, Scalar, as_sizes, require
+from sot_kernels.ir.views import STILL, View
 
 
 @implements(np.broadcast_to)

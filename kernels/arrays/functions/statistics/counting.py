@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import require_shape, stretched
-from kernels.arrays.convert import as_count, asarray, copy, numeric, operand
-from kernels.arrays.functions.creation.filled import zeros
-from kernels.arrays.probing import kept_scalar, probed
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, larger, require
-from kernels.ir.builder import current
-from kernels.ir.graph import FLOAT, INT
-from kernels.ir.sizes import LARGEST_SIZE
+from sot_kernels.arrays.broadcasting import require_shape, stretched
+from sot_kernels.arrays.convert import as_count, asarray, copy, numeric, operand
+from sot_kernels.arrays.functions.creation.filled import zeros
+from sot_kernels.arrays.probing import kept_scalar, probed
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, larger, require
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import FLOAT, INT
+from sot_kernels.ir.sizes import LARGEST_SIZE
 
 
 @implements(np.bincount)

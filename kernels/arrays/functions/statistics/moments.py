@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import require_shape
-from kernels.arrays.convert import as_axes, as_index, asarray, cast, writeable
-from kernels.arrays.functions.arguments import inexact, listed_axes
-from kernels.arrays.functions.numerics.pointwise import clip, squared_modulus
-from kernels.arrays.functions.results import into
-from kernels.arrays.functions.shapes.axes import at_least, expand_dims, squeeze, transpose
-from kernels.arrays.functions.shapes.joining import concatenate
-from kernels.arrays.hazards import require_apart
-from kernels.arrays.reduce import reduce
-from kernels.arrays.registry import implements
-from kernels.arrays.symbolic import Array, as_int, is_int, require
-from kernels.ir.builder import current
-from kernels.ir.graph import BOOL, FLOAT, INT
-from kernels.ir.views import DType
+from sot_kernels.arrays.broadcasting import require_shape
+from sot_kernels.arrays.convert import as_axes, as_index, asarray, cast, writeable
+from sot_kernels.arrays.functions.arguments import inexact, listed_axes
+from sot_kernels.arrays.functions.numerics.pointwise import clip, squared_modulus
+from sot_kernels.arrays.functions.results import into
+from sot_kernels.arrays.functions.shapes.axes import at_least, expand_dims, squeeze, transpose
+from sot_kernels.arrays.functions.shapes.joining import concatenate
+from sot_kernels.arrays.hazards import require_apart
+from sot_kernels.arrays.reduce import reduce
+from sot_kernels.arrays.registry import implements
+from sot_kernels.arrays.symbolic import Array, as_int, is_int, require
+from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import BOOL, FLOAT, INT
+from sot_kernels.ir.views import DType
 
 _COUNTS_ARE_PYTHON_INTS = not hasattr(np.count_nonzero(0), "dtype")  # Before NumPy 2.3.
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.convert import asarray, cast
-from kernels.arrays.functions.arguments import inexact
-from kernels.arrays.functions.numerics.pointwise import squared_modulus
-from kernels.arrays.functions.results import into, laid_out
-from kernels.arrays.functions.statistics.moments import mean, var
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, is_int, require
-from kernels.ir.layout import kept_order
+from sot_kernels.arrays.convert import asarray, cast
+from sot_kernels.arrays.functions.arguments import inexact
+from sot_kernels.arrays.functions.numerics.pointwise import squared_modulus
+from sot_kernels.arrays.functions.results import into, laid_out
+from sot_kernels.arrays.functions.statistics.moments import mean, var
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, is_int, require
+from sot_kernels.ir.layout import kept_order
 
 # For each, the plain function and the value that stands for NaN in it.
 _PLAIN: dict[Any, tuple[Any, float]] = {

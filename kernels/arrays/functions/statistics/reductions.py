@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from kernels.arrays.broadcasting import broadcast_shapes, require_shape
-from kernels.arrays.convert import as_axes, as_axis, as_dtype, as_element, asarray, numeric
-from kernels.arrays.functions.arguments import ABSENT
-from kernels.arrays.functions.results import into
-from kernels.arrays.functions.shapes.reshaping import reshape, with_axis
-from kernels.arrays.reduce import reduce, scan
-from kernels.arrays.registry import implements, implements_each
-from kernels.arrays.symbolic import Array, require
-from kernels.errors import Unsupported
-from kernels.ir.graph import BOOL
-from kernels.ir.primitives import ELEMENTWISE, REDUCTIONS
-from kernels.ir.views import DType
+from sot_kernels.arrays.broadcasting import broadcast_shapes, require_shape
+from sot_kernels.arrays.convert import as_axes, as_axis, as_dtype, as_element, asarray, numeric
+from sot_kernels.arrays.functions.arguments import ABSENT
+from sot_kernels.arrays.functions.results import into
+from sot_kernels.arrays.functions.shapes.reshaping import reshape, with_axis
+from sot_kernels.arrays.reduce import reduce, scan
+from sot_kernels.arrays.registry import implements, implements_each
+from sot_kernels.arrays.symbolic import Array, require
+from sot_kernels.errors import Unsupported
+from sot_kernels.ir.graph import BOOL
+from sot_kernels.ir.primitives import ELEMENTWISE, REDUCTIONS
+from sot_kernels.ir.views import DType
 
 _UFUNCS: dict[Any, np.ufunc] = {
     **dict.fromkeys((np.sum, np.cumsum), np.add),

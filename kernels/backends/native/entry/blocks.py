@@ -1,23 +1,23 @@
 """Emits a graph's entry, block by block."""
 
-from kernels.backends.native import numbers
-from kernels.backends.native.entry import objects, steps, unboxing
-from kernels.backends.native.entry.draws import Draws
-from kernels.backends.native.entry.exits import Exits
-from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm.module import Module, Variable
-from kernels.backends.native.llvm.values import I64, PTR
-from kernels.backends.native.loops.unrolled import emit_unrolled
-from kernels.backends.native.math import lower
-from kernels.backends.native.runtime.linking import UNOPTIMIZED
-from kernels.checkpoints import checkpoint
-from kernels.ir.flow import find_cycles
-from kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Jump, Node
-from kernels.ir.sizes import Size
-from kernels.passes.estimates import has_light_loop, light_blocks
-from kernels.passes.plan import Plan
-from kernels.passes.profile import Profile
-from kernels.passes.statements import Kernel, Statement, Step, step_work
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.entry import objects, steps, unboxing
+from sot_kernels.backends.native.entry.draws import Draws
+from sot_kernels.backends.native.entry.exits import Exits
+from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.llvm.module import Module, Variable
+from sot_kernels.backends.native.llvm.values import I64, PTR
+from sot_kernels.backends.native.loops.unrolled import emit_unrolled
+from sot_kernels.backends.native.math import lower
+from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED
+from sot_kernels.checkpoints import checkpoint
+from sot_kernels.ir.flow import find_cycles
+from sot_kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Jump, Node
+from sot_kernels.ir.sizes import Size
+from sot_kernels.passes.estimates import has_light_loop, light_blocks
+from sot_kernels.passes.plan import Plan
+from sot_kernels.passes.profile import Profile
+from sot_kernels.passes.statements import Kernel, Statement, Step, step_work
 
 ENTRY = "graph"
 _FUEL = 2**18  # Loop iterations, or about as much work in kernels, between two looks at signals and the GIL.

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from kernels.backends.native import numbers
-from kernels.backends.native.entry import capi
-from kernels.backends.native.entry.scope import Scope, Slots
-from kernels.backends.native.entry.unboxing import measure
-from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
-from kernels.ir.graph import Box, Node
-from kernels.ir.sizes import Shape, product
-from kernels.ir.views import DType, View, dense_strides
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.entry import capi
+from sot_kernels.backends.native.entry.scope import Scope, Slots
+from sot_kernels.backends.native.entry.unboxing import measure
+from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
+from sot_kernels.ir.graph import Box, Node
+from sot_kernels.ir.sizes import Shape, product
+from sot_kernels.ir.views import DType, View, dense_strides
 
 _PYTHON_NUMBERS = {
     "b": "PyBool_FromLong",

@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import Type, Value
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import Type, Value
 
 # Offsets in bytes. `check_layout` compares them with live objects.
 OBJECT_TYPE = 8

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kernels.backends.native.entry import boxing, capi
-from kernels.backends.native.entry.exits import Exits
-from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.values import F64, I64, PTR, U8
-from kernels.ir.graph import Node
+from sot_kernels.backends.native.entry import boxing, capi
+from sot_kernels.backends.native.entry.exits import Exits
+from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.values import F64, I64, PTR, U8
+from sot_kernels.ir.graph import Node
 
 
 @functools.cache

@@ -1,11 +1,11 @@
 """Emits the ways out of a graph's entry."""
 
-from kernels.backends.native.entry import boxing, capi
-from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import PTR, Value
-from kernels.backends.native.runtime.linking import UNOPTIMIZED
-from kernels.ir.graph import DECLINED, MISS, Exit, Interrupted, Node
+from sot_kernels.backends.native.entry import boxing, capi
+from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import PTR, Value
+from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED
+from sot_kernels.ir.graph import DECLINED, MISS, Exit, Interrupted, Node
 
 _REFUSALS = {DECLINED: (DECLINED.number,), MISS: (MISS.number,)}
 _FAILED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes a pending exception along.

@@ -1,10 +1,10 @@
 """Emits the nodes that deal in Python objects: `call`, `item` and `unbox`."""
 
-from kernels.backends.native.entry import boxing, capi, unboxing
-from kernels.backends.native.entry.exits import Exits
-from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm.values import PTR, Value
-from kernels.ir.graph import Node
+from sot_kernels.backends.native.entry import boxing, capi, unboxing
+from sot_kernels.backends.native.entry.exits import Exits
+from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.llvm.values import PTR, Value
+from sot_kernels.ir.graph import Node
 
 
 def emit_call(scope: Scope, exits: Exits, node: Node) -> None:

@@ -1,10 +1,10 @@
 """Lets a loop reuse the ndarrays of its earlier trips. Fresh large ones would cost a page fault for every page."""
 
-from kernels.backends.native.entry import boxing, capi
-from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.values import I32, PTR, Value
-from kernels.ir.graph import Node
+from sot_kernels.backends.native.entry import boxing, capi
+from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.values import I32, PTR, Value
+from sot_kernels.ir.graph import Node
 
 _KEPT = 3  # Enough for a scheme that holds a previous, a current and a next state.
 

@@ -4,14 +4,14 @@ import functools
 import operator
 from typing import Literal
 
-from kernels.backends.native import numbers
-from kernels.backends.native.entry import capi
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
-from kernels.backends.native.math import Number
-from kernels.backends.native.runtime.memory import give_back
-from kernels.ir.graph import Node, Operand
-from kernels.ir.sizes import Size
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.entry import capi
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
+from sot_kernels.backends.native.math import Number
+from sot_kernels.backends.native.runtime.memory import give_back
+from sot_kernels.ir.graph import Node, Operand
+from sot_kernels.ir.sizes import Size
 
 
 class Slots:

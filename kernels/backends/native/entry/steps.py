@@ -3,23 +3,23 @@
 import contextlib
 from collections.abc import Iterator
 
-from kernels.backends.native import numbers
-from kernels.backends.native.entry import boxing, capi, recycling
-from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm.values import F64, I64, PTR
-from kernels.backends.native.loops.arguments import ARGUMENT_BYTES, Address
-from kernels.backends.native.loops.kernel import emit_kernel
-from kernels.backends.native.loops.nonzero import emit_nonzero
-from kernels.backends.native.runtime.matmul import Epilogue, Matrix, Tables, matmul
-from kernels.backends.native.runtime.memory import borrow
-from kernels.backends.native.runtime.threads import now, parallel
-from kernels.ir.graph import Block, Node
-from kernels.ir.sizes import LARGEST_SIZE, example, product
-from kernels.ir.views import View
-from kernels.passes.memory import Place
-from kernels.passes.profile import Profile
-from kernels.passes.rewrites.products import is_symmetric
-from kernels.passes.statements import Kernel, Step
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.entry import boxing, capi, recycling
+from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.llvm.values import F64, I64, PTR
+from sot_kernels.backends.native.loops.arguments import ARGUMENT_BYTES, Address
+from sot_kernels.backends.native.loops.kernel import emit_kernel
+from sot_kernels.backends.native.loops.nonzero import emit_nonzero
+from sot_kernels.backends.native.runtime.matmul import Epilogue, Matrix, Tables, matmul
+from sot_kernels.backends.native.runtime.memory import borrow
+from sot_kernels.backends.native.runtime.threads import now, parallel
+from sot_kernels.ir.graph import Block, Node
+from sot_kernels.ir.sizes import LARGEST_SIZE, example, product
+from sot_kernels.ir.views import View
+from sot_kernels.passes.memory import Place
+from sot_kernels.passes.profile import Profile
+from sot_kernels.passes.rewrites.products import is_symmetric
+from sot_kernels.passes.statements import Kernel, Step
 
 
 @contextlib.contextmanager

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kernels.backends.native import numbers
-from kernels.backends.native.entry import capi
-from kernels.backends.native.entry.scope import Scope
-from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, U64, Value
-from kernels.ir.graph import PYTHON_TYPES, Node
-from kernels.ir.sizes import atoms
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.entry import capi
+from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, U64, Value
+from sot_kernels.ir.graph import PYTHON_TYPES, Node
+from sot_kernels.ir.sizes import atoms
 
 
 def unbox(scope: Scope, node: Node, value: Value, python: bool, mismatch: str) -> None:

@@ -12,8 +12,8 @@ import os
 import sys
 import time
 
-from kernels.backends.native.llvm import codegen
-from kernels.backends.native.llvm.jit import Part
+from sot_kernels.backends.native.llvm import codegen
+from sot_kernels.backends.native.llvm.jit import Part
 
 # The thread needs the GIL back after each of some fifty calls into LLVM, and by default would wait 5 ms for it.
 _SWITCH_SECONDS = 0.0002

@@ -10,9 +10,9 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from kernels.backends.native.llvm.binding import llvm, unlock
-from kernels.backends.native.llvm.target import Target, host
-from kernels.settings import thread_count
+from sot_kernels.backends.native.llvm.binding import llvm, unlock
+from sot_kernels.backends.native.llvm.target import Target, host
+from sot_kernels.settings import thread_count
 
 _PIPELINE = 1  # Part of the cache's key: raise it when `machine_code` would give other code for the same text.
 

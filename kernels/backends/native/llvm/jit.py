@@ -10,11 +10,11 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from kernels import cache
-from kernels.backends.native.llvm import codegen
-from kernels.backends.native.llvm.binding import llvm
-from kernels.backends.native.llvm.module import Import, Module
-from kernels.backends.native.llvm.target import Target
+from sot_kernels import cache
+from sot_kernels.backends.native.llvm import codegen
+from sot_kernels.backends.native.llvm.binding import llvm
+from sot_kernels.backends.native.llvm.module import Import, Module
+from sot_kernels.backends.native.llvm.target import Target
 
 # One thread at a time directs LLVM, and a child must not inherit it half-way through a change.
 LOCK = threading.RLock()

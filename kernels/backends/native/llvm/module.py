@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from kernels.backends.native.llvm.target import Target
-from kernels.backends.native.llvm.values import I64, PTR, Type, Value, literal
+from sot_kernels.backends.native.llvm.target import Target
+from sot_kernels.backends.native.llvm.values import I64, PTR, Type, Value, literal
 
 _METADATA = """!0 = !{!"branch_weights", i32 1, i32 2000}
 !1 = distinct !{!1, !{!"llvm.loop.align", i32 64}}"""

@@ -3,7 +3,7 @@
 import functools
 from dataclasses import dataclass
 
-from kernels.backends.native.llvm.binding import llvm
+from sot_kernels.backends.native.llvm.binding import llvm
 
 
 @dataclass(frozen=True)

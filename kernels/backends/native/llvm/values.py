@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 if TYPE_CHECKING:
-    from kernels.backends.native.llvm.module import Function
+    from sot_kernels.backends.native.llvm.module import Function
 
 
 class Type(NamedTuple):

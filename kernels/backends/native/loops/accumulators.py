@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from kernels.backends.native import numbers
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import I64, Value
-from kernels.backends.native.loops.lanes import Lanes
-from kernels.backends.native.math import Number, lower
-from kernels.backends.native.numbers import Cell, each_part
-from kernels.ir.builder import element
-from kernels.ir.views import DType
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import I64, Value
+from sot_kernels.backends.native.loops.lanes import Lanes
+from sot_kernels.backends.native.math import Number, lower
+from sot_kernels.backends.native.numbers import Cell, each_part
+from sot_kernels.ir.builder import element
+from sot_kernels.ir.views import DType
 
 SUM_BLOCK = 16  # How many numbers a lane adds plainly, as in NumPy, before the sum is compensated.
 

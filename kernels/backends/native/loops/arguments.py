@@ -5,15 +5,15 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from kernels.backends.native import numbers
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import I64, PTR, Value
-from kernels.backends.native.loops.lanes import Amount
-from kernels.backends.native.math import Number
-from kernels.ir.graph import Node
-from kernels.ir.sizes import Polynomial, Size, product
-from kernels.ir.views import View
-from kernels.passes.statements import Kernel
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import I64, PTR, Value
+from sot_kernels.backends.native.loops.lanes import Amount
+from sot_kernels.backends.native.math import Number
+from sot_kernels.ir.graph import Node
+from sot_kernels.ir.sizes import Polynomial, Size, product
+from sot_kernels.ir.views import View
+from sot_kernels.passes.statements import Kernel
 
 ARGUMENT_BYTES = 16
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from kernels.backends.native import numbers
-from kernels.backends.native.llvm.values import Value
-from kernels.backends.native.loops.accumulators import Accumulator
-from kernels.backends.native.loops.arguments import Arguments
-from kernels.backends.native.loops.lanes import Amount, Lanes, as_value
-from kernels.backends.native.math import Number, lower
-from kernels.ir.graph import Node
-from kernels.ir.views import View
-from kernels.passes.statements import Statement, Term
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.llvm.values import Value
+from sot_kernels.backends.native.loops.accumulators import Accumulator
+from sot_kernels.backends.native.loops.arguments import Arguments
+from sot_kernels.backends.native.loops.lanes import Amount, Lanes, as_value
+from sot_kernels.backends.native.math import Number, lower
+from sot_kernels.ir.graph import Node
+from sot_kernels.ir.views import View
+from sot_kernels.passes.statements import Statement, Term
 
 
 class Body:

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Iterable
 
-from kernels.backends.native import numbers
-from kernels.backends.native.loops.arguments import Arguments
-from kernels.ir.graph import Node
-from kernels.ir.sizes import Size
-from kernels.ir.views import View
-from kernels.passes.statements import Kernel, Statement, Term
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.loops.arguments import Arguments
+from sot_kernels.ir.graph import Node
+from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.views import View
+from sot_kernels.passes.statements import Kernel, Statement, Term
 
 
 def form_of(kernel: Kernel, arguments: Arguments) -> Hashable:

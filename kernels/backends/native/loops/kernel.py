@@ -5,18 +5,18 @@ import functools
 import operator
 from collections.abc import Sequence
 
-from kernels.backends.native import numbers
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.values import I64, PTR, Value
-from kernels.backends.native.loops.accumulators import SUM_BLOCK, Accumulator, identity
-from kernels.backends.native.loops.arguments import Argument, Arguments
-from kernels.backends.native.loops.body import Body
-from kernels.backends.native.loops.forms import form_of
-from kernels.backends.native.loops.lanes import Amount, Lanes, Sweep, as_value
-from kernels.backends.native.math import lower
-from kernels.ir.sizes import estimate, product
-from kernels.passes.chunking import COLUMN_GRAIN
-from kernels.passes.statements import Kernel, Loop, Statement
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.values import I64, PTR, Value
+from sot_kernels.backends.native.loops.accumulators import SUM_BLOCK, Accumulator, identity
+from sot_kernels.backends.native.loops.arguments import Argument, Arguments
+from sot_kernels.backends.native.loops.body import Body
+from sot_kernels.backends.native.loops.forms import form_of
+from sot_kernels.backends.native.loops.lanes import Amount, Lanes, Sweep, as_value
+from sot_kernels.backends.native.math import lower
+from sot_kernels.ir.sizes import estimate, product
+from sot_kernels.passes.chunking import COLUMN_GRAIN
+from sot_kernels.passes.statements import Kernel, Loop, Statement
 
 _MOST_LANES = 64
 _SHORT_ROW = 16  # In vectors. Unrolling a shorter row mostly lengthens its tail.

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from kernels.backends.native import numbers
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import BOOL, F64, I32, I64, U8, Type, Value
-from kernels.backends.native.math import Complex, Number
-from kernels.ir.layout import INTERLEAVED
-from kernels.ir.views import DType
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import BOOL, F64, I32, I64, U8, Type, Value
+from sot_kernels.backends.native.math import Complex, Number
+from sot_kernels.ir.layout import INTERLEAVED
+from sot_kernels.ir.views import DType
 
 Amount: TypeAlias = int | Value  # An int64, as an int if it is known at compile time.
 

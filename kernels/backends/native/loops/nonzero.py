@@ -1,7 +1,7 @@
 """Emits `void nonzero(ptr mask, i64 length, i64 stride, ptr positions, i64 count)`."""
 
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.values import I64, PTR, U8, U64, Value
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.values import I64, PTR, U8, U64, Value
 
 _RUN = 8  # Bools in one word.
 

@@ -4,16 +4,16 @@ from typing import Protocol
 
 import numpy as np
 
-from kernels.backends.native import numbers
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import I64, Value
-from kernels.backends.native.loops.accumulators import Accumulator, identity
-from kernels.backends.native.loops.lanes import Lanes
-from kernels.backends.native.math import Number, lower
-from kernels.ir.graph import Node
-from kernels.ir.sizes import Size
-from kernels.ir.views import View
-from kernels.passes.statements import Statement, Term
+from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import I64, Value
+from sot_kernels.backends.native.loops.accumulators import Accumulator, identity
+from sot_kernels.backends.native.loops.lanes import Lanes
+from sot_kernels.backends.native.math import Number, lower
+from sot_kernels.ir.graph import Node
+from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.views import View
+from sot_kernels.passes.statements import Statement, Term
 
 
 class Scope(Protocol):

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from kernels.backends.native.llvm.values import Value
-from kernels.backends.native.math.ieee import as_bits, as_float, format_of
+from sot_kernels.backends.native.llvm.values import Value
+from sot_kernels.backends.native.math.ieee import as_bits, as_float, format_of
 
 
 def has_fma(x: Value) -> bool:

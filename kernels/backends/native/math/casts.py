@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from kernels.backends.native.llvm.values import BOOL, I32, Type, Value
-from kernels.backends.native.math.complexes import Complex, Number
-from kernels.backends.native.math.ieee import absolute
+from sot_kernels.backends.native.llvm.values import BOOL, I32, Type, Value
+from sot_kernels.backends.native.math.complexes import Complex, Number
+from sot_kernels.backends.native.math.ieee import absolute
 
 
 def cast(x: Number, dtype: np.dtype[Any]) -> Number:

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from kernels.backends.native.llvm.values import Value
-from kernels.backends.native.math import exponentials, ieee, libm
-from kernels.backends.native.math.arithmetic import exact_product, exact_sum, multiply_add
-from kernels.backends.native.math.ieee import absolute, copysign, format_of, is_single
-from kernels.backends.native.math.logarithms import log_of_sum
-from kernels.backends.native.math.trigonometry import Angle, finite_arctan2
+from sot_kernels.backends.native.llvm.values import Value
+from sot_kernels.backends.native.math import exponentials, ieee, libm
+from sot_kernels.backends.native.math.arithmetic import exact_product, exact_sum, multiply_add
+from sot_kernels.backends.native.math.ieee import absolute, copysign, format_of, is_single
+from sot_kernels.backends.native.math.logarithms import log_of_sum
+from sot_kernels.backends.native.math.trigonometry import Angle, finite_arctan2
 
 
 class Complex(NamedTuple):

@@ -3,10 +3,10 @@
 import math
 from fractions import Fraction
 
-from kernels.backends.native.llvm.values import Value
-from kernels.backends.native.math.arithmetic import exact_sum, multiply_add, pieces, polynomial
-from kernels.backends.native.math.coefficients import EXPM1
-from kernels.backends.native.math.ieee import absolute, as_bits, clamp, copysign, format_of, power_of_two
+from sot_kernels.backends.native.llvm.values import Value
+from sot_kernels.backends.native.math.arithmetic import exact_sum, multiply_add, pieces, polynomial
+from sot_kernels.backends.native.math.coefficients import EXPM1
+from sot_kernels.backends.native.math.ieee import absolute, as_bits, clamp, copysign, format_of, power_of_two
 
 LN2 = math.log(2)
 _LN2 = Fraction("0.69314718055994530941723212145817656807550013436")

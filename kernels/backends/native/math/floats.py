@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from kernels.backends.native.llvm.values import Value
-from kernels.backends.native.math import libm
-from kernels.backends.native.math.arithmetic import exact_product, has_fma, subtract_product
-from kernels.backends.native.math.ieee import absolute, as_bits, copysign, floor, format_of, is_single, isnan, trunc
+from sot_kernels.backends.native.llvm.values import Value
+from sot_kernels.backends.native.math import libm
+from sot_kernels.backends.native.math.arithmetic import exact_product, has_fma, subtract_product
+from sot_kernels.backends.native.math.ieee import absolute, as_bits, copysign, floor, format_of, is_single, isnan, trunc
 
 
 def maximum(a: Value, b: Value) -> Value:

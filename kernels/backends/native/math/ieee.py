@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from kernels.backends.native.llvm.values import Type, Value
+from sot_kernels.backends.native.llvm.values import Type, Value
 
 
 class Format(NamedTuple):

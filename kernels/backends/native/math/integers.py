@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from kernels.backends.native.llvm.values import BOOL, F32, F64, I32, I64, U64, Type, Value
-from kernels.backends.native.math.literals import known_int
+from sot_kernels.backends.native.llvm.values import BOOL, F32, F64, I32, I64, U64, Type, Value
+from sot_kernels.backends.native.math.literals import known_int
 
 
 def _is_signed(x: Value) -> bool:

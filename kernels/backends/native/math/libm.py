@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import F64, PTR, U64, Type, Value
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import F64, PTR, U64, Type, Value
 
 
 def patch(result: Value, hard: Value, name: str, *operands: Value, mostly_right: bool = False) -> Value:

@@ -3,7 +3,7 @@
 import re
 import struct
 
-from kernels.backends.native.llvm.values import Value
+from sot_kernels.backends.native.llvm.values import Value
 
 _LITERAL = re.compile(r"(?:splat \(\w+ )?(-?\d+|0x[0-9A-F]{16})\)?")
 

@@ -4,8 +4,8 @@ import math
 import struct
 from fractions import Fraction
 
-from kernels.backends.native.llvm.values import Value
-from kernels.backends.native.math.arithmetic import (
+from sot_kernels.backends.native.llvm.values import Value
+from sot_kernels.backends.native.math.arithmetic import (
     exact_product,
     exact_sum,
     multiply_add,
@@ -13,9 +13,9 @@ from kernels.backends.native.math.arithmetic import (
     polynomial,
     subtract_product,
 )
-from kernels.backends.native.math.coefficients import LOG, POWER_LOG
-from kernels.backends.native.math.exponentials import LN2, LN2_PIECES, exp_of_sum
-from kernels.backends.native.math.ieee import absolute, as_bits, as_float, copysign, format_of, sqrt
+from sot_kernels.backends.native.math.coefficients import LOG, POWER_LOG
+from sot_kernels.backends.native.math.exponentials import LN2, LN2_PIECES, exp_of_sum
+from sot_kernels.backends.native.math.ieee import absolute, as_bits, as_float, copysign, format_of, sqrt
 
 _LOG10_2 = Fraction("0.30102999566398119521373889472449302676818988146")
 _LOG10_2_PIECES = {32: pieces(_LOG10_2, 15, 24), 64: pieces(_LOG10_2, 42, 53)}

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from kernels.backends.native.llvm.values import BOOL, Type, Value
-from kernels.backends.native.math import (
+from sot_kernels.backends.native.llvm.values import BOOL, Type, Value
+from sot_kernels.backends.native.math import (
     casts,
     complexes,
     exponentials,
@@ -19,7 +19,7 @@ from kernels.backends.native.math import (
     powers,
     trigonometry,
 )
-from kernels.backends.native.math.complexes import Complex, Number
+from sot_kernels.backends.native.math.complexes import Complex, Number
 
 Rules = dict[str, Callable[..., Number]]
 

@@ -2,11 +2,11 @@
 
 import math
 
-from kernels.backends.native.llvm.values import F32, F64, Value
-from kernels.backends.native.math.arithmetic import exact_product, multiply_add, polynomial, upper_half
-from kernels.backends.native.math.coefficients import CBRT
-from kernels.backends.native.math.exponentials import exp_for_single, exp_of_sum
-from kernels.backends.native.math.ieee import (
+from sot_kernels.backends.native.llvm.values import F32, F64, Value
+from sot_kernels.backends.native.math.arithmetic import exact_product, multiply_add, polynomial, upper_half
+from sot_kernels.backends.native.math.coefficients import CBRT
+from sot_kernels.backends.native.math.exponentials import exp_for_single, exp_of_sum
+from sot_kernels.backends.native.math.ieee import (
     absolute,
     as_bits,
     as_float,
@@ -20,9 +20,9 @@ from kernels.backends.native.math.ieee import (
     rint,
     sqrt,
 )
-from kernels.backends.native.math.integers import repeated_product
-from kernels.backends.native.math.literals import known_float
-from kernels.backends.native.math.logarithms import log_for_single, precise_half_log, split
+from sot_kernels.backends.native.math.integers import repeated_product
+from sot_kernels.backends.native.math.literals import known_float
+from sot_kernels.backends.native.math.logarithms import log_for_single, precise_half_log, split
 
 
 def power(x: Value, y: Value) -> Value:

@@ -4,11 +4,11 @@ import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from kernels.backends.native.llvm.values import F64, Type, Value
-from kernels.backends.native.math import libm
-from kernels.backends.native.math.arithmetic import has_fma, multiply_add, pieces, polynomial
-from kernels.backends.native.math.coefficients import ARCSIN, ARCTAN, COS, COT, SIN
-from kernels.backends.native.math.ieee import (
+from sot_kernels.backends.native.llvm.values import F64, Type, Value
+from sot_kernels.backends.native.math import libm
+from sot_kernels.backends.native.math.arithmetic import has_fma, multiply_add, pieces, polynomial
+from sot_kernels.backends.native.math.coefficients import ARCSIN, ARCTAN, COS, COT, SIN
+from sot_kernels.backends.native.math.ieee import (
     absolute,
     as_bits,
     copysign,

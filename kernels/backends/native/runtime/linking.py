@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Hashable
 from typing import ParamSpec, TypeVar
 
-from kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm import jit
 
 # Attributes for bookkeeping code, which LLVM then compiles several times faster.
 UNOPTIMIZED = "optnone noinline"

@@ -3,12 +3,12 @@
 import mmap
 import sys
 
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Import, Module
-from kernels.backends.native.llvm.target import host
-from kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U64, Value
-from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
-from kernels.backends.native.runtime.records import Field
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.module import Function, Import, Module
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U64, Value
+from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
+from sot_kernels.backends.native.runtime.records import Field
 
 ALIGNMENT = 64
 IDLE_CAP = 256 << 20

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kernels.backends.native.llvm.values import BOOL, I64, Type, Value
+from sot_kernels.backends.native.llvm.values import BOOL, I64, Type, Value
 
 
 class Field(NamedTuple):

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import BOOL, Type, Value
-from kernels.backends.native.runtime.matmul import general, small
-from kernels.backends.native.runtime.matmul.product import Epilogue, Matrix, Product, Size, Tables
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import BOOL, Type, Value
+from sot_kernels.backends.native.runtime.matmul import general, small
+from sot_kernels.backends.native.runtime.matmul.product import Epilogue, Matrix, Product, Size, Tables
 
 __all__ = ["Epilogue", "Matrix", "Tables", "matmul"]
 

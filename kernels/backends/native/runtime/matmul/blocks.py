@@ -4,13 +4,13 @@ A block packs a slice of b that fits the L2 cache, and runs strips of a, which f
 the next slice. Blocks share nothing, so no thread waits for another.
 """
 
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.values import I32, I64, PTR, U64, Value
-from kernels.backends.native.runtime.linking import UNOPTIMIZED
-from kernels.backends.native.runtime.matmul import jobs
-from kernels.backends.native.runtime.matmul.packing import column_address
-from kernels.backends.native.runtime.matmul.product import ceil_div
-from kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.values import I32, I64, PTR, U64, Value
+from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED
+from sot_kernels.backends.native.runtime.matmul import jobs
+from sot_kernels.backends.native.runtime.matmul.packing import column_address
+from sot_kernels.backends.native.runtime.matmul.product import ceil_div
+from sot_kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling
 
 PACKED_ROWS = 8 * ROWS
 PACKED_FROM = 16 << 10  # The bytes that a strip of a transposed operand may span before it is packed.

@@ -4,20 +4,20 @@ Only the cuts along the summed axis affect rounding, and the sizes alone fix tho
 columns follow the thread count, but always fall between tiles.
 """
 
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Import, Module
-from kernels.backends.native.llvm.target import Target
-from kernels.backends.native.llvm.values import BOOL, I64, PTR, Type, Value
-from kernels.backends.native.runtime import memory
-from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
-from kernels.backends.native.runtime.matmul import jobs
-from kernels.backends.native.runtime.matmul.blocks import PACKED_ROWS, define_block, define_chunk, run_epilogue
-from kernels.backends.native.runtime.matmul.mirror import mirror
-from kernels.backends.native.runtime.matmul.packing import define_pack_a, define_pack_b, panel_bytes
-from kernels.backends.native.runtime.matmul.product import Epilogue, Matrix, Product, Tables, ceil_div
-from kernels.backends.native.runtime.matmul.strip import define_indirect_strip, define_strip
-from kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling
-from kernels.backends.native.runtime.threads import parallel, threads
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.module import Function, Import, Module
+from sot_kernels.backends.native.llvm.target import Target
+from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, Type, Value
+from sot_kernels.backends.native.runtime import memory
+from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
+from sot_kernels.backends.native.runtime.matmul import jobs
+from sot_kernels.backends.native.runtime.matmul.blocks import PACKED_ROWS, define_block, define_chunk, run_epilogue
+from sot_kernels.backends.native.runtime.matmul.mirror import mirror
+from sot_kernels.backends.native.runtime.matmul.packing import define_pack_a, define_pack_b, panel_bytes
+from sot_kernels.backends.native.runtime.matmul.product import Epilogue, Matrix, Product, Tables, ceil_div
+from sot_kernels.backends.native.runtime.matmul.strip import define_indirect_strip, define_strip
+from sot_kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling
+from sot_kernels.backends.native.runtime.threads import parallel, threads
 
 SLICE_DEPTH = 256
 BLOCK_STRIPS = 128

@@ -1,9 +1,9 @@
 """The record that describes a product to the code for general products."""
 
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import PTR, Value
-from kernels.backends.native.runtime.matmul.product import Product, Size
-from kernels.backends.native.runtime.records import Field
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import PTR, Value
+from sot_kernels.backends.native.runtime.matmul.product import Product, Size
+from sot_kernels.backends.native.runtime.records import Field
 
 # The product.
 A, B, OUT = (Field(offset, PTR) for offset in range(0, 24, 8))

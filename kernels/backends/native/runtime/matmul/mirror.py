@@ -1,10 +1,10 @@
 """Completes a symmetric result, of which only the upper triangle was computed."""
 
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import I64, PTR, Type, Value
-from kernels.backends.native.runtime.matmul import jobs
-from kernels.backends.native.runtime.matmul.product import ceil_div
-from kernels.backends.native.runtime.threads import parallel
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import I64, PTR, Type, Value
+from sot_kernels.backends.native.runtime.matmul import jobs
+from sot_kernels.backends.native.runtime.matmul.product import ceil_div
+from sot_kernels.backends.native.runtime.threads import parallel
 
 _SIDE = 32  # Of a square that stays in the cache while it is transposed. A chunk is one band of these.
 

@@ -1,8 +1,8 @@
 """Copies blocks of the operands into the order in which tiles read them."""
 
-from kernels.backends.native.llvm.module import Function, Module
-from kernels.backends.native.llvm.values import I64, PTR, U64, Value
-from kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling, prefetch
+from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.values import I64, PTR, U64, Value
+from sot_kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling, prefetch
 
 AHEAD = 4  # Rows to prefetch. Each is too short for the hardware to notice in time.
 

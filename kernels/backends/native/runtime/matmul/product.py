@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import I64, U64, Type, Value
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import I64, U64, Type, Value
 
 Size = int | Value  # An int is known at compile time.
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from kernels.backends.native.llvm.module import Function
-from kernels.backends.native.llvm.values import I64, PTR, U64, Type, Value
-from kernels.backends.native.runtime.matmul.product import Matrix, Product, Size, as_value
-from kernels.backends.native.runtime.matmul.tile import ROWS, Tiling, sum_tile
-from kernels.backends.native.runtime.threads import parallel
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import I64, PTR, U64, Type, Value
+from sot_kernels.backends.native.runtime.matmul.product import Matrix, Product, Size, as_value
+from sot_kernels.backends.native.runtime.matmul.tile import ROWS, Tiling, sum_tile
+from sot_kernels.backends.native.runtime.threads import parallel
 
 # Work is counted in multiply-adds.
 LARGEST_SIZE, LARGEST_WORK = 64, 32**3

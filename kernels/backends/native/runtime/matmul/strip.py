@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from kernels.backends.native.llvm.module import Function, Module, Variable
-from kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
-from kernels.backends.native.runtime.matmul.packing import panel_bytes
-from kernels.backends.native.runtime.matmul.product import Size
-from kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling, prefetch, sum_tile
+from sot_kernels.backends.native.llvm.module import Function, Module, Variable
+from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
+from sot_kernels.backends.native.runtime.matmul.packing import panel_bytes
+from sot_kernels.backends.native.runtime.matmul.product import Size
+from sot_kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling, prefetch, sum_tile
 
 _COMMON = [PTR, PTR, I64, I64, I64, I64, BOOL]  # panels, out, out_stride, rows, columns, depth, adding
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from kernels.backends.native.llvm.module import Function, Variable
-from kernels.backends.native.llvm.target import Target
-from kernels.backends.native.llvm.values import I32, I64, Type, Value
-from kernels.backends.native.math.arithmetic import multiply_add
-from kernels.backends.native.runtime.matmul.product import Size, as_value
+from sot_kernels.backends.native.llvm.module import Function, Variable
+from sot_kernels.backends.native.llvm.target import Target
+from sot_kernels.backends.native.llvm.values import I32, I64, Type, Value
+from sot_kernels.backends.native.math.arithmetic import multiply_add
+from sot_kernels.backends.native.runtime.matmul.product import Size, as_value
 
 # Six rows of two vectors fill 16 registers, and of four vectors fill 32, with room for a row of b and an item of a.
 ROWS = 6
