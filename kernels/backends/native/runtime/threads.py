@@ -13,13 +13,13 @@ import signal
 import time
 from collections.abc import Callable
 
-from kernels.backends.native.llvm import jit
-from kernels.backends.native.llvm.module import Function, Import, Module
-from kernels.backends.native.llvm.target import host
-from kernels.backends.native.llvm.values import I32, I64, PTR, Value
-from kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
-from kernels.backends.native.runtime.records import Field
-from kernels.settings import thread_count
+from sot_kernels.backends.native.llvm import jit
+from sot_kernels.backends.native.llvm.module import Function, Import, Module
+from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.native.llvm.values import I32, I64, PTR, Value
+from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
+from sot_kernels.backends.native.runtime.records import Field
+from sot_kernels.settings import thread_count
 
 STACK_BYTES = 8 << 20
 WORKER_SPIN_NS = 50_000
@@ -48,6 +48,20 @@ def parallel(fn: Function, kernel: Value, args: Value, chunks: Value) -> None:
     Among the threads inside one call `worker` is unique and less than `threads`, but not always less than `chunks`.
     """
     fn.run("sot_parallel", kernel, args, chunks, address=Import(_library(), "sot_parallel"))
+
+
+def keep_gil(fn: Function, keeps: bool) -> None:
+    """Says whether `parallel` is to keep the GIL. No other thread sees that, if it is undone straight afterwards."""
+    _keeps_gil(fn).store(fn.const(I64, keeps))
+
+
+def _keeps_gil(fn: Function) -> Value:
+    return fn.symbol("sot_keeps_gil", ctypes.addressof(_keeps_gil_flag()))
+
+
+@permanent
+def _keeps_gil_flag() -> ctypes.c_int64:
+    return ctypes.c_int64(0)
 
 
 @permanent
@@ -89,7 +103,9 @@ def _define_parallel(module: Module) -> None:
         team.set(wanted.minimum(_STARTED.get(pool) + 1))
         _BUSY.set(pool, (team.get() > 1).to(I64), "monotonic")
     size = team.get()
-    state = fn.call(PTR, "PyEval_SaveThread", address=jit.address_of(ctypes.pythonapi.PyEval_SaveThread))
+    state = fn.zeroed(PTR)
+    with fn.when(_keeps_gil(fn).load(I64).eq(0)):
+        state.set(fn.call(PTR, "PyEval_SaveThread", address=jit.address_of(ctypes.pythonapi.PyEval_SaveThread)))
     with fn.when(size.eq(1)), fn.loop(0, chunks) as chunk:
         fn.run(kernel, args, chunk, fn.const(I64, 0))
     with fn.when(size > 1):
@@ -108,7 +124,8 @@ def _define_parallel(module: Module) -> None:
             _wait(fn, _slot(fn, 0), CALLER_SPIN_NS, lambda: _UNFINISHED.get(pool, "seq_cst").eq(0))
         # Before taking the GIL: a thread that forks holds it while it waits for this, and at exit it never comes.
         _BUSY.set(pool, 0, "release")
-    fn.run("PyEval_RestoreThread", state, address=jit.address_of(ctypes.pythonapi.PyEval_RestoreThread))
+    with fn.when(state.get().ne(0)):
+        fn.run("PyEval_RestoreThread", state.get(), address=jit.address_of(ctypes.pythonapi.PyEval_RestoreThread))
     fn.ret()
     module.define(fn, "sot_parallel", exported=True, attributes=UNOPTIMIZED)
 
