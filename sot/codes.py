@@ -6,13 +6,19 @@ import inspect
 import os
 import sys
 import types
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import sot_kernels
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+# The file name of the frames that stand between the user's own. `warnings` and `logging` step over those whose name has
+# these two words when they count a `stacklevel`.
+GENERATED = "<sot: hidden like importlib._bootstrap>"
+
 _ROOT = os.path.dirname(os.path.dirname(__file__))
-_OURS = os.path.join(_ROOT, "sot", ""), os.path.join(sot_kernels.__path__[0], ""), "<sot>"
+_OURS = os.path.join(_ROOT, "sot", ""), os.path.join(sot_kernels.__path__[0], ""), GENERATED
 _EXTENSION = os.path.join(_ROOT, "tensor", "")
 _STANDARD = os.path.join(os.path.dirname(types.__file__), ""), "<frozen"
 _LIBRARIES = ("numpy", "sot", "sot_kernels")
@@ -71,6 +77,12 @@ def is_ours(code: types.CodeType) -> bool:
     return code.co_filename.startswith(_OURS)
 
 
+def hidden(function: F) -> F:
+    """Marks one of our functions that calls the user's code, so that a `stacklevel` does not count its frame."""
+    function.__code__ = function.__code__.replace(co_filename=GENERATED)
+    return function
+
+
 def package_of(module: object) -> str:
     """Given a module's name, which could be any object."""
     return module.partition(".")[0] if type(module) is str else ""
@@ -90,6 +102,14 @@ def is_twin(code: types.CodeType, other: types.CodeType) -> bool:
 def inner_code(code: types.CodeType) -> types.CodeType:
     """Of the first function that it defines."""
     return next(each for each in code.co_consts if isinstance(each, types.CodeType))
+
+
+def names_in(code: types.CodeType) -> Iterator[str]:
+    """Yields the globals and attributes that it mentions, and those of the functions and comprehensions inside it."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if type(constant) is types.CodeType:
+            yield from names_in(constant)
 
 
 def parameter_names(code: types.CodeType) -> tuple[str, ...]:

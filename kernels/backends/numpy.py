@@ -7,12 +7,27 @@ import numpy as np
 
 from sot_kernels.ir import sizes
 from sot_kernels.ir.aliasing import written_inputs
-from sot_kernels.ir.graph import DECLINED, MISS, PYTHON_TYPES, Box, Branch, Exit, Graph, Jump, Node, Operand
+from sot_kernels.ir.graph import (
+    DECLINED,
+    MISS,
+    PYTHON_TYPES,
+    Box,
+    Branch,
+    Exit,
+    Graph,
+    Jump,
+    Node,
+    Operand,
+    Paused,
+    Poll,
+)
 from sot_kernels.ir.primitives import ELEMENTWISE, apply, is_supported
 from sot_kernels.ir.sizes import Size
 from sot_kernels.ir.views import View
 
 NDArray = np.ndarray[Any, Any]
+
+_TRIPS_PER_POLL = 200
 
 
 class _Failed(Exception):
@@ -66,6 +81,7 @@ class Interpreter:
 class _Run:
     def __init__(self, values: dict[Node, Any]) -> None:
         self.values = values
+        self.polls = 0
 
     def size(self, size: Size) -> int:
         def value_of(node: Node) -> int:
@@ -180,8 +196,15 @@ class _Run:
                 return node.dtype.type(value) if node.kind == "scalar" else value
             case "check" if not args[0]:
                 raise _Failed
+            case "poll":
+                self.poll(node.attr)
         assert node.op in ("check", "poll"), node.op
         return None
+
+    def poll(self, poll: Poll) -> None:
+        self.polls += 1
+        if self.polls % _TRIPS_PER_POLL == 0 and (poll.must_leave is None or poll.must_leave()):
+            raise _Failed from Paused() if poll.pauses else None
 
     def allocate(self, node: Node, contents: Any) -> NDArray:
         shape = self.sizes(node.shape)

@@ -27,6 +27,7 @@ from sot_kernels.ir.graph import (
     Location,
     Node,
     Operand,
+    Poll,
     Store,
     next_id,
     nodes_of,
@@ -62,6 +63,7 @@ class Builder:
         self.snapshot: Snapshot | None = Snapshot(lambda: DECLINED)  # None once a write has outdated it.
         self.nodes = 0
         self.effects = 0
+        self.on_yield: Callable[[Node], None] | None = None  # Hears of each node in which other code may run.
         self._stores: Counter[DType] = Counter()  # By the dtype of the buffer, which its aliases share.
         self._known: dict[Hashable, Node] = {}
 
@@ -90,6 +92,8 @@ class Builder:
         node.line = self.line
         (block or self.block).nodes.append(node)
         self.nodes += 1
+        if self.on_yield and node.op in ("call", "poll"):
+            self.on_yield(node)
         return node
 
     def param(self, block: Block, kind: Kind, dtype: DType, attr: Any = None) -> Node:
@@ -191,9 +195,9 @@ class Builder:
             attr = Fallible(self.failure() if condition.example is None else MISS)
             self._known[key] = self.add(Node("check", "effect", args=(condition,), attr=attr), block)
 
-    def poll(self) -> None:
+    def poll(self) -> Node:
         """Lets other threads and signal handlers run now and then. Every cycle of blocks needs one."""
-        self.add(Node("poll", "effect", attr=Fallible(self.failure())))
+        return self.add(Node("poll", "effect", attr=Poll(self.failure())))
 
     def from_size(self, size: Size) -> Node | np.generic:
         if isinstance(size, int):

@@ -120,12 +120,28 @@ class Interrupted(BaseException):
     """Carries what a signal handler raised at a `poll`. Unlike a call's error, redoing the work will not repeat it."""
 
 
+class Paused(RuntimeError):
+    """Comes with the exit of a `poll` that was left with nothing wrong, so that compiled code may go on from there."""
+
+
 @dataclass(frozen=True)
 class Fallible:
-    """The attribute of `check`, `poll`, `item` and `unbox` nodes."""
+    """The attribute of `check`, `item` and `unbox` nodes."""
 
     exit: Exit
     python: bool = False  # An unboxed scalar arrives as a Python number.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Poll(Fallible):
+    """About once in a millisecond the graph calls `must_leave`, and leaves if that is true or raises.
+
+    On entering a Python function CPython handles signals, and hands the GIL to a thread that has asked for it.
+    Releasing the GIL for a moment would starve that thread: it wakes too late, and so never times out and asks.
+    """
+
+    must_leave: Callable[[], bool] | None = lambda: False  # With None it leaves before anything else can run.
+    pauses: bool = False  # The exit is to this very point, so no work is lost.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,6 +153,7 @@ class Call(Fallible):
     # A function of NumPy's C library of distributions that gives the same number. The node's arguments go on, past
     # the boxes, with the generator (unless it is NumPy's global one) and what that function takes after its state.
     draw: str = ""
+    claims: bool = False  # Only the first such call in a run is made, and after it the graph keeps the GIL.
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Everything that depends on CPython's version: bytecode in, neutral ops and resumable code out."""
 
 from sot.frontend import intrinsics
+from sot.frontend.atomic import uninterrupted
 from sot.frontend.cache import per_code
 from sot.frontend.decoder import Decoded, decode, label
 from sot.frontend.instances import has_lazy_dict, storage_of
@@ -53,5 +54,6 @@ __all__ = [
     "storage_of",
     "tally",
     "throw_segment",
+    "uninterrupted",
     "version_tag",
 ]

@@ -150,7 +150,10 @@ def _build(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -
     roots = first.successors() if entry != "throw" else [first.handler.target] if first.handler else []
     reached = _reach(instructions, roots, stops.__contains__)
     copied = reached - stops | ({offset} if entry == "start" else set())
-    transfer = Transfer(code, decoded, _written_slots(instructions[each] for each in copied) if limits else None)
+    written = _written_slots(instructions[each] for each in copied)
+    if "resize" in code.co_names:  # It refuses an array with a second reference, which an unwritten slot has.
+        written = set(range(decoded.first_free))
+    transfer = Transfer(code, decoded, written if limits else None)
 
     pieces = _prologue(code, decoded, transfer, entry, first, limits is not None)
     raw = code.co_code

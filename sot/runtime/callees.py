@@ -40,4 +40,5 @@ def is_worth_wrapping(callee: types.FunctionType, package: str = "") -> bool:
 
 def may_be_moved(code: types.CodeType) -> bool:
     """Whether it may run in another frame than the one that its caller would make."""
-    return _SEES_CALLER.isdisjoint(code.co_names) and code not in skipped
+    counts_frames = any(type(each) is tuple and "stacklevel" in each for each in code.co_consts)  # Keywords' names.
+    return _SEES_CALLER.isdisjoint(code.co_names) and not counts_frames and code not in skipped

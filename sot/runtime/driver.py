@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import types
 from typing import TYPE_CHECKING, Any
 
-from sot.codes import is_ours
+from sot.codes import hidden, is_ours
 from sot.errors import SotError
-from sot.frontend import NULL, STOPPED, Decoded, bind, decode
-from sot.marks import can_trace, has_code
+from sot.frontend import NULL, STOPPED, Decoded, Limits, bind, call_segment, decode, next_stops
+from sot.marks import can_trace, code_of, has_code
 from sot.runtime import stops
 from sot.runtime.courses import Course, EagerCourse
 from sot.runtime.redo import frames_to_redo, interruption, redo
 from sot.signals import MISS, ORIGINAL, Break, Original, Postponed, Redo, Restart, Running, Signal, Stopped
+from sot_kernels.ir.graph import Paused
 
 if TYPE_CHECKING:
     from sot.runtime.entries import Entry
+    from sot.runtime.groups import Group
     from sot.runtime.sites import Site
 
 
+@hidden
 def proceed(entry: Entry, signal: Signal, function: types.FunctionType, args: list[Any]) -> Any:
     """The wrapper's slow path. It empties `args`, unless it returns MISS for the wrapper to make a plain call.
 
@@ -60,15 +64,19 @@ def proceed(entry: Entry, signal: Signal, function: types.FunctionType, args: li
             else:
                 paused, error = None, interruption(signal)
                 offsets, frames = frames_to_redo(signal, offset, function, state)
+                is_pause = type(action) is Redo and type(signal[1]) is Paused
                 if len(frames) > 1 or error:
-                    result = redo(offsets, frames, error, course.limits_after_redo(offsets[0]))(frames[0][1])
+                    if is_pause:
+                        result = _finish_call(entry.group, offsets, frames)
+                    else:
+                        result = redo(offsets, frames, error, course.limits_after_redo(offsets[0]))(frames[0][1])
                     if result is not STOPPED:
                         return result
                     offset = frames[0][1][-1]
                     del frames[0][1][-1]
                     paused, action = (offset, frames[0][1]), Stopped(offset)
                 else:
-                    paused, action = (offsets[0], frames[0][1]), stops.NEXT_TRIP
+                    paused, action = (offsets[0], frames[0][1]), Stopped(offsets[0]) if is_pause else stops.NEXT_TRIP
                 del frames
             if state is not paused[1]:
                 state.clear()  # The wrapper's signal may still hold this list, and so keep its objects alive.
@@ -109,13 +117,32 @@ def proceed(entry: Entry, signal: Signal, function: types.FunctionType, args: li
     return redo((paused[0],), [(function, paused[1])], error)(paused[1])
 
 
+@hidden
+def _finish_call(group: Group, offsets: tuple[int, ...], frames: Any) -> Any:
+    """After a pause in an inlined function: the first frame's call goes on, compiled, and then that frame stops."""
+    (function, state), code = frames[0], code_of(frames[0][0])
+    state.append(functools.partial(_resume, group, offsets[1:], frames[1:]))
+    return bind(call_segment(code, offsets[0], Limits(next_stops(code, offsets[0]))), function)(state)
+
+
+@hidden
+def _resume(group: Group, offsets: tuple[int, ...], frames: Any) -> Any:
+    """Carries the first of these paused frames to its end."""
+    (function, state), offset = frames[0], offsets[0]
+    if len(frames) > 1:
+        if (result := _finish_call(group, offsets, frames)) is not STOPPED:
+            return result
+        offset = state.pop()
+    return proceed(group.entry(code_of(function)), Signal((Stopped(offset), state)), function, [])
+
+
 def _note_setback(site: Site, signal: Signal) -> None:
     action = signal[0]
     assert site.record.journal
     site.record.journal.stops += 1
     if type(action) is Original and action.declined:
         site.record.note("declined", site.stop("the graph cannot take these arrays, or this np.errstate"))
-    elif type(action) in (Restart, Redo):
+    elif type(action) in (Restart, Redo) and type(signal[1]) is not Paused:
         reason = "a run-time check after this line failed, or an exception is raised, so Python took over from here"
         site.record.note("failed check", site.stop(reason, action.offsets[0] if type(action) is Redo else None))
 

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Hashable
 from typing import Any
 
-from sot import marks
+from sot import marks, observers
 from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
 from sot.frontend import UnknownInstruction, decode
 from sot.policy import Budget, Unit, collector
@@ -95,7 +95,7 @@ class Site:
             tried.add(made)
             if (result := made.run(function, *args)) is not MISS:
                 return result
-            if settings.current.get().strict:
+            if settings.current.get().strict and not observers.has_threads_or_handlers():
                 guard = self._failing_guard(function, args)
                 raise InternalError(f"a new translation of {function.__qualname__} fails its own guard: {guard}")
             return ORIGINAL

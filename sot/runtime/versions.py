@@ -8,18 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from sot.codes import inner_code
+from sot.codes import GENERATED, inner_code
 from sot.report.stats import Stop
 from sot.runtime import settings
 from sot.runtime.spelling import Spelling
 from sot.signals import MISS, Original, Signal, restart
+from sot.tracer.guards.sources import GUARD_ERRORS
+from sot.tracer.sharing import Sharing
 from sot.tracer.translate import Translation
 from sot_kernels.ir.graph import MISS as NATIVE_MISS
+from sot_kernels.ir.graph import Interrupted
 
 Run = Callable[..., Any]
 
 _BUILTINS = {name: value for name, value in vars(builtins).items() if name != "_"}  # Safe from a user's patches.
-_GUARD_ERRORS = "(LookupError, AttributeError, ArithmeticError, ValueError, TypeError)"
+_GUARD_ERRORS = f"({', '.join(each.__name__ for each in GUARD_ERRORS)})"
 
 _error_state: Any = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
 _last_quiet: list[object] = [None]
@@ -73,7 +76,7 @@ class VersionText:
         return [*lines, f"except {_GUARD_ERRORS}:", f"    return {progress or 'MISS'}"]
 
     def _function(self, lines: list[str]) -> Run:
-        module = builtins.compile("\n    ".join([f"def version({self.parameters}):", *lines]), "<sot>", "exec")
+        module = builtins.compile("\n    ".join([f"def version({self.parameters}):", *lines]), GENERATED, "exec")
         return types.FunctionType(inner_code(module), self.names)
 
 
@@ -101,7 +104,8 @@ def write(
         lines += [("", condition) for condition in translation.array_guards]
         body = [f"return {name(original)}"]
     elif entry is None:
-        body = ["out = ()", *translation.exits[translation.only_exit or 0].lines]
+        exit_ = translation.exits[translation.only_exit or 0]
+        body = ["out = ()", *_unless_intact(translation.sharing, "restart(None)"), *exit_.writes, *exit_.lines]
     else:
         body = _run_graph(translation, entry, name(original))
     names = {**guards.constants, "MISS": MISS, "restart": restart, "__builtins__": _BUILTINS}
@@ -112,10 +116,53 @@ def _run_graph(translation: Translation, entry: Callable[..., Any], original: st
     name = translation.guards.constant
     is_loud = f"{name(_error_state.get)}() is not {name(_last_quiet)}[0] and not {name(_is_quiet)}()"
     body = [f"if {is_loud}: return {original}"]
-    body.append(f"out = {name(entry)}({', '.join(source.name for source in translation.inputs)})")
+    body += _transaction(translation, entry)
     # The graph's own ends come before the exits of checks that fail.
     for number, exit_ in sorted(enumerate(translation.exits), key=lambda pair: pair[1].is_failure):
-        body.append(f"if out[0] == {number}:")
         outputs = f"out[: {len(exit_.variables) + 1}]" if exit_.is_failure else "out"  # An exception may follow them.
-        body += [f"    {line}" for line in (f"_, {', '.join(exit_.variables)} = {outputs}", *exit_.lines)]
+        lines = [f"_, {', '.join(exit_.variables)} = {outputs}", *exit_.writes]
+        if exit_.is_failure and translation.sharing.pauses:
+            # What a handler raises must reach the function's own `except` and `finally` blocks.
+            lines += [f"try: {name(_let_others_run)}()", "except BaseException as raised:"]
+            lines += [f"    out = *{outputs}, {name(Interrupted)}(raised)"]
+        body += [f"if out[0] == {number}:", *(f"    {line}" for line in (*lines, *exit_.lines))]
     return [*body, f"return MISS if out[0] == {NATIVE_MISS.number} else {original}"]
+
+
+def _transaction(translation: Translation, entry: Callable[..., Any]) -> list[str]:
+    """Runs the graph. Nothing else can run between the check of the witnesses and the exit's writes."""
+    guards, sharing = translation.guards, translation.sharing
+    inputs = "".join(f"{source.name}, " for source in translation.inputs)
+    thrown_away = f"{guards.constant(_throw_away)}(out)"
+    if not sharing.acts:
+        return [f"out = {guards.constant(entry)}({inputs})", *_unless_intact(sharing, thrown_away)]
+    if not sharing.claims:
+        return [*_unless_intact(sharing, "restart(None)"), f"out = {guards.call(entry, inputs)}"]
+    return [
+        "is_claimed = False",
+        "def claim():",
+        "    nonlocal is_claimed",
+        f"    if not ({' and '.join(sharing.witnesses) or True}): raise LookupError",
+        "    is_claimed = True",
+        f"out = {guards.call(entry, inputs + 'claim, ')}",
+        *_unless_intact(sharing, thrown_away, "is_claimed or "),
+    ]
+
+
+def _unless_intact(sharing: Sharing, result: str, prefix: str = "") -> list[str]:
+    if not sharing.witnesses:
+        return []
+    return [
+        f"try: is_intact = {prefix}{' and '.join(sharing.witnesses)}",
+        f"except {_GUARD_ERRORS}: is_intact = False",
+        f"if not is_intact: return {result}",
+    ]
+
+
+def _throw_away(out: tuple[Any, ...]) -> Signal:
+    """Somebody else has changed what the graph was about to overwrite."""
+    return restart(out[-1] if isinstance(out[-1], BaseException) else None)
+
+
+def _let_others_run() -> None:
+    """CPython handles signals and switches threads on entering a function."""

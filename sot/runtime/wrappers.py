@@ -4,7 +4,7 @@ import functools
 import types
 from typing import Any
 
-from sot.codes import inner_code, parameter_names, spell_parameters
+from sot.codes import GENERATED, inner_code, parameter_names, spell_parameters
 from sot.frontend import per_code
 from sot.marks import WRAPPER_CELLS, code_of
 from sot.signals import Signal
@@ -76,7 +76,7 @@ def _compile(source: str, names: tuple[str, ...]) -> types.CodeType:
     def renamed(constant: object) -> object:
         return tuple(map(renamed, constant)) if type(constant) is tuple else real.get(constant, constant)  # type: ignore[call-overload]
 
-    code = inner_code(inner_code(compile(source, "<sot>", "exec")))
+    code = inner_code(inner_code(compile(source, GENERATED, "exec")))
     variables = *names, ".lap", ".result", ".args"
     return code.replace(co_varnames=variables, co_freevars=WRAPPER_CELLS, co_consts=tuple(map(renamed, code.co_consts)))
 

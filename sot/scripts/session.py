@@ -26,7 +26,6 @@ class Session:
         self.is_eager, self._is_disabled = settings.compiles_always(), settings.is_disabled()
         # What is explained is also compiled as soon as it is met, as if it had been wrapped.
         self.compiles_on_arrival = (self.is_eager or is_explained) and not self._is_disabled
-        self.enters_loops = True
         self._account = Account(SCRIPT_ALLOWANCE, is_asked_for=False)
         self._loader = Loader(self._account, None if self.compiles_on_arrival else subject, self._start_compiling)
         self._filename = filename
@@ -80,5 +79,5 @@ class Session:
         if not self.is_eager:
             collector.make_room()
             self._group = Group(record, self._account)
-            self._watch = Watch(self._group, self.enters_loops, self._loader.packages)
+            self._watch = Watch(self._group, self._loader.packages)
             self._watch.start()

@@ -11,12 +11,12 @@ import contextlib
 import functools
 import types
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from sot.codes import inner_code, package_of
+from sot.codes import inner_code
 from sot.scripts.session import Session
-from sot.watching.candidates import INTERRUPTERS, is_users_function, reaches_arrays, reaches_loop
+from sot.watching.candidates import is_users_function, reaches_arrays, reaches_loop
 from sot.watching.tracebacks import hide_frames
 
 _HOOKS = "\0sot hooks"  # A syntax tree holds only literals, so this stands for the object until the code is compiled.
@@ -43,22 +43,12 @@ def run_source(source: str | bytes | ast.Module, filename: str, namespace: dict[
     # Rewriting fails on source that is nested almost as deeply as Python allows.
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(RecursionError, SyntaxError):
         tree = source if isinstance(source, ast.Module) else ast.parse(source, filename)
-        session.enters_loops = INTERRUPTERS.isdisjoint(map(package_of, _imports(tree)))
-        if session.enters_loops:
-            tree = ast.fix_missing_locations(rewriter.visit(tree))
-            code = compile(tree, filename, "exec", dont_inherit=True)
+        tree = ast.fix_missing_locations(rewriter.visit(tree))
+        code = compile(tree, filename, "exec", dont_inherit=True)
     hooks = _Hooks(rewriter.loops, namespace, session)
     constants = tuple(hooks if type(each) is str and each == _HOOKS else each for each in code.co_consts)
     with session.running():
         exec(code.replace(co_consts=constants), namespace)
-
-
-def _imports(tree: ast.Module) -> Iterator[str | None]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (each.name for each in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield node.module
 
 
 class _Hooks:

@@ -3,6 +3,7 @@
 import inspect
 import types
 
+from sot.codes import names_in
 from sot.frontend import NULL, UnknownInstruction, decode
 from sot.marks import skipped
 from sot.tracer.heap import dicts
@@ -31,7 +32,7 @@ def is_internal(function: Value) -> bool:
 
 
 def why_never_traced(code: types.CodeType) -> str | None:
-    watchers = sorted(_WATCHERS.intersection(code.co_names))
+    watchers = sorted(_WATCHERS.intersection(names_in(code)))
     return f"{code.co_qualname} uses `{watchers[0]}`, so it runs in Python" if watchers else None
 
 

@@ -13,6 +13,7 @@ from sot.frontend import NULL
 from sot.tracer.guards.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace
 from sot.tracer.guards.permanence import is_permanent
 from sot.tracer.guards.sources import Guards
+from sot.tracer.heap.witnesses import Witnesses
 from sot.tracer.hints import Hints, History, Request
 from sot.tracer.state import Loop, State
 from sot.tracer.values import (
@@ -40,7 +41,7 @@ from sot_kernels.arrays.symbolic import Array, Dim, Handle, Scalar, Symbolic, re
 from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import Builder
-from sot_kernels.ir.graph import Block, Node
+from sot_kernels.ir.graph import Node
 
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
 _MOST_ITEMS_IN_ALL = 10_000  # Of all such containers. Each item costs a guard on every call.
@@ -55,6 +56,7 @@ class Trace:
         self.request, self.history, self.hints = request, history, hints
         self.package = package  # That of the function which is being translated.
         self.guards = Guards(history.sources)
+        self.witnesses = Witnesses(self.guards)
         self.builder = Builder()
         self.state = State([], {})
         self.mirrors: dict[int, Any] = {}  # A `Mirror` for each extension in use.
@@ -63,7 +65,8 @@ class Trace:
         self.operations = 0
         self.needs_distinct_arrays = False  # It has told a block parameter, which may be any input, from an array.
         self.is_stale = False  # A hint was added, though the attempt goes on to find more.
-        self.native_loops: list[tuple[Loop, Block]] = []  # Each with its header.
+        self.native_loops: list[Loop] = []
+        self.fresh_polls: set[Node] = set()  # Those whose exit is to their own loop's header.
         self.numeric_loops: set[Hashable] = set()  # The keys of those over a range or an array.
         self.forked_trips: Counter[Hashable] = Counter()  # Unrolled after a branch on data, by the loop's key.
         self.apart: dict[Node, set[Node]] = {}  # For a block parameter, the buffers that are certainly other objects.

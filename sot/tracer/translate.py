@@ -8,13 +8,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from sot import marks
+from sot import marks, observers
 from sot.codes import Origin, callback_in, home_of, origin_of
 from sot.errors import InternalError
 from sot.frontend import NULL, decode, per_code
 from sot.report.source import call_text
 from sot.report.stats import Stop
 from sot.signals import Break, Stopped
+from sot.tracer import sharing
 from sot.tracer.calls import Untraceable
 from sot.tracer.flow import loops
 from sot.tracer.flow.exits import ExitCode
@@ -33,7 +34,7 @@ from sot.tracer.values import Function, Input, Made, Method, Position, Raised, V
 from sot_kernels.arrays.symbolic import Dim
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.errors import NeedsConstant, Unsupported
-from sot_kernels.ir.graph import Exit, Graph, Location
+from sot_kernels.ir.graph import Exit, Graph, Location, Node
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
 _OPERANDS = 4
@@ -47,6 +48,7 @@ class Translation:
     graph: Graph
     inputs: list[Input]
     exits: list[ExitCode]
+    sharing: sharing.Sharing
     breaks: dict[Break, Cause]
     operations: int
     nodes: int
@@ -109,6 +111,10 @@ class _Attempt:
         self._has_started = False
         self._progress = 0, budget  # The count of operations, and the budget when it last changed.
         self._before: tuple[Any, ...] = ()  # The outermost frame's stack at its latest instruction, and the time.
+        self._is_observed = observers.has_threads_or_handlers()
+        self._yields: dict[Node, tuple[Position, Cause]] = {}  # The break that would take each such node's place.
+        if self._is_observed and not t.request.is_whole:
+            t.builder.on_yield = self._note_yield
 
     def run(self, values: list[Any], own_iterators: list[int]) -> None:
         t = self.t
@@ -129,7 +135,22 @@ class _Attempt:
                 self._give_up(error)
             except Unsupported as error:  # The exit itself cannot be written.
                 raise Fallback(self._stop(str(error))) from None
-        loops.refuse_endless(t)
+        if self._yields and not t.is_stale:
+            self._break_where_unsafe()
+
+    def _note_yield(self, node: Node) -> None:
+        frames = self.t.state.frames
+        stop = self._stop("other threads or signal handlers could see the function's writes half done here")
+        cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]))
+        self._yields[node] = _on_every_trip(self.t.state.anchor), cause
+
+    def _break_where_unsafe(self) -> None:
+        found = dict(self._yields[node] for node in sharing.unsafe_nodes(self.t, self.paths.exits))
+        if found and all(anchor and anchor not in self.t.hints.breaks for anchor in found):
+            self.t.hints.breaks |= found
+            raise Retrace
+        if found:
+            raise Fallback(next(cause.stop for cause in found.values() if cause.stop))
 
     def result(self) -> Translation:
         t = self.t
@@ -140,6 +161,7 @@ class _Attempt:
             t.guards.fetch(source)
         for mirror in t.mirrors.values():
             mirror.finish(self.paths.exits.code)
+        shared = sharing.arrange(t, self.paths.exits, self._is_observed)
         graph = t.builder.graph
         end = graph.blocks()[-1].end
         is_empty = not t.builder.nodes and not t.graph_inputs
@@ -147,7 +169,7 @@ class _Attempt:
         checks = [self._rough_guard(source) for source in t.input_arrays()]
         exits, breaks = self.paths.exits.code, dict(self.paths.breaks)
         size = t.operations, t.builder.nodes, t.operations < t.request.min_graph_size
-        return Translation(t.guards, graph, t.graph_inputs, exits, breaks, *size, only_exit, checks, self.lines)
+        return Translation(t.guards, graph, t.graph_inputs, exits, shared, breaks, *size, only_exit, checks, self.lines)
 
     def _rough_guard(self, source: Input) -> str:
         name, real = self.t.guards.constant, source.value

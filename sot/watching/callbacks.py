@@ -8,7 +8,7 @@ import types
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from sot.codes import callback_in
+from sot.codes import callback_in, hidden
 from sot.marks import code_of
 from sot.runtime.callees import is_worth_wrapping
 from sot.watching.stubs import Stub
@@ -23,6 +23,7 @@ def catching_callbacks(group: Group, call: Callable[..., Any], arguments: Iterab
     return functools.partial(_call, group, call, functions) if functions and sys.getprofile() is None else call
 
 
+@hidden
 def _call(
     group: Group, call: Callable[..., Any], functions: list[types.FunctionType], /, *args: Any, **kwargs: Any
 ) -> Any:

@@ -9,11 +9,9 @@ import types
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeGuard
 
-from sot.codes import Origin, origin_of, package_of
+from sot.codes import Origin, names_in, origin_of, package_of
 from sot.marks import code_of
 
-# A native loop reads its variables once, so it would never see a flag that a thread or a signal handler sets.
-INTERRUPTERS = frozenset({"threading", "_thread", "signal", "concurrent"})
 _ARRAY_PACKAGES = ("numpy", "tensor")
 _BACKWARD_JUMPS = frozenset(code for name, code in dis.opmap.items() if "JUMP_BACKWARD" in name)
 _CONTAINERS = frozenset(dis.opmap[name] for name in ("BUILD_LIST", "BUILD_MAP", "BUILD_SET", "MAKE_FUNCTION"))
@@ -60,16 +58,9 @@ def speaks_only_numpy(code: types.CodeType, global_names: dict[str, Any]) -> boo
     return not others and set(packages.values()) <= {"numpy", "math", "builtins"} and "numpy" in packages.values()
 
 
-def may_be_interrupted(global_names: dict[str, Any]) -> bool:
-    """Whether a module has imported something with which another thread or a signal handler could set a flag."""
-    values = list(global_names.values())
-    packages = (package_of(each.__module__) if type(each) is type else _package(each) for each in values)
-    return not INTERRUPTERS.isdisjoint(packages)
-
-
 def globals_of(code: types.CodeType, global_names: dict[str, Any]) -> list[Any]:
     """Returns the values of the globals that the code mentions."""
-    return list(map(global_names.get, dict.fromkeys(_names(code))))
+    return list(map(global_names.get, dict.fromkeys(names_in(code))))
 
 
 def _package(value: Any) -> str:
@@ -96,7 +87,7 @@ def _neighbours(value: Any, names: dict[str, None]) -> list[Any]:
     if kind is types.FunctionType:
         if origin_of(value) not in (Origin.USER, Origin.INSTALLED):
             return []
-        own = dict.fromkeys(_names(code_of(value)))
+        own = dict.fromkeys(names_in(code_of(value)))
         names |= own
         imported = [sys.modules["numpy"]] if "numpy" in own and "numpy" in sys.modules else []
         return [*imported, *map(value.__globals__.get, own), value.__defaults__, value.__closure__]
@@ -112,10 +103,3 @@ def _neighbours(value: Any, names: dict[str, None]) -> list[Any]:
         ]
     parts = gc.get_referents(value)[:_MOST_FIELDS]
     return [*parts, *(each for part in parts if type(part) is dict for each in list(part.values())[:_MOST_FIELDS])]
-
-
-def _names(code: types.CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if type(constant) is types.CodeType:
-            yield from _names(constant)

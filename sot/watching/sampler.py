@@ -12,6 +12,8 @@ import time
 from collections.abc import Callable
 from types import FrameType
 
+from sot.observers import own_threads
+
 Observer = Callable[[dict[int, FrameType], float], None]  # It gets each thread's top frame, and the seconds passed.
 
 # A sample costs the program up to half a millisecond, so they grow rarer for as long as nothing comes of them.
@@ -52,6 +54,7 @@ def _start() -> None:
 
 def _run() -> None:
     global _pause
+    own_threads.add(_thread.get_ident())
     idle, before = 0, time.perf_counter()
     try:
         while idle < _IDLE_SAMPLES:
@@ -63,6 +66,7 @@ def _run() -> None:
             idle, before = 0 if _observers else idle + 1, now
     finally:
         _running.release()
+        own_threads.discard(_thread.get_ident())
     _start()  # An observer may have come just now.
 
 

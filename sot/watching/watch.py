@@ -40,8 +40,8 @@ _LONG_CALL = 0.05
 
 
 class Watch:
-    def __init__(self, group: Group, enters_loops: bool = True, packages: Packages | None = None) -> None:
-        self._group, self._enters_loops = group, enters_loops and layout_is_known()
+    def __init__(self, group: Group, packages: Packages | None = None) -> None:
+        self._group, self._enters_loops = group, layout_is_known()
         self._reader = StackReader(group, packages or Packages())
         self._foresight = Foresight(group.account)
         self._main_thread = pending.main_thread()

@@ -28,7 +28,7 @@ from .python_rules import FIRST_VALUES, GIVEN_VALUES, RULES, TWINS
 _FEW_LINES, _MOST_LINES, _MOST_ITEMS, _MOST_FACTS = 25, 400, 300, 20_000
 _MOST_BYTES = 1 << 28  # `items.extend(iter(items))` runs no line, and takes all the memory that it can get.
 _SIZED = (str, list, tuple, collections.deque)
-_OURS = ("<sot>", os.path.join(os.path.dirname(sot.__file__), "runtime"), __file__)
+_OURS = (sot.codes.GENERATED, os.path.join(os.path.dirname(sot.__file__), "runtime"), __file__)
 _DEFAULTS = """
 g = h = lambda i=0, p=None: i
 produce = squares

@@ -17,6 +17,7 @@ _USUAL_OUTPUTS = 16
 @dataclass(frozen=True)
 class ExitCode:
     variables: list[str]  # They receive what the graph returns.
+    writes: list[str]  # To outside objects.
     lines: list[str]
     is_failure: bool
 
@@ -48,12 +49,13 @@ class Exits:
         for header, trips in writer.state.trips.items():
             if type(trips) is not int or trips:
                 writer.lines.append(f"{writer.name(tally(self.t.request.code, header))}[0] -= {writer.spell(trips)}")
-        writer.apply_effects()
+        writer.finish()
         self.t.builder.nodes += max(0, len(writer.boxes) - _USUAL_OUTPUTS)
         variables = [f"o{index}" for index in range(len(writer.boxes))]
         # Such an exit may also end a block, and then no exception comes with it.
         prelude = [f"error = out[{len(variables) + 1}] if len(out) > {len(variables) + 1} else None"] * failed
-        self.code.append(ExitCode(variables, [*prelude, *writer.lines, f"return {result}"], failed))
+        writes, rest = writer.lines[: writer.writes], writer.lines[writer.writes :]
+        self.code.append(ExitCode(variables, writes, [*prelude, *rest, f"return {result}"], failed))
         return Exit(len(self.code) - 1, tuple(writer.boxes))
 
 

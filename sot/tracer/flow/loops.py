@@ -13,7 +13,6 @@ from sot.tracer.state import Frame, Loop, Trip
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value
 from sot_kernels.errors import Unsupported
-from sot_kernels.ir.graph import Block
 
 LONG_LOOP = 16  # A numeric loop with more trips than this is not unrolled, if it can be helped.
 _COSTLY_BODY = 200  # Nodes. Compiling such a loop once is quicker than compiling each trip.
@@ -42,7 +41,7 @@ def _prefer_blocks(t: Trace, loop: Loop) -> None:
 
 
 def _holds_native_loop(t: Trace, loop: Loop) -> bool:
-    return any(loop.key in inner.within for inner, _ in t.native_loops)
+    return any(loop.key in inner.within for inner in t.native_loops)
 
 
 def arrive(t: Trace, frame: Frame, foresee: Callable[[Trace, Value], None]) -> Loop | None:
@@ -176,15 +175,3 @@ def restore_blocks(t: Trace) -> bool:
 
 def place(t: Trace) -> Hashable:
     return tuple((id(frame.code), frame.offset) for frame in t.state.frames if not frame.internal)
-
-
-def refuse_endless(t: Trace) -> None:
-    """A loop with no way out may be waiting on a flag that a thread or a signal handler sets, so must reread it."""
-    if not t.native_loops:
-        return
-    blocks, ending = t.builder.graph.blocks(), set[Block]()
-    while more := {each for each in blocks if not each.successors or not ending.isdisjoint(each.successors)} - ending:
-        ending |= more
-    for loop, block in t.native_loops:
-        if block not in ending and not loop.is_for:
-            _switch(t, loop, LoopMode.BREAK)

@@ -17,7 +17,7 @@ from sot.tracer.trace import Trace
 from sot.tracer.values import Made
 from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir.builder import Snapshot
-from sot_kernels.ir.graph import Block, Branch, Exit, Jump, Node
+from sot_kernels.ir.graph import Block, Branch, Exit, Jump, Node, next_id
 
 _MOST_VERSIONS = 8
 # Where paths run side by side without meeting, what one join learns reaches the next only in another attempt.
@@ -117,9 +117,12 @@ class Paths:
         if loop := loops.arrive(t, frame, iteration.foresee):
             for each in t.state.frames:
                 each.forked = True
+            before = next_id()
             self.join(is_loop=True)
-            t.builder.poll()
-            t.native_loops.append((loop, t.builder.block))
+            poll = t.builder.poll()
+            if t.builder.snapshot and t.builder.snapshot.age > before:
+                t.fresh_polls.add(poll)
+            t.native_loops.append(loop)
         elif frame.forked and frame.offset in frame.decoded.joins:
             self.join()
 

@@ -10,6 +10,7 @@ from sot.tracer.guards.hierarchy import is_stand_in, namespace
 from sot.tracer.heap import dicts, sets
 from sot.tracer.heap.contents import Appended, Built, Dropped, Escapes, Lost
 from sot.tracer.heap.fields import is_plain_name
+from sot.tracer.heap.witnesses import Reading
 from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
@@ -42,12 +43,16 @@ def check_abandoned_generators(state: State, reached: Container[Made | Input] = 
 
 
 class Writer:
-    """For one exit. Every source is fetched before and none of the user's code runs, so effects may be reordered."""
+    """For one exit. Every source is fetched before and none of the user's code runs, so effects may be reordered.
+
+    It begins with the writes to outside objects, which no thread or signal handler can come between.
+    """
 
     def __init__(self, t: Trace, state: State) -> None:
         self.t, self.state, self.name = t, state, t.guards.constant
         self.boxes: list[Box] = []
         self.lines: list[str] = []
+        self.writes: int | None = None  # How many of the lines make those writes, once they are complete.
         self._spelled: dict[int, str] = {id(symbol): t.guards.fetch(source) for source, symbol in t.symbols.items()}
         self._kept: list[Value] = []  # So that no id is used twice.
         self._unfilled: dict[Made | Input, None] = {owner: None for owner in state.heap if type(owner) is Input}
@@ -62,6 +67,8 @@ class Writer:
             and "__dict__" in contents
         }
         check_abandoned_generators(state)
+        self._fill_all()
+        self.writes = len(self.lines)
 
     def frame(self, frame: Frame, keep_dead: bool) -> str:
         first_free = frame.decoded.first_free
@@ -96,15 +103,19 @@ class Writer:
                 self._complete_function(value, name)
         return self._spelled[id(value)]
 
-    def apply_effects(self) -> None:
+    def _fill_all(self) -> None:
         while self._unfilled:
             self._fill(next(iter(self._unfilled)))
+
+    def finish(self) -> None:
+        """Completes the objects that have been spelled."""
+        self._fill_all()
         for mirror, pending in self._tokens.items():
             if tokens := tuple(pending):
                 pending.clear()
                 function, values = mirror.link(tokens)
                 self.lines.append(self._call(function, tokens, *values))
-                self.apply_effects()
+                self.finish()
 
     def _has_new_nan(self, value: Value) -> bool:
         if self.t.new_nans and type(value) in (tuple, frozenset, slice):
@@ -117,7 +128,9 @@ class Writer:
     def _dict(self, pairs: Iterable[tuple[Value, Value]]) -> str:
         return "{" + ", ".join(f"{self.spell(key)}: {self.spell(value)}" for key, value in pairs) + "}"
 
-    def _call(self, function: object, *args: Value) -> str:
+    def _call(self, function: Any, *args: Value) -> str:
+        if self.writes is None:
+            return self.t.guards.call(function, self._each(args))
         return f"{self.name(function)}({self._each(args)})"
 
     def _immutable(self, value: Value) -> str:
@@ -207,6 +220,9 @@ class Writer:
         self._unfinished.remove(owner)
 
     def _writes(self, owner: Made | Input, cls: type, contents: Any) -> list[str]:
+        if type(owner) is Input:
+            for key in _keys_written(cls, contents):
+                self.t.witnesses.overwrite(owner, key)
         if issubclass(cls, set):
             return [self._call(method, owner, *args) for method, *args in contents.steps]
         if cls is deque:
@@ -214,10 +230,22 @@ class Writer:
         if issubclass(cls, list):
             if type(contents) is Appended or type(owner) is Made:
                 return [self._call(list.extend, owner, tuple(contents))] if contents else []
-            return [self._call(list.__setitem__, owner, slice(None), tuple(contents))]
+            return self._changed_list(owner, contents)
         if issubclass(cls, dict):
             return self._items(owner, cls, contents)
         return [line for name, value in contents.items() for line in self._field(owner, cls, name, value)]
+
+    def _changed_list(self, owner: Any, items: list[Value]) -> list[str]:
+        """Where the length is the same, the other places are left alone: other threads may be filling them."""
+        old = self.t.items(owner)
+        places = [at for at, item in enumerate(old) if len(items) != len(old) or items[at] is not item]
+        self.t.witnesses.add(Reading(list.__len__, (owner,), len(old)))
+        for at in places:
+            quick = "{}[{}]" if type(owner.value) is list else ""
+            self.t.witnesses.add(Reading(list.__getitem__, (owner, at), old[at], quick))
+        if len(items) != len(old):
+            return [self._call(list.__setitem__, owner, slice(None), tuple(items))]
+        return [self._call(list.__setitem__, owner, at, items[at]) for at in places]
 
     def _items(self, owner: Made | Input, cls: type, writes: dict[Any, Value]) -> list[str]:
         base = OrderedDict if cls is OrderedDict else dict
@@ -229,9 +257,10 @@ class Writer:
                 lines.append(self._call(base.clear, owner))
             elif type(key) is Dropped:
                 lines.append(self._call(base.pop, owner, key.key, None))
+            elif cls is base:
+                lines.append(f"{self.spell(owner)}[{self.spell(key)}] = {self.spell(value)}")
             else:
-                template = "{0}[{1}] = {2}" if cls is base else f"{self.name(dict.__setitem__)}({{0}}, {{1}}, {{2}})"
-                lines.append(template.format(*map(self.spell, (owner, key, value))))
+                lines.append(self._call(dict.__setitem__, owner, key, value))
         return lines
 
     def _field(self, owner: Made | Input, cls: type, name: str, value: Value) -> list[str]:
@@ -257,6 +286,15 @@ class Writer:
             return [self._call(object.__setattr__, owner, name, value) for name, value in contents.items()]
         self.spell(names)
         return []
+
+
+def _keys_written(cls: type, contents: Any) -> list[Any]:
+    """The keys, members or names among an outside object's pending writes. A list or a deque has none."""
+    if issubclass(cls, set):
+        return [key for _, key in contents.steps]
+    if issubclass(cls, list | deque):
+        return []
+    return [key.key if type(key) is Dropped and key is not dicts.CLEARED else key for key in contents]
 
 
 def _new_function(code: types.CodeType, parent: types.FunctionType, cells: Any) -> types.FunctionType:

@@ -1,11 +1,13 @@
 """The Python source that fetches a trace's inputs and checks all that was assumed of them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from types import CodeType
 
+from sot.frontend import uninterrupted
 from sot.marks import has_code
 from sot.tracer.values import Input, Value, ends, fingerprint, is_constant
 
+GUARD_ERRORS = LookupError, AttributeError, ArithmeticError, ValueError, TypeError  # Each counts as a failed guard.
 _SHORT_LITERAL = 2**64
 
 
@@ -17,6 +19,7 @@ class Guards:
         self._numbers = numbers
         self._names: dict[int, str] = {}
         self._conditions: set[str] = set()
+        self._callers: dict[str, object] = {}
 
     def constant(self, value: object) -> str:
         """A name for an object. Nothing of the user's enters the source as text, apart from a str's `repr`."""
@@ -24,6 +27,13 @@ class Guards:
             self._names[id(value)] = name = f"c{len(self._names)}"
             self.constants[name] = value
         return self._names[id(value)]
+
+    def call(self, function: Callable[..., object], arguments: str) -> str:
+        """Returns an expression for a call, after which CPython does not turn to another thread or to a signal."""
+        name = self.constant(function)
+        if name not in self._callers:
+            self._callers[name] = uninterrupted(function)
+        return f"{self.constant(self._callers[name])}[({arguments})]"
 
     def number(self, template: str, args: tuple[Value, ...]) -> int:
         return self._numbers.setdefault((template, *map(fingerprint, args)), len(self._numbers))

@@ -8,6 +8,7 @@ from sot.frontend import NULL, is_lazy_import
 from sot.tracer.heap.contents import Dropped
 from sot.tracer.heap.iterated import before_resize, iterators_of
 from sot.tracer.heap.lifetimes import before_release
+from sot.tracer.heap.witnesses import Reading
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, Value, is_constant, peek
 from sot_kernels.errors import Unsupported
@@ -35,6 +36,13 @@ def get(t: Trace, owner: Made | Input, key: Any) -> Value:
         return writes.get(key, NULL)
     assert type(owner) is Input
     t.read_keys[owner].add(key)
+    found = _read(t, owner, key)
+    quick = "{}[{}]" if type(owner.value) is dict and found is not NULL else ""
+    t.witnesses.readings[owner, key] = Reading(dict.get, (owner, key, NULL), found, quick)
+    return found
+
+
+def _read(t: Trace, owner: Input, key: Any) -> Value:
     is_exact = type(owner.value) is dict
     found = dict.get(owner.value, _real(key), NULL)
     if found is NULL:
@@ -97,6 +105,7 @@ def keys(t: Trace, owner: Made | Input) -> list[Any]:
     real = list(owner.value if is_direct else dict.keys(owner.value))
     t.read_whole(owner, len(real))
     t.read_keys[owner].add(None)
+    t.witnesses.readings[owner, CLEARED] = Reading(dict.__len__, (owner,), len(real))
     t.guards.require_listing(t.read(real, "[*{}]", owner) if is_direct else t.read(real, "[*{}({})]", dict.keys, owner))
     kept = [key for key in real if Dropped(key) not in writes]
     return list(dict.fromkeys([*kept, *(key for key in writes if type(key) is not Dropped)]))

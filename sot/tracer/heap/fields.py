@@ -1,10 +1,13 @@
 """Fields: the slots of instances, the contents of cells, and the like."""
 
 import keyword
+from types import CellType, MethodType
 from typing import Any
 
 from sot.frontend import NULL
+from sot.tracer.guards.hierarchy import find_owner
 from sot.tracer.heap.lifetimes import before_release
+from sot.tracer.heap.witnesses import Reading
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value, is_container
 from sot_kernels.errors import Unsupported
@@ -28,9 +31,15 @@ def get(t: Trace, owner: Made | Input, name: str, is_direct: bool = True) -> Val
     found = _field_of(owner.value, name)
     if found is NULL:
         t.guards.require("{}({}, {}) is {}", _field_of, owner, name, NULL)
+        if is_direct and type(owner.value) is not CellType and find_owner(type(owner.value), "__getattr__") is None:
+            t.witnesses.readings[owner, name] = Reading(hasattr, (owner, name), False)
         return NULL
     template, *args = source(owner, name, is_direct)
-    return t.read(found, template, *args)
+    value = t.read(found, template, *args)
+    if type(found) is not MethodType or _field_of(owner.value, name) is found:  # Each read may bind a new one.
+        quick = template if len(args) == 1 else ""
+        t.witnesses.readings[owner, name] = Reading(object.__getattribute__, (owner, name), value, quick)
+    return value
 
 
 def source(owner: Input, name: str, is_direct: bool) -> tuple[Any, ...]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from sot.tracer.heap.contents import SetLog
 from sot.tracer.heap.iterated import before_resize
+from sot.tracer.heap.witnesses import Reading
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, is_constant
 from sot_kernels.errors import Unsupported
@@ -71,6 +72,7 @@ def contains(t: Trace, owner: Made | Input, key: Any) -> bool:
     t.read_keys[owner].add(key)
     found = set.__contains__(owner.value, key)
     t.guards.require("{}({}, {}) is {}", set.__contains__, owner, key, found)
+    t.witnesses.readings[owner, key] = Reading(set.__contains__, (owner, key), found)
     return found
 
 

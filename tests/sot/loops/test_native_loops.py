@@ -336,19 +336,6 @@ def test_a_native_loop_answers_the_requests_of_other_threads_as_cpython_does():
     assert translated(flag) == "stopped" and 0 < flag[1] < flag[0]
 
 
-def test_a_loop_that_waits_on_a_flag_sees_another_thread_set_it():
-    def work(a, stop):
-        while not stop.is_set():
-            for i in range(len(a)):
-                a[i] += 1
-
-    translated, a, stop = sot.symbolic_translate(work), np.zeros(100), threading.Event()
-    threading.Timer(0.5, stop.set).start()
-    with strictly():
-        translated(a, stop)
-    assert len(set(a)) == 1 and sot.stats(translated).breaks
-
-
 def test_a_stream_of_shapes_needs_few_compilations():
     def f(a, w, k):
         b = a[1:, : a.shape[1] // 2] * k

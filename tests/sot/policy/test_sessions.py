@@ -249,8 +249,7 @@ def test_the_next_run_compiles_what_won_at_once_unless_its_entry_is_damaged(cloc
     assert warm < cold / 4 and seconds() > cold / 2
 
 
-@pytest.mark.parametrize("line", ["import threading", "from threading import Event", "from signal import signal"])
-def test_a_loop_is_not_entered_in_a_module_that_may_set_flags_from_elsewhere(clock, run, line):
-    exec(line, names := {"psdb": psdb})
-    assert run(types.FunctionType(over_a_range.__code__, names), A[:600], clock, [])[1] == 599
-    assert not clock.traced and run(over_a_range, A[:600], clock, []) and clock.traced
+def test_a_loop_is_entered_in_a_module_that_uses_threads_and_signals(clock, run):
+    exec("import signal, threading", names := {"psdb": psdb})
+    run(types.FunctionType(over_a_range.__code__, names), A[:600], clock, [])
+    assert clock.traced

@@ -6,7 +6,7 @@ from sot_kernels.backends.native.entry.draws import Draws
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.module import Module, Variable
-from sot_kernels.backends.native.llvm.values import I64, PTR
+from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.math import lower
 from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED
@@ -20,8 +20,8 @@ from sot_kernels.passes.profile import Profile
 from sot_kernels.passes.statements import Kernel, Statement, Step, step_work
 
 ENTRY = "graph"
-_FUEL = 2**18  # Loop iterations, or about as much work in kernels, between two looks at signals and the GIL.
-_WORK_PER_FUEL = 16
+_FUEL = 2**19  # Between two looks at signals and the GIL. A unit lasts a nanosecond or two.
+_NODES_PER_FUEL, _WORK_PER_FUEL = 8, 16
 _CALL_WORK = 2**14
 
 
@@ -44,13 +44,17 @@ class _Blocks:
         self.fn = fn = self.scope.fn
         self.labels = {block: fn.label() for block in plan.steps}
         self.exits = Exits(self.scope)
-        repeated = {block for cycle in find_cycles(list(plan.steps)) for block in cycle.body}
+        cycles = find_cycles(list(plan.steps))
+        repeated = {block for cycle in cycles for block in cycle.body}
+        self.trip_sizes = {node: len(cycle.nodes()) for cycle in reversed(cycles) for node in cycle.body[0].nodes}
         self.in_loops = {node for block in repeated for node in block.nodes}
         passed = {node for block in repeated if isinstance(block.end, Jump) for node in block.end.reads()}
         self.carried, self.draws = self.in_loops & passed, Draws(self.scope, self.exits)
         self.params: dict[Node, list[Variable]] = {}
         polls = any(node.op == "poll" for block in plan.steps for node in block.nodes)
         self.fuel = fn.variable(fn.const(I64, _FUEL)) if polls else None
+        if any(node.op == "call" and node.attr.claims for block in plan.steps for node in block.nodes):
+            self.scope.has_claimed = fn.zeroed(BOOL)
 
     def emit(self) -> None:
         entry, *others = self.plan.steps
@@ -163,13 +167,15 @@ class _Blocks:
             case "check":
                 exits.require(scope.integer(node.args[0]), node.attr.exit)
             case "poll":
-                self._poll(node.attr.exit)
+                self._poll(node)
             case "matmul":
                 steps.run_matmul(scope, node, node)
                 self._burn(step_work(node))
             case "nonzero":
                 steps.run_nonzero(scope, node)
-            case "call" if node in self.in_loops and self.draws.can_make(node):
+            case "call" if node.attr.claims:
+                self._claim(node)
+            case "call" if self._is_direct_draw(node):
                 self.draws.make(node)
             case "call":
                 objects.emit_call(scope, exits, node)
@@ -181,9 +187,24 @@ class _Blocks:
             case _:
                 scope.scalars[node] = lower(node.op, [scope.scalar(arg) for arg in node.args], node.dtype)
 
-    def _poll(self, exit_: Exit) -> None:
+    def _is_direct_draw(self, node: Node) -> bool:
+        """NumPy's own method would release the GIL, and is slower once the generator has been looked into."""
+        is_wanted = node in self.in_loops or self.scope.has_claimed is not None
+        return node.op == "call" and is_wanted and self.draws.can_make(node)
+
+    def _claim(self, node: Node) -> None:
+        has_claimed = self.scope.has_claimed
+        assert has_claimed
+        with self.fn.when(~has_claimed.get()):
+            # Looking into a generator runs Python, which would let others in after the claim.
+            for draw in filter(self._is_direct_draw, (each for block in self.plan.steps for each in block.nodes)):
+                self.draws.look_into(draw, node.attr.exit)
+            objects.emit_call(self.scope, self.exits, node)
+            has_claimed.set(1)
+
+    def _poll(self, node: Node) -> None:
         assert self.fuel
-        self.fuel.set(self.fuel.get() - 1)
+        self.fuel.set(self.fuel.get() - (1 + self.trip_sizes.get(node, 0) // _NODES_PER_FUEL))
         with self.fn.when(self.fuel.get() < 0, rare=True):
             self.fuel.set(_FUEL)
-            self.exits.poll(exit_)
+            self.exits.poll(node.attr)

@@ -10,8 +10,8 @@ from sot_kernels.backends.native.entry import boxing, capi
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm import jit
-from sot_kernels.backends.native.llvm.values import F64, I64, PTR, U8
-from sot_kernels.ir.graph import Node
+from sot_kernels.backends.native.llvm.values import F64, I64, PTR, U8, Value
+from sot_kernels.ir.graph import Exit, Node
 
 
 @functools.cache
@@ -27,6 +27,11 @@ def _parts(generator: Any = None) -> tuple[Any, ...]:
     return np.int64(bits.ctypes.bit_generator.value), bits.lock.acquire, bits.lock.release, bits
 
 
+def _generator(node: Node) -> tuple[Node, ...]:
+    """It is empty for NumPy's global one."""
+    return tuple(arg for arg in node.args[len(node.attr.boxes) :] if isinstance(arg, Node) and arg.kind == "object")
+
+
 class Draws:
     """A generator is looked into once in a call of the graph."""
 
@@ -38,22 +43,27 @@ class Draws:
         generators = [arg for arg in node.args if isinstance(arg, Node) and arg.kind == "object"]
         return bool(node.attr.draw and address(node.attr.draw)) and all(each.op == "input" for each in generators)
 
-    def make(self, node: Node) -> None:
-        scope, fn, name = self.scope, self.scope.fn, node.attr.draw
-        scope.has_acted.set(1)
-        given = node.args[len(node.attr.boxes) :]
-        generator = tuple(arg for arg in given if isinstance(arg, Node) and arg.kind == "object")
+    def look_into(self, node: Node, failure: Exit) -> Value:
+        """Returns the tuple of `_parts` for the node's generator."""
+        scope, fn, generator = self.scope, self.scope.fn, _generator(node)
         if generator not in self._slots:
             self._slots[generator] = scope.references.reserve(1)
         slot = scope.references.address(self._slots[generator])
         with fn.when(slot.load(PTR).eq(0), rare=True):
             argument = scope.objects[generator[0]] if generator else scope.constant(None)
             slot.store(capi.call(fn, PTR, "PyObject_CallOneArg", scope.constant(_parts), argument))
-        self.exits.require(slot.load(PTR).ne(0), node.attr.exit)
-        boxed, acquire, release = (boxing.item(slot.load(PTR), index).load(PTR) for index in range(3))
+        self.exits.require(slot.load(PTR).ne(0), failure)
+        return slot.load(PTR)
+
+    def make(self, node: Node) -> None:
+        scope, fn, name = self.scope, self.scope.fn, node.attr.draw
+        scope.has_acted.set(1)
+        given = node.args[len(node.attr.boxes) + len(_generator(node)) :]
+        parts = self.look_into(node, node.attr.exit)
+        boxed, acquire, release = (boxing.item(parts, index).load(PTR) for index in range(3))
         acquired = capi.call(fn, PTR, "PyObject_CallNoArgs", acquire)
         self.exits.require(acquired.ne(0), node.attr.exit)
-        state, args = (boxed + capi.SCALAR_VALUE).load(PTR), [scope.integer(arg) for arg in given[len(generator) :]]
+        state, args = (boxed + capi.SCALAR_VALUE).load(PTR), [scope.integer(arg) for arg in given]
         if name.endswith("_fill"):
             first, span, is_masked = args
             out = fn.scratch(8)

@@ -3,19 +3,12 @@
 from sot_kernels.backends.native.entry import boxing, capi
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.module import Function
-from sot_kernels.backends.native.llvm.values import PTR, Value
+from sot_kernels.backends.native.llvm.values import BOOL, PTR, Value
 from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED
-from sot_kernels.ir.graph import DECLINED, MISS, Exit, Interrupted, Node
+from sot_kernels.ir.graph import DECLINED, MISS, Exit, Interrupted, Node, Paused, Poll
 
 _REFUSALS = {DECLINED: (DECLINED.number,), MISS: (MISS.number,)}
 _FAILED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes a pending exception along.
-
-
-def _native_loop() -> None:
-    """On entering a function CPython handles signals, and hands the GIL to a thread that has asked for it.
-
-    Releasing the GIL for a moment would starve that thread: it wakes too late, and so never times out and asks.
-    """
 
 
 class Exits:
@@ -38,15 +31,22 @@ class Exits:
             self.fn.start(self.labels[exit_])
             self.leave(exit_, failed=True)
 
-    def poll(self, exit_: Exit) -> None:
-        """Lets other threads and the handlers of pending signals run, and leaves if one raises."""
-        result = capi.call(self.fn, PTR, "PyObject_CallNoArgs", self.scope.constant(_native_loop))
-        capi.run(self.fn, "Py_DecRef", result)
-        with self.fn.when(result.eq(0), rare=True):
-            error = self._take_exception()
-            capi.run(self.fn, "PyErr_SetObject", self.scope.constant(Interrupted), error)
-            capi.run(self.fn, "Py_DecRef", error)
-            self.fail(exit_)
+    def poll(self, poll: Poll) -> None:
+        scope, fn = self.scope, self.fn
+        must_leave = fn.const(BOOL, 1)
+        if poll.must_leave:
+            result = capi.call(fn, PTR, "PyObject_CallNoArgs", scope.constant(poll.must_leave))
+            capi.run(fn, "Py_DecRef", result)
+            with fn.when(result.eq(0), rare=True):
+                error = self._take_exception()
+                capi.run(fn, "PyErr_SetObject", scope.constant(Interrupted), error)
+                capi.run(fn, "Py_DecRef", error)
+                self.fail(poll.exit)
+            must_leave = result.eq(scope.constant(True))
+        with fn.when(must_leave, rare=True):
+            if poll.pauses:
+                capi.run(fn, "PyErr_SetObject", scope.constant(Paused), scope.constant(None))
+            self.fail(poll.exit)
 
     def leave(self, exit_: Exit, failed: bool) -> None:
         scope, fn = self.scope, self.fn

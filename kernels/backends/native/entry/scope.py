@@ -6,7 +6,7 @@ from typing import Literal
 
 from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.entry import capi
-from sot_kernels.backends.native.llvm.module import Function, Module
+from sot_kernels.backends.native.llvm.module import Function, Module, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
 from sot_kernels.backends.native.math import Number
 from sot_kernels.backends.native.runtime.memory import give_back
@@ -89,6 +89,7 @@ class Scope:
         self.constants: list[object] = []
         self.out_of_memory = fn.label()
         self.has_acted = fn.zeroed(BOOL)  # Whether Python could tell that the graph has run.
+        self.has_claimed: Variable | None = None  # None if the graph has no call that claims.
         self._constant_numbers: dict[int, int] = {}
 
     def constant(self, value: object) -> Value:

@@ -12,7 +12,7 @@ from sot_kernels.backends.native.loops.kernel import emit_kernel
 from sot_kernels.backends.native.loops.nonzero import emit_nonzero
 from sot_kernels.backends.native.runtime.matmul import Epilogue, Matrix, Tables, matmul
 from sot_kernels.backends.native.runtime.memory import borrow
-from sot_kernels.backends.native.runtime.threads import now, parallel
+from sot_kernels.backends.native.runtime.threads import keep_gil, now, parallel
 from sot_kernels.ir.graph import Block, Node
 from sot_kernels.ir.sizes import LARGEST_SIZE, example, product
 from sot_kernels.ir.views import View
@@ -32,6 +32,16 @@ def timing(scope: Scope, profile: Profile | None, step: Step) -> Iterator[None]:
     row = (scope.constant(profile.counters) + capi.ARRAY_DATA).load(PTR) + 16 * profile.rows[step]
     row.store(row.load(I64) + (now(scope.fn) - start))
     (row + 8).store((row + 8).load(I64) + 1)
+
+
+@contextlib.contextmanager
+def _keeping_gil_if_claimed(scope: Scope) -> Iterator[None]:
+    if scope.has_claimed:
+        with scope.fn.when(scope.has_claimed.get()):
+            keep_gil(scope.fn, True)
+    yield
+    if scope.has_claimed:
+        keep_gil(scope.fn, False)
 
 
 def count_run(scope: Scope, profile: Profile | None, block: Block) -> None:
@@ -80,12 +90,13 @@ def run_kernel(scope: Scope, kernel: Kernel) -> None:
     elif kernel.chunks == 1:
         fn.run(name, block, zero, zero)
     elif isinstance(kernel.chunks, int):
-        parallel(fn, fn.symbol(name), block, scope.size(kernel.chunks))
+        with _keeping_gil_if_claimed(scope):
+            parallel(fn, fn.symbol(name), block, scope.size(kernel.chunks))
     else:
         chunks = scope.size(kernel.chunks)
         with fn.when(chunks.eq(1)):
             fn.run(name, block, zero, zero)
-        with fn.when(chunks > 1):
+        with fn.when(chunks > 1), _keeping_gil_if_claimed(scope):
             parallel(fn, fn.symbol(name), block, chunks)
 
 
@@ -99,7 +110,8 @@ def run_matmul(scope: Scope, node: Node, home: Node, epilogue: Epilogue | None =
     sizes = tuple(batch), rows, columns, scope.amount(left.shape[-1])
     a, b, out = matrix(left), matrix(right), matrix(View.strided(home, node.dtype, node.shape, 0, node.strides))
     tables = Tables(a.pointer, *(scope.data[each.base] for each in offsets)) if offsets else None
-    done = matmul(scope.fn, node.dtype, *sizes, a, b, out, tables, epilogue, is_symmetric(node))
+    with _keeping_gil_if_claimed(scope):
+        done = matmul(scope.fn, node.dtype, *sizes, a, b, out, tables, epilogue, is_symmetric(node))
     scope.fn.jump_if(~done, scope.out_of_memory, rare=True)
 
 

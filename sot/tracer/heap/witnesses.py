@@ -1,0 +1,41 @@
+"""Witnesses: conditions that hold for as long as nobody else has changed what the trace read and then overwrote.
+
+A graph reads objects before it starts, and writes them after it ends. The witnesses are checked together with those
+writes, so they are written without anything after which CPython would switch threads.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sot.tracer.guards.sources import Guards
+from sot.tracer.values import Input, Value
+
+
+class Reading(NamedTuple):
+    """`function(*args)` gave `found`. `template` is a quicker way to write that call, if there is one."""
+
+    function: Callable[..., object]
+    args: tuple[Value, ...]
+    found: Value
+    template: str = ""
+
+
+class Witnesses:
+    def __init__(self, guards: Guards) -> None:
+        self._guards = guards
+        self.readings: dict[tuple[Input, Any], Reading] = {}  # By the object and the key or name.
+        self.conditions: dict[str, None] = {}
+
+    def overwrite(self, owner: Input, key: Any) -> None:
+        if reading := self.readings.get((owner, key)):
+            self.add(reading)
+
+    def add(self, reading: Reading) -> None:
+        guards = self._guards
+        args = [guards.spell(each) for each in reading.args]
+        if reading.template:
+            expression = reading.template.format(*args)
+        else:
+            expression = guards.call(reading.function, "".join(f"{each}, " for each in args))
+        relation = "==" if type(reading.found) is int else "is"
+        self.conditions[f"{expression} {relation} {guards.spell(reading.found)}"] = None

@@ -1,0 +1,126 @@
+"""Makes a traced graph exact beside other threads and signal handlers.
+
+A graph reads Python objects before it starts and writes them after it ends, so a run is a transaction.
+
+- Until it *acts*, by writing an outside array or list or by printing, it can be thrown away. So it releases the GIL,
+  and in the end its writes are made only if their witnesses still hold. Otherwise CPython does the work again.
+- Before its first act it *claims* those objects: it checks the witnesses, and keeps the GIL from then on. A call that
+  could let others in after that becomes a break.
+- A loop with writes in hand *pauses* at its polls: it leaves, makes the writes, lets others run, and is entered again.
+- Any other loop looks at its guards again, and leaves if something that it has read has changed.
+
+Claims, those breaks and pauses cost time. They are left out, under a guard, while there is nobody else to see.
+"""
+
+import dataclasses
+import operator
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sot import observers
+from sot.tracer.flow.exits import Exits
+from sot.tracer.lookout import Lookout
+from sot.tracer.trace import Trace
+from sot_kernels.arrays.inputs import object_input
+from sot_kernels.ir.aliasing import written_by, written_inputs
+from sot_kernels.ir.graph import FOREIGN, Call, Graph, Node
+from sot_kernels.ir.sizes import estimate
+from sot_kernels.ir.views import View
+
+_LIST_WRITERS = (list.append, operator.setitem)
+_NEVER_YIELD = (*_LIST_WRITERS, len, list, dict, random.Random.random, random.Random.getrandbits)
+_LARGE = 50_000  # Elements. Such a store's value is worth computing apart, while the GIL can still be released.
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """What a version must do round its graph."""
+
+    witnesses: tuple[str, ...] = ()
+    acts: bool = False  # And has writes too, so nothing may come between the two.
+    claims: bool = False  # Its last input is the function that checks the witnesses.
+    pauses: bool = False
+
+
+def unsafe_nodes(t: Trace, exits: Exits) -> list[Node]:
+    """Returns the nodes at which others could run, and see an act without the writes that belong to it."""
+    graph = t.builder.graph
+    acts = _acts(graph) if _has_writes(exits) else set()
+    pending = [(block, False) for block in graph.blocks() if not acts.isdisjoint(block.nodes)]
+    seen, found = set(pending), []
+    while pending:
+        block, has_acted = pending.pop()
+        for node in block.nodes:
+            has_acted |= node in acts
+            if has_acted and _yields(t, node):
+                found.append(node)
+        following = {(each, True) for each in block.successors} - seen
+        seen |= following
+        pending += following
+    return found
+
+
+def arrange(t: Trace, exits: Exits, is_observed: bool) -> Sharing:
+    """Adds the guard, or else the claims, and tells each poll what to do."""
+    graph = t.builder.graph
+    nodes = [node for block in graph.blocks() for node in block.nodes]
+    acts = _acts(graph) if _has_writes(exits) else set()
+    polls = [node for node in nodes if node.op == "poll"]
+    pausing = {node for node in polls if node in t.fresh_polls and (acts or exits.code[node.attr.exit.number].writes)}
+    if (acts or pausing) and not is_observed:
+        runs_handlers = any(node.op in ("poll", "call") for node in nodes)
+        t.guards.require("not {}()", observers.has_threads_or_handlers if runs_handlers else observers.has_threads)
+        pausing.clear()
+    if acts and is_observed:
+        _add_claims(t, exits, acts)
+    lookout = Lookout(t.guards, [source for source in t.handles if source in t.written_keys])
+    for node in polls:
+        must_leave: Callable[[], bool] | None = None if node in pausing else lookout.sees_change
+        node.attr = dataclasses.replace(node.attr, must_leave=must_leave, pauses=node in t.fresh_polls)
+    return Sharing(tuple(t.witnesses.conditions), bool(acts), bool(acts) and is_observed, bool(pausing))
+
+
+def _has_writes(exits: Exits) -> bool:
+    return any(each.writes for each in exits.code)
+
+
+def _acts(graph: Graph) -> set[Node]:
+    """Random draws do not count: if CPython has to do the work again, it merely draws the next numbers."""
+    writes_inputs = bool(written_inputs(graph))
+
+    def is_act(node: Node) -> bool:
+        writes_outside = any(base.op in FOREIGN for base in written_by(node))
+        if node.is_ordered:
+            return writes_outside or node.attr.name == "print" or _writes_outside_list(node)
+        return writes_outside and writes_inputs
+
+    return {node for block in graph.blocks() for node in block.nodes if is_act(node)}
+
+
+def _writes_outside_list(node: Node) -> bool:
+    is_writer = any(node.attr.name == each.__name__ for each in _LIST_WRITERS)
+    return is_writer and isinstance(node.args[0], Node) and node.args[0].op != "call"
+
+
+def _yields(t: Trace, node: Node) -> bool:
+    if node.op == "poll":
+        return node not in t.fresh_polls
+    return node.op == "call" and node.attr.function not in _NEVER_YIELD and not node.attr.draw
+
+
+def _add_claims(t: Trace, exits: Exits, acts: set[Node]) -> None:
+    with t.builder.active():
+        claim, restart = object_input(), exits.restart()
+    boxes = (claim.box(),)
+    for block in t.builder.graph.blocks():
+        if first := next((node for node in block.nodes if node in acts), None):
+            is_fence = _is_large(first)  # Nothing is fused across an ordered call.
+            attr = Call(restart, function=operator.call, name="claim", boxes=boxes, ordered=is_fence, claims=True)
+            node = Node("call", "object", args=(claim.node,), attr=attr)
+            node.line = first.line
+            block.nodes.insert(block.nodes.index(first), node)
+
+
+def _is_large(act: Node) -> bool:
+    return act.op == "store" and isinstance(act.args[0], View) and estimate(act.args[0].size) >= _LARGE
