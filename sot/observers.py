@@ -2,19 +2,21 @@
 
 import _signal  # type: ignore[import-not-found]  # `signal.getsignal` converts to enums, and is ten times slower.
 import _thread
+import sys
 import threading
+import traceback
 from typing import Any
 
 from sot.codes import package_of
 
-# Their threads and handlers carry messages or draw progress bars, and leave the program's objects alone.
-_HARMLESS = frozenset({"ipykernel", "IPython", "prompt_toolkit", "tqdm"})
+# Their threads and handlers carry messages, draw progress bars or watch the time, and leave the program's objects alone.
+_HARMLESS = frozenset({"ipykernel", "IPython", "prompt_toolkit", "tqdm", "execnet", "pytest_timeout"})
 _SIGNALS = tuple(number for number in sorted(_signal.valid_signals()) if number < 32)
 
 own_threads: set[int] = set()  # The idents of sot's own, which are not `threading`'s.
 
 _threads: dict[int, threading.Thread] = threading._active  # type: ignore[attr-defined]
-_known_threads: tuple[list[threading.Thread], int] = [], 0  # And how many of them are harmless.
+_known_threads: tuple[list[Any], int] = [], 0  # And how many are harmless.
 _known_handlers: tuple[list[Any], bool] = [], False  # And whether one of them is the program's.
 
 
@@ -24,8 +26,8 @@ def has_threads() -> bool:
     started = _thread._count() - len(own_threads)
     if started <= 0:
         return False
-    if (threads := list(_threads.values())) != _known_threads[0]:
-        _known_threads = threads, sum(_is_harmless(getattr(each, "_target", None) or each) for each in threads)
+    if (threads := [started, *_threads.values()]) != _known_threads[0]:
+        _known_threads = threads, _count_harmless_threads()
     return started > _known_threads[1]
 
 
@@ -36,6 +38,17 @@ def has_threads_or_handlers() -> bool:
         added = (each for each in handlers if callable(each) and each is not _signal.default_int_handler)
         _known_handlers = handlers, not all(map(_is_harmless, added))
     return _known_handlers[1] or has_threads()
+
+
+def _count_harmless_threads() -> int:
+    count = 0
+    for ident, top in sys._current_frames().items():
+        if thread := _threads.get(ident):
+            count += _is_harmless(getattr(thread, "_target", None) or getattr(thread, "function", thread))
+        else:
+            *_, (first, _) = traceback.walk_stack(top)
+            count += package_of(first.f_globals.get("__name__")) in _HARMLESS
+    return count
 
 
 def _is_harmless(runner: object) -> bool:

@@ -153,7 +153,8 @@ class Call(Fallible):
     # A function of NumPy's C library of distributions that gives the same number. The node's arguments go on, past
     # the boxes, with the generator (unless it is NumPy's global one) and what that function takes after its state.
     draw: str = ""
-    claims: bool = False  # Only the first such call in a run is made, and after it the graph keeps the GIL.
+    # After such a call the graph keeps the GIL. With "once" it is skipped if the run has made one already.
+    claims: Literal["once", "again"] | None = None
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ A graph reads Python objects before it starts and writes them after it ends, so 
 
 - Until it *acts*, by writing an outside array or list or by printing, it can be thrown away. So it releases the GIL,
   and in the end its writes are made only if their witnesses still hold. Otherwise CPython does the work again.
-- Before its first act it *claims* those objects: it checks the witnesses, and keeps the GIL from then on. A call that
-  could let others in after that becomes a break.
+- Before its first act it *claims* those objects: it checks the witnesses, and keeps the GIL from then on. If a call
+  could let others in after that, the claim is repeated after it. If writes are already in hand there, it is a break.
 - A loop with writes in hand *pauses* at its polls: it leaves, makes the writes, lets others run, and is entered again.
 - Any other loop looks at its guards again, and leaves if something that it has read has changed.
 
@@ -17,6 +17,7 @@ import operator
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from sot import observers
 from sot.tracer.flow.exits import Exits
@@ -24,7 +25,7 @@ from sot.tracer.lookout import Lookout
 from sot.tracer.trace import Trace
 from sot_kernels.arrays.inputs import object_input
 from sot_kernels.ir.aliasing import written_by, written_inputs
-from sot_kernels.ir.graph import FOREIGN, Call, Graph, Node
+from sot_kernels.ir.graph import FOREIGN, Call, Exit, Graph, Node
 from sot_kernels.ir.sizes import estimate
 from sot_kernels.ir.views import View
 
@@ -45,8 +46,18 @@ class Sharing:
 
 def unsafe_nodes(t: Trace, exits: Exits) -> list[Node]:
     """Returns the nodes at which others could run, and see an act without the writes that belong to it."""
+    acts = _acts(t.builder.graph) if _has_writes(exits) else set()
+
+    def is_safe(node: Node) -> bool:
+        can_be_redone = node.op == "call" and node not in acts
+        return not exits.code[node.attr.exit.number].writes and (can_be_redone or not t.witnesses.conditions)
+
+    return [node for node in _late_yields(t, acts) if not is_safe(node)]
+
+
+def _late_yields(t: Trace, acts: set[Node]) -> list[Node]:
+    """Returns the nodes that may let others run, and that are acts or may follow one."""
     graph = t.builder.graph
-    acts = _acts(graph) if _has_writes(exits) else set()
     pending = [(block, False) for block in graph.blocks() if not acts.isdisjoint(block.nodes)]
     seen, found = set(pending), []
     while pending:
@@ -58,7 +69,7 @@ def unsafe_nodes(t: Trace, exits: Exits) -> list[Node]:
         following = {(each, True) for each in block.successors} - seen
         seen |= following
         pending += following
-    return found
+    return list(dict.fromkeys(found))
 
 
 def arrange(t: Trace, exits: Exits, is_observed: bool) -> Sharing:
@@ -111,15 +122,24 @@ def _yields(t: Trace, node: Node) -> bool:
 
 def _add_claims(t: Trace, exits: Exits, acts: set[Node]) -> None:
     with t.builder.active():
-        claim, restart = object_input(), exits.restart()
-    boxes = (claim.box(),)
+        function, restart = object_input(), exits.restart()
+
+    def claim(beside: Node, failure: Exit, **options: Any) -> Node:
+        attr = Call(failure, function=operator.call, name="claim", boxes=(function.box(),), **options)
+        node = Node("call", "object", args=(function.node,), attr=attr)
+        node.line = beside.line
+        return node
+
+    late_calls = {node for node in _late_yields(t, acts) if node.op == "call" and t.witnesses.conditions} - acts
     for block in t.builder.graph.blocks():
-        if first := next((node for node in block.nodes if node in acts), None):
-            is_fence = _is_large(first)  # Nothing is fused across an ordered call.
-            attr = Call(restart, function=operator.call, name="claim", boxes=boxes, ordered=is_fence, claims=True)
-            node = Node("call", "object", args=(claim.node,), attr=attr)
-            node.line = first.line
-            block.nodes.insert(block.nodes.index(first), node)
+        first, nodes = next((node for node in block.nodes if node in acts), None), []
+        for node in block.nodes:
+            if node is first:  # Nothing is fused across an ordered call.
+                nodes.append(claim(node, restart, claims="once", ordered=_is_large(node)))
+            nodes.append(node)
+            if node in late_calls and not exits.code[node.attr.exit.number].writes:
+                nodes.append(claim(node, node.attr.exit, claims="again", ordered=False))
+        block.nodes = nodes
 
 
 def _is_large(act: Node) -> bool:

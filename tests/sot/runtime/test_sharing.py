@@ -199,6 +199,19 @@ def test_a_call_that_lets_others_in_between_an_act_and_a_write_is_a_break(observ
     assert set(seen) <= {0, 1} and "signal handlers" in sot.stats(advance).breaks[0].reason
 
 
+def test_a_call_after_an_act_stays_in_the_graph_while_no_write_is_in_hand():
+    @sot.symbolic_translate
+    def work(state, out, m):
+        out += 1
+        values = np.linalg.eigvalsh(m)
+        state.count += 1
+        return values
+
+    state, outs = Plain(), np.zeros((4, 100))
+    in_threads(lambda number: [work(state, outs[number], np.eye(60)) for _ in range(100)])
+    assert state.count == 400 and (outs == 100).all() and not sot.stats(work).breaks
+
+
 @each_observer
 @pytest.mark.parametrize("counts", [False, True])
 @pytest.mark.parametrize("backend", ["native", "numpy"])

@@ -195,7 +195,7 @@ class _Blocks:
     def _claim(self, node: Node) -> None:
         has_claimed = self.scope.has_claimed
         assert has_claimed
-        with self.fn.when(~has_claimed.get()):
+        with self.fn.when(~has_claimed.get() | (node.attr.claims == "again")):
             # Looking into a generator runs Python, which would let others in after the claim.
             for draw in filter(self._is_direct_draw, (each for block in self.plan.steps for each in block.nodes)):
                 self.draws.look_into(draw, node.attr.exit)
