@@ -1,10 +1,14 @@
-"""Loss functions."""
+"""Loss functions.
+
+As in Paddle, the targets of the cross-entropies and of `kl_div` get no gradient, so a teacher need not be detached.
+"""
 
 import numpy as np
 
 from tensor.core import Tensor, arrays
 from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_axis
+from tensor.ops.creation import detach
 from tensor.ops.define import primitive, signature
 from tensor.ops.elementwise import abs, exp, log, square
 from tensor.ops.indexing import along_axis
@@ -114,10 +118,10 @@ def _soft_losses(
     if smoothing:
         label = label * (1 - smoothing) + smoothing / arrays.fixed(label._data.shape[-1])
     label = label if counts is None else label * cast(unsqueeze(counts, -1), label.dtype)
-    losses = -sum(where(label == 0, 0.0, scores) * label if label.stop_gradient else scores * label, -1)
+    losses = -sum(where(label == 0, 0.0, scores) * detach(label), -1)
     if weight is None:
         return _reduced("cross_entropy", losses, reduction, counts)
-    weights = sum(label * weight, -1)
+    weights = sum(label * weight, -1)  # Paddle does let a gradient reach the label this way.
     return _reduced("cross_entropy", losses * weights, reduction, weights)
 
 
@@ -173,7 +177,7 @@ def nll_loss(
     rows = _row_labels("nll_loss", input, label, as_axis(1, input.ndim))
     require_vectors("nll_loss", input, input._data.shape[1], weight)
     losses = _nll_loss(_classes_last(input, 1), rows, ignore=ignore_index)
-    return _by_class("nll_loss", losses, rows, weight, ignore_index, reduction)
+    return _by_class("nll_loss", losses, rows, None if weight is None else detach(weight), ignore_index, reduction)
 
 
 def mse_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
@@ -198,21 +202,14 @@ def smooth_l1_loss(
     return _reduced("smooth_l1_loss", losses if is_huber else losses / delta if delta else gap, reduction)
 
 
-def _floored_logs(x: Array) -> tuple[Array, Array]:
-    return np.maximum(np.log(x), -100), np.maximum(np.log1p(-x), -100)
-
-
 @primitive
 def _bce_loss(x: Array, label: Array) -> Array:
     arrays.check((x >= 0) & (x <= 1), ValueError, "the input must hold probabilities, between 0 and 1")
-    yes, no = _floored_logs(x)
+    yes, no = np.maximum(np.log(x), -100), np.maximum(np.log1p(-x), -100)
     return (label - 1) * no - label * yes
 
 
-_bce_loss.gradient(
-    x=lambda grad, x, label: grad * (x - label) / np.maximum(x * (1 - x), 1e-12),
-    label=lambda grad, x: -grad * np.subtract(*_floored_logs(x)),
-)
+_bce_loss.gradient(x=lambda grad, x, label: grad * (x - label) / np.maximum(x * (1 - x), 1e-12))
 
 
 def binary_cross_entropy(
@@ -232,7 +229,8 @@ def binary_cross_entropy_with_logits(
     name: str | None = None,
 ) -> Tensor:
     _require_alike("binary_cross_entropy_with_logits", logit, label)
-    positive = label if pos_weight is None else label * pos_weight
+    label = detach(label)
+    positive = label if pos_weight is None else label * detach(pos_weight)
     losses = (label - 1) * log_sigmoid(-logit) - positive * log_sigmoid(logit)
     return _reduced("binary_cross_entropy_with_logits", losses if weight is None else losses * weight, reduction)
 
@@ -241,6 +239,7 @@ def kl_div(
     input: Tensor, label: Tensor, reduction: str = "mean", log_target: bool = False, name: str | None = None
 ) -> Tensor:
     _require_alike("kl_div", input, label)
+    label = detach(label)
     if log_target:
         losses = exp(label) * (label - input)
     else:

@@ -20,10 +20,10 @@ def dropouts(x):
 
 CASES = programs.functions(tensor) | {
     "dropout": (dropouts, programs.real(2, 3, 2, 2)),
-    "labels": (
+    "unnormalized_labels": (
         lambda x, y: (F.binary_cross_entropy(x, y), F.cross_entropy(x, y, soft_label=True), F.kl_div(x, y)),
         programs.unit(2, 3),
-        programs.unit(2, 3),
+        programs.fixed([[0.1, 0.7, 0.6], [0.3, 0.2, 0.1]], "float64"),
     ),
 }
 
