@@ -50,6 +50,9 @@ class Foreign:
     def __setstate__(self, state: Any) -> None:
         self.state = state
 
+    def __call__(self, *arguments: Any) -> "Foreign":
+        return type(self)(*self.arguments, *arguments)
+
     @reprlib.recursive_repr()
     def __repr__(self) -> str:
         shown = self.arguments if self.state is None else (*self.arguments, self.state)
@@ -127,15 +130,22 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
 
 
 class _Unpickler(pickle.Unpickler):
-    foreign_name: str | None = None
+    first_foreign: str | None = None
 
     def find_class(self, module: str, name: str) -> Any:
         full_name = f"{module}.{name}".replace("._core.", ".core.").replace("__builtin__", "builtins")
         # A pickle can set attributes on whatever it is given, so it is given nothing shared.
-        if full_name in _STAND_INS:
-            return lambda *args: _STAND_INS[full_name](*args)
-        self.foreign_name = self.foreign_name or full_name
-        return type(full_name, (Foreign,), {})
+        foreign = type(full_name, (Foreign,), {})
+        if full_name not in _STAND_INS:
+            self.first_foreign = self.first_foreign or full_name
+            return foreign
+
+        def stand_in(*arguments: Any) -> Any:
+            is_foreign = any(isinstance(each, Foreign | type) for each in arguments)
+            return (foreign if is_foreign else _STAND_INS[full_name])(*arguments)
+
+        stand_in.__name__ = full_name
+        return stand_in
 
 
 def unpickle(file: Any) -> Any:
@@ -144,8 +154,8 @@ def unpickle(file: Any) -> Any:
     try:
         return unpickler.load()
     except (TypeError, AttributeError):
-        if unpickler.foreign_name:  # The file used a `Foreign` as only the real object can be used.
-            raise _refusal(unpickler.foreign_name) from None
+        if unpickler.first_foreign:  # The file used a `Foreign` as only the real object can be used.
+            raise _refusal(unpickler.first_foreign) from None
         raise
 
 
@@ -156,8 +166,11 @@ def finished(nest: Any) -> Any:
 
 def foreign_name(value: Any) -> str | None:
     """Returns the name in the file, if the value stands for a foreign object, class or function."""
-    kind = value if isinstance(value, type) else type(value)
-    return kind.__name__ if issubclass(kind, Foreign) else None
+    if isinstance(value, Foreign):
+        return type(value).__name__
+    if isinstance(value, _Dtype):
+        return f"numpy.dtype({str(value.dtype)!r})"
+    return value.__name__ if callable(value) else None
 
 
 def is_array(value: Any) -> bool:
@@ -170,7 +183,7 @@ def _finished(value: Any) -> Any:
         return value
     if is_array(value):
         return value.array()
-    raise _refusal(foreign_name(value) or ("numpy.dtype" if isinstance(value, _Dtype) else type(value).__name__))
+    raise _refusal(foreign_name(value) or type(value).__name__)
 
 
 def _refusal(name: str) -> NotAdmitted:

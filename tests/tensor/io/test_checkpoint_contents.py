@@ -172,12 +172,28 @@ def test_released_keys_open(key, protocol):
         ((Label("a"), 1), ("a", 1)),
         (Task(3), f"{__name__}.Task({{'number': 3}})"),
         (len, "builtins.len"),
+        (tuple, "builtins.tuple"),
+        (np.dtype("f4"), "numpy.dtype('float32')"),
     ],
 )
 def test_released_keys_of_the_programs_own_classes_become_plain(key, plain, protocol):
     with pytest.warns(UserWarning, match="replaced by plain values") as caught:
         result = loaded(released({key: ONES}, protocol))
     assert list(result) == [plain] and result[plain].name == "w_0" and caught[0].filename == __file__
+
+
+class Zone(datetime.tzinfo):
+    def utcoffset(self, moment):
+        return datetime.timedelta(0)
+
+
+def test_a_key_with_a_time_zone_of_its_own_is_refused_but_opens_if_released():
+    key = datetime.datetime(2024, 2, 3, tzinfo=Zone())
+    with pytest.raises(TypeError, match="key of type datetime"):
+        saved({key: tensor.ones([1])})
+    with pytest.warns(UserWarning):
+        [(text, weight)] = loaded(released({key: ONES})).items()
+    assert "Zone" in text and weight.tolist() == [1, 1]
 
 
 def test_replaced_keys_hide_no_other():
@@ -235,7 +251,17 @@ def test_protocol_5_opens():
 
 
 @pytest.mark.parametrize(
-    "content", [Task(1), Task, np.array(["a"]), np.array([None]), looped(), collections.deque([1]), {Task(1): 1}]
+    "content",
+    [
+        Task(1),
+        Task,
+        ONES.view(np.recarray),
+        np.array(["a"]),
+        np.array([None]),
+        looped(),
+        collections.deque([1]),
+        {Task(1): 1},
+    ],
 )
 def test_an_intact_pickle_of_other_things_is_not_called_damaged(content, protocol):
     with pytest.raises(ValueError, match="is a pickle, but not a Paddle checkpoint") as caught:
