@@ -7,7 +7,6 @@ from typing import Any
 from tensor.core import Tensor
 from tensor.ops.creation import (
     arange,
-    assign,
     clone,
     diag,
     empty,
@@ -147,6 +146,7 @@ from tensor.ops.shape import (
     unsqueeze,
     unstack,
 )
+from tensor.ops.writes import assign
 
 __all__ = [
     "abs",

@@ -11,6 +11,7 @@ from tensor.core.arrays import Array
 from tensor.core.mode import local
 from tensor.core.plans import is_boundary
 from tensor.core.trees import as_list
+from tensor.ops.arguments import refuse
 from tensor.ops.define import direct
 
 
@@ -73,8 +74,10 @@ def grad(
     create_graph: bool = False,
     only_inputs: bool = True,
     allow_unused: bool = False,
+    no_grad_vars: None = None,
 ) -> list[Any]:
     """The gradients for `inputs`. No tensor's `grad` changes."""
+    refuse("grad", "no_grad_vars", no_grad_vars is not None)
     if create_graph or not only_inputs:
         raise NotImplementedError("grad: create_graph=True and only_inputs=False are not supported")
     targets = [x._node or x for x in as_list(inputs)]

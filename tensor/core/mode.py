@@ -66,18 +66,18 @@ class _GradMode:
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         current().grad = self._outer.pop()
 
-    def __call__(self, function: F) -> F:
+    def __call__(self, func: F) -> F:
         enabled = self._enabled
 
-        @functools.wraps(function)
+        @functools.wraps(func)
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             with _GradMode(enabled):
-                return function(*args, **kwargs)
+                return func(*args, **kwargs)
 
-        @functools.wraps(function)
+        @functools.wraps(func)
         def generator(*args: Any, **kwargs: Any) -> Any:
             """The mode holds while the body runs, and not between its items."""
-            steps = function(*args, **kwargs)
+            steps = func(*args, **kwargs)
             resume, given = steps.send, None
             while True:
                 try:
@@ -90,7 +90,7 @@ class _GradMode:
                 except BaseException as error:
                     resume, given = steps.throw, error
 
-        return cast(F, generator if inspect.isgeneratorfunction(function) else wrapper)
+        return cast(F, generator if inspect.isgeneratorfunction(func) else wrapper)
 
 
 def no_grad(func: Any = None) -> Any:
@@ -112,6 +112,6 @@ class set_grad_enabled(_GradMode):
     def __enter__(self) -> None:
         pass
 
-    def __call__(self, function: F) -> F:
+    def __call__(self, func: F) -> F:
         self.__exit__(None, None, None)
-        return super().__call__(function)
+        return super().__call__(func)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tensor.ops.arguments import refuse
 from tensor.ops.random import randperm
 
 
@@ -59,8 +60,9 @@ def shuffled(count: int) -> list[int]:
     return list(randperm(count).tolist())
 
 
-def random_split(dataset: Any, lengths: Sequence[float]) -> list[Subset]:
+def random_split(dataset: Any, lengths: Sequence[float], generator: None = None) -> list[Subset]:
     """Disjoint random parts, with these sizes or these fractions of the whole."""
+    refuse("random_split", "generator", generator is not None)
     total = len(dataset)
     sizes = [int(length) for length in lengths]
     if math.isclose(sum(lengths), 1):

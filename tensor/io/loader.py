@@ -9,6 +9,7 @@ import numpy as np
 from tensor.core import Tensor
 from tensor.io.datasets import IterableDataset, TensorDataset
 from tensor.io.samplers import BatchSampler, batched, checked_size
+from tensor.ops.arguments import refuse, require_cpu
 from tensor.ops.creation import to_tensor
 
 
@@ -18,7 +19,8 @@ class DataLoader:
     def __init__(
         self,
         dataset: Any,
-        *,
+        feed_list: None = None,
+        places: Any = None,
         return_list: bool = True,
         batch_sampler: Any = None,
         batch_size: int | None = 1,
@@ -26,9 +28,22 @@ class DataLoader:
         drop_last: bool = False,
         collate_fn: Callable[[Any], Any] | None = None,
         num_workers: int = 0,
+        use_buffer_reader: bool = True,
+        reader_buffer_size: int = 2,
+        prefetch_factor: int = 2,
+        use_shared_memory: bool = True,
+        timeout: int = 0,
+        worker_init_fn: None = None,
+        persistent_workers: bool = False,
     ) -> None:
-        if num_workers or not return_list:
-            raise NotImplementedError("DataLoader: only num_workers=0 and return_list=True are implemented")
+        """Nothing is read ahead or shared, so the options that tune those make no difference."""
+        require_cpu("DataLoader", "places", places)
+        refuse("DataLoader", "feed_list", feed_list is not None)
+        refuse("DataLoader", "return_list=False", not return_list)
+        refuse("DataLoader", "num_workers above 0", num_workers)
+        refuse("DataLoader", "timeout", timeout)
+        refuse("DataLoader", "worker_init_fn", worker_init_fn is not None)
+        refuse("DataLoader", "persistent_workers", persistent_workers)
         if batch_sampler is not None and (batch_size != 1 or shuffle or drop_last):
             raise ValueError("DataLoader: a batch_sampler takes the place of batch_size, shuffle and drop_last")
         if isinstance(dataset, IterableDataset):

@@ -27,13 +27,22 @@ class SequenceSampler(Sampler):
 
 
 class RandomSampler(Sampler):
-    def __init__(self, data_source: Any, replacement: bool = False, num_samples: int | None = None) -> None:
+    def __init__(
+        self,
+        data_source: Any,
+        replacement: bool = False,
+        num_samples: int | None = None,
+        generator: Iterator[int] | None = None,
+    ) -> None:
+        """A `generator` supplies the indices, in the place of random draws."""
         if num_samples is not None and (num_samples <= 0 or (not replacement and num_samples > len(data_source))):
             raise ValueError(f"RandomSampler: cannot draw {num_samples} of {len(data_source)} samples")
         super().__init__(data_source)
-        self.replacement, self._count = replacement, num_samples
+        self.replacement, self._count, self.generator = replacement, num_samples, generator
 
     def __iter__(self) -> Iterator[int]:
+        if self.generator is not None:
+            return itertools.islice(self.generator, len(self))
         if self.replacement:
             return iter(randint(0, len(self.data_source), [len(self)]).tolist())
         return iter(shuffled(len(self.data_source))[: len(self)])

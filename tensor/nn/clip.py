@@ -41,6 +41,10 @@ class ClipGradByNorm(_ByNorm):
 
 
 class ClipGradByGlobalNorm(_ByNorm):
+    def __init__(self, clip_norm: float, group_name: str = "default_group", auto_skip_clip: bool = False) -> None:
+        """`group_name` is a label. `auto_skip_clip` lets Paddle skip a multiplication by 1, which changes no result."""
+        super().__init__(clip_norm)
+
     def __call__(self, params_grads: Pairs) -> Pairs:
         total = None
         for p, grad in params_grads:

@@ -9,6 +9,7 @@ import numpy as np
 from tensor.core import Tensor
 from tensor.core.arrays import Shape
 from tensor.ops import creation, random
+from tensor.ops.arguments import refuse
 from tensor.ops.writes import overwrite
 
 __all__ = [
@@ -29,6 +30,7 @@ class Initializer:
     """Calling one on a parameter fills it."""
 
     def __call__(self, param: Tensor, block: None = None) -> None:
+        refuse(type(self).__name__, "block", block is not None)
         overwrite(param, self._values(tuple(param.shape), param.dtype))
 
     def _values(self, shape: Shape, dtype: Any) -> Tensor:

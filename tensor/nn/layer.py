@@ -8,6 +8,7 @@ from typing import Any, Self
 from tensor.core import Tensor
 from tensor.core.dtypes import get_default_dtype
 from tensor.nn.parameter import Filler, Parameter, checked_value, new_parameter
+from tensor.ops.arguments import refuse, require_cpu
 from tensor.utils import unique_name
 
 Hook = Callable[..., Any]
@@ -75,8 +76,10 @@ class Layer:
         dtype: Any = None,
         is_bias: bool = False,
         default_initializer: Filler | None = None,
+        device: Any = None,
     ) -> Any:
         """None if `attr` is False."""
+        require_cpu("create_parameter", "device", device)
         prefix = f"{self.full_name()}.{'b' if is_bias else 'w'}"
         return new_parameter(prefix, shape, attr, dtype or self._dtype, is_bias, default_initializer)
 
@@ -121,8 +124,9 @@ class Layer:
         return found
 
     def named_sublayers(
-        self, prefix: str = "", include_self: bool = False, *, remove_duplicate: bool = True
+        self, prefix: str = "", include_self: bool = False, layers_set: None = None, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, "Layer"]]:
+        refuse("named_sublayers", "layers_set", layers_set is not None)
         return iter(_distinct(self._tree(prefix), remove_duplicate)[0 if include_self else 1 :])
 
     def sublayers(self, include_self: bool = False) -> list["Layer"]:
@@ -155,9 +159,11 @@ class Layer:
         fn(self)
         return self
 
-    def train(self) -> Self:
+    def train(self, mode: bool = True) -> Self:
+        if not isinstance(mode, bool):
+            raise ValueError(f"train: mode must be True or False, not {mode!r}")
         for _, layer in self._tree(""):
-            layer.training = True
+            layer.training = mode
         return self
 
     def eval(self) -> Self:
@@ -171,15 +177,31 @@ class Layer:
 
     # State
 
+    def _own_tensors(self) -> list[tuple[str, Tensor]]:
+        return self._own(Parameter) + self._own_buffers()
+
     def _own_state(self) -> list[tuple[str, Tensor]]:
         return self._own(Parameter) + [
             (name, value) for name, value in self._own_buffers() if name in self._persistable
         ]
 
-    def state_dict(self, *, include_sublayers: bool = True, structured_name_prefix: str = "") -> dict[str, Tensor]:
-        """The tensors themselves, not copies."""
-        found = self._named(Layer._own_state, "", include_sublayers)
-        return {structured_name_prefix + name: value for name, value in found}
+    def state_dict(
+        self,
+        destination: dict[str, Tensor] | None = None,
+        include_sublayers: bool = True,
+        structured_name_prefix: str = "",
+        include_non_persistable_buffer: bool = False,
+        use_hook: bool = True,
+        keep_vars: bool = True,
+    ) -> dict[str, Tensor]:
+        """The tensors themselves, not copies. A layer has no state hooks for `use_hook` to switch off."""
+        if isinstance(include_sublayers, str):
+            raise TypeError("state_dict: include_sublayers must be a bool; give a prefix as structured_name_prefix")
+        state = {} if destination is None else destination
+        members = Layer._own_tensors if include_non_persistable_buffer else Layer._own_state
+        for name, value in self._named(members, "", include_sublayers):
+            state[structured_name_prefix + name] = value if keep_vars else value.detach()
+        return state
 
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True

@@ -23,7 +23,8 @@ class ParamAttr:
     learning_rate: float = 1.0
     regularizer: Any = None
     trainable: bool = True
-    need_clip: bool = dataclasses.field(default=True, kw_only=True)
+    do_model_average: bool = True  # Only averaging optimizers would read it, and there are none.
+    need_clip: bool = True
 
 
 class Parameter(Tensor):

@@ -1,16 +1,34 @@
-"""Paddle's rules for reading sizes, shapes and axes."""
+"""Paddle's rules for reading arguments: sizes, shapes, axes and options."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array, Int, Shape
+from tensor.ops.define import F
 
 
 class UnknownSize(NotImplementedError):
     def __init__(self) -> None:
         super().__init__("in a static program, this op needs sizes that are known when it is called")
+
+
+def refuse(name: str, option: str, is_given: object) -> None:
+    if is_given:
+        raise NotImplementedError(f"{name}: {option} is not implemented")
+
+
+def is_label(value: Any) -> bool:
+    """Whether the value is a `name`. Some functions take one by position in the place of an earlier parameter."""
+    return value is None or isinstance(value, str)
+
+
+def require_cpu(name: str, option: str, device: Any) -> None:
+    if device not in (None, "cpu"):
+        raise ValueError(f"{name}: {option} {device!r} is not supported; tensors live on the CPU")
 
 
 def _elements(x: Tensor) -> Array:
@@ -40,6 +58,21 @@ def as_ints(values: Any, *more: Any) -> Shape:
         flat = (_elements(values) if isinstance(values, Tensor) else values).reshape(-1)
         return tuple(arrays.as_index(flat[at]) for at in range(arrays.fixed(flat.shape[0])))
     return tuple(map(as_int, values)) if isinstance(values, list | tuple | range) else (as_int(values),)
+
+
+def separate_sizes(start: int) -> Callable[[F], F]:
+    """Lets the shape at this position come as separate sizes, which would otherwise land in the next parameters."""
+
+    def decorate(function: F) -> F:
+        @functools.wraps(function)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            if len(args) > start + 1 and (arrays.is_int(args[start + 1]) or isinstance(args[start + 1], Tensor)):
+                return function(*args[:start], args[start:], **kwargs)
+            return function(*args, **kwargs)
+
+        return cast(F, wrapper)
+
+    return decorate
 
 
 def as_axis(axis: Any, rank: int) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from tensor.core import Tensor, arrays, dtypes, wrap
 from tensor.core.arrays import Array, Shape
 from tensor.core.mode import local
-from tensor.ops.arguments import as_int, as_ints
+from tensor.ops.arguments import as_int, as_ints, is_label, require_cpu, separate_sizes
 from tensor.ops.define import primitive
 from tensor.ops.operands import cast, constant
 from tensor.ops.shape import broadcast_to, reshape, stack
@@ -34,15 +34,15 @@ def clone(x: Tensor, name: str | None = None) -> Tensor:
     return _assign(x)
 
 
-def assign(x: Any) -> Tensor:
+def copy_of(x: Any) -> Tensor:
+    """Returns a new tensor by the rules of `assign`: a number gets one axis, and floats keep their precision."""
     if isinstance(x, Tensor) or _holds_tensors(x):
         return clone(x if isinstance(x, Tensor) else _gathered(x, None))
     return constant([x] if arrays.number_kind(x) else x, arrays.asarray(x).dtype)
 
 
 def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True) -> Tensor:
-    if place not in (None, "cpu"):
-        raise ValueError(f"to_tensor: place {place!r} is not supported; tensors live on the CPU")
+    require_cpu("to_tensor", "place", place)
     if isinstance(data, Tensor) or _holds_tensors(data):
         data = detach(data if isinstance(data, Tensor) else _gathered(data, dtype))
         result = clone(data if dtype is None else cast(data, dtype))
@@ -91,10 +91,12 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None
     return _full(fill_value, shape=as_ints(shape), dtype=dtypes.as_numpy(dtype))
 
 
+@separate_sizes(0)
 def zeros(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     return full(shape, 0, dtype)
 
 
+@separate_sizes(0)
 def ones(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     return full(shape, 1, dtype)
 
@@ -171,8 +173,11 @@ def triu(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
 
 
 @primitive
-def _diag(x: Array, *, offset: int) -> Array:
-    return np.diag(x, offset).copy()
+def _diag(x: Array, padding: Any, *, offset: int) -> Array:
+    if x.ndim != 1 or padding is None:
+        return np.diag(x, offset).copy()
+    is_diagonal = np.diag(arrays.ones(x.shape, np.bool_), offset)
+    return np.where(is_diagonal, np.diag(x, offset), _full.forward(padding, shape=(), dtype=x.dtype))
 
 
 def _diag_gradient(grad: Array, x_shape: Shape, offset: int) -> Array:
@@ -186,8 +191,9 @@ def _diag_gradient(grad: Array, x_shape: Shape, offset: int) -> Array:
 _diag.gradient(x=_diag_gradient)
 
 
-def diag(x: Tensor, offset: int = 0, name: str | None = None) -> Tensor:
-    return _diag(x, offset=arrays.fixed(offset))
+def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None = None) -> Tensor:
+    is_plain = is_label(padding_value) or (type(padding_value) is int and padding_value == 0)
+    return _diag(x, None if is_plain else padding_value, offset=arrays.fixed(offset))
 
 
 def meshgrid(*args: Any, name: str | None = None) -> list[Tensor]:

@@ -9,8 +9,10 @@ import numpy as np
 
 from tensor.core import Tensor, arrays
 from tensor.core.arrays import Array
+from tensor.core.keywords import aliased
+from tensor.ops.arguments import as_int, is_label, refuse
 from tensor.ops.define import Rule, composite, primitive
-from tensor.ops.operands import floating, promote
+from tensor.ops.operands import cast, floating, promote
 
 
 class Unary(Protocol):
@@ -127,8 +129,8 @@ sign = unary("sign", np.sign, _flat, floats=False)
 square = unary("square", np.square, lambda grad, x: grad * 2 * x, floats=False)
 floor = unary("floor", np.floor, _flat, floats=False)
 ceil = unary("ceil", np.ceil, _flat, floats=False)
-trunc = unary("trunc", np.trunc, _flat, floats=False)
-round = unary("round", _round, _flat, floats=False)
+trunc = aliased(input="x")(unary("trunc", np.trunc, _flat, floats=False))
+_round_to_whole = unary("round", _round, _flat, floats=False)
 reciprocal = unary("reciprocal", np.reciprocal, lambda grad, out: -grad * out * out)
 sqrt = unary("sqrt", np.sqrt, lambda grad, out: grad * 0.5 / out)
 rsqrt = unary("rsqrt", lambda x: 1 / np.sqrt(x), lambda grad, out: grad * -0.5 * out * out * out)
@@ -152,6 +154,17 @@ acosh = unary("acosh", np.arccosh, lambda grad, x: grad / np.sqrt(x * x - 1))
 atanh = unary("atanh", np.arctanh, lambda grad, x: grad / (1 - x * x))
 erf = unary("erf", arrays.erf, lambda grad, x: grad * (2 / math.sqrt(math.pi)) * np.exp(-x * x))
 sigmoid = unary("sigmoid", _sigmoid, lambda grad, out: grad * out * (1 - out))
+
+
+def round(x: Tensor, decimals: int = 0, name: str | None = None) -> Tensor:
+    """Halves go to the even neighbour. As in Paddle, integers stay as they are, even for negative `decimals`."""
+    places = 0 if is_label(decimals) else arrays.fixed(as_int(decimals))
+    if not places or not isinstance(x, Tensor) or x._data.dtype.kind != "f":
+        return _round_to_whole(x)
+    wide = cast(x, np.promote_types(x._data.dtype, np.float32))
+    if places > 0:
+        return cast(_round_to_whole(wide * 10.0**places) / 10.0**places, x.dtype)
+    return cast(_round_to_whole(wide / 10.0**-places) * 10.0**-places, x.dtype)
 
 
 @primitive
@@ -179,7 +192,15 @@ def saturate(x: Tensor, low: float, high: float) -> Tensor:
     return _clip(floating(x), arrays.weak(low), arrays.weak(high), closed=False)
 
 
-def scale(x: Tensor, scale: Any = 1.0, bias: Any = 0.0, bias_after_scale: bool = True, *, name: Any = None) -> Tensor:
+def scale(
+    x: Tensor,
+    scale: Any = 1.0,
+    bias: Any = 0.0,
+    bias_after_scale: bool = True,
+    act: None = None,
+    name: str | None = None,
+) -> Tensor:
+    refuse("scale", "act", act is not None)
     if x._data.dtype.kind != "f":
         scale, bias = int(scale), int(bias)
     return (x * scale + bias if bias_after_scale else (x + bias) * scale).astype(x.dtype)

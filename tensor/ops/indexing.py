@@ -8,7 +8,7 @@ import numpy as np
 
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array, Shape
-from tensor.ops.arguments import as_axis, as_int, as_ints
+from tensor.ops.arguments import as_axis, as_int, as_ints, refuse
 from tensor.ops.creation import clone, to_tensor
 from tensor.ops.define import primitive
 from tensor.ops.operands import constant, require_integers, same_dtype
@@ -106,7 +106,8 @@ def slice(input: Tensor, axes: Sequence[int], starts: Any, ends: Any) -> Tensor:
     return getitem(input, tuple(index))
 
 
-def gather(x: Tensor, index: Tensor, axis: Any = None, name: str | None = None) -> Tensor:
+def gather(x: Tensor, index: Tensor, axis: Any = None, name: str | None = None, out: None = None) -> Tensor:
+    refuse("gather", "out", out is not None)
     require_integers("gather", x, index)
     index = flatten(index) if index.ndim == 2 and index._data.shape[1] == 1 else index
     result = getitem(x, along(as_axis(0 if axis is None else axis, x.ndim), index))
@@ -147,9 +148,16 @@ _take_along_axis.gradient(
 )
 
 
-def take_along_axis(arr: Tensor, indices: Tensor, axis: int) -> Tensor:
+def take_along_axis(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
+    """Without `broadcast`, the result has the shape of `indices`, which may cover only a corner of the other axes."""
     require_integers("take_along_axis", arr, indices)
-    return _take_along_axis(arr, indices, axis=as_axis(axis, arr.ndim))
+    axis = as_axis(axis, arr.ndim)
+    if not broadcast:
+        sizes = list(enumerate(indices._data.shape))
+        if indices.ndim != arr.ndim or any(at != axis and size > arr._data.shape[at] for at, size in sizes):
+            raise ValueError(f"take_along_axis: without broadcast, a {describe(indices)} cannot index {describe(arr)}")
+        arr = getitem(arr, tuple([_ALL if at == axis else builtins.slice(size) for at, size in sizes]))
+    return _take_along_axis(arr, indices, axis=axis)
 
 
 def overwritten(grad: Array, pattern: Pattern, indices: Sequence[Array] = ()) -> Array:
@@ -188,12 +196,23 @@ _put_along_axis.gradient(
 )
 
 
-def put_along_axis(arr: Tensor, indices: Tensor, values: Any, axis: int, reduce: str = "assign") -> Tensor:
+def put_along_axis(
+    arr: Tensor,
+    indices: Tensor,
+    values: Any,
+    axis: int,
+    reduce: str = "assign",
+    include_self: bool = True,
+    broadcast: bool = True,
+) -> Tensor:
+    refuse("put_along_axis", "broadcast=False", not broadcast)
     if reduce not in ("assign", "add"):
         raise NotImplementedError(f"put_along_axis: reduce={reduce!r} is not supported")
     values = values if isinstance(values, Tensor) else constant(values, arr.dtype)
     same_dtype("put_along_axis", (arr, values))
     require_integers("put_along_axis", arr, indices)
+    if reduce == "add" and not include_self:
+        arr = put_along_axis(arr, indices, 0, axis)
     return _put_along_axis(arr, indices, values, axis=as_axis(axis, arr.ndim), add=reduce == "add")
 
 
@@ -214,7 +233,10 @@ _scatter.gradient(
 )
 
 
-def scatter(x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None) -> Tensor:
+def scatter(
+    x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None, out: None = None
+) -> Tensor:
+    refuse("scatter", "out", out is not None)
     same_dtype("scatter", (x, updates))
     require_integers("scatter", x, index)
     index = flatten(index) if index.ndim == 2 else index

@@ -7,6 +7,7 @@ import numpy as np
 from tensor.core import Tensor
 from tensor.core.arrays import Array
 from tensor.ops import reduction
+from tensor.ops.arguments import is_label, refuse
 from tensor.ops.define import primitive
 from tensor.ops.elementwise import binary, unary
 from tensor.ops.operands import constant, same_dtype
@@ -20,15 +21,35 @@ greater_equal = binary("greater_equal", np.greater_equal)
 logical_and = binary("logical_and", np.logical_and)
 logical_or = binary("logical_or", np.logical_or)
 logical_xor = binary("logical_xor", np.logical_xor)
-bitwise_and = binary("bitwise_and", np.bitwise_and)
-bitwise_or = binary("bitwise_or", np.bitwise_or)
-bitwise_xor = binary("bitwise_xor", np.bitwise_xor)
+_bitwise_and = binary("bitwise_and", np.bitwise_and)
+_bitwise_or = binary("bitwise_or", np.bitwise_or)
+_bitwise_xor = binary("bitwise_xor", np.bitwise_xor)
 
 logical_not = unary("logical_not", np.logical_not, floats=False)
-bitwise_not = unary("bitwise_not", np.invert, floats=False)
+_bitwise_not = unary("bitwise_not", np.invert, floats=False)
 isnan = unary("isnan", np.isnan, floats=False)
 isinf = unary("isinf", np.isinf, floats=False)
 isfinite = unary("isfinite", np.isfinite, floats=False)
+
+
+def bitwise_and(x: Any, y: Any, out: None = None, name: str | None = None) -> Tensor:
+    refuse("bitwise_and", "out", not is_label(out))
+    return _bitwise_and(x, y)
+
+
+def bitwise_or(x: Any, y: Any, out: None = None, name: str | None = None) -> Tensor:
+    refuse("bitwise_or", "out", not is_label(out))
+    return _bitwise_or(x, y)
+
+
+def bitwise_xor(x: Any, y: Any, out: None = None, name: str | None = None) -> Tensor:
+    refuse("bitwise_xor", "out", not is_label(out))
+    return _bitwise_xor(x, y)
+
+
+def bitwise_not(x: Tensor, out: None = None, name: str | None = None) -> Tensor:
+    refuse("bitwise_not", "out", not is_label(out))
+    return _bitwise_not(x)
 
 
 @primitive

@@ -7,7 +7,8 @@ import numpy as np
 
 from tensor.core import Tensor, arrays, dtypes
 from tensor.core.arrays import Array, Shape
-from tensor.ops.arguments import as_int, as_ints
+from tensor.ops.arguments import as_int, as_ints, is_label, require_cpu
+from tensor.ops.creation import full_like
 from tensor.ops.define import primitive
 from tensor.ops.operands import cast
 from tensor.ops.search import topk
@@ -19,17 +20,21 @@ def seed(seed: int) -> None:
     _generator.bit_generator.state = np.random.PCG64(int(seed)).state
 
 
-def get_rng_state() -> list[Any]:
+def get_rng_state(device: Any = None) -> list[Any]:
+    require_cpu("get_rng_state", "device", device)
     return [_generator.bit_generator.state]
 
 
-def set_rng_state(state_list: list[Any]) -> None:
+def set_rng_state(state_list: list[Any], device: Any = None) -> None:
+    require_cpu("set_rng_state", "device", device)
     [_generator.bit_generator.state] = state_list
 
 
 def _sample(method: str, shape: Shape, dtype: np.dtype[Any], *parameters: Any) -> Array:
     if method == "permutation":
         return _generator.permutation(shape[0])
+    if method == "seeded":
+        return np.random.default_rng(int(parameters[0]) % 2**64).random(shape, dtype)
     if method == "bits":
         count = math.prod(shape)
         return _generator.bit_generator.random_raw((count + 1) // 2).view(dtype)[:count].reshape(shape)
@@ -39,7 +44,8 @@ def _sample(method: str, shape: Shape, dtype: np.dtype[Any], *parameters: Any) -
 def draw(method: str, shape: Shape, dtype: Any, *parameters: Any) -> Array:
     """For primitives: the array from `random`, `standard_normal`, `integers` or `permutation` of NumPy's Generator.
 
-    `bits` gives uniform uint32s, in a fraction of the time of any of those.
+    `bits` gives uniform uint32s, in a fraction of the time of any of those. `seeded` is `random` from a stream of
+    its own, which starts from the given seed at each call.
     """
     dtype = np.dtype(dtype)
     if dtype == np.float16:
@@ -53,12 +59,14 @@ def _random(*parameters: Any, method: str, shape: Shape, dtype: np.dtype[Any]) -
 
 
 @primitive
-def _random_like(x: Array, *, method: str) -> Array:
-    return draw(method, x.shape, x.dtype)
+def _random_like(x: Array, *, method: str, dtype: np.dtype[Any]) -> Array:
+    return draw(method, x.shape, dtype)
 
 
 def _floats(method: str, shape: Any, rest: tuple[Any, ...], dtype: Any) -> Tensor:
-    """The shape may come as separate sizes, and the dtype by position."""
+    """The shape may come as separate sizes, and the dtype and the name by position."""
+    if len(rest) == 2 and is_label(rest[1]) and not arrays.is_int(shape):
+        rest = rest[:1]
     if rest and not arrays.is_int(shape):
         [dtype], rest = rest, ()
     return _random(method=method, shape=as_ints(shape, *rest), dtype=dtypes.as_numpy(dtype))
@@ -73,15 +81,22 @@ def randn(shape: Any, *rest: Any, dtype: Any = None, name: str | None = None) ->
 
 
 def rand_like(input: Tensor, name: str | None = None) -> Tensor:
-    return _random_like(input, method="random")
+    return _random_like(input, method="random", dtype=input._data.dtype)
 
 
-def randn_like(x: Tensor, *, name: str | None = None) -> Tensor:
-    return _random_like(x, method="standard_normal")
+def randn_like(x: Tensor, dtype: Any = None, name: str | None = None) -> Tensor:
+    return _random_like(x, method="standard_normal", dtype=x._data.dtype if dtype is None else dtypes.as_numpy(dtype))
 
 
-def uniform(shape: Any, dtype: Any = None, min: Any = -1.0, max: Any = 1.0, *, name: str | None = None) -> Tensor:
-    return rand(shape, dtype=dtype) * (max - min) + min
+def uniform(
+    shape: Any, dtype: Any = None, min: Any = 0, max: Any = 1.0, seed: int = 0, name: str | None = None
+) -> Tensor:
+    """A `seed` other than 0 gives the same values at each call, and leaves the shared stream alone."""
+    if seed:
+        unit = _random(as_int(seed), method="seeded", shape=as_ints(shape), dtype=dtypes.as_numpy(dtype))
+    else:
+        unit = rand(shape, dtype=dtype)
+    return unit * (max - min) + min
 
 
 def normal(mean: Any = 0.0, std: Any = 1.0, shape: Any = None, name: str | None = None) -> Tensor:
@@ -99,7 +114,8 @@ def randperm(n: int, dtype: Any = "int64", name: str | None = None) -> Tensor:
     return cast(_random(method="permutation", shape=(as_int(n),), dtype=np.dtype(np.int64)), dtype)
 
 
-def bernoulli(x: Tensor, *, name: str | None = None) -> Tensor:
+def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Tensor:
+    x = x if p is None else full_like(x, p)
     return cast(rand_like(x) < x, x.dtype)
 
 

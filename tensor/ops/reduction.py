@@ -8,7 +8,7 @@ import numpy as np
 from tensor.core import Tensor
 from tensor.core.arrays import Array, Shape
 from tensor.ops import elementwise
-from tensor.ops.arguments import as_axes, as_axis
+from tensor.ops.arguments import as_axes, as_axis, is_label, refuse
 from tensor.ops.define import composite, primitive
 from tensor.ops.operands import cast, floating
 from tensor.ops.search import where
@@ -35,6 +35,8 @@ _sum.gradient(x=lambda grad, x_shape, axes: kept(grad, x_shape, axes))
 
 
 def sum(x: Tensor, axis: Any = None, dtype: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+    if isinstance(dtype, bool):  # Paddle also reads `sum(x, axis, keepdim, dtype)`.
+        dtype, keepdim = keepdim or None, dtype
     return _sum(_widened(x, dtype), axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
 
 
@@ -49,9 +51,12 @@ def mean(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = 
 
 
 @composite
-def var(x: Tensor, axis: Any = None, unbiased: bool = True, keepdim: bool = False, name: str | None = None) -> Tensor:
-    x = floating(x)
-    return sum(elementwise.square(x - mean(x, axis, True)), axis, keepdim=keepdim) / (_count(x, axis) - bool(unbiased))
+def var(
+    x: Tensor, axis: Any = None, unbiased: bool | None = None, keepdim: bool = False, name: str | None = None
+) -> Tensor:
+    """Unbiased, unless `unbiased` is False."""
+    x, correction = floating(x), unbiased is None or bool(unbiased)
+    return sum(elementwise.square(x - mean(x, axis, True)), axis, keepdim=keepdim) / (_count(x, axis) - correction)
 
 
 @composite
@@ -75,7 +80,10 @@ def _prod_gradient(grad: Array, x: Array, axes: Axes) -> Array:
 _prod.gradient(x=_prod_gradient)
 
 
-def prod(x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = None, name: str | None = None) -> Tensor:
+def prod(
+    x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = None, out: None = None, name: str | None = None
+) -> Tensor:
+    refuse("prod", "out", not is_label(out))
     return _prod(x if dtype is None else cast(x, dtype), axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
 
 
@@ -148,8 +156,18 @@ _euclidean_norm.gradient(x=lambda grad, x, out, axes: x * kept(np.where(out == 0
 
 
 @composite
-def norm(x: Tensor, p: Any = None, axis: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+def norm(
+    x: Tensor,
+    p: Any = None,
+    axis: Any = None,
+    keepdim: bool = False,
+    out: None = None,
+    dtype: Any = None,
+    name: str | None = None,
+) -> Tensor:
     """A vector norm, or the Frobenius norm."""
+    refuse("norm", "out", not is_label(out))
+    x = x if dtype is None else cast(x, dtype)
     axes = as_axes(axis, x.ndim)
     if p is not None and p != "fro" and (isinstance(p, str) or (axis is not None and len(axes) > 1)):
         raise NotImplementedError(f"norm: the matrix norm p={p!r} is not supported")

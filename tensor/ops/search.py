@@ -6,7 +6,7 @@ import numpy as np
 
 from tensor.core import Tensor, describe
 from tensor.core.arrays import Array
-from tensor.ops.arguments import as_axis, as_int
+from tensor.ops.arguments import as_axis, as_int, refuse
 from tensor.ops.define import composite, primitive
 from tensor.ops.indexing import getitem, take_along_axis
 from tensor.ops.operands import cast, constant, promote
@@ -109,8 +109,12 @@ def unique(
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
-    *,
-    name: Any = None,
+    axis: None = None,
+    dtype: Any = "int64",
+    sorted: bool = True,
+    name: str | None = None,
 ) -> Any:
+    """Always sorted. `dtype` is that of the indices and the counts."""
+    refuse("unique", "axis", axis is not None)
     values, *extras = _unique(flatten(x), extras=(bool(return_index), bool(return_inverse), bool(return_counts)))
-    return (values, *extras) if extras else values
+    return (values, *[cast(each, dtype) for each in extras]) if extras else values

@@ -9,7 +9,7 @@ import numpy as np
 
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array, Int, Shape
-from tensor.ops.arguments import as_axes, as_axis, as_int, as_ints
+from tensor.ops.arguments import as_axes, as_axis, as_int, as_ints, is_label, separate_sizes
 from tensor.ops.define import primitive
 from tensor.ops.operands import same_dtype
 
@@ -51,6 +51,9 @@ _reshape.gradient(x=reshaped_back)
 
 
 def reshape(x: Tensor, shape: Any, *sizes: Int, name: str | None = None) -> Tensor:
+    """The shape may come as separate sizes. After a whole shape, `name` may come by position."""
+    if len(sizes) == 1 and is_label(sizes[0]):
+        sizes = ()
     return _reshape(x, shape=as_ints(shape, *sizes))
 
 
@@ -104,6 +107,8 @@ _transpose.gradient(x=lambda grad, perm: grad.transpose([perm.index(axis) for ax
 
 
 def transpose(x: Tensor, perm: Sequence[int], name: str | None = None) -> Tensor:
+    if arrays.is_int(perm):
+        raise TypeError(f"transpose({describe(x)}): perm must list all the axes in their new order")
     return _transpose(x, perm=tuple(as_axis(axis, x.ndim) for axis in perm))
 
 
@@ -138,6 +143,7 @@ def _expand(x: Array, *, shape: Shape) -> Array:
 _expand.gradient(x=lambda grad: grad)
 
 
+@separate_sizes(1)
 def expand(x: Tensor, shape: Any, name: str | None = None) -> Tensor:
     return _expand(x, shape=as_ints(shape))
 
@@ -241,8 +247,10 @@ def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
     return _unbind(input, axis=as_axis(axis, input.ndim))
 
 
-def unstack(x: Tensor, axis: int = 0) -> list[Tensor]:
+def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     """Copies, where `unbind` gives views."""
+    if num is not None and num != x._data.shape[as_axis(axis, x.ndim)]:
+        raise ValueError(f"unstack({describe(x)}): num must be the size of axis {axis}, not {num}")
     return unbind(x.clone(), axis)
 
 

@@ -1,5 +1,6 @@
 """Ops that change a tensor in place."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ from tensor.core.arrays import Array
 from tensor.core.clock import written
 from tensor.core.mode import local, no_grad
 from tensor.ops import elementwise
-from tensor.ops.creation import clone, to_tensor
+from tensor.ops.creation import clone, copy_of, to_tensor
 from tensor.ops.define import primitive, signature
 from tensor.ops.indexing import Pattern, assigned, located, overwritten, parse
 from tensor.ops.operands import cast, constant
@@ -66,6 +67,20 @@ def set_value(x: Tensor, value: Any) -> None:
     overwrite(x, value)
 
 
+def assign(x: Any, output: Tensor | None = None) -> Tensor:
+    """Returns a copy of `x`. Given an `output` of the same shape and dtype, it writes the copy there."""
+    value = copy_of(x)
+    if output is None:
+        return value
+    if not isinstance(output, Tensor) or (output._data.shape, output.dtype) != (value._data.shape, value.dtype):
+        raise ValueError(f"assign: output must be a {describe(value)}, not a {describe(output)}")
+    if output._node is None and value.stop_gradient:
+        overwrite(output, value)
+    else:
+        setitem(output, ..., value)
+    return output
+
+
 def fill_(x: Tensor, value: Any) -> Tensor:
     if x._node is None:
         overwrite(x, value)
@@ -93,6 +108,7 @@ def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         return x
 
     method.__name__ = method.__qualname__ = label
+    vars(method)["__signature__"] = inspect.signature(function)
     return method
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from tensor.core import Tensor
 from tensor.core.mode import current
 from tensor.nn.parameter import Parameter, checked_value
+from tensor.ops.arguments import refuse
 from tensor.ops.creation import zeros_like
 from tensor.optimizer.lr import LRScheduler
 from tensor.regularizer import L1Decay, L2Decay
@@ -126,8 +127,13 @@ class Optimizer:
                     self._start(slot)
                 self._update(slot, grad, rate * slot.options.optimize_attr["learning_rate"])
 
-    def minimize(self, loss: Tensor) -> None:
+    def minimize(
+        self, loss: Tensor, startup_program: None = None, parameters: None = None, no_grad_set: None = None
+    ) -> None:
         """As in Paddle's eager mode, this only steps: call `loss.backward()` first."""
+        refuse("minimize", "startup_program", startup_program is not None)
+        refuse("minimize", "parameters", parameters is not None)
+        refuse("minimize", "no_grad_set", no_grad_set is not None)
         self.step()
 
     def clear_grad(self, set_to_zero: bool = True) -> None:

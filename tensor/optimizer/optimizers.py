@@ -6,6 +6,7 @@ from typing import Any
 
 from tensor.core import Tensor
 from tensor.ops import updates
+from tensor.ops.arguments import refuse
 from tensor.optimizer.base import Optimizer, Slot
 from tensor.optimizer.lr import LRScheduler
 
@@ -19,9 +20,10 @@ class SGD(Optimizer):
         parameters: Iterable[Any] | None = None,
         weight_decay: Any = None,
         grad_clip: Any = None,
-        *,
+        multi_precision: bool = False,
         name: str | None = None,
     ) -> None:
+        refuse("SGD", "multi_precision", multi_precision)
         super().__init__(learning_rate, parameters, weight_decay, grad_clip)
 
     def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
@@ -39,9 +41,14 @@ class Momentum(Optimizer):
         use_nesterov: bool = False,
         weight_decay: Any = None,
         grad_clip: Any = None,
-        *,
+        multi_precision: bool = False,
+        rescale_grad: float = 1.0,
+        use_multi_tensor: bool = False,
         name: str | None = None,
     ) -> None:
+        refuse("Momentum", "multi_precision", multi_precision)
+        refuse("Momentum", "rescale_grad", rescale_grad != 1)
+        refuse("Momentum", "use_multi_tensor", use_multi_tensor)
         self._momentum, self._use_nesterov = float(momentum), bool(use_nesterov)
         super().__init__(learning_rate, parameters, weight_decay, grad_clip)
 
@@ -88,10 +95,15 @@ class Adam(Optimizer):
         parameters: Iterable[Any] | None = None,
         weight_decay: Any = None,
         grad_clip: Any = None,
-        *,
+        lazy_mode: bool = False,
+        multi_precision: bool = False,
+        use_multi_tensor: bool = False,
         amsgrad: bool = False,
         name: str | None = None,
     ) -> None:
+        refuse(type(self).__name__, "lazy_mode", lazy_mode)
+        refuse(type(self).__name__, "multi_precision", multi_precision)
+        refuse(type(self).__name__, "use_multi_tensor", use_multi_tensor)
         if not (0 <= beta1 < 1 and 0 <= beta2 < 1 and epsilon >= 0):
             raise ValueError(
                 f"{type(self).__name__}: beta1 and beta2 must be in [0, 1), and epsilon must not be negative"
@@ -125,14 +137,20 @@ class AdamW(Adam):
         epsilon: float = 1e-8,
         parameters: Iterable[Any] | None = None,
         weight_decay: float = 0.01,
-        *,
+        use_lowprecision_moment: bool = False,
+        lr_ratio: None = None,
         apply_decay_param_fun: Callable[[str], bool] | None = None,
         grad_clip: Any = None,
+        lazy_mode: bool = False,
+        multi_precision: bool = False,
         amsgrad: bool = False,
         name: str | None = None,
     ) -> None:
+        refuse("AdamW", "use_lowprecision_moment", use_lowprecision_moment)
+        refuse("AdamW", "lr_ratio", lr_ratio is not None)
         self._decays = apply_decay_param_fun
-        super().__init__(learning_rate, beta1, beta2, epsilon, parameters, weight_decay, grad_clip, amsgrad=amsgrad)
+        options = weight_decay, grad_clip, lazy_mode, multi_precision
+        super().__init__(learning_rate, beta1, beta2, epsilon, parameters, *options, amsgrad=amsgrad)
 
     def _decay(self, parameter: Tensor, weight_decay: Any) -> float | None:
         return float(weight_decay) if self._decays is None or self._decays(parameter.name) else None

@@ -9,6 +9,7 @@ import numpy as np
 
 from sot_kernels.arrays.inputs import array_input
 from tensor.core import Tensor, dtypes, mode, wrap
+from tensor.ops.arguments import refuse, require_cpu
 from tensor.ops.define import Op
 from tensor.static.input_spec import InputSpec
 from tensor.static.program import Operation, Program
@@ -54,7 +55,8 @@ def enable_static() -> None:
     mode.current().is_static, mode.current().recorder = True, record
 
 
-def disable_static() -> None:
+def disable_static(place: Any = None) -> None:
+    require_cpu("disable_static", "place", place)
     mode.current().is_static, mode.current().recorder = False, None
 
 
@@ -62,8 +64,9 @@ def in_dynamic_mode() -> bool:
     return not mode.current().is_static
 
 
-def data(name: str, shape: Sequence[int | None], dtype: Any = None) -> Tensor:
+def data(name: str, shape: Sequence[int | None], dtype: Any = None, lod_level: int = 0) -> Tensor:
     """A variable that `Executor.run` is fed."""
+    refuse("static.data", "lod_level", lod_level)
     program, spec = _current.main, InputSpec(shape, dtype, name)
     if in_dynamic_mode():
         raise RuntimeError("static.data needs static mode; call enable_static() first")

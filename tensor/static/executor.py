@@ -8,6 +8,7 @@ import numpy as np
 from sot_kernels.jit import Jitted
 from tensor.core import Tensor, arrays, clock, describe, tape, trees
 from tensor.core.arrays import Array
+from tensor.ops.arguments import refuse
 from tensor.static.building import default_main_program
 from tensor.static.input_spec import fits
 from tensor.static.program import Operation, Program, tensors_in
@@ -23,10 +24,21 @@ class Executor:
         program: Program | None = None,
         feed: dict[str, Any] | None = None,
         fetch_list: Any = None,
-        *,
+        feed_var_name: str = "feed",
+        fetch_var_name: str = "fetch",
+        scope: None = None,
         return_numpy: bool = True,
+        use_program_cache: bool = False,
+        use_prune: bool = False,
     ) -> list[Any]:
-        """The values of `fetch_list`, flattened. Without a program, it runs the current one."""
+        """The values of `fetch_list`, flattened. Without a program, it runs the current one.
+
+        What is compiled is always kept, whatever `use_program_cache` says.
+        """
+        refuse("Executor.run", "feed_var_name", feed_var_name != "feed")
+        refuse("Executor.run", "fetch_var_name", fetch_var_name != "fetch")
+        refuse("Executor.run", "scope", scope is not None)
+        refuse("Executor.run", "use_prune", use_prune)
         program, feed = program or default_main_program(), feed or {}
         if any(not each.results for each in program.ops):
             raise ValueError("Executor.run: a concrete_program lists its ops, but only its function can be called")

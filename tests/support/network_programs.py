@@ -262,6 +262,54 @@ def functions(paddle):
     }
 
 
+def options(paddle):
+    """name -> (function, *inputs), for arguments that are seldom given, and for inputs that get no gradient"""
+    F = paddle.nn.functional
+    x, p, line, labels = real(3, 4, low=-70, high=70), unit(3, 4), unit(4), ints(3, high=4)
+
+    def soft(y):
+        return y / y.sum(1, keepdim=True)
+
+    return {
+        "round": (lambda x: (paddle.round(x, 2), x.round(1), x.round(-1), x.astype("int64").round(-1)), x),
+        "diag": (lambda v, x: (paddle.diag(v, 0, 9), v.diag(-1, 0.5), paddle.diag(x, 1, 9)), line, x),
+        "norm": (lambda x: paddle.norm(x, 2, 1, False, None, "float64").astype("float32"), x),
+        "sum": (lambda x: (x.sum(1, True), x.sum(0, False)), x),
+        "var": (lambda p: (p.var(), p.var(1, None), p.var(1, False), p.std(1, None)), p),
+        "separate_sizes": (lambda v: (v[:1].expand(2, 3), paddle.zeros(2, 3, 4) + v, paddle.ones(2, 4) * v), line),
+        "names": (lambda x: paddle.reshape(x, [12], "flat") + paddle.rand([12], "float32", "noise") * 0, x),
+        "unique": (lambda i: paddle.unique(i, True, True, True, None, "int32", False), ints(9)),
+        "unstack": (lambda x: paddle.unstack(x, 0, 3), x),
+        "take_along_axis": (lambda x, i: paddle.take_along_axis(x, i, 1, False), x, ints(2, 5, high=4)),
+        "put_along_axis": (
+            lambda x, i, v: paddle.put_along_axis(x, i, v, 1, "add", False),
+            fixed(np.ones((3, 4)), "float32"),
+            fixed([[0, 0], [1, 3], [2, 1]]),
+            real(3, 2),
+        ),
+        "assign": (lambda x: paddle.assign(x * 2, paddle.zeros([3, 4])), x),
+        "bernoulli": (lambda p: (paddle.bernoulli(p.detach(), 1.0), paddle.bernoulli(p.detach(), 0.0)), p),
+        "one_hot": (lambda i: F.one_hot(i), ints(6)),
+        "kl_div": (lambda x, y: (F.kl_div(x, y), F.kl_div(x, y, "batchmean", True)), p, p),
+        "binary_cross_entropy": (lambda x, y, w: F.binary_cross_entropy(x, y, w), p, p, line),
+        "binary_cross_entropy_with_logits": (
+            lambda x, y, w, positive: F.binary_cross_entropy_with_logits(x, y, w, "mean", positive),
+            *(p, p, line, line),
+        ),
+        "soft_labels": (
+            lambda x, y: (
+                F.cross_entropy(x, soft(y), soft_label=True),
+                F.cross_entropy(x, soft(y), soft_label=True, use_softmax=False),
+                F.cross_entropy(x, soft(y), soft_label=True, label_smoothing=0.1),
+            ),
+            *(p, p),
+        ),
+        "weighted_soft_labels": (lambda x, y, w: F.cross_entropy(x, soft(y), w, soft_label=True), p, p, line),
+        "cross_entropy_weight": (lambda x, y, w: F.cross_entropy(x, y, w), p, labels, line),
+        "nll_loss_weight": (lambda x, y, w: F.nll_loss(x, y, w), p, labels, line),
+    }
+
+
 def layers(paddle):
     """name -> (constructor, *inputs)"""
     nn = paddle.nn
@@ -360,6 +408,16 @@ def run_function(paddle, name, wrap=lambda call: call):
     return differentiated(paddle, wrap(call), tensors(paddle, name, makers))
 
 
+def run_option(paddle, name, wrap=lambda call: call):
+    """The outputs, then the gradients. An empty array stands for a gradient that is None."""
+    call, *makers = options(paddle)[name]
+    inputs = tensors(paddle, name, makers)
+    outputs = leaves(wrap(call)(*inputs))
+    if tracked := [out for out in outputs if not out.stop_gradient and out.dtype == paddle.float32]:
+        weighted_sum(paddle, tracked).backward()
+    return [out.numpy() for out in outputs] + [np.zeros(0) if x.grad is None else x.grad.numpy() for x in inputs]
+
+
 def run_layer(paddle, name, wrap=lambda call: call):
     make, *makers = layers(paddle)[name]
     layer = wrap(with_weights(name, make()))
@@ -422,7 +480,13 @@ def resume(paddle, name, folder):
 
 
 CHECKPOINTED = ("Momentum", "RMSProp_centered", "Adam")
-KINDS = {functions: run_function, layers: run_layer, optimizers: run_optimizer, schedules: run_schedule}
+KINDS = {
+    functions: run_function,
+    options: run_option,
+    layers: run_layer,
+    optimizers: run_optimizer,
+    schedules: run_schedule,
+}
 
 
 def assert_recorded(results, key):

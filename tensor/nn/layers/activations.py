@@ -6,6 +6,7 @@ from tensor.core import Tensor
 from tensor.nn import functional as F
 from tensor.nn.initializer import Constant
 from tensor.nn.layer import Functional, Layer, Stateless
+from tensor.ops.arguments import refuse
 
 
 class ReLU(Stateless):
@@ -59,8 +60,9 @@ class LogSigmoid(Stateless):
 
 
 class Silu(Swish):
-    def __init__(self, *, name: str | None = None) -> None:
+    def __init__(self, inplace: bool = False, name: str | None = None) -> None:
         super().__init__()
+        refuse("Silu", "inplace", inplace)
 
 
 class LeakyReLU(Functional):

@@ -5,8 +5,8 @@ from typing import Any
 from tensor.core import Tensor
 from tensor.nn import functional as F
 from tensor.nn.layer import Layer, Stateless
-from tensor.ops.network.arguments import refuse
-from tensor.ops.network.common import padding_row
+from tensor.ops.arguments import refuse
+from tensor.ops.network.common import padding_row, refuse_embedding_options
 from tensor.ops.shape import flatten
 
 
@@ -51,13 +51,15 @@ class Embedding(Layer):
         num_embeddings: int,
         embedding_dim: int,
         padding_idx: int | None = None,
+        max_norm: None = None,
+        norm_type: float = 2.0,
         *,
         sparse: bool = False,
         weight_attr: Any = None,
         name: str | None = None,
     ) -> None:
         super().__init__()
-        refuse("Embedding", "sparse", sparse)
+        refuse_embedding_options("Embedding", max_norm, norm_type, sparse)
         self._padding_idx = padding_row(padding_idx, num_embeddings)
         self.weight = self.create_parameter([num_embeddings, embedding_dim], weight_attr)
         if self._padding_idx is not None:

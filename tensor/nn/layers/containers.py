@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
+from tensor.core.keywords import aliased
 from tensor.nn.layer import Layer, Stateless
 from tensor.nn.parameter import Parameter
 
@@ -50,6 +51,7 @@ class _List(_Container):
         del members[index]
         self._renumber(members)
 
+    @aliased(sublayer="member", parameter="member", module="member")
     def append(self, member: Any) -> Self:
         index = len(self)
         while hasattr(self, str(index)):
@@ -57,11 +59,13 @@ class _List(_Container):
         self._put(index, member)
         return self
 
+    @aliased(sublayers="members", sequential="members")
     def extend(self, members: Iterable[Any]) -> Self:
         for member in list(members):
             self.append(member)
         return self
 
+    @aliased(sublayer="member", module="member")
     def insert(self, index: int, member: Any) -> None:
         self.append(member)
         members = list(self)

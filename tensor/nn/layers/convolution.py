@@ -7,7 +7,8 @@ from tensor.core import Tensor
 from tensor.nn import functional as F
 from tensor.nn.initializer import Normal
 from tensor.nn.layer import Layer
-from tensor.ops.network.arguments import Sizes, per_axis, refuse
+from tensor.ops.arguments import refuse
+from tensor.ops.network.arguments import Sizes, per_axis
 
 
 def _check_groups(layer: Layer, in_channels: int, out_channels: int, groups: int) -> None:

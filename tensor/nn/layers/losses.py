@@ -1,6 +1,7 @@
 """Loss layers."""
 
 from tensor.core import Tensor
+from tensor.core.keywords import aliased
 from tensor.nn import functional as F
 from tensor.nn.layer import Functional
 
@@ -65,6 +66,8 @@ class BCEWithLogitsLoss(_Loss):
         name: str | None = None,
     ) -> None:
         super().__init__(F.binary_cross_entropy_with_logits, weight, reduction, pos_weight)
+
+    forward = aliased(logit="input")(_Loss.forward)
 
 
 class KLDivLoss(_Loss):

@@ -2,12 +2,19 @@
 
 from typing import Any
 
+from tensor.core.keywords import aliased
 from tensor.nn import functional as F
 from tensor.nn.layer import Functional
 from tensor.ops.network.arguments import Sizes
 
 
-class MaxPool1D(Functional):
+class _TakesInput(Functional):
+    """Paddle calls the argument of these layers `input`, and that of the others `x`."""
+
+    forward = aliased(input="x")(Functional.forward)
+
+
+class MaxPool1D(_TakesInput):
     def __init__(
         self,
         kernel_size: Sizes,
@@ -33,12 +40,12 @@ class AvgPool1D(Functional):
         super().__init__(F.avg_pool1d, kernel_size, stride, padding, exclusive, ceil_mode)
 
 
-class AdaptiveAvgPool1D(Functional):
+class AdaptiveAvgPool1D(_TakesInput):
     def __init__(self, output_size: Any, name: str | None = None) -> None:
         super().__init__(F.adaptive_avg_pool1d, output_size)
 
 
-class AdaptiveMaxPool1D(Functional):
+class AdaptiveMaxPool1D(_TakesInput):
     def __init__(self, output_size: Any, return_mask: bool = False, name: str | None = None) -> None:
         super().__init__(F.adaptive_max_pool1d, output_size, return_mask)
 

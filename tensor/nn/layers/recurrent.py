@@ -8,9 +8,9 @@ from tensor.nn.initializer import Constant, Uniform
 from tensor.nn.layer import Layer
 from tensor.nn.layers.containers import LayerList
 from tensor.nn.parameter import ParamAttr
+from tensor.ops.arguments import refuse
 from tensor.ops.creation import zeros, zeros_like
 from tensor.ops.elementwise import tanh
-from tensor.ops.network.arguments import refuse
 from tensor.ops.network.recurrence import recur
 from tensor.ops.products import matmul
 from tensor.ops.search import where
@@ -30,7 +30,6 @@ class _Cell(Layer):
         weight_hh_attr: Any = None,
         bias_ih_attr: Any = None,
         bias_hh_attr: Any = None,
-        *,
         name: str | None = None,
     ) -> None:
         super().__init__()
@@ -59,6 +58,20 @@ class _Cell(Layer):
 
 class LSTMCell(_Cell):
     _gates = 4
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        proj_size: int = 0,
+        name: str | None = None,
+    ) -> None:
+        refuse("LSTMCell", "proj_size", proj_size)
+        super().__init__(input_size, hidden_size, weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr)
 
     def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         hidden, cell = (self._zeros(inputs), self._zeros(inputs)) if states is None else states
@@ -128,7 +141,6 @@ class _Stack(LayerList):
         weight_hh_attr: Any = None,
         bias_ih_attr: Any = None,
         bias_hh_attr: Any = None,
-        *,
         name: str | None = None,
     ) -> None:
         super().__init__()
@@ -186,6 +198,25 @@ class _Stack(LayerList):
 
 class LSTM(_Stack):
     _cell, _mode = LSTMCell, "LSTM"
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        direction: str = "forward",
+        time_major: bool = False,
+        dropout: float = 0.0,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        proj_size: int = 0,
+        name: str | None = None,
+    ) -> None:
+        refuse("LSTM", "proj_size", proj_size)
+        attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
+        super().__init__(input_size, hidden_size, num_layers, direction, time_major, dropout, *attrs)
 
 
 class GRU(_Stack):

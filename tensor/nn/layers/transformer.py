@@ -8,6 +8,7 @@ from tensor.nn.layer import Layer
 from tensor.nn.layers.common import Dropout, Linear
 from tensor.nn.layers.containers import LayerList
 from tensor.nn.layers.norms import LayerNorm
+from tensor.ops.arguments import refuse
 from tensor.ops.network.attention import attention_weights
 from tensor.ops.products import matmul
 from tensor.ops.shape import flatten, reshape, transpose
@@ -36,9 +37,15 @@ class MultiHeadAttention(Layer):
         self.out_proj = Linear(embed_dim, embed_dim, weight_attr, bias_attr)
 
     def forward(
-        self, query: Tensor, key: Tensor | None = None, value: Tensor | None = None, attn_mask: Tensor | None = None
+        self,
+        query: Tensor,
+        key: Tensor | None = None,
+        value: Tensor | None = None,
+        attn_mask: Tensor | None = None,
+        cache: None = None,
     ) -> Any:
         """A float mask is added to the scores. A bool or integer mask is false where attention is barred."""
+        refuse("MultiHeadAttention", "cache", cache is not None)
         q = self._by_head(self.q_proj(query))
         k = self._by_head(self.k_proj(query if key is None else key))
         v = self._by_head(self.v_proj(query if value is None else value))
@@ -87,7 +94,8 @@ class TransformerEncoderLayer(Layer):
         self.norm1, self.norm2 = LayerNorm(d_model, layer_norm_eps), LayerNorm(d_model, layer_norm_eps)
         self.dropout1, self.dropout2 = Dropout(dropout), Dropout(dropout)
 
-    def forward(self, src: Tensor, src_mask: Tensor | None = None) -> Any:
+    def forward(self, src: Tensor, src_mask: Tensor | None = None, cache: None = None) -> Any:
+        refuse("TransformerEncoderLayer", "cache", cache is not None)
         if self.normalize_before:
             src = src + self._attend(self.norm1(src), src_mask)
             return src + self._feed_forward(self.norm2(src))
@@ -112,7 +120,8 @@ class TransformerEncoder(Layer):
         )
         self.num_layers, self.norm = num_layers, norm
 
-    def forward(self, src: Tensor, src_mask: Tensor | None = None) -> Any:
+    def forward(self, src: Tensor, src_mask: Tensor | None = None, cache: None = None) -> Any:
+        refuse("TransformerEncoder", "cache", cache is not None)
         for layer in self.layers:
             src = layer(src, src_mask)
         return src if self.norm is None else self.norm(src)

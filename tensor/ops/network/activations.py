@@ -7,7 +7,7 @@ import numpy as np
 
 from tensor.core import Tensor
 from tensor.core.arrays import Array
-from tensor.ops.arguments import as_axis
+from tensor.ops.arguments import as_axis, refuse
 from tensor.ops.define import composite, primitive
 from tensor.ops.elementwise import erf, maximum, minimum, saturate, sigmoid, tanh, unary
 from tensor.ops.network.arguments import channel_shape, channels_last, require_floats, require_vectors
@@ -91,7 +91,8 @@ def elu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
 
 
 @composite
-def silu(x: Tensor, *, name: str | None = None) -> Tensor:
+def silu(x: Tensor, inplace: bool = False, name: str | None = None) -> Tensor:
+    refuse("silu", "inplace", inplace)
     return x * sigmoid(x)
 
 

@@ -14,11 +14,6 @@ Sizes: TypeAlias = int | Sequence[int]
 Padding: TypeAlias = tuple[tuple[int, int], ...] | None  # Before and after each axis. None is "SAME".
 
 
-def refuse(name: str, option: str, is_given: object) -> None:
-    if is_given:
-        raise NotImplementedError(f"{name}: {option} is not implemented")
-
-
 def require_floats(name: str, *xs: Tensor | None) -> None:
     """Of one dtype."""
     same_dtype(name, xs)

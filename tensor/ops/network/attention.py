@@ -2,6 +2,7 @@
 
 from tensor.core import Tensor, arrays
 from tensor.core.arrays import Array
+from tensor.ops.arguments import refuse
 from tensor.ops.define import primitive, signature
 from tensor.ops.network.activations import softmax
 from tensor.ops.network.arguments import require_floats
@@ -39,15 +40,21 @@ def scaled_dot_product_attention(
     dropout_p: float = 0.0,
     is_causal: bool = False,
     training: bool = True,
-    *,
+    backend: None = None,
     scale: float | None = None,
+    enable_gqa: bool = True,
     name: str | None = None,
 ) -> Tensor:
     """Of [batch, length, heads, depth]."""
     label, operands = "scaled_dot_product_attention", (query, key, value)
+    refuse(label, "backend", backend is not None)
     require_floats(label, *operands)
     if any(each.ndim != 4 for each in operands):
         raise ValueError(f"{signature(label, operands)}: the operands must be [batch, length, heads, depth]")
+    heads, shared = query._data.shape[2], key._data.shape[2]
+    if heads != shared and not enable_gqa:
+        raise ValueError(f"{signature(label, operands)}: without enable_gqa, the operands must have as many heads")
+    refuse(label, "enable_gqa with several groups of heads", heads != shared and shared != 1 and heads != 1)
     if is_causal and attn_mask is not None:
         raise ValueError(f"{label}: give attn_mask or is_causal, not both")
     mask = _causal_mask(query, key) if is_causal else attn_mask

@@ -6,9 +6,9 @@ import numpy as np
 
 from tensor.core import Tensor, arrays, describe, dtypes
 from tensor.core.arrays import Array, Int, Shape
-from tensor.ops.arguments import as_axes, as_int
+from tensor.ops.arguments import as_axes, as_int, refuse
 from tensor.ops.define import composite, primitive, signature
-from tensor.ops.network.arguments import channels_last, refuse, require_floats
+from tensor.ops.network.arguments import channels_last, require_floats
 from tensor.ops.operands import require_integers, same_dtype
 from tensor.ops.products import matmul
 from tensor.ops.random import draw
@@ -66,10 +66,24 @@ def padding_row(padding_idx: int | None, rows: int) -> int | None:
     return None if padding_idx is None else padding_idx % rows
 
 
+def refuse_embedding_options(name: str, max_norm: Any, norm_type: float, sparse: bool) -> None:
+    refuse(name, "max_norm", max_norm is not None)
+    refuse(name, "norm_type", norm_type != 2)
+    refuse(name, "sparse", sparse)
+
+
 def embedding(
-    x: Tensor, weight: Tensor, padding_idx: int | None = None, *, sparse: bool = False, name: str | None = None
+    x: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: None = None,
+    norm_type: float = 2.0,
+    sparse: bool = False,
+    scale_grad_by_freq: bool = False,
+    name: str | None = None,
 ) -> Tensor:
-    refuse("embedding", "sparse", sparse)
+    refuse_embedding_options("embedding", max_norm, norm_type, sparse)
+    refuse("embedding", "scale_grad_by_freq", scale_grad_by_freq)
     require_integers("embedding", x)
     if weight.ndim != 2:
         raise ValueError(f"{signature('embedding', (x, weight))}: the weight must be a matrix")
@@ -82,9 +96,11 @@ def _one_hot(x: Array, *, count: Int, dtype: Any) -> Array:
     return (x[..., None] == arrays.arange(count)).astype(dtype)
 
 
-def one_hot(x: Tensor, num_classes: int, name: str | None = None) -> Tensor:
+def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor:
+    """By default, the greatest element is the last class."""
     require_integers("one_hot", x)
-    return _one_hot(x, count=as_int(num_classes), dtype=dtypes.as_numpy("float32"))
+    count = as_int(num_classes)
+    return _one_hot(x, count=as_int(x.max()) + 1 if count == -1 else count, dtype=dtypes.as_numpy("float32"))
 
 
 @primitive

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from tensor.algorithms.windows import Geometry, correlate, spread, weight_gradient
 from tensor.core import Tensor
 from tensor.core.arrays import Array, Shape, fixed
+from tensor.ops.arguments import refuse
 from tensor.ops.define import primitive, signature
 from tensor.ops.network.arguments import (
     Padding,
@@ -14,7 +15,6 @@ from tensor.ops.network.arguments import (
     channels_last,
     from_channels_first,
     per_axis,
-    refuse,
     require_floats,
     same_padding,
     to_channels_first,

@@ -7,13 +7,13 @@ import numpy as np
 
 from tensor.core import Tensor, arrays
 from tensor.core.arrays import Array, Shape
-from tensor.ops.arguments import as_axis
+from tensor.ops.arguments import as_axis, refuse
 from tensor.ops.creation import detach
 from tensor.ops.define import primitive, signature
 from tensor.ops.elementwise import abs, exp, log, square
 from tensor.ops.indexing import along_axis
 from tensor.ops.network.activations import exp_below, log_sigmoid, log_softmax
-from tensor.ops.network.arguments import refuse, require_floats, require_vectors
+from tensor.ops.network.arguments import require_floats, require_vectors
 from tensor.ops.network.common import check_range, one_hot
 from tensor.ops.operands import cast, require_integers
 from tensor.ops.reduction import mean, sum
@@ -230,7 +230,7 @@ def binary_cross_entropy_with_logits(
 ) -> Tensor:
     _require_alike("binary_cross_entropy_with_logits", logit, label)
     label = detach(label)
-    positive = label if pos_weight is None else label * detach(pos_weight)
+    positive = label if pos_weight is None else detach(label * pos_weight)
     losses = (label - 1) * log_sigmoid(-logit) - positive * log_sigmoid(logit)
     return _reduced("binary_cross_entropy_with_logits", losses if weight is None else losses * weight, reduction)
 

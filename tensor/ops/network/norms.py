@@ -7,7 +7,7 @@ import numpy as np
 
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array, Shape
-from tensor.ops.arguments import as_ints
+from tensor.ops.arguments import as_ints, refuse
 from tensor.ops.creation import detach
 from tensor.ops.define import composite, primitive
 from tensor.ops.elementwise import clip, rsqrt
@@ -97,6 +97,8 @@ def group_norm(
     data_format: str = "NCHW",
     name: str | None = None,
 ) -> Tensor:
+    if epsilon is None or isinstance(epsilon, Tensor):
+        raise TypeError("group_norm: epsilon must be a number; it comes before weight and bias")
     is_last = channels_last(data_format)
     x = to_channels_first("group_norm", x, max(x.ndim - 2, 0), is_last)
     if num_groups < 1 or x._data.shape[1] % num_groups:
@@ -136,5 +138,8 @@ def batch_norm(
 
 
 @composite
-def normalize(x: Tensor, p: Any = 2, axis: int = 1, epsilon: float = 1e-12, *, name: str | None = None) -> Tensor:
+def normalize(
+    x: Tensor, p: Any = 2, axis: int = 1, epsilon: float = 1e-12, out: None = None, name: str | None = None
+) -> Tensor:
+    refuse("normalize", "out", out is not None)
     return x / clip(norm(x, p, 0 if x.ndim == 1 and axis == 1 else axis, True), epsilon)

@@ -9,6 +9,7 @@ import numpy as np
 from tensor.algorithms.windows import padded
 from tensor.core import Tensor, arrays
 from tensor.core.arrays import Array, Int, Shape
+from tensor.ops.arguments import refuse
 from tensor.ops.define import primitive
 from tensor.ops.indexing import take_along_axis
 from tensor.ops.network.arguments import (
@@ -17,7 +18,6 @@ from tensor.ops.network.arguments import (
     channels_last,
     from_channels_first,
     per_axis,
-    refuse,
     require_floats,
     same_padding,
     to_channels_first,

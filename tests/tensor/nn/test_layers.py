@@ -164,7 +164,7 @@ def labels(*values):
         (lambda: F.max_pool1d(ones([1, 1, 5]), 2, 2, 1, ceil_mode=True), ValueError, "only padding"),
         (lambda: nn.MaxPool2D(2, return_mask=True)(ones([1, 1, 2, 2])), NotImplementedError, "return_mask"),
         (lambda: nn.Conv2D(1, 1, 1, padding_mode="reflect"), NotImplementedError, "padding_mode"),
-        (lambda: nn.Embedding(1, 1, max_norm=1), TypeError, "max_norm"),
+        (lambda: nn.Embedding(1, 1, max_norm=1), NotImplementedError, "max_norm"),
         (lambda: nn.LSTM(2, 2)(ones([3, 1, 2]), (ones([1, 1, 2]), ones([1, 1, 2]))), ValueError, "LSTM.*states"),
     ],
 )
