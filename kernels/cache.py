@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import itertools
+import logging
 import os
 import stat
 import tempfile
@@ -16,45 +17,65 @@ _SUFFIX, _PARTIAL = ".code", ".partial"
 _CHECKSUM_BYTES = 32
 
 _writes = itertools.count()
+_log = logging.getLogger("sot")
+_logged: set[str] = set()
 
 
 def _checksum(key: str, image: bytes) -> bytes:
     return hashlib.sha256(key.encode() + image).digest()
 
 
-def _is_private(folder: Path) -> bool:
-    """Whoever can write to the folder can have this process run their code."""
+def _private(folder: Path) -> Path:
+    """Returns the folder, or refuses it: whoever can write to it can have this process run their code."""
     status = folder.stat()
-    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    if status.st_uid != os.geteuid():
+        raise PermissionError("it belongs to another user")
+    if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        raise PermissionError("other users can write to it")
+    return folder
 
 
 def read(key: str) -> bytes | None:
+    """A miss is silent. The write that follows it tells of a folder that cannot be used."""
     with contextlib.suppress(OSError, RuntimeError):
-        if _is_private(folder := cache_folder()):
-            path = folder / (key + _SUFFIX)
-            stored = path.read_bytes()
-            if stored[:_CHECKSUM_BYTES] == _checksum(key, image := stored[_CHECKSUM_BYTES:]):
-                with contextlib.suppress(OSError):
-                    path.touch()  # Trimming goes by the latest use.
-                return image
+        path = _private(cache_folder()) / (key + _SUFFIX)
+        stored = path.read_bytes()
+        if stored[:_CHECKSUM_BYTES] == _checksum(key, image := stored[_CHECKSUM_BYTES:]):
+            with contextlib.suppress(OSError):
+                path.touch()  # Trimming goes by the latest use.
+            return image
     return None
 
 
 def write(key: str, image: bytes) -> None:
-    with contextlib.suppress(OSError, RuntimeError):
+    folder = None
+    try:
         folder = cache_folder()
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        if not _is_private(folder):
-            return
-        descriptor, partial = tempfile.mkstemp(_PARTIAL, key, folder)
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(_checksum(key, image) + image)
-            os.replace(partial, folder / (key + _SUFFIX))
-        finally:
-            Path(partial).unlink(missing_ok=True)
-        if next(_writes) % _TRIM_EVERY == 0:
+        _store(folder, key, image)
+    except (OSError, RuntimeError) as error:
+        reason = "it is not a folder" if isinstance(error, FileExistsError) else getattr(error, "strerror", None)
+        _log_once(f"nothing is kept in {folder or 'the cache'}: {reason or error}. SOT_CACHE_DIR chooses the folder")
+        return
+    if next(_writes) % _TRIM_EVERY == 0:
+        with contextlib.suppress(OSError):
             _trim(folder)
+
+
+def _store(folder: Path, key: str, image: bytes) -> None:
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    descriptor, partial = tempfile.mkstemp(_PARTIAL, key, _private(folder))
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(_checksum(key, image) + image)
+        os.replace(partial, folder / (key + _SUFFIX))
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def _log_once(message: str) -> None:
+    if message not in _logged and _log.isEnabledFor(logging.INFO):
+        _logged.add(message)
+        _log.info("%s", message)
 
 
 def _trim(folder: Path) -> None:

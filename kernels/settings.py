@@ -20,8 +20,12 @@ def thread_count() -> int:
 
 def cache_folder() -> Path:
     """Raises RuntimeError if it would lie in the home folder of a user who has none."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "sot")
-    return Path(os.environ.get("SOT_CACHE_DIR") or default).expanduser()
+    if chosen := os.environ.get("SOT_CACHE_DIR"):
+        return Path(chosen).expanduser()
+    for base in os.environ.get("XDG_CACHE_HOME", ""), "~/.cache":
+        if (folder := Path(os.path.expanduser(base), "sot")).is_absolute():  # XDG's rule is to ignore a relative path.
+            return folder
+    raise RuntimeError("there is no home folder")
 
 
 def _count(text: str) -> int | None:

@@ -1,4 +1,5 @@
 import itertools
+import logging
 import os
 import pwd
 import subprocess
@@ -76,3 +77,37 @@ def test_the_oldest_entries_go_when_the_cache_is_full(folder, monkeypatch):
     monkeypatch.setattr(cache, "_writes", itertools.count())
     cache.write(OTHER, bytes(100))
     assert sorted(path.stem for path in folder.iterdir()) == [OTHER, "notes"]
+
+
+@pytest.mark.parametrize("base, kept_in", [("relative", ".cache"), ("", ".cache"), ("~/xdg", "xdg"), ("{}/xdg", "xdg")])
+def test_a_relative_cache_home_is_ignored(tmp_path, monkeypatch, base, kept_in):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SOT_CACHE_DIR")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", base.format(tmp_path))
+    cache.write(KEY, b"code")
+    assert os.listdir() == [kept_in] and (tmp_path / kept_in / "sot" / f"{KEY}.code").exists()
+
+
+def test_a_refused_folder_says_why_once(folder, monkeypatch, caplog):
+    def logged():
+        caplog.clear()
+        with caplog.at_level(logging.INFO, "sot"):
+            cache.write(KEY, b"code")
+            cache.write(OTHER, b"code")
+        return [message.partition(". SOT_CACHE_DIR")[0] for message in caplog.messages]
+
+    folder.write_text("mine")
+    assert logged() == [f"nothing is kept in {folder}: it is not a folder"]
+    folder.unlink()
+    assert logged() == []
+    folder.chmod(0o777)
+    assert logged() == [f"nothing is kept in {folder}: other users can write to it"]
+    monkeypatch.setattr(os, "geteuid", lambda: folder.stat().st_uid + 1)
+    assert logged() == [f"nothing is kept in {folder}: it belongs to another user"]
+    monkeypatch.setenv("SOT_CACHE_DIR", str(inside := folder / f"{KEY}.code" / "inside"))
+    assert logged() == [f"nothing is kept in {inside}: Not a directory"]
+    monkeypatch.delenv("SOT_CACHE_DIR")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", "relative")
+    assert logged() == ["nothing is kept in the cache: there is no home folder"]
