@@ -4,18 +4,25 @@ import functools
 import os
 from pathlib import Path
 
+from sot_kernels import cores
+
 MAX_THREADS = 4096
 
 
 @functools.cache
 def thread_count() -> int:
-    """How many threads, the caller included, share a large kernel. The first answer holds for the whole process."""
+    """The most threads, the caller included, that share a kernel. The first answer holds for the whole process."""
     if text := os.environ.get("SOT_NUM_THREADS", "").strip():
         if (count := _count(text)) is None:
             raise ValueError(f"SOT_NUM_THREADS must be a whole number from 1 to {MAX_THREADS}, not {text!r}")
         return count
-    # OpenMP takes a list, with one count for each level of nesting.
-    return _count(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]) or _cores()
+    limits = filter(None, map(variable_count, ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")))
+    return min([variable_count("OMP_NUM_THREADS") or cores.usable(), *limits])
+
+
+def variable_count(name: str) -> int | None:
+    """Reads another library's variable. OpenMP's is a list, with one count for each level of nesting."""
+    return _count(os.environ.get(name, "").partition(",")[0])
 
 
 def cache_folder() -> Path:
@@ -34,9 +41,3 @@ def _count(text: str) -> int | None:
     except ValueError:
         return None
     return count if 1 <= count <= MAX_THREADS else None
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

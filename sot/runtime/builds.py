@@ -13,7 +13,7 @@ from sot.tracer.translate import Translation
 from sot_kernels.backends import Lowered, load, lower_graph
 from sot_kernels.checkpoints import checking
 from sot_kernels.ir.graph import Location
-from sot_kernels.settings import thread_count
+from sot_kernels.limits import allowed_threads
 
 _LEAST_FOR_TRACING = 0.03  # Seconds. With less, most traces would be stopped, and their time wasted.
 _SECONDS_PER_NODE = 0.2e-3  # For the passes, and for writing LLVM's text.
@@ -112,4 +112,4 @@ class Build:
 
 
 def _cores() -> int:
-    return min(thread_count(), os.cpu_count() or 1)
+    return min(allowed_threads(), os.cpu_count() or 1)

@@ -12,7 +12,7 @@ from typing import Any
 
 from sot_kernels.backends.native.llvm.binding import llvm, unlock
 from sot_kernels.backends.native.llvm.target import Target, host
-from sot_kernels.settings import thread_count
+from sot_kernels.limits import allowed_threads
 
 _PIPELINE = 1  # Part of the cache's key: raise it when `machine_code` would give other code for the same text.
 
@@ -38,7 +38,7 @@ def compile_all(jobs: Sequence[tuple[str, Target]]) -> list[bytes]:
     room = _SPARE_BYTES + _BYTES_PER_CHARACTER * max((len(text) for text, _ in jobs), default=0)
     if not _has_room(room):
         raise MemoryError("there is too little memory to run LLVM")
-    count = min(thread_count(), len(jobs))
+    count = min(allowed_threads(), len(jobs))
     while count > 1 and not _has_room(room + (count - 1) * (room + _THREAD_BYTES)):
         count //= 2
     pending = sorted(range(len(jobs)), key=lambda index: len(jobs[index][0]))

@@ -19,6 +19,7 @@ from sot_kernels.backends.native.llvm.target import host
 from sot_kernels.backends.native.llvm.values import I32, I64, PTR, Value
 from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
 from sot_kernels.backends.native.runtime.records import Field
+from sot_kernels.limits import blas
 from sot_kernels.settings import thread_count
 
 STACK_BYTES = 8 << 20
@@ -36,10 +37,24 @@ _RANGE, _ASLEEP, _THREAD = Field(0), Field(8), Field(16)
 _MUTEX, _CONDITION, _SLOT_BYTES = 128, 192, 256
 _MAX_CHUNKS = (1 << 31) - 1
 
+# What `limits.blas` has found. The function is null if it has found nothing.
+_BLAS_THREADS, _BLAS_USUAL = Field(0, PTR), Field(8)
+
 
 def threads(fn: Function) -> Value:
     """`thread_count()`, read at run time so that cached code serves any count."""
     return fn.symbol("sot_threads", ctypes.addressof(_count())).load(I64)
+
+
+def allowed_threads(fn: Function) -> Value:
+    """`limits.allowed_threads()`. It may change at any time, so only `threads` is fit to size memory by."""
+    found = fn.symbol("sot_blas", ctypes.addressof(_blas()))
+    allowed = fn.variable(threads(fn))
+    with fn.when(_BLAS_THREADS.get(found).ne(0)):
+        limit = fn.call(I32, _BLAS_THREADS.get(found)).to(I64)
+        with fn.when(limit < _BLAS_USUAL.get(found)):
+            allowed.set(allowed.get().minimum(limit).maximum(1))
+    return allowed.get()
 
 
 def parallel(fn: Function, kernel: Value, args: Value, chunks: Value) -> None:
@@ -70,6 +85,12 @@ def _count() -> ctypes.c_int64:
 
 
 @permanent
+def _blas() -> ctypes.Array[ctypes.c_int64]:
+    words = (jit.address_of(found.threads), found.usual) if (found := blas()) else ()
+    return (ctypes.c_int64 * 2)(*words)
+
+
+@permanent
 def _library() -> jit.Library:
     module = Module(host())
     module.define_global("pool", f"internal global [{_POOL_BYTES} x i8] zeroinitializer, align 128")
@@ -96,7 +117,7 @@ def _define_parallel(module: Module) -> None:
     kernel, args, chunks = fn.params
     pool = fn.symbol("pool")
     team = fn.variable(fn.const(I64, 1))
-    wanted = threads(fn).minimum(chunks)
+    wanted = allowed_threads(fn).minimum(chunks)
     with fn.when((wanted > 1) & (chunks <= _MAX_CHUNKS) & (_BUSY.get(pool, "acquire") | _FORKS.get(pool)).eq(0)):
         with fn.when((_STARTED.get(pool) + 1 < wanted) & _CANNOT_START.get(pool).eq(0), rare=True):
             fn.run("start", wanted - 1)

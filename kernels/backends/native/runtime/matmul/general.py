@@ -17,7 +17,7 @@ from sot_kernels.backends.native.runtime.matmul.packing import define_pack_a, de
 from sot_kernels.backends.native.runtime.matmul.product import Epilogue, Matrix, Product, Tables, ceil_div
 from sot_kernels.backends.native.runtime.matmul.strip import define_indirect_strip, define_strip
 from sot_kernels.backends.native.runtime.matmul.tile import LINE_BYTES, ROWS, Tiling
-from sot_kernels.backends.native.runtime.threads import parallel, threads
+from sot_kernels.backends.native.runtime.threads import allowed_threads, parallel, threads
 
 SLICE_DEPTH = 256
 BLOCK_STRIPS = 128
@@ -133,7 +133,7 @@ def _define_plan(module: Module, tiling: Tiling) -> None:
     rows = fn.variable(ceil_div(strips, BLOCK_STRIPS))
     columns = fn.variable(ceil_div(panels * panel, tiling.slice_bytes))
     with fn.when(workers > 1):
-        wanted = ceil_div((workers * CHUNKS_PER_THREAD).minimum(work // CHUNK_WORK), items)
+        wanted = ceil_div((allowed_threads(fn) * CHUNKS_PER_THREAD).minimum(work // CHUNK_WORK), items)
         # Every block of rows packs b again, and every block of columns reads a again: keep blocks near square.
         with fn.forever() as done:
             down, across = rows.get(), columns.get()
