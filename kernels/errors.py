@@ -10,3 +10,7 @@ class NeedsConstant(Unsupported):
 
     def __init__(self) -> None:
         super().__init__("it needs a value that is only known when the graph runs")
+
+
+class BrokenBackend(Exception):
+    """No graph can be compiled in this process. The message is for the user."""

@@ -1,13 +1,15 @@
 """Compiles a function of arrays by calling it on symbolic ones, with no bytecode tracer."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from sot_kernels import health
 from sot_kernels.arrays.inputs import array_input, scalar_input
 from sot_kernels.backends import lower_graph
-from sot_kernels.errors import Unsupported
+from sot_kernels.errors import BrokenBackend, Unsupported
 from sot_kernels.ir.builder import Builder
 from sot_kernels.ir.graph import DECLINED, MISS, Exit
 
@@ -42,6 +44,11 @@ class Jitted:
                 result = self._function(*args)
                 self._is_unsupported = True  # Unless that raised: then these arguments were at fault.
                 return result
+            except BrokenBackend:
+                self._is_unsupported = True
+                if message := health.warning():
+                    warnings.warn(message, RuntimeWarning, 2)
+                return self._function(*args)
             except MemoryError:
                 return self._function(*args)
             self.entries.insert(0, entry)
@@ -56,8 +63,15 @@ class Jitted:
             seen = [shapes[position] for shapes in self._shapes if len(shapes[position]) == value.ndim]
             return array_input(value, [any(each[axis] != n for each in seen) for axis, n in enumerate(value.shape)])
 
+        health.require_working()
         with _Restarting().active() as builder:
             results = self._function(*map(declare, range(len(args)), args))
             builder.block.end = Exit(0, tuple(each.box() for each in results))
         self._shapes.append([np.shape(each) for each in args])
-        return lower_graph(builder.graph, "native").entry()
+        try:
+            return lower_graph(builder.graph, "native").entry()
+        except (Unsupported, MemoryError):
+            raise
+        except Exception:
+            health.examine()
+            raise

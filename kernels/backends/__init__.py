@@ -7,6 +7,7 @@ from sot_kernels.backends.native.compiler import NativeCode
 from sot_kernels.backends.native.entry.capi import check_layout
 from sot_kernels.backends.native.llvm.target import host
 from sot_kernels.backends.numpy import Interpreter
+from sot_kernels.errors import BrokenBackend
 from sot_kernels.ir.graph import Graph
 from sot_kernels.ir.verifier import verify
 from sot_kernels.passes.estimates import greatest_speed_up
@@ -41,8 +42,10 @@ def load(backend: str) -> None:
 def lower_graph(graph: Graph, backend: str, timed: bool = False) -> Lowered:
     simplify(graph)
     verify(graph)
-    if backend != "native" or not check_layout():
+    if backend != "native":
         return Lowered(graph)
+    if not check_layout():
+        raise BrokenBackend("this build of Python or NumPy lays out its objects in an unknown way")
     rewrite(graph)
     planned = plan(graph)
     profile = Profile(planned) if timed else None

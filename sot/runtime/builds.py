@@ -8,8 +8,10 @@ from typing import Any
 
 from sot.policy import Budget, Overdraft
 from sot.runtime import settings
+from sot.runtime.redo import is_from_signal_handler
 from sot.tracer.hints import Hints
 from sot.tracer.translate import Translation
+from sot_kernels import health
 from sot_kernels.backends import Lowered, load, lower_graph
 from sot_kernels.checkpoints import checking
 from sot_kernels.ir.graph import Location
@@ -49,7 +51,9 @@ class Build:
         return bool(self._job.is_done()) if self._job else budget.allows(self._needs)
 
     def advance(self, budget: Budget, trace: Callable[["Build"], Translation], backend: str, timed: bool) -> bool:
-        """Returns whether the build is finished."""
+        """Returns whether the build is finished. Raises BrokenBackend if no build can be."""
+        if backend == "native":
+            health.require_working()
         try:
             while self.is_ready(budget):
                 if self.translation is None:
@@ -65,6 +69,12 @@ class Build:
             self._needs = 2 * (overdraft.seconds + (self.trace_seconds if self.translation else 0))
             self.translation = None  # The passes may have left its graph half rewritten.
             self._report_needs(budget, self._needs)
+        except (RecursionError, MemoryError):
+            raise
+        except Exception as error:
+            if backend == "native" and self.translation and not is_from_signal_handler(error):
+                health.examine(is_from_signal_handler)
+            raise
         if self._needs > _COSTLY_SECONDS and not self._job:
             self._report_needs(budget, self._needs)
         return False

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import threading
 import time
 import types
@@ -25,6 +26,8 @@ from sot.runtime.versions import Run, Version
 from sot.signals import MISS, ORIGINAL, Postponed, Signal
 from sot.tracer.hints import Fallback, Hints, History, Request
 from sot.tracer.translate import Translation, translate
+from sot_kernels import health
+from sot_kernels.errors import BrokenBackend
 from sot_kernels.ir.printer import graph_text
 
 # After a break inside a loop, each trip may bring a new case. Such a site stops sooner if its translations are long.
@@ -237,7 +240,8 @@ class Site:
         elif isinstance(error, MemoryError):
             stop = self.stop("there is too little memory to compile it")
         else:
-            stop = self.stop(f"an internal error: {type(error).__name__}: {error}")
+            is_explained = isinstance(error, BrokenBackend)
+            stop = self.stop(str(error) if is_explained else f"an internal error: {type(error).__name__}: {error}")
             if is_strict:
                 raise InternalError(str(stop)) from error
         self.record.retract(self.stop(_NOT_EARNED))
@@ -246,6 +250,11 @@ class Site:
             raise InternalError(f"a function marked with check_no_fallback falls back at {stop}") from None
         if is_strict or self.record.full_graph:
             raise (GraphBreakError if self.record.full_graph else FallbackError)(str(stop)) from None
+        if isinstance(error, BrokenBackend) and (message := health.warning()):
+            if self.record.may_warn:
+                warnings.warn_explicit(message, RuntimeWarning, stop.filename, stop.lineno)
+            elif sys.stderr:  # A program that never asked for sot may have made warnings errors, or hidden them.
+                print(message, file=sys.stderr)
 
     def _at_limit(self, function: types.FunctionType, args: tuple[Any, ...]) -> Signal:
         record = self.record

@@ -59,7 +59,7 @@ def _work() -> None:
 
 def _compile(job: Job, part: Part) -> None:
     start = time.thread_time()
-    with contextlib.suppress(RuntimeError, MemoryError):
+    with contextlib.suppress(Exception):
         if part.image is None:
             part.keep(*codegen.compile_all([(part.text, part.target)]))
     job.seconds += time.thread_time() - start

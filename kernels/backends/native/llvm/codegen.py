@@ -45,19 +45,23 @@ def compile_all(jobs: Sequence[tuple[str, Target]]) -> list[bytes]:
     images: dict[int, bytes] = {}
 
     def work() -> None:
-        # Whatever goes wrong here happens again below, in the caller's thread.
-        with contextlib.suppress(IndexError, RuntimeError, MemoryError):
+        with contextlib.suppress(IndexError):  # Nothing is pending.
             while True:
                 index = pending.pop()
                 images[index] = machine_code(*jobs[index])
+
+    def help_out() -> None:
+        with contextlib.suppress(Exception):  # It happens again below, in the caller's thread.
+            work()
 
     helpers = []
     try:
         with contextlib.suppress(RuntimeError):  # The system has no thread to give, or the interpreter is ending.
             for _ in range(1, count):
-                (helper := threading.Thread(target=work)).start()
+                (helper := threading.Thread(target=help_out)).start()
                 helpers.append(helper)
-        work()
+        with contextlib.suppress(RuntimeError, MemoryError):  # It may succeed once the helpers have ended.
+            work()
     finally:
         pending.clear()
         unlock()
