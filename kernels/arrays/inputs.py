@@ -10,7 +10,7 @@ from sot_kernels.arrays.symbolic import MOST_AXES, TOO_MANY_AXES, Array, Dim, Ha
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import current
-from sot_kernels.ir.graph import INT, OBJECT
+from sot_kernels.ir.graph import INT, OBJECT, Access
 from sot_kernels.ir.layout import INTERLEAVED
 from sot_kernels.ir.primitives import is_supported
 from sot_kernels.ir.sizes import Shape, Size
@@ -54,7 +54,8 @@ def array_input(example: np.ndarray[Any, Any], varying: Sequence[bool]) -> Array
         else stride
         for axis, stride in enumerate(example.strides)
     )
-    return Array(node, writeable=_guard_order(node.shape, node.strides, long, example.itemsize))
+    is_apart = _guard_order(node.shape, node.strides, long, example.itemsize)
+    return Array(node, Access.WRITEABLE if is_apart else Access.OVERLAPPING)
 
 
 def _guard_order(shape: Shape, strides: Shape, axes: list[int], itemsize: int) -> bool:

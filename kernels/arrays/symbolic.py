@@ -12,7 +12,7 @@ from sot_kernels.arrays.registry import ATTRIBUTES, FUNCTIONS, METHODS
 from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import current
-from sot_kernels.ir.graph import BOOL, Box, Node
+from sot_kernels.ir.graph import BOOL, Access, Box, Node
 from sot_kernels.ir.sizes import Polynomial, Shape, Size
 from sot_kernels.ir.views import DType, View
 
@@ -103,12 +103,12 @@ class Numeric(Symbolic):
 class Array(Numeric):
     """An ndarray. A `whole` one is its buffer's own object; any other is a view of that."""
 
-    __slots__ = ("memory", "whole", "writeable")
+    __slots__ = ("access", "memory", "whole")
 
-    def __init__(self, memory: View | Node, writeable: bool = True) -> None:
+    def __init__(self, memory: View | Node, access: Access = Access.WRITEABLE) -> None:
         self.whole = isinstance(memory, Node)
         self.memory = View.of(memory) if isinstance(memory, Node) else memory
-        self.writeable = writeable
+        self.access = access
         if len(self.memory.shape) > MOST_AXES:
             raise Unsupported(TOO_MANY_AXES)
 
@@ -128,11 +128,16 @@ class Array(Numeric):
     def size(self) -> Int:
         return as_int(self.memory.size)
 
+    @property
+    def writeable(self) -> bool:
+        """Whether the graph may write through it."""
+        return self.access is Access.WRITEABLE
+
     def viewed(self, memory: View) -> Array:
-        return Array(memory, self.writeable)
+        return Array(memory, self.access)
 
     def box(self) -> Box:
-        return Box(self.memory.base) if self.whole else Box(self.memory, writeable=self.writeable)
+        return Box(self.memory.base) if self.whole else Box(self.memory, access=self.access)
 
     def __getattr__(self, name: str) -> Any:
         if name in METHODS:

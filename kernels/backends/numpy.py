@@ -11,6 +11,7 @@ from sot_kernels.ir.graph import (
     DECLINED,
     MISS,
     PYTHON_TYPES,
+    Access,
     Box,
     Branch,
     Exit,
@@ -103,8 +104,10 @@ class _Run:
 
     def box(self, box: Box) -> Any:
         value = self.read(box.value)
-        if isinstance(box.value, View) and not box.writeable:
+        if isinstance(box.value, View) and box.access is Access.READ_ONLY:
             value.flags.writeable = False
+        elif box.access is Access.WARNING and value.flags._writeable_no_warn:
+            value.flags._warn_on_write = True
         return value.item() if box.python else value
 
     def leave(self, exit_: Exit, *error: BaseException | None) -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -93,12 +94,21 @@ def next_id() -> int:
     return next(_ids)
 
 
+class Access(enum.Enum):
+    """Who may write through an array, if its buffer's ndarray is writeable. Only the first lets the graph do so."""
+
+    WRITEABLE = enum.auto()
+    OVERLAPPING = enum.auto()  # Its elements may share memory, so writes are left to NumPy.
+    WARNING = enum.auto()  # NumPy warns of a write, and then makes it.
+    READ_ONLY = enum.auto()
+
+
 class Box(NamedTuple):
     """A value on its way to Python. A buffer node is its own ndarray; a View becomes a new view of that."""
 
     value: Operand
     python: bool = False  # A scalar becomes a Python number, not a NumPy scalar.
-    writeable: bool = True
+    access: Access = Access.WRITEABLE
 
 
 @dataclass(eq=False)

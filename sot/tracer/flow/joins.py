@@ -193,10 +193,10 @@ class Walk:
 
     def _array(self, array: Array) -> Array:
         view = array.memory
-        self.key.append((array.whole, array.writeable, view.dtype, view.flat, tuple(axis for axis, _ in view.steps)))
+        self.key.append((array.whole, array.access, view.dtype, view.flat, tuple(axis for axis, _ in view.steps)))
         base = self._once(view.base, self._base)
         if array.whole:
-            return array if base is view.base else Array(base, array.writeable)
+            return array if base is view.base else Array(base, array.access)
         shape, start = self._sizes(view.shape, False), self._sizes(view.start)
         steps = zip((axis for axis, _ in view.steps), self._sizes(step for _, step in view.steps))
         new = View(base, view.dtype, shape, start, tuple(steps), view.flat)
