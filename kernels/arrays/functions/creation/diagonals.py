@@ -23,6 +23,7 @@ from sot_kernels.arrays.functions.shapes.reshaping import reshape
 from sot_kernels.arrays.indexing import nonzero
 from sot_kernels.arrays.registry import implements, implements_each
 from sot_kernels.arrays.symbolic import Array, Int, Scalar, as_size, require, smaller
+from sot_kernels.ir.graph import Access
 from sot_kernels.ir.views import View
 
 
@@ -88,7 +89,7 @@ def diagonal_view(a: Array, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> 
 
 @implements(np.diagonal, method="diagonal")
 def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Array:
-    return Array(diagonal_view(asarray(a), offset, axis1, axis2).memory, writeable=False)
+    return Array(diagonal_view(asarray(a), offset, axis1, axis2).memory, Access.READ_ONLY)
 
 
 @implements(np.trace, method="trace")

@@ -10,7 +10,12 @@ from sot_kernels.arrays.functions.arguments import ABSENT, as_tuple
 from sot_kernels.arrays.functions.creation.filled import zeros_like
 from sot_kernels.arrays.registry import implements, implements_each
 from sot_kernels.arrays.symbolic import Array, Scalar, as_sizes, require
+from sot_kernels.ir.graph import Access
+from sot_kernels.ir.sizes import Shape
 from sot_kernels.ir.views import STILL, View
+
+# Early in NumPy 2, `broadcast_arrays` makes a view of every array if it has to stretch any.
+_KEEPS_UNSTRETCHED = np.broadcast_arrays(np.zeros(2), 0)[0].base is None
 
 
 @implements(np.broadcast_to)
@@ -19,17 +24,20 @@ def broadcast_to(array: Any, shape: Any, subok: bool = False) -> Array:
     require_shape(broadcast_shapes(shape, array.shape), shape)
     view = stretched(array, as_sizes(shape)).memory
     steps = tuple(STILL if size == 1 else step for size, step in zip(view.shape, view.steps))
-    return Array(view._replace(steps=steps), writeable=False)
+    return Array(view._replace(steps=steps), Access.READ_ONLY)
 
 
 @implements(np.broadcast_arrays)
 def _broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Array, ...]:
-    """NumPy warns of a write to a stretched array. Here it is read-only, which leaves that write to NumPy."""
     arrays = [asarray(each) for each in args]
     shape = as_sizes(broadcast_shapes(*(each.shape for each in arrays)))
-    return tuple(
-        each if each.memory.shape == shape else Array(stretched(each, shape).memory, writeable=False) for each in arrays
-    )
+    keeps = _KEEPS_UNSTRETCHED or all(each.memory.shape == shape for each in arrays)
+    return tuple(each if keeps and each.memory.shape == shape else _stretched_to_warn(each, shape) for each in arrays)
+
+
+def _stretched_to_warn(array: Array, shape: Shape) -> Array:
+    access = Access.READ_ONLY if array.access is Access.READ_ONLY else Access.WARNING
+    return Array(stretched(array, shape).memory, access)
 
 
 @implements(np.lib.stride_tricks.sliding_window_view)
@@ -42,7 +50,7 @@ def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Array:
         require(size <= shape[each])
         shape[each] = as_count(shape[each] - size + 1)
     steps = [(each, 1) for each in (*range(x.ndim), *axes)]
-    return Array(x.memory.remap(as_sizes([*shape, *window]), [0] * x.ndim, steps), writeable=False)
+    return Array(x.memory.remap(as_sizes([*shape, *window]), [0] * x.ndim, steps), Access.READ_ONLY)
 
 
 @implements(method="view")
@@ -69,7 +77,7 @@ def _real(a: Array) -> Array:
 
 @implements(attribute="imag")
 def _imag(a: Array) -> Array:
-    return _component(a, 1) if a.dtype.kind == "c" else Array(zeros_like(a, order="A").memory, writeable=False)
+    return _component(a, 1) if a.dtype.kind == "c" else Array(zeros_like(a, order="A").memory, Access.READ_ONLY)
 
 
 @implements_each(np.real, np.imag)

@@ -7,7 +7,7 @@ from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.entry.scope import Scope, Slots
 from sot_kernels.backends.native.entry.unboxing import measure
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
-from sot_kernels.ir.graph import Box, Node
+from sot_kernels.ir.graph import Access, Box, Node
 from sot_kernels.ir.sizes import Shape, product
 from sot_kernels.ir.views import DType, View, dense_strides
 
@@ -60,7 +60,7 @@ def _box(scope: Scope, box: Box, copies: dict[Node, Value]) -> Value:
     """A new reference."""
     value = box.value
     if isinstance(value, View):
-        return _view(scope, value, box.writeable, _object(scope, value.base, copies))
+        return _view(scope, value, box.access, _object(scope, value.base, copies))
     if isinstance(value, Node) and value.kind != "scalar":
         return scope.new_reference(_object(scope, value, copies))
     fn, number = scope.fn, scope.scalar(value)
@@ -85,14 +85,16 @@ def _object(scope: Scope, node: Node, copies: dict[Node, Value]) -> Value:
     return copies[node]
 
 
-def _view(scope: Scope, view: View, writeable: bool, base: Value) -> Value:
+def _view(scope: Scope, view: View, access: Access, base: Value) -> Value:
     """The base's own strides are used, since the graph only assumes those that reach no second element."""
     real = [scope.fn.const(I64, 1)] if view.flat else [measure(base, True, axis) for axis in range(len(view.start))]
     strides = [scope.size(0) if step == 0 else real[axis] * scope.size(step) for axis, step in view.steps]
     data = (base + capi.ARRAY_DATA).load(PTR)
     for index, stride in zip(view.start, real):
         data = data if index == 0 else data + stride * scope.size(index)
-    flags = (base + capi.ARRAY_FLAGS).load(I32) & (capi.WRITEABLE if writeable else 0)
+    flags = (base + capi.ARRAY_FLAGS).load(I32) & (0 if access is Access.READ_ONLY else capi.WRITEABLE)
+    if access is Access.WARNING:
+        flags = flags.eq(0).select(flags, flags | capi.WARNS_ON_WRITE)
     array = scope.allocated(_ndarray(scope, view.dtype, view.shape, strides, data, flags))
     capi.call(scope.fn, I32, "PyArray_SetBaseObject", array, scope.new_reference(base))
     return array
