@@ -22,12 +22,15 @@ _COMPARISONS = {np.equal, np.not_equal, *_ORDERINGS}
 _LONGEST_PRODUCT = 4  # Beyond this exponent, repeated multiplication is less accurate than promised.
 # Early in NumPy 2 it is `**` that takes the short cuts, for any kind of scalar, and the ufunc's loop has none.
 _POWER_TAKES_ROOTS = bool(np.signbit(np.power([-0.0, -0.0], 0.5)[0]))
+_WARN_OF_POSITIONAL_OUT = (np.maximum, np.minimum) if np.lib.NumpyVersion(np.__version__) >= "2.4.0.dev0" else ()
 
 
 @implements(np.ufunc.__call__)
 def call_ufunc(
     ufunc: np.ufunc, *args: Any, out: Any = None, where: Any = True, dtype: Any = None, casting: Any = "same_kind"
 ) -> Any:
+    if len(args) > ufunc.nin and ufunc in _WARN_OF_POSITIONAL_OUT:
+        raise Unsupported("NumPy warns unless `out` is passed by keyword")
     inputs = [value if weak_type(value) else numeric(value) for value in args[: ufunc.nin]]
     outs = args[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
     require(len(inputs) == ufunc.nin and len(outs) == ufunc.nout and (out is None or len(args) == ufunc.nin))
@@ -53,6 +56,8 @@ def call_ufunc(
         require_shape(result.shape, outs[0].shape)
     require(result.ndim <= outs[0].ndim)
     if where is not True and result.dtype != outs[0].dtype:
+        if outs[0].dtype.kind == "c" and result.dtype.kind not in "cb":
+            raise Unsupported("NumPy warns as it reads a complex `out` for a real loop with `where`")
         # Given an overlap, NumPy passes even the elements that `where` leaves out through the loop's dtype.
         require_apart(outs[0].memory, *inputs, where)
     result = result.astype(outs[0].dtype, copy=False)

@@ -40,11 +40,13 @@ from sot_kernels.arrays.convert import as_dtype, asarray, numeric
 from sot_kernels.arrays.functions.creation.ranges import arange
 from sot_kernels.arrays.inputs import why_unsupported
 from sot_kernels.arrays.symbolic import Array, Condition, Dim, Scalar, require
+from sot_kernels.arrays.trapping import refusing_warnings
 from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir.graph import Node
 
 _REFUSALS = (TypeError, ValueError, IndexError, ArithmeticError, AttributeError, MemoryError)
 _FACTS = frozenset({"shape", "ndim", "size", "dtype"})
+_UNWRAPS_ONE_ELEMENT = np.lib.NumpyVersion(np.__version__) < "2.4.0"  # `np.float64` of an array does, and warns.
 _MOST_ARRAYS = 128  # In one argument. NumPy joins more than that sooner than they can be compiled.
 # These take a list that the graph holds. The others begin by making an array of it.
 _JOINERS = (np.stack, np.concatenate, np.vstack, np.hstack, np.column_stack)
@@ -128,7 +130,8 @@ def run(t: Trace, name: str, function: Callable[..., Any], /, *args: Value, **kw
         values, keywords = [lower(arg) for arg in args], {key: lower(arg) for key, arg in kwargs.items()}
         nodes = len(builder.block.nodes)
         try:
-            result = lift(t, function(*values, **keywords))
+            with refusing_warnings():
+                result = lift(t, function(*values, **keywords))
         except (Unsupported, *_REFUSALS) as error:
             if lower.has_numbers and not specialise and effects == builder.effects:
                 continue
@@ -215,6 +218,8 @@ def _scalar(cls: type[np.generic], t: Trace, value: Value = 0, /) -> Value:
             with np.errstate(all="ignore"):
                 return cls(value)
         array = asarray(value, cls)
+        if cls is np.float64 and array.ndim and _UNWRAPS_ONE_ELEMENT:
+            require(array.size != 1)
         return array if array.ndim else array[()]
 
     return run(t, describe(cls), convert, value)

@@ -27,6 +27,7 @@ from sot.tracer.values import (
     peek,
 )
 from sot_kernels.arrays.symbolic import Dim
+from sot_kernels.arrays.trapping import refusing_warnings
 from sot_kernels.errors import NeedsConstant, Unsupported
 
 _LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
@@ -91,7 +92,8 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
     if function.__name__ in _GROWING and _may_be_huge(function.__name__, examples):
         raise Unsupported("the result may be huge")
     try:
-        result = function(*examples[: len(args)], **dict(zip(kwargs, examples[len(args) :])))
+        with refusing_warnings():
+            result = function(*examples[: len(args)], **dict(zip(kwargs, examples[len(args) :])))
     except _ERRORS as error:
         for source in inputs:
             t.constant(source)
