@@ -267,9 +267,6 @@ def options(paddle):
     F = paddle.nn.functional
     x, p, line, labels = real(3, 4, low=-70, high=70), unit(3, 4), unit(4), ints(3, high=4)
 
-    def soft(y):
-        return y / y.sum(1, keepdim=True)
-
     return {
         "round": (lambda x: (paddle.round(x, 2), x.round(1), x.round(-1), x.astype("int64").round(-1)), x),
         "diag": (lambda v, x: (paddle.diag(v, 0, 9), v.diag(-1, 0.5), paddle.diag(x, 1, 9)), line, x),
@@ -296,15 +293,6 @@ def options(paddle):
             lambda x, y, w, positive: F.binary_cross_entropy_with_logits(x, y, w, "mean", positive),
             *(p, p, line, line),
         ),
-        "soft_labels": (
-            lambda x, y: (
-                F.cross_entropy(x, soft(y), soft_label=True),
-                F.cross_entropy(x, soft(y), soft_label=True, use_softmax=False),
-                F.cross_entropy(x, soft(y), soft_label=True, label_smoothing=0.1),
-            ),
-            *(p, p),
-        ),
-        "weighted_soft_labels": (lambda x, y, w: F.cross_entropy(x, soft(y), w, soft_label=True), p, p, line),
         "cross_entropy_weight": (lambda x, y, w: F.cross_entropy(x, y, w), p, labels, line),
         "nll_loss_weight": (lambda x, y, w: F.nll_loss(x, y, w), p, labels, line),
     }

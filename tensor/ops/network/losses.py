@@ -1,6 +1,6 @@
 """Loss functions.
 
-As in Paddle, the targets of the cross-entropies and of `kl_div` get no gradient, so a teacher need not be detached.
+As in Paddle, the targets of `kl_div` and of the binary cross-entropies get no gradient.
 """
 
 import numpy as np
@@ -118,10 +118,10 @@ def _soft_losses(
     if smoothing:
         label = label * (1 - smoothing) + smoothing / arrays.fixed(label._data.shape[-1])
     label = label if counts is None else label * cast(unsqueeze(counts, -1), label.dtype)
-    losses = -sum(where(label == 0, 0.0, scores) * detach(label), -1)
+    losses = -sum(where(label == 0, 0.0, scores) * label if label.stop_gradient else scores * label, -1)
     if weight is None:
         return _reduced("cross_entropy", losses, reduction, counts)
-    weights = sum(label * weight, -1)  # Paddle does let a gradient reach the label this way.
+    weights = sum(label * weight, -1)
     return _reduced("cross_entropy", losses * weights, reduction, weights)
 
 
