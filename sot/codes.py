@@ -16,6 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # The file name of the frames that stand between the user's own. `warnings` and `logging` step over those whose name has
 # these two words when they count a `stacklevel`.
 GENERATED = "<sot: hidden like importlib._bootstrap>"
+CALL_FROM_GRAPH = "<call from a graph>"  # The name of a frame that stands for one of the user's lines.
 
 _ROOT = os.path.dirname(os.path.dirname(__file__))
 _OURS = os.path.join(_ROOT, "sot", ""), os.path.join(sot_kernels.__path__[0], ""), GENERATED
@@ -74,7 +75,20 @@ def origin_of(function: types.FunctionType) -> Origin:
 
 
 def is_ours(code: types.CodeType) -> bool:
-    return code.co_filename.startswith(_OURS)
+    return code.co_filename.startswith(_OURS) or code.co_name == CALL_FROM_GRAPH
+
+
+def registry_of(module: str) -> dict[Any, Any]:
+    """Returns the record of the warnings that the module of this name has shown."""
+    found = sys.modules.get(module)
+    names = vars(found) if type(found) is types.ModuleType else _names_of_unknown(module)
+    registry: dict[Any, Any] = names.setdefault("__warningregistry__", {})
+    return registry
+
+
+@functools.cache
+def _names_of_unknown(module: str) -> dict[str, Any]:
+    return {}
 
 
 def hidden(function: F) -> F:

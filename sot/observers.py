@@ -9,8 +9,9 @@ from typing import Any
 
 from sot.codes import package_of
 
-# Their threads and handlers carry messages, draw progress bars or watch the time, and leave the program's objects alone.
-_HARMLESS = frozenset({"ipykernel", "IPython", "prompt_toolkit", "tqdm", "execnet", "pytest_timeout"})
+_OURS = "sot", "sot_kernels"
+# Their threads and handlers carry messages, show progress or watch the time, and leave the program's objects alone.
+_HARMLESS = frozenset({"ipykernel", "IPython", "prompt_toolkit", "tqdm", "execnet", "pytest_timeout", *_OURS})
 _SIGNALS = tuple(number for number in sorted(_signal.valid_signals()) if number < 32)
 
 own_threads: set[int] = set()  # The idents of sot's own, which are not `threading`'s.
@@ -45,7 +46,7 @@ def _count_harmless_threads() -> int:
     for ident, top in sys._current_frames().items():
         if thread := _threads.get(ident):
             count += _is_harmless(getattr(thread, "_target", None) or getattr(thread, "function", thread))
-        else:
+        elif ident not in own_threads:
             *_, (first, _) = traceback.walk_stack(top)
             count += package_of(first.f_globals.get("__name__")) in _HARMLESS
     return count

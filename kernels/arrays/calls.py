@@ -15,6 +15,8 @@ from sot_kernels.ir.builder import current
 from sot_kernels.ir.graph import INT, Box, Call, Fallible, Node, Operand
 from sot_kernels.ir.views import dense_strides
 
+FILLING = "<arguments>"  # The file name of the functions that `_filling` makes.
+
 
 @dataclass(frozen=True)
 class Returns:
@@ -136,5 +138,5 @@ def _filling(function: Callable[..., object], args: Sequence[Any], kwargs: dict[
 
     spelled = ", ".join([*map(spell, args), *map(label, kwargs, kwargs.values())])
     source = f"lambda {', '.join(params)}: function({spelled})"
-    filled: Callable[..., object] = eval(source, names)
+    filled: Callable[..., object] = eval(compile(source, FILLING, "eval"), names)
     return filled

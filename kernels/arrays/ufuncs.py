@@ -12,6 +12,7 @@ from sot_kernels.arrays.hazards import require_apart
 from sot_kernels.arrays.registry import FUNCTIONS, implements, named
 from sot_kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require, unwrapped
 from sot_kernels.errors import Unsupported
+from sot_kernels.ir.builder import current
 from sot_kernels.ir.graph import BOOL
 from sot_kernels.ir.layout import iteration_order
 from sot_kernels.ir.primitives import ELEMENTWISE
@@ -47,7 +48,11 @@ def call_ufunc(
     if ufunc in _ORDERINGS and loop[0].kind == "c" and not any(isinstance(value, Array) for value in inputs):
         # The operators of complex scalars order a NaN differently from the ufuncs that stand for them here.
         require(~(np.isnan(numeric(inputs[0])) | np.isnan(numeric(inputs[1]))))
-    result = _compute(ufunc, inputs, loop)
+    builder = current()
+    # The elements that `where` leaves out are computed too, and so are the steps of a function that is made of others.
+    is_exact = where is True and (ufunc.__name__ in ELEMENTWISE or ufunc is np.divmod)
+    with builder.warning_as(builder.operation if is_exact else None):
+        result = _compute(ufunc, inputs, loop)
     if all(each is None for each in outs) and where is True:
         return result
     if ufunc.nout > 1 or outs[0] is None:
@@ -164,8 +169,9 @@ def _power(base: Array | Scalar, exponent: Array | Scalar) -> Any:
     if constant in short_cuts:
         return short_cuts[constant](base)  # type: ignore[index]
     result: Any = elementwise("power", [base, exponent], [dtype, dtype], dtype)
-    for special, short_cut in short_cuts.items() if constant is None else ():
-        result = np.where(exponent == special, short_cut(base), result)
+    with current().warning_as(None):
+        for special, short_cut in short_cuts.items() if constant is None else ():
+            result = np.where(exponent == special, short_cut(base), result)
     return unwrapped(result)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from sot_kernels.ir import sizes
 from sot_kernels.ir.aliasing import written_inputs
+from sot_kernels.ir.float_errors import KINDS, errors_of
 from sot_kernels.ir.graph import (
     DECLINED,
     MISS,
@@ -41,6 +42,8 @@ class Interpreter:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._written = written_inputs(graph)
+        warning = [node for block in graph.blocks() for node in block.nodes if node.operation]
+        self._offsets = {node: graph.log.reserve([node.operation]) for node in warning if node.operation}
 
     def __call__(self, *inputs: Any) -> tuple[Any, ...]:
         block = self._graph.entry
@@ -59,6 +62,8 @@ class Interpreter:
                 except _Failed as failure:
                     assert node.exit
                     return run.leave(node.exit, failure.__cause__)
+                for kind in errors_of(node.op, list(map(run.read, node.args)), node.dtype) if node.operation else ():
+                    self._graph.log.flags[self._offsets[node] + KINDS.index(kind)] = 1
             if block is self._graph.entry and self._must_decline(run.values):
                 return (DECLINED.number,)
             if isinstance(block.end, Exit):

@@ -12,6 +12,7 @@ import numpy as np
 
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir import sizes
+from sot_kernels.ir.float_errors import Operation, errors_of
 from sot_kernels.ir.graph import (
     BOOL,
     DECLINED,
@@ -60,6 +61,7 @@ class Builder:
         self.block = Block()
         self.graph.entry.end = Jump(self.block)
         self.line: Location = ("", 0)
+        self.operation: Operation | None = None  # The user's, which is being traced. With None no node warns.
         self.snapshot: Snapshot | None = Snapshot(lambda: DECLINED)  # None once a write has outdated it.
         self.nodes = 0
         self.effects = 0
@@ -74,6 +76,14 @@ class Builder:
             yield self
         finally:
             _current.reset(token)
+
+    @contextlib.contextmanager
+    def warning_as(self, operation: Operation | None) -> Iterator[None]:
+        outer, self.operation = self.operation, operation
+        try:
+            yield
+        finally:
+            self.operation = outer
 
     def take_snapshot(self, make_exit: Callable[[], Exit]) -> None:
         """The nodes that the exit needs go in this block, since checks on several later paths may share them."""
@@ -111,9 +121,15 @@ class Builder:
     def scalar(self, op: str, dtype: DType, *args: Operand, attr: Hashable = None) -> Node | np.generic:
         """A pure scalar operation. It is folded or shared where it can be, and never traps."""
         nodes = [*nodes_of(args), *sizes.atoms([attr] if isinstance(attr, Polynomial) else [])]
+        at_entry = dtype.kind in "bi" and all(node.example is not None for node in nodes)
+        if self._can_fail(op, dtype, args) and (nodes or errors_of(op, args, dtype)):
+            # The error belongs to this place in the program, even if the value is known before.
+            warning = self.add(Node(op, "scalar", dtype, args))
+            warning.operation = self.operation
+            if nodes and not at_entry:
+                return warning
         if not nodes:
             return element(apply(op, args, dtype))
-        at_entry = dtype.kind in "bi" and all(node.example is not None for node in nodes)
         block = self.graph.entry if at_entry else self.block
         operands = tuple((arg.dtype, arg.tobytes()) if isinstance(arg, np.generic) else arg for arg in args)
         key = block, (op, dtype, operands, attr)
@@ -125,6 +141,9 @@ class Builder:
                 examples = [arg.dtype.type(arg.example) if isinstance(arg, Node) else arg for arg in args]
                 node.example = int(apply(op, examples, dtype))
         return self._known[key]
+
+    def _can_fail(self, op: str, dtype: DType, args: Sequence[Operand]) -> bool:
+        return self.operation is not None and self.operation.can_fail_in(op, dtype, args)
 
     def remembered(self, op: Hashable, source: View, make: Callable[[], Node]) -> Node:
         """Shares a node within a block, until a buffer that could be its source is written."""
@@ -146,7 +165,9 @@ class Builder:
         if op in ELEMENTWISE and 0 in shape:
             op, args = "empty", ()
         strides = dense_strides(shape, dtype.itemsize, order)
-        return self.add(Node(op, "buffer", dtype, tuple(args), attr, shape, strides))
+        node = self.add(Node(op, "buffer", dtype, tuple(args), attr, shape, strides))
+        node.operation = self.operation if self._can_fail(op, dtype, args) else None
+        return node
 
     def constant(self, array: np.ndarray[Any, Any]) -> Node:
         """A buffer that is never written and never leaves the graph."""

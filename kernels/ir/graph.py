@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from sot_kernels.ir.float_errors import ErrorLog, Operation
 from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.sizes import INT64, Polynomial, Shape, atoms
 from sot_kernels.ir.views import DType, View
@@ -29,7 +30,20 @@ _ids = itertools.count()
 class Node:
     """An operation, and the scalar, buffer or Python object that it gives."""
 
-    __slots__ = ("args", "attr", "bounds", "dtype", "example", "id", "kind", "line", "op", "shape", "strides")
+    __slots__ = (
+        "args",
+        "attr",
+        "bounds",
+        "dtype",
+        "example",
+        "id",
+        "kind",
+        "line",
+        "op",
+        "operation",
+        "shape",
+        "strides",
+    )
 
     def __init__(
         self,
@@ -45,6 +59,7 @@ class Node:
         self.op, self.kind, self.dtype, self.args, self.attr = op, kind, dtype, args, attr
         self.shape, self.strides = shape, strides
         self.line: Location = ("", 0)
+        self.operation: Operation | None = None  # What its floating-point errors are reported as, if they are.
         self.bounds = INT64  # Of an int64 scalar.
         self.example: int | None = None  # Of an integer or bool that depends only on the inputs.
 
@@ -220,6 +235,7 @@ class Graph:
     """The entry block's parameters are the inputs. It holds what depends on them alone, and the guards on that."""
 
     entry: Block = field(default_factory=Block)
+    log: ErrorLog = field(default_factory=ErrorLog)
 
     def blocks(self) -> list[Block]:
         """The reachable blocks, each after those that dominate it."""

@@ -146,7 +146,9 @@ def _statement(root: Node, members: list[tuple[Node, View]]) -> Statement:
             source = _seen_through(node.args[0], through).pick(axes)
             return add(Term("gather", node.dtype, (leaf(node.args[1], through),), source))
         args = tuple(leaf(arg, through) for arg in node.args)
-        return args[0] if node.op == "cast" and args[0].dtype == node.dtype else add(Term(node.op, node.dtype, args))
+        if node.op == "cast" and args[0].dtype == node.dtype:
+            return args[0]
+        return add(Term(node.op, node.dtype, args, operation=node.operation))
 
     for node, view in reversed(members):
         known[view] = compute(node, view)

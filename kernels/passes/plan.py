@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sot_kernels.ir.aliasing import Aliases, written_inputs
+from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import Block, Graph, Node
 from sot_kernels.ir.liveness import live_in, live_out
 from sot_kernels.passes.chunking import cut_into_chunks
@@ -21,6 +22,7 @@ class Plan:
     places: dict[Node, Place]
     written_inputs: list[Node]
     kernels: int  # Fused array computations. A run of tiny ones, which is scalar code, counts as one.
+    log: ErrorLog
 
 
 def plan(graph: Graph) -> Plan:
@@ -39,4 +41,4 @@ def plan(graph: Graph) -> Plan:
         steps[block] = cut_into_chunks(fused)
         lifetimes[block] = plan_lifetimes(block, steps[block], needed_later)
     buffers = [node for each in lifetimes.values() for born in each.born.values() for node in born]
-    return Plan(steps, lifetimes, plan_places(blocks, buffers), written_inputs(graph), kernels)
+    return Plan(steps, lifetimes, plan_places(blocks, buffers), written_inputs(graph), kernels, graph.log)

@@ -33,7 +33,7 @@ def drop_dead_nodes(graph: Graph) -> None:
         if node.op == "store":
             (base,) = written_by(node)
             (pending if base.op in FOREIGN else stores[base]).append(node)
-        elif node.exit:  # Even with no use, it may raise.
+        elif node.exit or (node.operation and node.kind == "scalar"):  # Even with no use, it may raise or warn.
             pending.append(node)
     live = set()
     while pending:

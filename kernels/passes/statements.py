@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from sot_kernels.ir.float_errors import Operation
 from sot_kernels.ir.graph import Location, Node, nodes_of
 from sot_kernels.ir.layout import TINY
 from sot_kernels.ir.primitives import ELEMENTWISE
@@ -32,6 +33,7 @@ class Term:
     args: tuple[Term, ...] = ()
     view: View | None = None
     scalar: Node | np.generic | None = None
+    operation: Operation | None = None  # As for a node.
 
     @property
     def cost(self) -> int:
@@ -152,6 +154,11 @@ class Kernel:
     @property
     def statements(self) -> list[Statement]:
         return [statement for loop in self.loops for statement in loop.statements]
+
+    @property
+    def operations(self) -> list[Operation]:
+        """Those that may warn, each once."""
+        return list(dict.fromkeys(term.operation for each in self.statements for term in each.terms if term.operation))
 
     @property
     def work(self) -> Size:

@@ -6,16 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from sot.codes import GENERATED, inner_code
 from sot.report.stats import Stop
-from sot.runtime import settings
+from sot.runtime import float_warnings, settings
 from sot.runtime.spelling import Spelling
 from sot.signals import MISS, Original, Signal, restart
 from sot.tracer.guards.sources import GUARD_ERRORS
 from sot.tracer.sharing import Sharing
 from sot.tracer.translate import Translation
+from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import MISS as NATIVE_MISS
 from sot_kernels.ir.graph import Interrupted
 
@@ -23,17 +22,6 @@ Run = Callable[..., Any]
 
 _BUILTINS = {name: value for name, value in vars(builtins).items() if name != "_"}  # Safe from a user's patches.
 _GUARD_ERRORS = f"({', '.join(each.__name__ for each in GUARD_ERRORS)})"
-
-_error_state: Any = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
-_last_quiet: list[object] = [None]
-
-
-def _is_quiet() -> bool:
-    """Whether NumPy would at most warn of a floating-point error. Guards first compare with `_last_quiet`."""
-    quiet = set(np.geterr().values()) <= {"ignore", "warn"}
-    if quiet:
-        _last_quiet[0] = _error_state.get()
-    return quiet
 
 
 @dataclass(frozen=True)
@@ -114,9 +102,19 @@ def write(
 
 def _run_graph(translation: Translation, entry: Callable[..., Any], original: str) -> list[str]:
     name = translation.guards.constant
-    is_loud = f"{name(_error_state.get)}() is not {name(_last_quiet)}[0] and not {name(_is_quiet)}()"
-    body = [f"if {is_loud}: return {original}"]
-    body += _transaction(translation, entry)
+    reporter = float_warnings.Reporter(translation.graph.log)
+    has_errors = f"{name(reporter.log.flags)} != {name(reporter.clean)}"
+    state, last, is_quiet = float_warnings.error_state.get, float_warnings.last_quiet, float_warnings.is_quiet
+    body = [f"if {name(state)}() is not {name(last)}[0] and not {name(is_quiet)}(): return {original}"]
+    # CPython must raise a warning that a filter makes an error, and can start again only if the graph has done nothing.
+    if reporter.clean and translation.has_effects:
+        body.append(f"if {name(reporter.may_raise)}(): return {original}")
+    thrown_away = f"{name(_throw_away)}(out, {name(reporter.log)})"
+    before, after = _transaction(translation, entry, thrown_away)
+    body += before
+    if reporter.clean and not translation.has_effects:
+        body.append(f"if {has_errors} and {name(reporter.must_raise)}(): return {thrown_away}")
+    body += after
     # The graph's own ends come before the exits of checks that fail.
     for number, exit_ in sorted(enumerate(translation.exits), key=lambda pair: pair[1].is_failure):
         outputs = f"out[: {len(exit_.variables) + 1}]" if exit_.is_failure else "out"  # An exception may follow them.
@@ -125,19 +123,20 @@ def _run_graph(translation: Translation, entry: Callable[..., Any], original: st
             # What a handler raises must reach the function's own `except` and `finally` blocks.
             lines += [f"try: {name(_let_others_run)}()", "except BaseException as raised:"]
             lines += [f"    out = *{outputs}, {name(Interrupted)}(raised)"]
+        if reporter.clean:  # After a restart CPython gives the warnings itself.
+            lines.append(f"if {has_errors}: {name(reporter.log.clear if exit_.is_restart else reporter.report)}()")
         body += [f"if out[0] == {number}:", *(f"    {line}" for line in (*lines, *exit_.lines))]
     return [*body, f"return MISS if out[0] == {NATIVE_MISS.number} else {original}"]
 
 
-def _transaction(translation: Translation, entry: Callable[..., Any]) -> list[str]:
-    """Runs the graph. Nothing else can run between the check of the witnesses and the exit's writes."""
+def _transaction(translation: Translation, entry: Callable[..., Any], thrown_away: str) -> tuple[list[str], list[str]]:
+    """Returns the lines that run the graph, and those that must come straight before the exit's writes."""
     guards, sharing = translation.guards, translation.sharing
     inputs = "".join(f"{source.name}, " for source in translation.inputs)
-    thrown_away = f"{guards.constant(_throw_away)}(out)"
     if not sharing.acts:
-        return [f"out = {guards.constant(entry)}({inputs})", *_unless_intact(sharing, thrown_away)]
+        return [f"out = {guards.constant(entry)}({inputs})"], _unless_intact(sharing, thrown_away)
     if not sharing.claims:
-        return [*_unless_intact(sharing, "restart(None)"), f"out = {guards.call(entry, inputs)}"]
+        return [*_unless_intact(sharing, "restart(None)"), f"out = {guards.call(entry, inputs)}"], []
     return [
         "is_claimed = False",
         "def claim():",
@@ -145,8 +144,7 @@ def _transaction(translation: Translation, entry: Callable[..., Any]) -> list[st
         f"    if not ({' and '.join(sharing.witnesses) or True}): raise LookupError",
         "    is_claimed = True",
         f"out = {guards.call(entry, inputs + 'claim, ')}",
-        *_unless_intact(sharing, thrown_away, "is_claimed or "),
-    ]
+    ], _unless_intact(sharing, thrown_away, "is_claimed or ")
 
 
 def _unless_intact(sharing: Sharing, result: str, prefix: str = "") -> list[str]:
@@ -159,8 +157,9 @@ def _unless_intact(sharing: Sharing, result: str, prefix: str = "") -> list[str]
     ]
 
 
-def _throw_away(out: tuple[Any, ...]) -> Signal:
-    """Somebody else has changed what the graph was about to overwrite."""
+def _throw_away(out: tuple[Any, ...], log: ErrorLog) -> Signal:
+    """CPython does the graph's work again."""
+    log.clear()
     return restart(out[-1] if isinstance(out[-1], BaseException) else None)
 
 

@@ -12,6 +12,7 @@ from sot_kernels.ir.graph import Exit
 
 # More count towards the limits on nodes: each check of an unrolled loop hands back the whole list that it is building.
 _USUAL_OUTPUTS = 16
+_RESTART = "restart(error)"
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class ExitCode:
     writes: list[str]  # To outside objects.
     lines: list[str]
     is_failure: bool
+    is_restart: bool
 
 
 class Exits:
@@ -29,7 +31,7 @@ class Exits:
 
     def restart(self) -> Exit:
         """Nothing has happened yet, so the original code runs."""
-        return self._finish(Writer(self.t, State([], {})), "restart(error)", failed=True)
+        return self._finish(Writer(self.t, State([], {})), _RESTART, failed=True)
 
     def returning(self, state: State, result: Value) -> Exit:
         writer = Writer(self.t, state)
@@ -55,7 +57,7 @@ class Exits:
         # Such an exit may also end a block, and then no exception comes with it.
         prelude = [f"error = out[{len(variables) + 1}] if len(out) > {len(variables) + 1} else None"] * failed
         writes, rest = writer.lines[: writer.writes], writer.lines[writer.writes :]
-        self.code.append(ExitCode(variables, writes, [*prelude, *rest, f"return {result}"], failed))
+        self.code.append(ExitCode(variables, writes, [*prelude, *rest, f"return {result}"], failed, result == _RESTART))
         return Exit(len(self.code) - 1, tuple(writer.boxes))
 
 

@@ -14,6 +14,7 @@ from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, call, models, polyfill
 from sot.tracer.heap import lists
 from sot.tracer.heap.numbers import as_array
+from sot.tracer.models import operations
 from sot.tracer.polyfills import numpy as polyfills
 from sot.tracer.polyfills.iterators import Range
 from sot.tracer.trace import Trace
@@ -147,10 +148,12 @@ def run(t: Trace, name: str, function: Callable[..., Any], /, *args: Value, **kw
 def _apply_error_states(t: Trace, nodes: list[Node]) -> None:
     """A call node runs NumPy, which must hear of the `np.errstate` blocks that the trace is inside."""
     for node in (node for node in nodes if node.op == "call"):
-        for owner, fields in reversed(t.state.heap.items()):
-            if type(owner) is Made and owner.cls is polyfills.ErrorState and fields["is_entered"]:
-                options = {name: t.constant(action) for name, action in t.state.heap[fields["options"]].items()}
-                node.attr = dataclasses.replace(node.attr, function=np.errstate(**options)(node.attr.function))
+        function = node.attr.function
+        if not node.is_ordered and type(function) is not type and function is not len:
+            function = operations.called_from_here(t, function)
+        for options in reversed(operations.error_states(t)):
+            function = np.errstate(**options)(function)
+        node.attr = dataclasses.replace(node.attr, function=function)
 
 
 def attribute(t: Trace, value: Value, name: str) -> Value:
@@ -181,7 +184,8 @@ def _method(descriptor: Any, t: Trace, receiver: Value, /, *args: Value, **kwarg
         method = functools.partial(_item, numeric(receiver)) if name == "item" else numeric(receiver).__getattr__(name)
         return method(*args, **kwargs)
 
-    return run(t, f"ndarray.{name}", apply, receiver, *args, **kwargs)
+    with operations.warning_as(t, "cast" if name == "astype" else None):
+        return run(t, f"ndarray.{name}", apply, receiver, *args, **kwargs)
 
 
 def _item(array: Array | Scalar) -> Any:
@@ -200,7 +204,9 @@ def _function(original: Any, implementation: Callable[..., Any], t: Trace, /, *a
             args = (_whole_list(t, owner, given), *args[1:])
         elif real:
             return lists.items(t, owner) if args[1:] or kwargs else lists.built_array(t, owner, real, original)
-    return run(t, describe(original), implementation, *args, **kwargs)
+    is_cast = original is np.array or original is np.asarray
+    with operations.warning_as(t, original.__name__ if type(original) is np.ufunc else "cast" if is_cast else None):
+        return run(t, describe(original), implementation, *args, **kwargs)
 
 
 def _whole_list(t: Trace, owner: Value, dtype: Value) -> Value:
@@ -222,7 +228,8 @@ def _scalar(cls: type[np.generic], t: Trace, value: Value = 0, /) -> Value:
             require(array.size != 1)
         return array if array.ndim else array[()]
 
-    return run(t, describe(cls), convert, value)
+    with operations.warning_as(t, "cast"):
+        return run(t, describe(cls), convert, value)
 
 
 def _draw(implementation: Callable[..., Any], t: Trace, generator: Value, /, *args: Value, **kwargs: Value) -> Value:

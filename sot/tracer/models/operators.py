@@ -12,7 +12,7 @@ import numpy as np
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.guards.hierarchy import is_stand_in
-from sot.tracer.models import arrays, attributes, classes, pure
+from sot.tracer.models import arrays, attributes, classes, operations, pure
 from sot.tracer.models.identity import is_same
 from sot.tracer.polyfills import objects, primitives
 from sot.tracer.state import Frame
@@ -51,11 +51,12 @@ def _numerically(t: Trace, name: str, ufunc: Callable[..., Any], a: Value, b: Va
     is_sequence = t.type_of(other) in (list, tuple) and Array in (type(a), type(b)) and not (in_place and other is a)
     if not (all(numpys) or any(numbers) or is_sequence):
         return NULL
-    if in_place and type(a) is Array:
-        return arrays.run(t, name, getattr(operator, f"__i{name}__"), a, b)
-    return arrays.run(
-        t, name, lambda *pair: ufunc(*(Scalar(x) if isinstance(x, np.generic) else x for x in pair)), a, b
-    )
+    with operations.warning_as(t, operations.name_of_operator(t, name, a, b)):
+        if in_place and type(a) is Array:
+            return arrays.run(t, name, getattr(operator, f"__i{name}__"), a, b)
+        return arrays.run(
+            t, name, lambda *pair: ufunc(*(Scalar(x) if isinstance(x, np.generic) else x for x in pair)), a, b
+        )
 
 
 def _attempts(
@@ -140,7 +141,8 @@ def _power(t: Trace, _: object, base: Value, exp: Value) -> Value:
 def _unary(op: Callable[[Any], Any], t: Trace, value: Value, /) -> Value:
     resolved = t.resolve(value)
     if arrays.is_numpy(resolved):
-        return arrays.run(t, op.__name__, lambda value: op(numeric(value)), resolved)
+        with operations.warning_as(t, operations.name_of_operator(t, op.__name__, resolved)):
+            return arrays.run(t, op.__name__, lambda value: op(numeric(value)), resolved)
     if isinstance(resolved, Symbolic) and type(resolved) is not Text:
         return arrays.run(t, op.__name__, functools.partial(python_numbers.unary, op), resolved)
     if op is operator.invert and type(resolved) is bool:

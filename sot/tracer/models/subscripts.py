@@ -5,7 +5,7 @@ import types
 
 from sot.frontend import NULL
 from sot.tracer.calls import call, models
-from sot.tracer.models import arrays, attributes, pure
+from sot.tracer.models import arrays, attributes, operations, pure
 from sot.tracer.models.attributes import call_special
 from sot.tracer.polyfills import objects
 from sot.tracer.trace import Trace
@@ -55,7 +55,8 @@ def _get_item(t: Trace, container: Value, index: Value, /) -> Value:
 @models(operator.setitem)
 def _set_item(t: Trace, container: Value, index: Value, value: Value, /) -> Value:
     if type(t.resolve(container)) is Array:
-        return arrays.run(t, "indexing", operator.setitem, container, index, value)
+        with operations.warning_as(t, "cast"):
+            return arrays.run(t, "indexing", operator.setitem, container, index, value)
     return _discarding(t, container, "__setitem__", index, value)
 
 

@@ -17,7 +17,7 @@ def _errstate(options: dict[str, Any], is_entered: bool) -> np.errstate:
 
 
 class ErrorState:
-    """Native code never warns, so only the settings that would do something else matter."""
+    """Native code can ignore an error or warn of it. It does not notice underflow."""
 
     __slots__ = ("is_entered", "options")
     stands_for = np.errstate
@@ -28,6 +28,8 @@ class ErrorState:
         for name, action in options.items():
             if name not in ("all", "divide", "over", "under", "invalid") or action not in ("ignore", "warn", None):
                 unsupported("floating-point errors that raise, call or log are left to NumPy")
+        if (options.get("under") or options.get("all")) == "warn":
+            unsupported("warnings of underflow are left to NumPy")
         self.options, self.is_entered = options, False
 
     def __enter__(self) -> None:

@@ -17,7 +17,7 @@ from sot_kernels.ir.sizes import Size
 from sot_kernels.passes.estimates import has_light_loop, light_blocks
 from sot_kernels.passes.plan import Plan
 from sot_kernels.passes.profile import Profile
-from sot_kernels.passes.statements import Kernel, Statement, Step, step_work
+from sot_kernels.passes.statements import COSTLY_OPS, Kernel, Statement, Step, step_work
 
 ENTRY = "graph"
 _FUEL = 2**19  # Between two looks at signals and the GIL. A unit lasts a nanosecond or two.
@@ -40,7 +40,7 @@ def _is_hot(plan: Plan) -> bool:
 
 class _Blocks:
     def __init__(self, module: Module, plan: Plan, profile: Profile | None) -> None:
-        self.plan, self.profile, self.scope = plan, profile, Scope(module)
+        self.plan, self.profile, self.scope = plan, profile, Scope(module, plan.log)
         self.fn = fn = self.scope.fn
         self.labels = {block: fn.label() for block in plan.steps}
         self.exits = Exits(self.scope)
@@ -100,6 +100,8 @@ class _Blocks:
         steps.count_run(scope, self.profile, block)
         for index, step in enumerate([*self.plan.steps[block], block.end]):
             checkpoint()
+            if not isinstance(step, Node | Statement) or getattr(step, "op", "") in COSTLY_OPS:
+                scope.alarm.test()  # At the block's end, and before a call, across which no register is kept.
             for buffer in lifetimes.born[index]:
                 steps.allocate(scope, buffer, self.plan.places[buffer], buffer in self.carried)
             if isinstance(step, Node | Statement | Kernel):
@@ -185,7 +187,9 @@ class _Blocks:
             case "unbox":
                 objects.emit_unbox(scope, exits, node)
             case _:
-                scope.scalars[node] = lower(node.op, [scope.scalar(arg) for arg in node.args], node.dtype)
+                args = [scope.scalar(arg) for arg in node.args]
+                scope.scalars[node] = lower(node.op, args, node.dtype)
+                scope.alarm.note(node.op, node.operation, args, scope.scalars[node])
 
     def _is_direct_draw(self, node: Node) -> bool:
         """NumPy's own method would release the GIL, and is slower once the generator has been looked into."""
@@ -207,4 +211,5 @@ class _Blocks:
         self.fuel.set(self.fuel.get() - (1 + self.trip_sizes.get(node, 0) // _NODES_PER_FUEL))
         with self.fn.when(self.fuel.get() < 0, rare=True):
             self.fuel.set(_FUEL)
+            self.scope.alarm.rearm()
             self.exits.poll(node.attr)

@@ -8,8 +8,10 @@ from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function, Module, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
+from sot_kernels.backends.native.loops.alarms import Alarm
 from sot_kernels.backends.native.math import Number
 from sot_kernels.backends.native.runtime.memory import give_back
+from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import Node, Operand
 from sot_kernels.ir.sizes import Size
 
@@ -78,7 +80,7 @@ class Slots:
 
 
 class Scope:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, log: ErrorLog) -> None:
         self.fn = fn = Function(module, PTR, [PTR, PTR, I64])
         self.scalars: dict[Node, Number] = {}
         self.objects: dict[Node, Value] = {}  # Of object nodes, and of the buffers that have an ndarray.
@@ -91,6 +93,12 @@ class Scope:
         self.has_acted = fn.zeroed(BOOL)  # Whether Python could tell that the graph has run.
         self.has_claimed: Variable | None = None  # None if the graph has no call that claims.
         self._constant_numbers: dict[int, int] = {}
+        self.log = log
+        self.alarm = Alarm(fn, self.flags, functools.cache(lambda operation: log.reserve([operation])))
+
+    def flags(self) -> Value:
+        """The start of the log of floating-point errors."""
+        return capi.call(self.fn, PTR, "PyByteArray_AsString", self.constant(self.log.flags))
 
     def constant(self, value: object) -> Value:
         """A borrowed reference. Objects come by way of a tuple, so that the code holds no address."""

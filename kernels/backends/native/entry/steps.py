@@ -7,7 +7,7 @@ from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.entry import boxing, capi, recycling
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.values import F64, I64, PTR
-from sot_kernels.backends.native.loops.arguments import ARGUMENT_BYTES, Address
+from sot_kernels.backends.native.loops.arguments import ARGUMENT_BYTES, Address, Flags
 from sot_kernels.backends.native.loops.kernel import emit_kernel
 from sot_kernels.backends.native.loops.nonzero import emit_nonzero
 from sot_kernels.backends.native.runtime.matmul import Epilogue, Matrix, Tables, matmul
@@ -81,6 +81,8 @@ def run_kernel(scope: Scope, kernel: Kernel) -> None:
     for index, argument in enumerate(arguments):
         if isinstance(argument, Node):
             value = scope.scalar(argument)
+        elif isinstance(argument, Flags):
+            value = scope.flags() + scope.log.reserve(argument.operations)
         else:
             value = scope.address(*argument) if isinstance(argument, Address) else scope.size(argument)
         numbers.store(block + index * ARGUMENT_BYTES, value)

@@ -8,8 +8,10 @@ import numpy as np
 from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.llvm.module import Function
 from sot_kernels.backends.native.llvm.values import I64, PTR, Value
+from sot_kernels.backends.native.loops.alarms import Alarm
 from sot_kernels.backends.native.loops.lanes import Amount
 from sot_kernels.backends.native.math import Number
+from sot_kernels.ir.float_errors import KINDS, Operation
 from sot_kernels.ir.graph import Node
 from sot_kernels.ir.sizes import Polynomial, Size, product
 from sot_kernels.ir.views import View
@@ -23,7 +25,13 @@ class Address(NamedTuple):
     offset: Size
 
 
-Argument: TypeAlias = Node | Polynomial | Address
+class Flags(NamedTuple):
+    """The places of these operations in the log of floating-point errors."""
+
+    operations: tuple[Operation, ...]
+
+
+Argument: TypeAlias = Node | Polynomial | Address | Flags
 
 
 class Arguments:
@@ -44,6 +52,15 @@ class Arguments:
                     self._declare_view(term.view, kernel, is_index=term.op == "index")
             assert statement.target
             self._declare_view(statement.target, kernel)
+        self.operations = tuple(kernel.operations)
+        if self.operations:
+            self._declare(Flags(self.operations))
+        self.alarm = Alarm(fn, self._flags, lambda operation: len(KINDS) * self.operations.index(operation))
+
+    def _flags(self) -> Value:
+        pointer = self.values[Flags(self.operations)]
+        assert isinstance(pointer, Value)
+        return pointer
 
     def _declare(self, argument: Argument | int) -> None:
         if not isinstance(argument, int) and argument not in self.values:
@@ -51,7 +68,7 @@ class Arguments:
             if isinstance(argument, Node):
                 self.values[argument] = numbers.load(place, argument.dtype)
             else:
-                self.values[argument] = place.load(PTR if isinstance(argument, Address) else I64)
+                self.values[argument] = place.load(PTR if isinstance(argument, Address | Flags) else I64)
 
     def _declare_view(self, view: View, kernel: Kernel, is_index: bool = False) -> None:
         base, offset = view.base, view.offset

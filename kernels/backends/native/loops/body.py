@@ -32,12 +32,15 @@ class Body:
         self.is_single = len(outer) == len(statements[0].shape)
         self.rows: dict[View, Value] = {}
         self.fixed: dict[Term, Number] = {}
+        self.alarm = arguments.alarm
+        self.alarm.begin(Lanes(arguments.fn, 1, 1))
         for statement in statements:
             for term in statement.terms:
                 self._prepare(term)
             assert statement.target
             if statement.target.base not in registers and (statement not in accumulators or statement.is_scan):
                 self.rows[statement.target] = arguments.address(statement.target, outer)
+        self.alarm.test()
 
     def _stride(self, view: View) -> Amount:
         return 0 if self.is_single else self.arguments.amount(view.strides[-1])
@@ -53,9 +56,10 @@ class Body:
         if term.scalar is not None:
             self.fixed[term] = arguments.scalar(term.scalar)
         elif not varies and all(arg in self.fixed for arg in term.args):
-            self.fixed[term] = self._compute(
-                term, [self.fixed[arg] for arg in term.args], None, Lanes(arguments.fn, 1, 1)
-            )
+            args = [self.fixed[arg] for arg in term.args]
+            self.fixed[term] = self._compute(term, args, None, Lanes(arguments.fn, 1, 1))
+            if view is None:
+                self.alarm.note(term.op, term.operation, args, self.fixed[term])
 
     def _compute(self, term: Term, args: list[Number], index: Value | None, lanes: Lanes) -> Number:
         if term.view is None:
@@ -64,7 +68,10 @@ class Body:
         if term.op == "index":
             return lanes.ramp(place, stride)
         if term.op == "read":
-            return lanes.read(place, stride, term.dtype)
+            value = lanes.read(place, stride, term.dtype)
+            if isinstance(value, Value) and isinstance(stride, int) and stride == term.dtype.itemsize:
+                self.alarm.loaded(value, lambda: numbers.parts(lanes.read(place, stride, term.dtype))[0])
+            return value
         offsets = self.fixed.get(term.args[0], args[0])
         assert isinstance(offsets, Value)
         if offsets.type.lanes == 1:
@@ -79,6 +86,7 @@ class Body:
     def __call__(self, index: Value, lanes: Lanes) -> None:
         known: dict[object, Number] = {}  # By what a term computes. For a read, that is what the place holds now.
         unsaved: dict[object, View] = {}
+        self.alarm.begin(lanes)
         for statement in self.statements:
             values: dict[Term, Number] = {}
             for term in statement.terms:
@@ -91,14 +99,20 @@ class Body:
                         self._compute(term, args, index, lanes) if fixed is None else numbers.splat(fixed, lanes.count)
                     )
                 values[term] = known[key]
+                if fixed is None and term.view is None:
+                    self.alarm.note(term.op, term.operation, args, known[key])
             target, value = statement.target, values[statement.value]
             assert target
             if statement.combine or statement.offsets:
+                if statement.is_scan or not statement.reduced:  # It writes memory that a term may have read.
+                    self.alarm.test()
+                    self.alarm.begin(lanes)
                 self._fold(statement, value, values[statement.offsets] if statement.offsets else None, index, lanes)
             else:
                 known[_place(target)] = value
                 if target.base not in self.registers:
                     unsaved[_place(target)] = target
+        self.alarm.test()
         for place, target in unsaved.items():
             lanes.write(self._at(target, index), self._stride(target), target.dtype, known[place])
 

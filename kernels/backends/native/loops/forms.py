@@ -33,7 +33,8 @@ def form_of(kernel: Kernel, arguments: Arguments) -> Hashable:
             value = each.scalar.tobytes()
         elif each.view:
             value = place(each.view, each.op == "index")
-        return number(each), each.op, each.dtype, tuple(map(number, each.args)), value
+        operation = None if each.operation is None else number(each.operation)
+        return number(each), each.op, each.dtype, tuple(map(number, each.args)), value, operation
 
     def statement(each: Statement) -> Hashable:
         assert each.target

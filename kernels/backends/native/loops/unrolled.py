@@ -8,6 +8,7 @@ from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.llvm.module import Function
 from sot_kernels.backends.native.llvm.values import I64, Value
 from sot_kernels.backends.native.loops.accumulators import Accumulator, identity
+from sot_kernels.backends.native.loops.alarms import Alarm
 from sot_kernels.backends.native.loops.lanes import Lanes
 from sot_kernels.backends.native.math import Number, lower
 from sot_kernels.ir.graph import Node
@@ -20,6 +21,7 @@ class Scope(Protocol):
     """Where the graph's values are found."""
 
     fn: Function
+    alarm: Alarm
 
     def scalar(self, operand: Node | np.generic) -> Number: ...
     def size(self, size: Size) -> Value: ...
@@ -68,6 +70,7 @@ def _term(
     if key not in known:
         if term.view is None or offset is None:
             known[key] = lower(term.op, args, term.dtype)
+            scope.alarm.note(term.op, term.operation, args, known[key])
         elif term.op == "index":
             known[key] = scope.size(offset)
         else:

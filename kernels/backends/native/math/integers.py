@@ -111,7 +111,8 @@ def repeated_product(base: Value, count: int) -> Value:
 def overflows(operation: str, a: Value, b: Value) -> Value:
     """`operation` is add, sub or mul."""
     flags = a.type.like(BOOL)
-    name, pair = f"llvm.s{operation}.with.overflow.{a.type.mangled}", f"{{{a.type}, {flags}}}"
+    sign = "u" if a.type.kind == "u" else "s"
+    name, pair = f"llvm.{sign}{operation}.with.overflow.{a.type.mangled}", f"{{{a.type}, {flags}}}"
     a.fn.module.declare(name, f"declare {pair} @{name}({a.type}, {b.type})")
     both = a.fn.emit(a.type, f"call {pair} @{name}({a}, {b})")
     return a.fn.emit(flags, f"extractvalue {pair} {both.name}, 1")
