@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sot_kernels.ir import sizes
-from sot_kernels.ir.aliasing import written_inputs
+from sot_kernels.ir.aliasing import has_effects, written_inputs
 from sot_kernels.ir.float_errors import KINDS, errors_of
 from sot_kernels.ir.graph import (
     DECLINED,
@@ -41,11 +41,15 @@ class Interpreter:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._written = written_inputs(graph)
+        self._written, self._has_effects = written_inputs(graph), has_effects(graph)
         warning = [node for block in graph.blocks() for node in block.nodes if node.operation]
         self._offsets = {node: graph.log.reserve([node.operation]) for node in warning if node.operation}
 
     def __call__(self, *inputs: Any) -> tuple[Any, ...]:
+        out, log = self._run(inputs), self._graph.log
+        return out if self._has_effects or log.is_clean() else log.settle(out)
+
+    def _run(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
         block = self._graph.entry
         run = _Run(dict(zip(block.params, inputs, strict=True)))
         if not all(run.has_type(param, run.values[param], param.attr) for param in block.params):

@@ -58,6 +58,11 @@ def written_inputs(graph: Graph) -> list[Node]:
     return [param for param in graph.entry.params if param in written]
 
 
+def has_effects(graph: Graph) -> bool:
+    """Returns whether a run may change something outside the graph, so that it cannot be made again."""
+    return any(node.is_ordered for block in graph.blocks() for node in block.nodes) or bool(written_inputs(graph))
+
+
 def _buffers_passed(jump: Jump) -> list[tuple[Node, Node]]:
     pairs = zip(jump.target.params, jump.args)
     return [(param, arg) for param, arg in pairs if param.kind == "buffer" and isinstance(arg, Node)]

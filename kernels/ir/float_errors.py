@@ -3,7 +3,7 @@
 import itertools
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -77,11 +77,17 @@ def errors_of(op: str, args: Sequence[Any], dtype: np.dtype[Any]) -> list[str]:
 
 
 class ErrorLog:
-    """A byte for each kind of error of each operation. The graph sets them, and its caller takes them."""
+    """A byte for each kind of error of each operation. The graph sets them, and its caller takes them.
+
+    The caller of a graph with effects looks after each run. Any other graph passes its answer through `settle` if it
+    has noted an error, and need not note any unless `is_heeded`.
+    """
 
     def __init__(self) -> None:
         self.flags = bytearray()
         self.operations: list[Operation] = []  # One may have several places.
+        self.settle: Callable[[tuple[Any, ...]], tuple[Any, ...]] = lambda out: out
+        self.is_heeded: Callable[[], bool] = lambda: True
 
     def reserve(self, operations: Iterable[Operation]) -> int:
         """Gives the operations places in a row, and returns the offset of the first."""
@@ -89,6 +95,9 @@ class ErrorLog:
         self.operations += operations
         self.flags += bytes(len(KINDS) * len(self.operations) - start)
         return start
+
+    def is_clean(self) -> bool:
+        return 1 not in self.flags
 
     def errors(self) -> list[tuple[Operation, str]]:
         """Returns each error that has been noted, once, in the order of the program."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sot_kernels.ir.aliasing import Aliases, written_inputs
+from sot_kernels.ir.aliasing import Aliases, has_effects, written_inputs
 from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import Block, Graph, Node
 from sot_kernels.ir.liveness import live_in, live_out
@@ -23,6 +23,7 @@ class Plan:
     written_inputs: list[Node]
     kernels: int  # Fused array computations. A run of tiny ones, which is scalar code, counts as one.
     log: ErrorLog
+    has_effects: bool
 
 
 def plan(graph: Graph) -> Plan:
@@ -41,4 +42,6 @@ def plan(graph: Graph) -> Plan:
         steps[block] = cut_into_chunks(fused)
         lifetimes[block] = plan_lifetimes(block, steps[block], needed_later)
     buffers = [node for each in lifetimes.values() for born in each.born.values() for node in born]
-    return Plan(steps, lifetimes, plan_places(blocks, buffers), written_inputs(graph), kernels, graph.log)
+    return Plan(
+        steps, lifetimes, plan_places(blocks, buffers), written_inputs(graph), kernels, graph.log, has_effects(graph)
+    )

@@ -156,6 +156,11 @@ class Kernel:
         return [statement for loop in self.loops for statement in loop.statements]
 
     @property
+    def is_shared_out(self) -> bool:
+        """Whether other threads may run parts of it."""
+        return self.chunks != 1 or self.product is not None
+
+    @property
     def operations(self) -> list[Operation]:
         """Those that may warn, each once."""
         return list(dict.fromkeys(term.operation for each in self.statements for term in each.terms if term.operation))

@@ -1,5 +1,6 @@
 """Turns the floating-point errors that a graph has noted into NumPy's warnings, or leaves the work to NumPy."""
 
+import functools
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -7,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from sot.codes import registry_of
-from sot_kernels.ir.float_errors import KINDS, ErrorLog, Operation
+from sot_kernels.ir.float_errors import KINDS, Operation
+from sot_kernels.ir.graph import DECLINED, Graph
 
 error_state: Any = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
 last_quiet: list[object] = [None]  # The latest state that `is_quiet`. Versions compare with it first.
 
 # From Python 3.14, a context may have filters of its own.
-_filters: Callable[[], Any] = getattr(warnings, "_get_filters", lambda: warnings.filters)
+current_filters: Callable[[], Any] = getattr(warnings, "_get_filters", functools.partial(getattr, warnings, "filters"))
+last_harmless: list[
+    Any
+] = []  # The latest filters that make no RuntimeWarning an error. Versions compare with it first.
 
 
 def is_quiet() -> bool:
@@ -26,11 +31,32 @@ def is_quiet() -> bool:
 
 
 class Reporter:
-    """For one graph. Its version compares `log.flags` with `clean` after each run."""
+    """For one graph. `restarts` are the numbers of the exits after which CPython gives the warnings itself."""
 
-    def __init__(self, log: ErrorLog) -> None:
-        self.log, self.clean = log, bytes(len(log.flags))
+    def __init__(self, graph: Graph, restarts: set[int]) -> None:
+        self.log, self._restarts = graph.log, restarts
+        self._operations = {node.operation for block in graph.blocks() for node in block.nodes if node.operation}
+        self._insists = any("warn" in each.actions.values() for each in self._operations)
         self._known: tuple[list[Any], object, bool] = [], None, False  # `may_raise`, by the filters and error state.
+        self.log.settle, self.log.is_heeded = self._settle, self._is_heeded
+
+    @property
+    def can_warn(self) -> bool:
+        return bool(self._operations)
+
+    def _is_heeded(self) -> bool:
+        return self._insists or "warn" in np.geterr().values()
+
+    def _settle(self, out: tuple[Any, ...]) -> tuple[Any, ...]:
+        """A warning that a filter makes an error must be raised by CPython, which can still start again."""
+        is_interrupted = isinstance(out[-1], BaseException) and not isinstance(out[-1], Exception)
+        if out[0] in self._restarts or is_interrupted:
+            self.log.clear()
+        elif any(_is_raised(*each) for each in _warned_of(self.log.errors())):
+            self.log.clear()
+            return (DECLINED.number,)
+        self.report()
+        return out
 
     def report(self) -> None:
         errors = _warned_of(self.log.errors())
@@ -39,22 +65,16 @@ class Reporter:
             place = operation.filename, operation.line, operation.module, registry_of(operation.module)
             warnings.warn_explicit(operation.message(kind), RuntimeWarning, *place)
 
-    def must_raise(self) -> bool:
-        """Returns whether a filter makes an exception of an error in the log. If so, the log is cleared."""
-        if raises := any(_is_raised(*each) for each in _warned_of(self.log.errors())):
-            self.log.clear()
-        return raises
-
     def may_raise(self) -> bool:
         """Returns whether a filter would make an exception of any error that the graph could have."""
-        filters, state, raises = self._known
-        if _filters() != filters or error_state.get() is not state:
-            filters = list(_filters())
-            is_possible = any(action == "error" and issubclass(RuntimeWarning, cls) for action, _, cls, *_ in filters)
-            possible = ((operation, kind) for operation in self.log.operations for kind in KINDS)
-            raises = is_possible and any(_is_raised(*each) for each in _warned_of(possible))
-            self._known = filters, error_state.get(), raises
-        return raises
+        filters, state = list(current_filters()), error_state.get()
+        if not any(action == "error" and issubclass(RuntimeWarning, cls) for action, _, cls, *_ in filters):
+            last_harmless[:] = filters
+            return False
+        if self._known[:2] != (filters, state):
+            possible = ((operation, kind) for operation in self._operations for kind in KINDS)
+            self._known = filters, state, any(_is_raised(*each) for each in _warned_of(possible))
+        return self._known[2]
 
 
 def _warned_of(errors: Iterable[tuple[Operation, str]]) -> list[tuple[Operation, str]]:
@@ -63,7 +83,7 @@ def _warned_of(errors: Iterable[tuple[Operation, str]]) -> list[tuple[Operation,
 
 
 def _is_raised(operation: Operation, kind: str) -> bool:
-    for action, message, category, module, line in _filters():
+    for action, message, category, module, line in current_filters():
         is_at_place = _matches(module, operation.module) and line in (0, operation.line)
         if is_at_place and issubclass(RuntimeWarning, category) and _matches(message, operation.message(kind)):
             return bool(action == "error")

@@ -14,6 +14,7 @@ from sot.signals import MISS, Original, Signal, restart
 from sot.tracer.guards.sources import GUARD_ERRORS
 from sot.tracer.sharing import Sharing
 from sot.tracer.translate import Translation
+from sot_kernels.ir.aliasing import has_effects
 from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import MISS as NATIVE_MISS
 from sot_kernels.ir.graph import Interrupted
@@ -102,19 +103,15 @@ def write(
 
 def _run_graph(translation: Translation, entry: Callable[..., Any], original: str) -> list[str]:
     name = translation.guards.constant
-    reporter = float_warnings.Reporter(translation.graph.log)
-    has_errors = f"{name(reporter.log.flags)} != {name(reporter.clean)}"
     state, last, is_quiet = float_warnings.error_state.get, float_warnings.last_quiet, float_warnings.is_quiet
     body = [f"if {name(state)}() is not {name(last)}[0] and not {name(is_quiet)}(): return {original}"]
-    # CPython must raise a warning that a filter makes an error, and can start again only if the graph has done nothing.
-    if reporter.clean and translation.has_effects:
-        body.append(f"if {name(reporter.may_raise)}(): return {original}")
-    thrown_away = f"{name(_throw_away)}(out, {name(reporter.log)})"
-    before, after = _transaction(translation, entry, thrown_away)
-    body += before
-    if reporter.clean and not translation.has_effects:
-        body.append(f"if {has_errors} and {name(reporter.must_raise)}(): return {thrown_away}")
-    body += after
+    restarts = {number for number, exit_ in enumerate(translation.exits) if exit_.is_restart}
+    reporter = float_warnings.Reporter(translation.graph, restarts)
+    reports_here = reporter.can_warn and has_effects(translation.graph)
+    if reports_here:  # CPython must raise a warning that a filter makes an error, and could not start again later.
+        are_new = f"{name(float_warnings.current_filters)}() != {name(float_warnings.last_harmless)}"
+        body.append(f"if {are_new} and {name(reporter.may_raise)}(): return {original}")
+    body += _transaction(translation, entry)
     # The graph's own ends come before the exits of checks that fail.
     for number, exit_ in sorted(enumerate(translation.exits), key=lambda pair: pair[1].is_failure):
         outputs = f"out[: {len(exit_.variables) + 1}]" if exit_.is_failure else "out"  # An exception may follow them.
@@ -123,20 +120,22 @@ def _run_graph(translation: Translation, entry: Callable[..., Any], original: st
             # What a handler raises must reach the function's own `except` and `finally` blocks.
             lines += [f"try: {name(_let_others_run)}()", "except BaseException as raised:"]
             lines += [f"    out = *{outputs}, {name(Interrupted)}(raised)"]
-        if reporter.clean:  # After a restart CPython gives the warnings itself.
-            lines.append(f"if {has_errors}: {name(reporter.log.clear if exit_.is_restart else reporter.report)}()")
+        if reports_here:
+            action = reporter.log.clear if exit_.is_restart else reporter.report
+            lines.append(f"if 1 in {name(reporter.log.flags)}: {name(action)}()")
         body += [f"if out[0] == {number}:", *(f"    {line}" for line in (*lines, *exit_.lines))]
     return [*body, f"return MISS if out[0] == {NATIVE_MISS.number} else {original}"]
 
 
-def _transaction(translation: Translation, entry: Callable[..., Any], thrown_away: str) -> tuple[list[str], list[str]]:
-    """Returns the lines that run the graph, and those that must come straight before the exit's writes."""
+def _transaction(translation: Translation, entry: Callable[..., Any]) -> list[str]:
+    """Runs the graph. Nothing else can run between the check of the witnesses and the exit's writes."""
     guards, sharing = translation.guards, translation.sharing
     inputs = "".join(f"{source.name}, " for source in translation.inputs)
+    thrown_away = f"{guards.constant(_throw_away)}(out, {guards.constant(translation.graph.log)})"
     if not sharing.acts:
-        return [f"out = {guards.constant(entry)}({inputs})"], _unless_intact(sharing, thrown_away)
+        return [f"out = {guards.constant(entry)}({inputs})", *_unless_intact(sharing, thrown_away)]
     if not sharing.claims:
-        return [*_unless_intact(sharing, "restart(None)"), f"out = {guards.call(entry, inputs)}"], []
+        return [*_unless_intact(sharing, "restart(None)"), f"out = {guards.call(entry, inputs)}"]
     return [
         "is_claimed = False",
         "def claim():",
@@ -144,7 +143,8 @@ def _transaction(translation: Translation, entry: Callable[..., Any], thrown_awa
         f"    if not ({' and '.join(sharing.witnesses) or True}): raise LookupError",
         "    is_claimed = True",
         f"out = {guards.call(entry, inputs + 'claim, ')}",
-    ], _unless_intact(sharing, thrown_away, "is_claimed or ")
+        *_unless_intact(sharing, thrown_away, "is_claimed or "),
+    ]
 
 
 def _unless_intact(sharing: Sharing, result: str, prefix: str = "") -> list[str]:
@@ -158,7 +158,7 @@ def _unless_intact(sharing: Sharing, result: str, prefix: str = "") -> list[str]
 
 
 def _throw_away(out: tuple[Any, ...], log: ErrorLog) -> Signal:
-    """CPython does the graph's work again."""
+    """Somebody else has changed what the graph was about to overwrite, so CPython does its work again."""
     log.clear()
     return restart(out[-1] if isinstance(out[-1], BaseException) else None)
 

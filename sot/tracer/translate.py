@@ -34,7 +34,6 @@ from sot.tracer.values import Function, Input, Made, Method, Position, Raised, V
 from sot_kernels.arrays.symbolic import Dim
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.errors import NeedsConstant, Unsupported
-from sot_kernels.ir.aliasing import written_inputs
 from sot_kernels.ir.graph import Exit, Graph, Location, Node
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
@@ -61,12 +60,6 @@ class Translation:
     @property
     def needs_graph(self) -> bool:
         return not self.is_too_small and self.only_exit is None
-
-    @property
-    def has_effects(self) -> bool:
-        """Whether the graph itself may change something outside it."""
-        has_calls = any(node.is_ordered for block in self.graph.blocks() for node in block.nodes)
-        return has_calls or bool(written_inputs(self.graph))
 
     @property
     def stops(self) -> tuple[Stop, ...]:

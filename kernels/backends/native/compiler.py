@@ -6,6 +6,7 @@ from typing import Any
 
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.entry.blocks import ENTRY, emit_entry
+from sot_kernels.backends.native.entry.reruns import Rerun
 from sot_kernels.backends.native.llvm import background, jit
 from sot_kernels.backends.native.llvm.module import Module
 from sot_kernels.backends.native.llvm.target import Target, host
@@ -20,9 +21,18 @@ _recent: collections.deque[jit.Library] = collections.deque(maxlen=32)
 class NativeCode:
     """A plan as LLVM's text. Its machine code is made in the background, or else when the function is asked for."""
 
-    def __init__(self, plan: Plan, target: Target | None = None, profile: Profile | None = None) -> None:
-        module = Module(target or host())
-        self._constants = emit_entry(module, plan, profile)
+    def __init__(
+        self, plan: Plan, target: Target | None = None, profile: Profile | None = None, is_exact: bool = False
+    ) -> None:
+        """Unless it `is_exact`, a plan with no effects tells its floating-point errors apart only after the first."""
+        module, rerun = Module(target or host()), None
+        if (
+            not is_exact
+            and not plan.has_effects
+            and any(node.operation for block in plan.steps for node in block.nodes)
+        ):
+            rerun = Rerun(plan.log, lambda: NativeCode(plan, target, profile, is_exact=True).function())
+        self._constants = emit_entry(module, plan, profile, rerun)
         made = jit.Library(module, [ENTRY])
         self._library = _libraries.setdefault(made.keys, made)
         self._is_new = self._library is made

@@ -1,9 +1,10 @@
 """Emits a graph's entry, block by block."""
 
 from sot_kernels.backends.native import numbers
-from sot_kernels.backends.native.entry import objects, steps, unboxing
+from sot_kernels.backends.native.entry import objects, reruns, steps, unboxing
 from sot_kernels.backends.native.entry.draws import Draws
 from sot_kernels.backends.native.entry.exits import Exits
+from sot_kernels.backends.native.entry.reruns import Rerun
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.module import Module, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR
@@ -25,9 +26,9 @@ _NODES_PER_FUEL, _WORK_PER_FUEL = 8, 16
 _CALL_WORK = 2**14
 
 
-def emit_entry(module: Module, plan: Plan, profile: Profile | None) -> list[object]:
-    """Defines the entry function, and returns the constants that it expects."""
-    blocks = _Blocks(module, plan, profile)
+def emit_entry(module: Module, plan: Plan, profile: Profile | None, rerun: Rerun | None) -> list[object]:
+    """Defines the entry function, and returns the constants that it expects. With `rerun` it has only a tripwire."""
+    blocks = _Blocks(module, plan, profile, rerun)
     blocks.emit()
     module.define(blocks.fn, ENTRY, exported=True, attributes="" if _is_hot(plan) else UNOPTIMIZED)
     return blocks.scope.constants
@@ -39,8 +40,9 @@ def _is_hot(plan: Plan) -> bool:
 
 
 class _Blocks:
-    def __init__(self, module: Module, plan: Plan, profile: Profile | None) -> None:
-        self.plan, self.profile, self.scope = plan, profile, Scope(module, plan.log)
+    def __init__(self, module: Module, plan: Plan, profile: Profile | None, rerun: Rerun | None) -> None:
+        self.plan, self.profile, self.rerun = plan, profile, rerun
+        self.scope = Scope(module, plan.log, is_exact=rerun is None)
         self.fn = fn = self.scope.fn
         self.labels = {block: fn.label() for block in plan.steps}
         self.exits = Exits(self.scope)
@@ -58,13 +60,18 @@ class _Blocks:
 
     def emit(self) -> None:
         entry, *others = self.plan.steps
+        if self.rerun:
+            reruns.emit_start(self.scope, self.rerun)
         self._take_inputs(entry)
         self._block(entry)
         for block in others:
             self.fn.start(self.labels[block])
             self._take_params(block)
             self._block(block)
-        self.exits.finish()
+        result = self.exits.finish()
+        if self.rerun:
+            reruns.emit_end(self.scope, self.rerun, result)
+        self.fn.ret(result)
 
     def _take_inputs(self, entry: Block) -> None:
         scope, miss = self.scope, self.exits.labels[MISS]
@@ -141,6 +148,9 @@ class _Blocks:
             scope.references.put(param, value)
 
     def _step(self, step: Step) -> None:
+        clears_flags = step.is_shared_out if isinstance(step, Kernel) else getattr(step, "op", "") == "call"
+        if clears_flags and self.scope.tripwire:
+            self.scope.tripwire.collect()
         if isinstance(step, Node):
             self._node(step)
             return
@@ -212,4 +222,7 @@ class _Blocks:
         with self.fn.when(self.fuel.get() < 0, rare=True):
             self.fuel.set(_FUEL)
             self.scope.alarm.rearm()
+            if self.scope.tripwire:  # The sooner that the graph starts again, the less is lost.
+                self.scope.tripwire.collect()
+                self.fn.jump_if(self.scope.tripped.get().ne(0), self.exits.labels[DECLINED])
             self.exits.poll(node.attr)

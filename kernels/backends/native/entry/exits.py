@@ -78,8 +78,8 @@ class Exits:
         fn.ret(places[1].load(PTR))
         return self.fn.call(PTR, fn.module.share(fn, UNOPTIMIZED), self.scope.constant(None))
 
-    def finish(self) -> None:
-        """Emitted once, last: what every way out ends in."""
+    def finish(self) -> Value:
+        """Emitted once, last: what every way out ends in. Returns the entry's result."""
         scope, fn = self.scope, self.fn
         fn.start(scope.out_of_memory)
         # If nothing has happened yet, NumPy gets to raise the error itself.
@@ -95,4 +95,4 @@ class Exits:
         fn.start(self._done)
         for slots in scope.results, scope.references, scope.memory:
             slots.release_all()
-        fn.ret(self._result.get())
+        return self._result.get()

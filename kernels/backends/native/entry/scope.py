@@ -7,11 +7,12 @@ from typing import Literal
 from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function, Module, Variable
-from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
+from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U8, Value
 from sot_kernels.backends.native.loops.alarms import Alarm
+from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import Number
 from sot_kernels.backends.native.runtime.memory import give_back
-from sot_kernels.ir.float_errors import ErrorLog
+from sot_kernels.ir.float_errors import ErrorLog, Operation
 from sot_kernels.ir.graph import Node, Operand
 from sot_kernels.ir.sizes import Size
 
@@ -80,7 +81,7 @@ class Slots:
 
 
 class Scope:
-    def __init__(self, module: Module, log: ErrorLog) -> None:
+    def __init__(self, module: Module, log: ErrorLog, is_exact: bool) -> None:
         self.fn = fn = Function(module, PTR, [PTR, PTR, I64])
         self.scalars: dict[Node, Number] = {}
         self.objects: dict[Node, Value] = {}  # Of object nodes, and of the buffers that have an ndarray.
@@ -94,10 +95,15 @@ class Scope:
         self.has_claimed: Variable | None = None  # None if the graph has no call that claims.
         self._constant_numbers: dict[int, int] = {}
         self.log = log
-        self.alarm = Alarm(fn, self.flags, functools.cache(lambda operation: log.reserve([operation])))
+        self.tripped = fn.zeroed(U8)
+        self.tripwire = None if is_exact else Tripwire(fn, lambda: self.tripped.address)
+        self.alarm = self.tripwire or Alarm(fn, self._log_start, functools.cache(lambda each: log.reserve([each])))
 
-    def flags(self) -> Value:
-        """The start of the log of floating-point errors."""
+    def flags(self, operations: tuple[Operation, ...]) -> Value:
+        """Where a kernel notes the errors of these operations."""
+        return self.tripped.address if self.tripwire else self._log_start() + self.log.reserve(operations)
+
+    def _log_start(self) -> Value:
         return capi.call(self.fn, PTR, "PyByteArray_AsString", self.constant(self.log.flags))
 
     def constant(self, value: object) -> Value:

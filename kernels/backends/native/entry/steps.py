@@ -76,13 +76,13 @@ def allocate(scope: Scope, buffer: Node, place: Place, is_carried: bool) -> None
 
 def run_kernel(scope: Scope, kernel: Kernel) -> None:
     fn = scope.fn
-    name, arguments = emit_kernel(fn.module, kernel)
+    name, arguments = emit_kernel(fn.module, kernel, is_exact=scope.tripwire is None)
     block = fn.scratch(len(arguments) * ARGUMENT_BYTES)
     for index, argument in enumerate(arguments):
         if isinstance(argument, Node):
             value = scope.scalar(argument)
         elif isinstance(argument, Flags):
-            value = scope.flags() + scope.log.reserve(argument.operations)
+            value = scope.flags(argument.operations)
         else:
             value = scope.address(*argument) if isinstance(argument, Address) else scope.size(argument)
         numbers.store(block + index * ARGUMENT_BYTES, value)

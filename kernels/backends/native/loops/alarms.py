@@ -63,9 +63,14 @@ class Alarm:
         self._lanes = lanes
         self._loads.clear()
 
-    def loaded(self, value: Value, load_again: Callable[[], Value]) -> None:
-        """The value need not be kept until the test. The caller calls `test` before it writes to memory."""
-        self._loads[value.name] = load_again
+    def loaded(self, value: Number, load_again: Callable[[], Number] | None) -> Number:
+        """Returns the value to compute with. One that can be loaded again need not be kept until the test.
+
+        The caller calls `test` before it writes to memory.
+        """
+        if load_again and isinstance(value, Value):
+            self._loads[value.name] = lambda: numbers.parts(load_again())[0]
+        return value
 
     def note(self, op: str, operation: Operation | None, args: Sequence[Number], result: Number) -> None:
         """Takes each primitive that has been emitted, whether it may warn or not."""

@@ -10,6 +10,7 @@ from sot_kernels.backends.native.llvm.module import Function
 from sot_kernels.backends.native.llvm.values import I64, PTR, Value
 from sot_kernels.backends.native.loops.alarms import Alarm
 from sot_kernels.backends.native.loops.lanes import Amount
+from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import Number
 from sot_kernels.ir.float_errors import KINDS, Operation
 from sot_kernels.ir.graph import Node
@@ -26,7 +27,7 @@ class Address(NamedTuple):
 
 
 class Flags(NamedTuple):
-    """The places of these operations in the log of floating-point errors."""
+    """The places of these operations in the log of floating-point errors, or else the tripwire's cell."""
 
     operations: tuple[Operation, ...]
 
@@ -37,7 +38,7 @@ Argument: TypeAlias = Node | Polynomial | Address | Flags
 class Arguments:
     """Pointers arrive with their offsets applied, so that kernels which differ only in those share their code."""
 
-    def __init__(self, fn: Function, kernel: Kernel) -> None:
+    def __init__(self, fn: Function, kernel: Kernel, is_exact: bool) -> None:
         self.fn = fn
         self.values: dict[Argument, Number] = {}
         self.origins: dict[tuple[Node, Size], Value] = {}
@@ -55,7 +56,11 @@ class Arguments:
         self.operations = tuple(kernel.operations)
         if self.operations:
             self._declare(Flags(self.operations))
-        self.alarm = Alarm(fn, self._flags, lambda operation: len(KINDS) * self.operations.index(operation))
+        self.alarm: Alarm | Tripwire
+        if is_exact or not self.operations:
+            self.alarm = Alarm(fn, self._flags, lambda operation: len(KINDS) * self.operations.index(operation))
+        else:
+            self.alarm = Tripwire(fn, self._flags)
 
     def _flags(self) -> Value:
         pointer = self.values[Flags(self.operations)]

@@ -1,5 +1,6 @@
 """Emits what a loop's statements do with the elements of one row."""
 
+import functools
 from collections.abc import Sequence
 
 from sot_kernels.backends.native import numbers
@@ -66,17 +67,18 @@ class Body:
             return lower(term.op, args, term.dtype)
         place, stride = self._at(term.view, index), self._stride(term.view)
         if term.op == "index":
-            return lanes.ramp(place, stride)
+            return self.alarm.loaded(lanes.ramp(place, stride), None)
         if term.op == "read":
-            value = lanes.read(place, stride, term.dtype)
-            if isinstance(value, Value) and isinstance(stride, int) and stride == term.dtype.itemsize:
-                self.alarm.loaded(value, lambda: numbers.parts(lanes.read(place, stride, term.dtype))[0])
-            return value
+            read = functools.partial(lanes.read, place, stride, term.dtype)
+            return self.alarm.loaded(
+                read(), read if isinstance(stride, int) and stride == term.dtype.itemsize else None
+            )
         offsets = self.fixed.get(term.args[0], args[0])
         assert isinstance(offsets, Value)
         if offsets.type.lanes == 1:
-            return lanes.read(place + offsets, stride, term.dtype)
-        return lanes.gather(place, lanes.ramp(as_value(lanes.fn, 0), stride) + offsets, term.dtype)
+            return self.alarm.loaded(lanes.read(place + offsets, stride, term.dtype), None)
+        offsets += lanes.ramp(as_value(lanes.fn, 0), stride)
+        return self.alarm.loaded(lanes.gather(place, offsets, term.dtype), None)
 
     def _at(self, view: View, index: Value | None) -> Value:
         stride = self._stride(view)

@@ -13,6 +13,7 @@ from sot_kernels.backends.native.loops.arguments import Argument, Arguments
 from sot_kernels.backends.native.loops.body import Body
 from sot_kernels.backends.native.loops.forms import form_of
 from sot_kernels.backends.native.loops.lanes import Amount, Lanes, Sweep, as_value
+from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import lower
 from sot_kernels.ir.sizes import estimate, product
 from sot_kernels.passes.chunking import COLUMN_GRAIN
@@ -24,13 +25,19 @@ _LIGHT_BODY = 16
 _DOT_BLOCK = 256  # What a lane of BLAS adds plainly, at the least.
 
 
-def emit_kernel(module: Module, kernel: Kernel) -> tuple[str, list[Argument]]:
+def emit_kernel(module: Module, kernel: Kernel, is_exact: bool) -> tuple[str, list[Argument]]:
     """The function's name, and what it expects in its block of arguments."""
     fn = Function(module, None, [PTR] + [I64] * (4 if kernel.product else 2))
-    arguments = Arguments(fn, kernel)
+    arguments = Arguments(fn, kernel, is_exact)
     form = form_of(kernel, arguments)
     if form not in module.known:
+        tripwire = arguments.alarm if isinstance(arguments.alarm, Tripwire) else None
+        if tripwire and kernel.is_shared_out:
+            tripwire.clear_flags()
         _emit_loops(arguments, kernel)
+        if tripwire:  # The entry reads its own thread's flags.
+            tripwire.collect(from_processor=kernel.is_shared_out)
+        fn.ret()
         module.known[form] = module.share(fn)
     return module.known[form], list(arguments.values)
 
@@ -52,7 +59,6 @@ def _emit_loops(arguments: Arguments, kernel: Kernel) -> None:
         nests[0].emit([])
     for nest in nests:
         nest.finish()
-    fn.ret()
 
 
 def _share(arguments: Arguments, kernel: Kernel, count: Amount, grain: int) -> tuple[Amount, Amount]:

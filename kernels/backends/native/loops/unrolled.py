@@ -10,6 +10,7 @@ from sot_kernels.backends.native.llvm.values import I64, Value
 from sot_kernels.backends.native.loops.accumulators import Accumulator, identity
 from sot_kernels.backends.native.loops.alarms import Alarm
 from sot_kernels.backends.native.loops.lanes import Lanes
+from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import Number, lower
 from sot_kernels.ir.graph import Node
 from sot_kernels.ir.sizes import Size
@@ -21,7 +22,7 @@ class Scope(Protocol):
     """Where the graph's values are found."""
 
     fn: Function
-    alarm: Alarm
+    alarm: Alarm | Tripwire
 
     def scalar(self, operand: Node | np.generic) -> Number: ...
     def size(self, size: Size) -> Value: ...
