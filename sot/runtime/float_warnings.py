@@ -16,9 +16,7 @@ last_quiet: list[object] = [None]  # The latest state that `is_quiet`. Versions 
 
 # From Python 3.14, a context may have filters of its own.
 current_filters: Callable[[], Any] = getattr(warnings, "_get_filters", functools.partial(getattr, warnings, "filters"))
-last_harmless: list[
-    Any
-] = []  # The latest filters that make no RuntimeWarning an error. Versions compare with it first.
+last_harmless: list[Any] = []  # The latest filters that make no RuntimeWarning an error.
 
 
 def is_quiet() -> bool:

@@ -19,7 +19,8 @@ from sot_kernels.backends.native.math.ieee import as_bits
 from sot_kernels.ir.float_errors import Operation
 
 _FLAGGED = frozenset({"add", "subtract", "multiply", "square"})
-_FLAGGED_IF_REAL = frozenset({"divide", "reciprocal", "sqrt", "cast"})
+# The last three are polynomials, whose own arithmetic raises a flag wherever the function has an error.
+_FLAGGED_IF_REAL = frozenset({"divide", "reciprocal", "sqrt", "cast", "sin", "cos", "exp"})
 _ERROR_BITS = 1 | 2 | 8  # NumPy's for division by zero, overflow and an invalid value.
 _GET_ERRORS = 28  # `PyUFunc_getfperr`, which returns this thread's flags and clears them. It needs no GIL.
 
