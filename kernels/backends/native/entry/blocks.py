@@ -148,9 +148,10 @@ class _Blocks:
             scope.references.put(param, value)
 
     def _step(self, step: Step) -> None:
-        clears_flags = step.is_shared_out if isinstance(step, Kernel) else getattr(step, "op", "") == "call"
-        if clears_flags and self.scope.tripwire:
-            self.scope.tripwire.collect()
+        if isinstance(step, Node) and step.op == "call":
+            self._stop_if_tripped()  # NumPy clears the flags, and would give its own warnings twice.
+        elif isinstance(step, Kernel) and step.is_shared_out and self.scope.tripwire:
+            self.scope.tripwire.collect()  # The kernel clears the flags.
         if isinstance(step, Node):
             self._node(step)
             return
@@ -216,13 +217,16 @@ class _Blocks:
             objects.emit_call(self.scope, self.exits, node)
             has_claimed.set(1)
 
+    def _stop_if_tripped(self) -> None:
+        if self.scope.tripwire:
+            self.scope.tripwire.collect()
+            self.fn.jump_if(self.scope.tripped.get().ne(0), self.exits.labels[DECLINED], rare=True)
+
     def _poll(self, node: Node) -> None:
         assert self.fuel
         self.fuel.set(self.fuel.get() - (1 + self.trip_sizes.get(node, 0) // _NODES_PER_FUEL))
         with self.fn.when(self.fuel.get() < 0, rare=True):
             self.fuel.set(_FUEL)
             self.scope.alarm.rearm()
-            if self.scope.tripwire:  # The sooner that the graph starts again, the less is lost.
-                self.scope.tripwire.collect()
-                self.fn.jump_if(self.scope.tripped.get().ne(0), self.exits.labels[DECLINED])
+            self._stop_if_tripped()  # The sooner that the graph starts again, the less is lost.
             self.exits.poll(node.attr)

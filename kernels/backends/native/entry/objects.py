@@ -14,6 +14,8 @@ def emit_call(scope: Scope, exits: Exits, node: Node) -> None:
         scope.has_acted.set(1)
     result = capi.call(fn, PTR, "PyObject_Call", scope.constant(node.attr.function), args, fn.const(PTR, 0))
     scope.references.drop(holder)
+    if scope.tripwire:  # The function has given its own warnings.
+        scope.tripwire.clear_flags()
     exits.require(result.ne(0), node.attr.exit)
     _hold(scope, node, result)
 
