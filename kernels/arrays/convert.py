@@ -112,7 +112,8 @@ def operand(value: Any, dtype: DType, shape: Shape) -> Operand:
     builder = current()
     kind = weak_type(value)
     if kind and not isinstance(value, Symbolic):
-        with np.errstate(all="ignore"):
+        # A number that is too large for float32 warns, which leaves the user's operation to NumPy.
+        with np.errstate(all="ignore", over="warn" if builder.operation else "ignore"):
             return element(np.array(value, dtype))
     if kind is int and dtype.kind in "iu":
         _require_fits(value, dtype)

@@ -65,7 +65,7 @@ class Builder:
         self.snapshot: Snapshot | None = Snapshot(lambda: DECLINED)  # None once a write has outdated it.
         self.nodes = 0
         self.effects = 0
-        self.on_yield: Callable[[Node], None] | None = None  # Hears of each node in which other code may run.
+        self.on_yield: Callable[[Node], None] | None = None  # Hears of each call, poll and store.
         self._stores: Counter[DType] = Counter()  # By the dtype of the buffer, which its aliases share.
         self._known: dict[Hashable, Node] = {}
 
@@ -102,7 +102,7 @@ class Builder:
         node.line = self.line
         (block or self.block).nodes.append(node)
         self.nodes += 1
-        if self.on_yield and node.op in ("call", "poll"):
+        if self.on_yield and node.op in ("call", "poll", "store"):
             self.on_yield(node)
         return node
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from sot_kernels.ir.float_errors import ErrorLog, Operation
 from sot_kernels.ir.primitives import ELEMENTWISE
-from sot_kernels.ir.sizes import INT64, Polynomial, Shape, atoms
+from sot_kernels.ir.sizes import INT64, Polynomial, Shape, Size, atoms
 from sot_kernels.ir.views import DType, View
 
 BOOL, INT, FLOAT, COMPLEX, OBJECT = map(np.dtype, (np.bool_, np.int64, np.float64, np.complex128, np.object_))
@@ -166,6 +166,11 @@ class Poll(Fallible):
     """
 
     must_leave: Callable[[], bool] | None = lambda: False  # With None it leaves before anything else can run.
+    # It takes that place if work on an input's elements is moved out of the loop, since others could change them.
+    must_leave_copies: Callable[[], bool] | None = None
+    # Parameters of its block that hold the element of a dense buffer at an offset, if that is in range. Others may
+    # have changed it, so it is loaded again.
+    reloads: tuple[tuple[Node, Node, Size], ...] = ()
     pauses: bool = False  # The exit is to this very point, so no work is lost.
 
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from sot.codes import GENERATED, inner_code
+from sot.observers import has_threads
 from sot.report.stats import Stop
 from sot.runtime import float_warnings, settings
 from sot.runtime.spelling import Spelling
 from sot.signals import MISS, Original, Signal, restart
 from sot.tracer.guards.sources import GUARD_ERRORS
+from sot.tracer.lookout import HAD_THREADS
 from sot.tracer.sharing import Sharing
 from sot.tracer.translate import Translation
 from sot_kernels.ir.aliasing import has_effects
@@ -111,6 +113,9 @@ def _run_graph(translation: Translation, entry: Callable[..., Any], original: st
     if reports_here:  # CPython must raise a warning that a filter makes an error, and could not start again later.
         are_new = f"{name(float_warnings.current_filters)}() != {name(float_warnings.last_harmless)}"
         body.append(f"if {are_new} and {name(reporter.may_raise)}(): return {original}")
+    polls = [node.attr for block in translation.graph.blocks() for node in block.nodes if node.op == "poll"]
+    if any(poll.must_leave and poll.must_leave is poll.must_leave_copies for poll in polls):
+        body.append(f"{HAD_THREADS} = {name(has_threads)}()")
     body += _transaction(translation, entry)
     # The graph's own ends come before the exits of checks that fail.
     for number, exit_ in sorted(enumerate(translation.exits), key=lambda pair: pair[1].is_failure):
@@ -132,8 +137,10 @@ def _transaction(translation: Translation, entry: Callable[..., Any]) -> list[st
     guards, sharing = translation.guards, translation.sharing
     inputs = "".join(f"{source.name}, " for source in translation.inputs)
     thrown_away = f"{guards.constant(_throw_away)}(out, {guards.constant(translation.graph.log)})"
+    if not sharing.witnesses and not sharing.acts:
+        return [f"out = {guards.constant(entry)}({inputs})"]
     if not sharing.acts:
-        return [f"out = {guards.constant(entry)}({inputs})", *_unless_intact(sharing, thrown_away)]
+        return [f"out = {guards.call(entry, inputs)}", *_unless_intact(sharing, thrown_away)]
     if not sharing.claims:
         return [*_unless_intact(sharing, "restart(None)"), f"out = {guards.call(entry, inputs)}"]
     return [

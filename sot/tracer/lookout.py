@@ -3,44 +3,65 @@
 import re
 import sys
 import time
+from collections.abc import Iterable
 from types import CodeType, FrameType
 
 from sot.codes import GENERATED
+from sot.frontend import uninterrupted
+from sot.observers import has_threads_or_handlers
 from sot.tracer.guards.sources import GUARD_ERRORS, Guards
 from sot.tracer.values import Input, is_constant
 
+HAD_THREADS = "had_threads"  # A variable of each version whose graph calls `sees_change_or_others`.
 _SHARE = 0.02  # Of a loop's time, at the most, goes on looking.
+_evaluate = uninterrupted(eval)
 
 
 class Lookout:
     """Evaluates the guards again, among the variables of the version that is running the graph.
 
-    `changing` are the objects that the graph itself changes as it runs.
+    `changing` are the objects that the graph itself changes as it runs. `witnesses` are checked last, at every poll.
     """
 
-    def __init__(self, guards: Guards, changing: list[Input]) -> None:
-        private = re.compile(rf"\b({'|'.join(['state', *(source.name for source in changing)])})\b")
-        self._conditions = [
+    def __init__(self, guards: Guards, changing: list[Input], witnesses: Iterable[str]) -> None:
+        # `state` is the list in which a resumed frame's variables came, which nobody else has.
+        private = re.compile(rf"(?<![.\w])({'|'.join(['state', *(source.name for source in changing)])})\b")
+        self._guards = _Conditions(
             _is_unchanged(guards.inputs[variable], expression) if variable else expression
             for variable, expression in guards.lines
             if not private.search(expression)
-        ]
-        self._code: CodeType | None = None
+        )
+        self._witnesses = _Conditions(witnesses)
         self._next_look = 0.0
 
     def sees_change(self) -> bool:
-        if time.perf_counter() < self._next_look:
-            return False
-        if self._code is None:
-            self._code = compile(" and ".join(f"({each})" for each in ["True", *self._conditions]), GENERATED, "eval")
-        start, version = time.perf_counter(), _version_frame()
-        try:
-            if not eval(self._code, version.f_globals, dict(version.f_locals)):
+        if (start := time.perf_counter()) >= self._next_look:
+            is_first = self._guards.code is None
+            if not self._guards.hold():
                 return True
-        except GUARD_ERRORS:
+            self._next_look = 0 if is_first else start + (time.perf_counter() - start) / _SHARE
+        return not self._witnesses.hold()
+
+    def sees_change_or_others(self) -> bool:
+        """A thread that was there when the graph started may have come and gone since."""
+        return _version_frame().f_locals[HAD_THREADS] or has_threads_or_handlers() or self.sees_change()
+
+
+class _Conditions:
+    """They are compiled only for a loop that runs long enough to look."""
+
+    def __init__(self, conditions: Iterable[str]) -> None:
+        self._text = " and ".join(f"({each})" for each in conditions)
+        self.code: CodeType | None = None
+
+    def hold(self) -> bool:
+        if not self._text:
             return True
-        self._next_look = start + (time.perf_counter() - start) / _SHARE
-        return False
+        self.code, version = self.code or compile(self._text, GENERATED, "eval"), _version_frame()
+        try:
+            return _evaluate[self.code, version.f_globals, dict(version.f_locals)]  # type: ignore[no-any-return]
+        except GUARD_ERRORS:
+            return False
 
 
 def _is_unchanged(source: Input, expression: str) -> str:

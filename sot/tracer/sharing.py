@@ -6,6 +6,7 @@ A graph reads Python objects before it starts and writes them after it ends, so 
   and in the end its writes are made only if their witnesses still hold. Otherwise CPython does the work again.
 - Before its first act it *claims* those objects: it checks the witnesses, and keeps the GIL from then on. If a call
   could let others in after that, the claim is repeated after it. If writes are already in hand there, it is a break.
+  So are large acts, if the GIL would be kept for long.
 - A loop with writes in hand *pauses* at its polls: it leaves, makes the writes, lets others run, and is entered again.
 - Any other loop looks at its guards again, and leaves if something that it has read has changed.
 
@@ -32,6 +33,7 @@ from sot_kernels.ir.views import View
 _LIST_WRITERS = (list.append, operator.setitem)
 _NEVER_YIELD = (*_LIST_WRITERS, len, list, dict, random.Random.random, random.Random.getrandbits)
 _LARGE = 50_000  # Elements. Such a store's value is worth computing apart, while the GIL can still be released.
+_LONGEST_HOLD = 8_000_000  # Elements, summed over the operations that keep the GIL: a few milliseconds.
 
 
 @dataclass(frozen=True)
@@ -39,24 +41,36 @@ class Sharing:
     """What a version must do round its graph."""
 
     witnesses: tuple[str, ...] = ()
-    acts: bool = False  # And has writes too, so nothing may come between the two.
+    acts: bool = False  # So it cannot be thrown away, and nothing may come between it and its witnesses or writes.
     claims: bool = False  # Its last input is the function that checks the witnesses.
     pauses: bool = False
 
 
+def add_witnesses(t: Trace, exits: Exits) -> None:
+    """Adds those that say that the objects and arrays which the graph changes are still where it found them."""
+    if _has_writes(exits) or t.native_loops:
+        written = set(written_inputs(t.builder.graph))
+        arrays = [source for source, array in t.input_arrays().items() if array.memory.base in written]
+        t.witnesses.keep_reachable([*t.written_keys, *arrays])
+
+
 def unsafe_nodes(t: Trace, exits: Exits) -> list[Node]:
-    """Returns the nodes at which others could run, and see an act without the writes that belong to it."""
+    """Returns the nodes at which others could see an act without its writes, or would be kept waiting too long."""
     acts = _acts(t.builder.graph) if _has_writes(exits) else set()
+    late = _late_nodes(t, acts)
 
     def is_safe(node: Node) -> bool:
         can_be_redone = node.op == "call" and node not in acts
         return not exits.code[node.attr.exit.number].writes and (can_be_redone or not t.witnesses.conditions)
 
-    return [node for node in _late_yields(t, acts) if not is_safe(node)]
+    # An extension's graph is worth more whole: a training step, say, whose updates would each be a break.
+    is_long = not t.mirrors and sum(map(_elements, late)) > _LONGEST_HOLD
+    heavy = [node for node in late if is_long and node in acts and is_large(node)]
+    return heavy + [node for node in late if _yields(t, node) and not is_safe(node)]
 
 
-def _late_yields(t: Trace, acts: set[Node]) -> list[Node]:
-    """Returns the nodes that may let others run, and that are acts or may follow one."""
+def _late_nodes(t: Trace, acts: set[Node]) -> list[Node]:
+    """Returns the acts, and the nodes that may follow one."""
     graph = t.builder.graph
     pending = [(block, False) for block in graph.blocks() if not acts.isdisjoint(block.nodes)]
     seen, found = set(pending), []
@@ -64,7 +78,7 @@ def _late_yields(t: Trace, acts: set[Node]) -> list[Node]:
         block, has_acted = pending.pop()
         for node in block.nodes:
             has_acted |= node in acts
-            if has_acted and _yields(t, node):
+            if has_acted:
                 found.append(node)
         following = {(each, True) for each in block.successors} - seen
         seen |= following
@@ -85,11 +99,15 @@ def arrange(t: Trace, exits: Exits, is_observed: bool) -> Sharing:
         pausing.clear()
     if acts and is_observed:
         _add_claims(t, exits, acts)
-    lookout = Lookout(t.guards, [source for source in t.handles if source in t.written_keys])
+    witnesses = tuple(t.witnesses.conditions)
+    only_acts = bool(polls and witnesses and not _has_writes(exits))  # The witnesses are of what it acts on.
+    lookout = Lookout(t.guards, [each for each in t.handles if each in t.written_keys], witnesses * only_acts)
     for node in polls:
         must_leave: Callable[[], bool] | None = None if node in pausing else lookout.sees_change
-        node.attr = dataclasses.replace(node.attr, must_leave=must_leave, pauses=node in t.fresh_polls)
-    return Sharing(tuple(t.witnesses.conditions), bool(acts), bool(acts) and is_observed, bool(pausing))
+        node.attr = dataclasses.replace(node.attr, must_leave=must_leave)
+        if node in t.fresh_polls:
+            node.attr = dataclasses.replace(node.attr, must_leave_copies=lookout.sees_change_or_others, pauses=True)
+    return Sharing(witnesses, bool(acts) or only_acts, bool(acts) and is_observed, bool(pausing))
 
 
 def _has_writes(exits: Exits) -> bool:
@@ -130,17 +148,21 @@ def _add_claims(t: Trace, exits: Exits, acts: set[Node]) -> None:
         node.line = beside.line
         return node
 
-    late_calls = {node for node in _late_yields(t, acts) if node.op == "call" and t.witnesses.conditions} - acts
+    late_calls = {node for node in _late_nodes(t, acts) if node.op == "call" and _yields(t, node)} - acts
     for block in t.builder.graph.blocks():
         first, nodes = next((node for node in block.nodes if node in acts), None), []
         for node in block.nodes:
             if node is first:  # Nothing is fused across an ordered call.
-                nodes.append(claim(node, restart, claims="once", ordered=_is_large(node)))
+                nodes.append(claim(node, restart, claims="once", ordered=is_large(node)))
             nodes.append(node)
-            if node in late_calls and not exits.code[node.attr.exit.number].writes:
+            if node in late_calls and t.witnesses.conditions and not exits.code[node.attr.exit.number].writes:
                 nodes.append(claim(node, node.attr.exit, claims="again", ordered=False))
         block.nodes = nodes
 
 
-def _is_large(act: Node) -> bool:
-    return act.op == "store" and isinstance(act.args[0], View) and estimate(act.args[0].size) >= _LARGE
+def is_large(node: Node) -> bool:
+    return node.op == "store" and _elements(node) >= _LARGE
+
+
+def _elements(node: Node) -> int:
+    return max((estimate(arg.size) for arg in node.args if isinstance(arg, View)), default=0)

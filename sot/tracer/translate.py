@@ -135,10 +135,13 @@ class _Attempt:
                 self._give_up(error)
             except Unsupported as error:  # The exit itself cannot be written.
                 raise Fallback(self._stop(str(error))) from None
+        sharing.add_witnesses(t, self.paths.exits)
         if self._yields and not t.is_stale:
             self._break_where_unsafe()
 
     def _note_yield(self, node: Node) -> None:
+        if node.op == "store" and not sharing.is_large(node):
+            return
         frames = self.t.state.frames
         stop = self._stop("other threads or signal handlers could see the function's writes half done here")
         cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]))

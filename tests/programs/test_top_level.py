@@ -41,7 +41,7 @@ def test_the_namespace_ends_up_the_same(source, is_compiled):
 
 
 @pytest.mark.parametrize("line", ["import signal", "import concurrent.futures", "from concurrent import futures"])
-def test_loops_stay_in_python_if_something_may_interrupt_them(line):
+def test_loops_are_compiled_though_something_may_interrupt_them(line):
     with recording() as journal:
         run_source(
             f"{line}\nfor i in range(40):\n    a[i] = a[i - 1] * 2",
@@ -49,4 +49,4 @@ def test_loops_stay_in_python_if_something_may_interrupt_them(line):
             {"a": np.arange(40.0)},
             Session(is_explained=True),
         )
-    assert not journal.graphs
+    assert journal.graphs

@@ -110,6 +110,24 @@ def test_nans_in_the_data_give_no_warning_and_hide_none(function):
     assert assert_warns_alike(function, (a, b), (mostly_missing, b)) == [[], ["invalid value encountered in log"]]
 
 
+@pytest.mark.parametrize("filling", [np.inf, -1.0])
+@pytest.mark.parametrize("in_place", [False, True])
+def test_infinities_or_a_repeated_error_do_not_hide_another(filling, in_place):
+    def f(a):
+        return np.log(a, out=a if in_place else None) * 2
+
+    (messages,) = assert_warns_alike(f, (np.append(np.full(3000, filling), 0),))
+    assert "divide by zero encountered in log" in messages
+
+
+def test_a_number_that_is_too_large_for_the_array_is_left_to_numpy():
+    def f(a):
+        return (a + 1) * 1e39
+
+    args = (np.ones(50, np.float32),)
+    assert shown(sot.symbolic_translate(f), args)[0] == shown(f, args)[0] != []
+
+
 def test_the_default_filter_shows_a_warning_once():
     translated = sot.symbolic_translate(score)
     with warnings.catch_warnings(record=True, action="default") as seen, strictly():

@@ -5,6 +5,8 @@ import contextlib
 import sys
 import traceback
 
+from sot.codes import is_ours
+
 FILENAME = "<fuzz>"
 
 
@@ -28,7 +30,7 @@ def lines_run(function, *args):
     lines = set()
 
     def note(frame, event, arg):
-        if frame.f_code.co_filename != FILENAME:
+        if frame.f_code.co_filename != FILENAME or is_ours(frame.f_code):
             return None
         if event == "line":
             lines.add(frame.f_lineno)

@@ -3,6 +3,8 @@
 Going through memory would lengthen the chain from trip to trip, which is what bounds such a loop.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from sot_kernels.ir.aliasing import Aliases, written_by
@@ -75,6 +77,9 @@ def _forward(cycle: Cycle, aliases: Aliases) -> None:
             again.args += (value,)
             header.params.append(Node("param", "scalar", view.dtype))
             load.op, load.args = "cast", (header.params[-1],)
+            reload = header.params[-1], view.base, place(view)
+            for poll in (node for node in header.nodes if node.op == "poll"):
+                poll.attr = replace(poll.attr, reloads=(*poll.attr.reloads, reload))
 
 
 def _can_peek(base: Node) -> bool:

@@ -1,5 +1,7 @@
 """Moves costly array work that is the same on every trip out of its loop."""
 
+from dataclasses import replace
+
 from sot_kernels.ir.aliasing import Aliases, written_by
 from sot_kernels.ir.flow import Cycle
 from sot_kernels.ir.graph import FOREIGN, Block, Branch, Node, nodes_of
@@ -52,6 +54,10 @@ def _hoist(cycle: Cycle, own: set[Node], aliases: Aliases) -> None:
         if node in moved or _is_costly(node):
             moved.update((node, *node.reads()))
     moved.intersection_update(steady)
+    buffers = {read for node in moved for read in node.reads() if read.kind == "buffer"}
+    if any(each.op == "input" for buffer in buffers for each in aliases.of(buffer)):
+        for poll in (node for node in nodes if node.op == "poll" and node.attr.must_leave):
+            poll.attr = replace(poll.attr, must_leave=poll.attr.must_leave_copies or poll.attr.must_leave)
     cycle.entries[0].nodes += [node for node in steady if node in moved]
     for block in cycle.always:
         block.nodes = [node for node in block.nodes if node not in moved]

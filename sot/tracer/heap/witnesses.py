@@ -4,11 +4,12 @@ A graph reads objects before it starts, and writes them after it ends. The witne
 writes, so they are written without anything after which CPython would switch threads.
 """
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from sot.tracer.guards.sources import Guards
-from sot.tracer.values import Input, Value
+from sot.tracer.values import Input, Value, peek
 
 
 class Reading(NamedTuple):
@@ -29,6 +30,23 @@ class Witnesses:
     def overwrite(self, owner: Input, key: Any) -> None:
         if reading := self.readings.get((owner, key)):
             self.add(reading)
+
+    def keep_reachable(self, changed: Iterable[Input]) -> None:
+        """Adds the readings that led to these objects. If one is swapped for another, the writes belong to that."""
+        ways: dict[Input, list[Reading]] = defaultdict(list)
+        for reading in self.readings.values():
+            if type(reading.found) is Input:
+                ways[reading.found].append(reading)
+        pending, seen = list(changed), set()
+        while pending:
+            if (source := pending.pop()) not in seen:
+                seen.add(source)
+                if source.template == "{}[{}]" and type(peek(source.args[0])) is list:
+                    self.add(Reading(list.__getitem__, source.args, source, source.template))
+                for reading in ways[source]:
+                    self.add(reading)
+                owners = (*source.args, *(reading.args[0] for reading in ways[source]))
+                pending += [each for each in owners if type(each) is Input]
 
     def add(self, reading: Reading) -> None:
         guards = self._guards

@@ -5,6 +5,7 @@ import contextlib
 import signal
 import sys
 import threading
+import time
 import types
 
 import numpy as np
@@ -236,6 +237,113 @@ def test_a_running_loop_notices_a_flag_and_a_new_value(observing, counts, backen
     assert x[0] == 3 and not sot.stats(translated).breaks
 
 
+@each_observer
+def test_a_flag_may_have_any_name(observing):
+    @sot.symbolic_translate
+    def work(job, x):
+        while job.state == "running":
+            x[:] = np.sin(x) + 1
+
+    job, x = types.SimpleNamespace(state="running"), np.zeros(50)
+    with observing(lambda: x[0] and setattr(job, "state", "stopped")), strictly():
+        work(job, x)
+    assert sot.stats(work).graphs and not sot.stats(work).breaks
+
+
+def into_an_array(box, steps):
+    for i in range(steps):
+        box.bins[i % 7] += 1
+
+
+def into_an_object(box, steps):
+    for i in range(steps):
+        box.bins.count += int(np.cos(i * 0.0))
+
+
+@pytest.mark.parametrize(
+    ("add", "make", "total"), [(into_an_array, lambda: np.zeros(7), np.sum), (into_an_object, Plain, lambda x: x.count)]
+)
+def test_no_write_goes_to_an_object_that_has_been_swapped_out(add, make, total):
+    def swap():
+        old, box.bins = box.bins, make()
+        flushed.append(total(old))
+
+    box, flushed, translated = types.SimpleNamespace(bins=make()), [], sot.symbolic_translate(add)
+    with every_two_milliseconds(swap), strictly():
+        translated(box, 20_000_000)
+    # CPython itself may lose the one step that a swap falls into.
+    assert 0 <= 20_000_000 - sum(flushed) - total(box.bins) <= len(flushed) and sot.stats(translated).graphs
+
+
+@each_observer
+def test_a_loop_sees_writes_to_the_elements_that_it_keeps_copies_of(observing):
+    @sot.symbolic_translate
+    def work(count, level):
+        while count[0] >= 0:
+            count[0] += 1
+        x = np.zeros(50)
+        while x[0] < 5:
+            x = x * 0.5 + np.exp(level)
+            count[1] += 1
+
+    def steer():
+        count[0] = -1e15 if count[0] > 0 else count[0]
+        level.fill(count[1] > 0)
+
+    count, level = np.zeros(2), np.zeros(50)
+    with observing(steer), strictly():
+        work(count, level)
+    assert count[0] < 0 and not sot.stats(work).breaks
+
+
+def test_a_loop_sees_what_a_thread_wrote_just_before_it_ended():
+    @sot.symbolic_translate
+    def work(x, level, trips):
+        while x[0] < 5:
+            x = x * 0.5 + np.exp(level)
+            trips[0] += 1
+
+    def steer():
+        while not trips[0]:
+            time.sleep(0.001)
+        level.fill(1)
+
+    trips, level = np.zeros(1), np.zeros(50)
+    threading.Thread(target=steer).start()
+    with strictly():
+        work(np.zeros(50), level, trips)
+    assert sot.stats(work).graphs and not sot.stats(work).breaks
+
+
+def test_a_loop_of_slow_calls_stops_after_the_trip_in_which_its_flag_is_set():
+    @sot.symbolic_translate
+    def work(m, trips, stop):
+        while not stop.is_set():
+            trips += np.linalg.solve(m, m[0])[0]
+
+    def steer():
+        if trips[0] and not stop.is_set():
+            stop.set()
+            seen.append(trips[0])
+
+    trips, stop, seen = np.zeros(1), threading.Event(), []
+    with in_another_thread(steer), strictly():
+        work(np.eye(500), trips, stop)
+    assert trips[0] <= seen[0] + 2 and not sot.stats(work).breaks
+
+
+def test_long_work_in_place_does_not_keep_the_gil():
+    @sot.symbolic_translate
+    def work(state, x):
+        for _ in range(3):
+            x += np.sin(x) * 2
+            state.count += 1
+
+    with in_another_thread(lambda: None), strictly():
+        work(Plain(), np.ones(2_000_000))
+    assert "signal handlers" in sot.stats(work).breaks[0].reason
+
+
 def test_what_a_handler_raises_in_a_pause_reaches_the_functions_own_handler():
     @sot.symbolic_translate
     def advance(state):
@@ -264,7 +372,7 @@ def test_large_kernels_release_the_gil_in_a_graph_that_writes_objects(in_place):
             x += np.sin(x) ** 1.5
         return np.cos(x).sum()
 
-    state, x, seen = types.SimpleNamespace(calls=0), np.ones(4_000_000), []
+    state, x, seen = types.SimpleNamespace(calls=0), np.ones(1_000_000), []
     main, interval = threading.get_ident(), sys.getswitchinterval()
     with in_another_thread(lambda: seen.append(sys._current_frames()[main].f_code.co_name)), strictly():
         work(state, x), work(state, x)

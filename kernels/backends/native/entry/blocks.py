@@ -7,14 +7,15 @@ from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.reruns import Rerun
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.module import Module, Variable
-from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR
+from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U64
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.math import lower
 from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.flow import find_cycles
-from sot_kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Jump, Node
-from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Jump, Node, Operand
+from sot_kernels.ir.sizes import Size, product
+from sot_kernels.ir.views import View
 from sot_kernels.passes.estimates import has_light_loop, light_blocks
 from sot_kernels.passes.plan import Plan
 from sot_kernels.passes.profile import Profile
@@ -23,7 +24,7 @@ from sot_kernels.passes.statements import COSTLY_OPS, Kernel, Statement, Step, s
 ENTRY = "graph"
 _FUEL = 2**19  # Between two looks at signals and the GIL. A unit lasts a nanosecond or two.
 _NODES_PER_FUEL, _WORK_PER_FUEL = 8, 16
-_CALL_WORK = 2**14
+_CALL_WORK, _CALL_WORK_PER_ELEMENT = 2**14, 64
 
 
 def emit_entry(module: Module, plan: Plan, profile: Profile | None, rerun: Rerun | None) -> list[object]:
@@ -37,6 +38,13 @@ def emit_entry(module: Module, plan: Plan, profile: Profile | None, rerun: Rerun
 def _is_hot(plan: Plan) -> bool:
     """Whether the entry's own code takes enough of the time to be worth optimising."""
     return len(light_blocks(plan)) == len(plan.steps) or has_light_loop(plan)
+
+
+def _elements(operand: Operand) -> Size:
+    """Returns 0 for anything but an array."""
+    if isinstance(operand, View):
+        return operand.size
+    return product(operand.shape) if isinstance(operand, Node) and operand.kind == "buffer" else 0
 
 
 class _Blocks:
@@ -167,7 +175,7 @@ class _Blocks:
                 self.scope.scalars[step.node] = value
 
     def _burn(self, work: Size) -> None:
-        if self.fuel:
+        if self.fuel and work != 0:
             self.fuel.set(self.fuel.get() - self.scope.size(work) // _WORK_PER_FUEL)
 
     def _node(self, node: Node) -> None:
@@ -192,11 +200,12 @@ class _Blocks:
                 self.draws.make(node)
             case "call":
                 objects.emit_call(scope, exits, node)
-                self._burn(_CALL_WORK)
+                self._burn(_CALL_WORK + _CALL_WORK_PER_ELEMENT * sum(map(_elements, node.args)))
             case "item":
                 objects.emit_item(scope, exits, node)
             case "unbox":
                 objects.emit_unbox(scope, exits, node)
+                self._burn(_CALL_WORK_PER_ELEMENT * _elements(node))
             case _:
                 args = [scope.scalar(arg) for arg in node.args]
                 scope.scalars[node] = lower(node.op, args, node.dtype)
@@ -230,3 +239,14 @@ class _Blocks:
             self.scope.alarm.rearm()
             self._stop_if_tripped()  # The sooner that the graph starts again, the less is lost.
             self.exits.poll(node.attr)
+            for param, base, offset in node.attr.reloads:
+                self._reload(param, base, offset)
+        for param, _, _ in node.attr.reloads:
+            self.scope.scalars[param] = numbers.whole([variable.get() for variable in self._variables(param)])
+
+    def _reload(self, param: Node, base: Node, offset: Size) -> None:
+        at, end = self.scope.size(offset), self.scope.size(product(base.shape) * base.dtype.itemsize)
+        with self.fn.when(at.to(U64) < end.to(U64)):
+            element = numbers.load(self.scope.data[base] + at, param.dtype)
+            for variable, part in zip(self._variables(param), numbers.parts(element)):
+                variable.set(part)

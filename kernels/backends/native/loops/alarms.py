@@ -4,8 +4,9 @@ Every error leaves an infinity or a NaN, and most arithmetic hands those on. So 
 results are tested, in one sum. If that is not finite, code off the hot path spills the operands, and
 `runtime/examining.py` finds the operations at fault. For `np.log(a / b - 1)`, the logarithm alone is tested.
 
-Data may be full of NaNs that no operation here has made, or may repeat one error. So after a few fruitless looks, lanes
-with a NaN among their operands are passed over, and after some more the function looks no further.
+Data may be full of NaNs or infinities that no operation here has made, or may repeat one error. So after a few
+fruitless looks, lanes that only hand on what came in are passed over. After some more, the function looks only at lanes
+of the other kind, NaN or infinite, and in the end no further.
 """
 
 import functools
@@ -17,7 +18,7 @@ from typing import NamedTuple
 
 from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.llvm.module import Function
-from sot_kernels.backends.native.llvm.values import F64, I64, Type, Value
+from sot_kernels.backends.native.llvm.values import BOOL, F64, I64, Type, Value
 from sot_kernels.backends.native.loops.lanes import Lanes
 from sot_kernels.backends.native.math import Complex, Number, faults
 from sot_kernels.backends.native.math.ieee import absolute, isnan
@@ -49,7 +50,8 @@ class Alarm:
 
     def __init__(self, fn: Function, flags: Callable[[], Value], offset_of: Callable[[Operation], int]) -> None:
         self._fn, self._flags, self._offset_of = fn, flags, offset_of
-        self._looks = functools.cache(lambda: fn.zeroed(I64))
+        self._looks = functools.cache(lambda: fn.zeroed(I64))  # That found nothing new.
+        self._saw_nans = functools.cache(lambda: fn.zeroed(BOOL))  # In the last look before it chose one kind.
         self._steps: list[_Step] = []
         self._untested: dict[str, Value] = {}  # By name.
         self._loads: dict[str, Callable[[], Value]] = {}
@@ -120,8 +122,16 @@ class Alarm:
         is_foldable = len(totals) == 1 and not conditions and active is None
         with self._fn.when(suspects([self._folded(totals[0])] if is_foldable else totals).any(), rare=True):
             looks = self._looks()
-            with self._fn.when(looks.get() < _MOST_LOOKS):
-                self._look(steps, suspects(totals))
+            chosen = suspects(totals)
+            has_room = looks.get() < _MOST_LOOKS
+            nans = None
+            if self._lanes.count > 1 and totals:
+                nans = functools.reduce(operator.or_, map(isnan, totals))
+                others = self._saw_nans().get().select(chosen & ~nans, chosen & nans)
+                chosen = has_room.select(chosen, others)
+                has_room = chosen.any() & (looks.get() < 2 * _MOST_LOOKS)
+            with self._fn.when(has_room):
+                self._look(steps, chosen, nans)
 
     def _folded(self, total: Value) -> Value:
         """Adds the halves of a vector that is longer than the machine's."""
@@ -130,7 +140,7 @@ class Alarm:
             total = total.shuffle(range(half)) + total.shuffle(range(half, 2 * half))
         return total
 
-    def _look(self, steps: list[_Step], suspects: Value) -> None:
+    def _look(self, steps: list[_Step], suspects: Value, nans: Value | None) -> None:
         fn, looks, count = self._fn, self._looks(), self._lanes.count
         rows: dict[str, int] = {}
         spilled: dict[int, Value] = {}
@@ -150,15 +160,20 @@ class Alarm:
             result = step.result if step.condition is None else step.condition.select(step.result, 0)
             program += [step.how.value, a, b, row_of(result, step.is_redone), step.offset]
             del operands[before:]
-        if count > 1 and operands:
-            has_nan = functools.reduce(operator.or_, map(isnan, operands))
-            suspects = (looks.get() < _THOROUGH_LOOKS).select(suspects, suspects & ~has_nan)
+        if nans is not None and operands:
+            # The sum of sizes is NaN if an operand is, and otherwise infinite if one is.
+            sizes = _sum([absolute(each.to(F64)) for each in operands])
+            is_handed_on = isnan(sizes) | (sizes.eq(math.inf) & ~nans)
+            suspects = (looks.get() < _THOROUGH_LOOKS).select(suspects, suspects & ~is_handed_on)
         with fn.when(suspects.any()):
             memory = fn.scratch(len(rows) * count * 8)
             for row, value in spilled.items():
                 (memory + row * count * 8).store(value.to(F64))
             chosen = (suspects.bitcast(Type("u", count)) if count > 1 else suspects).to(I64)
             is_news = examine(_constant(fn, program), len(steps), memory, count, chosen, self._flags())
+            if nans is not None:
+                saw_nans = self._saw_nans()
+                saw_nans.set((looks.get() < _MOST_LOOKS).select((suspects & nans).any(), saw_nans.get()))
             looks.set(looks.get() + (~is_news).to(I64))
 
     def _real(self, number: Number) -> Value:
