@@ -3,14 +3,15 @@
     python tools/fuzz_python.py --first 0 --count 500
 
 A program is "captured" if CPython runs no line of it on a warm call, and "partly captured" if it runs some.
-A fallback is a failure.
+A fallback is a failure. Some programs share their objects with a second thread, and some run beside an idle one.
 """
 
 import os
+import random
 import resource
 import sys
 
-from fuzzing import campaign, python_programs, python_worlds
+from fuzzing import campaign, python_programs, python_shared_oracle, python_shared_programs, python_worlds
 
 import sot
 
@@ -23,18 +24,26 @@ if __name__ == "__main__":
     parser.add_argument("--lines", type=int, default=6, help="roughly the most in the main function")
     parser.add_argument("--native", type=float, default=0.05, help="the share of programs on the native back end")
     parser.add_argument("--min-graph-size", type=int, default=0, help="at 2, CPython runs the parts with little work")
+    parser.add_argument("--shared", type=float, default=0.05, help="the share of programs with a busy second thread")
+    parser.add_argument("--idle", type=float, default=0.25, help="the share of the others with an idle second thread")
+    parser.add_argument("--plain", action="store_true", help="leave shared programs to CPython, to test the oracle")
+    parser.add_argument("--spare", nargs="*", default=(), help="counters that the second thread must not write")
     options = parser.parse_args()
     os.environ.setdefault("SOT_NUM_THREADS", "2")  # Their stacks count as data.
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
 
     @python_worlds.quietly()
     def generate(seed, options):
+        if random.Random(f"kind {seed}").random() < options.shared:
+            return python_shared_programs.random_case(seed, options.lines, options.spare)
         return python_programs.random_case(seed, options.lines)
 
     @python_worlds.quietly()
     @sot.utils.min_graph_size_guard(options.min_graph_size)
     def judge(case):
-        return python_worlds.judge(case, options.native)
+        if isinstance(case.calls[0], python_shared_programs.Meeting):
+            return python_shared_oracle.judge(case, translates=not options.plain)
+        return python_worlds.judge(case, options.native, options.idle)
 
     calls = (python_worlds.Call(3),)
     sys.exit(campaign.run(generate, judge, options, campaign.Case("def f(a, v):\n    return a.sum() * v", calls)))

@@ -23,6 +23,7 @@ import sot
 from . import python_library
 from .campaign import SKIPPED, Verdict, failure
 from .lines import FILENAME, extent_of_capture, line_of, lines_run
+from .python_company import second_thread
 from .python_rules import FIRST_VALUES, GIVEN_VALUES, RULES, TWINS
 
 _FEW_LINES, _MOST_LINES, _MOST_ITEMS, _MOST_FACTS = 25, 400, 300, 20_000
@@ -261,26 +262,33 @@ def _describe(source, call):
     return "; ".join([*(["the same objects"] if call.keeps_values else _assignments(source, call)), call.upset])
 
 
-def judge(case, native_share):
+def judge(case, native_share, idle_share=0):
     again = case.calls[-1]._replace(upset="pass")
     try:
         rehearse(case.source, (*case.calls, again))
     except (TooLong, KeyError, NameError):  # The shrinker may have deleted `f`.
         return Verdict(SKIPPED)
-    backend = "native" if random.Random(case.calls[0].seed).random() < native_share else "numpy"
+    rng = random.Random(case.calls[0].seed)
+    backend = "native" if rng.random() < native_share else "numpy"
+    # A thread that starts after the first call meets a version that was made for a program without one.
+    first_in_company = rng.choice([1, 1, 2]) if rng.random() < idle_share else None
+    setting = backend + (f", beside an idle thread from call {first_in_company}" if first_in_company else "")
     plain, translated = World(case.source), World(case.source, backend)
-    for count, call in enumerate(case.calls, 1):
-        try:
-            want = plain.observe(call)
-        except TooLong:
-            return Verdict(SKIPPED)
-        got = translated.observe(call)
-        if got != want:
-            return _verdict_on_difference(case.source, case.calls[:count], got, want, backend)
-    return _warm_verdict(translated, plain, again)
+    with contextlib.ExitStack() as company:
+        for count, call in enumerate(case.calls, 1):
+            if count == first_in_company:
+                company.enter_context(second_thread())
+            try:
+                want = plain.observe(call)
+            except TooLong:
+                return Verdict(SKIPPED)
+            got = translated.observe(call)
+            if got != want:
+                return _verdict_on_difference(case.source, case.calls[:count], got, want, setting)
+        return _warm_verdict(translated, plain, again)
 
 
-def _verdict_on_difference(source, calls, got, want, backend):
+def _verdict_on_difference(source, calls, got, want, setting):
     """Only the facts on which CPython disagrees with itself may differ."""
     unsteady = set()
     for world in [World(source) for _ in range(4)]:
@@ -290,7 +298,7 @@ def _verdict_on_difference(source, calls, got, want, backend):
     for ours, theirs in itertools.zip_longest(*steady):
         if ours != theirs:
             values = "".join(f"\n  {_describe(source, call)}" for call in calls)
-            return failure("mismatch", f"on {backend}{values}\n  got  {ours!s:.300}\n  want {theirs!s:.300}")
+            return failure("mismatch", f"on {setting}{values}\n  got  {ours!s:.300}\n  want {theirs!s:.300}")
     return Verdict("depends on addresses or the collector")
 
 
