@@ -3,7 +3,8 @@
     python tools/fuzz_python.py --first 0 --count 500
 
 A program is "captured" if CPython runs no line of it on a warm call, and "partly captured" if it runs some.
-A fallback is a failure. Some programs share their objects with a second thread, and some run beside an idle one.
+A fallback is a failure. Some programs run beside an idle thread.
+With `--shared 1`, each shares its objects with a second thread that reads and writes them.
 """
 
 import os
@@ -24,9 +25,12 @@ if __name__ == "__main__":
     parser.add_argument("--lines", type=int, default=6, help="roughly the most in the main function")
     parser.add_argument("--native", type=float, default=0.05, help="the share of programs on the native back end")
     parser.add_argument("--min-graph-size", type=int, default=0, help="at 2, CPython runs the parts with little work")
-    parser.add_argument("--shared", type=float, default=0.05, help="the share of programs with a busy second thread")
+    parser.add_argument("--shared", type=float, default=0, help="the share of programs with a busy second thread")
     parser.add_argument("--idle", type=float, default=0.25, help="the share of the others with an idle second thread")
-    parser.add_argument("--plain", action="store_true", help="leave shared programs to CPython, to test the oracle")
+    parser.add_argument("--shared-on", choices=["native", "numpy", "cpython"], default="native", help="what runs them")
+    parser.add_argument(
+        "--arrays", type=int, choices=[1, 2], default=2, help="the most shared arrays that a program writes"
+    )
     parser.add_argument("--spare", nargs="*", default=(), help="counters that the second thread must not write")
     options = parser.parse_args()
     os.environ.setdefault("SOT_NUM_THREADS", "2")  # Their stacks count as data.
@@ -35,14 +39,14 @@ if __name__ == "__main__":
     @python_worlds.quietly()
     def generate(seed, options):
         if random.Random(f"kind {seed}").random() < options.shared:
-            return python_shared_programs.random_case(seed, options.lines, options.spare)
+            return python_shared_programs.random_case(seed, options)
         return python_programs.random_case(seed, options.lines)
 
     @python_worlds.quietly()
     @sot.utils.min_graph_size_guard(options.min_graph_size)
     def judge(case):
         if isinstance(case.calls[0], python_shared_programs.Meeting):
-            return python_shared_oracle.judge(case, translates=not options.plain)
+            return python_shared_oracle.judge(case)
         return python_worlds.judge(case, options.native, options.idle)
 
     calls = (python_worlds.Call(3),)

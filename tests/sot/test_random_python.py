@@ -13,3 +13,17 @@ def test_random_python_programs_are_captured_and_match_cpython():
     assert run.returncode == 0, run.stdout + run.stderr
     assert sum(map(int, re.findall(r"(\d+) (?:partly )?captured", run.stdout))) >= 210, run.stdout
     assert int(re.search(r"(\d+) captured with a graph", run.stdout)[1]) >= 50, run.stdout
+
+
+def test_random_programs_are_captured_and_exact_beside_a_second_thread():
+    # The options leave out the known faults that docs/fuzzing.md lists.
+    options = ["--shared=1", "--count=30", "--shrink=0", "--arrays=1", "--spare", "Plain.shared", "bins"]
+    run = subprocess.run([sys.executable, TOOL, *options], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert int(re.search(r"(\d+) captured while shared", run.stdout)[1]) >= 12, run.stdout
+
+
+def test_the_oracle_accepts_the_races_of_plain_cpython():
+    options = ["--shared=1", "--shared-on=cpython", "--count=20", "--shrink=0"]
+    run = subprocess.run([sys.executable, TOOL, *options], capture_output=True, text=True)
+    assert "20 passed under CPython" in run.stdout, run.stdout + run.stderr

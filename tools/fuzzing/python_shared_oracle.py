@@ -47,15 +47,15 @@ class _Reference:
         return any(count > 0 and _plus(early, self._stride, count) == state for early, count in strides)
 
 
-def judge(case, translates=True):
+def judge(case):
     """A failure stands only if plain CPython, beside the same thread, passes."""
     (meeting,) = case.calls
     try:
         reference = _Reference(case.source, meeting)
     except (TooLong, KeyError, NameError, TypeError, ValueError):  # The shrinker has broken the program.
         return Verdict(SKIPPED)
-    verdict = _verdict(case.source, meeting, reference, meeting.backend if translates else None)
-    if verdict.is_failure and (not translates or _verdict(case.source, meeting, reference, None).is_failure):
+    verdict = _verdict(case.source, meeting, reference, meeting.backend)
+    if verdict.is_failure and (not meeting.backend or _verdict(case.source, meeting, reference, None).is_failure):
         return failure("false alarm", f"{verdict.kind}: {verdict.detail}")
     return verdict
 

@@ -47,23 +47,22 @@ class Meeting(NamedTuple):
     """How a program is called, and what the second thread does meanwhile."""
 
     seed: int
-    backend: str
+    backend: str | None  # None leaves the program to CPython, which tests the oracle.
     trips: int
     rivals: tuple[str, ...]  # The counters that the second thread adds to.
     eagerness: float  # The chance that it writes one of them, or gives to a channel, on a visit.
     starts_alone: bool  # The first call comes before the thread.
 
 
-def random_case(seed, lines, spared=()):
-    """The second thread only reads the counters that `spared` names."""
+def random_case(seed, options):
     rng = random.Random(f"shared {seed}")
-    writer = _Writer(rng)
-    source = writer.program(rng.randint(2, max(2, lines)))
-    backend = "native" if rng.random() < 0.75 else "numpy"
-    is_slow = backend == "numpy" or writer.is_heavy or "range(17)" in source
+    writer = _Writer(rng, options.arrays)
+    source = writer.program(rng.randint(2, max(2, options.lines)))
+    backend = None if options.shared_on == "cpython" else options.shared_on
+    is_slow = backend != "native" or writer.is_heavy or "range(17)" in source
     trips = rng.choice([1, 3, 20] if is_slow else [3, 40, 3000, 30_000])
     rivals = tuple(name for name in writer.counters if COUNTERS[name].rival and rng.random() < 0.6)
-    rivals = tuple(name for name in rivals if name not in spared)
+    rivals = tuple(name for name in rivals if name not in options.spare)
     return Case(source, (Meeting(seed, backend, trips, rivals, rng.choice([0.05, 0.3, 1]), rng.random() < 0.25),))
 
 
@@ -72,10 +71,11 @@ def _indented(text):
 
 
 class _Writer:
-    def __init__(self, rng):
+    def __init__(self, rng, most_arrays):
         self.rng, self.helpers = rng, []
-        self.counters = rng.sample(sorted(OBJECT_COUNTERS), rng.choice([0, 1, 1, 1, 2, 2, 3]))
-        self.counters += rng.sample(sorted(ARRAY_COUNTERS), rng.choice([0, 1, 1, 2] if self.counters else [1, 2]))
+        self.counters = rng.sample(sorted(OBJECT_COUNTERS), rng.choice([0, 0, 1, 1, 1, 2, 2, 3]))
+        arrays = min(most_arrays, rng.choice([0, 1, 1, 2] if self.counters else [1, 2]))
+        self.counters += rng.sample(sorted(ARRAY_COUNTERS), arrays)
         self.channels = rng.sample(sorted(CHANNELS), rng.choice([0, 0, 0, 1]))
         self.work = rng.sample(rng.choice([_LIGHT_WORK, _LIGHT_WORK + _HEAVY_WORK, _HEAVY_WORK]), 2)
         self.is_heavy = "large" in self.counters or any(each in _HEAVY_WORK for each in self.work)
