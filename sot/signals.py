@@ -19,6 +19,7 @@ class Break:
     translate_callee: bool
     has_callback: bool = False  # One of the user's functions is among the arguments of a call.
     package: str = ""  # That of the function which is being translated.
+    through: int | None = None  # Python goes on until it has run this later instruction too.
 
     @property
     def needs_driver(self) -> bool:
@@ -61,6 +62,7 @@ class Original:
 
     breaks: tuple[Break, ...] = ()
     declined: bool = False  # There is a graph, but it cannot take this call.
+    to_loop: bool = False  # It also stops at the next header of a loop.
 
 
 class Restart:

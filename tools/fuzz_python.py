@@ -28,10 +28,6 @@ if __name__ == "__main__":
     parser.add_argument("--shared", type=float, default=0, help="the share of programs with a busy second thread")
     parser.add_argument("--idle", type=float, default=0.25, help="the share of the others with an idle second thread")
     parser.add_argument("--shared-on", choices=["native", "numpy", "cpython"], default="native", help="what runs them")
-    parser.add_argument(
-        "--arrays", type=int, choices=[1, 2], default=2, help="the most shared arrays that a program writes"
-    )
-    parser.add_argument("--spare", nargs="*", default=(), help="counters that the second thread must not write")
     options = parser.parse_args()
     os.environ.setdefault("SOT_NUM_THREADS", "2")  # Their stacks count as data.
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))

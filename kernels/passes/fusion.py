@@ -28,7 +28,8 @@ class _Conflict(NamedTuple):
 
 
 def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
-    schedule = _Schedule(aliases)
+    targets = (item.target.base for item in items if isinstance(item, Statement) and item.target)
+    schedule = _Schedule(aliases, {base for base in targets if base.op == "input"})
     for item in items:
         checkpoint()
         if isinstance(item, Statement):
@@ -41,8 +42,8 @@ def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
 
 
 class _Schedule:
-    def __init__(self, aliases: Aliases) -> None:
-        self.aliases = aliases
+    def __init__(self, aliases: Aliases, written_inputs: set[Node]) -> None:
+        self.aliases, self.written_inputs = aliases, written_inputs
         self.places: list[list[Step]] = [[]]
         self.ready: dict[Node, int] = defaultdict(int)  # Where a scalar is computed, or a buffer was last written.
         self.last_read: dict[Node, int] = defaultdict(int)
@@ -69,6 +70,9 @@ class _Schedule:
         reads = list(statement.reads())
         written = statement.target.base if statement.target else statement.node
         earliest = max(self._after(reads), self.floor, *(self.last_read[base] for base in self.aliases.of(written)))
+        # Another thread may take a write as a sign that earlier ones are done, or may add to the same element.
+        for base in self.written_inputs.intersection(reads if statement.is_tiny else [written]):
+            earliest = max(earliest, self.last_effect, self.last_read[base])
         if statement.is_tiny:
             place = self._among_scalars(statement, earliest)
         else:

@@ -37,7 +37,7 @@ def proceed(entry: Entry, signal: Signal, function: types.FunctionType, args: li
     action, record = signal[0], entry.record
     if record.journal:
         _note_setback(entry.site, signal)
-    if type(action) in (Restart, Postponed) or (type(action) is Original and not action.breaks):
+    if type(action) in (Restart, Postponed) or (type(action) is Original and not action.breaks and not action.to_loop):
         if error := interruption(signal):
             raise error
         return MISS

@@ -23,10 +23,12 @@ def break_at(action: object, offset: int) -> Break | None:
 def stops_for(code: types.CodeType, start: int, action: object) -> frozenset[int]:
     if action is NEXT_TRIP:
         return frozenset(loops_around(code, start))
+    if type(action) is Original and action.to_loop:
+        return frozenset(header for each in decode(code).loops for header in loops_around(code, each))
     stops: set[int] = set()
     for each in _breaks(action):
         must_wait = each.needs_driver and each.offset != start
-        stops |= {each.offset} if must_wait else next_stops(code, each.offset)
+        stops |= {each.offset} if must_wait else next_stops(code, each.through or each.offset)
     return frozenset(stops)
 
 

@@ -19,11 +19,12 @@ from sot.tracer.translate import Translation
 from sot_kernels.ir.aliasing import has_effects
 from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import MISS as NATIVE_MISS
-from sot_kernels.ir.graph import Interrupted
+from sot_kernels.ir.graph import Interrupted, Paused
 
 Run = Callable[..., Any]
 
 _BUILTINS = {name: value for name, value in vars(builtins).items() if name != "_"}  # Safe from a user's patches.
+_TO_LOOP = Signal((Original(to_loop=True),))
 _GUARD_ERRORS = f"({', '.join(each.__name__ for each in GUARD_ERRORS)})"
 
 
@@ -136,7 +137,7 @@ def _transaction(translation: Translation, entry: Callable[..., Any]) -> list[st
     """Runs the graph. Nothing else can run between the check of the witnesses and the exit's writes."""
     guards, sharing = translation.guards, translation.sharing
     inputs = "".join(f"{source.name}, " for source in translation.inputs)
-    thrown_away = f"{guards.constant(_throw_away)}(out, {guards.constant(translation.graph.log)})"
+    thrown_away = f"{guards.constant(_throw_away)}(out, {guards.constant(translation.graph.log)}, {sharing.pauses})"
     if not sharing.witnesses and not sharing.acts:
         return [f"out = {guards.constant(entry)}({inputs})"]
     if not sharing.acts:
@@ -164,10 +165,11 @@ def _unless_intact(sharing: Sharing, result: str, prefix: str = "") -> list[str]
     ]
 
 
-def _throw_away(out: tuple[Any, ...], log: ErrorLog) -> Signal:
+def _throw_away(out: tuple[Any, ...], log: ErrorLog, has_loop: bool) -> Signal:
     """Somebody else has changed what the graph was about to overwrite, so CPython does its work again."""
     log.clear()
-    return restart(out[-1] if isinstance(out[-1], BaseException) else None)
+    error = out[-1] if isinstance(out[-1], BaseException) and type(out[-1]) is not Paused else None
+    return _TO_LOOP if has_loop and error is None else restart(error)
 
 
 def _let_others_run() -> None:

@@ -47,6 +47,7 @@ class Cause:
     stop: Stop | None  # None if the instruction only leads to an exception, which is no break.
     in_callee: bool = False  # Then the callee is worth a translation of its own.
     is_certain: bool = False  # It comes from what is called, and so would be there for any inputs.
+    through: int | None = None  # As for a Break.
 
 
 @dataclass
@@ -78,14 +79,16 @@ class Hints:
 
     def to_data(self) -> tuple[Any, ...]:
         """Returns, for another process, where to break and what to do with each loop. Those take whole attempts."""
-        breaks = [(at, each.stop and astuple(each.stop), each.in_callee) for at, each in self.breaks.items()]
+        breaks = [
+            (at, each.stop and astuple(each.stop), each.in_callee, each.through) for at, each in self.breaks.items()
+        ]
         return breaks, {key: mode.name for key, mode in self.loops.items()}, self.appending
 
     @staticmethod
     def from_data(data: tuple[Any, ...]) -> "Hints":
         breaks, loops, appending = data
         return Hints(
-            breaks={at: Cause(stop and Stop(*stop), in_callee) for at, stop, in_callee in breaks},
+            breaks={at: Cause(stop and Stop(*stop), callee, through=end) for at, stop, callee, end in breaks},
             loops={key: LoopMode[name] for key, name in loops.items()},
             appending=appending,
         )

@@ -26,7 +26,7 @@ from sot.tracer.lookout import Lookout
 from sot.tracer.trace import Trace
 from sot_kernels.arrays.inputs import object_input
 from sot_kernels.ir.aliasing import written_by, written_inputs
-from sot_kernels.ir.graph import FOREIGN, Call, Exit, Graph, Node
+from sot_kernels.ir.graph import FOREIGN, Block, Call, Exit, Graph, Node
 from sot_kernels.ir.sizes import estimate
 from sot_kernels.ir.views import View
 
@@ -150,7 +150,7 @@ def _add_claims(t: Trace, exits: Exits, acts: set[Node]) -> None:
 
     late_calls = {node for node in _late_nodes(t, acts) if node.op == "call" and _yields(t, node)} - acts
     for block in t.builder.graph.blocks():
-        first, nodes = next((node for node in block.nodes if node in acts), None), []
+        first, nodes = _first_to_claim(block, acts), []
         for node in block.nodes:
             if node is first:  # Nothing is fused across an ordered call.
                 nodes.append(claim(node, restart, claims="once", ordered=is_large(node)))
@@ -158,6 +158,16 @@ def _add_claims(t: Trace, exits: Exits, acts: set[Node]) -> None:
             if node in late_calls and t.witnesses.conditions and not exits.code[node.attr.exit.number].writes:
                 nodes.append(claim(node, node.attr.exit, claims="again", ordered=False))
         block.nodes = nodes
+
+
+def _first_to_claim(block: Block, acts: set[Node]) -> Node | None:
+    """Returns the block's first act, or the start of the scalar code before it, such as the load in `a[i] += 1`."""
+    start = None
+    for node in block.nodes:
+        if node in acts:
+            return node if is_large(node) else start or node
+        start = None if node.kind in ("buffer", "object") else start or (node if node.op == "load" else None)
+    return None
 
 
 def is_large(node: Node) -> bool:

@@ -1,6 +1,7 @@
 """Translates a frame: traces it, and traces again for as long as an attempt learns something."""
 
 import contextlib
+import dataclasses
 import types
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from sot.tracer.calls import Untraceable
 from sot.tracer.flow import loops
 from sot.tracer.flow.exits import ExitCode
 from sot.tracer.flow.paths import PathEnded, Paths, TooManyCases
+from sot.tracer.flow.updates import updates
 from sot.tracer.frames import TooDeep, closure, why_never_traced
 from sot.tracer.guards.aliasing import guard_distinct_objects
 from sot.tracer.guards.sources import Guards
@@ -312,10 +314,21 @@ class _Attempt:
         cause = Cause(stop, in_callee, is_certain=isinstance(error, Untraceable))
         if isinstance(error, TooManyCases) or (isinstance(error, NeedsConstant) and loops.restore_blocks(t)):
             self._retrace(_on_every_trip(t.state.anchor), cause)
+        if t.state.anchor and not in_callee:
+            cause = self._of_whole_update(cause)
         if self._before[1:] != (t.clock, t.builder.effects):
             self._retrace(t.state.anchor, cause)
         frames[0].offset, frames[0].stack = t.state.anchor[1], self._before[0]
         self._break(cause)
+
+    def _of_whole_update(self, cause: Cause) -> Cause:
+        """Moves a break inside an update to that statement's start, or failing that runs it to the statement's end."""
+        label, offset, trips = self.t.state.anchor
+        start, end = updates(self.t.request.code).get(offset, (offset, None))
+        cause = dataclasses.replace(cause, through=end)
+        if start != offset and (label, start, trips) not in self.t.hints.breaks:
+            self._retrace((label, start, trips), cause)
+        return cause
 
     def _retrace(self, anchor: Position, cause: Cause) -> NoReturn:
         if not anchor or anchor in self.t.hints.breaks:
@@ -325,7 +338,7 @@ class _Attempt:
 
     def _break(self, cause: Cause) -> NoReturn:
         frame = self.t.state.frames[0]
-        action = Break(frame.offset, cause.in_callee, _passes_callback(frame), self.t.package)
+        action = Break(frame.offset, cause.in_callee, _passes_callback(frame), self.t.package, cause.through)
         exit_ = self.paths.exits.breaking(self.t.state, action)
         self.paths.breaks.append((action, cause))
         self.paths.end(exit_)

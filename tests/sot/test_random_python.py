@@ -16,8 +16,7 @@ def test_random_python_programs_are_captured_and_match_cpython():
 
 
 def test_random_programs_are_captured_and_exact_beside_a_second_thread():
-    # The options leave out the known faults that docs/fuzzing.md lists.
-    options = ["--shared=1", "--count=30", "--shrink=0", "--arrays=1", "--spare", "Plain.shared", "bins"]
+    options = ["--shared=1", "--count=30", "--shrink=0"]
     run = subprocess.run([sys.executable, TOOL, *options], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert int(re.search(r"(\d+) captured while shared", run.stdout)[1]) >= 12, run.stdout

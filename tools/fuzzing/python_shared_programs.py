@@ -56,13 +56,12 @@ class Meeting(NamedTuple):
 
 def random_case(seed, options):
     rng = random.Random(f"shared {seed}")
-    writer = _Writer(rng, options.arrays)
+    writer = _Writer(rng)
     source = writer.program(rng.randint(2, max(2, options.lines)))
     backend = None if options.shared_on == "cpython" else options.shared_on
     is_slow = backend != "native" or writer.is_heavy or "range(17)" in source
     trips = rng.choice([1, 3, 20] if is_slow else [3, 40, 3000, 30_000])
     rivals = tuple(name for name in writer.counters if COUNTERS[name].rival and rng.random() < 0.6)
-    rivals = tuple(name for name in rivals if name not in options.spare)
     return Case(source, (Meeting(seed, backend, trips, rivals, rng.choice([0.05, 0.3, 1]), rng.random() < 0.25),))
 
 
@@ -71,10 +70,10 @@ def _indented(text):
 
 
 class _Writer:
-    def __init__(self, rng, most_arrays):
+    def __init__(self, rng):
         self.rng, self.helpers = rng, []
         self.counters = rng.sample(sorted(OBJECT_COUNTERS), rng.choice([0, 0, 1, 1, 1, 2, 2, 3]))
-        arrays = min(most_arrays, rng.choice([0, 1, 1, 2] if self.counters else [1, 2]))
+        arrays = rng.choice([0, 1, 1, 2] if self.counters else [1, 2])
         self.counters += rng.sample(sorted(ARRAY_COUNTERS), arrays)
         self.channels = rng.sample(sorted(CHANNELS), rng.choice([0, 0, 0, 1]))
         self.work = rng.sample(rng.choice([_LIGHT_WORK, _LIGHT_WORK + _HEAVY_WORK, _HEAVY_WORK]), 2)

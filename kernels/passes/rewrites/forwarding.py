@@ -12,10 +12,11 @@ from sot_kernels.ir.builder import to_size
 from sot_kernels.ir.flow import Cycle
 from sot_kernels.ir.graph import BOOL, INT, Jump, Node, Operand
 from sot_kernels.ir.layout import kept_order
-from sot_kernels.ir.sizes import Size, atom, atoms, bounds, product, substituted
+from sot_kernels.ir.sizes import Size, atom, atoms, bounds, estimate, product, substituted
 from sot_kernels.ir.views import DType, View, dense_strides
 
 _UNSIGNED = np.dtype(np.uint64)
+_SMALL = 256
 
 
 def forward_stores(cycles: list[Cycle], aliases: Aliases) -> None:
@@ -31,12 +32,17 @@ def _element(node: Node, op: str) -> View | None:
     return view if isinstance(view, View) and not view.shape and view.dtype == view.base.dtype else None
 
 
+def _may_let_others_in(node: Node) -> bool:
+    """Another thread could then write the element. Beside such work a register would save nothing anyway."""
+    return node.op == "call" or any(isinstance(arg, View) and estimate(arg.size) > _SMALL for arg in node.args)
+
+
 def _forward(cycle: Cycle, aliases: Aliases) -> None:
     header, nodes = cycle.body[0], cycle.nodes()
     ways = [block.end for block in (*cycle.entries, *cycle.body) if header in block.successors]
     if len(ways) != 2 or not isinstance(first := ways[0], Jump) or not isinstance(again := ways[1], Jump):
         return
-    if any(node.is_ordered for node in nodes):
+    if any(map(_may_let_others_in, nodes)):
         return
     inside, position = cycle.defined(), {node: at for at, node in enumerate(nodes)}
     counters = {param: at for at, param in enumerate(header.params) if param.kind == "scalar" and param.dtype == INT}

@@ -70,7 +70,7 @@ class Slotted:
 
 
 class Plain:
-    count = 0
+    count = 0.0
 
 
 def counters():
@@ -101,6 +101,7 @@ def counters():
         "dict": item({"count": 0}, "count"),
         "defaultdict": item(collections.defaultdict(int), "count"),
         "list": item([0.0, 0], 1),
+        "element": item(np.zeros(3), 1),
     }
 
 
@@ -121,6 +122,23 @@ def test_no_increment_is_lost(kind, in_place):
     in_threads(lambda number: [work(LARGE, outs[number]) for _ in range(20)])
     assert read() == 80 and sot.stats(work).graphs and not sot.stats(work).breaks
     np.testing.assert_allclose(outs[:, -1], 20 * np.sin(1) * in_place)
+
+
+@pytest.mark.parametrize("kind", ["class attribute", "Counter"])
+def test_an_update_whose_write_is_a_break_is_not_lost(kind):
+    model, counts = type("Model", (), {"calls": 0}), collections.Counter(calls=0)
+
+    @sot.symbolic_translate
+    def work(x):
+        total = np.cos(x).sum()
+        if kind == "Counter":
+            counts["calls"] += 1
+        else:
+            model.calls = model.calls + 1
+        return total
+
+    in_threads(lambda number: [work(LARGE) for _ in range(50)])
+    assert model.calls + counts["calls"] == 200 and sot.stats(work).graphs
 
 
 def test_each_job_is_taken_once_and_none_that_is_added_is_lost():

@@ -1,0 +1,36 @@
+"""Finds statements such as `Model.count += 1`, whose read and write CPython lets no other thread come between.
+
+If there is a break in one, the whole statement has to be that break.
+"""
+
+import operator
+import types
+
+from sot.frontend import Instruction, decode, per_code
+
+_PLAIN = frozenset({"load", "load_global", "load_deref", "const", "copy", "swap", "apply", "pop"})
+
+
+@per_code
+def updates(code: types.CodeType) -> dict[int, tuple[int, int]]:
+    """Returns, for each instruction in such a statement, the offsets of the statement's start and of its write."""
+    found: dict[int, tuple[int, int]] = {}
+    instructions = decode(code).instructions
+    run: list[Instruction] = []  # The latest instructions, as far back as a call or a jump.
+    for each in instructions.values():
+        run = [*run, each] if _PLAIN.issuperset(op[0] for op in each.ops) else []
+        if (place := _place(each, setattr, operator.setitem)) is None or each.next is None:
+            continue
+        starts = [at for at, first in enumerate(run) if first.depth == instructions[each.next].depth]
+        statement = run[starts[-1] :] if starts and run[starts[-1]].resumable else []
+        if any(_place(part, getattr, operator.getitem) == place for part in statement):
+            found |= {part.offset: (statement[0].offset, each.offset) for part in statement}
+    return found
+
+
+def _place(instruction: Instruction, of_attribute: object, of_item: object) -> str | None:
+    """Returns the attribute's name, or "[]" for an item, if the instruction applies one of these functions."""
+    applied = [op[1] for op in instruction.ops if op[0] == "apply"]
+    if of_attribute in applied:
+        return next((op[1] for op in instruction.ops if op[0] == "const"), None)
+    return "[]" if of_item in applied else None
