@@ -113,6 +113,7 @@ class _Attempt:
         self._has_started = False
         self._progress = 0, budget  # The count of operations, and the budget when it last changed.
         self._before: tuple[Any, ...] = ()  # The outermost frame's stack at its latest instruction, and the time.
+        self._anchors: dict[int, Position] = {}  # The latest at each offset.
         self._is_observed = observers.has_threads_or_handlers()
         self._yields: dict[Node, tuple[Position, Cause]] = {}  # The break that would take each such node's place.
         if self._is_observed and not t.request.is_whole:
@@ -245,6 +246,7 @@ class _Attempt:
         """The outermost frame is at an instruction where it could be handed to CPython."""
         state = self.t.state
         state.anchor, self._before = frame.position, ()
+        self._anchors[frame.offset] = state.anchor
         if frame.offset in self.t.request.ends:
             self.paths.end(self.paths.exits.breaking(state, Stopped(frame.offset)))
         if frame.offset in state.trips and self._has_started:
@@ -323,11 +325,11 @@ class _Attempt:
 
     def _of_whole_update(self, cause: Cause) -> Cause:
         """Moves a break inside an update to that statement's start, or failing that runs it to the statement's end."""
-        label, offset, trips = self.t.state.anchor
+        offset = self.t.state.anchor[1]
         start, end = updates(self.t.request.code).get(offset, (offset, None))
         cause = dataclasses.replace(cause, through=end)
-        if start != offset and (label, start, trips) not in self.t.hints.breaks:
-            self._retrace((label, start, trips), cause)
+        if start != offset and start in self._anchors and self._anchors[start] not in self.t.hints.breaks:
+            self._retrace(self._anchors[start], cause)
         return cause
 
     def _retrace(self, anchor: Position, cause: Cause) -> NoReturn:
