@@ -333,6 +333,19 @@ def test_a_loop_sees_what_a_thread_wrote_just_before_it_ended():
     assert sot.stats(work).graphs and not sot.stats(work).breaks
 
 
+def test_a_loop_that_pauses_after_much_hoisted_work_still_gets_on():
+    @sot.symbolic_translate
+    def work(x):
+        total = 0.0
+        for i in range(20):
+            total += np.cos(x * 0).sum() + (x * i).max()
+        return total
+
+    with in_another_thread(lambda: None), strictly():
+        assert work(np.zeros(2_000_000)) == 40_000_000
+    assert not sot.stats(work).breaks
+
+
 def test_a_loop_of_slow_calls_stops_after_the_trip_in_which_its_flag_is_set():
     @sot.symbolic_translate
     def work(m, trips, stop):

@@ -63,6 +63,7 @@ class _Blocks:
         self.params: dict[Node, list[Variable]] = {}
         polls = any(node.op == "poll" for block in plan.steps for node in block.nodes)
         self.fuel = fn.variable(fn.const(I64, _FUEL)) if polls else None
+        self.has_polled = False  # Whether a poll has been emitted.
         if any(node.op == "call" and node.attr.claims for block in plan.steps for node in block.nodes):
             self.scope.has_claimed = fn.zeroed(BOOL)
 
@@ -175,7 +176,8 @@ class _Blocks:
                 self.scope.scalars[step.node] = value
 
     def _burn(self, work: Size) -> None:
-        if self.fuel and work != 0:
+        """Work before the first poll is free. A resumed loop could otherwise pause again without making a trip."""
+        if self.fuel and self.has_polled and work != 0:
             self.fuel.set(self.fuel.get() - self.scope.size(work) // _WORK_PER_FUEL)
 
     def _node(self, node: Node) -> None:
@@ -233,6 +235,7 @@ class _Blocks:
 
     def _poll(self, node: Node) -> None:
         assert self.fuel
+        self.has_polled = True
         self.fuel.set(self.fuel.get() - (1 + self.trip_sizes.get(node, 0) // _NODES_PER_FUEL))
         with self.fn.when(self.fuel.get() < 0, rare=True):
             self.fuel.set(_FUEL)
