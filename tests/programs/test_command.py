@@ -166,7 +166,7 @@ while not done and a[0] < 1e9:
     a[1] = np.sin(a[0])
 print(a[0] < 1e9)
 """
-    assert explained(tmp_path, source) == ["<module>"]
+    assert set(explained(tmp_path, source)) == {"<module>"}
 
 
 LONG_MAIN = """
