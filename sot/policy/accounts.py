@@ -30,8 +30,12 @@ def paying_for_import() -> Iterator[None]:
     _import_seconds.append(time.thread_time() - start)
 
 
-def wrapped_allowance() -> float:
-    return max(_WRAPPED_ALLOWANCE - (_import_seconds.pop() if _import_seconds else 0), _LEAST_WRAPPED_ALLOWANCE)
+def wrapped_account() -> "Account":
+    """Where importing sot was slow, the allowance is partly a loan, which the program's first seconds pay back."""
+    left = _WRAPPED_ALLOWANCE - (_import_seconds.pop() if _import_seconds else 0)
+    account = Account(max(left, _LEAST_WRAPPED_ALLOWANCE), is_asked_for=True)
+    account.loan = account.allowance - left
+    return account
 
 
 class Overdraft(Exception):
@@ -55,6 +59,7 @@ class Account:
     def __init__(self, allowance: float, is_asked_for: bool) -> None:
         self.allowance = allowance
         self.is_asked_for = is_asked_for  # Then code compiles when it is first met, and the caller waits for LLVM.
+        self.loan = 0.0  # The part of the allowance that comes out of the share of time.
         self.spent = 0.0
         self.gained = 0.0  # Less what was lost.
         self.paused = 0.0  # For how long the program has waited for the compiler.
@@ -92,7 +97,8 @@ class Account:
     @property
     def balance(self) -> float:
         from_gain = self.gained * _SHARE_OF_GAIN if self.gained > 0 else self.gained
-        return self.allowance + _SHARE_OF_TIME * max(self.ran, self.foreseen) + from_gain - self.spent
+        from_time = max(_SHARE_OF_TIME * max(self.ran, self.foreseen) - self.loan, 0)
+        return self.allowance + from_time + from_gain - self.spent
 
     @property
     def busy_cores(self) -> float:

@@ -11,7 +11,7 @@ from typing import Any
 from sot.frontend import NULL, Instruction
 from sot.marks import code_of
 from sot.policy import Account
-from sot.policy.accounts import wrapped_allowance
+from sot.policy.accounts import wrapped_account
 from sot.runtime import shelves
 from sot.runtime.callees import find_callee
 from sot.runtime.entries import Entry
@@ -43,7 +43,7 @@ class Group:
         """A function that is wrapped again and again gets its allowance once."""
         assert code
         shelf = self.shelf_of(code)
-        shelf.account = shelf.account or Account(wrapped_allowance(), is_asked_for=True)
+        shelf.account = shelf.account or wrapped_account()
         return shelf.account
 
     def shelf_of(self, code: types.CodeType) -> Shelf:
