@@ -318,7 +318,7 @@ def test_the_version_limit_warns_once_and_names_the_guard():
         return a * 2 + len(options)
 
     translated = sot.symbolic_translate(f)
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, strictly():
         warnings.simplefilter("always")
         for count in range(30):
             assert translated(A, (0,) * count)[0] == 2 + count
