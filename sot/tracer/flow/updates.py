@@ -3,6 +3,7 @@
 If there is a break in one, the whole statement has to be that break.
 """
 
+import itertools
 import operator
 import types
 
@@ -25,6 +26,18 @@ def updates(code: types.CodeType) -> dict[int, tuple[int, int]]:
         statement = run[starts[-1] :] if starts and run[starts[-1]].resumable else []
         if any(_place(part, getattr, operator.getitem) == place for part in statement):
             found |= {part.offset: (statement[0].offset, each.offset) for part in statement}
+    return found | _resizes(list(instructions.values()))
+
+
+def _resizes(instructions: list[Instruction]) -> dict[int, tuple[int, int]]:
+    """`a.resize(n)` is kept whole too: from 3.14 it refuses `a` unless the stack has only borrowed it."""
+    found = {}
+    for at, (first, method) in enumerate(itertools.pairwise(instructions)):
+        if first.resumable and any(type(part) is str and part == "resize" for op in method.ops for part in op):
+            pairs = itertools.pairwise(instructions[at + 2 :])
+            last = next((each for each, after in pairs if after.depth <= first.depth + 1), None)
+            if last and last.ends_in_call:
+                found[last.offset] = first.offset, last.offset
     return found
 
 
