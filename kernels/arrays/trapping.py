@@ -6,16 +6,20 @@ other warnings appear anew. So a filter that matches only in this thread is put 
 """
 
 import contextlib
+import functools
 import re
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sot_kernels.errors import Unsupported
 
 # Not a ResourceWarning, which comes from whatever the garbage collector happens to free.
 _CATEGORIES = (DeprecationWarning, PendingDeprecationWarning, FutureWarning, RuntimeWarning, UserWarning)
+
+# From Python 3.14, a context may have filters of its own.
+current_filters: Callable[[], Any] = getattr(warnings, "_get_filters", functools.partial(getattr, warnings, "filters"))
 
 
 class _Pattern(threading.local):
@@ -35,8 +39,7 @@ _FILTERS = [("error", _pattern, category, None, 0) for category in _CATEGORIES]
 @contextlib.contextmanager
 def refusing_warnings() -> Iterator[None]:
     """Raises Unsupported in place of a warning from the block, whatever the program's own filters say."""
-    # From Python 3.14, a context may have filters of its own.
-    filters: Any = getattr(warnings, "_get_filters", lambda: warnings.filters)()
+    filters = current_filters()
     outer = _pattern.match
     try:
         _pattern.match = bool

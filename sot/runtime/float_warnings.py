@@ -1,21 +1,19 @@
 """Turns the floating-point errors that a graph has noted into NumPy's warnings, or leaves the work to NumPy."""
 
-import functools
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from sot.codes import registry_of
+from sot_kernels.arrays.trapping import current_filters
 from sot_kernels.ir.float_errors import KINDS, Operation
 from sot_kernels.ir.graph import DECLINED, Graph
 
 error_state: Any = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
 last_quiet: list[object] = [None]  # The latest state that `is_quiet`. Versions compare with it first.
 
-# From Python 3.14, a context may have filters of its own.
-current_filters: Callable[[], Any] = getattr(warnings, "_get_filters", functools.partial(getattr, warnings, "filters"))
 last_harmless: list[Any] = []  # The latest filters that make no RuntimeWarning an error.
 
 

@@ -16,6 +16,7 @@ from sot.tracer.guards.sources import GUARD_ERRORS
 from sot.tracer.lookout import HAD_THREADS
 from sot.tracer.sharing import Sharing
 from sot.tracer.translate import Translation
+from sot_kernels.arrays.trapping import current_filters
 from sot_kernels.ir.aliasing import has_effects
 from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import MISS as NATIVE_MISS
@@ -112,7 +113,7 @@ def _run_graph(translation: Translation, entry: Callable[..., Any], original: st
     reporter = float_warnings.Reporter(translation.graph, restarts)
     reports_here = reporter.can_warn and has_effects(translation.graph)
     if reports_here:  # CPython must raise a warning that a filter makes an error, and could not start again later.
-        are_new = f"{name(float_warnings.current_filters)}() != {name(float_warnings.last_harmless)}"
+        are_new = f"{name(current_filters)}() != {name(float_warnings.last_harmless)}"
         body.append(f"if {are_new} and {name(reporter.may_raise)}(): return {original}")
     polls = [node.attr for block in translation.graph.blocks() for node in block.nodes if node.op == "poll"]
     if any(poll.must_leave and poll.must_leave is poll.must_leave_copies for poll in polls):

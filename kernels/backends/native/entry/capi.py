@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
 _FASTCALL = 0x80
 _NUMPY_FUNCTIONS = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
+_UFUNC_FUNCTIONS = {"PyUFunc_getfperr": 28}
 
 
 def call(fn: Function, result: Type, name: str, *args: Value) -> Value:
@@ -33,13 +35,19 @@ def run(fn: Function, name: str, *args: Value) -> None:
 
 @functools.cache
 def _address(name: str) -> int:
-    if name not in _NUMPY_FUNCTIONS:
-        return jit.address_of(ctypes.pythonapi[name])
+    numpy: Any = np._core._multiarray_umath  # type: ignore[attr-defined]
+    if name in _NUMPY_FUNCTIONS:
+        return _in_table(numpy._ARRAY_API, _NUMPY_FUNCTIONS[name])
+    if name in _UFUNC_FUNCTIONS:
+        return _in_table(numpy._UFUNC_API, _UFUNC_FUNCTIONS[name])
+    return jit.address_of(ctypes.pythonapi[name])
+
+
+def _in_table(capsule: object, index: int) -> int:
     get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
-    table = get_pointer(np._core.multiarray._ARRAY_API, None)  # type: ignore[attr-defined]
-    return _word(table + 8 * _NUMPY_FUNCTIONS[name])
+    return _word(get_pointer(capsule, None) + 8 * index)
 
 
 class _MethodDefinition(ctypes.Structure):

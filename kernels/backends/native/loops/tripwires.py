@@ -4,13 +4,10 @@ The processor keeps flags for plain arithmetic. The results of other functions a
 enough for a graph with no effects, which can be run again with the alarms of `alarms.py` to find out more.
 """
 
-import ctypes
-import functools
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I32, U8, Type, Value
 from sot_kernels.backends.native.loops.lanes import Lanes
@@ -22,7 +19,6 @@ _FLAGGED = frozenset({"add", "subtract", "multiply", "square"})
 # The last three are polynomials, whose own arithmetic raises a flag wherever the function has an error.
 _FLAGGED_IF_REAL = frozenset({"divide", "reciprocal", "sqrt", "cast", "sin", "cos", "exp"})
 _ERROR_BITS = 1 | 2 | 8  # NumPy's for division by zero, overflow and an invalid value.
-_GET_ERRORS = 28  # `PyUFunc_getfperr`, which returns this thread's flags and clears them. It needs no GIL.
 
 
 class Tripwire:
@@ -71,8 +67,8 @@ class Tripwire:
         """It never tires."""
 
     def clear_flags(self) -> Value:
-        """Returns whether the processor had noted an error."""
-        return (self._fn.call(I32, "PyUFunc_getfperr", address=_get_errors()) & _ERROR_BITS).ne(0)
+        """Returns whether the processor had noted an error in this thread. It needs no GIL."""
+        return (capi.call(self._fn, I32, "PyUFunc_getfperr") & _ERROR_BITS).ne(0)
 
     def collect(self, from_processor: bool = True) -> None:
         """Sets the cell if there has been an error. It must come after the code of any vectors."""
@@ -81,12 +77,3 @@ class Tripwire:
             has_tripped |= each.get().to(BOOL).any()
         with self._fn.when(has_tripped | self.clear_flags() if from_processor else has_tripped, rare=True):
             self._cell().store(self._fn.const(U8, 1))
-
-
-@functools.cache
-def _get_errors() -> int:
-    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )
-    table = get_pointer(np._core._multiarray_umath._UFUNC_API, None)  # type: ignore[attr-defined]
-    return ctypes.c_int64.from_address(table + 8 * _GET_ERRORS).value
