@@ -12,7 +12,7 @@ from sot_kernels.arrays.convert import as_dtype, special_count
 from sot_kernels.arrays.symbolic import Array, Dim, Handle, Int, Scalar, Symbolic, as_int, as_size
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import current
-from sot_kernels.ir.graph import INT, Box, Call, Fallible, Node, Operand
+from sot_kernels.ir.graph import INT, Box, Call, Node, Operand, Unbox, operands_of
 from sot_kernels.ir.views import dense_strides
 
 FILLING = "<arguments>"  # The file name of the functions that `_filling` makes.
@@ -56,7 +56,7 @@ def call(
         boxes = tuple(symbol.box() for symbol in _symbols([list(args), list((kwargs or {}).values())]))
         function = _filling(function, args, kwargs or {})
     attr = Call(builder.failure(), function=function, name=name, boxes=boxes, ordered=ordered, draw=draw[0])
-    node = builder.add(Node("call", "object", args=(*(box.value for box in boxes), *draw[1]), attr=attr))
+    node = builder.add(Node("call", "object", args=(*operands_of(boxes), *draw[1]), attr=attr))
     results: Any = None
     if isinstance(returns, Returns):
         results = unbox(node, returns)
@@ -68,16 +68,14 @@ def call(
                 each = replace(each, shape=[found if size is ... else size for size in each.shape])
             results += (item(Handle(node), index, each),)
     if ordered:
-        builder.effects += 1
-        builder.snapshot = None
+        builder.note_write()
     return results
 
 
 def item(sequence: Handle, index: Int, returns: Returns) -> Any:
     """Of a real list or tuple."""
     builder = current()
-    args = sequence.node, builder.from_size(as_size(index))
-    return unbox(builder.add(Node("item", "object", args=args, attr=Fallible(builder.failure()))), returns)
+    return unbox(builder.on_objects("item", sequence.node, builder.from_size(as_size(index))), returns)
 
 
 def unbox(source: Node, returns: Returns) -> Any:
@@ -87,7 +85,7 @@ def unbox(source: Node, returns: Returns) -> Any:
     builder = current()
     python = returns.shape is None and returns.dtype in (bool, int, float, complex) and isinstance(returns.dtype, type)
     kind: Any = "scalar" if returns.shape is None else "buffer"
-    node = builder.add(Node("unbox", kind, as_dtype(returns.dtype), (source,), Fallible(builder.failure(), python)))
+    node = builder.add(Node("unbox", kind, as_dtype(returns.dtype), (source,), Unbox(builder.failure(), python=python)))
     if returns.shape is None:
         return as_int(sizes.atom(node)) if python and node.dtype == INT else Scalar(node, python)
     node.shape = tuple(

@@ -17,12 +17,16 @@ from sot_kernels.ir.graph import (
     Branch,
     Exit,
     Graph,
+    Invoke,
     Jump,
     Node,
     Operand,
     Paused,
     Poll,
+    Return,
+    Surprise,
 )
+from sot_kernels.ir.objects import OBJECT_OPS, Refused
 from sot_kernels.ir.primitives import ELEMENTWISE, apply, is_supported
 from sot_kernels.ir.sizes import Size
 from sot_kernels.ir.views import View
@@ -59,25 +63,33 @@ class Interpreter:
         )
         if not all(run.has_layout(param) for param in block.params if param.kind == "buffer"):
             return (MISS.number,)
+        callers: list[tuple[Invoke, dict[Node, Any]]] = []  # With the values of the caller's nodes.
         while True:
             for node in block.nodes:
                 try:
                     run.values[node] = run.evaluate(node)
                 except _Failed as failure:
                     assert node.exit
-                    return run.leave(node.exit, failure.__cause__)
+                    return run.unwind(callers, run.leave(node.exit, failure.__cause__))
                 for kind in errors_of(node.op, list(map(run.read, node.args)), node.dtype) if node.operation else ():
                     self._graph.log.flags[self._offsets[node] + KINDS.index(kind)] = 1
             if block is self._graph.entry and self._must_decline(run.values):
                 return (DECLINED.number,)
             if isinstance(block.end, Exit):
-                return run.leave(block.end)
+                return run.unwind(callers, run.leave(block.end))
             if isinstance(block.end, Branch):
                 block = block.end.yes if run.values[block.end.condition] else block.end.no
+                continue
+            end: Jump | Invoke | Return = block.end
+            args = [run.read(arg) for arg in end.args]
+            if isinstance(end, Return):
+                invoke, run.values = callers.pop()
+                block = invoke.then
             else:
-                jump: Jump = block.end
-                run.values.update(zip(jump.target.params, [run.read(arg) for arg in jump.args]))
-                block = jump.target
+                block = end.target
+            if isinstance(end, Invoke):
+                callers.append((end, run.values.copy()))
+            run.values.update(zip(block.params, args))
 
     def _must_decline(self, values: dict[Node, Any]) -> bool:
         arrays = [param for param in self._graph.entry.params if param.kind == "buffer"]
@@ -117,10 +129,15 @@ class _Run:
             value.flags.writeable = False
         elif box.access is Access.WARNING and value.flags._writeable_no_warn:
             value.flags._warn_on_write = True
-        return value.item() if box.python else value
+        return value.item() if self.read(box.python) else value  # type: ignore[arg-type]
 
-    def leave(self, exit_: Exit, *error: BaseException | None) -> tuple[Any, ...]:
+    def leave(self, exit_: Exit, *error: object) -> tuple[Any, ...]:
         return exit_.number, *map(self.box, exit_.outputs), *(error if exit_ is not MISS else ())
+
+    def unwind(self, callers: list[tuple[Invoke, dict[Node, Any]]], out: tuple[Any, ...]) -> tuple[Any, ...]:
+        for invoke, self.values in reversed(callers):
+            out = self.leave(invoke.exit, out)
+        return out
 
     def has_type(self, node: Node, value: Any, python: bool) -> bool:
         if node.kind == "buffer":
@@ -152,12 +169,38 @@ class _Run:
                 return node.attr.function(*map(self.box, node.attr.boxes))
             except BaseException as error:
                 raise _Failed from error
+        if node.is_on_objects:
+            return self.on_objects(node)
         args = [self.read(arg) for arg in node.args]
         if node.op in ELEMENTWISE and (node.op, node.kind, node.dtype.kind) != ("power", "scalar", "f"):
             result = apply(node.op, args, node.dtype)
             return result[()] if node.kind == "scalar" else self.allocate(node, result)
         with np.errstate(all="ignore"):
             return self.special(node, args)
+
+    def on_objects(self, node: Node) -> Any:
+        attr, reference = node.attr, OBJECT_OPS[node.op].reference
+        operands = [
+            self.read(arg) if arg.dtype.kind == "O" else int(self.read(arg)) for arg in node.args[: attr.operands]
+        ]
+        values = list(map(self.box, attr.boxes))
+        if attr.key_items is not None:
+            values[: attr.key_items] = [tuple(values[: attr.key_items])]
+        details = [attr.detail] * ("detail" in reference.__annotations__)
+        try:
+            result = reference(*operands, *values, *details)
+        except (Refused, LookupError, TypeError, RuntimeError):
+            raise _Failed from None
+        return node.dtype.type(result) if node.kind == "scalar" else result
+
+    def unbox(self, node: Node, value: Any) -> Any:
+        self.values[node] = value
+        fits = self.has_type(node, value, node.attr.python) and (node.kind != "buffer" or self.has_layout(node))
+        if fits and node.is_shared:
+            fits = value.flags.aligned and (value.flags._writeable_no_warn or not node.attr.is_written)
+        if not fits:
+            raise _Failed from _surprise(node, value)
+        return node.dtype.type(value) if node.kind == "scalar" else value
 
     def special(self, node: Node, args: list[Any]) -> Any:
         match node.op:
@@ -173,10 +216,6 @@ class _Run:
                 return node.attr
             case "load":
                 return args[0][()]
-            case "item":
-                if not -len(args[0]) <= args[1] < len(args[0]):
-                    raise _Failed from IndexError()
-                return args[0][args[1]]
             case "empty":
                 return self.allocate(node, 0)
             case "iota":
@@ -200,14 +239,9 @@ class _Run:
             case "store":
                 return self.store(node, *args)
             case "unbox":
-                self.values[node] = value = args[0]
-                if not self.has_type(node, value, node.attr.python) or (
-                    node.kind == "buffer" and not self.has_layout(node)
-                ):
-                    raise _Failed
-                return node.dtype.type(value) if node.kind == "scalar" else value
+                return self.unbox(node, args[0])
             case "check" if not args[0]:
-                raise _Failed
+                raise _Failed from _surprise(node, args[-1])
             case "poll":
                 self.poll(node.attr)
         assert node.op in ("check", "poll"), node.op
@@ -240,6 +274,10 @@ class _Run:
                 memory[positions.ravel()] = np.broadcast_to(value, positions.shape).ravel()
         else:
             target[...] = value
+
+
+def _surprise(node: Node, culprit: object) -> Surprise | None:
+    return node.attr.learn and Surprise(node.attr.learn, culprit)  # type: ignore[no-any-return]
 
 
 class _Memory:

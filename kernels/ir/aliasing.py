@@ -1,12 +1,13 @@
 """Which buffers may be the same memory.
 
-Only block parameters alias: each other buffer is fresh, and the entry declines inputs that overlap a written one.
+A block parameter may be any buffer that is passed to it, and a *shared* array, which is one out of a container, may be
+any that Python can reach. Each other buffer is fresh, and the entry declines inputs that overlap a written one.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sot_kernels.ir.graph import Block, Graph, Jump, Node
+from sot_kernels.ir.graph import Block, Graph, Jump, Node, nodes_of
 from sot_kernels.ir.views import View
 
 
@@ -26,10 +27,28 @@ class Aliases:
                             self._others[param].add(other)
                             self._others[other].add(param)
                             changed = True
+        if shared := {node for block in blocks for node in block.nodes if node.is_shared}:
+            exposed = shared | _exposed(blocks)
+            for buffer in exposed:
+                self._others[buffer] |= (exposed if buffer in shared else shared) - {buffer}
 
     def of(self, buffer: Node) -> tuple[Node, ...]:
         """The buffer itself, and those that may share its memory."""
         return (buffer, *self._others[buffer]) if buffer in self._others else (buffer,)
+
+
+def _exposed(blocks: list[Block]) -> set[Node]:
+    """Returns the buffers that a container might hold."""
+    found = {param for block in blocks for param in block.params}
+    for block in blocks:
+        found.update(block.end.reads() if isinstance(block.end, Jump) else ())
+        found.update(nodes_of(arg for node in block.nodes if hands_over(node) for arg in node.args))
+    return {node for node in found if node.kind == "buffer"}
+
+
+def hands_over(node: Node) -> bool:
+    """Returns whether Python gets the buffers among the node's arguments, which therefore need ndarrays."""
+    return node.op == "call" or node.is_on_objects
 
 
 def written_by(node: Node) -> Iterator[Node]:
@@ -43,7 +62,12 @@ def written_by(node: Node) -> Iterator[Node]:
 
 
 def written_inputs(graph: Graph) -> list[Node]:
-    """The inputs that a store may reach, directly or through block parameters."""
+    written = written_buffers(graph)
+    return [param for param in graph.entry.params if param in written]
+
+
+def written_buffers(graph: Graph) -> set[Node]:
+    """Returns the buffers that a store may reach, directly or through block parameters."""
     blocks = graph.blocks()
     sources = defaultdict(list)
     for block in blocks:
@@ -55,12 +79,17 @@ def written_inputs(graph: Graph) -> list[Node]:
         if (buffer := pending.pop()) not in written:
             written.add(buffer)
             pending += sources[buffer]
-    return [param for param in graph.entry.params if param in written]
+    return written
 
 
 def has_effects(graph: Graph) -> bool:
     """Returns whether a run may change something outside the graph, so that it cannot be made again."""
-    return any(node.is_ordered for block in graph.blocks() for node in block.nodes) or bool(written_inputs(graph))
+    nodes = (node for block in graph.blocks() for node in block.nodes)
+    return any(node.is_ordered or node.writes_outside for node in nodes) or writes_outside_arrays(graph)
+
+
+def writes_outside_arrays(graph: Graph) -> bool:
+    return any(buffer.op == "input" or buffer.is_shared for buffer in written_buffers(graph))
 
 
 def _buffers_passed(jump: Jump) -> list[tuple[Node, Node]]:

@@ -16,10 +16,13 @@ from sot_kernels.ir.float_errors import Operation, errors_of
 from sot_kernels.ir.graph import (
     BOOL,
     DECLINED,
+    FLOAT,
     FOREIGN,
     INT,
     MISS,
+    OBJECT,
     Block,
+    Box,
     Exit,
     Fallible,
     Graph,
@@ -27,12 +30,15 @@ from sot_kernels.ir.graph import (
     Kind,
     Location,
     Node,
+    OnObjects,
     Operand,
     Poll,
     Store,
     next_id,
     nodes_of,
+    operands_of,
 )
+from sot_kernels.ir.objects import OBJECT_OPS
 from sot_kernels.ir.primitives import ELEMENTWISE, apply
 from sot_kernels.ir.sizes import Polynomial, Shape, Size
 from sot_kernels.ir.views import DType, View, dense_strides
@@ -50,6 +56,14 @@ class Snapshot:
         self._exit = self._exit or self._make_exit()
         return self._exit
 
+
+_RESULTS: dict[str, tuple[Kind, DType]] = {
+    "object": ("object", OBJECT),
+    "nothing": ("effect", OBJECT),
+    "bool": ("scalar", BOOL),
+    "int": ("scalar", INT),
+    "float": ("scalar", FLOAT),
+}
 
 _current: ContextVar[Builder] = ContextVar("builder")
 current = _current.get
@@ -196,6 +210,37 @@ class Builder:
         self._stores[base.dtype] += 1
         self.effects += 1
         if visible:
+            self.snapshot = None
+
+    def literal(self, value: object) -> Node:
+        """An object that the graph keeps alive."""
+        if (key := ("literal", id(value))) not in self._known:
+            node = Node("literal", "object", attr=OnObjects(detail=value))
+            self._known[key] = self.add(node, self.graph.entry)
+        return self._known[key]
+
+    def on_objects(
+        self,
+        op: str,
+        *operands: Operand,
+        values: Sequence[Box] = (),
+        key_items: int | None = None,
+        detail: Any = None,
+        born: int | None = None,
+    ) -> Node:
+        """One of the operations in `objects.py`. For a write, `born` is as for `note_write`."""
+        row = OBJECT_OPS[op]
+        exit_ = self.failure() if row.can_fail else None
+        attr = OnObjects(exit_, len(operands), tuple(values), key_items, detail, row.writes and born is None)
+        node = self.add(Node(op, *_RESULTS[row.result], (*operands, *operands_of(values)), attr))
+        if row.writes:
+            self.note_write(born)
+        return node
+
+    def note_write(self, born: int | None = None) -> None:
+        """Something has changed an object. `born` is the id of the node that made it, if the graph is known to have."""
+        self.effects += 1
+        if born is None or self.snapshot is None or born < self.snapshot.age:
             self.snapshot = None
 
     def failure(self) -> Exit:

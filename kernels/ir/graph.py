@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from sot_kernels.ir.float_errors import ErrorLog, Operation
+from sot_kernels.ir.objects import OBJECT_OPS
 from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.sizes import INT64, Polynomial, Shape, Size, atoms
 from sot_kernels.ir.views import DType, View
@@ -77,9 +78,24 @@ class Node:
         return isinstance(self.attr, Call) and self.attr.ordered
 
     @property
+    def is_on_objects(self) -> bool:
+        """Whether it is one of the operations in `objects.py`."""
+        return self.op in OBJECT_OPS
+
+    @property
+    def writes_outside(self) -> bool:
+        """Whether it may change a Python object that was there before the graph ran."""
+        return isinstance(self.attr, OnObjects | Call) and self.attr.writes_outside
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is an array out of a container, whose memory may be that of any other that Python can reach."""
+        return isinstance(self.attr, Unbox) and self.attr.is_shared
+
+    @property
     def exit(self) -> Exit | None:
         """Where the graph is left if this node fails."""
-        return self.attr.exit if isinstance(self.attr, Fallible) else None
+        return self.attr.exit if isinstance(self.attr, Fallible | OnObjects) else None
 
     def reads(self) -> Iterator[Node]:
         """Every node that must exist before this one."""
@@ -122,19 +138,29 @@ class Box(NamedTuple):
     """A value on its way to Python. A buffer node is its own ndarray; a View becomes a new view of that."""
 
     value: Operand
-    python: bool = False  # A scalar becomes a Python number, not a NumPy scalar.
+    # A scalar becomes a Python number, not a NumPy scalar. For a float64 or a bool, a bool node may decide that.
+    python: bool | Node = False
     access: Access = Access.WRITEABLE
+
+
+def operands_of(boxes: Iterable[Box]) -> tuple[Operand, ...]:
+    """Returns all that is needed to make these values."""
+    boxes = tuple(boxes)
+    return *(box.value for box in boxes), *(box.python for box in boxes if isinstance(box.python, Node))
 
 
 @dataclass(eq=False)
 class Exit:
-    """Returns `(number, *outputs)` to the caller. After a node's failure, its exception or None follows."""
+    """Returns `(number, *outputs)` to the caller. After a node's failure, its exception or None follows.
+
+    From a function it returns that tuple to the `Invoke`, which fails with it in place of an exception.
+    """
 
     number: int
     outputs: tuple[Box, ...] = ()
 
     def reads(self) -> Iterator[Node]:
-        return nodes_of(box.value for box in self.outputs)
+        return nodes_of(operands_of(self.outputs))
 
 
 # The answers of a graph that has done nothing: its guards failed, or NumPy must handle these particular arrays.
@@ -149,12 +175,35 @@ class Paused(RuntimeError):
     """Comes with the exit of a `poll` that was left with nothing wrong, so that compiled code may go on from there."""
 
 
+class Surprise(TypeError):
+    """Comes with the exit of a node that met an object of another kind. Its arguments are `learn` and that object."""
+
+
 @dataclass(frozen=True)
 class Fallible:
-    """The attribute of `check`, `item` and `unbox` nodes."""
+    """The attribute of a `check` node. With `learn`, the node's last argument is the object that it is about."""
 
     exit: Exit
-    python: bool = False  # An unboxed scalar arrives as a Python number.
+    learn: Callable[[Any], bool] | None = None  # The graph only passes it on, in a Surprise.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unbox(Fallible):
+    python: bool = False  # A scalar arrives as a Python number.
+    is_shared: bool = False  # As `Node.is_shared` says. Such an array must be aligned.
+    is_written: bool = False  # Then it must be writeable too, with no warning.
+
+
+@dataclass(frozen=True)
+class OnObjects:
+    """The attribute of the operations in `objects.py`. The node's arguments are its operands, then its boxes' own."""
+
+    exit: Exit | None = None  # None if the operation cannot fail.
+    operands: int = 0
+    boxes: tuple[Box, ...] = ()  # The values.
+    key_items: int | None = None  # So many of the first values are one value together, as a tuple.
+    detail: Any = None
+    writes_outside: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,6 +234,8 @@ class Call(Fallible):
     draw: str = ""
     # After such a call the graph keeps the GIL. With "once" it is skipped if the run has made one already.
     claims: Literal["once", "again"] | None = None
+    is_quick: bool = False  # It is a C function that takes and gives no array, and keeps the GIL.
+    writes_outside: bool = False
 
 
 @dataclass(frozen=True)
@@ -223,15 +274,47 @@ class Branch:
 
 
 @dataclass(eq=False)
+class Invoke:
+    """Calls the function that starts at `target`, and goes on at `then`, whose parameters take its results.
+
+    A function is the blocks that its first one leads to, short of the targets of its own calls. Its arguments and
+    results are scalars and objects. Like any block, it may also use the nodes of the blocks that dominate it, which
+    are those before the outermost call. Each call has its own values for the function's own nodes.
+    """
+
+    target: Block
+    args: tuple[Operand, ...]
+    then: Block
+    exit: Exit  # For when the function is left by an exit.
+
+    def reads(self) -> Iterator[Node]:
+        yield from nodes_of(self.args)
+        yield from self.exit.reads()
+
+
+@dataclass(eq=False)
+class Return:
+    args: tuple[Operand, ...] = ()
+
+    def reads(self) -> Iterator[Node]:
+        return nodes_of(self.args)
+
+
+End: TypeAlias = Jump | Branch | Invoke | Return | Exit
+
+
+@dataclass(eq=False)
 class Block:
     params: list[Node] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
-    end: Jump | Branch | Exit = DECLINED
+    end: End = DECLINED
 
     @property
     def successors(self) -> tuple[Block, ...]:
         if isinstance(self.end, Branch):
             return self.end.yes, self.end.no
+        if isinstance(self.end, Invoke):
+            return self.end.target, self.end.then
         return (self.end.target,) if isinstance(self.end, Jump) else ()
 
 

@@ -1,8 +1,25 @@
 """A graph as text."""
 
 import re
+import reprlib
 
-from sot_kernels.ir.graph import DECLINED, MISS, Block, Branch, Call, Exit, Graph, Jump, Node, Operand, Reduce
+from sot_kernels.ir.graph import (
+    DECLINED,
+    MISS,
+    Block,
+    Branch,
+    Call,
+    End,
+    Exit,
+    Graph,
+    Invoke,
+    Jump,
+    Node,
+    OnObjects,
+    Operand,
+    Reduce,
+    Return,
+)
 from sot_kernels.ir.views import View
 
 
@@ -37,6 +54,8 @@ def _node(node: Node) -> str:
         words.insert(0, node.attr.name)
     elif isinstance(node.attr, Reduce):
         words.append(f"{node.attr.op} over {list(node.attr.axes)}")
+    elif isinstance(node.attr, OnObjects) and node.attr.detail is not None:
+        words.append(reprlib.repr(node.attr.detail))
     elif node.op in ("size", "extent", "stride"):
         words.append(str(node.attr))
     text = f"{node.op} {', '.join(words)}" + (f" else {_exit(node.exit)}" if node.exit else "")
@@ -48,9 +67,12 @@ def _exit(exit_: Exit) -> str:
     return f"{name}({', '.join(_operand(box.value) for box in exit_.outputs)})"
 
 
-def _end(end: Jump | Branch | Exit, labels: dict[Block, str]) -> str:
+def _end(end: End, labels: dict[Block, str]) -> str:
     if isinstance(end, Jump):
         return f"jump {labels[end.target]}({', '.join(map(_operand, end.args))})"
     if isinstance(end, Branch):
         return f"if {end.condition} {labels[end.yes]} else {labels[end.no]}"
-    return _exit(end)
+    if isinstance(end, Invoke):
+        call = f"{labels[end.target]}({', '.join(map(_operand, end.args))})"
+        return f"invoke {call} then {labels[end.then]} else {_exit(end.exit)}"
+    return f"return {', '.join(map(_operand, end.args))}" if isinstance(end, Return) else _exit(end)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sot_kernels.ir.flow import find_dominators
-from sot_kernels.ir.graph import BOOL, Block, Branch, Graph, Jump, Node
+from sot_kernels.ir.graph import BOOL, Block, Branch, Graph, Invoke, Jump, Node
 from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.views import View
 
@@ -29,7 +29,7 @@ def verify(graph: Graph) -> None:
             _verify_types(node)
             homes[node] = index
         require_defined("a block's end", block.end.reads(), block)
-        if isinstance(block.end, Jump):
+        if isinstance(block.end, Jump | Invoke):
             given, wanted = ([each.dtype for each in side] for side in (block.end.args, block.end.target.params))
             _require(given == wanted, f"a jump passes {given} for {wanted}")
         elif isinstance(block.end, Branch):

@@ -4,7 +4,7 @@ from sot_kernels.ir.graph import Block, Node
 from sot_kernels.ir.sizes import estimate, product
 from sot_kernels.ir.views import View
 from sot_kernels.passes.plan import Plan
-from sot_kernels.passes.statements import COSTLY_OPS, Kernel, step_work
+from sot_kernels.passes.statements import Kernel, is_costly, step_work
 
 _WORK_PER_STEP = 5_000  # In additions: a block with less spends much of its time on its own scalar code.
 _LIGHT_LOOP_SPEED_UP = 200
@@ -32,13 +32,13 @@ def greatest_speed_up(plan: Plan) -> float:
         return _LIGHT_LOOP_SPEED_UP
     operations = sum(node.kind == "buffer" for block in plan.steps for node in block.nodes)
     steps = [step for steps in plan.steps.values() for step in steps]
-    passes = sum(isinstance(step, Kernel) or (isinstance(step, Node) and step.op in COSTLY_OPS) for step in steps)
+    passes = sum(isinstance(step, Kernel) or is_costly(step) for step in steps)
     return min(max(operations / max(passes, 1), 1), _LIGHT_LOOP_SPEED_UP)
 
 
 def numpy_seconds(block: Block) -> float:
     """Returns NumPy's time for one run of the block, less its products and calls, which cost about the same here."""
-    return sum(_node_seconds(node) for node in block.nodes if node.op not in _BOOKKEEPING | COSTLY_OPS)
+    return sum(_node_seconds(node) for node in block.nodes if node.op not in _BOOKKEEPING and not is_costly(node))
 
 
 def _node_seconds(node: Node) -> float:

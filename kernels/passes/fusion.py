@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.aliasing import Aliases
-from sot_kernels.ir.graph import Call, Node
+from sot_kernels.ir.graph import Node
 from sot_kernels.ir.sizes import estimate, product
 from sot_kernels.ir.views import View
-from sot_kernels.passes.statements import COSTLY_OPS, Kernel, Loop, Statement, Step
+from sot_kernels.passes.statements import Kernel, Loop, Statement, Step, is_costly
 
 _MOST_TERMS, _MOST_STATEMENTS = 400, 24
 _ROW_ELEMENTS = range(32, 2**16)  # Long enough for vectors, short enough for the cache.
@@ -29,14 +29,14 @@ class _Conflict(NamedTuple):
 
 def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
     targets = (item.target.base for item in items if isinstance(item, Statement) and item.target)
-    schedule = _Schedule(aliases, {base for base in targets if base.op == "input"})
+    schedule = _Schedule(aliases, {base for base in targets if base.op == "input" or base.is_shared})
     for item in items:
         checkpoint()
         if isinstance(item, Statement):
             schedule.add_statement(item)
         elif item.op == "empty":
             schedule.add_allocation(item)
-        elif item.op != "constant":
+        elif item.op not in ("constant", "literal"):
             schedule.add_node(item)
     return [step for place in schedule.places for step in place]
 
@@ -57,14 +57,15 @@ class _Schedule:
     def add_node(self, node: Node) -> None:
         reads = list(node.reads())
         earliest = self._after(reads)
-        if node.exit:
+        is_in_order = node.exit is not None or node.is_on_objects
+        if is_in_order:
             earliest = max(earliest, self.floor, self.last_effect)
         elif node.kind != "scalar":
             earliest = max(earliest, self.floor)
-        place = self._append(node) if node.op in COSTLY_OPS else self._among_scalars(node, earliest)
+        place = self._append(node) if is_costly(node) else self._among_scalars(node, earliest)
         self._note(reads, node, place)
-        if node.exit:
-            self.floor = place + place % 2 * isinstance(node.attr, Call)
+        if is_in_order:
+            self.floor = place + place % 2  # The scalar steps that follow it, if it is a costly one.
 
     def add_statement(self, statement: Statement) -> None:
         reads = list(statement.reads())

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from sot_kernels.ir.aliasing import hands_over
 from sot_kernels.ir.graph import FOREIGN, Block, Exit, Jump, Node, nodes_of
 from sot_kernels.ir.sizes import product
 from sot_kernels.passes.statements import Step
@@ -43,7 +44,7 @@ def plan_lifetimes(block: Block, steps: list[Step], needed_later: set[Node]) -> 
     for node, index in first.items():
         if node.kind == "buffer" and node.op not in FOREIGN:
             lifetimes.born[index].append(node)
-        if node not in needed_later and node.op != "constant":
+        if node not in needed_later and node.op not in ("constant", "literal"):
             lifetimes.dead[last[node]].append(node)
     return lifetimes
 
@@ -52,7 +53,7 @@ def plan_places(blocks: list[Block], buffers: list[Node]) -> dict[Node, Place]:
     shared: set[Node] = set()  # With Python or a block parameter, while the graph still runs.
     returned: set[Node] = set()
     for block in blocks:
-        shared.update(nodes_of(arg for node in block.nodes if node.op == "call" for arg in node.args))
+        shared.update(nodes_of(arg for node in block.nodes if hands_over(node) for arg in node.args))
         if isinstance(block.end, Jump | Exit):
             (shared if isinstance(block.end, Jump) else returned).update(block.end.reads())
     places, room = {}, _STACK_BYTES

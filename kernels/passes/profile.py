@@ -9,7 +9,7 @@ from sot_kernels.ir.graph import Location, Node
 from sot_kernels.ir.sizes import Shape
 from sot_kernels.passes.estimates import numpy_seconds
 from sot_kernels.passes.plan import Plan
-from sot_kernels.passes.statements import COSTLY_OPS, Kernel, Step
+from sot_kernels.passes.statements import Kernel, Step, is_costly
 
 _LEAVES = frozenset({"read", "scalar", "index", "cast"})
 
@@ -33,7 +33,7 @@ class Profile:
         writers: dict[Node, int] = {}
         for block, steps in plan.steps.items():
             for step in steps:
-                if isinstance(step, Kernel) or (isinstance(step, Node) and step.op in COSTLY_OPS):
+                if isinstance(step, Kernel) or (isinstance(step, Node) and is_costly(step)):
                     sources = frozenset(writers[node] for node in step.reads() if node in writers)
                     label, lines, written = _describe(step)
                     self.rows[step] = len(self.steps)

@@ -1,14 +1,18 @@
 """Joins straight runs of blocks, and drops the nodes that nothing needs."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 
-from sot_kernels.ir.aliasing import written_by
+from sot_kernels.ir.aliasing import written_buffers, written_by
 from sot_kernels.ir.graph import FOREIGN, Graph, Jump, Node
 
 
 def simplify(graph: Graph) -> None:
     _join_blocks(graph)
     drop_dead_nodes(graph)
+    for buffer in written_buffers(graph):
+        if buffer.is_shared:
+            buffer.attr = replace(buffer.attr, is_written=True)
 
 
 def _join_blocks(graph: Graph) -> None:

@@ -16,7 +16,6 @@ from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.sizes import Shape, Size, atoms, product
 from sot_kernels.ir.views import DType, View
 
-COSTLY_OPS = frozenset({"matmul", "nonzero", "call"})  # Of the nodes that are steps in their own right.
 _MEMORY_COSTS = {"read": 2, "gather": 8, "index": 1, "scalar": 0}
 _WORTH_A_VECTOR = 20  # An operation this costly is cheaper in a vector, however few the elements.
 
@@ -177,6 +176,13 @@ class Kernel:
 
 
 Step: TypeAlias = Node | Statement | Kernel
+
+
+def is_costly(step: object) -> bool:
+    """Returns whether it is a node that is a step in its own right, like a kernel."""
+    return isinstance(step, Node) and (
+        step.op in ("matmul", "nonzero") or (step.op == "call" and not step.attr.is_quick)
+    )
 
 
 def step_work(step: Step) -> Size:

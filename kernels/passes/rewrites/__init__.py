@@ -2,7 +2,7 @@
 
 from sot_kernels.ir.aliasing import Aliases
 from sot_kernels.ir.flow import find_cycles
-from sot_kernels.ir.graph import Graph
+from sot_kernels.ir.graph import Graph, Invoke
 from sot_kernels.ir.liveness import live_in
 from sot_kernels.passes.rewrites.forwarding import forward_stores
 from sot_kernels.passes.rewrites.hoisting import hoist
@@ -11,7 +11,8 @@ from sot_kernels.passes.rewrites.products import rewrite_products
 
 def rewrite(graph: Graph) -> None:
     blocks = graph.blocks()
-    if cycles := find_cycles(blocks):
+    # A function may write anything, so a loop that calls one is left alone.
+    if cycles := [each for each in find_cycles(blocks) if not any(type(block.end) is Invoke for block in each.body)]:
         aliases = Aliases(blocks, live_in(blocks))
         hoist(blocks, cycles, aliases)
         forward_stores(cycles, aliases)

@@ -68,7 +68,7 @@ def _forward(cycle: Cycle, aliases: Aliases) -> None:
         view = _element(load, "load")
         if not view or view.base in inside or not _can_peek(view.base):
             continue
-        is_shared = any(each.op == "input" for each in aliases.of(view.base))
+        is_shared = any(each.op == "input" or each.is_shared for each in aliases.of(view.base))
         if is_shared and any(map(_may_let_others_in, cycle.entries[0].nodes)):
             continue
         store = stores.get((view.base, substituted(after(again, view.offset), names)))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sot_kernels.ir.aliasing import Aliases, written_by
+from sot_kernels.ir.aliasing import Aliases, hands_over, written_by
 from sot_kernels.ir.flow import Cycle
 from sot_kernels.ir.graph import FOREIGN, Block, Branch, Node, nodes_of
 from sot_kernels.ir.primitives import ELEMENTWISE
@@ -25,7 +25,7 @@ def _unshareable(blocks: list[Block]) -> set[Node]:
     for block in blocks:
         found.update(block.end.reads())
         for node in block.nodes:
-            found.update(node.reads() if node.op == "call" else node.exit.reads() if node.exit else ())
+            found.update(node.reads() if hands_over(node) else node.exit.reads() if node.exit else ())
     return {node for node in found if node.kind == "buffer"}
 
 
@@ -55,7 +55,7 @@ def _hoist(cycle: Cycle, own: set[Node], aliases: Aliases) -> None:
             moved.update((node, *node.reads()))
     moved.intersection_update(steady)
     buffers = {read for node in moved for read in node.reads() if read.kind == "buffer"}
-    if any(each.op == "input" for buffer in buffers for each in aliases.of(buffer)):
+    if any(each.op == "input" or each.is_shared for buffer in buffers for each in aliases.of(buffer)):
         for poll in (node for node in nodes if node.op == "poll" and node.attr.must_leave):
             poll.attr = replace(poll.attr, must_leave=poll.attr.must_leave_copies or poll.attr.must_leave)
     cycle.entries[0].nodes += [node for node in steady if node in moved]

@@ -19,7 +19,7 @@ from sot_kernels.ir.views import View
 from sot_kernels.passes.estimates import has_light_loop, light_blocks
 from sot_kernels.passes.plan import Plan
 from sot_kernels.passes.profile import Profile
-from sot_kernels.passes.statements import COSTLY_OPS, Kernel, Statement, Step, step_work
+from sot_kernels.passes.statements import Kernel, Statement, Step, is_costly, step_work
 
 ENTRY = "graph"
 _FUEL = 2**19  # Between two looks at signals and the GIL. A unit lasts a nanosecond or two.
@@ -116,7 +116,7 @@ class _Blocks:
         steps.count_run(scope, self.profile, block)
         for index, step in enumerate([*self.plan.steps[block], block.end]):
             checkpoint()
-            if not isinstance(step, Node | Statement) or getattr(step, "op", "") in COSTLY_OPS:
+            if not isinstance(step, Node | Statement) or is_costly(step):
                 scope.alarm.test()  # At the block's end, and before a call, across which no register is kept.
             for buffer in lifetimes.born[index]:
                 steps.allocate(scope, buffer, self.plan.places[buffer], buffer in self.carried)
@@ -203,8 +203,8 @@ class _Blocks:
             case "call":
                 objects.emit_call(scope, exits, node)
                 self._burn(_CALL_WORK + _CALL_WORK_PER_ELEMENT * sum(map(_elements, node.args)))
-            case "item":
-                objects.emit_item(scope, exits, node)
+            case _ if node.is_on_objects:
+                objects.emit_operation(scope, exits, node)
             case "unbox":
                 objects.emit_unbox(scope, exits, node)
                 self._burn(_CALL_WORK_PER_ELEMENT * _elements(node))

@@ -20,7 +20,7 @@ def emit_call(scope: Scope, exits: Exits, node: Node) -> None:
     _hold(scope, node, result)
 
 
-def emit_item(scope: Scope, exits: Exits, node: Node) -> None:
+def emit_operation(scope: Scope, exits: Exits, node: Node) -> None:
     source, index = node.args
     assert isinstance(source, Node)
     item = capi.call(scope.fn, PTR, "PySequence_GetItem", scope.objects[source], scope.integer(index))

@@ -1,0 +1,279 @@
+"""The operations on real Python objects, each with its meaning as a Python function.
+
+None of them runs the user's code. One that might have to, say to compare two instances, fails instead, and so does one
+that Python would raise an error for. An operation that fails has changed nothing, so CPython can do it again.
+
+An operand is an object node or, where the reference has an `int`, an int64 scalar. The class of a container has been
+checked before. *Values* come after the operands and are boxed as needed, which a back end may be able to avoid:
+
+    put_item(numbers, 3, 0.5)       may overwrite the old float, if nothing else refers to that
+    lookup(cells, 4, 7)             with `key_items=2` finds the key (4, 7) without making a tuple
+"""
+
+import operator
+import types
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from sot_kernels.ir.primitives import DTYPES
+
+ABSENT = object()  # Stands for a key, an attribute or a next item that is not there.
+
+# Their methods run no Python code, and neither do those of a container that holds only such *data*.
+ATOMS = frozenset({types.NoneType, bool, int, float, complex, str, bytes, *(dtype.type for dtype in DTYPES)})
+DEEPEST_DATA = 16  # A container may hold itself.
+
+F = TypeVar("F", bound=Callable[..., Any])
+Result = Literal["object", "bool", "int", "float", "nothing"]
+
+
+class Refused(Exception):
+    """The reference's way to fail."""
+
+
+@dataclass(frozen=True)
+class ObjectOp:
+    reference: Callable[..., Any]  # It takes the operands, the values and then the node's `detail`, if it has one.
+    result: Result
+    can_fail: bool
+    writes: bool  # To its first operand.
+
+
+OBJECT_OPS: dict[str, ObjectOp] = {}
+
+
+def _op(result: Result, *, can_fail: bool = False, writes: bool = False) -> Callable[[F], F]:
+    def register(reference: F) -> F:
+        OBJECT_OPS[reference.__name__.strip("_")] = ObjectOp(reference, result, can_fail or writes, writes)
+        return reference
+
+    return register
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise Refused
+
+
+@_op("object")
+def _literal(detail: object) -> object:
+    """An object that the graph keeps alive. The node lies in the entry block."""
+    return detail
+
+
+@_op("object")
+def _box(value: object) -> object:
+    return value
+
+
+@_op("object")
+def _new_tuple(*values: object) -> tuple[object, ...]:
+    return values
+
+
+@_op("object")
+def _new_list(*values: object) -> list[object]:
+    return list(values)
+
+
+@_op("object", can_fail=True)
+def _new_instance(cls: type) -> object:
+    return object.__new__(cls)
+
+
+@_op("bool")
+def _is(a: object, b: object) -> bool:
+    return a is b
+
+
+@_op("bool")
+def _has_type(obj: object, cls: type) -> bool:
+    return type(obj) is cls
+
+
+@_op("bool")
+def _is_array(obj: Any, detail: tuple[np.dtype[Any], int]) -> bool:
+    """Whether it is a plain ndarray of this dtype and rank."""
+    return type(obj) is np.ndarray and (obj.dtype.num, obj.ndim) == (detail[0].num, detail[1])
+
+
+@_op("bool")
+def _is_data(obj: Any, depth: int = DEEPEST_DATA) -> bool:
+    """Whether it is an atom, a plain array of numbers, or an exact tuple or list of such."""
+    if type(obj) is tuple or type(obj) is list:
+        return depth > 0 and all(_is_data(item, depth - 1) for item in obj)
+    return type(type(obj)) is type and (type(obj) in ATOMS or (type(obj) is np.ndarray and obj.dtype.kind in "biufc"))
+
+
+@_op("bool")
+def _is_key(obj: Any, depth: int = DEEPEST_DATA) -> bool:
+    """Whether hashing and comparing it run no Python code.
+
+    So it is an atom, or has the comparisons and the hash of `object`, or has those of `tuple` and holds only such keys.
+    """
+    cls = type(obj)
+    if _compares_as(cls, tuple):
+        return depth > 0 and all(_is_key(item, depth - 1) for item in tuple.__iter__(obj))
+    return _compares_as(cls, object) or (type(cls) is type and cls in ATOMS)
+
+
+def _compares_as(cls: type, base: type) -> bool:
+    def inherited(name: str) -> object:
+        return next(vars(each)[name] for each in cls.__mro__ if name in vars(each))
+
+    names = "__hash__", "__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"
+    return all(inherited(name) is getattr(base, name) for name in names)
+
+
+@_op("float")
+def _float_of(obj: float) -> float:
+    """The value of a float or an `np.float64`."""
+    return obj
+
+
+@_op("int")
+def _length(container: Any, detail: type) -> int:
+    """The detail is list, tuple, dict, set, frozenset, deque, str or bytes, and the container may be of a subclass."""
+    assert detail in (list, tuple, dict, set, frozenset, deque, str, bytes)
+    return int(detail.__len__(container))  # type: ignore[attr-defined]
+
+
+@_op("object", can_fail=True)
+def _item(sequence: Any, index: int, detail: Any) -> object:
+    """The detail is list or tuple, which allow subclasses, or else None for any builtin sequence."""
+    return (detail or type(sequence)).__getitem__(sequence, index)
+
+
+@_op("nothing", writes=True)
+def _put_item(items: list[object], index: int, value: object) -> None:
+    items[index] = value
+
+
+@_op("nothing", writes=True)
+def _append(items: list[object], value: object) -> None:
+    items.append(value)
+
+
+@_op("object", writes=True)
+def _pop(items: list[object]) -> object:
+    return items.pop()
+
+
+@_op("nothing", writes=True)
+def _heap_push(heap: list[object], position: int, value: object) -> None:
+    """Appends the value and lifts it to the position, which is the new last one or an ancestor of that."""
+    heap.append(value)
+    at = len(heap) - 1
+    while at > position:
+        parent = (at - 1) // 2
+        heap[at], heap[parent], at = heap[parent], value, parent
+
+
+@_op("object", writes=True)
+def _heap_replace(heap: list[object], position: int, value: object) -> object:
+    """Puts the value at the position, lifts the items from there to the root by one level, and gives the old root."""
+    _require(0 <= position < len(heap))
+    while position >= 0:
+        heap[position], value, position = value, heap[position], (position - 1) // 2
+    return value
+
+
+@_op("object", writes=True)
+def _heap_pop(heap: list[object], position: int) -> object:
+    """As `heap_replace`, with the last item for a value. The only item is simply taken."""
+    _require(0 <= position < len(heap) - 1 or len(heap) == 1)
+    last = heap.pop()
+    return _heap_replace(heap, position, last) if heap else last
+
+
+@_op("bool", can_fail=True)
+def _compare(a: Any, b: Any, detail: str) -> bool:
+    """The truth of `a < b`, or of another relation by its name in `operator`, for keys or for lists of keys.
+
+    A back end may succeed where the items that decide it are keys, whatever follows them.
+    """
+    _require(all(all(map(_is_key, each)) if type(each) is list else _is_key(each) for each in (a, b)))
+    return bool(getattr(operator, detail)(a, b))
+
+
+@_op("int", can_fail=True)
+def _search(items: Any, value: object) -> int:
+    """The position of a key in an exact list or tuple of keys, as `index` finds it, or -1."""
+    _require(_is_key(value))
+    for position, item in enumerate(items):
+        _require(_is_key(item))
+        if item is value or item == value:
+            return position
+    return -1
+
+
+@_op("object", can_fail=True)
+def _lookup(mapping: dict[Any, Any], key: object) -> object:
+    """It never calls `__missing__`. Here and below, a dict or a set may be of a subclass other than OrderedDict."""
+    _require(_is_key(key))
+    return dict.get(mapping, key, ABSENT)
+
+
+@_op("nothing", writes=True)
+def _insert(mapping: dict[Any, Any], key: object, value: object) -> None:
+    _require(_is_key(key))
+    dict.__setitem__(mapping, key, value)
+
+
+@_op("object", writes=True)
+def _remove(mapping: dict[Any, Any], key: object) -> object:
+    _require(_is_key(key))
+    return dict.pop(mapping, key, ABSENT)
+
+
+@_op("bool", can_fail=True)
+def _has_member(members: set[Any] | frozenset[Any], key: object) -> bool:
+    _require(_is_key(key))
+    return (set.__contains__ if isinstance(members, set) else frozenset.__contains__)(members, key)  # type: ignore[operator]
+
+
+@_op("nothing", writes=True)
+def _add_member(members: set[Any], key: object) -> None:
+    _require(_is_key(key))
+    set.add(members, key)
+
+
+@_op("object", can_fail=True)
+def _field(obj: object, detail: Any) -> object:
+    """What the object itself holds, or ABSENT. It never makes CPython give the object a real `__dict__`.
+
+    The detail is the name of an instance's attribute, the member descriptor of one of its `__slots__`, or `CellType`
+    for a cell's contents. The class has no data descriptor under such a name.
+    """
+    if type(detail) is str:
+        return vars(obj).get(detail, ABSENT)
+    try:
+        return obj.cell_contents if detail is types.CellType else detail.__get__(obj)  # type: ignore[attr-defined]
+    except (AttributeError, ValueError):
+        return ABSENT
+
+
+@_op("nothing", writes=True)
+def _put_field(obj: object, value: object, detail: Any) -> None:
+    if type(detail) is str:
+        object.__setattr__(obj, detail, value)
+    elif detail is types.CellType:
+        obj.cell_contents = value  # type: ignore[attr-defined]
+    else:
+        detail.__set__(obj, value)
+
+
+@_op("object", writes=True)
+def _next(iterator: Any) -> object:
+    """Of a builtin iterator that runs no Python code, and that raises again if it has raised. It ends with ABSENT."""
+    return next(iterator, ABSENT)
+
+
+@_op("bool")
+def _has_stack() -> bool:
+    """Whether the machine's stack has room for one more call of one of the graph's functions."""
+    return True
