@@ -1,6 +1,5 @@
 """Hands a call back to CPython after a failed check, so that it does the work again and raises the error itself."""
 
-import functools
 import traceback
 import types
 from typing import Any
@@ -60,7 +59,8 @@ def redo(offsets: tuple[int, ...], frames: Any, error: BaseException | None, lim
     state += [error] if error else []
     run = bind((throw_segment if error else segment)(code_of(function), offsets[-1]), function)
     for depth in reversed(range(len(frames) - 1)):
-        inner, (function, state) = functools.partial(run, state), frames[depth]
+        # CPython calls a bound method without going through C, so each frame costs one level and no C stack.
+        inner, (function, state) = types.MethodType(run, state), frames[depth]
         state.append(inner)
         run = bind(call_segment(code_of(function), offsets[depth], None if depth else limits), function)
     return run
