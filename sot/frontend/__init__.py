@@ -4,6 +4,7 @@ from sot.frontend import intrinsics
 from sot.frontend.atomic import uninterrupted
 from sot.frontend.cache import per_code
 from sot.frontend.decoder import Decoded, decode, label
+from sot.frontend.generators import running_generator, suspended_generator, throwing_generator
 from sot.frontend.instances import has_lazy_dict, storage_of
 from sot.frontend.instruction import Handler, Instruction, Op, UnknownInstruction
 from sot.frontend.live import LiveFrame, layout_is_known
@@ -49,11 +50,14 @@ __all__ = [
     "layout_is_known",
     "next_stops",
     "per_code",
+    "running_generator",
     "segment",
     "source_of",
     "storage_of",
+    "suspended_generator",
     "tally",
     "throw_segment",
+    "throwing_generator",
     "uninterrupted",
     "version_tag",
 ]

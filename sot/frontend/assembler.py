@@ -43,8 +43,11 @@ def encode(opcode: int, arg: int = 0) -> bytes:
 
 
 def assemble(pieces: list[Piece], first_line: int) -> Assembled:
-    if VERSION >= (3, 13):
-        pieces = _pad_handler_ranges(pieces)
+    return assemble_unpadded(_pad_handler_ranges(pieces) if VERSION >= (3, 13) else pieces, first_line)
+
+
+def assemble_unpadded(pieces: list[Piece], first_line: int) -> Assembled:
+    """Puts nothing between the pieces, so their data may hold jumps from one to another."""
     index = {piece.label: number for number, piece in enumerate(pieces)}
     chunks = [piece.data for piece in pieces]
     jumps = [(number, piece.jump[0], index[piece.jump[1]]) for number, piece in enumerate(pieces) if piece.jump]

@@ -164,7 +164,7 @@ def _build(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -
         if each in counted:
             count = transfer.count_down(tally(code, each), None if each in stops else gate)
             gate = count + gate if each in stops else count
-        placed.append((each, Piece(each, gate, _position(instructions[each]))))
+        placed.append((each, Piece(each, gate, position_of(instructions[each]))))
     for each in copied:
         instruction = instructions[each]
         # Jumps to a stop or a counted header find its gate, which sorts just before the instruction's copy.
@@ -175,7 +175,7 @@ def _build(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -
     if entry != "throw":
         resume = first.next if entry == "call" else -offset if offset in gates else offset
         assert resume is not None
-        pieces.append(Piece(None, b"", _position(first), jump=(dis.opmap["JUMP_FORWARD"], resume)))
+        pieces.append(Piece(None, b"", position_of(first), jump=(dis.opmap["JUMP_FORWARD"], resume)))
     # Never run: before 3.13, `locals()` looks into a cell only if its MAKE_CELL lies before the current instruction.
     pieces.append(Piece(None, b"".join(op("MAKE_CELL", slot) for slot in decoded.cells), (None, None, None, None)))
     pieces += (piece for _, piece in sorted(placed, key=lambda pair: pair[0]))
@@ -192,7 +192,9 @@ def _before_back_edges(copied: list[Instruction], can_stop: bool) -> list[tuple[
     Before 3.13, a signal's exception in that jump goes to the handler of whatever lies just before the header.
     """
     jumps = {each.target: each for each in copied if each.target is not None and each.target <= each.offset}
-    pads = {header: Piece(None, op("NOP"), _position(each), _handler(each, can_stop)) for header, each in jumps.items()}
+    pads = {
+        header: Piece(None, op("NOP"), position_of(each), _handler(each, can_stop)) for header, each in jumps.items()
+    }
     return list(pads.items()) if VERSION < (3, 13) else []
 
 
@@ -201,9 +203,20 @@ def _written_slots(instructions: Iterable[Instruction]) -> set[int]:
     return {each[1] for instruction in instructions for each in instruction.ops if each[0] in writes}
 
 
-def _position(instruction: Instruction) -> Position:
+def position_of(instruction: Instruction) -> Position:
     position = instruction.native.position
     return (instruction.line, None, None, None) if position[0] is None else position
+
+
+def opening(decoded: Decoded, entry: Opening, first: Instruction) -> tuple[str, bytes]:
+    """Returns the kinds of the stack in a state for this way in, and the bytecode to run once that is restored."""
+    if entry == "call":
+        assert first.next is not None
+        return decoded.instructions[first.next].stack, call_top()
+    if entry == "throw":
+        return first.stack + VALUE, op("RAISE_VARARGS", 1)
+    # These instructions take anything but True for false, and the state may hold a NumPy bool.
+    return first.stack, op("TO_BOOL") if dis.opname[first.native.opcode] in _NEEDS_BOOL else b""
 
 
 def _prologue(
@@ -212,15 +225,8 @@ def _prologue(
     header = (op("COPY_FREE_VARS", len(code.co_freevars)) if code.co_freevars else b"") + op("RESUME", 0)
     if not code.co_argcount:
         header += op("LOAD_FAST", 0) + op("UNPACK_SEQUENCE", 1) + op("STORE_FAST", 0)
-    if entry == "call":
-        assert first.next is not None
-        stack, action = decoded.instructions[first.next].stack, call_top()
-    elif entry == "throw":
-        stack, action = first.stack + VALUE, op("RAISE_VARARGS", 1)
-    else:
-        # These instructions take anything but True for false, and the state may hold a NumPy bool.
-        stack, action = first.stack, op("TO_BOOL") if dis.opname[first.native.opcode] in _NEEDS_BOOL else b""
-    position = _position(first)
+    stack, action = opening(decoded, entry, first)
+    position = position_of(first)
     handler = None if entry == "start" else _handler(first, can_stop)
     return [Piece(None, header + transfer.enter(stack), position), Piece(None, action, position, handler)]
 

@@ -116,6 +116,17 @@ class Transfer:
         parts.append(op("POP_TOP") * (size - self.scratch))
         return b"".join(parts)
 
+    def enter_from_cell(self, cell: int, stack: str) -> bytes:
+        """Empty the list in the cell in this slot into the slots and a stack of these kinds, then empty the cell."""
+        state = op("LOAD_DEREF", cell)
+        parts: list[bytes] = []
+        for slot in range(self.scratch):
+            parts += (state, self.const(slot), _subscript(), self._restore_null, op("STORE_FAST", slot))
+        for index, kind in enumerate(stack, self._slot_count):
+            parts += (state, self.const(index), _subscript(), self._restore_null if kind == NULLABLE else b"")
+        parts += (state, self.const(0), op("BINARY_OP", _INPLACE_MULTIPLY), op("POP_TOP"), op("DELETE_DEREF", cell))
+        return b"".join(parts)
+
     def leave(self, stack: str, offset: int) -> bytes:
         """Refill the list from the slots and a stack of these kinds, and return STOPPED."""
         assert self._written is not None
