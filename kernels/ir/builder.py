@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,6 +56,17 @@ class Snapshot:
     def exit(self) -> Exit:
         self._exit = self._exit or self._make_exit()
         return self._exit
+
+
+class Mark(NamedTuple):
+    """How far a builder had got."""
+
+    block: Block
+    length: int  # Of the block.
+    nodes: int
+    known: int
+    snapshot: Snapshot | None
+    exit: Exit | None  # The snapshot's, if it had been built.
 
 
 _RESULTS: dict[str, tuple[Kind, DType]] = {
@@ -111,6 +123,21 @@ class Builder:
                 self.block = current
 
         self.snapshot = Snapshot(make_at_home)
+
+    def mark(self) -> Mark:
+        exit_ = self.snapshot and self.snapshot._exit
+        return Mark(self.block, len(self.block.nodes), self.nodes, len(self._known), self.snapshot, exit_)
+
+    def rewind(self, mark: Mark) -> None:
+        """Forgets what has been added to the mark's block since. Later blocks can then no longer be reached."""
+        self.block, self.nodes, self.snapshot = mark.block, mark.nodes, mark.snapshot
+        del self.block.nodes[mark.length :]
+        recent: list[Any] = list(itertools.islice(reversed(self._known), max(len(self._known) - mark.known, 0)))
+        for key in recent:
+            if key[0] is self.block:
+                del self._known[key]
+        if mark.snapshot:
+            mark.snapshot._exit = mark.exit
 
     def add(self, node: Node, block: Block | None = None) -> Node:
         node.line = self.line

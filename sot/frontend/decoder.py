@@ -56,6 +56,13 @@ class Decoded:
             return {}
         return flow.find_loops(self.instructions, flow.depth_first(self.instructions, self.start))
 
+    @cached_property
+    def ranks(self) -> dict[int, int]:
+        """Numbers the offsets so that each comes after all that lead to it, other than round a loop."""
+        if not self.loops and not any(each.handler for each in self.instructions.values()):
+            return {offset: offset for offset in self.instructions}
+        return {offset: -at for at, offset in enumerate(flow.depth_first(self.instructions, self.start))}
+
     def offset_at(self, position: int) -> int:
         """Returns the offset of the instruction that a running frame's `f_lasti` lies in."""
         return self._offsets[max(bisect_right(self._offsets, position) - 1, 0)]

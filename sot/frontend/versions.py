@@ -16,6 +16,9 @@ SUPPORTED: bool = (
 COMPENSATED_SUM: bool = VERSION >= (3, 12)
 """Whether the builtin `sum` of floats carries a correction term."""
 
+COMPENSATES_INTS: bool = VERSION >= (3, 14)
+"""Whether it does so for an int among the floats."""
+
 THROW_TAKES_TRACEBACK: bool = VERSION < (3, 12)
 """Whether `generator.throw` takes three arguments without a warning."""
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from sot_kernels import cache
 
-_FORMAT = 1  # Part of each key: raise it when the meaning of what is kept changes.
+_FORMAT = 2  # Part of each key: raise it when the meaning of what is kept changes.
 
 
 def keep(subject: object, value: object, filenames: Iterable[str]) -> None:

@@ -10,6 +10,7 @@ from sot.codes import GENERATED, inner_code
 from sot.observers import has_threads
 from sot.report.stats import Stop
 from sot.runtime import float_warnings, settings
+from sot.runtime.failures import Failures
 from sot.runtime.spelling import Spelling
 from sot.signals import MISS, Original, Signal, restart
 from sot.tracer.guards.sources import GUARD_ERRORS
@@ -92,20 +93,25 @@ def write(
     name = guards.constant
     lines = [("", f"{name(settings.current.get)}() is {name(in_force)}"), *guards.lines]
     original = Signal((Original(tuple(translation.breaks), declined=not use_original),))
+    names: dict[str, Any] = {"MISS": MISS, "restart": restart, "__builtins__": _BUILTINS}
+    failures = Failures(translation.exits, names)
     if use_original:
         # These guards only decide when a better translation is worth trying.
         lines += [("", condition) for condition in translation.array_guards]
         body = [f"return {name(original)}"]
     elif entry is None:
         exit_ = translation.exits[translation.only_exit or 0]
-        body = ["out = ()", *_unless_intact(translation.sharing, "restart(None)"), *exit_.writes, *exit_.lines]
+        body = ["error = None", *_unless_intact(translation.sharing, "restart(None)"), *exit_.writes, *exit_.lines]
+        body.append(f"return {exit_.result}")
     else:
-        body = _run_graph(translation, entry, name(original))
-    names = {**guards.constants, "MISS": MISS, "restart": restart, "__builtins__": _BUILTINS}
+        body = _run_graph(translation, entry, name(original), failures)
+        if translation.has_guesses:
+            lines.append(("", f"not {name(failures.lessons)}"))
+    names |= guards.constants
     return VersionText(parameters, lines, body, names)
 
 
-def _run_graph(translation: Translation, entry: Callable[..., Any], original: str) -> list[str]:
+def _run_graph(translation: Translation, entry: Callable[..., Any], original: str, failures: Failures) -> list[str]:
     name = translation.guards.constant
     state, last, is_quiet = float_warnings.error_state.get, float_warnings.last_quiet, float_warnings.is_quiet
     body = [f"if {name(state)}() is not {name(last)}[0] and not {name(is_quiet)}(): return {original}"]
@@ -119,19 +125,25 @@ def _run_graph(translation: Translation, entry: Callable[..., Any], original: st
     if any(poll.must_leave and poll.must_leave is poll.must_leave_copies for poll in polls):
         body.append(f"{HAD_THREADS} = {name(has_threads)}()")
     body += _transaction(translation, entry)
+    report = [f"if 1 in {name(reporter.log.flags)}: {name(reporter.report)}()"] * reports_here
     # The graph's own ends come before the exits of checks that fail.
     for number, exit_ in sorted(enumerate(translation.exits), key=lambda pair: pair[1].is_failure):
-        outputs = f"out[: {len(exit_.variables) + 1}]" if exit_.is_failure else "out"  # An exception may follow them.
-        lines = [f"_, {', '.join(exit_.variables)} = {outputs}", *exit_.writes]
-        if exit_.is_failure and translation.sharing.pauses:
-            # What a handler raises must reach the function's own `except` and `finally` blocks.
-            lines += [f"try: {name(_let_others_run)}()", "except BaseException as raised:"]
-            lines += [f"    out = *{outputs}, {name(Interrupted)}(raised)"]
-        if reports_here:
-            action = reporter.log.clear if exit_.is_restart else reporter.report
-            lines.append(f"if 1 in {name(reporter.log.flags)}: {name(action)}()")
-        body += [f"if out[0] == {number}:", *(f"    {line}" for line in (*lines, *exit_.lines))]
-    return [*body, f"return MISS if out[0] == {NATIVE_MISS.number} else {original}"]
+        targets = f"_, {', '.join(exit_.variables)}"
+        if not exit_.is_failure:
+            lines = [f"{targets} = out", *exit_.writes, *report, *exit_.lines, f"return {exit_.result}"]
+        elif exit_.is_restart:
+            lines = [f"{name(reporter.log.clear)}()"] * reports_here
+        else:  # An exception may follow the outputs.
+            lines = [f"{targets} = out[: {len(exit_.variables) + 1}]", *exit_.writes] if exit_.writes else []
+        body += [f"if out[0] == {number}:", *(f"    {line}" for line in lines)] if lines else []
+    body.append(f"if out[0] < 0: return MISS if out[0] == {NATIVE_MISS.number} else {original}")
+    if translation.sharing.pauses:
+        # What a handler raises must reach the function's own `except` and `finally` blocks.
+        body += [
+            f"try: {name(_let_others_run)}()",
+            f"except BaseException as raised: interrupted = {name(Interrupted)}(raised)",
+        ]
+    return [*body, *report, f"return {name(failures.signal)}(out, locals())"]
 
 
 def _transaction(translation: Translation, entry: Callable[..., Any]) -> list[str]:

@@ -7,19 +7,22 @@ from typing import Any, TypeVar
 from sot.codes import Origin, home_of, origin_of
 from sot.frontend import NULL
 from sot.marks import WRAPPER_CELLS, code_of, is_wrapper
+from sot.tracer.flow import loops
 from sot.tracer.frames import closure, enter, is_internal
 from sot.tracer.guards.hierarchy import mro, namespace
 from sot.tracer.heap import fields
+from sot.tracer.live import boxing
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Method, Raised, Value, describe, peek
-from sot_kernels.errors import Unsupported
+from sot.tracer.values import Either, Function, Input, Made, Method, Raised, Ref, Value, describe, peek
+from sot_kernels.errors import NeedsConstant, Unsupported
 
 # A model takes the trace and the call's arguments. It gives the result, or a Frame that will return the result.
 Model = Callable[..., Value]
 M = TypeVar("M", bound=Model)
 
 MODELS: dict[int, Model] = {}  # By the id of a callable that lives as long as the process.
+LIVE_MODELS: dict[int, Model] = {}  # For when the first argument is a live object, or has to become one.
 FAMILIES: list[Callable[[Any], Model | None]] = []  # Each finds the models for a whole family of callables.
 _kept: list[object] = []
 
@@ -43,6 +46,17 @@ def models(*functions: object) -> Callable[[M], M]:
     return register
 
 
+def live_models(*functions: object) -> Callable[[M], M]:
+    """Such a model gets a reference with a known kind as its first argument."""
+
+    def register(model: M) -> M:
+        _kept.extend(functions)
+        LIVE_MODELS.update(dict.fromkeys(map(id, functions), model))
+        return model
+
+    return register
+
+
 def polyfill(original: object, replacement: object) -> None:
     """The tracer is to run `replacement`, which is plain Python, wherever `original` is called."""
     models(original)(lambda t, /, *args, **kwargs: call(t, replacement, *args, **kwargs))
@@ -50,10 +64,35 @@ def polyfill(original: object, replacement: object) -> None:
 
 def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     function = t.resolve(function)
-    kind = type(function)
-    if kind is Method:
+    if type(function) is Method:
         return call(t, function.function, function.receiver, *args, **kwargs)
-    real = peek(function)
+    if args and id(peek(function)) in LIVE_MODELS:
+        return _call_on_container(t, function, args, kwargs)
+    return _call(t, function, args, kwargs)
+
+
+def _call_on_container(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    """The container becomes live if an index, a key or a length turns out to be known only when the graph runs."""
+    real, first = t.pin(function), t.current(args[0])
+    if type(first) is Either or type(first := t.resolve(first) if type(first) is Ref else first) is not Ref:
+        before = t.changes, t.builder.effects
+        try:
+            return _call(t, function, args, kwargs)
+        except NeedsConstant:
+            is_container = type(first) in (Made, Input, tuple, str, bytes, frozenset)
+            if before != (t.changes, t.builder.effects) or not is_container or not boxing.can_box(t, args):
+                raise
+        if type(first) is not str:
+            loops.unroll_if_cheap(t)
+        if type(first := t.resolve(boxing.as_ref(t, first))) is not Ref:
+            raise NeedsConstant
+    if not issubclass(t.type_of(first), getattr(real, "__objclass__", object)):
+        t.fail(TypeError)
+    return apply_model(t, LIVE_MODELS[id(real)], real, (first, *args[1:]), kwargs)
+
+
+def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
+    kind, real = type(function), peek(function)
     if id(real) in MODELS:
         t.pin(function)
         return apply_model(t, MODELS[id(real)], real, args, kwargs)

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import astuple, dataclass, field
 from enum import Enum, auto
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 from sot.report.stats import Stop
+from sot.tracer.live.kinds import KindTable
 from sot.tracer.values import Position
 
 
@@ -24,7 +25,10 @@ class Request:
 
 
 class Retrace(Exception):
-    """A hint has been added, and the trace must start again."""
+    """A hint has been added, and the trace must start again: from the checkpoint, if there is one."""
+
+    def __init__(self, checkpoint: Any = None) -> None:
+        self.checkpoint = checkpoint
 
 
 class Fallback(Exception):
@@ -35,8 +39,10 @@ class Fallback(Exception):
 
 
 class LoopMode(Enum):
-    BLOCKS = auto()
-    UNROLL = auto()
+    """A loop with no mode is unrolled so far. It only ever moves down this list."""
+
+    NATIVE = auto()  # A cycle of blocks.
+    UNROLLED = auto()  # For good, since its body needs a constant that changes from trip to trip.
     BREAK = auto()  # Its body is traced on its own, once.
 
 
@@ -59,36 +65,62 @@ class History:
     seen: dict[int, set[Any]] = field(default_factory=lambda: defaultdict(set))
     too_long: set[Hashable] = field(default_factory=set)  # Loops and joins that were traced up to a limit, in vain.
     instructions: int = 0  # Simulated so far.
+    kinds: KindTable = field(default_factory=KindTable)
+    aliased: set[type | None] = field(default_factory=set)  # Classes in which a live write has met an assumed object.
+    lambdas: dict[Hashable, FunctionType] = field(default_factory=dict)  # Those that live objects hold.
+
+
+@dataclass
+class Widenings:
+    """What has been found to differ where paths meet, by each value's path from a frame. The sets only grow."""
+
+    varying: set[Hashable] = field(default_factory=set)  # Leaves that are parameters of the block.
+    unchecked: set[Hashable] = field(default_factory=set)  # References whose class is not certain.
+    either: dict[Hashable, frozenset[type]] = field(default_factory=dict)  # Numbers of several types.
+    boxed: set[Hashable] = field(default_factory=set)  # Values that are passed as real objects.
 
 
 @dataclass
 class Hints:
     """Kept across the attempts at one translation."""
 
+    attempts: int = 0
     breaks: dict[Position, Cause] = field(default_factory=dict)
     loops: dict[Hashable, LoopMode] = field(default_factory=dict)
     trips: dict[Hashable, int] = field(default_factory=dict)  # Of the loops whose length is a constant.
-    parameters: dict[Hashable, set[int]] = field(default_factory=lambda: defaultdict(set))  # Leaves, by join.
-    stale: list[int] = field(default_factory=list)  # The instructions in each attempt that learnt more parameters.
-    given_up: dict[Hashable, list[Hashable]] = field(default_factory=lambda: defaultdict(list))  # Loops, by the cause.
-    # Loops that were unrolled only so that a list need not be built: True, or False once that has proved too costly.
-    appending: dict[Hashable, bool] = field(default_factory=dict)
-    built_lists: dict[Hashable, Any] = field(default_factory=dict)  # What each one's items are like.
+    costs: dict[Hashable, int] = field(default_factory=dict)  # In nodes, of unrolling those that are native to save it.
+    unrolled_for: dict[Hashable, list[Hashable]] = field(default_factory=lambda: defaultdict(list))  # By the place.
+    widenings: dict[Hashable, Widenings] = field(default_factory=lambda: defaultdict(Widenings))  # By loop or function.
+    functions: dict[int, bool] = field(default_factory=dict)  # By a code's label. False if that has been tried in vain.
+    impure: set[Hashable] = field(default_factory=set)  # Functions that write to what their callers can see.
     read_by_dict: set[int] = field(default_factory=set)  # The ids of classes whose instances' `__dict__` is needed.
-    short_builders: list[Hashable] = field(default_factory=list)  # Loops that build one, and could be unrolled.
+    # What is live: outside containers and cells by number, globals by their dict's number and name, attributes by
+    # name, and the objects that are made at some places.
+    live: set[Hashable] = field(default_factory=set)
+    live_names: set[str] = field(default_factory=set)
+    live_origins: set[Position] = field(default_factory=set)
+    chose_live: bool = False  # A container has been made live merely for its size.
+    needs_constants: bool = False  # So that is no longer done.
+
+    def prefer_constants(self) -> None:
+        """Forgets what was live for the sake of loops that are now unrolled."""
+        self.needs_constants = True
+        for learnt in self.live, self.live_names, self.live_origins, self.widenings:
+            learnt.clear()
 
     def to_data(self) -> tuple[Any, ...]:
         """Returns, for another process, where to break and what to do with each loop. Those take whole attempts."""
         breaks = [
             (at, each.stop and astuple(each.stop), each.in_callee, each.through) for at, each in self.breaks.items()
         ]
-        return breaks, {key: mode.name for key, mode in self.loops.items()}, self.appending
+        return breaks, {key: mode.name for key, mode in self.loops.items()}, self.functions, self.needs_constants
 
     @staticmethod
     def from_data(data: tuple[Any, ...]) -> "Hints":
-        breaks, loops, appending = data
+        breaks, loops, functions, needs_constants = data
         return Hints(
             breaks={at: Cause(stop and Stop(*stop), callee, through=end) for at, stop, callee, end in breaks},
             loops={key: LoopMode[name] for key, name in loops.items()},
-            appending=appending,
+            functions=functions,
+            needs_constants=needs_constants,
         )

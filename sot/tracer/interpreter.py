@@ -1,6 +1,7 @@
 """Runs the neutral ops on symbolic values."""
 
 import builtins
+import inspect
 import keyword
 import operator
 import types
@@ -8,14 +9,18 @@ from typing import Any
 
 from sot.frontend import NULL
 from sot.tracer.calls import call, catching
-from sot.tracer.flow.paths import PathEnded, Paths
+from sot.tracer.flow import loops
+from sot.tracer.flow.paths import Paths
+from sot.tracer.flow.recursion import Recursion
 from sot.tracer.heap import dicts, fields
+from sot.tracer.heap.contents import TooLarge
 from sot.tracer.heap.lifetimes import before_release
+from sot.tracer.live import boxing, looking, outside
 from sot.tracer.models import attributes, exceptions, functions, generators, iteration, mappings, modules
 from sot.tracer.polyfills import objects
-from sot.tracer.state import Frame
+from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Method, Raised, Value, real_function
+from sot.tracer.values import Either, Function, Input, Made, Method, NeedsCase, Raised, Ref, Value, real_function
 from sot_kernels.arrays.symbolic import Scalar
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir.graph import Node
@@ -23,11 +28,15 @@ from sot_kernels.ir.graph import Node
 END = object()
 
 
+def _jump(frame: Frame, target: int) -> None:
+    frame.offset, frame.index, frame.has_met = target, -1, False
+
+
 class Interpreter:
     """Each public method but `step` and `unwind` is the op of that name; `frontend/instruction.py` defines them."""
 
-    def __init__(self, t: Trace, paths: Paths) -> None:
-        self.t, self.paths = t, paths
+    def __init__(self, t: Trace, paths: Paths, recursion: Recursion) -> None:
+        self.t, self.paths, self.recursion = t, paths, recursion
 
     @property
     def frame(self) -> Frame:
@@ -41,14 +50,39 @@ class Interpreter:
             self.jump(instruction.next)
             return
         name, *args = instruction.ops[frame.index]
+        t, index, stack = self.t, frame.index, frame.stack.copy()
+        before = t.changes, t.builder.effects
         frame.index += 1
-        getattr(self, f"{name}_" if keyword.iskeyword(name) else name)(*args)
+        try:
+            getattr(self, f"{name}_" if keyword.iskeyword(name) else name)(*args)
+        except (NeedsCase, TooLarge) as need:
+            if before != (t.changes, t.builder.effects) or frame is not self.frame:
+                raise Unsupported("an object's type or size is only found out after a write") from None
+            frame.index, frame.stack = index, stack  # The op begins again.
+            self._split(need.value) if isinstance(need, NeedsCase) else self._make_live(need)
+
+    def _split(self, value: Ref | Either) -> None:
+        t = self.t
+        if (case := looking.first_case(t, value)) is None:
+            self.paths.end(t.builder.failure())
+        test, node, if_true, if_false = case
+        self.frame.must_meet = True
+        self.paths.fork(test, True, lambda other: other.known.update({node: if_false}))
+        t.state.known[node] = if_true
+
+    def _make_live(self, need: TooLarge) -> None:
+        t, owner = self.t, need.owner
+        is_namespace = owner in t.accesses.namespaces
+        if owner.number in t.hints.live or is_namespace or not boxing.can_be_live(owner.value):
+            raise need
+        outside.make_live(t, owner)
 
     def _push(self, result: Value) -> None:
         """A Frame stands for the value that it will return."""
         if type(result) is Frame:
             self.t.clock += 1
             self.t.state.frames.append(result)
+            result.is_new = not result.internal and not result.code.co_flags & inspect.CO_GENERATOR
             if result.stack and type(result.stack[-1]) is Raised:  # It is thrown into a generator.
                 raise result.stack.pop()
         else:
@@ -96,7 +130,7 @@ class Interpreter:
         if type(old := frame.slots[slot]) is Input and old.is_variable and frame is self.t.state.frames[0]:
             before_release(old.value)
         self.t.clock += 1
-        frame.slots[slot] = frame.stack.pop()
+        frame.slots[slot] = looking.unboxed(self.t, frame.stack.pop())
 
     def delete(self, slot: int) -> None:
         self._bound(self.frame.slots[slot], UnboundLocalError)
@@ -128,13 +162,14 @@ class Interpreter:
         if self.frame.internal:
             self._push(real_function(function).__globals__.get(name, vars(builtins).get(name)))
             return
-        found = dicts.get(self.t, modules.namespace(self.t, function, "__globals__"), name)
+        found = modules.get_name(self.t, modules.namespace(self.t, function, "__globals__"), name)
         if found is NULL:
             found = dicts.get(self.t, modules.namespace(self.t, function, "__builtins__"), name)
         self._push(self._bound(found, NameError))
 
     def store_global(self, name: str) -> None:
-        dicts.put(self.t, modules.namespace(self.t, self.frame.function, "__globals__"), name, self.frame.stack.pop())
+        names = modules.namespace(self.t, self.frame.function, "__globals__")
+        modules.put_name(self.t, names, name, self.frame.stack.pop())
 
     def delete_global(self, name: str) -> None:
         names = modules.namespace(self.t, self.frame.function, "__globals__")
@@ -187,7 +222,7 @@ class Interpreter:
         self._push(Function(function.code, function.parent, function.attributes | {name: self.t.resolve(value)}))
 
     def jump(self, target: int) -> None:
-        self.frame.offset, self.frame.index = target, -1
+        _jump(self.frame, target)
 
     def branch(self, when: bool, target: int) -> None:
         frame = self.frame
@@ -199,16 +234,24 @@ class Interpreter:
         if isinstance(truth, Scalar):
             condition = truth.operand
             if isinstance(condition, Node) and condition.example is None:
-                taken = self.paths.fork(condition)[not when].frames[-1]
-                taken.offset, taken.index = target, -1
-                raise PathEnded
+                loops.before_fork(self.t)
+                self.paths.fork(condition, not when, lambda other: _jump(other.frames[-1], target))
+                return
             truth = self.t.builder.decide(condition, True)
         if truth is when:
             self.jump(target)
 
     def next(self, depth: int) -> None:
-        iterator = self.frame.stack[-depth]
-        self._push(catching(self.t, StopIteration, END, lambda: call(self.t, next, iterator)))
+        t, iterator = self.t, self.frame.stack[-depth]
+        if (step := iteration.step_of(t, iterator)) is None:
+            self._push(catching(t, StopIteration, END, lambda: call(t, next, iterator)))
+            return
+
+        def finish(other: State) -> None:
+            other.frames[-1].stack.append(END)
+
+        self.paths.fork(step.condition, step.goes_on, finish)
+        self._push(step.take())
 
     def end_loop(self, count: int, target: int) -> None:
         if self.frame.stack[-1] is END:
@@ -220,6 +263,8 @@ class Interpreter:
         result, frame = self.frame.stack.pop(), self.frame
         if len(t.state.frames) == 1:
             self.paths.end(self.paths.exits.returning(t.state, result))
+        if len(t.state.frames) - 1 == t.state.base:
+            self.recursion.leave(result)
         t.state.frames.pop()
         if not frame.generator:
             self._deliver(frame, result)
@@ -229,13 +274,14 @@ class Interpreter:
     def _deliver(self, finished: Frame, result: Value) -> None:
         self._push(result)
         if finished.forked:
-            self.paths.join()
+            self.paths.wait_for_others()
 
     def start_generator(self) -> None:
         self._push(generators.start(self.t))
 
     def yield_(self) -> None:
         frame, item = self.frame, self.frame.stack.pop()
+        loops.before_yield(self.t, frame)
         generators.suspend(self.t)
         self._deliver(frame, item)
 
@@ -286,7 +332,7 @@ class Interpreter:
                 frame.stack += [frame.offset] * handler.lasti + [exception]
                 self.jump(handler.target)
                 return True
-            if len(t.state.frames) == 1:
+            if len(t.state.frames) - 1 == t.state.base:
                 return False
             t.state.frames.pop()
             if frame.generator:

@@ -20,16 +20,16 @@ _evaluate = uninterrupted(eval)
 class Lookout:
     """Evaluates the guards again, among the variables of the version that is running the graph.
 
-    `changing` are the objects that the graph itself changes as it runs. `witnesses` are checked last, at every poll.
+    The `unwatched` sources are left out. `witnesses` are checked last, at every poll.
     """
 
-    def __init__(self, guards: Guards, changing: list[Input], witnesses: Iterable[str]) -> None:
+    def __init__(self, guards: Guards, unwatched: list[Input], witnesses: Iterable[str]) -> None:
         # `state` is the list in which a resumed frame's variables came, which nobody else has.
-        private = re.compile(rf"(?<![.\w])({'|'.join(['state', *(source.name for source in changing)])})\b")
+        private, skipped = re.compile(r"(?<![.\w])state\b"), {source.name for source in unwatched}
         self._guards = _Conditions(
             _is_unchanged(guards.inputs[variable], expression) if variable else expression
             for variable, expression in guards.lines
-            if not private.search(expression)
+            if variable not in skipped and not private.search(expression)
         )
         self._witnesses = _Conditions(witnesses)
         self._next_look = 0.0

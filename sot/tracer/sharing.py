@@ -25,13 +25,12 @@ from sot.tracer.flow.exits import Exits
 from sot.tracer.lookout import Lookout
 from sot.tracer.trace import Trace
 from sot_kernels.arrays.inputs import object_input
-from sot_kernels.ir.aliasing import written_by, written_inputs
-from sot_kernels.ir.graph import FOREIGN, Block, Call, Exit, Graph, Node
+from sot_kernels.ir.aliasing import writes_outside_arrays, written_by, written_inputs
+from sot_kernels.ir.graph import FOREIGN, Block, Call, Exit, Graph, Invoke, Node
 from sot_kernels.ir.sizes import estimate
 from sot_kernels.ir.views import View
 
-_LIST_WRITERS = (list.append, operator.setitem)
-_NEVER_YIELD = (*_LIST_WRITERS, len, list, dict, random.Random.random, random.Random.getrandbits)
+_NEVER_YIELD = (random.Random.random, random.Random.getrandbits)
 _LARGE = 50_000  # Elements. Such a store's value is worth computing apart, while the GIL can still be released.
 _LONGEST_HOLD = 8_000_000  # Elements, summed over the operations that keep the GIL: a few milliseconds.
 
@@ -73,6 +72,8 @@ def _late_nodes(t: Trace, acts: set[Node]) -> list[Node]:
     """Returns the acts, and the nodes that may follow one."""
     graph = t.builder.graph
     pending = [(block, False) for block in graph.blocks() if not acts.isdisjoint(block.nodes)]
+    # What follows a call of one of the graph's functions may follow any act in that.
+    pending += [(block.end.then, True) for block in graph.blocks() if acts and isinstance(block.end, Invoke)]
     seen, found = set(pending), []
     while pending:
         block, has_acted = pending.pop()
@@ -101,7 +102,7 @@ def arrange(t: Trace, exits: Exits, is_observed: bool) -> Sharing:
         _add_claims(t, exits, acts)
     witnesses = tuple(t.witnesses.conditions)
     only_acts = bool(polls and witnesses and not _has_writes(exits))  # The witnesses are of what it acts on.
-    lookout = Lookout(t.guards, [each for each in t.handles if each in t.written_keys], witnesses * only_acts)
+    lookout = Lookout(t.guards, t.unwatched, witnesses * only_acts)
     for node in polls:
         must_leave: Callable[[], bool] | None = None if node in pausing else lookout.sees_change
         node.attr = dataclasses.replace(node.attr, must_leave=must_leave)
@@ -116,26 +117,21 @@ def _has_writes(exits: Exits) -> bool:
 
 def _acts(graph: Graph) -> set[Node]:
     """Random draws do not count: if CPython has to do the work again, it merely draws the next numbers."""
-    writes_inputs = bool(written_inputs(graph))
+    writes_inputs = writes_outside_arrays(graph)
 
     def is_act(node: Node) -> bool:
         writes_outside = any(base.op in FOREIGN for base in written_by(node))
         if node.is_ordered:
-            return writes_outside or node.attr.name == "print" or _writes_outside_list(node)
-        return writes_outside and writes_inputs
+            return writes_outside or node.attr.name == "print" or node.writes_outside
+        return node.writes_outside or (writes_outside and writes_inputs)
 
     return {node for block in graph.blocks() for node in block.nodes if is_act(node)}
-
-
-def _writes_outside_list(node: Node) -> bool:
-    is_writer = any(node.attr.name == each.__name__ for each in _LIST_WRITERS)
-    return is_writer and isinstance(node.args[0], Node) and node.args[0].op != "call"
 
 
 def _yields(t: Trace, node: Node) -> bool:
     if node.op == "poll":
         return node not in t.fresh_polls
-    return node.op == "call" and node.attr.function not in _NEVER_YIELD and not node.attr.draw
+    return node.op == "call" and node.attr.function not in _NEVER_YIELD and not (node.attr.draw or node.attr.is_quick)
 
 
 def _add_claims(t: Trace, exits: Exits, acts: set[Node]) -> None:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sot.frontend import Decoded, Instruction
 from sot.tracer.values import Input, Made, Position, Value
+from sot_kernels.ir.graph import Node
+
+if TYPE_CHECKING:
+    from sot.tracer.flow.paths import Checkpoint
+    from sot.tracer.flow.recursion import Scope
 
 
 class Trip(NamedTuple):
@@ -17,7 +21,7 @@ class Trip(NamedTuple):
 
     number: int
     nodes: int  # In the graph when the loop was entered.
-    clock: int
+    checkpoint: Checkpoint | None  # From which the loop can be traced again.
 
 
 @dataclass(eq=False, slots=True)
@@ -35,6 +39,9 @@ class Frame:
     generator: Made | None = None
     forked: bool = False  # Whether several paths may be running this very frame.
     first_node: int = 0  # How many nodes the graph had when it was called.
+    is_new: bool = False  # It has just been called, and may yet become a function of the graph.
+    has_met: bool = False  # The other paths that come to this instruction have been waited for.
+    must_meet: bool = False  # They are to be waited for at the next instruction, even if that is no join.
 
     @property
     def instruction(self) -> Instruction:
@@ -45,9 +52,10 @@ class Frame:
         return self.decoded.label, self.offset, tuple((header, trip.number) for header, trip in self.loops.items())
 
     def copy(self) -> Frame:
-        frame = copy.copy(self)
-        frame.slots, frame.stack, frame.loops = self.slots.copy(), self.stack.copy(), self.loops.copy()
-        return frame
+        fixed = self.function, self.code, self.decoded
+        progress = self.stack.copy(), self.index, self.loops.copy(), self.catch, self.generator
+        marks = self.forked, self.first_node, self.is_new, self.has_met, self.must_meet
+        return Frame(*fixed, self.slots.copy(), self.offset, self.internal, *progress, *marks)
 
     def is_live(self, slot: int) -> bool:
         return slot in self.decoded.live(self.offset) or self.decoded.reads_own_frame
@@ -60,28 +68,19 @@ class Loop:
     key: Hashable
     frame: Frame
     header: int
-    within: tuple[Hashable, ...]  # The keys of the loops around it.
 
     @property
     def trip(self) -> Trip:
         return self.frame.loops[self.header]
 
     @property
-    def place(self) -> Hashable:
+    def source(self) -> Hashable:
         """The key, less the calls that led here."""
         return self.frame.decoded.label, self.header
 
     @property
     def is_for(self) -> bool:
         return any(op[0] == "next" for op in self.frame.decoded.instructions[self.header].ops)
-
-    @property
-    def is_testing(self) -> bool:
-        """Whether it is deciding on another trip."""
-        if self.is_for:
-            return self.frame.offset == self.header
-        instruction = self.frame.instruction
-        return not self.frame.decoded.loops[self.header].issuperset({instruction.next, instruction.target} - {None})
 
 
 class State:
@@ -92,7 +91,23 @@ class State:
         self.handling: Made | None = None  # What `sys.exception()` would give, if it was raised in the trace.
         self.anchor: Position = ()  # The latest place in the outermost frame at which a break was possible.
         self.trips: dict[int, Value] = {}  # How often the outermost frame has come to each header that is counted.
+        self.known: dict[Node, Any] = {}  # What this path has found an object to be, or the ranks that a tag may have.
+        self.scope: Scope | None = None  # The function of the graph that is being traced, if it is not the graph's own.
         self._unshared: set[Made | Input] = set()
+
+    @property
+    def base(self) -> int:
+        """The index of the first frame that belongs to the function being traced. Those under it do not change."""
+        return self.scope.base if self.scope else 0
+
+    @property
+    def place(self) -> Position:
+        """Where it is in the program, through all frames. Unlike the position, it is the same on every trip."""
+        return tuple([(frame.decoded.label, frame.offset) for frame in self.frames])
+
+    def is_inherited(self, owner: Made | Input) -> bool:
+        """Returns whether the object was there before the function that is being traced was first called."""
+        return self.scope is not None and (isinstance(owner, Input) or owner.born <= self.scope.born)
 
     @property
     def position(self) -> Position:
@@ -101,17 +116,16 @@ class State:
     def loops(self) -> Iterator[Loop]:
         """From the outermost."""
         calls: tuple[Any, ...] = ()
-        within: tuple[Hashable, ...] = ()
         for frame in self.frames:
             for header in frame.loops:
-                yield (loop := Loop((calls, frame.decoded.label, header), frame, header, within))
-                within += (loop.key,)
+                yield Loop((calls, frame.decoded.label, header), frame, header)
             calls += (frame.decoded.label, frame.offset)
 
     def copy(self) -> State:
         """Contents are shared until one side changes them."""
         state = State([frame.copy() for frame in self.frames], self.heap.copy())
         state.handling, state.anchor, state.trips = self.handling, self.anchor, self.trips
+        state.known, state.scope = self.known.copy(), self.scope
         self._unshared.clear()
         return state
 

@@ -3,8 +3,7 @@
 import enum
 import types
 import weakref
-from collections import Counter, defaultdict, deque
-from collections.abc import Hashable
+from collections import defaultdict, deque
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,22 +12,25 @@ from sot.frontend import NULL
 from sot.tracer.guards.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace
 from sot.tracer.guards.permanence import is_permanent
 from sot.tracer.guards.sources import Guards
+from sot.tracer.heap.contents import Materialised, NeedsContents, TooLarge
 from sot.tracer.heap.witnesses import Witnesses
 from sot.tracer.hints import Hints, History, Request
-from sot.tracer.state import Loop, State
+from sot.tracer.live import looking, outside
+from sot.tracer.state import State
 from sot.tracer.values import (
     BUILTIN_METHODS,
     MADE_HERE,
     SCALARS,
     SINGLETONS,
     DerivedTuple,
+    Either,
     Function,
     Input,
     Made,
     Method,
     Raised,
+    Ref,
     Super,
-    Text,
     Value,
     ends,
     has_type_in,
@@ -46,9 +48,10 @@ from sot_kernels.ir.graph import Node
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
 _MOST_ITEMS_IN_ALL = 10_000  # Of all such containers. Each item costs a guard on every call.
 _MOST_LENGTHS = 3  # Of a container that keeps growing.
+_LONGEST_CONSTANT = 64  # Of a text. A longer one is data, which the next call is unlikely to bring again.
 _MOST_VALUES = 6  # A source that has had more is no longer specialised.
 _BY_VALUE = SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
-_REAL_TYPES = {Function: types.FunctionType, Super: super, Text: str, Dim: int, Array: np.ndarray}
+_REAL_TYPES = {Function: types.FunctionType, Super: super, Dim: int, Array: np.ndarray}
 
 
 class Trace:
@@ -62,13 +65,16 @@ class Trace:
         self.mirrors: dict[int, Any] = {}  # A `Mirror` for each extension in use.
         self.tokens: dict[int, tuple[int, Any]] = {}  # The extensions', by id. Their numbers hold in the next attempt.
         self.clock = 0  # Counts changes of the state.
+        self.changes = 0  # Counts those of the objects in its heap.
         self.operations = 0
+        self.kinds, self.accesses = history.kinds, outside.Accesses()
+        self.boxing_depth = 0  # In tuples.
+        self.dict_owners: dict[Made, Made | Input] = {}  # For each made `__dict__`.
+        self.unwatched: list[Input] = []  # Sources that a running loop is not to look at again.
         self.needs_distinct_arrays = False  # It has told a block parameter, which may be any input, from an array.
         self.is_stale = False  # A hint was added, though the attempt goes on to find more.
-        self.native_loops: list[Loop] = []
+        self.native_loops: list[int] = []  # The count of nodes at the header of each.
         self.fresh_polls: set[Node] = set()  # Those whose exit is to their own loop's header.
-        self.numeric_loops: set[Hashable] = set()  # The keys of those over a range or an array.
-        self.forked_trips: Counter[Hashable] = Counter()  # Unrolled after a branch on data, by the loop's key.
         self.apart: dict[Node, set[Node]] = {}  # For a block parameter, the buffers that are certainly other objects.
         self.symbols: dict[Input, Symbolic] = {}  # The graph's inputs, in order.
         self.handles: dict[Input, Handle] = {}
@@ -96,6 +102,8 @@ class Trace:
         for source in self._all_sources:
             source.value = None
         self._resolved.clear()
+        self.kinds.forget_reads()
+        self.kinds.drop_examples()
 
     def read(self, value: Any, template: str, *args: Value, derived: bool = False, lazy: bool = False) -> Input:
         """The object at a source. Unless it is `lazy`, a guard says that the source exists."""
@@ -144,11 +152,33 @@ class Trace:
 
     def resolve(self, value: Value) -> Value:
         """Looks at a value. An Input comes back as a constant, a tuple or an Array, or as itself with a known type."""
+        value = self.current(value)
+        if type(value) is Ref:
+            value = looking.look(self, value)
+        if type(value) is Either:
+            return looking.settle(self, value)
         if type(value) is not Input:
             return value
         if value not in self._resolved:
             self._resolved[value] = self._resolve(value)
         return self._resolved[value]
+
+    def current(self, value: Value) -> Value:
+        """Returns the reference to an object that has become live, and any other value as it is."""
+        kind = type(value)
+        if kind is Made:
+            contents = self.state.heap.get(value)
+            return contents.ref if type(contents) is Materialised else value
+        return outside.ref_of(self, value) if kind is Input and value.number in self.hints.live else value
+
+    def require_not_live(self, owner: Value) -> None:
+        if type(self.current(owner)) is Ref:
+            raise NeedsContents
+
+    def has_new_nan(self, value: Value) -> bool:
+        if self.new_nans and type(value) in (tuple, frozenset, slice):
+            return any(map(self.has_new_nan, ends(value) if type(value) is slice else value))
+        return id(value) in self.new_nans
 
     def _resolve(self, source: Input) -> Value:
         real = source.value
@@ -165,7 +195,8 @@ class Trace:
             return slice(*self.attributes(source, "start", "stop", "step"))
         if kind is int or kind is str or kind is bytes or kind is range:
             is_steady = self.history.seen[source.number] <= {real} and not source.derived
-            return self._specialise(source) if is_steady else source
+            is_long = kind in (str, bytes) and len(real) > _LONGEST_CONSTANT
+            return self._specialise(source) if is_steady and not is_long else source
         if is_constant(real) and kind not in SCALARS:
             return self._specialise(source)
         return source
@@ -180,8 +211,7 @@ class Trace:
         base: Any = next(each for each in (tuple, list, deque) if issubclass(type(source.value), each))
         is_exact, count = type(source.value) is base, base.__len__(source.value)
         if count > MOST_ITEMS:
-            self.guards.require("{}({}) > {}", base.__len__, source, MOST_ITEMS)
-            raise Unsupported(f"a {base.__name__} of more than {MOST_ITEMS} items is not read whole")
+            raise TooLarge(source, f"a {base.__name__} of more than {MOST_ITEMS} items is not read whole")
         self.read_whole(source, count)
         self.guards.require("{}({}) == {}", len if is_exact else base.__len__, source, count)
         getter = ("{}[{}]", source) if is_exact else ("{}({}, {})", base.__getitem__, source)
@@ -190,13 +220,13 @@ class Trace:
     def read_whole(self, source: Input, count: int) -> None:
         """The guards are about to look at so many items of a container, and at its length."""
         if self.has_grown(source, count) >= _MOST_LENGTHS and not self.request.is_whole:
-            raise Unsupported(f"a {type(source.value).__name__} that grows from call to call is not read whole")
+            raise TooLarge(source, f"a {type(source.value).__name__} that grows from call to call is not read whole")
         self.count_items(source, count)
 
     def count_items(self, source: Input, count: int) -> None:
         if source not in self._read_whole:
             if self._items_read + count > _MOST_ITEMS_IN_ALL:
-                raise Unsupported(f"no more than {_MOST_ITEMS_IN_ALL} items are read from containers in all")
+                raise TooLarge(source, f"no more than {_MOST_ITEMS_IN_ALL} items are read from containers in all")
             self._read_whole.add(source)
             self._items_read += count
 
@@ -298,6 +328,9 @@ class Trace:
             return cls
         if kind is Made or kind is DerivedTuple:
             return value.cls  # type: ignore[no-any-return]
+        if kind is Ref or kind is Either:
+            value = self.resolve(value)
+            return value.kind.cls if type(value) is Ref else self.type_of(value)
         if kind is Method:
             is_builtin = isinstance(value.function, BUILTIN_METHODS)
             return types.BuiltinFunctionType if is_builtin else types.MethodType
@@ -340,6 +373,8 @@ class Trace:
         if type(value) is tuple:
             return tuple(map(self.key, value))
         if type(value) is not Input or is_constant(value.value):
+            if type(value) is Made:
+                raise NeedsConstant
             constant = self.constant(value)
             if type(constant) is slice or constant != constant:
                 raise Unsupported("slices and NaNs as keys are left to Python")
@@ -354,18 +389,23 @@ class Trace:
 
     def new(self, cls: type, contents: Any) -> Made:
         self.clock += 1
-        made = Made(cls, self.state.position, self.state.anchor, self.clock)
+        made = Made(cls, self.state.place, self.state.anchor, self.clock)
         self.state.heap[made] = contents
         return made
 
     def replace(self, owner: Made | Input, contents: Any) -> None:
         """For contents that are never changed in place."""
-        self.clock += 1
+        self._note_change(owner)
         self.state.heap[owner] = contents
 
     def changing(self, owner: Made | Input) -> Any:
-        self.clock += 1
+        self._note_change(owner)
         return self.state.changing(owner)
+
+    def _note_change(self, owner: Made | Input) -> None:
+        outside.before_change(self, owner)
+        self.clock += 1
+        self.changes += 1
 
     def fail(self, cls: type[BaseException]) -> NoReturn:
         """Raises in the simulated code. If anything looks beyond the exception's class, CPython raises the real one."""

@@ -18,21 +18,22 @@ from sot.report.stats import Stop
 from sot.signals import Break, Stopped
 from sot.tracer import sharing
 from sot.tracer.calls import Untraceable
-from sot.tracer.flow import loops
+from sot.tracer.flow import loops, snapshots
 from sot.tracer.flow.exits import ExitCode
 from sot.tracer.flow.paths import PathEnded, Paths, TooManyCases
+from sot.tracer.flow.recursion import Recursion
 from sot.tracer.flow.updates import updates
 from sot.tracer.frames import TooDeep, closure, why_never_traced
 from sot.tracer.guards.aliasing import guard_distinct_objects
 from sot.tracer.guards.sources import Guards
-from sot.tracer.heap import lists
-from sot.tracer.heap.contents import Escapes, NeedsContents
+from sot.tracer.heap.contents import Escapes
 from sot.tracer.hints import Cause, Fallback, Hints, History, Request, Retrace
 from sot.tracer.interpreter import Interpreter
+from sot.tracer.live import outside
 from sot.tracer.models import adoption
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Method, Position, Raised, Value, peek, real_function
+from sot.tracer.values import Function, Input, Made, Method, NeedsCase, Position, Raised, Value, peek, real_function
 from sot_kernels.arrays.symbolic import Dim
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.errors import NeedsConstant, Unsupported
@@ -62,6 +63,11 @@ class Translation:
     @property
     def needs_graph(self) -> bool:
         return not self.is_too_small and self.only_exit is None
+
+    @property
+    def has_guesses(self) -> bool:
+        """Whether the graph checks the kinds of live objects."""
+        return any(getattr(node.attr, "learn", None) for block in self.graph.blocks() for node in block.nodes)
 
     @property
     def stops(self) -> tuple[Stop, ...]:
@@ -94,10 +100,10 @@ def translate(
                 attempt.run(values, own_iterators)
             if not attempt.t.is_stale:
                 return attempt.result()
-            hints.stale.append(budget - attempt.budget)
         except Retrace:
             pass
         finally:
+            hints.attempts += 1
             history.instructions += budget - attempt.budget
             budget = attempt.budget
             attempt.t.release()
@@ -107,7 +113,8 @@ class _Attempt:
     def __init__(self, t: Trace, function: types.FunctionType, budget: int, effort: Counter[Location]) -> None:
         self.t, self.function, self.budget, self.effort = t, function, budget, effort
         self.paths = Paths(t)
-        self.interpreter = Interpreter(t, self.paths)
+        self.recursion = Recursion(t, self.paths)
+        self.interpreter = Interpreter(t, self.paths, self.recursion)
         self.lines: dict[str, set[int]] = defaultdict(set)
         self._is_users: dict[int, bool] = {}
         self._has_started = False
@@ -125,22 +132,46 @@ class _Attempt:
         if t.request.counts_trips:
             loops_around = decode(t.request.code).loops.items()
             t.state.trips = {header: 0 for header, body in loops_around if t.request.offset in body}
-        for _ in self.paths.each():
-            self._before = ()  # It is of another path.
+        self._trace_all_paths()
+        t.is_stale |= t.kinds.has_widened()
+        if t.is_stale:
+            return
+        try:
+            for finish in reversed(self.paths.deferred):
+                finish()
+        except Escapes as error:
+            self._give_up(error)
+        outside.keep_apart(t)
+        if not t.is_stale:
+            self.paths.exits.drop_unused()
+            sharing.add_witnesses(t, self.paths.exits)
+            if self._yields:
+                self._break_where_unsafe()
+
+    def _trace_all_paths(self) -> None:
+        has_path = True
+        while True:
+            self._before = ()  # The saved stack belongs to the previous path.
             try:
                 try:
+                    if not has_path and not self.paths.resume():
+                        return
                     self._follow_path()
+                except NeedsCase:
+                    self._give_up(NeedsConstant())
                 except Unsupported as error:
                     self._give_up(error)
             except PathEnded:
-                pass
+                has_path = False
+            except Retrace as retrace:
+                if retrace.checkpoint is None:
+                    raise
+                self.paths.rewind(retrace.checkpoint)
+                has_path = True
             except Escapes as error:
                 self._give_up(error)
             except Unsupported as error:  # The exit itself cannot be written.
                 raise Fallback(self._stop(str(error))) from None
-        sharing.add_witnesses(t, self.paths.exits)
-        if self._yields and not t.is_stale:
-            self._break_where_unsafe()
 
     def _note_yield(self, node: Node) -> None:
         if node.op == "store" and not sharing.is_large(node):
@@ -219,7 +250,11 @@ class _Attempt:
         if self.budget % _CHECK_EVERY == 0:
             checkpoint()
         can_break = len(t.state.frames) == 1 and frame.instruction.resumable
-        if can_break:
+        if t.state.scope:
+            self.recursion.check_purity()
+        if frame.is_new:
+            self.recursion.enter(frame)
+        if can_break and not frame.has_met:
             self._arrive_outermost(frame)
             if cause := t.hints.breaks.get(t.state.anchor) or t.hints.breaks.get(_on_every_trip(t.state.anchor)):
                 self._guard_operands(frame)
@@ -233,7 +268,7 @@ class _Attempt:
             self.paths.arrive(frame)
             frame = t.state.frames[-1]
         if t.builder.snapshot is None:
-            self.paths.take_snapshot()
+            snapshots.take(t, self.paths.exits)
         if can_break:
             self._before = frame.stack.copy(), t.clock, t.builder.effects
         if self._belongs_to_user(frame):
@@ -261,7 +296,7 @@ class _Attempt:
             if type(value) is Input and not t.is_null(value):
                 if t.type_of(value) is np.ndarray:
                     t.resolve(value)
-            elif type(value) is tuple or (type(value) is Made and value.cls is list and not lists.built(t, value)):
+            elif type(value) is tuple or (type(value) is Made and type(t.state.heap[value]) is list):
                 items = t.state.heap[value] if isinstance(value, Made) else value
                 pending += [item for item in items[:_OPERANDS] if type(item) is Input]
 
@@ -289,6 +324,7 @@ class _Attempt:
 
     def _leave_to_raise(self) -> NoReturn:
         """CPython raises the exception, with its own message and traceback."""
+        self.recursion.check_purity()
         if self.t.builder.snapshot is None:
             self._retrace(self.t.state.anchor, Cause(None))
         self.paths.end(self.t.builder.failure())
@@ -296,15 +332,21 @@ class _Attempt:
     def _give_up(self, error: Unsupported) -> NoReturn:
         t = self.t
         frames = t.state.frames
-        if isinstance(error, NeedsContents):
-            loops.unroll_short_builders(t)
+        self.recursion.check_purity()
+        if t.is_stale or t.kinds.has_widened():
+            raise Retrace
         if isinstance(error, NeedsConstant):
-            loops.give_up_blocks(t)
+            loops.unroll_for_constant(t)
+            self.recursion.inline_for_constant()
+            if t.hints.chose_live and not t.hints.needs_constants:
+                t.hints.prefer_constants()
+                raise Retrace
         if isinstance(error, Escapes):
             self._retrace(error.made.anchor, Cause(self._stop(str(error)), in_callee=len(error.made.origin) > 1))
         user = next(frame for frame in reversed(frames) if not frame.internal)
         can_be_caught = any(frame.instruction.handler or frame.catch for frame in frames)
-        if t.builder.snapshot and user.offset in _doomed(user.code) and not can_be_caught:
+        is_doomed = user.offset in _doomed(user.code) and not isinstance(error, TooManyCases)
+        if t.builder.snapshot and is_doomed and not can_be_caught:
             with contextlib.suppress(Unsupported):
                 self._leave_to_raise()
         stop = self._stop(str(error), error.why if isinstance(error, Untraceable) else "")
@@ -314,7 +356,7 @@ class _Attempt:
         is_recursive = isinstance(error, TooDeep) or any(frame.code is frames[0].code for frame in frames[1:])
         in_callee = any(not frame.internal for frame in frames[1:]) and not is_recursive
         cause = Cause(stop, in_callee, is_certain=isinstance(error, Untraceable))
-        if isinstance(error, TooManyCases) or (isinstance(error, NeedsConstant) and loops.restore_blocks(t)):
+        if isinstance(error, TooManyCases) or (isinstance(error, NeedsConstant) and loops.release_unrolled(t)):
             self._retrace(_on_every_trip(t.state.anchor), cause)
         if t.state.anchor and not in_callee:
             cause = self._of_whole_update(cause)

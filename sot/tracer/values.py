@@ -9,14 +9,18 @@ from __future__ import annotations
 import types
 import weakref
 from collections import deque
-from collections.abc import Container
+from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from sot_kernels.arrays.symbolic import Handle
+from sot_kernels.ir.graph import Node
 from sot_kernels.ir.primitives import DTYPES
+
+if TYPE_CHECKING:
+    from sot.tracer.live.kinds import Kind, Kinds
 
 Value: TypeAlias = Any
 Position: TypeAlias = tuple[Any, ...]
@@ -63,7 +67,7 @@ class Made:
     """A mutable object made during the trace. Its contents are in the state's heap."""
 
     cls: type
-    origin: Position  # Of the instruction that made it, through all frames.
+    origin: Position  # The `State.place` of the instruction that made it.
     anchor: Position  # A break here would leave the making of it to Python.
     born: int
 
@@ -100,10 +104,46 @@ class Super:
 MADE_HERE = (Made, Function, Method, DerivedTuple, Super)
 
 
-class Text(Handle):
-    """A str that the graph formats."""
+class Ref(Handle):
+    """A real object that the graph holds. `kind` is known for certain; until then it is thought to be among `kinds`."""
 
-    __slots__ = ()
+    __slots__ = ("born", "kind", "kinds", "ruled_out")
+
+    def __init__(
+        self,
+        node: Node,
+        kinds: Kinds,
+        kind: Kind | None = None,
+        born: int | None = None,
+        ruled_out: frozenset[Hashable] = frozenset(),
+    ) -> None:
+        super().__init__(node)
+        self.kinds, self.kind = kinds, kind
+        self.born = born  # The id of the node that made it, if that is known to be one of the graph's.
+        self.ruled_out = ruled_out  # The keys of the kinds that other paths have taken.
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Either:
+    """A number whose type only the running code knows, such as a total that starts as `0` and adds NumPy's floats.
+
+    `value` is a float64, or a bool. `tag` is the type's rank, as `RANKS` gives it.
+    """
+
+    value: Node | np.generic
+    tag: Node | np.generic
+    types: frozenset[type]
+
+
+# Arithmetic on two of these gives the one of higher rank.
+RANKS: dict[type, int] = {int: 0, float: 1, np.float64: 2, bool: 1, np.bool_: 2}
+
+
+class NeedsCase(Exception):
+    """The trace has to fork on this value's type, and then begin the same op again."""
+
+    def __init__(self, value: Ref | Either) -> None:
+        self.value = value
 
 
 class Raised(Exception):
@@ -156,6 +196,11 @@ def fingerprint(value: Value) -> Any:
 def class_of(owner: Made | Input) -> type:
     """With no guard, so of an object whose type has been looked at."""
     return owner.cls if isinstance(owner, Made) else type(owner.value)
+
+
+def is_text(value: Value) -> bool:
+    """Whether a resolved value is a str that only the running code knows."""
+    return type(value) is Ref and value.kind is not None and value.kind.cls is str
 
 
 def is_container(owner: Made | Input) -> bool:

@@ -1,34 +1,53 @@
-"""Keeps track of a trace's paths, from where they fork to where they join or end."""
+"""Keeps track of a trace's paths, from where they fork to where they meet or end.
 
-from collections import Counter
-from collections.abc import Hashable, Iterator
+Paths are traced in the order of the program. One that comes to a join waits there until all the earlier ones have come
+too, or have gone past. So a block's parameters are known before its code is traced, and that code is traced once.
+
+Only a loop's header cannot wait for the paths that come round to it. If one of them does not fit the block that was
+made for the header, that is widened, and the trace goes back to a checkpoint at the loop's entry. Since widening never
+narrows again, a loop is traced at most once more for each value that varies in it, and usually twice in all.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from types import GeneratorType
 from typing import Any, NamedTuple, NoReturn
 
 from sot.signals import Break
-from sot.tracer.flow import loops
+from sot.tracer.flow import loops, snapshots
 from sot.tracer.flow.exits import Exits
-from sot.tracer.flow.joins import Walk, argument, is_same_leaf
-from sot.tracer.hints import Cause
+from sot.tracer.flow.joins import Route, Walk, argument, walk
+from sot.tracer.flow.widening import MOST_CASES, widen_keys, widen_leaves
+from sot.tracer.heap.contents import Escapes
+from sot.tracer.hints import Cause, Retrace, Widenings
 from sot.tracer.models import iteration
-from sot.tracer.state import Frame, State
+from sot.tracer.polyfills.marks import BRIEF
+from sot.tracer.state import Frame, Loop, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Made
+from sot.tracer.values import Ref
 from sot_kernels.errors import NeedsConstant, Unsupported
-from sot_kernels.ir.builder import Snapshot
-from sot_kernels.ir.graph import Block, Branch, Exit, Jump, Node, next_id
+from sot_kernels.ir.builder import Mark, Snapshot
+from sot_kernels.ir.graph import Block, Branch, End, Jump, Location, Node, next_id
 
-_MOST_VERSIONS = 8
-# Where paths run side by side without meeting, what one join learns reaches the next only in another attempt.
-_MOST_STALE_ATTEMPTS, _MOST_STALE_WORK = 3, 20_000
-_SNAPSHOT = -1  # Among a join's leaves.
+_SNAPSHOT = ("snapshot",)  # The route to it, among the leaves that vary.
+_LARGEST_COPY = 3000  # Objects in the heap. With more, an unrolled loop gets no checkpoint.
 
 
 class Path(NamedTuple):
+    """One that is waiting for its turn. Its state is never changed, so that a checkpoint can keep it."""
+
+    order: tuple[float, ...]
+    is_meeting: bool  # It is to be joined with the others at the same point.
+    number: int
     state: State
     block: Block
     snapshot: Snapshot | None
+    line: Location
+    after: Checkpoint | None  # It follows a function, which is traced again from there if its kinds have widened.
 
 
 class PathEnded(Exception):
@@ -41,152 +60,244 @@ class TooManyCases(Unsupported):
 
 
 @dataclass(frozen=True)
-class _Version:
-    block: Block
-    leaves: list[Any]
-    replaced: list[int]
-    snapshot: Snapshot | None
-    arrival: "_Arrival | None" = None
+class Checkpoint:
+    """How things stood at the start of an instruction. Only the guards keep what has been traced since."""
+
+    state: State
+    mark: Mark
+    pending: tuple[Path, ...]
+    operations: int
+    reads: int  # Of kinds.
+    lengths: tuple[int, ...]  # Of `Paths.logs`.
 
 
 @dataclass(frozen=True)
-class _Arrival:
-    """How things stood when the trace came to a loop's header."""
+class _Header:
+    """A block for a loop's header, which takes the states that have one key."""
 
-    path: Path
-    pending: list[Path]
-    counts: tuple[int, int]  # The trace's nodes and operations.
-    lengths: tuple[int, int, int]  # Of the versions, native loops and breaks.
-    forked_trips: Counter[Hashable]
+    point: Hashable
+    block: Block
+    first: Walk
+    state: State  # That of the first path, before it was walked.
+    parameters: list[Route]
+    snapshot: Snapshot | None  # The one from before the loop, if the loop relies on that.
+    checkpoint: Checkpoint | None
 
 
 class Paths:
     def __init__(self, t: Trace) -> None:
         self.t, self.exits = t, Exits(t)
-        self._pending: list[Path] = []
-        self._versions: dict[Hashable, dict[Hashable, _Version]] = {}
-        self._made: list[tuple[Hashable, Hashable]] = []  # The versions' points and keys, in order.
         self.breaks: list[tuple[Break, Cause]] = []
+        self.deferred: list[Callable[[], None]] = []  # To be done when the trace is complete, the latest first.
+        self._pending: list[Path] = []
+        self._headers: list[_Header] = []
+        self._numbers = itertools.count()
+        self._logs: tuple[list[Any], ...] = self.breaks, self.deferred, self._headers, t.native_loops
         t.builder.snapshot = Snapshot(self.exits.restart)
 
-    def _current(self) -> Path:
-        return Path(self.t.state, self.t.builder.block, self.t.builder.snapshot)
-
-    def each(self) -> Iterator[None]:
-        """Makes each path the trace's current one in turn, until no fork has left another."""
-        self._pending.append(self._current())
-        while self._pending:
-            self.t.state, self.t.builder.block, self.t.builder.snapshot = self._pending.pop()
-            yield
-
-    def end(self, end: Exit | Jump | Branch) -> NoReturn:
+    def end(self, end: End) -> NoReturn:
         self.t.builder.block.end = end
         raise PathEnded
 
-    def fork(self, condition: Node) -> tuple[State, State]:
-        """The states in which the condition is true and false. Both are pending, and the current path is over."""
+    def postpone(self, state: State, block: Block, is_meeting: bool = False, after: Checkpoint | None = None) -> None:
+        builder = self.t.builder
+        path = Path(_order(state), is_meeting, next(self._numbers), state, block, builder.snapshot, builder.line, after)
+        heapq.heappush(self._pending, path)
+
+    def fork(self, condition: Node, answer: bool, prepare: Callable[[State], object]) -> None:
+        """The current path goes on with this answer. The other waits, once `prepare` has changed its state."""
         t = self.t
-        loops.before_fork(t)
         for frame in t.state.frames:
             frame.forked = True
         t.clock += 1
-        yes, no = t.state.copy(), t.state.copy()
-        t.builder.block.end = branch = Branch(condition, Block(), Block())
-        self._pending += [Path(no, branch.no, t.builder.snapshot), Path(yes, branch.yes, t.builder.snapshot)]
-        return yes, no
+        own, other, state = Block(), Block(), t.state.copy()
+        t.builder.block.end = Branch(condition, *((own, other) if answer else (other, own)))
+        t.builder.block = own
+        prepare(state)
+        self.postpone(state, other)
 
-    def take_snapshot(self) -> bool:
-        """Between instructions of the top frame. It can only be done if CPython could carry on from here."""
-        state = self.t.state
-        *outer, top = state.frames
-        if state.handling or top.index >= 0 or not top.instruction.resumable:
-            return False
-        if any(frame.internal or frame.generator or frame.catch for frame in state.frames):
-            return False
-        if not all(each.index == len(each.instruction.ops) and each.instruction.ends_in_call for each in outer):
-            return False
-        if self.t.builder.snapshot and any(type(each) is Made and each.cls is GeneratorType for each in top.stack):
-            return False  # A generator cannot be rebuilt, but the older snapshot may not need it.
-        saved = state.copy()
-        self.t.builder.take_snapshot(lambda: self.exits.redoing(saved))
-        return True
+    def resume(self) -> bool:
+        """Makes the earliest of the waiting paths the current one. Returns False if none is left."""
+        while self._pending:
+            first = heapq.heappop(self._pending)
+            arrivals = [first]
+            while first.is_meeting and self._pending and self._pending[0].order == first.order:
+                arrivals.append(heapq.heappop(self._pending))
+            for path in arrivals:
+                if path.after and self.t.kinds.has_widened(path.after.reads):
+                    raise Retrace(path.after)
+            if len(arrivals) == 1:
+                self._take_up(first)
+                return True
+            try:
+                self._join(arrivals)
+            except Escapes:
+                raise
+            except Unsupported:
+                raise TooManyCases from None
+        return False
+
+    def _take_up(self, path: Path) -> None:
+        t, block = self.t, Block()
+        path.block.end = Jump(block)
+        t.state, t.builder.block, t.builder.snapshot, t.builder.line = (
+            path.state.copy(),
+            block,
+            path.snapshot,
+            path.line,
+        )
+
+    def checkpoint(self) -> Checkpoint:
+        t = self.t
+        counts = t.operations, t.kinds.reads, tuple(map(len, self._logs))
+        return Checkpoint(t.state.copy(), t.builder.mark(), tuple(self._pending), *counts)
+
+    def rewind(self, checkpoint: Checkpoint) -> None:
+        t = self.t
+        t.state, t.operations, self._pending = checkpoint.state.copy(), checkpoint.operations, list(checkpoint.pending)
+        t.builder.rewind(checkpoint.mark)
+        t.kinds.forget_reads(checkpoint.reads)
+        for log, length in zip(self._logs, checkpoint.lengths):
+            del log[length:]
+
+    def wait_for_others(self) -> None:
+        """Lets the paths that are earlier in the program catch up, if there are any."""
+        t = self.t
+        if self._pending and self._pending[0].order <= _order(t.state):
+            if t.builder.snapshot is None:
+                snapshots.take(t, self.exits)
+            self.postpone(t.state, t.builder.block, is_meeting=True)
+            raise PathEnded
 
     def arrive(self, frame: Frame) -> None:
         """The top frame is about to begin an instruction."""
         t = self.t
-        if loop := loops.arrive(t, frame, iteration.foresee):
-            for each in t.state.frames:
-                each.forked = True
-            before = next_id()
-            self.join(is_loop=True)
-            poll = t.builder.poll()
-            if t.builder.snapshot and t.builder.snapshot.age > before:
-                t.fresh_polls.add(poll)
-            t.native_loops.append(loop)
-        elif frame.forked and frame.offset in frame.decoded.joins:
-            self.join()
+        if not frame.has_met:
+            frame.has_met = True
+            has_left = bool(frame.loops) and loops.leave_finished(frame)
+            if self._pending and (has_left or frame.must_meet or frame.offset in frame.decoded.joins):
+                frame.must_meet = False
+                self.wait_for_others()
+        if frame.offset in frame.decoded.loops:
+            if loop := loops.arrive(t, frame, self._checkpoint_if_cheap, iteration.foresee):
+                self._enter_header(loop)
 
-    def join(self, is_loop: bool = False) -> None:
+    def _checkpoint_if_cheap(self) -> Checkpoint | None:
+        return self.checkpoint() if len(self.t.state.heap) < _LARGEST_COPY else None
+
+    def _join(self, arrivals: list[Path]) -> None:
+        """Leaves one path waiting for each key that the arrivals still have after widening."""
+        t, widenings, taken = self.t, Widenings(), []
+        for path in arrivals:
+            self._take_up(path)
+            taken.append(path._replace(state=t.state, block=t.builder.block))
+        name, repeats = t.state.place, bool(t.state.scope or loops.native_loops(t))
+        while True:
+            groups: dict[Hashable, list[tuple[Path, Walk]]] = {}
+            for path in taken:
+                self._select(path)
+                found = walk(t, name, widenings)
+                groups.setdefault(found.key, []).append((path, found))
+            cases = [(group[0][1], group[0][0].state) for group in groups.values()]
+            if len(cases) == 1 or not widen_keys(t, widenings, cases, repeats):
+                break
+        if len(cases) > MOST_CASES:
+            raise TooManyCases
+        t.clock += 1
+        for group in groups.values():
+            self._merge(group, name, Widenings(either=widenings.either, boxed=widenings.boxed))
+
+    def _select(self, path: Path) -> None:
+        self.t.state, self.t.builder.block, self.t.builder.snapshot = path.state, path.block, path.snapshot
+
+    def _merge(self, group: list[tuple[Path, Walk]], name: Hashable, widenings: Widenings) -> None:
+        t, (first, found), block = self.t, group[0], Block()
+        for _, other in group[1:]:
+            widen_leaves(widenings, found, other)
+        self._select(first)
+        general = self._generalise(name, widenings, block) if widenings.varying or widenings.unchecked else found
+        for path, other in group:
+            self._select(path)
+            path.block.end = self._jump(block, general.parameters, other, name)
+        known = first.state.known.items()
+        general.state.known = {
+            node: fact for node, fact in known if all(p.state.known.get(node) is fact for p, _ in group)
+        }
+        if any(path.snapshot is not first.snapshot for path, _ in group):
+            t.builder.snapshot = None
+        self.postpone(general.state, block)
+
+    def _generalise(self, name: Hashable, widenings: Widenings, block: Block) -> Walk:
+        general = walk(self.t, name, widenings, block)
+        self.t.apart |= {param: general.bases - {param} for param in block.params if param.kind == "buffer"}
+        return general
+
+    def _jump(self, block: Block, parameters: list[Route], found: Walk, name: Hashable) -> Jump:
+        leaves = [found.leaves[route] for route in parameters]
+        for route, leaf in zip(parameters, leaves):
+            if type(leaf) is Ref:
+                kinds = self.t.kinds.at((name, route))
+                kinds.add(leaf.kind) if leaf.kind else kinds.include(leaf.kinds)
+        return Jump(block, tuple(argument(self.t, leaf, param) for leaf, param in zip(leaves, block.params)))
+
+    def _enter_header(self, loop: Loop) -> None:
         """Goes on in a new block, or ends the path with a jump to one that fits."""
         t, builder = self.t, self.t.builder
-        walk = Walk(t)
-        point = t.state.position, t.state.frames[-1].index
-        key = tuple(walk.key)
-        versions = self._versions.setdefault(point, {})
-        parameters = t.hints.parameters[point, key]
+        for frame in t.state.frames:
+            frame.forked = True
+        point, widenings = t.state.position, t.hints.widenings[loop.key]
+        found = walk(t, loop.key, widenings)
+        headers = [each for each in self._headers if each.point == point]
         t.clock += 1
-        if version := versions.get(key):
-            differing = {at for at, (a, b) in enumerate(zip(version.leaves, walk.leaves)) if not is_same_leaf(a, b)}
-            if version.snapshot is not None and builder.snapshot is not version.snapshot:
-                differing.add(_SNAPSHOT)
-            if not differing <= parameters:
-                parameters |= differing
-                if version.arrival and self._go_back(version.arrival):
-                    return self.join(is_loop)
-                t.is_stale = True
-                if not is_loop and len(t.hints.stale) >= _MOST_STALE_ATTEMPTS and sum(t.hints.stale) > _MOST_STALE_WORK:
-                    t.history.too_long.add(loops.place(t))
-                raise PathEnded
-            t.operations += 2 * is_loop  # A loop that really goes round is always worth compiling.
-            self.end(self._jump(version, walk.leaves))
-        if len(versions) >= _MOST_VERSIONS or (not is_loop and loops.place(t) in t.history.too_long):
-            raise NeedsConstant if is_loop else TooManyCases
-        block, incoming = Block(), builder.snapshot
-        arrival = self._arrival() if is_loop else None
-        self._made.append((point, key))
-        general = Walk(t, parameters, block) if parameters - {_SNAPSHOT} else walk
-        t.apart |= {param: general.bases - {param} for param in block.params if param.kind == "buffer"}
-        builder.block.end = self._jump(_Version(block, walk.leaves, general.replaced, None), walk.leaves)
+        for header in headers:
+            if header.first.key == found.key:
+                self._go_round(header, loop, found)
+        if headers and widen_keys(
+            t, widenings, [*((each.first, each.state) for each in headers), (found, t.state)], True
+        ):
+            raise Retrace(headers[0].checkpoint)
+        if len(headers) >= MOST_CASES:
+            raise NeedsConstant
+        block, before, state = Block(), next_id(), t.state
+        general = self._generalise(loop.key, widenings, block)
+        builder.block.end = self._jump(block, general.parameters, found, loop.key)
         t.state, builder.block = general.state, block
-        if _SNAPSHOT in parameters:
+        if _SNAPSHOT in widenings.varying:
             builder.snapshot = None
-        is_fresh = (is_loop or builder.snapshot is None) and self.take_snapshot()
-        inherited = None if is_fresh or builder.snapshot is None else incoming
-        versions[key] = _Version(block, walk.leaves, general.replaced, inherited, arrival)
+        is_fresh = snapshots.take(t, self.exits)
+        inherited = None if is_fresh else builder.snapshot
+        self._headers.append(_Header(point, block, found, state, general.parameters, inherited, loop.trip.checkpoint))
+        t.native_loops.append(builder.nodes)
+        if loop.frame.code not in BRIEF:
+            poll = builder.poll()
+            if builder.snapshot and builder.snapshot.age > before and snapshots.is_plain(t.state):
+                t.fresh_polls.add(poll)
 
-    def _arrival(self) -> _Arrival:
-        t = self.t
-        counts = t.builder.nodes, t.operations
-        lengths = len(self._made), len(t.native_loops), len(self.breaks)
-        return _Arrival(self._current(), self._pending.copy(), counts, lengths, t.forked_trips.copy())
+    def _go_round(self, header: _Header, loop: Loop, found: Walk) -> NoReturn:
+        t, widenings = self.t, self.t.hints.widenings[loop.key]
+        has_widened = widen_leaves(widenings, header.first, found)
+        has_widened |= any(route in widenings.varying for route in found.leaves.keys() - header.parameters)
+        if header.snapshot is not None and t.builder.snapshot is not header.snapshot:
+            widenings.varying.add(_SNAPSHOT)
+            has_widened = True
+        jump = self._jump(header.block, header.parameters, found, loop.key)
+        for route, leaf in found.leaves.items():  # So that the next pass starts with all that this one has seen.
+            if has_widened and type(leaf) is Ref and route in widenings.varying:
+                t.kinds.at((loop.key, route)).include(leaf.kinds)
+        if has_widened or (header.checkpoint and t.kinds.has_widened(header.checkpoint.reads)):
+            raise Retrace(header.checkpoint)
+        t.operations += 2  # A loop that really goes round is always worth compiling.
+        self.end(jump)
 
-    def _go_back(self, arrival: _Arrival) -> bool:
-        """Forgets all that was traced since, unless some of that was on other paths. Only guards stay.
 
-        So a loop learns which of its leaves vary at the cost of its own body, and not of a new attempt.
-        """
-        t, builder, count = self.t, self.t.builder, len(arrival.pending)
-        if len(self._pending) < count or any(a is not b for a, b in zip(self._pending, arrival.pending)):
-            return False
-        versions, native_loops, breaks = arrival.lengths
-        for point, key in self._made[versions:]:
-            del self._versions[point][key]
-        del self._made[versions:], t.native_loops[native_loops:], self.breaks[breaks:], self._pending[count:]
-        t.state, builder.block, builder.snapshot = arrival.path
-        builder.nodes, t.operations = arrival.counts
-        t.forked_trips = arrival.forked_trips
-        return True
-
-    def _jump(self, version: _Version, leaves: list[Any]) -> Jump:
-        pairs = zip(version.replaced, version.block.params)
-        return Jump(version.block, tuple(argument(self.t, leaves[at], param) for at, param in pairs))
+def _order(state: State) -> tuple[float, ...]:
+    """Returns a key that sorts a state before those that it can lead to, other than round a native loop."""
+    key: list[float] = []
+    for frame in state.frames:
+        ranks, bodies = frame.decoded.ranks, frame.decoded.loops
+        for header, trip in frame.loops.items():
+            if frame.offset in bodies[header]:
+                key += ranks[header], trip.number
+        comes_round = frame.index < 0 and frame.offset in frame.loops
+        key += math.inf if comes_round else ranks[frame.offset], frame.index
+    return *key, math.inf

@@ -5,17 +5,21 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Container, Iterable
 from typing import Any
 
-from sot.frontend import NULL, has_lazy_dict
+from sot.frontend import NULL, has_lazy_dict, running_generator, suspended_generator, uninterrupted
+from sot.marks import code_of
+from sot.runtime.redo import redo
 from sot.tracer.guards.hierarchy import is_stand_in, namespace
 from sot.tracer.heap import dicts, sets
-from sot.tracer.heap.contents import Appended, Built, Dropped, Escapes, Lost
+from sot.tracer.heap.contents import Appended, Dropped, Escapes, Lost, Materialised
 from sot.tracer.heap.fields import is_plain_name
 from sot.tracer.heap.witnesses import Reading
 from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
     MADE_HERE,
+    RANKS,
     DerivedTuple,
+    Either,
     Function,
     Input,
     Made,
@@ -29,10 +33,10 @@ from sot.tracer.values import (
     is_immutable_class,
     real_function,
 )
-from sot_kernels.arrays.symbolic import Symbolic
+from sot_kernels.arrays.symbolic import Scalar, Symbolic
 from sot_kernels.ir.graph import Box
 
-_BUILT_HERE = (*MADE_HERE, Symbolic, tuple, slice)
+_BUILT_HERE = (*MADE_HERE, Symbolic, Either, tuple, slice)
 
 
 def check_abandoned_generators(state: State, reached: Container[Made | Input] = ()) -> None:
@@ -48,27 +52,34 @@ class Writer:
     It begins with the writes to outside objects, which no thread or signal handler can come between.
     """
 
-    def __init__(self, t: Trace, state: State) -> None:
-        self.t, self.state, self.name = t, state, t.guards.constant
+    def __init__(self, t: Trace, state: State, is_failure: bool = False) -> None:
+        """Only for a failure are generators rebuilt. Elsewhere it is better to have Python make them."""
+        self.t, self.state, self.name, self.is_failure = t, state, t.guards.constant, is_failure
+        # Each generator that is running takes the frames from its own up to the next one's.
+        self.outermost_frames: list[Frame] = []
+        self._running: dict[Made, list[Frame]] = {}
+        run = self.outermost_frames
+        for frame in state.frames[state.base :]:
+            run = self._running.setdefault(frame.generator, []) if frame.generator else run
+            run.append(frame)
         self.boxes: list[Box] = []
         self.lines: list[str] = []
         self.writes: int | None = None  # How many of the lines make those writes, once they are complete.
         self._spelled: dict[int, str] = {id(symbol): t.guards.fetch(source) for source, symbol in t.symbols.items()}
         self._kept: list[Value] = []  # So that no id is used twice.
-        self._unfilled: dict[Made | Input, None] = {owner: None for owner in state.heap if type(owner) is Input}
+        self._unfilled: dict[Made | Input, None] = {
+            owner: None for owner in state.heap if type(owner) is Input and not state.scope
+        }
         self._unfinished: set[Made | Input] = set()
         self._tokens: dict[Any, list[Value]] = {mirror: [] for mirror in t.mirrors.values()}  # Yet to be filled.
-        self._dict_owners = {
-            contents["__dict__"]: owner
-            for owner, contents in state.heap.items()
-            if type(owner) is Made
-            and not issubclass(owner.cls, dict)
-            and type(contents) is dict
-            and "__dict__" in contents
-        }
         check_abandoned_generators(state)
         self._fill_all()
         self.writes = len(self.lines)
+
+    def frames(self, frames: list[Frame]) -> tuple[tuple[int, ...], str]:
+        """Returns the offsets of frames of which each has called the next, and each one's function and state."""
+        pairs = (f"({self.spell(each.function)}, {self.frame(each, keep_dead=False)}), " for each in frames)
+        return tuple(each.offset for each in frames), "".join(pairs)
 
     def frame(self, frame: Frame, keep_dead: bool) -> str:
         first_free = frame.decoded.first_free
@@ -86,7 +97,7 @@ class Writer:
                     self._spelled[id(value)] = f"m{len(self.lines)}"
                     self.lines.append(f"m{len(self.lines)} = {self._call(object.__new__, type(value))}")
                 return self._spelled[id(value)]
-        if (not isinstance(value, _BUILT_HERE) or is_constant(value)) and not self._has_new_nan(value):
+        if (not isinstance(value, _BUILT_HERE) or is_constant(value)) and not self.t.has_new_nan(value):
             return self.t.guards.spell(value)
         if id(value) in self._spelled:
             return self._spelled[id(value)]
@@ -95,6 +106,9 @@ class Writer:
             self._spelled[id(value)] = name = f"o{len(self.boxes)}"
             self.boxes.append(value.box())
             return name
+        if self.state.scope and self._is_inherited(value):
+            self.state.scope.shared[id(value)] = value
+            return f"shared[{id(value)}]"
         expression = self._made(value) if type(value) is Made else self._immutable(value)
         if id(value) not in self._spelled:  # Otherwise a part of it has led back to it.
             self._spelled[id(value)] = name = f"m{len(self.lines)}"
@@ -117,10 +131,10 @@ class Writer:
                 self.lines.append(self._call(function, tokens, *values))
                 self.finish()
 
-    def _has_new_nan(self, value: Value) -> bool:
-        if self.t.new_nans and type(value) in (tuple, frozenset, slice):
-            return any(map(self._has_new_nan, ends(value) if type(value) is slice else value))
-        return id(value) in self.t.new_nans
+    def _is_inherited(self, value: Value) -> bool:
+        """Returns whether the exit of the outermost call makes the object, so that all the calls get the same one."""
+        made = value.attributes.get("fields") if type(value) is Function else value
+        return type(made) is Made and self.state.is_inherited(made) and type(self.state.heap[made]) is not Materialised
 
     def _each(self, values: Iterable[Value]) -> str:
         return "".join(f"{self.spell(value)}, " for value in values)
@@ -136,6 +150,12 @@ class Writer:
     def _immutable(self, value: Value) -> str:
         if type(value) is float:
             return f"--{self.name(value)}"
+        if type(value) is Either:
+            classes = {RANKS[cls]: cls for cls in value.types}
+            tag, number = (self.spell(Scalar(part, python=True)) for part in (value.tag, value.value))
+            if self.writes is None:
+                return f"{self.name({rank: uninterrupted(cls) for rank, cls in classes.items()})}[{tag}][{number},]"
+            return f"{self.name(classes)}[{tag}]({number})"
         if isinstance(value, tuple):
             return f"({self._each(value)})"
         if type(value) is frozenset:
@@ -172,19 +192,21 @@ class Writer:
     def _made(self, made: Made) -> str:
         """An empty object. It is filled later, so that objects may refer to each other."""
         cls, contents = made.cls, self.state.heap[made]
-        if type(contents) is Built:
-            return self.spell(contents.handle)
+        if type(contents) is Materialised:
+            return self.spell(contents.ref)
         if type(contents) is Lost:
             raise Escapes(made)
         if is_stand_in(cls):
             return self._stand_in(made, contents)
         if cls is set:
             return self._call(sets.replay, contents)
+        if cls is types.GeneratorType and self.is_failure and self.writes is not None and made not in self._unfinished:
+            return self._generator(made, contents)
         if cls in (types.GeneratorType, types.FunctionType, types.TracebackType):
             raise Escapes(made)
         self._unfilled[made] = None
-        if made in self._dict_owners:
-            return self._call(object.__getattribute__, self._dict_owners[made], "__dict__")
+        if (owner := self.t.dict_owners.get(made)) in self.state.heap:
+            return self._call(object.__getattribute__, owner, "__dict__")
         if issubclass(cls, BaseException):
             if "args" not in contents or "__traceback__" in contents:
                 raise Escapes(made)
@@ -196,6 +218,19 @@ class Writer:
         if cls in (types.CellType, types.SimpleNamespace, OrderedDict, defaultdict):
             return self._call(cls)
         return self._call(list.__new__ if issubclass(cls, list) else object.__new__, self.t.known(cls))
+
+    def _generator(self, made: Made, contents: Any) -> str:
+        self._unfinished.add(made)
+        if made in self._running:
+            offsets, frames = self.frames(self._running[made])
+            expression = f"{self.name(_running_generator)}({self.name(offsets)}, ({frames}))"
+        elif type(contents) is Frame:
+            where = self._each((contents.function, contents.code, contents.offset))
+            expression = f"{self.name(suspended_generator)}({where}{self.frame(contents, keep_dead=True)})"
+        else:
+            expression = self._call(_finished_generator)
+        self._unfinished.remove(made)
+        return expression
 
     def _stand_in(self, made: Made, fields: dict[str, Value]) -> str:
         """An iterator can only be put back at its place in a container that is complete."""
@@ -299,6 +334,19 @@ def _keys_written(cls: type, contents: Any) -> list[Any]:
 
 def _new_function(code: types.CodeType, parent: types.FunctionType, cells: Any) -> types.FunctionType:
     return types.FunctionType(code, parent.__globals__, None, None, cells)
+
+
+def _running_generator(offsets: tuple[int, ...], frames: tuple[Any, ...]) -> Any:
+    (function, state), *inner = frames
+    if inner:
+        state.append(types.MethodType(redo(offsets[1:], inner, None), inner[0][1]))
+    return running_generator(function, code_of(function), offsets[0], state, calling=bool(inner))
+
+
+def _finished_generator() -> Any:
+    generator = (each for each in range(0))
+    generator.close()
+    return generator
 
 
 def _new_exception(cls: type[BaseException], args: tuple[Any, ...]) -> BaseException:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from sot.tracer.guards.hierarchy import namespace
-from sot.tracer.values import Made, Value
+from sot.tracer.values import Input, Made, Ref, Value
 from sot_kernels.errors import NeedsConstant, Unsupported
 
 
@@ -34,22 +34,27 @@ class SetLog:
 
 
 class NeedsContents(NeedsConstant):
-    """The trace wants to look inside a container that has moved into the graph."""
+    """The trace wants to look inside a container that is live."""
+
+
+class TooLarge(Unsupported):
+    """Guards on all that this outside container holds would cost too much, so it had better be live."""
+
+    def __init__(self, owner: Input, reason: str) -> None:
+        super().__init__(reason)
+        self.owner = owner
 
 
 @dataclass(frozen=True, slots=True)
-class Built:
-    """The contents of a list that a native loop appends to, or of an item in one: the real object is in the graph."""
+class Materialised:
+    """The contents of a made object that is now a real one in the graph."""
 
-    handle: Value
-
-    def copy(self) -> Built:
-        return self
+    ref: Ref
 
     def _refuse(self, *args: object) -> NoReturn:
         raise NeedsContents
 
-    __contains__ = __iter__ = __setitem__ = get = items = pop = _refuse
+    __contains__ = __iter__ = __len__ = __getitem__ = __setitem__ = copy = get = items = pop = _refuse
 
 
 class Escapes(Unsupported):
@@ -63,9 +68,11 @@ class Escapes(Unsupported):
 
 @dataclass(frozen=True, slots=True)
 class Lost:
-    """The contents of a stand-in that no longer does as the real object would. That is harmless until it is used."""
+    """The contents of a made object that no longer does as the real one would. That is harmless until it is used."""
 
     made: Made
 
-    def __contains__(self, name: str) -> NoReturn:
+    def _refuse(self, *args: object) -> NoReturn:
         raise Escapes(self.made)
+
+    __contains__ = __iter__ = __len__ = __getitem__ = __setitem__ = copy = get = items = pop = _refuse

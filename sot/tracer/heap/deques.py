@@ -9,10 +9,12 @@ from sot.tracer.values import Input, Made, Value
 
 
 def max_length(t: Trace, owner: Made | Input) -> Any:
+    t.require_not_live(owner)
     source = t.read(owner.value.maxlen, "{}.maxlen", owner) if type(owner) is Input else t.state.heap[owner]["maxlen"]
     return t.constant(source)
 
 
 def items_of(t: Trace, owner: Made | Input) -> tuple[Value, ...]:
+    t.require_not_live(owner)
     items = lists.items(t, owner) if type(owner) is Input else t.state.heap[owner]["items"]
     return tuple(deque(items, max_length(t, owner)))

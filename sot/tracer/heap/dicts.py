@@ -5,7 +5,7 @@ from collections import OrderedDict
 from typing import Any
 
 from sot.frontend import NULL, is_lazy_import
-from sot.tracer.heap.contents import Dropped
+from sot.tracer.heap.contents import Dropped, NeedsContents, TooLarge
 from sot.tracer.heap.iterated import before_resize, iterators_of
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.heap.witnesses import Reading
@@ -22,7 +22,22 @@ def new(t: Trace, items: dict[Any, Value]) -> Made:
 
 
 def of_module(t: Trace, module: types.ModuleType) -> Input:
-    return t.read(vars(module), "{}", vars(module), lazy=True)
+    names = t.read(vars(module), "{}", vars(module), lazy=True)
+    t.accesses.namespaces.add(names)
+    return names
+
+
+def new_for(t: Trace, owner: Made | Input, items: dict[Any, Value]) -> Made:
+    """Returns the `__dict__` of a made object."""
+    made = new(t, items)
+    t.dict_owners[made] = owner
+    return made
+
+
+def _require_assumed(t: Trace, owner: Made | Input, key: Any) -> None:
+    t.require_not_live(owner)
+    if type(owner) is Input and t.hints.live and (owner.number, key) in t.hints.live:
+        raise NeedsContents
 
 
 def _real(key: Any) -> Any:
@@ -31,6 +46,7 @@ def _real(key: Any) -> Any:
 
 def get(t: Trace, owner: Made | Input, key: Any) -> Value:
     """`key` comes from `Trace.key`. A missing one gives NULL."""
+    _require_assumed(t, owner, key)
     writes = t.state.heap.get(owner, {})
     if key in writes or type(owner) is Made or Dropped(key) in writes:
         return writes.get(key, NULL)
@@ -61,6 +77,7 @@ def _read(t: Trace, owner: Input, key: Any) -> Value:
 
 
 def _writes(t: Trace, owner: Made | Input, key: Any) -> dict[Any, Value]:
+    _require_assumed(t, owner, key)
     if type(owner) is Input:
         before_release(dict.get(owner.value, _real(key)))
         t.written_keys[owner].add(key)
@@ -95,13 +112,15 @@ def clear(t: Trace, owner: Made | Input) -> None:
 
 
 def keys(t: Trace, owner: Made | Input) -> list[Any]:
+    t.require_not_live(owner)
     writes = t.state.heap.get(owner, {})
     if type(owner) is Made:
         return [key for key in writes if key is not FACTORY]
     assert type(owner) is Input
     is_direct = type(owner.value) is dict or type(owner.value) is OrderedDict
     if dict.__len__(owner.value) > MOST_ITEMS or not all(map(is_constant, dict.keys(owner.value))):
-        raise Unsupported(f"only a dict with at most {MOST_ITEMS} keys, all numbers, text or tuples, is read whole")
+        reason = f"only a dict with at most {MOST_ITEMS} keys, all numbers, text or tuples, is read whole"
+        raise TooLarge(owner, reason)
     real = list(owner.value if is_direct else dict.keys(owner.value))
     t.read_whole(owner, len(real))
     t.read_keys[owner].add(None)

@@ -8,6 +8,7 @@ from sot.frontend import NULL
 from sot.tracer.guards.hierarchy import find_owner
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.heap.witnesses import Reading
+from sot.tracer.live import fields as live_fields
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value, is_container
 from sot_kernels.errors import Unsupported
@@ -23,6 +24,8 @@ def _field_of(real: object, name: str) -> object:
 
 def get(t: Trace, owner: Made | Input, name: str, is_direct: bool = True) -> Value:
     """NULL if it is empty. `is_direct` says that the dot operator reaches it with no hook in the way."""
+    if live_fields.is_live(t, owner, name):
+        return live_fields.get_slot(t, owner, name)
     writes = {} if is_container(owner) else t.state.heap.get(owner, {})
     if name in writes or type(owner) is Made:
         return writes.get(name, NULL)
@@ -56,6 +59,8 @@ def is_plain_name(name: str) -> bool:
 
 def put(t: Trace, owner: Made | Input, name: str, value: Value) -> None:
     """NULL empties it."""
+    if live_fields.is_live(t, owner, name):
+        return live_fields.put_slot(t, owner, name, value)
     if is_container(owner):
         raise Unsupported("changing a slot of a container is left to Python")
     if type(owner) is Input:

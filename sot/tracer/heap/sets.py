@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from sot.tracer.heap.contents import SetLog
+from sot.tracer.heap.contents import SetLog, TooLarge
 from sot.tracer.heap.iterated import before_resize
 from sot.tracer.heap.witnesses import Reading
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Made, is_constant
-from sot_kernels.errors import Unsupported
+from sot_kernels.errors import NeedsConstant
 
 _MOST_COST = 2 * MOST_ITEMS
 _COST_OF_NESTING = 20
@@ -29,10 +29,10 @@ def _real(argument: Any) -> Any:
 
 def _cost(args: tuple[Any, ...], so_far: int = 0) -> int:
     if any(map(_holds_input, args)):
-        raise Unsupported("only sets of numbers, text, tuples and builtin classes are traced")
+        raise NeedsConstant
     cost = so_far + 1 + sum(each.cost + _COST_OF_NESTING for each in args if type(each) is SetLog)
     if cost > _MOST_COST:
-        raise Unsupported("a set that takes so many steps to make is left to Python")
+        raise NeedsConstant
     return cost
 
 
@@ -46,13 +46,16 @@ def new(t: Trace, function: Any = set, *args: Any) -> Made:
 
 
 def log_of(t: Trace, owner: Made | Input) -> SetLog:
+    t.require_not_live(owner)
     if type(owner) is Input:
-        raise Unsupported("the order of the result depends on the history of a set from outside")
+        raise TooLarge(owner, "the order of the result depends on the history of a set from outside")
     return t.state.heap[owner]  # type: ignore[no-any-return]
 
 
 def change(t: Trace, owner: Made | Input, method: Any, *args: Any) -> None:
     """An outside set takes only `add` and `discard`, with a key."""
+    t.require_not_live(owner)
+    _cost(args)
     before_resize(t, owner)
     if type(owner) is Input and (method is set.add or method is set.discard):
         t.written_keys[owner].add(None)
@@ -63,6 +66,7 @@ def change(t: Trace, owner: Made | Input, method: Any, *args: Any) -> None:
 
 
 def contains(t: Trace, owner: Made | Input, key: Any) -> bool:
+    t.require_not_live(owner)
     _cost((key,))
     if type(owner) is not Input:
         return key in replay(log_of(t, owner))
@@ -78,11 +82,12 @@ def contains(t: Trace, owner: Made | Input, key: Any) -> bool:
 
 def members(t: Trace, owner: Made | Input) -> tuple[Any, ...]:
     """In the order of iteration."""
+    t.require_not_live(owner)
     if type(owner) is not Input:
         return tuple(replay(log_of(t, owner)))
     is_small = set.__len__(owner.value) <= MOST_ITEMS
     if owner in t.state.heap or not is_small or not all(map(is_constant, set.__iter__(owner.value))):
-        raise Unsupported(f"only an unchanged set of at most {MOST_ITEMS} constants is read whole")
+        raise TooLarge(owner, f"only an unchanged set of at most {MOST_ITEMS} constants is read whole")
     t.read_whole(owner, set.__len__(owner.value))
     t.read_keys[owner].add(None)
     listing = t.read(list(set.__iter__(owner.value)), "[*{}({})]", set.__iter__, owner)

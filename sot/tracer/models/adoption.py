@@ -8,18 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from sot.tracer.flow.loops import LONG_LOOP
-from sot.tracer.heap.numbers import number_type
+from sot.tracer.live.boxing import as_ref, can_be_live
+from sot.tracer.live.samples import PLAIN_ITERATORS
 from sot.tracer.polyfills import iterators
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Value
 
-_OVER_RANGE, _OVER_ARRAY, _OVER_LIST = type(iter(range(0))), type(iter(np.empty(0))), type(iter([0]))
+_OVER_RANGE, _OVER_ARRAY = type(iter(range(0))), type(iter(np.empty(0)))
+_OVER_SEQUENCES = frozenset(type(iter(each)) for each in (np.empty(0), [], (), "", "\u0100", b""))
 
 
 def own_iterators(state: list[Any], first: int) -> list[int]:
-    """Returns the places on a resumed frame's stack that hold such an iterator, over numbers or arrays."""
-    return [at for at in range(first, len(state)) if (parts := _parts(state, at)) and _is_numeric(parts)]
+    """Returns the places on a resumed frame's stack that hold such an iterator."""
+    return [
+        at
+        for at in range(first, len(state))
+        if (parts := _parts(state, at)) and parts[0] not in PLAIN_ITERATORS and _is_adoptable(parts)
+    ]
 
 
 def adopt(t: Trace, source: Input) -> Value:
@@ -36,9 +41,17 @@ def _parts(holder: Any, index: int, holders: int = 1) -> tuple[Any, ...] | None:
         _, (numbers,), done = holder[index].__reduce__()
         numbers = numbers[done:]
         return kind, numbers.start, numbers.stop, numbers.step
-    if kind is _OVER_ARRAY or kind is _OVER_LIST:
+    if type(kind) is not type:
+        return None
+    if kind in PLAIN_ITERATORS:
+        return kind, holder[index]
+    if kind in _OVER_SEQUENCES:
         _, (sequence,), *position = holder[index].__reduce__()
-        return (kind, sequence, *position) if position and type(sequence) in (np.ndarray, list) else None
+        return (
+            (kind, sequence, *position)
+            if position and type(sequence) in (np.ndarray, list, tuple, str, bytes)
+            else None
+        )
     if kind is enumerate:
         inner = holder[index].__reduce__()[1]
         return (found := _parts(inner, 0, holders=2)) and (kind, found, inner[1])
@@ -49,20 +62,18 @@ def _parts(holder: Any, index: int, holders: int = 1) -> tuple[Any, ...] | None:
     return None
 
 
-def _is_numeric(parts: tuple[Any, ...]) -> bool:
+def _is_adoptable(parts: tuple[Any, ...]) -> bool:
     kind, first, *rest = parts
-    if kind is _OVER_RANGE:
-        return True
     if kind is enumerate or kind is zip:
-        return _is_numeric(first) and (kind is enumerate or all(map(_is_numeric, rest)))
-    if type(first) is list:
-        return kind is _OVER_LIST and len(first) > LONG_LOOP and number_type(first) is not None
-    return bool(first.dtype.kind in "biufc")
+        return _is_adoptable(first) and (kind is enumerate or all(map(_is_adoptable, rest)))
+    return bool(first.dtype.kind in "biufc") if kind is _OVER_ARRAY else can_be_live(first)
 
 
 def _stand_in(t: Trace, parts: Input) -> Value:
     kind, first, *rest = (t.read(part, "{}[{}]", parts, at) for at, part in enumerate(parts.value))
     t.guards.require("{} is {} and len({}) == {}", kind, kind.value, parts, len(parts.value))
+    if kind.value in PLAIN_ITERATORS:
+        return first
     if kind.value is zip:
         return t.new(
             iterators.Zip, {"iterators": tuple(_stand_in(t, each) for each in (first, *rest)), "strict": False}
@@ -73,5 +84,5 @@ def _stand_in(t: Trace, parts: Input) -> Value:
         return t.new(iterators.RangeIterator, {"current": first, "start": first, "stop": rest[0], "step": rest[1]})
     if kind.value is enumerate:
         return t.new(iterators.Enumerate, {"iterator": _stand_in(t, first), "count": position})
-    t.type_of(first)
-    return t.new(iterators.SequenceIterator, {"sequence": first, "index": position})
+    sequence = as_ref(t, first) if t.type_of(first) is list else first
+    return t.new(iterators.SequenceIterator, {"sequence": sequence, "index": position})

@@ -13,8 +13,11 @@ import sot_kernels.arrays.functions.random as draws
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, Model, call, models, polyfill
 from sot.tracer.heap import lists
+from sot.tracer.heap.contents import NeedsContents
 from sot.tracer.heap.numbers import as_array
-from sot.tracer.models import operations
+from sot.tracer.live import either, looking
+from sot.tracer.models import live_arrays, live_sequences, operations
+from sot.tracer.models.live_arrays import JOINERS
 from sot.tracer.polyfills import numpy as polyfills
 from sot.tracer.polyfills.iterators import Range
 from sot.tracer.trace import Trace
@@ -23,12 +26,13 @@ from sot.tracer.values import (
     NUMPY_SCALARS,
     SCALARS,
     DerivedTuple,
+    Either,
     Function,
     Input,
     Made,
     Method,
+    Ref,
     Super,
-    Text,
     Value,
     describe,
     ends,
@@ -48,11 +52,15 @@ from sot_kernels.ir.graph import Node
 _REFUSALS = (TypeError, ValueError, IndexError, ArithmeticError, AttributeError, MemoryError)
 _FACTS = frozenset({"shape", "ndim", "size", "dtype"})
 _UNWRAPS_ONE_ELEMENT = np.lib.NumpyVersion(np.__version__) < "2.4.0"  # `np.float64` of an array does, and warns.
+_ITERATIONS = list.__iter__, tuple.__iter__
+_LONGEST_LISTED = 64  # Elements. A larger array's `tolist` is a call.
 _MOST_ARRAYS = 128  # In one argument. NumPy joins more than that sooner than they can be compiled.
-# These take a list that the graph holds. The others begin by making an array of it.
-_JOINERS = (np.stack, np.concatenate, np.vstack, np.hstack, np.column_stack)
-_CONVERTERS = "array asarray mean sum max min std var median percentile quantile argmax argmin cumsum diff sort"
-_TAKE_WHOLE_LISTS = (*_JOINERS, *(getattr(np, name) for name in _CONVERTERS.split()))
+# These begin by making an array of a list.
+_CONVERTERS = (
+    "array asarray mean sum max min std var median percentile quantile argmax argmin cumsum diff sort argsort "
+)
+_CONVERTERS += "average prod unique bincount any all nanmean nansum histogram dot transpose ravel"
+_TAKE_WHOLE_LISTS = (np.linalg.norm, *JOINERS, *(getattr(np, name) for name in _CONVERTERS.split()))
 
 
 def is_numpy(value: Value) -> bool:
@@ -76,12 +84,16 @@ def _left_to_numpy(t: Trace, value: Value) -> Unsupported:
 class _Lowering:
     """Replaces the trace's values by the real containers and symbolic values that `kernels` takes."""
 
-    def __init__(self, t: Trace, specialise: bool) -> None:
-        self.t, self.specialise = t, specialise
+    def __init__(self, t: Trace, specialise: bool, is_wide: bool = False) -> None:
+        """With `is_wide`, a Python float and a float64 are known to give the same result."""
+        self.t, self.specialise, self.is_wide = t, specialise, is_wide
         self.has_numbers = False
 
-    def __call__(self, value: Value) -> Any:
+    def __call__(self, value: Value, in_list: bool = False) -> Any:
         t = self.t
+        value = either.narrowed(t, value)
+        if type(value) is Either and int not in value.types and (in_list or self.is_wide):
+            return Scalar(value.value)
         value = t.resolve(value)
         kind = type(value)
         if kind is tuple:
@@ -99,11 +111,18 @@ class _Lowering:
             items = lists.items(t, value)
             if sum(type(item) is Input and type(item.value) is np.ndarray for item in items) > _MOST_ARRAYS:
                 raise Unsupported(f"a list of more than {_MOST_ARRAYS} arrays is left to NumPy")
-            return list(map(self, items))
+            return [self(item, in_list=True) for item in items]
+        if kind is Ref and issubclass(t.type_of(value), list | tuple):
+            if (length := value.kind.length()) is not None and t.lookup(value.kind.cls, "__iter__") in _ITERATIONS:
+                items = [self(item, in_list) for item in live_sequences.unpacked(t, value, length)]
+                return items if issubclass(value.kind.cls, list) else tuple(items)
+            if in_list:
+                return live_arrays.converted(t, value, np.array)
+            raise NeedsContents
         if kind is Made and value.cls is Range:
             fields = t.state.heap[value]
             return arange(*(self(fields[name]) for name in ("start", "stop", "step")))
-        if kind in (Input, Made, Function, Method, Super, Text):
+        if kind in (Input, Made, Function, Method, Super, Ref):
             raise _left_to_numpy(t, value)
         return value
 
@@ -126,8 +145,12 @@ def lift(t: Trace, result: Any) -> Value:
 def run(t: Trace, name: str, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
     """Calls symbolic code. If it needs the value of a number from outside, that number is specialised."""
     builder = t.builder
+    given = [looking.unboxed(t, each) for each in (*args, *kwargs.values())]
+    is_wide = any(type(each) is Either for each in given) and all(
+        either.is_wide(either.narrowed(t, each)) for each in given
+    )
     for specialise in False, True:
-        lower, effects = _Lowering(t, specialise), builder.effects
+        lower, effects = _Lowering(t, specialise, is_wide), builder.effects
         values, keywords = [lower(arg) for arg in args], {key: lower(arg) for key, arg in kwargs.items()}
         nodes = len(builder.block.nodes)
         try:
@@ -178,6 +201,9 @@ def _method(descriptor: Any, t: Trace, receiver: Value, /, *args: Value, **kwarg
     if not is_numpy(t.resolve(receiver)) or not issubclass(t.type_of(receiver), descriptor.__objclass__):
         raise _left_to_numpy(t, receiver)
     if name == "tolist" and not args and not kwargs:
+        array = t.resolve(receiver)
+        if type(array) is Array and array.ndim and not (type(array.size) is int and array.size <= _LONGEST_LISTED):
+            return live_arrays.listed(t, array)
         return call(t, polyfills.tolist, receiver)
 
     def apply(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -194,26 +220,39 @@ def _item(array: Array | Scalar) -> Any:
 
 
 def _function(original: Any, implementation: Callable[..., Any], t: Trace, /, *args: Value, **kwargs: Value) -> Value:
-    if args and any(original is each for each in _TAKE_WHOLE_LISTS) and t.type_of(args[0]) is list:
-        owner, real = args[0], lists.built(t, args[0])
+    if args and any(original is each for each in _TAKE_WHOLE_LISTS) and _is_whole(t, args[0]):
+        owner = t.resolve(args[0])
         if t.resolve(kwargs.get("copy")) is False:
             raise Unsupported(f"{describe(original)} of a list with copy=False is an error")
-        if original not in _JOINERS:
+        if original not in JOINERS:
             # NumPy converts a list's items one by one, and refuses some that it would wrap or round in a cast.
             given = (args[1:] or [kwargs.get("dtype")])[0] if original in (np.array, np.asarray) else None
             args = (_whole_list(t, owner, given), *args[1:])
-        elif real:
-            return lists.items(t, owner) if args[1:] or kwargs else lists.built_array(t, owner, real, original)
+        elif type(owner) is Ref:
+            if len(args) + len(kwargs) > 1 + (original in (np.stack, np.concatenate)) or kwargs.keys() - {"axis"}:
+                raise NeedsContents
+            axis = t.constant((*args[1:], *kwargs.values(), 0)[0])
+            if type(axis) is not int:
+                raise NeedsContents
+            return live_arrays.converted(t, owner, original, axis=axis or None)
     is_cast = original is np.array or original is np.asarray
     with operations.warning_as(t, original.__name__ if type(original) is np.ufunc else "cast" if is_cast else None):
         return run(t, describe(original), implementation, *args, **kwargs)
 
 
+def _is_whole(t: Trace, sequence: Value) -> bool:
+    """Returns whether it is a list, or a live tuple, that may have to go to NumPy as it is."""
+    sequence = either.narrowed(t, sequence)
+    if type(sequence) is Ref:
+        return t.type_of(sequence) in (list, tuple) and sequence.kind.length() is None
+    return type(sequence) in (Made, Input) and t.type_of(sequence) is list
+
+
 def _whole_list(t: Trace, owner: Value, dtype: Value) -> Value:
     """An array of the real list if the graph has that, or had better have it. Otherwise the list itself."""
     dtype = None if t.resolve(dtype) is None else run(t, "dtype", as_dtype, dtype)
-    if real := lists.built(t, owner):
-        return lists.built_array(t, owner, real, np.array, dtype)
+    if type(owner) is Ref:
+        return live_arrays.converted(t, owner, np.array, dtype)
     array = as_array(t, owner, dtype)
     return owner if array is None else array
 

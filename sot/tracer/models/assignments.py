@@ -6,12 +6,14 @@ from sot.frontend import NULL
 from sot.tracer.calls import call, models
 from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.heap import dicts, fields, instances
-from sot.tracer.models import functions
+from sot.tracer.live import fields as live_fields
+from sot.tracer.models import functions, modules
 from sot.tracer.models.attributes import (
     bound_hook,
     instance_dict,
     is_data_descriptor,
     is_generic,
+    is_live_attribute,
     is_our_own,
     is_slot,
     name_of,
@@ -19,7 +21,7 @@ from sot.tracer.models.attributes import (
 )
 from sot.tracer.polyfills import objects
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Value, is_immutable_class
+from sot.tracer.values import Function, Input, Made, Ref, Value, is_immutable_class
 from sot_kernels.errors import Unsupported
 
 
@@ -36,7 +38,8 @@ def _delete(t: Trace, obj: Value, name: Value, /) -> Value:
 def _change(t: Trace, obj: Value, name: Value, hook_name: str, *value: Value) -> Value:
     obj, name = t.resolve(obj), name_of(t, name)
     if type(obj) is types.ModuleType and not hasattr(types.ModuleType, name):
-        return _change_item(t, dicts.of_module(t, obj), name, value)
+        names = dicts.of_module(t, obj)
+        return modules.put_name(t, names, name, *value) if value else _change_item(t, names, name, value)
     if type(obj) is Function and value:
         return functions.put(t, obj, name, value[0])
     hook = t.lookup(t.type_of(obj), hook_name)
@@ -54,13 +57,24 @@ def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Valu
     base = next(each for each in t.order_of(cls) if is_immutable_class(each))
     is_hidden = is_stand_in(cls) and not is_our_own(t, name)
     is_container = type(obj) is Made and issubclass(cls, dict)
-    if type(obj) not in (Made, Input) or not is_generic(t.lookup(base, "__setattr__")) or is_hidden or is_container:
+    if (
+        type(obj) not in (Made, Input, Ref)
+        or not is_generic(t.lookup(base, "__setattr__"))
+        or is_hidden
+        or is_container
+    ):
         raise Unsupported(f"changing an attribute of a {cls.__name__} is left to Python")
     is_traceback = name == "__traceback__" and value and t.type_of(value[0]) is types.TracebackType
     if is_traceback and type(obj) is Made and issubclass(cls, BaseException):
         return fields.put(t, obj, name, value[0])
     found = t.lookup(cls, name)
     if found is NULL or not is_data_descriptor(t, found):
+        if (
+            value
+            and is_live_attribute(t, obj, name)
+            and (found is NULL or t.lookup(t.type_of(found), "__get__") is NULL)
+        ):
+            return live_fields.store(t, obj, name, name, value[0])
         if value and instances.goes_by_name(t, obj, found):
             return fields.put(t, obj, name, value[0])
         names = instance_dict(t, obj)

@@ -14,9 +14,11 @@ from sot.tracer.calls import call, catching, models
 from sot.tracer.guards.hierarchy import is_stand_in, namespace
 from sot.tracer.guards.permanence import TUPLE_GETTER
 from sot.tracer.heap import dicts, fields, instances
+from sot.tracer.heap.contents import NeedsContents
 from sot.tracer.heap.deques import max_length
-from sot.tracer.models import arrays, exceptions, functions, pure
-from sot.tracer.polyfills import objects, primitives
+from sot.tracer.live import fields as live_fields
+from sot.tracer.models import arrays, exceptions, functions, modules, pure
+from sot.tracer.polyfills import live, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
@@ -26,6 +28,7 @@ from sot.tracer.values import (
     Made,
     Method,
     Raised,
+    Ref,
     Super,
     Value,
     is_class,
@@ -33,7 +36,7 @@ from sot.tracer.values import (
 )
 from sot_kernels.arrays import python_numbers
 from sot_kernels.arrays.convert import numeric
-from sot_kernels.arrays.symbolic import Symbolic
+from sot_kernels.arrays.symbolic import Dim, Scalar
 from sot_kernels.errors import Unsupported
 
 # C classes whose instances get and set attributes as `object` does.
@@ -109,7 +112,7 @@ def _has(t: Trace, obj: Value, name: Value, /) -> Value:
 
 def _of_module(t: Trace, module: types.ModuleType, name: str) -> Value:
     names = dicts.of_module(t, module)
-    found = names if name == "__dict__" else dicts.get(t, names, name)
+    found = names if name == "__dict__" else modules.get_name(t, names, name)
     if found is NULL:
         if hasattr(types.ModuleType, name) or dicts.get(t, names, "__getattr__") is not NULL:
             raise Unsupported(f"the module's {name} is found by a hook")
@@ -162,12 +165,13 @@ def instance_dict(t: Trace, obj: Value) -> Value:
     is_plain = t.type_of(descriptor) in _FIELDS
     if type(obj) is DerivedTuple or (type(obj) is Made and cls is collections.OrderedDict):
         return NULL  # It would be empty.
+    t.require_not_live(obj)
     if not is_plain or type(obj) not in (Made, Input):
         raise Unsupported(f"the attributes of a {cls.__name__} are left to Python")
     instances.need_dict(t, obj)
     found = fields.get(t, obj, "__dict__", is_generic(t.lookup(cls, "__getattribute__")))
     if found is NULL:
-        fields.put(t, obj, "__dict__", found := dicts.new(t, {}))
+        fields.put(t, obj, "__dict__", found := dicts.new_for(t, obj, {}))
     # The guard on its type matters in any case, since attributes do not use the hooks of a subclass of dict.
     if t.type_of(found) is collections.OrderedDict:
         raise Unsupported("attributes bypass the order of an OrderedDict, so they are left to Python")
@@ -199,7 +203,29 @@ def _generic_get(t: Trace, obj: Value, name: Value, /) -> Value:
     return t.fail(AttributeError) if found is NULL else bind(t, found, obj, cls)
 
 
+def is_live_attribute(t: Trace, obj: Value, name: str) -> bool:
+    """Returns whether the graph reads and writes this attribute of an instance as it runs."""
+    if not t.type_of(obj).__dictoffset__ or type(obj) not in (Ref, Input) or not live_fields.is_live(t, obj, name):
+        return False
+    if issubclass(t.type_of(obj), types.FunctionType | types.ModuleType | type):
+        raise NeedsContents
+    return True
+
+
+def _live_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
+    if on_class is NULL:
+        return live_fields.present(t, live_fields.load(t, obj, name, name))
+    if t.lookup(t.type_of(on_class), "__get__") is NULL:
+        return call(t, live.or_else, live_fields.load(t, obj, name, name), on_class)
+    if t.type_of(on_class) not in (*_METHODS, staticmethod, classmethod, types.ClassMethodDescriptorType):
+        raise NeedsContents
+    live_fields.require_unset(t, obj, name)
+    return NULL
+
+
 def _own_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
+    if is_live_attribute(t, obj, name):
+        return _live_attribute(t, obj, name, on_class)
     if instances.goes_by_name(t, obj, on_class):
         return instances.get(t, obj, name, on_class, _has_no_hooks(t, t.type_of(obj)))
     names = instance_dict(t, obj)
@@ -302,16 +328,18 @@ def _field(t: Trace, found: Value, obj: Value, cls: type, name: str) -> Value:
         return pure.attempt(t, getattr, obj, name)
     if type(obj) is Made and issubclass(cls, BaseException) and type(found) is not Input:
         return exceptions.field(t, obj, name)
+    if type(obj) is Ref and is_immutable_class(cls) and cls not in (collections.defaultdict, range, slice):
+        raise NeedsContents
     if cls is collections.deque and name == "maxlen":
         return max_length(t, obj)
     if type(obj) is Made and cls is collections.defaultdict and name == "default_factory":
         return dicts.get(t, obj, dicts.FACTORY)
     is_opaque = type(obj) is Made and is_immutable_class(cls)
     is_field = is_slot(t, found, name) or (cls is types.FunctionType and name in _FUNCTION_FACTS)
-    if type(obj) in (Made, Input) and is_field and not is_opaque:
+    if type(obj) in (Made, Input, Ref) and is_field and not is_opaque:
         value = fields.get(t, obj, name, _has_no_hooks(t, cls))
         return t.fail(AttributeError) if value is NULL else value
-    if isinstance(obj, Symbolic) and name in ("real", "imag"):
+    if isinstance(obj, Scalar | Dim) and name in ("real", "imag"):
         obj = call(t, int, obj) if cls is bool else obj
         return arrays.run(t, name, lambda number: python_numbers.as_python(getattr(numeric(number), name)), obj)
     raise Unsupported(f"the {name} of a {cls.__name__} is left to Python")

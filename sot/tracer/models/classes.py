@@ -96,7 +96,9 @@ def _new_tuple(t: Trace, cls_value: Value, iterable: Value = (), /) -> Value:
 
 @models(types.SimpleNamespace)
 def _namespace(t: Trace, /, **attributes: Value) -> Value:
-    return t.new(types.SimpleNamespace, {"__dict__": dicts.new(t, attributes)})
+    made = t.new(types.SimpleNamespace, {})
+    t.changing(made)["__dict__"] = dicts.new_for(t, made, attributes)
+    return made
 
 
 def _members(t: Trace, value: Value) -> tuple[Value, ...] | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import lists
+from sot.tracer.heap.contents import NeedsContents
 from sot.tracer.heap.deques import items_of, max_length
 from sot.tracer.heap.iterated import before_resize
 from sot.tracer.heap.lifetimes import before_release
@@ -34,12 +35,12 @@ def _new_deque(t: Trace, /, iterable: Value = (), maxlen: Value = None) -> Value
 
 
 def _change_deque(method: Any, takes_index: bool, t: Trace, value: Value, /, *args: Value) -> Value:
-    """A deque from outside may be a queue between threads, so it is only appended to, and never rewritten."""
+    """A deque from outside may be a queue between threads, so it is never rewritten. To be popped it must be live."""
     owner = _deque(t, value)
     before_resize(t, owner)
     if type(owner) is Input:
         if method is not deque.append or len(args) != 1:
-            raise Unsupported(f"deque.{method.__name__} of a deque from outside is left to Python")
+            raise NeedsContents
         for oldest in list(itertools.islice(owner.value, 1)):
             before_release(oldest)
         return lists.append(t, owner, args[0])

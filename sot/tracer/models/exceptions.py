@@ -8,6 +8,7 @@ from sot.tracer.calls import FAMILIES, Model, call, models
 from sot.tracer.polyfills import objects, primitives
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Raised, Value, is_immutable_class
+from sot_kernels.arrays.symbolic import Scalar, require
 from sot_kernels.errors import Unsupported
 
 _PARSE_ARGUMENTS = (OSError, BaseExceptionGroup, SyntaxError, UnicodeError)
@@ -82,6 +83,14 @@ def _instance(t: Trace, value: Value) -> Made:
     if type(value) is not Made or not issubclass(value.cls, BaseException):
         raise Unsupported("raising an object that the trace did not make is left to Python")
     return value
+
+
+@models(primitives.ensure)
+def _ensure(t: Trace, condition: Value, reason: str) -> None:
+    if isinstance(condition, Scalar):
+        require(condition)
+    elif not t.constant(condition):
+        raise Unsupported(reason)
 
 
 @models(primitives.unsupported)

@@ -37,7 +37,7 @@ def _fields(function: Function, name: str) -> Any:
 def _own_dict(t: Trace, function: Function, name: str) -> Value:
     owner = _fields(function, name)
     if fields.get(t, owner, "__dict__") is NULL:
-        fields.put(t, owner, "__dict__", dicts.new(t, {}))
+        fields.put(t, owner, "__dict__", dicts.new_for(t, owner, {}))
     return fields.get(t, owner, "__dict__")
 
 

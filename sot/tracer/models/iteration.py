@@ -1,27 +1,38 @@
 """`iter` and `next`, which step through ranges and sequences with no frame of their own."""
 
 import operator
-from typing import Any
-
-import numpy as np
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from sot.frontend import NULL
 from sot.tracer.calls import call, catching, models, polyfill
 from sot.tracer.flow import loops
 from sot.tracer.guards.hierarchy import find_owner
-from sot.tracer.heap import lists, numbers, sets
-from sot.tracer.models import arrays, attributes, pure
-from sot.tracer.polyfills import iterators, objects, primitives
+from sot.tracer.heap import lists, sets
+from sot.tracer.heap.contents import NeedsContents
+from sot.tracer.live import boxing, samples
+from sot.tracer.live.fields import is_absent
+from sot.tracer.models import arrays, attributes, live_sequences, live_tables, pure
+from sot.tracer.polyfills import iterators, live, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import MOST_ITEMS, Trace
-from sot.tracer.values import DerivedTuple, Input, Made, Value, peek
+from sot.tracer.values import DerivedTuple, Input, Made, Ref, Value, has_type_in, peek
 from sot_kernels.arrays import python_numbers
 from sot_kernels.arrays.convert import numeric
-from sot_kernels.arrays.symbolic import Array, Dim, as_int, as_size, require
+from sot_kernels.arrays.symbolic import Array, Dim, Scalar, as_int, as_size, require
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir import sizes
+from sot_kernels.ir.graph import Node
 
-_MOST_LENGTHS = 4
+_LONGEST_MADE = 64  # A sequence that the trace has made is cheaper to unroll than one whose items need guards.
+
+
+class Step(NamedTuple):
+    """One trip of a loop whose end only the running code knows."""
+
+    condition: Node
+    goes_on: bool  # The condition's answer if there is another item.
+    take: Callable[[], Value]
 
 
 def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
@@ -34,6 +45,10 @@ def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
     cls = t.type_of(value)
     if not issubclass(cls, tuple | list):
         t.fail(TypeError)
+    if type(value) is Ref:
+        if issubclass(cls, list) or (length := value.kind.length()) is None:
+            raise NeedsContents
+        return live_sequences.unpacked(t, value, length)
     return t.items(value) if issubclass(cls, tuple) else tuple(lists.items(t, value))
 
 
@@ -49,6 +64,9 @@ def known_items(t: Trace, value: Value) -> tuple[Value, ...] | None:
     if type(value) in (str, bytes, range, frozenset):
         return tuple(value) if len(value[: MOST_ITEMS + 1] if type(value) is range else value) <= MOST_ITEMS else None
     method = t.lookup(t.type_of(value), "__iter__")
+    if type(value) is Ref:
+        length = value.kind.length() if method is tuple.__iter__ or method is list.__iter__ else None
+        return None if length is None else live_sequences.unpacked(t, value, length)
     if method is set.__iter__:
         return sets.members(t, value)
     return base_items(t, value) if method is tuple.__iter__ or method is list.__iter__ else None
@@ -60,16 +78,19 @@ def _stand_in(t: Trace, cls: type, **fields: Value) -> Made:
 
 @models(iter)
 def _iter(t: Trace, value: Value, /) -> Value:
+    if type(value) is Input and type(value.value) is tuple:
+        if boxing.is_better_live(t, value, len(value.value), _LONGEST_MADE):
+            value = boxing.as_ref(t, value)
     original, value = value, t.resolve(value)
     cls = t.type_of(value)
     if cls is range:
         _refuse_long_range(iter, value)
         start, stop, step = (call(t, getattr, value, name) for name in ("start", "stop", "step"))
         return _stand_in(t, iterators.RangeIterator, current=start, start=start, stop=stop, step=_step(t, step))
-    if cls is list and type(value) is Input:
-        _refuse_ragged(t, value)
+    if type(value) is Input and cls is list and not _is_steady(t, value):
+        original = boxing.as_ref(t, value)
     if cls in (tuple, list, str, bytes) or (type(value) is Array and value.ndim):
-        return _stand_in(t, iterators.SequenceIterator, sequence=original, index=0)
+        return _stand_in(t, iterators.SequenceIterator, sequence=value if type(value) is Ref else original, index=0)
     if _is_builtin_iterator(cls):
         return original
     method = attributes.special(t, value, "__iter__")
@@ -79,6 +100,13 @@ def _iter(t: Trace, value: Value, /) -> Value:
         return _stand_in(t, iterators.SequenceIterator, sequence=base_items(t, value), index=0)
     is_its_own = method.function is vars(iterators.Iterator)["__iter__"]
     return original if is_its_own else call(t, objects.checked_iterator, method)
+
+
+def _is_steady(t: Trace, source: Input) -> bool:
+    """Returns whether a loop over an outside list is worth unrolling, with guards on each item."""
+    length, seen = len(source.value), t.history.seen[source.number]
+    t.specialised[source.number] = length
+    return not boxing.is_better_live(t, source, length, 0 if len(seen - {length}) > 1 else loops.LONG_LOOP)
 
 
 @models(reversed)
@@ -98,24 +126,6 @@ def _is_builtin_iterator(cls: type) -> bool:
     )
 
 
-def _refuse_ragged(t: Trace, source: Input) -> None:
-    """Unrolling such a loop would compile its body again and again."""
-    real = source.value
-    if _is_numeric(t, source):
-        return
-    if len(real) > MOST_ITEMS:
-        t.items(source)
-    other_lengths = len(t.history.seen[source.number] - {len(real)})
-    t.specialised[source.number] = len(real)
-    if other_lengths >= _MOST_LENGTHS:
-        raise Unsupported("a list whose length keeps changing is not unrolled")
-    shapes = {
-        item.shape if type(item) is np.ndarray else type(item) is list and len(item) for item in real[:MOST_ITEMS]
-    }
-    if len(shapes) > (2 if other_lengths else _MOST_LENGTHS if len(real) > loops.LONG_LOOP else loops.LONG_LOOP):
-        raise Unsupported("a long or changing list whose items differ in shape is not unrolled")
-
-
 @models(next)
 def _next(t: Trace, iterator: Value, default: Value = NULL, /) -> Value:
     if default is not NULL:
@@ -124,28 +134,72 @@ def _next(t: Trace, iterator: Value, default: Value = NULL, /) -> Value:
     if type(iterator) is Made and iterator.cls in (iterators.RangeIterator, iterators.SequenceIterator):
         if _has_next(t, iterator) is True:
             return _take_next(t, iterator)
-    elif type(iterator) is Input and _is_builtin_iterator(t.type_of(iterator)):
+    elif live_iterator := _as_live_iterator(t, iterator):
+        return call(t, live.next_item, live_iterator)
+    elif type(iterator) in (Input, Ref) and _is_builtin_iterator(t.type_of(iterator)):
         raise Unsupported("advancing an iterator from outside runs in Python")
     method = attributes.special(t, iterator, "__next__")
     return t.fail(TypeError) if method is NULL else call(t, method)
+
+
+def _as_live_iterator(t: Trace, iterator: Value) -> Ref | None:
+    if type(iterator) is Input and has_type_in(iterator.value, samples.PLAIN_ITERATORS):
+        iterator = boxing.as_ref(t, iterator)
+    if type(iterator) is not Ref or t.type_of(iterator) not in samples.PLAIN_ITERATORS:
+        return None
+    loops.note_length(t, None, is_constant=False)
+    return t.resolve(iterator)  # type: ignore[no-any-return]
+
+
+def step_of(t: Trace, iterator: Value) -> Step | None:
+    """Lets a `for` statement branch on a builtin iterator with no frame for `__next__`. Returns None if it cannot."""
+    iterator = t.resolve(iterator)
+    if type(iterator) is Made and iterator.cls in (iterators.RangeIterator, iterators.SequenceIterator):
+        more = _has_next(t, iterator)
+        if isinstance(more, Scalar) and isinstance(more.operand, Node) and more.operand.example is None:
+            return Step(more.operand, True, lambda: _take_next(t, iterator))
+    elif live_iterator := _as_live_iterator(t, iterator):
+        item = live_tables.advance(t, live_iterator)
+        return Step(is_absent(t, item), False, lambda: item)
+    return None
+
+
+@models(primitives.following)
+def _following(t: Trace, count: Value) -> Value:
+    count = t.resolve(count)
+    return call(t, operator.add, count, 1) if type(count) is Input else count + 1
 
 
 def _example(value: Value) -> int | None:
     return sizes.example(value.size) if isinstance(value, Dim) else peek(value)
 
 
-def _is_numeric(t: Trace, sequence: Value) -> bool:
-    if type(sequence) is Input and type(sequence.value) is list:
-        return (
-            not numbers.is_short(t, sequence, len(sequence.value), loops.LONG_LOOP)
-            and numbers.number_type(sequence.value) is not None
+def _longest_unrolled(t: Trace, sequence: Value) -> int | None:
+    """Returns how long a loop over the sequence may be and still be unrolled, or None if it cannot be native."""
+    sequence = t.resolve(sequence)
+    if type(sequence) in (Array, Ref, str, bytes):
+        return loops.LONG_LOOP
+    if t.mirrors or t.hints.needs_constants or not boxing.can_box(t, [sequence]):
+        return None
+    return loops.LONG_LOOP if type(sequence) is Input else _LONGEST_MADE
+
+
+def _is_plain_to_see(t: Trace, sequence: Value) -> bool:
+    """Returns whether its length can be found between two ops, where a path cannot fork."""
+    sequence = t.current(sequence)
+    if type(sequence) is Ref:
+        sequence = t.state.known.get(sequence.node, sequence)
+        return type(sequence) is Array or (
+            type(sequence) is Ref and sequence.kind is not None and bool(t.builder.snapshot)
         )
-    return type(sequence) is Array
+    return type(t.resolve(sequence)) is Array
 
 
 def foresee(t: Trace, iterator: Value) -> None:
     """Notes the length of each range and array that this iterator will plainly advance."""
     fields = t.state.heap[iterator] if type(iterator) is Made else None
+    if type(iterator) is Ref and iterator.kind:
+        _as_live_iterator(t, iterator)
     if type(fields) is not dict:
         return
     if iterator.cls is iterators.Enumerate:
@@ -154,7 +208,7 @@ def foresee(t: Trace, iterator: Value) -> None:
         for each in fields["iterators"]:
             foresee(t, each)
     elif iterator.cls is iterators.RangeIterator or (
-        iterator.cls is iterators.SequenceIterator and type(t.resolve(fields["sequence"])) is Array
+        iterator.cls is iterators.SequenceIterator and _is_plain_to_see(t, fields["sequence"])
     ):
         _progress(t, iterator)
 
@@ -167,10 +221,11 @@ def _progress(t: Trace, iterator: Made) -> tuple[Value, Value, Value]:
     else:
         at, stop, step = fields["index"], call(t, len, fields["sequence"]), 1
     at, stop, step = t.resolve(at), t.resolve(stop), _step(t, step)
-    if iterator.cls is iterators.RangeIterator or _is_numeric(t, t.resolve(fields["sequence"])):
+    longest = loops.LONG_LOOP if iterator.cls is iterators.RangeIterator else _longest_unrolled(t, fields["sequence"])
+    if longest is not None:
         first, last, stride = _example(at), _example(stop), _example(step)
         count = None if first is None or last is None or not stride else max(0, -((first - last) // stride))
-        loops.note_length(t, count, type(at) is type(stop) is type(step) is int)
+        loops.note_length(t, count, type(at) is type(stop) is type(step) is int, longest)
     return at, stop, step
 
 

@@ -11,6 +11,10 @@ from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.flow import loops
 from sot.tracer.heap import dicts
+from sot.tracer.live import boxing, looking
+from sot.tracer.live.calls import kind_of
+from sot.tracer.live.kinds import SHORT
+from sot.tracer.live.samples import ITEM
 from sot.tracer.models.iteration import base_items
 from sot.tracer.polyfills import callables, copying, primitives
 from sot.tracer.polyfills import itertools as stand_ins
@@ -56,13 +60,39 @@ for _function in itertools.permutations, itertools.combinations, itertools.combi
     models(_function)(functools.partial(_choices, _function))
 
 
+@models(primitives.live_selections)
+def _live_selections(t: Trace, function: Any, pools: Value, options: Value) -> Value:
+    function, pools = t.pin(function), [t.resolve(pool) for pool in t.resolve(pools)]
+    counts = {name: t.constant(dicts.get(t, options, name)) for name in dicts.keys(t, options)}
+    if any(each is not None and (type(each) is not int or not 0 <= each <= MOST_ITEMS) for each in counts.values()):
+        raise Unsupported(f"this count is left to itertools.{function.__name__}")
+    if all(type(pool) is tuple for pool in pools):
+        if function is not itertools.permutations and None in counts.values():
+            t.fail(TypeError)
+        length = len(list(itertools.islice(function(*pools, **counts), loops.LONG_LOOP + 1)))
+        if not boxing.is_better_live(t, tuple(pools), length, loops.LONG_LOOP):
+            return primitives.MISSING
+    refs = [t.resolve(boxing.as_ref(t, pool)) for pool in pools]
+    node = boxing.quick_call(t, functools.partial(function, **counts), [ref.box() for ref in refs])
+    iterator = looking.of_class(t, node, function, is_new=True)
+    selection = kind_of(iterator).part(ITEM).of_class(tuple)
+    if function is itertools.product:
+        sources = refs * counts["repeat"]
+    else:
+        sources = refs * (
+            counts["r"] if counts["r"] is not None else len(pools[0]) if type(pools[0]) is tuple else SHORT + 1
+        )
+    selection.widen_length(len(sources))
+    for at, source in enumerate(sources):
+        selection.part(at if len(sources) <= SHORT else ITEM).include(kind_of(source).items())
+    return iterator
+
+
 @models(primitives.selections)
 def _selections(t: Trace, function: Any, pools: Value, options: Value) -> Value:
     """These functions never look at the items, so they can run on the trace's own values."""
     function, items = t.pin(function), [base_items(t, pool) for pool in t.resolve(pools)]
     counts = {name: t.constant(dicts.get(t, options, name)) for name in dicts.keys(t, options)}
-    if any(each is not None and (type(each) is not int or not 0 <= each <= MOST_ITEMS) for each in counts.values()):
-        raise Unsupported(f"this count is left to itertools.{function.__name__}")
     try:
         found = tuple(itertools.islice(function(*items, **counts), MOST_ITEMS + 1))
     except TypeError:

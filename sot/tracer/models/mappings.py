@@ -5,10 +5,12 @@ from collections import OrderedDict, defaultdict
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import dicts
+from sot.tracer.live import boxing
+from sot.tracer.models import live_tables
 from sot.tracer.polyfills import containers, primitives
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value
-from sot_kernels.errors import Unsupported
+from sot_kernels.errors import NeedsConstant, Unsupported
 
 _END = object()  # Where a new key goes. If two dicts that gain keys were one, the keys would come out in another order.
 
@@ -57,7 +59,13 @@ def _default_dict(t: Trace, factory: Value = None, /, *args: Value, **items: Val
 
 @models(intrinsics.build_dict)
 def _build(t: Trace, *parts: Value) -> Value:
-    return dicts.new(t, dict(zip(map(t.key, parts[::2]), parts[1::2])))
+    try:
+        return dicts.new(t, dict(zip(map(t.key, parts[::2]), parts[1::2])))
+    except NeedsConstant:
+        made = dicts.new(t, {})
+    for key, value in zip(parts[::2], parts[1::2]):
+        live_tables.insert(t, boxing.as_ref(t, made), key, value)
+    return made
 
 
 @models(intrinsics.build_const_key_dict)
@@ -107,7 +115,7 @@ def _pop(t: Trace, mapping: Value, key: Value, default: Value = NULL, /) -> Valu
 @models(dict.popitem)
 def _pop_item(t: Trace, mapping: Value, /) -> Value:
     if type(_own(t, mapping)) is Input:  # Unlike a `pop`, it frees the key's place, which an iterator can tell.
-        raise Unsupported("`popitem` of a dict from outside is left to Python")
+        raise NeedsConstant
     return call(t, containers.pop_end, mapping)
 
 
@@ -140,7 +148,9 @@ def _copy(t: Trace, mapping: Value, /) -> Value:
 
 @models(*_of_both("update"))
 def _update(t: Trace, mapping: Value, /, *sources: Value, **items: Value) -> Value:
-    if len(sources) != 1 or items or t.type_of(sources[0]) is not dict:
+    if len(sources) == 1 and not items and t.type_of(sources[0]) is dict:
+        t.require_not_live(sources[0])
+    else:
         return call(t, containers.update, mapping, *sources, **items)
     for key, value in t.state.heap[_copy(t, sources[0])].items():
         _set_item(t, mapping, key, value)

@@ -21,4 +21,4 @@ def _watched_items(t: Trace, container: Value) -> Value:
 
 
 for _cls in set, frozenset, deque:
-    polyfill(vars(_cls)["__iter__"], iterators.MemberIterator)
+    polyfill(vars(_cls)["__iter__"], iterators.iterate_members)

@@ -6,8 +6,10 @@ import types
 
 from sot.frontend import NULL
 from sot.tracer.heap import dicts
+from sot.tracer.live import boxing, fields
+from sot.tracer.live.kinds import Kinds
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Value, real_function
+from sot.tracer.values import Input, Ref, Value, real_function
 from sot_kernels.errors import Unsupported
 
 
@@ -17,7 +19,35 @@ def namespace(t: Trace, function: Value, name: str) -> Input:
     real = getattr(function.value, name)
     if type(real) is not dict:
         raise Unsupported(f"{name} is not a plain dict")
-    return t.read(real, f"{{}}.{name}", function)
+    names = t.read(real, f"{{}}.{name}", function)
+    t.accesses.namespaces.add(names)
+    return names
+
+
+def get_name(t: Trace, names: Input, name: str) -> Value:
+    """Returns a global's value, or NULL."""
+    if (names.number, name) not in t.hints.live:
+        return dicts.get(t, names, name)
+    key = boxing.box(t, name)
+    return fields.present(
+        t, Ref(t.builder.on_objects("lookup", t.handle(names).node, values=[key]), _kinds(t, names, name))
+    )
+
+
+def put_name(t: Trace, names: Input, name: str, value: Value) -> None:
+    if (names.number, name) not in t.hints.live:
+        return dicts.put(t, names, name, value)
+    pair = boxing.box(t, name), boxing.box(t, value, _kinds(t, names, name))
+    t.builder.on_objects("insert", t.handle(names).node, values=pair)
+
+
+def _kinds(t: Trace, names: Input, name: str) -> Kinds:
+    """Also guards that no other dict of globals, whose names are assumed, is this very one."""
+    for other in sorted(t.accesses.namespaces - {names}, key=lambda each: each.number):
+        t.guards.require("{} is not {}", names, other)
+    kinds = t.kinds.at((names.number, name))
+    kinds.observe_all([names.value[name]] if name in names.value else [])
+    return kinds
 
 
 def imported(t: Trace, function: Value, name: str, level: Value, names: Value) -> Value:

@@ -12,15 +12,16 @@ import numpy as np
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.guards.hierarchy import is_stand_in
-from sot.tracer.models import arrays, attributes, classes, operations, pure
+from sot.tracer.live import either
+from sot.tracer.models import arrays, attributes, classes, live_arrays, live_text, operations, pure
 from sot.tracer.models.identity import is_same
-from sot.tracer.polyfills import objects, primitives
+from sot.tracer.polyfills import live, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import NUMBERS, Input, Text, Value, describe, is_constant
+from sot.tracer.values import NUMBERS, Either, Input, Ref, Value, describe, is_constant
 from sot_kernels.arrays import python_numbers, ufuncs
 from sot_kernels.arrays.convert import numeric
-from sot_kernels.arrays.symbolic import Array, Scalar, Symbolic
+from sot_kernels.arrays.symbolic import Array, Dim, Scalar, Symbolic
 from sot_kernels.errors import Unsupported
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -34,6 +35,29 @@ _COMPARISONS |= {"gt": ("lt", np.greater), "ge": ("le", np.greater_equal), "ne":
 # CPython joins or repeats text only after the other side's method has declined.
 _LAST_RESORTS = str.__add__, str.__mul__, bytes.__add__, bytes.__mul__
 _ROUNDINGS = round, math.trunc, math.floor, math.ceil  # NumPy's types have the methods for only some of these.
+_ON_FLOATS = {
+    getattr(math, name)
+    for name in [
+        "sqrt",
+        "exp",
+        "log",
+        "log2",
+        "log10",
+        "sin",
+        "cos",
+        "tan",
+        "tanh",
+        "atan",
+        "atan2",
+        "asin",
+        "acos",
+        "hypot",
+        "fabs",
+        "isnan",
+        "isinf",
+        "isfinite",
+    ]
+}
 
 
 def _numerically(t: Trace, name: str, ufunc: Callable[..., Any], a: Value, b: Value, in_place: bool = False) -> Value:
@@ -47,6 +71,9 @@ def _numerically(t: Trace, name: str, ufunc: Callable[..., Any], a: Value, b: Va
         return pure.attempt(t, op, a, b)
     if not any(numpys):
         return NULL
+    if Array in (type(a), type(b)) and not in_place:
+        a, b = live_arrays.as_operand(t, a), live_arrays.as_operand(t, b)
+        numpys = list(map(arrays.is_numpy, (a, b)))
     other = b if numpys[0] else a
     is_sequence = t.type_of(other) in (list, tuple) and Array in (type(a), type(b)) and not (in_place and other is a)
     if not (all(numpys) or any(numbers) or is_sequence):
@@ -87,8 +114,22 @@ def _dispatch(t: Trace, attempts: list[tuple[Value, ...]], default: Value = prim
     return call(t, objects.first_implemented, tuple(attempts), default)
 
 
+def _on_either(t: Trace, name: str, left: Value, right: Value) -> tuple[Value, Value, Value]:
+    """Returns the two operands resolved, or else the result where one of them need not be."""
+    a, b = either.without_either(either.narrowed(t, left), either.narrowed(t, right))
+    if (
+        Either in (type(a), type(b))
+        and (result := either.binary(t, getattr(operator, f"__{name}__"), a, b)) is not NULL
+    ):
+        t.operations += 1
+        return a, b, result
+    return t.resolve(a), t.resolve(b), NULL
+
+
 def _arithmetic(name: str, in_place: bool, t: Trace, left: Value, right: Value, /) -> Value:
-    a, b = t.resolve(left), t.resolve(right)
+    a, b, result = _on_either(t, name, left, right)
+    if result is not NULL:
+        return result
     result = _numerically(t, name, _ARITHMETIC[name], a, b, in_place)
     if result is NULL and name == "or":
         result = classes.union(t, a, b)
@@ -106,8 +147,9 @@ def _arithmetic(name: str, in_place: bool, t: Trace, left: Value, right: Value, 
 
 
 def _compare(name: str, t: Trace, left: Value, right: Value, /) -> Value:
-    (reflected, ufunc), a, b = _COMPARISONS[name], t.resolve(left), t.resolve(right)
-    result = _numerically(t, name, ufunc, a, b)
+    (reflected, ufunc), (a, b, result) = _COMPARISONS[name], _on_either(t, name, left, right)
+    if result is NULL:
+        result = _numerically(t, name, ufunc, a, b)
     if result is NULL:
         result = pure.attempt(t, getattr(operator, name), a, b)
     if result is not NULL:
@@ -115,8 +157,9 @@ def _compare(name: str, t: Trace, left: Value, right: Value, /) -> Value:
     attempts = _attempts(t, left, right, f"__{name}__", f"__{reflected}__", True)
     if name not in ("eq", "ne"):
         return _dispatch(t, attempts)
-    are_alike = t.type_of(a) is t.type_of(b) and t.type_of(a) not in (list, tuple, dict)
-    return _dispatch(t, attempts, (are_alike and is_same(t, left, right)) == (name == "eq"))
+    are_alike = t.type_of(a) is t.type_of(b) and t.type_of(a) not in (list, tuple, dict, str)
+    same = are_alike and is_same(t, left, right)
+    return _dispatch(t, attempts, same if name == "eq" else _not(t, same))
 
 
 for _name in _ARITHMETIC:
@@ -130,7 +173,8 @@ polyfill(object.__ne__, objects.not_equal)
 
 @models(object.__eq__)
 def _identical(t: Trace, a: Value, b: Value, /) -> Value:
-    return is_same(t, a, b) or NotImplemented
+    same = is_same(t, a, b)
+    return call(t, live.true_or_not_implemented, same) if isinstance(same, Scalar) else same or NotImplemented
 
 
 @pure.unless_plain(pow)
@@ -139,11 +183,17 @@ def _power(t: Trace, _: object, base: Value, exp: Value) -> Value:
 
 
 def _unary(op: Callable[[Any], Any], t: Trace, value: Value, /) -> Value:
+    if (
+        type(number := either.narrowed(t, value)) is Either
+        and number.types == {float, np.float64}
+        and op is not operator.invert
+    ):
+        return Either(op(Scalar(number.value)).operand, number.tag, number.types)
     resolved = t.resolve(value)
     if arrays.is_numpy(resolved):
         with operations.warning_as(t, operations.name_of_operator(t, op.__name__, resolved)):
             return arrays.run(t, op.__name__, lambda value: op(numeric(value)), resolved)
-    if isinstance(resolved, Symbolic) and type(resolved) is not Text:
+    if isinstance(resolved, Symbolic) and type(resolved) is not Ref:
         return arrays.run(t, op.__name__, functools.partial(python_numbers.unary, op), resolved)
     if op is operator.invert and type(resolved) is bool:
         raise Unsupported("`~` of a bool warns in some versions of Python")
@@ -158,7 +208,10 @@ polyfill(operator.abs, abs)
 
 @pure.unless_plain(*(function for function in python_numbers.FUNCTIONS if callable(function)))
 def _convert(t: Trace, function: Any, /, *args: Value) -> Value:
-    values = [t.resolve(each) for each in args]
+    takes_floats = function is float or (getattr(function, "__module__", "") == "math" and function in _ON_FLOATS)
+    values = [t.resolve(either.as_float(either.narrowed(t, each)) if takes_floats else each) for each in args]
+    if function in (int, float) and values and type(values[0]) is Ref and t.type_of(values[0]) in (str, bytes):
+        return live_text.parse(function, t, *values)
     if all(arrays.is_number(each) or arrays.is_numpy(each) for each in values):
         if function in _ROUNDINGS and values and t.lookup(t.type_of(args[0]), f"__{function.__name__}__") is NULL:
             if function is round or function is math.trunc:
@@ -176,23 +229,25 @@ def truth(t: Trace, value: Value = False, /) -> Value:
     if type(value) is Input and t.type_of(value) in (*NUMBERS, str):
         t.guards.require("{}" if value.value else "not {}", value)
         return bool(value.value)
-    value = t.resolve(value)
-    if type(value) is Text:
-        return pure.only_plain(t, bool, value)
+    if type(value := either.narrowed(t, value)) is Either:
+        return python_numbers.truth(Scalar(value.value))
     if isinstance(value, Scalar) and value.python and value.dtype == bool:
         return value
-    if isinstance(value, Symbolic) or (type(value) is Input and arrays.is_numpy(value)):
+    if isinstance(value, Array | Scalar | Dim) or (type(value) is Input and arrays.is_numpy(value)):
         return arrays.run(t, "the truth of an array", python_numbers.truth, value)
     if type(value) is tuple or (is_constant(value) and value is not NotImplemented):
         return bool(value)
     cls = t.type_of(value)
     if t.lookup(cls, "__bool__") is NULL and t.lookup(cls, "__len__") is NULL:
         return True
-    is_untouched = type(value) is Input and value not in t.state.heap and value.number not in t.hints.built_lists
+    is_untouched = type(value) is Input and value not in t.state.heap
     if is_untouched and cls in (list, dict, set):
         t.read_keys[value].add(None)
         t.guards.require("{}" if value.value else "not {}", value)
         return bool(value.value)
+    if type(value) is Ref and type(method := t.lookup(cls, "__len__")) is types.WrapperDescriptorType:
+        if t.lookup(cls, "__bool__") is NULL:
+            return truth(t, call(t, method, value))
     return call(t, objects.truth, value)
 
 

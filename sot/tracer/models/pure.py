@@ -15,9 +15,10 @@ from sot.tracer.heap import lists, numbers
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
     NUMBERS,
+    Either,
     Input,
     Made,
-    Text,
+    Ref,
     Value,
     describe,
     ends,
@@ -26,7 +27,7 @@ from sot.tracer.values import (
     is_immutable_class,
     peek,
 )
-from sot_kernels.arrays.symbolic import Dim
+from sot_kernels.arrays.symbolic import Symbolic
 from sot_kernels.arrays.trapping import refusing_warnings
 from sot_kernels.errors import NeedsConstant, Unsupported
 
@@ -49,12 +50,14 @@ _GROWING |= {"factorial", "comb", "perm", "bytes", "zfill", "center", "ljust", "
 
 def plain(t: Trace, value: Value, allow_list: bool = True) -> Value:
     """The value as constants and Inputs that stand for constants, or NULL."""
+    if type(t.current(value)) in (Ref, Either):
+        return NULL
     value = t.resolve(value)
     kind = type(value)
     if kind is tuple or kind is slice:
         parts = [plain(t, each, False) for each in (value if kind is tuple else ends(value))]
         return NULL if any(part is NULL for part in parts) else tuple(parts) if kind is tuple else slice(*parts)
-    if allow_list and kind in (Made, Input) and t.type_of(value) is list and not lists.built(t, value):
+    if allow_list and kind in (Made, Input) and t.type_of(value) is list:
         if numbers.guard_as_numbers(t, value):
             return value
         items = plain(t, tuple(lists.items(t, value)))
@@ -157,11 +160,13 @@ def unless_plain(*functions: Callable[..., Any]) -> Callable[[Model], Model]:
 
 
 @unless_plain(
-    *(ascii, bin, chr, hex, oct, ord, bytes, frozenset),
+    *(ascii, ord, bytes, frozenset),
     *(np.dtype, np.finfo, np.iinfo, np.issubdtype, np.promote_types, np.broadcast_shapes),
 )
 def only_plain(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
-    if any(isinstance(each, Dim | Text) for each in args):  # Unrolling a loop may make it a constant.
+    if any(
+        isinstance(t.current(each), Symbolic | Either | Made | tuple) for each in args
+    ):  # They may be worked on live.
         raise NeedsConstant
     raise Unsupported(f"{describe(function)} of these values is left to Python")
 

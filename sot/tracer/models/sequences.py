@@ -6,17 +6,19 @@ from typing import Any
 
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
-from sot.tracer.flow import loops
 from sot.tracer.heap import lists
-from sot.tracer.models import arrays, tables
+from sot.tracer.heap.contents import NeedsContents
+from sot.tracer.live import boxing
+from sot.tracer.models import tables
 from sot.tracer.models.iteration import base_items, known_items
 from sot.tracer.polyfills import builtins, containers, objects
 from sot.tracer.trace import MOST_ITEMS, Trace
-from sot.tracer.values import Input, Made, Value, is_constant, peek
-from sot_kernels.arrays.convert import as_index
+from sot.tracer.values import Input, Made, Ref, Value, is_constant, peek
 from sot_kernels.arrays.symbolic import Dim, Symbolic
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir import sizes
+
+_LONGEST_REPEATED, _LONGEST_SEARCHED = 64, 4
 
 
 def _list(t: Trace, value: Value) -> Made | Input:
@@ -48,8 +50,6 @@ models(slice)(lambda t, *ends: natively(t, slice, *ends))
 def length(t: Trace, sequence: Value, /) -> Value:
     if issubclass(t.type_of(sequence), list):
         owner = t.resolve(sequence)
-        if real := lists.built(t, owner):
-            return lists.built_length(t, real)
         if lists.is_untouched(t, owner):
             return t.read(len(owner.value), "len({})", owner)
         if added := lists.appended(t, owner):
@@ -64,13 +64,9 @@ def _is_run_time(index: Value) -> bool:
 @models(tuple.__getitem__, list.__getitem__)
 def _get(t: Trace, sequence: Value, index: Value, /) -> Value:
     owner, index, is_list = t.resolve(sequence), t.resolve(index), issubclass(t.type_of(sequence), list)
-    if is_list and (real := lists.built(t, owner)):
-        if t.type_of(index) is not int and not _is_run_time(index):
-            lists.items(t, owner)
-        return arrays.run(t, "indexing", lambda at: lists.built_item(t, owner, real, as_index(at)), index)
     if _is_run_time(index):
-        if lists.is_untouched(t, owner):
-            return tables.outside_item(t, owner, index)
+        if is_list and type(owner) is Input:
+            raise NeedsContents
         return tables.known_item(t, base_items(t, sequence), index)
     if is_list and t.type_of(index) is int and not isinstance(index, Symbolic) and lists.is_untouched(t, owner):
         at = peek(index)
@@ -95,13 +91,13 @@ def _like(t: Trace, base: type, items: tuple[Value, ...], *operands: Value) -> V
 
 @models(list.__setitem__)
 def _set(t: Trace, sequence: Value, index: Value, value: Value, /) -> Value:
-    owner, index = _list(t, sequence), t.resolve(index)
-    if _is_run_time(index) or (lists.built(t, owner) and t.type_of(index) is int):
-        return tables.put_item(t, owner, index, value)
+    _list(t, sequence)
     index = _index(t, index)
     if type(index) is slice:
         items = known_items(t, value)
         if items is None:
+            if type(t.resolve(value)) is Ref:
+                raise NeedsContents
             natively(t, index.indices, 0)  # A bad slice is refused before any item is taken.
             return call(t, containers.assign_slice, sequence, index, value)
         value = items
@@ -110,15 +106,13 @@ def _set(t: Trace, sequence: Value, index: Value, value: Value, /) -> Value:
 
 @models(list.append)
 def _append(t: Trace, sequence: Value, item: Value, /) -> None:
-    owner = _list(t, sequence)
-    loops.before_append(t, owner, item)
-    lists.append(t, owner, item)
+    lists.append(t, _list(t, sequence), item)
 
 
 def _joinable(items: tuple[Value, ...]) -> tuple[Value, ...]:
     """A sequence that is joined to itself in a loop would soon fill the memory, on a path that may never run."""
     if len(items) > MOST_ITEMS:
-        raise Unsupported(f"joining more than {MOST_ITEMS} items is left to Python")
+        raise NeedsContents
     return items
 
 
@@ -126,6 +120,8 @@ def _joinable(items: tuple[Value, ...]) -> tuple[Value, ...]:
 def _extend(t: Trace, sequence: Value, iterable: Value, /) -> Value:
     items = known_items(t, iterable)
     if items is None:
+        if type(t.resolve(iterable)) is Ref:
+            raise NeedsContents
         return call(t, containers.extend, sequence, iterable)
     _list(t, sequence)
     for item in _joinable(items):
@@ -167,8 +163,10 @@ def _register_operators(base: Any) -> None:
     @models(base.__mul__, base.__rmul__)
     def _(t: Trace, sequence: Value, count: Value, /) -> Value:
         items, times = base_items(t, sequence), t.constant(count)
+        if type(times) is int and boxing.is_better_live(t, sequence, len(items) * times, _LONGEST_REPEATED):
+            raise NeedsContents
         if type(times) is not int or max(len(items), 1) * abs(times) > MOST_ITEMS:
-            raise Unsupported("this repetition is left to Python")
+            raise NeedsContents
         return _like(t, base, items * times, sequence)
 
     for name in "eq", "ne", "lt", "le", "gt", "ge":
@@ -187,6 +185,11 @@ def _compare(base: type, name: str, t: Trace, left: Value, right: Value, /) -> V
 
 
 def _search(search: Any, t: Trace, sequence: Value, item: Value, /) -> Value:
+    if type(t.current(item)) is Ref or isinstance(
+        item, Symbolic
+    ):  # One search is less code than a branch for each item.
+        if boxing.is_better_live(t, sequence, len(base_items(t, sequence)), _LONGEST_SEARCHED):
+            raise NeedsContents
     return call(t, search, base_items(t, sequence), item)
 
 

@@ -11,7 +11,7 @@ from sot.tracer.models.sequences import natively
 from sot.tracer.polyfills import containers, objects
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value
-from sot_kernels.errors import Unsupported
+from sot_kernels.errors import NeedsConstant, Unsupported
 
 _MAKERS = "union intersection difference symmetric_difference copy __or__ __and__ __sub__ __xor__"
 _CHANGES = "intersection_update difference_update symmetric_difference_update clear __ior__ __iand__ __isub__ __ixor__"
@@ -32,7 +32,7 @@ def _operand(t: Trace, value: Value) -> Any:
         return t.constant(value)
     items = known_items(t, value) if cls in (tuple, list, str, range) else None
     if items is None:
-        raise Unsupported(f"a set operation with a {cls.__name__} is left to Python")
+        raise NeedsConstant
     return t.key(items)
 
 
@@ -47,7 +47,10 @@ def _operands(t: Trace, name: str, values: tuple[Value, ...]) -> list[Any] | Non
 
 @models(intrinsics.build_set)
 def _build_set(t: Trace, *items: Value) -> Value:
-    return sets.new(t, set, t.key(items))
+    try:
+        return sets.new(t, set, t.key(items))
+    except NeedsConstant:
+        return call(t, containers.add_all, sets.new(t), items)
 
 
 @models(set)

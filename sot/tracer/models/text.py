@@ -1,17 +1,18 @@
 """`repr`, `str` and `format`. A number or an array that the graph computes is formatted by a call from the graph."""
 
 import dataclasses
-import operator
 from collections.abc import Callable
 from typing import Any
 
 from sot.frontend import NULL, intrinsics
-from sot.tracer.calls import call, models, polyfill
+from sot.tracer.calls import call, polyfill
+from sot.tracer.live import calls as live_calls
+from sot.tracer.live import looking
 from sot.tracer.models import pure
 from sot.tracer.models.iteration import base_items
 from sot.tracer.polyfills import builtins, objects, text
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Text, Value
+from sot.tracer.values import Input, Ref, Value, is_text
 from sot_kernels.arrays import calls
 from sot_kernels.arrays.symbolic import Symbolic
 
@@ -27,6 +28,11 @@ def graph_argument(t: Trace, value: Value) -> Value:
     if type(value) is tuple:
         items = tuple(graph_argument(t, item) for item in value)
         return NULL if any(item is NULL for item in items) else items
+    if type(value) is Ref and not is_text(value):
+        if t.type_of(value) not in (list, tuple) or not live_calls.is_key(t, value, (tuple, list)):
+            return NULL
+        live_calls.checked(t, "is_data", value)
+        live_calls.length(t, value)
     if isinstance(value, Symbolic):
         return value
     if type(value) is slice or pure.plain(t, value, allow_list=False) is NULL:
@@ -39,14 +45,14 @@ def _in_graph(t: Trace, function: Callable[..., str], args: tuple[Value, ...], k
     if arguments is NULL:
         return NULL
     keywords = dict(zip(kwargs, arguments[len(args) :]))
-    return Text(calls.call(function, arguments[: len(args)], keywords, returns=calls.Returns(object)).node)
+    return looking.text(t, calls.call(function, arguments[: len(args)], keywords, returns=calls.Returns(object)).node)
 
 
 @pure.unless_plain(repr, str, format)
 def _convert(t: Trace, function: Any, value: Value, /, *spec: Value) -> Value:
     if spec and function is not format:
         return pure.only_plain(t, function)
-    if type(value) is Text and function is not repr and not spec:
+    if is_text(t.resolve(value)) and function is not repr and not spec:
         return value
     result = _in_graph(t, function, (value, *spec), {})
     if result is not NULL:
@@ -73,15 +79,9 @@ def _interpolate(t: Trace, function: Any, template: Value, values: Value, /) -> 
     return _compose(t, function, template, values)
 
 
-@models(str.__add__)
-def _concatenate(t: Trace, left: Value, right: Value, /) -> Value:
-    if t.type_of(left) is t.type_of(right) is str and Text in (type(left), type(right)):
-        return _in_graph(t, operator.add, (left, right), {})
-    return pure.method(str.__add__, t, left, right)
-
-
 @pure.unless_plain(str.join)
 def _join(t: Trace, function: Any, separator: Value, parts: Value, /) -> Value:
+    t.require_not_live(parts)
     if t.type_of(parts) is not tuple:
         return call(t, builtins.then, tuple, function, parts, separator)
     return _compose(t, function, separator, parts)

@@ -3,23 +3,27 @@
 from collections import OrderedDict, deque
 from typing import Any
 
-from sot.tracer.polyfills.iterators import DictIterator, DictView
-from sot.tracer.polyfills.primitives import MISSING, identical, key_tuple, special, unsupported
+from sot.tracer.polyfills.iterators import DictView, iterate_view
+from sot.tracer.polyfills.marks import resumable
+from sot.tracer.polyfills.primitives import MISSING, identical, is_live, key_tuple, special, unsupported
 
 
+@resumable
 def extend(self: list[Any], iterable: Any) -> None:
-    if special(iterable, "__length_hint__") is not MISSING:
+    if not is_live(iterable) and special(iterable, "__length_hint__") is not MISSING:
         unsupported("an iterable with a length hint is consumed in Python")
     for item in iterable:
         list.append(self, item)
 
 
+@resumable
 def collect(iterable: Any) -> list[Any]:
     items: list[Any] = []
     extend(items, iterable)
     return items
 
 
+@resumable
 def extend_in_place(self: list[Any], iterable: Any) -> list[Any]:
     list.extend(self, iterable)
     return self
@@ -60,11 +64,13 @@ def remove(self: list[Any], item: Any, /) -> None:
     list.__delitem__(self, list.index(self, item))
 
 
+@resumable
 def filled(self: dict[Any, Any], source: Any = (), /, **items: Any) -> dict[Any, Any]:
     update(self, source, **items)
     return self
 
 
+@resumable
 def update(self: dict[Any, Any], source: Any = (), /, **items: Any) -> None:
     if isinstance(source, dict) and type(source).__iter__ is dict.__iter__:
         pairs = list(dict.items(source))
@@ -158,20 +164,23 @@ def items(self: dict[Any, Any]) -> Any:
 
 
 def iterate_keys(self: dict[Any, Any]) -> Any:
-    return DictIterator(self, "keys")
+    return iterate_view(self, "keys")
 
 
+@resumable
 def add_all(self: set[Any], iterable: Any) -> set[Any]:
     for item in iterable:
         set.add(self, item)
     return self
 
 
+@resumable
 def append_all(self: Any, iterable: Any, /) -> None:
     for item in tuple(iterable) if iterable is self else iterable:
         deque.append(self, item)
 
 
+@resumable
 def filled_deque(self: Any, iterable: Any) -> Any:
     append_all(self, iterable)
     return self

@@ -4,7 +4,17 @@ from collections import OrderedDict, deque
 from itertools import islice
 from typing import Any
 
-from sot.tracer.polyfills.primitives import MISSING, has_next, special, take_next, unsupported, watched_items
+from sot.tracer.polyfills.primitives import (
+    MISSING,
+    ensure,
+    following,
+    has_next,
+    live_iterator,
+    special,
+    take_next,
+    unsupported,
+    watched_items,
+)
 
 
 class Iterator:
@@ -18,6 +28,7 @@ class Started:
     """Lets a loop or a builtin go on with an iterator. The iterator's own `__iter__` might start it again."""
 
     __slots__ = ("iterator",)
+    rebuild = staticmethod(lambda iterator: Started(iterator))
 
     def __init__(self, iterator: Any) -> None:
         self.iterator = iterator
@@ -102,8 +113,8 @@ class Reversed(Iterator):
 
     def __next__(self) -> Any:
         position = next(self.positions)
-        if type(self.sequence) is list and position >= len(self.sequence):
-            unsupported("the list has shrunk while it was being reversed")
+        if type(self.sequence) is list:
+            ensure(position < len(self.sequence), "the list has shrunk while it was being reversed")
         return self.sequence[position]
 
 
@@ -136,7 +147,7 @@ class DictView:
         self.mapping, self.kind = mapping, kind
 
     def __iter__(self) -> Any:
-        return DictIterator(self.mapping, self.kind)
+        return iterate_view(self.mapping, self.kind)
 
     def __len__(self) -> int:
         return dict.__len__(self.mapping)
@@ -145,6 +156,16 @@ class DictView:
         if self.kind != "keys":
             unsupported("searching a dict's values or items is left to Python")
         return dict.__contains__(self.mapping, key)
+
+
+def iterate_view(mapping: Any, view: str) -> Any:
+    iterator = live_iterator(mapping, view)
+    return DictIterator(mapping, view) if iterator is MISSING else iterator
+
+
+def iterate_members(container: Any) -> Any:
+    iterator = live_iterator(container, "")
+    return MemberIterator(container) if iterator is MISSING else iterator
 
 
 def advanced(iterator: Any, count: int) -> Any:
@@ -197,13 +218,12 @@ class Enumerate(Iterator):
     rebuild = staticmethod(lambda iterator, count: enumerate(Started(iterator), count))
 
     def __init__(self, iterable: Any, start: Any = 0) -> None:
-        if type(start) is not int:
-            unsupported("`enumerate` from something that is not an int is left to Python")
+        ensure(type(start) is int and start < 2**62, "`enumerate` from this start is left to Python")
         self.iterator, self.count = iter(iterable), start
 
     def __next__(self) -> Any:
         item, count = next(self.iterator), self.count
-        self.count = count + 1
+        self.count = following(count)
         return count, item
 
 

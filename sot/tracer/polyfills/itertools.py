@@ -4,7 +4,7 @@ import itertools
 from typing import Any
 
 from sot.tracer.polyfills.iterators import Iterator, Started, advanced, iterators_of
-from sot.tracer.polyfills.primitives import MISSING, note_endless, selections, unsupported
+from sot.tracer.polyfills.primitives import MISSING, live_selections, note_endless, selections, unsupported
 
 _FOREVER = 2**62
 
@@ -220,11 +220,16 @@ class Selections(Iterator):
         return self.known[self.index - 1]
 
 
+def _select(function: Any, pools: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    iterator = live_selections(function, pools, options)
+    return Selections(function, pools, options) if iterator is MISSING else iterator
+
+
 def product(*iterables: Any, repeat: Any = 1) -> Any:
     if not repeat:
         unsupported("an empty `product` is left to Python")
-    return Selections(itertools.product, tuple(map(tuple, iterables)), {"repeat": repeat})
+    return _select(itertools.product, tuple(map(tuple, iterables)), {"repeat": repeat})
 
 
 def choices(function: Any, /, iterable: Any, r: Any = None) -> Any:
-    return Selections(function, (tuple(iterable),), {"r": r})
+    return _select(function, (tuple(iterable),), {"r": r})

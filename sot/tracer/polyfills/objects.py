@@ -5,17 +5,20 @@ import operator
 import types
 from typing import Any
 
+from sot.tracer.polyfills.marks import resumable
 from sot.tracer.polyfills.primitives import MISSING, identical, special, unsupported
 
 
+@resumable
 def construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     instance = cls.__new__(cls, *args, **kwargs)
     return initialised(instance, *args, **kwargs) if type.__subclasscheck__(cls, type(instance)) else instance
 
 
+@resumable
 def initialised(instance: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if special(instance, "__init__")(*args, **kwargs) is not None:
-        raise TypeError
+    if (result := special(instance, "__init__")(*args, **kwargs)) is not None:
+        raise TypeError(f"__init__() should return None, not {type(result).__name__!r}")
     return instance
 
 
@@ -27,6 +30,7 @@ class Union:
     rebuild = staticmethod(lambda members: functools.reduce(operator.or_, members))
 
 
+@resumable
 def call_spread(target: tuple[Any, ...], iterable: Any, keywords: Any) -> Any:
     args = tuple(iterable)
     return target[0](*target[1:], *args, **keywords)
@@ -44,6 +48,7 @@ def is_found(get: Any, obj: Any, name: str) -> bool:
     return get(obj, name, MISSING) is not MISSING
 
 
+@resumable
 def discard_result(function: Any, /, *args: Any) -> None:
     function(*args)
 

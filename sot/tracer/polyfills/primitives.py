@@ -1,17 +1,30 @@
-"""What polyfills may ask of the tracer. Each of these has a model, and no body."""
+"""What polyfills may ask of the tracer. Each of these has a model.
 
-from typing import Any, NoReturn
+Only those that a resumable polyfill uses have a body, for when CPython carries it on.
+"""
 
-MISSING: Any = object()
+from typing import Any
+
+from sot.frontend.intrinsics import load_special
+from sot_kernels.ir.objects import ABSENT
+
+MISSING: Any = ABSENT
 
 
-def unsupported(reason: str) -> NoReturn:
+def unsupported(reason: str) -> Any:
     """Leaves the user's instruction to Python."""
-    raise NotImplementedError
+
+
+def ensure(condition: Any, reason: str) -> None:
+    """Leaves the work to Python unless the condition holds, whether that is known now or when the graph runs."""
 
 
 def special(obj: Any, name: str) -> Any:
     """The special method, looked up on the object's type and bound, or MISSING."""
+    try:
+        return load_special(obj, name)
+    except TypeError:
+        return MISSING
 
 
 def has_next(iterator: Any) -> Any:
@@ -22,12 +35,14 @@ def take_next(iterator: Any) -> Any:
     """That item."""
 
 
-def order_of(keys: list[Any], reverse: bool) -> Any:
-    """The positions of constant keys, in sorted order."""
+def in_order(keys: list[Any], items: list[Any], reverse: bool) -> Any:
+    """A list of the items, sorted by their keys."""
+    return [items[at] for at in sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)]
 
 
 def choose(condition: Any, yes: Any, no: Any) -> Any:
     """`yes if condition else no` with no branch, or MISSING if that cannot be done."""
+    return yes if condition else no
 
 
 def key_tuple(mapping: Any) -> Any:
@@ -46,8 +61,48 @@ def selections(function: Any, pools: tuple[Any, ...], options: dict[str, Any]) -
     """All that one of the combinatoric functions of `itertools` gives."""
 
 
+def live_selections(function: Any, pools: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """The real iterator that such a function gives, or MISSING if a stand-in is better."""
+
+
 def note_endless() -> None:
     """Says that a loop that advances this iterator is better compiled than unrolled."""
+
+
+def following(count: int) -> Any:
+    """`count + 1`, for a count of items, which cannot overflow."""
+
+
+def is_live(container: Any) -> Any:
+    """Whether the graph holds the real object."""
+
+
+def real(value: Any) -> Any:
+    """The value as a real object, unless it is a number. That saves making one for each use."""
+
+
+def precedes(a: Any, b: Any) -> Any:
+    """Something that is true if `a < b` is."""
+
+
+def as_heap(heap: list[Any], *item: Any) -> Any:
+    """The list, which is live from now on, and is soon to hold the item."""
+
+
+def change_heap(heap: list[Any], op: str, position: int, *item: Any) -> Any:
+    """One of the graph's operations on a heap."""
+
+
+def lookup(mapping: Any, key: Any) -> Any:
+    """What a live dict has under the key, or MISSING."""
+
+
+def advance(iterator: Any) -> Any:
+    """The next item of a live iterator, or MISSING."""
+
+
+def live_iterator(container: Any, view: str) -> Any:
+    """A real iterator over a set, a deque or one of a dict's views, or MISSING if a stand-in is better."""
 
 
 def identical(a: Any, b: Any) -> Any:

@@ -1,0 +1,112 @@
+"""Makes the states that meet at one point more alike, so that fewer copies of the code after it are needed.
+
+A value only ever moves along this line: a constant, a parameter of one type, a number of either of a few types, and a
+reference to a real object. States that still differ, say in the rank of an array, each get their own copy.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from sot.tracer.flow.joins import PENDING, Route, Walk, is_same_leaf, number_type
+from sot.tracer.guards.hierarchy import is_stand_in
+from sot.tracer.hints import Retrace, Widenings
+from sot.tracer.live import boxing, either, outside
+from sot.tracer.state import State
+from sot.tracer.trace import Trace
+from sot.tracer.values import Either, Input, Made, Ref, Value, class_of, peek
+from sot_kernels.arrays.symbolic import Array
+
+FEW_CASES, MOST_CASES = 3, 8
+
+
+def widen_leaves(widenings: Widenings, first: Walk, other: Walk) -> bool:
+    """The two have one key. Returns whether the second has a leaf that a block made for the first could not take."""
+    before = len(widenings.varying), len(widenings.unchecked)
+    for route, leaf in first.leaves.items():
+        theirs = other.leaves[route]
+        if not is_same_leaf(leaf, theirs):
+            widenings.varying.add(route)
+        if type(leaf) is Ref and leaf.kind and (theirs.kind is None or theirs.kind.key != leaf.kind.key):
+            widenings.unchecked.add(route)
+    return before != (len(widenings.varying), len(widenings.unchecked))
+
+
+def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State]], repeats: bool) -> bool:
+    """Each case has its own key. Returns whether any more has been widened. A point in a native loop `repeats`."""
+    is_crowded, has_widened = len(cases) > FEW_CASES, False
+    last, last_state = cases[-1]
+
+    def can_box(value: Value, state: State) -> bool:
+        current, t.state = t.state, state
+        try:
+            return boxing.can_box(t, [value])
+        finally:
+            t.state = current
+
+    for other, state in cases[:-1]:
+        for route in _conflicts(other, last):
+            a, b = other.values[route], last.values[route]
+            if (types := either.common_types(a, b)) and not types <= widenings.either.get(route, frozenset()):
+                widenings.either[route] = types | widenings.either.get(route, frozenset())
+                has_widened = True
+            elif route not in widenings.boxed and _is_better_boxed(a, b, repeats, is_crowded):
+                if can_box(a, state) and can_box(b, last_state):
+                    widenings.boxed.add(route)
+                    has_widened = True
+    if not has_widened and (repeats or is_crowded):
+        _make_pending_live(t, cases, is_crowded)
+    return has_widened
+
+
+def _conflicts(a: Walk, b: Walk) -> Iterator[Route]:
+    """Yields the outermost routes at which the two hold values of different forms."""
+    skipped: set[Route] = set()
+    for route, form in a.forms.items():
+        if route[0] in skipped:
+            skipped.add(route)
+        elif route in b.forms and b.forms[route] != form and route in a.values and route[0] is not PENDING:
+            if not _is_stand_in(a.values[route]):
+                skipped.add(route)
+            yield route
+
+
+def _is_stand_in(value: Value) -> bool:
+    return type(value) is Made and is_stand_in(value.cls)
+
+
+def _is_better_boxed(a: Value, b: Value, repeats: bool, is_crowded: bool) -> bool:
+    if type(a) is Ref or type(b) is Ref:
+        return True
+    if type(a) is Array and type(b) is Array:
+        return False
+    if is_crowded or not repeats:
+        return is_crowded
+    if any(each is None or type(each) in (Array, Either) or number_type(each) for each in (a, b)):
+        return False
+    is_sequence = all(type(each) is Made and each.cls in (list, set, deque) for each in (a, b))
+    is_text = all(type(peek(each)) in (str, bytes) for each in (a, b))
+    return is_sequence or is_text or Input in (type(a), type(b)) or (type(a) is type(b) is tuple and len(a) != len(b))
+
+
+def _make_pending_live(t: Trace, cases: Sequence[tuple[Walk, State]], is_crowded: bool) -> None:
+    """Outside objects whose pending writes keep differing, as those of a growing list do, are written at once."""
+    owners = {owner: None for _, state in cases for owner in state.heap if type(owner) is Input}
+    hints, current = t.hints, t.state
+    before = len(hints.live), len(hints.live_names)
+    for owner in owners:
+        route = PENDING, owner.number
+        forms = {walk.forms.get(route) for walk, _ in cases}
+        held = [(state, state.heap[owner]) for _, state in cases if owner in state.heap]
+        is_growing = issubclass(class_of(owner), list | set | deque) and not all(
+            type(contents) is list and len(contents) == list.__len__(owner.value) for _, contents in held
+        )
+        if len(forms) > 1 and (is_growing or is_crowded) and boxing.can_be_live(owner.value):
+            for t.state, contents in held:
+                if isinstance(contents, list | dict):
+                    if not boxing.can_box(t, contents.values() if type(contents) is dict else contents):
+                        break
+            else:
+                outside.make_writes_live(t, owner)
+    t.state = current
+    if before != (len(hints.live), len(hints.live_names)):
+        raise Retrace

@@ -1,0 +1,83 @@
+"""The attributes, slots and cells of live objects."""
+
+import types
+from typing import Any
+
+from sot.frontend import NULL
+from sot.tracer.heap.contents import NeedsContents
+from sot.tracer.live import boxing, looking, outside
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input, Ref, Value
+from sot_kernels.ir.graph import BOOL, Node
+from sot_kernels.ir.objects import ABSENT
+
+
+def is_live(t: Trace, owner: Value, name: str) -> bool:
+    owner = t.current(owner)
+    return type(owner) is Ref or (type(owner) is Input and name in t.hints.live_names)
+
+
+def _reference(t: Trace, owner: Value) -> Ref:
+    ref = t.current(owner)
+    ref = looking.look(t, outside.ref_of(t, ref) if type(ref) is Input else ref)
+    if type(ref) is not Ref:
+        raise NeedsContents
+    return ref
+
+
+def load(t: Trace, owner: Value, name: str, detail: Any) -> Ref:
+    """Returns what the object itself holds, which may be ABSENT. `detail` is as for the graph's `field`."""
+    ref = _reference(t, owner)
+    assert ref.kind
+    if ref.born is None and detail is not types.CellType:
+        t.accesses.names_read.add(name)
+    return Ref(t.builder.on_objects("field", ref.node, detail=detail), ref.kind.part(name))
+
+
+def store(t: Trace, owner: Value, name: str, detail: Any, value: Value) -> None:
+    ref = _reference(t, owner)
+    assert ref.kind
+    stored = boxing.box(t, value, ref.kind.part(name))
+    node = t.builder.on_objects("put_field", ref.node, values=[stored], detail=detail, born=ref.born)
+    if detail is types.CellType:
+        outside.note_access(t, ref, node, writes=True)
+    elif ref.born is None:
+        t.accesses.names_written.add(name)
+
+
+def is_absent(t: Trace, found: Ref) -> Node:
+    return t.builder.on_objects("is", found.node, t.builder.literal(ABSENT))
+
+
+def present(t: Trace, found: Ref) -> Ref:
+    """Leaves it to CPython to raise the error for what is not there."""
+    t.builder.check(t.builder.scalar("logical_not", BOOL, is_absent(t, found)))
+    return found
+
+
+def require_unset(t: Trace, owner: Value, name: str) -> None:
+    """Checks that the instance has no attribute of its own that would hide its class's method."""
+    ref = _reference(t, owner)
+    if ref.born is None:
+        t.accesses.names_read.add(name)
+    t.builder.check(is_absent(t, Ref(t.builder.on_objects("field", ref.node, detail=name), ref.kinds)))
+
+
+def _slot(t: Trace, owner: Value, name: str) -> Any:
+    cls = t.type_of(owner)
+    if cls is types.CellType:
+        return cls
+    found = t.lookup(cls, name)
+    if t.type_of(found) is not types.MemberDescriptorType:
+        raise NeedsContents
+    return boxing.slot_of(cls, name)
+
+
+def get_slot(t: Trace, owner: Value, name: str) -> Ref:
+    return present(t, load(t, owner, name, _slot(t, owner, name)))
+
+
+def put_slot(t: Trace, owner: Value, name: str, value: Value) -> None:
+    if value is NULL:
+        raise NeedsContents
+    store(t, owner, name, _slot(t, owner, name), value)

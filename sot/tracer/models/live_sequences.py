@@ -1,0 +1,295 @@
+"""The methods of live lists, tuples and deques."""
+
+import functools
+import heapq
+import operator
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from sot.frontend import intrinsics
+from sot.tracer.calls import call, live_models, models
+from sot.tracer.live import boxing, calls, looking
+from sot.tracer.live.calls import base_of, kind_of
+from sot.tracer.live.kinds import Kinds
+from sot.tracer.live.samples import ITEM, KEY
+from sot.tracer.polyfills import builtins, containers, live, objects, primitives
+from sot.tracer.trace import Trace
+from sot.tracer.values import Ref, Value
+from sot_kernels.arrays.symbolic import as_int, require
+from sot_kernels.errors import NeedsConstant
+from sot_kernels.ir import sizes
+from sot_kernels.ir.graph import BOOL, Box, Node
+
+_ITERATED_IN_C = (list, tuple, set, frozenset, deque, dict)
+
+
+def _exact(sequence: Ref) -> Ref:
+    """The graph's operations would pass over what a subclass overrides."""
+    if kind_of(sequence).cls not in (list, tuple, deque):
+        raise NeedsConstant
+    return sequence
+
+
+def _item_for(t: Trace, sequence: Ref, value: Value, resizes: bool = True) -> Box:
+    kind = kind_of(_exact(sequence))
+    if resizes:
+        kind.widen_length(None)
+    return boxing.box(t, value, kind.part(ITEM))
+
+
+def iterated(t: Trace, value: Value) -> tuple[Ref, Kinds] | None:
+    """If C code can iterate the value on its own, returns the real object and the kinds of its items."""
+    if t.type_of(value) not in _ITERATED_IN_C:
+        return None
+    ref = boxing.as_ref(t, t.current(value))
+    ref = looking.look(t, ref)
+    calls.operate(t, "length", ref, detail=base_of(ref))  # So that it counts as read.
+    return ref, kind_of(ref).part(KEY) if base_of(ref) is dict else kind_of(ref).items()
+
+
+live_models(list.__len__, tuple.__len__, deque.__len__)(calls.length)
+
+
+@live_models(list.__getitem__, tuple.__getitem__, deque.__getitem__)
+def get_item(t: Trace, sequence: Ref, index: Value, /) -> Value:
+    kind, base, index = kind_of(sequence), base_of(sequence), t.resolve(index)
+    length = kind.length() if base is tuple else None
+    if t.type_of(index) is slice:
+        if length is not None:
+            return call(t, tuple.__getitem__, unpacked(t, sequence, length), index)
+        return calls.like(t, calls.call(t, base.__getitem__, _exact(sequence), _slice(t, index)), base, kind.items())
+    is_known = length is not None and type(index) is int and -length <= index < length
+    node = calls.operate(t, "item", sequence, calls.index(t, index), detail=None if base is deque else base)
+    return Ref(node, kind.part(index % length) if is_known else kind.items())
+
+
+def _slice(t: Trace, index: Value) -> Box:
+    ends = [t.resolve(call(t, getattr, index, name)) for name in ("start", "stop", "step")]
+    return boxing.box(t, slice(*(each if each is None else as_index(t, each) for each in ends)))
+
+
+def as_index(t: Trace, value: Value) -> Value:
+    position = calls.index(t, value)
+    return as_int(sizes.atom(position)) if isinstance(position, Node) else int(position)  # type: ignore[arg-type]
+
+
+def unpacked(t: Trace, sequence: Ref, count: int) -> tuple[Value, ...]:
+    """Leaves it to CPython to raise the error if the sequence has another length."""
+    require(calls.length(t, sequence) == count)
+    return tuple(get_item(t, sequence, at) for at in range(count))
+
+
+@live_models(intrinsics.unpack)
+def _unpack(t: Trace, iterable: Ref, count: int) -> Value:
+    if t.lookup(kind_of(iterable).cls, "__iter__") not in (list.__iter__, tuple.__iter__):
+        return call(t, builtins.unpack, iterable, count)
+    return t.fail(ValueError) if kind_of(iterable).length() not in (None, count) else unpacked(t, iterable, count)
+
+
+@live_models(list.__setitem__)
+def _set_item(t: Trace, items: Ref, index: Value, value: Value, /) -> Value:
+    if t.type_of(index) is not slice:
+        calls.operate(t, "put_item", items, calls.index(t, index), values=[_item_for(t, items, value, resizes=False)])
+    elif source := iterated(t, value):
+        kind_of(_exact(items)).widen_length(None)
+        kind_of(items).part(ITEM).include(source[1])
+        calls.call(t, list.__setitem__, items, _slice(t, index), source[0], writes=True)
+    else:
+        return call(t, containers.assign_slice, items, index, value)
+    return None
+
+
+@live_models(deque.__setitem__)
+def _set_in_deque(t: Trace, items: Ref, index: Value, value: Value, /) -> None:
+    calls.call(t, deque.__setitem__, items, as_index(t, index), _item_for(t, items, value), writes=True)
+
+
+@live_models(list.append)
+def _append(t: Trace, items: Ref, value: Value, /) -> None:
+    calls.operate(t, "append", items, values=[_item_for(t, items, value)])
+
+
+@live_models(list.insert)
+def _insert(t: Trace, items: Ref, index: Value, value: Value, /) -> None:
+    calls.call(t, list.insert, items, as_index(t, index), _item_for(t, items, value), writes=True)
+
+
+def _add_to_deque(method: Any, t: Trace, items: Ref, value: Value, /) -> None:
+    calls.call(t, method, items, _item_for(t, items, value), writes=True)
+
+
+def _take(method: Any, t: Trace, items: Ref, /, *index: Value) -> Ref:
+    kind_of(_exact(items)).widen_length(None)
+    if method is list.pop and not index:
+        return Ref(calls.operate(t, "pop", items), kind_of(items).part(ITEM))
+    positions = [as_index(t, each) for each in index]
+    return Ref(calls.call(t, method, items, *positions, writes=True), kind_of(items).part(ITEM))
+
+
+def _rearrange(method: Any, t: Trace, items: Ref, /, *index: Value) -> None:
+    if method is not list.reverse:
+        kind_of(_exact(items)).widen_length(None)
+    positions = [_slice(t, each) if t.type_of(each) is slice else as_index(t, each) for each in index]
+    calls.call(t, method, _exact(items), *positions, writes=True)
+
+
+def _extend(method: Any, t: Trace, items: Ref, iterable: Value, /) -> Value:
+    if (source := iterated(t, iterable)) is None:
+        return call(t, containers.extend if method is list.extend else containers.append_all, items, iterable)
+    kind_of(_exact(items)).widen_length(None)
+    kind_of(items).part(ITEM).include(source[1])
+    calls.call(t, method, items, source[0], writes=True)
+    return None
+
+
+for _model, _methods in {
+    _add_to_deque: (deque.append, deque.appendleft),
+    _take: (list.pop, deque.pop, deque.popleft),
+    _rearrange: (list.__delitem__, list.clear, list.reverse, deque.clear, deque.reverse, deque.rotate),
+    _extend: (list.extend, deque.extend),
+}.items():
+    for _method in _methods:
+        live_models(_method)(functools.partial(_model, _method))
+
+
+def _convert(cls: Any, t: Trace, iterable: Ref, /) -> Value:
+    if cls is tuple and kind_of(iterable).cls is tuple:
+        return iterable
+    if kind_of(iterable).cls in (list, tuple) and (length := kind_of(iterable).length()) is not None:
+        return call(t, cls, unpacked(t, iterable, length))
+    if source := iterated(t, iterable):
+        return calls.like(t, boxing.quick_call(t, cls, [source[0].box()]), cls, source[1])
+    return call(t, containers.collect, iterable) if cls is list else call(t, builtins.then, list, tuple, iterable)
+
+
+live_models(list, list.copy)(functools.partial(_convert, list))
+live_models(tuple)(functools.partial(_convert, tuple))
+
+
+def _concatenate(base: Any, t: Trace, left: Ref, right: Value, /) -> Value:
+    if not issubclass(t.type_of(right), base):
+        return NotImplemented
+    if t.type_of(right) is not base or not (other := iterated(t, right)):
+        raise NeedsConstant
+    return calls.like(t, calls.call(t, operator.add, _exact(left), other[0]), base, kind_of(left).items(), other[1])
+
+
+def _repeat(base: Any, t: Trace, sequence: Ref, count: Value, /) -> Value:
+    if t.type_of(count) is not int:  # NumPy's own ints would make an array.
+        raise NeedsConstant
+    return calls.like(t, calls.call(t, operator.mul, _exact(sequence), count), base, kind_of(sequence).items())
+
+
+def _compare(base: Any, name: str, t: Trace, left: Ref, right: Value, /) -> Value:
+    if not issubclass(t.type_of(right), base):
+        return NotImplemented
+    is_equality = name in ("eq", "ne")
+    if is_equality and calls.is_key(t, left, base) and calls.is_key(t, right, base):
+        return calls.truth(t.builder.on_objects("compare", left.node, boxing.as_ref(t, right).node, detail=name))
+    if base is list and is_equality:
+        return call(t, live.lists_equal if name == "eq" else live.lists_differ, left, right)
+    return call(t, containers.compare, getattr(operator, name), _exact(left), right, is_equality)
+
+
+def _position(t: Trace, sequence: Ref, wanted: Value) -> Node | None:
+    """Returns a node for the item's position or -1, unless comparing might run the user's code."""
+    if not calls.are_keys(t, kind_of(_exact(sequence)).items().options()) or not calls.is_key(t, wanted):
+        return None
+    items = calls.like(t, calls.call(t, tuple, sequence), tuple) if base_of(sequence) is deque else sequence
+    return calls.operate(t, "search", items, values=[boxing.box(t, wanted)])
+
+
+@live_models(list.__contains__, tuple.__contains__, deque.__contains__)
+def _contains(t: Trace, sequence: Ref, wanted: Value, /) -> Value:
+    if (found := _position(t, sequence, wanted)) is None:
+        return call(t, objects.search, sequence, wanted)
+    return calls.truth(t.builder.scalar("less_equal", BOOL, np.int64(0), found))  # type: ignore[arg-type]
+
+
+@live_models(list.index, tuple.index)
+def _index(t: Trace, sequence: Ref, wanted: Value, /) -> Value:
+    if (found := _position(t, sequence, wanted)) is None:
+        return call(t, containers.index, sequence, wanted)
+    require(as_int(sizes.atom(found)) >= 0)
+    return as_int(t.builder.narrowed(sizes.atom(found), 0, sizes.LARGEST_SIZE))
+
+
+live_models(list.count, tuple.count)(lambda t, sequence, wanted, /: call(t, live.count, _exact(sequence), wanted))
+for _base in list, tuple:
+    live_models(_base.__add__)(functools.partial(_concatenate, _base))
+    live_models(_base.__mul__, _base.__rmul__)(functools.partial(_repeat, _base))  # type: ignore[attr-defined]
+    for _name in "eq", "ne", "lt", "le", "gt", "ge":
+        live_models(getattr(_base, f"__{_name}__"))(functools.partial(_compare, _base, _name))
+
+
+def _sorted_by(keys: list[Any], items: list[Any], reverse: bool) -> list[Any]:
+    return list(map(items.__getitem__, sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)))
+
+
+def _sorted(items: list[Any], reverse: bool) -> list[Any]:
+    return sorted(items, reverse=reverse)
+
+
+@live_models(primitives.in_order)
+def _in_order(t: Trace, keys: Ref, items: Value, reverse: Value) -> Value:
+    options = kind_of(keys).items().options()
+    if not calls.are_keys(t, options, containers=(tuple, list)) or t.type_of(reverse) is not bool:
+        raise NeedsConstant
+    if calls.are_keys(t, options):
+        t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, keys)))
+    else:
+        calls.checked(t, "is_data", keys)
+    items = t.resolve(boxing.as_ref(t, items))
+    given = (_sorted, keys) if items.node is keys.node else (_sorted_by, keys, items)
+    return calls.like(t, calls.call(t, *given, reverse), list, kind_of(items).part(ITEM))
+
+
+def _heapified(items: list[Any]) -> None:
+    """It works on a copy, so that an error leaves the list as it was."""
+    heap = items.copy()
+    heapq.heapify(heap)
+    items[:] = heap
+
+
+@models(heapq.heapify)
+def _heapify(t: Trace, heap: Value, /) -> None:
+    ref = _as_heap(t, heap)
+    if not calls.are_keys(t, kind_of(ref).items().options()):
+        raise NeedsConstant
+    t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, ref)))
+    calls.call(t, _heapified, ref, writes=True)
+
+
+@models(primitives.real)
+def _real(t: Trace, value: Value) -> Value:
+    if not boxing.can_box(t, [value]):
+        raise NeedsConstant
+    return value if t.type_of(value) in (int, float, np.int64, np.float64) else boxing.as_ref(t, value)
+
+
+@models(primitives.precedes)
+def _precedes(t: Trace, a: Value, b: Value) -> Value:
+    a, b = (looking.unboxed(t, t.current(each)) for each in (a, b))
+    if type(a) is Ref and type(b) is Ref and calls.is_key(t, a, (tuple, list)) and calls.is_key(t, b, (tuple, list)):
+        return calls.truth(t.builder.on_objects("compare", a.node, b.node, detail="lt"))
+    return call(t, operator.lt, a, b)
+
+
+@live_models(primitives.change_heap)
+def _change_heap(t: Trace, heap: Ref, op: str, position: Value, *item: Value) -> Value:
+    kind_of(_exact(heap)).widen_length(None)
+    node = calls.operate(t, op, heap, calls.index(t, position), values=[_item_for(t, heap, each) for each in item])
+    return None if op == "heap_push" else Ref(node, kind_of(heap).part(ITEM))
+
+
+@models(primitives.as_heap)
+def _as_heap(t: Trace, heap: Value, *item: Value) -> Value:
+    if t.type_of(heap) is not list or not boxing.can_box(t, [heap, *item]):
+        raise NeedsConstant
+    ref: Ref = t.resolve(boxing.as_ref(t, heap))
+    kind_of(ref).widen_length(None)
+    for each in item:
+        boxing.box(t, each, kind_of(ref).part(ITEM))
+    return ref
