@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from sot_kernels.ir.graph import Block, Node
+from sot_kernels.ir.graph import Block, Invoke, Node
 
 
 class Cycle(NamedTuple):
-    """A loop of blocks with one header."""
+    """A loop of blocks with one header. It lies within one function, so a recursion is not one."""
 
     body: list[Block]  # From its header on.
     always: list[Block]  # The blocks that every whole trip passes.
@@ -24,39 +24,88 @@ class Cycle(NamedTuple):
         return {node for block in self.body for node in (*block.params, *block.nodes)}
 
 
-def find_dominators(blocks: list[Block]) -> dict[Block, int]:
-    """For each block, a bit set of the indices of those that dominate it."""
-    bits = {block: 1 << index for index, block in enumerate(blocks)}
-    dominators = dict.fromkeys(blocks, -1) | {blocks[0]: 1}
-    changed = True
-    while changed:
-        changed = False
-        for block in blocks:
-            for successor in block.successors:
-                narrowed = dominators[successor] & dominators[block] | bits[successor]
-                changed |= narrowed != dominators[successor]
-                dominators[successor] = narrowed
-    return dominators
+def own_successors(block: Block) -> tuple[Block, ...]:
+    """Returns the blocks that may follow this one in its own function."""
+    return (block.end.then,) if isinstance(block.end, Invoke) else block.successors
+
+
+def find_sources(blocks: list[Block]) -> dict[Block, list[Block]]:
+    """Returns, for each block, those that lead straight to it, in their order."""
+    sources: dict[Block, list[Block]] = {block: [] for block in blocks}
+    for block in blocks:
+        for successor in block.successors:
+            sources[successor].append(block)
+    return sources
+
+
+class Dominators:
+    """The tree in which each block hangs from the last one that every path to it passes.
+
+    It is built as in Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm". Each subtree then gets a range
+    of numbers, so a question about two blocks takes constant time.
+    """
+
+    def __init__(self, blocks: list[Block]) -> None:
+        self._index = {block: at for at, block in enumerate(blocks)}
+        self.parents: dict[Block, Block] = {blocks[0]: blocks[0]}
+        sources, changed = find_sources(blocks), True
+        while changed:
+            changed = False
+            for block in blocks[1:]:
+                parent = self.common([source for source in sources[block] if source in self.parents])
+                changed |= self.parents.get(block) is not parent
+                self.parents[block] = parent
+        self._sizes = dict.fromkeys(blocks, 1)
+        for block in reversed(blocks[1:]):
+            self._sizes[self.parents[block]] += self._sizes[block]
+        self._numbers, unused = {blocks[0]: 0}, {blocks[0]: 1}
+        for block in blocks[1:]:
+            number = self._numbers[block] = unused[self.parents[block]]
+            unused[self.parents[block]] += self._sizes[block]
+            unused[block] = number + 1
+
+    def dominates(self, block: Block, other: Block) -> bool:
+        """Returns whether every path to `other` passes `block`, which may be the same."""
+        return 0 <= self._numbers[other] - self._numbers[block] < self._sizes[block]
+
+    def common(self, blocks: list[Block]) -> Block:
+        """Returns the last block that dominates all of these."""
+        found, passed = blocks[-1], set()
+        for block in reversed(blocks):
+            # A block that an earlier climb has passed lies below `found`, so no step is taken twice.
+            while block is not found and block not in passed:
+                if self._index[block] > self._index[found]:
+                    passed.add(block)
+                    block = self.parents[block]
+                else:
+                    passed.add(found)
+                    found = self.parents[found]
+        return found
 
 
 def find_cycles(blocks: list[Block]) -> list[Cycle]:
     """Inner ones come first."""
     index = {block: at for at, block in enumerate(blocks)}
-    sources = defaultdict(list)
+    returning = defaultdict(list)
     for block in blocks:
-        for successor in block.successors:
-            sources[successor].append(block)
-    headers = [each for each in reversed(blocks) if any(index[source] >= index[each] for source in sources[each])]
-    dominators, cycles = find_dominators(blocks) if headers else {}, []
-    for header in headers:
-        ends = [source for source in sources[header] if dominators[source] >> index[header] & 1]
+        for successor in own_successors(block):
+            if index[successor] <= index[block]:
+                returning[successor].append(block)
+    if not returning:
+        return []
+    sources, dominators, cycles = find_sources(blocks), Dominators(blocks), []
+    for header in sorted(returning, key=index.__getitem__, reverse=True):
+        ends = [source for source in returning[header] if dominators.dominates(header, source)]
+        if not ends:
+            continue
         members, pending = {header}, ends.copy()
         while pending:
             if (block := pending.pop()) not in members:
                 members.add(block)
                 pending += sources[block]
-        if ends:
-            body = sorted(members, key=index.__getitem__)
-            always = [block for block in body if all(dominators[end] >> index[block] & 1 for end in ends)]
-            cycles.append(Cycle(body, always, [each for each in sources[header] if each not in members]))
+        always = [dominators.common(ends)]
+        while always[-1] is not header:
+            always.append(dominators.parents[always[-1]])
+        entries = [each for each in sources[header] if each not in members]
+        cycles.append(Cycle(sorted(members, key=index.__getitem__), always[::-1], entries))
     return cycles

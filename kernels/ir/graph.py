@@ -99,12 +99,17 @@ class Node:
 
     def reads(self) -> Iterator[Node]:
         """Every node that must exist before this one."""
-        yield from nodes_of(self.args)
-        yield from (node for node in atoms(self.shape + self.strides) if self not in node.args)
+        own, exit_ = self.own_reads(), self.exit
+        return itertools.chain(own, exit_.reads()) if exit_ else iter(own)
+
+    def own_reads(self) -> list[Node]:
+        """Those of `reads` that it needs unless it fails. Many nodes share an exit, which may have many outputs."""
+        found = list(nodes_of(self.args))
+        if self.shape:
+            found += [node for node in atoms(self.shape + self.strides) if self not in node.args]
         if isinstance(self.attr, Polynomial):
-            yield from atoms([self.attr])
-        elif self.exit:
-            yield from self.exit.reads()
+            found += atoms([self.attr])
+        return found
 
 
 Operand: TypeAlias = Node | View | np.generic

@@ -1,9 +1,11 @@
 """Checks a graph's invariants, so that a fault in its maker never becomes machine code."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
-from sot_kernels.ir.flow import find_dominators
-from sot_kernels.ir.graph import BOOL, Block, Branch, Graph, Invoke, Jump, Node
+from sot_kernels.ir.flow import Dominators, own_successors
+from sot_kernels.ir.functions import find_starts
+from sot_kernels.ir.graph import BOOL, Block, Branch, Exit, Graph, Invoke, Jump, Node, Operand, Return
 from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.views import View
 
@@ -14,27 +16,63 @@ class InvalidGraph(Exception):
 
 def verify(graph: Graph) -> None:
     blocks = graph.blocks()
-    dominators = find_dominators(blocks)
-    homes: dict[Node, int] = {}
+    dominators = Dominators(blocks)
+    homes: dict[Node, Block] = {}
+    exit_homes: dict[Exit, Block] = {}  # Where the last of an exit's outputs comes to exist.
 
-    def require_defined(user: object, nodes: Iterable[Node], block: Block) -> None:
+    def last_home(user: object, nodes: Iterable[Node], block: Block) -> Block:
+        last = blocks[0]
         for node in nodes:
-            if node not in homes or not dominators[block] >> homes[node] & 1:
+            if node not in homes or not dominators.dominates(homes[node], block):
                 raise InvalidGraph(f"{user} uses {node} before it exists")
+            if dominators.dominates(last, homes[node]):
+                last = homes[node]
+        return last
 
-    for index, block in enumerate(blocks):
-        homes.update(dict.fromkeys(block.params, index))
+    for block in blocks:
+        homes.update(dict.fromkeys(block.params, block))
         for node in block.nodes:
-            require_defined(node, node.reads(), block)
+            last_home(node, node.own_reads(), block)
+            if (exit_ := node.exit) and not (exit_ in exit_homes and dominators.dominates(exit_homes[exit_], block)):
+                exit_homes[exit_] = last_home(node, exit_.reads(), block)
             _verify_types(node)
-            homes[node] = index
-        require_defined("a block's end", block.end.reads(), block)
+            homes[node] = block
+        last_home("a block's end", block.end.reads(), block)
         if isinstance(block.end, Jump | Invoke):
-            given, wanted = ([each.dtype for each in side] for side in (block.end.args, block.end.target.params))
-            _require(given == wanted, f"a jump passes {given} for {wanted}")
+            _verify_passing("a jump", block.end.args, block.end.target)
         elif isinstance(block.end, Branch):
             _require(block.end.condition.dtype == BOOL, "a branch needs a bool")
             _require(not block.end.yes.params and not block.end.no.params, "a branch passes no arguments")
+    _verify_functions(blocks)
+
+
+def _verify_passing(what: str, args: Iterable[Operand], target: Block) -> None:
+    given, wanted = ([each.dtype for each in side] for side in (args, target.params))
+    if given != wanted:
+        raise InvalidGraph(f"{what} passes {given} for {wanted}")
+
+
+def _verify_functions(blocks: list[Block]) -> None:
+    starts = find_starts(blocks)
+    returns: dict[Block, list[Return]] = defaultdict(list)
+    for block in blocks:
+        _require(all(starts[each] is starts[block] for each in own_successors(block)), "two functions share a block")
+        if isinstance(block.end, Return):
+            _require(starts[block] is not blocks[0], "a return lies outside any function")
+            _require(not any(map(_is_array, block.end.args)), "a function returns an array")
+            returns[starts[block]].append(block.end)
+    for invoke in (block.end for block in blocks if isinstance(block.end, Invoke)):
+        _require(starts[invoke.target] is invoke.target is not blocks[0], "a call leads into the middle of a function")
+        passed = *invoke.args, *invoke.target.params, *invoke.then.params
+        _require(not any(map(_is_array, passed)), "a call passes an array")
+        ends = returns[invoke.target]
+        for end in ends:
+            _verify_passing("a return", end.args, invoke.then)
+        del ends[1:]  # They have been found alike, so one stands for all.
+
+
+def _is_array(operand: Operand) -> bool:
+    return isinstance(operand, View) or (isinstance(operand, Node) and operand.kind == "buffer")
 
 
 def _verify_types(node: Node) -> None:

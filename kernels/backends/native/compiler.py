@@ -5,11 +5,12 @@ import weakref
 from typing import Any
 
 from sot_kernels.backends.native.entry import capi
-from sot_kernels.backends.native.entry.blocks import ENTRY, emit_entry
+from sot_kernels.backends.native.entry.graphs import ENTRY, emit_entry
 from sot_kernels.backends.native.entry.reruns import Rerun
 from sot_kernels.backends.native.llvm import background, jit
 from sot_kernels.backends.native.llvm.module import Module
 from sot_kernels.backends.native.llvm.target import Target, host
+from sot_kernels.ir.graph import Invoke
 from sot_kernels.passes.plan import Plan
 from sot_kernels.passes.profile import Profile
 
@@ -31,7 +32,8 @@ class NativeCode:
             and not plan.has_effects
             and any(node.operation for block in plan.steps for node in block.nodes)
         ):
-            rerun = Rerun(plan.log, lambda: NativeCode(plan, target, profile, is_exact=True).function())
+            call_exits = {block.end.exit.number for block in plan.steps if isinstance(block.end, Invoke)}
+            rerun = Rerun(plan.log, lambda: NativeCode(plan, target, profile, is_exact=True).function(), call_exits)
         self._constants = emit_entry(module, plan, profile, rerun)
         made = jit.Library(module, [ENTRY])
         self._library = _libraries.setdefault(made.keys, made)

@@ -1,43 +1,28 @@
-"""Emits a graph's entry, block by block."""
+"""Emits one of a graph's functions, block by block."""
+
+from collections.abc import Sequence
 
 from sot_kernels.backends.native import numbers
-from sot_kernels.backends.native.entry import objects, reruns, steps, unboxing
+from sot_kernels.backends.native.entry import objects, steps, unboxing
+from sot_kernels.backends.native.entry.calls import FUEL, Calls, passed_types
 from sot_kernels.backends.native.entry.draws import Draws
 from sot_kernels.backends.native.entry.exits import Exits
-from sot_kernels.backends.native.entry.reruns import Rerun
+from sot_kernels.backends.native.entry.outputs import Records
 from sot_kernels.backends.native.entry.scope import Scope
-from sot_kernels.backends.native.llvm.module import Module, Variable
-from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U64
+from sot_kernels.backends.native.entry.survey import Survey
+from sot_kernels.backends.native.llvm.module import Variable
+from sot_kernels.backends.native.llvm.values import BOOL, PTR, U64, Value
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.math import lower
-from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED
 from sot_kernels.checkpoints import checkpoint
-from sot_kernels.ir.flow import find_cycles
-from sot_kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Jump, Node, Operand
+from sot_kernels.ir.functions import GraphFunction
+from sot_kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Invoke, Jump, Node, Operand, Return
 from sot_kernels.ir.sizes import Size, product
 from sot_kernels.ir.views import View
-from sot_kernels.passes.estimates import has_light_loop, light_blocks
-from sot_kernels.passes.plan import Plan
-from sot_kernels.passes.profile import Profile
 from sot_kernels.passes.statements import Kernel, Statement, Step, is_costly, step_work
 
-ENTRY = "graph"
-_FUEL = 2**19  # Between two looks at signals and the GIL. A unit lasts a nanosecond or two.
 _NODES_PER_FUEL, _WORK_PER_FUEL = 8, 16
 _CALL_WORK, _CALL_WORK_PER_ELEMENT = 2**14, 64
-
-
-def emit_entry(module: Module, plan: Plan, profile: Profile | None, rerun: Rerun | None) -> list[object]:
-    """Defines the entry function, and returns the constants that it expects. With `rerun` it has only a tripwire."""
-    blocks = _Blocks(module, plan, profile, rerun)
-    blocks.emit()
-    module.define(blocks.fn, ENTRY, exported=True, attributes="" if _is_hot(plan) else UNOPTIMIZED)
-    return blocks.scope.constants
-
-
-def _is_hot(plan: Plan) -> bool:
-    """Whether the entry's own code takes enough of the time to be worth optimising."""
-    return len(light_blocks(plan)) == len(plan.steps) or has_light_loop(plan)
 
 
 def _elements(operand: Operand) -> Size:
@@ -47,43 +32,45 @@ def _elements(operand: Operand) -> Size:
     return product(operand.shape) if isinstance(operand, Node) and operand.kind == "buffer" else 0
 
 
-class _Blocks:
-    def __init__(self, module: Module, plan: Plan, profile: Profile | None, rerun: Rerun | None) -> None:
-        self.plan, self.profile, self.rerun = plan, profile, rerun
-        self.scope = Scope(module, plan.log, is_exact=rerun is None)
-        self.fn = fn = self.scope.fn
-        self.labels = {block: fn.label() for block in plan.steps}
-        self.exits = Exits(self.scope)
-        cycles = find_cycles(list(plan.steps))
-        repeated = {block for cycle in cycles for block in cycle.body}
-        self.trip_sizes = {node: len(cycle.nodes()) for cycle in reversed(cycles) for node in cycle.body[0].nodes}
-        self.in_loops = {node for block in repeated for node in block.nodes}
-        passed = {node for block in repeated if isinstance(block.end, Jump) for node in block.end.reads()}
-        self.carried, self.draws = self.in_loops & passed, Draws(self.scope, self.exits)
+class Blocks:
+    """Emits one function of a graph: `emit` writes its blocks, and `finish` its ways out, once all are written."""
+
+    def __init__(self, survey: Survey, function: GraphFunction, scope: Scope, records: Records) -> None:
+        self.survey, self.plan, self.profile = survey, survey.plan, survey.profile
+        self.function, self.scope, self.fn = function, scope, scope.fn
+        self.labels = {block: self.fn.label() for block in function.blocks}
+        self.exits = Exits(scope, records)
+        self.draws = Draws(scope, self.exits)
+        has_loop = not survey.repeated.isdisjoint(function.blocks)
+        self.calls = Calls(scope, self.exits, function, survey, has_loop)
+        self.fuel = self.calls.fuel
         self.params: dict[Node, list[Variable]] = {}
-        polls = any(node.op == "poll" for block in plan.steps for node in block.nodes)
-        self.fuel = fn.variable(fn.const(I64, _FUEL)) if polls else None
-        self.has_polled = False  # Whether a poll has been emitted.
-        if any(node.op == "call" and node.attr.claims for block in plan.steps for node in block.nodes):
-            self.scope.has_claimed = fn.zeroed(BOOL)
+        self.has_polled = not scope.is_main  # Whether a poll may have come before the code that is being emitted.
+        if survey.has_claims:
+            scope.has_claimed = scope.shared("has_claimed", BOOL)
 
     def emit(self) -> None:
-        entry, *others = self.plan.steps
-        if self.rerun:
-            reruns.emit_start(self.scope, self.rerun)
-        self._take_inputs(entry)
-        self._block(entry)
-        for block in others:
+        blocks = self.function.blocks
+        if self.scope.is_main:
+            self._take_inputs(blocks[0])
+            self._block(blocks[0])
+        else:
+            for param, values in zip(blocks[0].params, self.calls.arguments()):
+                self._set(param, values)  # An object is borrowed from the caller.
+        for block in blocks[self.scope.is_main :]:
             self.fn.start(self.labels[block])
+            self.scope.frame.note_heat(block in self.survey.hottest)
             self._take_params(block)
             self._block(block)
+
+    def finish(self) -> Value:
+        """Returns what the function gives after an exit, for the caller to emit its return."""
+        self.calls.emit_returns()
         result = self.exits.finish()
-        if self.rerun:
-            reruns.emit_end(self.scope, self.rerun, result)
-        self.fn.ret(result)
+        return result if self.scope.is_main else self.calls.failure()
 
     def _take_inputs(self, entry: Block) -> None:
-        scope, miss = self.scope, self.exits.labels[MISS]
+        scope, miss = self.scope, self.exits.refusals[MISS]
         self.fn.jump_if(self.fn.params[2].ne(len(entry.params)), miss, rare=True)
         for index, param in enumerate(entry.params):
             unboxing.unbox(scope, param, (self.fn.params[1] + 8 * index).load(PTR), param.attr, miss)
@@ -96,9 +83,12 @@ class _Blocks:
 
     def _variables(self, param: Node) -> list[Variable]:
         if param not in self.params:
-            types = numbers.part_types(param.dtype) if param.kind == "scalar" else [PTR]
-            self.params[param] = [Variable(self.fn, type_) for type_ in types]
+            self.params[param] = [Variable(self.fn, type_) for type_ in passed_types([param])]
         return self.params[param]
+
+    def _set(self, param: Node, values: Sequence[Value]) -> None:
+        for variable, value in zip(self._variables(param), values):
+            variable.set(value)
 
     def _take_params(self, block: Block) -> None:
         for param in block.params:
@@ -119,14 +109,18 @@ class _Blocks:
             if not isinstance(step, Node | Statement) or is_costly(step):
                 scope.alarm.test()  # At the block's end, and before a call, across which no register is kept.
             for buffer in lifetimes.born[index]:
-                steps.allocate(scope, buffer, self.plan.places[buffer], buffer in self.carried)
+                steps.allocate(scope, buffer, self.plan.places[buffer], buffer in self.survey.carried)
             if isinstance(step, Node | Statement | Kernel):
                 with steps.timing(scope, self.profile, step):
                     self._step(step)
             elif isinstance(step, Jump):
                 self._pass_arguments(step)
+            elif isinstance(step, Invoke):
+                self._invoke(step)
+            elif isinstance(step, Return):
+                self.calls.take_results(block, step)
             elif isinstance(step, Exit):
-                self.exits.leave(step, failed=False)
+                self.exits.leave(step)
                 return
             for node in lifetimes.dead[index]:
                 for slots in scope.references, scope.memory:
@@ -134,11 +128,19 @@ class _Blocks:
                         slots.drop(node)
         if block.params and block.params[0].op == "input":
             arrays = [param for param in block.params if param.kind == "buffer"]
-            unboxing.decline_odd_inputs(scope, arrays, self.plan.written_inputs, self.exits.labels[DECLINED])
+            unboxing.decline_odd_inputs(scope, arrays, self.plan.written_inputs, self.exits.refusals[DECLINED])
+        self.calls.end_block(block)
         if isinstance(block.end, Branch):
             self.fn.branch(scope.integer(block.end.condition), self.labels[block.end.yes], self.labels[block.end.no])
-        elif isinstance(block.end, Jump):
-            self.fn.jump(self.labels[block.end.target])
+        elif isinstance(block.end, Jump | Invoke):
+            self.fn.jump(self.labels[block.successors[-1]])
+
+    def _invoke(self, invoke: Invoke) -> None:
+        for param, values in zip(invoke.then.params, self.calls.emit_call(invoke)):
+            self._set(param, values)
+            if param.kind == "object":
+                self.scope.references.clear(param)
+                self.scope.references.put(param, values[0])
 
     def _pass_arguments(self, jump: Jump) -> None:
         scope, held = self.scope, []
@@ -150,8 +152,7 @@ class _Blocks:
                 values = (scope.objects[arg],)
                 if arg is not param:
                     held.append((param, scope.new_reference(values[0])))
-            for variable, value in zip(self._variables(param), values):
-                variable.set(value)
+            self._set(param, values)
         for param, value in held:
             scope.references.clear(param)
             scope.references.put(param, value)
@@ -203,6 +204,8 @@ class _Blocks:
             case "call":
                 objects.emit_call(scope, exits, node)
                 self._burn(_CALL_WORK + _CALL_WORK_PER_ELEMENT * sum(map(_elements, node.args)))
+            case "has_stack":
+                scope.scalars[node] = self.calls.has_stack()
             case _ if node.is_on_objects:
                 objects.emit_operation(scope, exits, node)
             case "unbox":
@@ -215,7 +218,7 @@ class _Blocks:
 
     def _is_direct_draw(self, node: Node) -> bool:
         """NumPy's own method would release the GIL, and is slower once the generator has been looked into."""
-        is_wanted = node in self.in_loops or self.scope.has_claimed is not None
+        is_wanted = node in self.survey.in_loops or self.scope.has_claimed is not None
         return node.op == "call" and is_wanted and self.draws.can_make(node)
 
     def _claim(self, node: Node) -> None:
@@ -223,7 +226,7 @@ class _Blocks:
         assert has_claimed
         with self.fn.when(~has_claimed.get() | (node.attr.claims == "again")):
             # Looking into a generator runs Python, which would let others in after the claim.
-            for draw in filter(self._is_direct_draw, (each for block in self.plan.steps for each in block.nodes)):
+            for draw in filter(self._is_direct_draw, self.survey.draws):
                 self.draws.look_into(draw, node.attr.exit)
             objects.emit_call(self.scope, self.exits, node)
             has_claimed.set(1)
@@ -231,14 +234,14 @@ class _Blocks:
     def _stop_if_tripped(self) -> None:
         if self.scope.tripwire:
             self.scope.tripwire.collect()
-            self.fn.jump_if(self.scope.tripped.get().ne(0), self.exits.labels[DECLINED], rare=True)
+            self.fn.jump_if(self.scope.tripped.get().ne(0), self.exits.refusals[DECLINED], rare=True)
 
     def _poll(self, node: Node) -> None:
         assert self.fuel
         self.has_polled = True
-        self.fuel.set(self.fuel.get() - (1 + self.trip_sizes.get(node, 0) // _NODES_PER_FUEL))
+        self.fuel.set(self.fuel.get() - (1 + self.survey.trip_sizes.get(node, 0) // _NODES_PER_FUEL))
         with self.fn.when(self.fuel.get() < 0, rare=True):
-            self.fuel.set(_FUEL)
+            self.fuel.set(FUEL)
             self.scope.alarm.rearm()
             self._stop_if_tripped()  # The sooner that the graph starts again, the less is lost.
             self.exits.poll(node.attr)
@@ -251,5 +254,4 @@ class _Blocks:
         at, end = self.scope.size(offset), self.scope.size(product(base.shape) * base.dtype.itemsize)
         with self.fn.when(at.to(U64) < end.to(U64)):
             element = numbers.load(self.scope.data[base] + at, param.dtype)
-            for variable, part in zip(self._variables(param), numbers.parts(element)):
-                variable.set(part)
+            self._set(param, numbers.parts(element))

@@ -37,7 +37,6 @@ class Draws:
 
     def __init__(self, scope: Scope, exits: Exits) -> None:
         self.scope, self.exits = scope, exits
-        self._slots: dict[tuple[Node, ...], int] = {}
 
     def can_make(self, node: Node) -> bool:
         generators = [arg for arg in node.args if isinstance(arg, Node) and arg.kind == "object"]
@@ -46,9 +45,7 @@ class Draws:
     def look_into(self, node: Node, failure: Exit) -> Value:
         """Returns the tuple of `_parts` for the node's generator."""
         scope, fn, generator = self.scope, self.scope.fn, _generator(node)
-        if generator not in self._slots:
-            self._slots[generator] = scope.references.reserve(1)
-        slot = scope.references.address(self._slots[generator])
+        slot = scope.lasting_slot(generator)
         with fn.when(slot.load(PTR).eq(0), rare=True):
             argument = scope.objects[generator[0]] if generator else scope.constant(None)
             slot.store(capi.call(fn, PTR, "PyObject_CallOneArg", scope.constant(_parts), argument))

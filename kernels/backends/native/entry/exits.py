@@ -1,85 +1,113 @@
-"""Emits the ways out of a graph's entry."""
+"""Emits the ways out of a graph's functions.
+
+An exit is data: its code only names its record, and one call of `runtime/leaving.py` makes the tuple for all of them.
+A graph's first few ordinary exits are boxed inline instead, which saves a small graph some nanoseconds a call.
+
+A function other than the main one leaves that tuple in the run's `outcome` and reports failure, so that its caller
+takes an exit in turn. When the run is *abandoned* there is no tuple, and each caller only releases what it holds.
+"""
 
 from sot_kernels.backends.native.entry import boxing, capi
+from sot_kernels.backends.native.entry.outputs import Outputs, Records
 from sot_kernels.backends.native.entry.scope import Scope
-from sot_kernels.backends.native.llvm.module import Function
-from sot_kernels.backends.native.llvm.values import BOOL, PTR, Value
-from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED
-from sot_kernels.ir.graph import DECLINED, MISS, Exit, Interrupted, Node, Paused, Poll
+from sot_kernels.backends.native.llvm.module import Variable
+from sot_kernels.backends.native.llvm.values import I64, PTR, U8, Value
+from sot_kernels.backends.native.runtime import leaving, polling
+from sot_kernels.checkpoints import checkpoint
+from sot_kernels.ir.graph import DECLINED, MISS, Exit, Node, Poll
 
-_REFUSALS = {DECLINED: (DECLINED.number,), MISS: (MISS.number,)}
-_FAILED = Exit(DECLINED.number)  # Unlike DECLINED itself, it takes a pending exception along.
+_ANSWERS = {DECLINED: (DECLINED.number,), MISS: (MISS.number,)}
+_MOST_INLINE_ITEMS = 16  # In all the tuples that are boxed inline.
+_OUT_OF_MEMORY, _TRIPPED = 1, 2  # Why a run is abandoned.
 
 
 class Exits:
-    def __init__(self, scope: Scope) -> None:
-        self.scope, self.fn = scope, scope.fn
-        self.labels: dict[Exit, str] = {MISS: self.fn.label(), DECLINED: self.fn.label()}
+    def __init__(self, scope: Scope, records: Records) -> None:
+        self.scope, self.fn, self._records = scope, scope.fn, records
+        # Where the graph answers that it has done nothing. Only the main function may miss.
+        self.refusals = {DECLINED: self.fn.label(), MISS: self.fn.label()}
+        self._labels: dict[tuple[Exit, bool], str] = {}  # By the exit, and by whether an error follows its outputs.
+        self._inline_items = _MOST_INLINE_ITEMS if scope.is_main else 0
         self._result, self._done = self.fn.zeroed(PTR), self.fn.label()
+        self._outcome, self._abandoned = scope.shared("outcome", PTR), scope.shared("abandoned", U8)
 
     def require(self, condition: Value, exit_: Exit) -> None:
-        with self.fn.when(~condition, rare=True):
-            self.fail(exit_)
+        self.fn.jump_unless(condition, self._failure(exit_))
+
+    def fail_if(self, condition: Value, exit_: Exit) -> None:
+        self.fn.jump_if(condition, self._label(exit_, has_error=exit_ is not MISS), rare=True)
 
     def fail(self, exit_: Exit) -> None:
-        """An exit's code is emitted where it is first needed, while everything that it reads is still held."""
-        exit_ = _FAILED if exit_ is DECLINED else exit_
-        if exit_ in self.labels:
-            self.fn.jump(self.labels[exit_])
-        else:
-            self.labels[exit_] = self.fn.label()
-            self.fn.start(self.labels[exit_])
-            self.leave(exit_, failed=True)
+        """Everything that the exit reads must still be held. A pending exception goes with it."""
+        self.fn.jump(self._failure(exit_))
+
+    def _failure(self, exit_: Exit) -> str:
+        return self.refusals[MISS] if exit_ is MISS and self.scope.is_main else self._label(exit_, exit_ is not MISS)
+
+    def _label(self, exit_: Exit, has_error: bool) -> str:
+        if (exit_, has_error) not in self._labels:
+            self._labels[exit_, has_error] = self.fn.label()
+        return self._labels[exit_, has_error]
 
     def poll(self, poll: Poll) -> None:
-        scope, fn = self.scope, self.fn
-        must_leave = fn.const(BOOL, 1)
-        if poll.must_leave:
-            result = capi.call(fn, PTR, "PyObject_CallNoArgs", scope.constant(poll.must_leave))
-            capi.run(fn, "Py_DecRef", result)
-            with fn.when(result.eq(0), rare=True):
-                error = self._take_exception()
-                capi.run(fn, "PyErr_SetObject", scope.constant(Interrupted), error)
-                capi.run(fn, "Py_DecRef", error)
-                self.fail(poll.exit)
-            must_leave = result.eq(scope.constant(True))
-        with fn.when(must_leave, rare=True):
-            if poll.pauses:
-                capi.run(fn, "PyErr_SetObject", scope.constant(Paused), scope.constant(None))
-            self.fail(poll.exit)
+        self.require(polling.goes_on(self.scope.constant(polling.terms_of(poll))), poll.exit)
 
-    def leave(self, exit_: Exit, failed: bool) -> None:
+    def leave(self, exit_: Exit) -> None:
+        """Takes the exit that ends a block."""
         scope, fn = self.scope, self.fn
-        if exit_ in _REFUSALS:
-            fn.jump(self.labels[exit_])
-            return
-        holder, error = Node("result", "object"), Node("error", "object")
-        if failed:
-            scope.results.put(error, exception := self._take_exception())
-        result = boxing.new_tuple(scope, scope.results, holder, exit_.outputs, first=1, extra=failed)
-        boxing.item(result, 0).store(scope.new_reference(scope.constant(exit_.number)))
-        if failed:
-            boxing.item(result, 1 + len(exit_.outputs)).store(scope.new_reference(exception))
-        self._result.set(scope.new_reference(result))
-        scope.results.forget(holder, error)
-        fn.jump(self._done)
-
-    def _take_exception(self) -> Value:
-        """A new reference to the pending exception, which is cleared, or to None."""
-        fn = Function(self.fn.module, PTR, [PTR])
-        with fn.when(capi.call(fn, PTR, "PyErr_Occurred").eq(0)):
-            capi.run(fn, "Py_IncRef", fn.params[0])
-            fn.ret(fn.params[0])
-        places = [fn.scratch(24) + 8 * index for index in range(3)]
-        capi.run(fn, "PyErr_Fetch", *places)
-        capi.run(fn, "PyErr_NormalizeException", *places)
-        for place in places[::2]:
-            capi.run(fn, "Py_DecRef", place.load(PTR))
-        fn.ret(places[1].load(PTR))
-        return self.fn.call(PTR, fn.module.share(fn, UNOPTIMIZED), self.scope.constant(None))
+        if exit_ in _ANSWERS and scope.is_main:
+            fn.jump(self.refusals[exit_])
+        elif len(exit_.outputs) < self._inline_items:
+            self._inline_items -= 1 + len(exit_.outputs)
+            holder = Node("result", "object")
+            result = boxing.new_tuple(scope, scope.results, holder, exit_.outputs, first=1)
+            boxing.item(result, 0).store(scope.new_reference(scope.constant(exit_.number)))
+            self._result.set(scope.new_reference(result))
+            scope.results.forget(holder)
+            fn.jump(self._done)
+        else:
+            fn.jump(self._label(exit_, has_error=False))
 
     def finish(self) -> Value:
-        """Emitted once, last: what every way out ends in. Returns the entry's result."""
+        """Emitted once, last: what every way out ends in. Returns the main function's result."""
+        scope, fn = self.scope, self.fn
+        if self._labels:
+            self._emit_recorded()
+        if scope.is_main:
+            self._emit_refusals()
+        else:
+            for label, reason in (scope.out_of_memory, _OUT_OF_MEMORY), (self.refusals[DECLINED], _TRIPPED):
+                fn.start(label)
+                self._abandoned.set(reason)
+                fn.jump(self._done)
+        fn.start(self._done)
+        for slots in scope.results, scope.references, scope.memory:
+            slots.release_all()
+        scope.frame.allocate()
+        return self._result.get()
+
+    def _emit_recorded(self) -> None:
+        scope, fn, frame = self.scope, self.fn, self.scope.frame
+        outputs = Outputs(scope, self._records, (exit_ for exit_, _ in self._labels))
+        record, common = Variable(fn, I64), fn.label()
+        for (exit_, has_error), label in self._labels.items():
+            checkpoint()
+            fn.start(label)
+            record.set(outputs.record(exit_, has_error))
+            fn.jump(common)
+        fn.start(common)
+        if scope.run.has_functions and scope.is_main:
+            fn.jump_if(self._abandoned.get().eq(_TRIPPED), self.refusals[DECLINED])
+        if scope.run.has_functions:
+            fn.jump_if(self._abandoned.get().ne(0), scope.out_of_memory if scope.is_main else self._done)
+        spilled = fn.scratch(8 * len(frame.outer))
+        for index, outer in enumerate(frame.outer.values()):
+            (spilled + 8 * index).store(frame.address_of(outer))
+        result = leaving.leave(scope.constants(), record.get(), frame.address_of(frame), spilled, self._outcome.get())
+        (self._result if scope.is_main else self._outcome).set(result)
+        fn.branch(result.eq(0), scope.out_of_memory, self._done, rare=True)
+
+    def _emit_refusals(self) -> None:
         scope, fn = self.scope, self.fn
         fn.start(scope.out_of_memory)
         # If nothing has happened yet, NumPy gets to raise the error itself.
@@ -88,11 +116,7 @@ class Exits:
                 capi.call(fn, PTR, "PyErr_NoMemory")
             fn.jump(self._done)
         capi.run(fn, "PyErr_Clear")
-        for exit_, answer in _REFUSALS.items():
-            fn.start(self.labels[exit_])
+        for exit_, answer in _ANSWERS.items():
+            fn.start(self.refusals[exit_])
             self._result.set(scope.new_reference(scope.constant(answer)))
             fn.jump(self._done)
-        fn.start(self._done)
-        for slots in scope.results, scope.references, scope.memory:
-            slots.release_all()
-        return self._result.get()

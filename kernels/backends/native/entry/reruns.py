@@ -1,7 +1,7 @@
 """Runs a graph again after its tripwire has tripped, as code that tells which operation had which error."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,19 @@ Entry = Callable[..., tuple[Any, ...]]
 class Rerun:
     """That code is compiled when it is first needed. From then on it takes all calls, since more errors are likely."""
 
-    def __init__(self, log: ErrorLog, compile_exact: Callable[[], Entry]) -> None:
-        self._log, self._compile_exact = log, compile_exact
+    def __init__(self, log: ErrorLog, compile_exact: Callable[[], Entry], call_exits: Collection[int]) -> None:
+        """`call_exits` are the numbers of the exits that the graph takes when a function has taken one."""
+        self._log, self._compile_exact, self._call_exits = log, compile_exact, call_exits
         self._exact: Entry | None = None
         self._lock = threading.RLock()
         self.takes_all = np.zeros(1, bool)
 
     def is_needed(self, out: tuple[Any, ...]) -> bool:
         """Given the answer of the first run. After an exception, CPython goes on and gives the warnings."""
-        has_failed = isinstance(out[-1], BaseException) and type(out[-1]) is not Paused
+        last = out
+        while type(last[0]) is int and last[0] in self._call_exits and type(last[-1]) is tuple and last[-1]:
+            last = last[-1]  # The answer of the function that was called.
+        has_failed = isinstance(last[-1], BaseException) and type(last[-1]) is not Paused
         return not has_failed and (out[0] == DECLINED.number or self._log.is_heeded())
 
     def __call__(self, *inputs: Any) -> tuple[Any, ...]:

@@ -11,7 +11,8 @@ from sot_kernels.backends.native.llvm.target import Target
 from sot_kernels.backends.native.llvm.values import I64, PTR, Type, Value, literal
 
 _METADATA = """!0 = !{!"branch_weights", i32 1, i32 2000}
-!1 = distinct !{!1, !{!"llvm.loop.align", i32 64}}"""
+!1 = distinct !{!1, !{!"llvm.loop.align", i32 64}}
+!2 = !{!"branch_weights", i32 2000, i32 1}"""
 
 _PART_BYTES, _MOST_PARTS = 16_000, 16  # A part takes some 30 ms to compile, of which 2 ms are overhead.
 
@@ -30,6 +31,7 @@ class Module:
         self._declarations: dict[str, str] = {}
         self._definitions: dict[str, str] = {}
         self._shared: dict[str, str] = {}
+        self._apart: list[str] = []  # The functions that may be compiled apart from the rest.
         self.known: dict[Hashable, str] = {}  # Shared functions, by what their makers recognise them by.
 
     def __contains__(self, name: str) -> bool:
@@ -57,13 +59,18 @@ class Module:
         key = f"{attributes} {fn.result} {[param.type for param in fn.params]} {fn.body()}"
         if key not in self._shared:
             name = self._shared[key] = f"shared{len(self._shared)}"
-            self.define(fn, name, exported=True, attributes=attributes)
-            self.declare(name, f"declare {fn.result or 'void'} @{name}({', '.join(str(p.type) for p in fn.params)})")
+            self.define_apart(fn, name, attributes)
         return self._shared[key]
 
+    def define_apart(self, fn: Function, name: str, attributes: str) -> None:
+        """Defines a function that may be compiled in another part than its callers."""
+        self._apart.append(name)
+        self.define(fn, name, exported=True, attributes=attributes)
+        self.declare(name, f"declare {fn.result or 'void'} @{name}({', '.join(str(p.type) for p in fn.params)})")
+
     def parts(self) -> list[str]:
-        """Texts that can be compiled apart, and are then linked together. Only shared functions leave the first."""
-        shared = dict.fromkeys(self._shared.values())
+        """Texts that can be compiled apart, and are then linked together."""
+        shared = dict.fromkeys(self._apart)
         groups = [[name for name in self._definitions if name not in shared]]
         room = max(_PART_BYTES, sum(len(self._definitions[name]) for name in shared) // _MOST_PARTS)
         size = sum(len(self._definitions[name]) for name in groups[0])
@@ -85,11 +92,11 @@ class Module:
 
 
 class Variable:
-    """A mutable local, which LLVM keeps in registers."""
+    """A mutable local, which LLVM keeps in registers unless it is given an address."""
 
-    def __init__(self, fn: Function, type_: Type) -> None:
+    def __init__(self, fn: Function, type_: Type, address: Value | None = None) -> None:
         self.fn, self.type = fn, type_
-        self.address = fn.allocate(str(type_))
+        self.address = fn.allocate(str(type_)) if address is None else address
 
     def get(self) -> Value:
         return self.fn.emit(self.type, f"load {self.type}, {self.address}")
@@ -110,10 +117,31 @@ class Function:
         self._count = 0
         self._open = True
         self._scratch_bytes = 0
+        self._following: dict[str, list[str]] = {}  # Lines that go right after a value's definition, by its name.
 
     def body(self) -> str:
         scratch = [f"%scratch = alloca [{self._scratch_bytes} x i8], align 16"] if self._scratch_bytes else []
-        return "\n".join(["entry:", *scratch, *self._prologue, *self._lines])
+        following, lines = self._following.copy(), self._lines
+        if following:
+            lines = [each for line in lines for each in (line, *following.pop(line.partition(" ")[0], ()))]
+        early = [line for each in following.values() for line in each]  # For parameters and stack memory.
+        return "\n".join(["entry:", *scratch, *self._prologue, *early, *lines])
+
+    @contextmanager
+    def right_after(self, value: Value) -> Iterator[None]:
+        """What is emitted meanwhile, which must not branch, goes where the value has just been computed."""
+        lines, self._lines = self._lines, self._following.setdefault(value.name, [])
+        yield
+        self._lines = lines
+
+    @property
+    def position(self) -> int:
+        """A number that grows as code is emitted."""
+        return self._count
+
+    def position_of(self, value: Value) -> int:
+        """Returns the `position` just after the value was computed, or 0 if it is there from the start."""
+        return int(value.name[2:]) if value.name.startswith("%v") else 0
 
     def at_entry(self, text: str) -> None:
         self._prologue.append(text)
@@ -206,6 +234,12 @@ class Function:
     def jump_if(self, condition: Value, label: str, *, rare: bool = False) -> None:
         after = self.label()
         self.branch(condition, label, after, rare=rare)
+        self.start(after)
+
+    def jump_unless(self, condition: Value, label: str) -> None:
+        """Goes on if the condition holds, as it nearly always does."""
+        after = self.label()
+        self._end(f"br {condition}, label %{after}, label %{label}, !prof !2")
         self.start(after)
 
     def repeat_if(self, condition: Value, head: str) -> None:

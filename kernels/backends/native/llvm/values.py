@@ -14,11 +14,17 @@ if TYPE_CHECKING:
 
 
 class Type(NamedTuple):
-    """`kind` is NumPy's letter (b, i, u, f), or p for a pointer. One lane is a scalar."""
+    """`kind` is NumPy's letter (b, i, u, f), p for a pointer, or s for a structure. One lane is a scalar."""
 
     kind: str
     bits: int
     lanes: int = 1
+    fields: tuple[Type, ...] = ()
+
+    @staticmethod
+    def structure(*fields: Type) -> Type:
+        """Several values that a function returns together."""
+        return Type("s", 0, 1, fields)
 
     @staticmethod
     def of(dtype: np.dtype[Any], lanes: int = 1) -> Type:
@@ -40,6 +46,8 @@ class Type(NamedTuple):
 
     @functools.cache  # noqa: B019
     def __str__(self) -> str:
+        if self.kind == "s":
+            return f"{{{', '.join(map(str, self.fields))}}}"
         element = "ptr" if self.kind == "p" else _FLOATS[self.bits] if self.kind == "f" else f"i{self.bits}"
         return element if self.lanes == 1 else f"<{self.lanes} x {element}>"
 
@@ -228,6 +236,12 @@ class Value:
             return item
         position = index if isinstance(index, Value) else f"i64 {index}"
         return self.fn.emit(self.type, f"insertelement {self}, {item}, {position}")
+
+    def field(self, index: int) -> Value:
+        return self.fn.emit(self.type.fields[index], f"extractvalue {self}, {index}")
+
+    def with_field(self, index: int, item: Value) -> Value:
+        return self.fn.emit(self.type, f"insertvalue {self}, {item}, {index}")
 
     def shuffle(self, indices: list[int] | range, other: Value | None = None) -> Value:
         """Picks lanes of this vector followed by `other`."""

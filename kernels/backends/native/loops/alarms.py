@@ -17,7 +17,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sot_kernels.backends.native import numbers
-from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, F64, I64, Type, Value
 from sot_kernels.backends.native.loops.lanes import Lanes
 from sot_kernels.backends.native.math import Complex, Number, faults
@@ -46,11 +46,20 @@ class _Step(NamedTuple):
 
 
 class Alarm:
-    """For one function. `flags` points into the log, and `offset_of` gives an operation's place from there."""
+    """For one function. `flags` points into the log, and `offset_of` gives an operation's place from there.
 
-    def __init__(self, fn: Function, flags: Callable[[], Value], offset_of: Callable[[Operation], int]) -> None:
+    Functions that call each other share their count of `looks`, or each call would start looking afresh.
+    """
+
+    def __init__(
+        self,
+        fn: Function,
+        flags: Callable[[], Value],
+        offset_of: Callable[[Operation], int],
+        looks: Variable | None = None,
+    ) -> None:
         self._fn, self._flags, self._offset_of = fn, flags, offset_of
-        self._looks = functools.cache(lambda: fn.zeroed(I64))  # That found nothing new.
+        self._looks = functools.cache(lambda: looks or fn.zeroed(I64))  # That found nothing new.
         self._saw_nans = functools.cache(lambda: fn.zeroed(BOOL))  # In the last look before it chose one kind.
         self._steps: list[_Step] = []
         self._untested: dict[str, Value] = {}  # By name.

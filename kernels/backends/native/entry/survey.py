@@ -1,0 +1,52 @@
+"""What the emitter of one function needs to know about the whole graph."""
+
+from sot_kernels.ir.flow import find_cycles
+from sot_kernels.ir.functions import find_functions
+from sot_kernels.ir.graph import Jump
+from sot_kernels.ir.sizes import product
+from sot_kernels.passes.memory import Place
+from sot_kernels.passes.plan import Plan
+from sot_kernels.passes.profile import Profile
+from sot_kernels.passes.statements import Kernel, is_costly
+
+_FRAME_BYTES_PER_NODE = 32  # For its spilled value, its place in the frame and its slot.
+_KERNEL_STACK_BYTES = 192 << 10  # Its rows of scratch memory, and the rest of its frame.
+
+
+class Survey:
+    def __init__(self, plan: Plan, profile: Profile | None) -> None:
+        self.plan, self.profile = plan, profile
+        blocks = list(plan.steps)
+        self.functions = find_functions(blocks)
+        _, *self._called = self.functions.values()
+        self.names = {function: f"function{number}" for number, function in enumerate(self._called)}
+        called = {block for function in self._called for block in function.blocks}
+
+        cycles = find_cycles(blocks)
+        headers = {cycle.body[0] for cycle in cycles}
+        self.repeated = {block for cycle in cycles for block in cycle.body}
+        # Here even one more store would show: in innermost loops, and in functions.
+        self.hottest = called | {block for each in cycles if headers.isdisjoint(each.body[1:]) for block in each.body}
+        self.in_loops = {node for block in self.repeated | called for node in block.nodes}
+        passed = {node for block in self.repeated if isinstance(block.end, Jump) for node in block.end.reads()}
+        self.carried = {node for block in self.repeated for node in block.nodes if node in passed}
+        # For the nodes of a loop's header or of a function's start, the number of nodes in that loop or function.
+        self.trip_sizes = {}
+        for body in (*(function.blocks for function in self._called), *(cycle.body for cycle in reversed(cycles))):
+            self.trip_sizes.update(dict.fromkeys(body[0].nodes, sum(len(block.nodes) for block in body)))
+
+        nodes = [node for block in blocks for node in block.nodes]
+        self.has_polls = any(node.op == "poll" for node in nodes)
+        self.asks_for_stack = any(node.op == "has_stack" for node in nodes)
+        self.has_claims = any(node.op == "call" and node.attr.claims for node in nodes)
+        self.draws = [node for node in nodes if node.op == "call" and node.attr.draw]
+
+    def stack_bytes(self) -> int:
+        """Returns a bound on the stack that one call of each function needs, with a kernel on top."""
+        blocks = [block for function in self._called for block in function.blocks]
+        nodes = [node for block in blocks for node in (*block.params, *block.nodes)]
+        buffers = [node for node in nodes if self.plan.places.get(node) is Place.STACK]
+        steps = [step for block in blocks for step in self.plan.steps[block]]
+        total = sum(product(each.shape) * each.dtype.itemsize for each in buffers) + _FRAME_BYTES_PER_NODE * len(nodes)
+        assert isinstance(total, int)
+        return total + _KERNEL_STACK_BYTES * any(isinstance(step, Kernel) or is_costly(step) for step in steps)
