@@ -26,7 +26,7 @@ class Frame:
         self.outer = {each.fn: each for each in outer}  # In the order of the parameters that point to them.
         self._addresses = dict(zip(outer, fn.params))
         self._addresses[self] = Value(fn, PTR, "%frame")
-        self._offsets: dict[str, int] = {}  # By the type and name of the value, since constants of two types may share a name.
+        self._offsets: dict[str, int] = {}  # By type and name, since constants of two types may share a name.
         self._bytes = 0
         self._changes: list[int] = []  # The positions at which hot code starts and ends, in turns.
 
