@@ -14,19 +14,19 @@ from sot_kernels.ir.views import View
 class Aliases:
     def __init__(self, blocks: list[Block], live: dict[Block, set[Node]]) -> None:
         self._others: dict[Node, set[Node]] = defaultdict(set)
+        jumps = [(block.end.target, _buffers_passed(block.end)) for block in blocks if isinstance(block.end, Jump)]
         changed = True
         while changed:
             changed = False
-            for jump in (block.end for block in blocks if isinstance(block.end, Jump)):
-                passed = _buffers_passed(jump)
-                # Past the jump, a buffer goes by a parameter's name, or by its own if it is still in use.
-                renamed = passed + [(node, node) for node in live[jump.target]] if passed else []
+            for target, passed in jumps:
                 for param, arg in passed:
-                    for other, source in renamed:
-                        if other is not param and other not in self._others[param] and source in self.of(arg):
-                            self._others[param].add(other)
-                            self._others[other].add(param)
-                            changed = True
+                    # Past the jump, a buffer goes by a parameter's name, or by its own if it is still in use.
+                    same = set(self.of(arg))
+                    names = (same & live[target]).union(other for other, source in passed if source in same)
+                    for other in names - self._others[param] - {param}:
+                        self._others[param].add(other)
+                        self._others[other].add(param)
+                        changed = True
         if shared := {node for block in blocks for node in block.nodes if node.is_shared}:
             exposed = shared | _exposed(blocks)
             for buffer in exposed:

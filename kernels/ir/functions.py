@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sot_kernels.ir.flow import own_successors
 from sot_kernels.ir.graph import Block, Invoke, Node, Operand, Return
@@ -16,7 +17,7 @@ class GraphFunction:
     # The functions whose nodes it, or a function that it calls, uses. The main one is first, whether it is used or not.
     outer: list["GraphFunction"] = field(default_factory=list)
 
-    @property
+    @cached_property
     def results(self) -> tuple[Operand, ...]:
         """What one of its returns gives, which tells the types of all. A function that never returns has none."""
         return next((block.end.args for block in self.blocks if isinstance(block.end, Return)), ())
@@ -49,7 +50,7 @@ def _find_outer(functions: dict[Block, GraphFunction]) -> None:
     callers: dict[GraphFunction, set[GraphFunction]] = {each: set() for each in others}
     pending = []
     for each in others:
-        reads = {read for block in each.blocks for user in (*block.nodes, block.end) for read in user.reads()}
+        reads = {read for block in each.blocks for read in block.reads()}
         pending += [(each, owners[node]) for node in _with_layouts(reads) if node in owners]
         for block in each.blocks:
             if isinstance(block.end, Invoke):

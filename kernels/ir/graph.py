@@ -95,7 +95,7 @@ class Node:
     @property
     def exit(self) -> Exit | None:
         """Where the graph is left if this node fails."""
-        return self.attr.exit if isinstance(self.attr, Fallible | OnObjects) else None
+        return self.attr.exit if isinstance(self.attr, (Fallible, OnObjects)) else None
 
     def reads(self) -> Iterator[Node]:
         """Every node that must exist before this one."""
@@ -104,7 +104,9 @@ class Node:
 
     def own_reads(self) -> list[Node]:
         """Those of `reads` that it needs unless it fails. Many nodes share an exit, which may have many outputs."""
-        found = list(nodes_of(self.args))
+        found = [arg for arg in self.args if type(arg) is Node]
+        if View in map(type, self.args):
+            found = list(nodes_of(self.args))
         if self.shape:
             found += [node for node in atoms(self.shape + self.strides) if self not in node.args]
         if isinstance(self.attr, Polynomial):
@@ -163,9 +165,13 @@ class Exit:
 
     number: int
     outputs: tuple[Box, ...] = ()
+    _reads: tuple[tuple[Box, ...], tuple[Node, ...]] = field(default=((), ()), init=False, repr=False)
 
     def reads(self) -> Iterator[Node]:
-        return nodes_of(operands_of(self.outputs))
+        """Gives each node once. Every pass asks, so the answer is kept for as long as the outputs are the same."""
+        if self._reads[0] is not self.outputs:
+            self._reads = self.outputs, tuple(dict.fromkeys(nodes_of(operands_of(self.outputs))))
+        return iter(self._reads[1])
 
 
 # The answers of a graph that has done nothing: its guards failed, or NumPy must handle these particular arrays.
@@ -316,11 +322,21 @@ class Block:
 
     @property
     def successors(self) -> tuple[Block, ...]:
-        if isinstance(self.end, Branch):
-            return self.end.yes, self.end.no
-        if isinstance(self.end, Invoke):
-            return self.end.target, self.end.then
-        return (self.end.target,) if isinstance(self.end, Jump) else ()
+        end = self.end
+        if type(end) is Jump:
+            return (end.target,)
+        if type(end) is Branch:
+            return end.yes, end.no
+        return (end.target, end.then) if type(end) is Invoke else ()
+
+    def reads(self) -> set[Node]:
+        """Returns what its nodes and its end read, whether they are its own or not."""
+        found = set(self.end.reads())
+        for node in self.nodes:
+            found.update(node.own_reads())
+        for exit_ in {node.exit for node in self.nodes}:
+            found.update(exit_.reads() if exit_ else ())
+        return found
 
 
 @dataclass(eq=False)
@@ -333,13 +349,13 @@ class Graph:
     def blocks(self) -> list[Block]:
         """The reachable blocks, each after those that dominate it."""
         finished, seen = [], {self.entry}
-        path = [(self.entry, iter(reversed(self.entry.successors)))]
+        path = [(self.entry, reversed(self.entry.successors))]
         while path:
-            rest = path[-1][1]
-            following = next((each for each in rest if each not in seen), None)
-            if following is None:
-                finished.append(path.pop()[0])
+            for following in path[-1][1]:
+                if following not in seen:
+                    seen.add(following)
+                    path.append((following, reversed(following.successors)))
+                    break
             else:
-                seen.add(following)
-                path.append((following, iter(reversed(following.successors))))
+                finished.append(path.pop()[0])
         return finished[::-1]

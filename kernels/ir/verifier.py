@@ -22,11 +22,11 @@ def verify(graph: Graph) -> None:
 
     def last_home(user: object, nodes: Iterable[Node], block: Block) -> Block:
         last = blocks[0]
-        for node in nodes:
-            if node not in homes or not dominators.dominates(homes[node], block):
+        for home, node in {homes.get(node): node for node in nodes}.items():
+            if home is not block and (home is None or not dominators.dominates(home, block)):
                 raise InvalidGraph(f"{user} uses {node} before it exists")
-            if dominators.dominates(last, homes[node]):
-                last = homes[node]
+            if home is block or dominators.dominates(last, home):
+                last = home
         return last
 
     for block in blocks:

@@ -1,5 +1,7 @@
 """Guesses at what a plan's work would have cost in NumPy, where that has not been timed."""
 
+from collections import Counter
+
 from sot_kernels.ir.graph import Block, Node
 from sot_kernels.ir.sizes import estimate, product
 from sot_kernels.ir.views import View
@@ -15,14 +17,21 @@ _BOOKKEEPING = frozenset({"size", "extent", "stride", "check", "poll", "constant
 def light_blocks(plan: Plan) -> set[Block]:
     """Returns the blocks that have no heavy array work."""
     enough = _WORK_PER_STEP * sum(len(steps) for steps in plan.steps.values())
-    return {block for block, steps in plan.steps.items() if sum(estimate(step_work(step)) for step in steps) < enough}
+    work = {block: sum(map(estimate, filter(None, map(step_work, steps)))) for block, steps in plan.steps.items()}
+    return {block for block in work if work[block] < enough}
 
 
 def has_light_loop(plan: Plan) -> bool:
     """Whether the graph can go round in a loop that never meets heavy work."""
     light = light_blocks(plan)
-    while ends := {block for block in light if light.isdisjoint(block.successors)}:
-        light -= ends
+    arrivals = Counter(successor for block in light for successor in block.successors)
+    sources = [block for block in light if not arrivals[block]]
+    while sources:  # A block that nothing leads to lies on no loop.
+        light.remove(block := sources.pop())
+        for successor in block.successors:
+            arrivals[successor] -= 1
+            if not arrivals[successor] and successor in light:
+                sources.append(successor)
     return bool(light)
 
 

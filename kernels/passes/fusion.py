@@ -16,6 +16,7 @@ from sot_kernels.ir.views import View
 from sot_kernels.passes.statements import Kernel, Loop, Statement, Step, is_costly
 
 _MOST_TERMS, _MOST_STATEMENTS = 400, 24
+_NO_STEPS = "empty", "constant", "literal"
 _ROW_ELEMENTS = range(32, 2**16)  # Long enough for vectors, short enough for the cache.
 
 
@@ -28,6 +29,9 @@ class _Conflict(NamedTuple):
 
 
 def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
+    if all(item.is_tiny if isinstance(item, Statement) else not is_costly(item) for item in items):
+        # They would all go to the first place, in their order.
+        return [item for item in items if isinstance(item, Statement) or item.op not in _NO_STEPS]
     targets = (item.target.base for item in items if isinstance(item, Statement) and item.target)
     schedule = _Schedule(aliases, {base for base in targets if base.op == "input" or base.is_shared})
     for item in items:
@@ -36,7 +40,7 @@ def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
             schedule.add_statement(item)
         elif item.op == "empty":
             schedule.add_allocation(item)
-        elif item.op not in ("constant", "literal"):
+        elif item.op not in _NO_STEPS:
             schedule.add_node(item)
     return [step for place in schedule.places for step in place]
 

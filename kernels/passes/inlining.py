@@ -22,6 +22,8 @@ Use = tuple[Node, View]  # The node that becomes a statement, and what it sees o
 
 def to_statements(block: Block, needed_later: set[Node], aliases: Aliases) -> list[Node | Statement]:
     """The block's nodes in order, less those that were inlined."""
+    if not any(node.is_map for node in block.nodes):
+        return _with_statements(block.nodes, {})
     inliner = _Inliner(block, needed_later, aliases)
     kept = []
     for node in reversed(block.nodes):
@@ -33,7 +35,11 @@ def to_statements(block: Block, needed_later: set[Node], aliases: Aliases) -> li
         else:
             inliner.pinned.update(node.reads())
         kept.append(node)
-    items = [_statement(node, inliner.members[node]) if _is_root(node) else node for node in reversed(kept)]
+    return _with_statements(kept[::-1], inliner.members)
+
+
+def _with_statements(nodes: list[Node], members: dict[Node, list[tuple[Node, View]]]) -> list[Node | Statement]:
+    items = [_statement(node, members.get(node, [])) if _is_root(node) else node for node in nodes]
     return [item for item in items if isinstance(item, Node) or 0 not in item.shape]
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.aliasing import Aliases, has_effects, written_inputs
 from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import Block, Graph, Node
@@ -32,11 +33,13 @@ def plan(graph: Graph) -> Plan:
     aliases = Aliases(blocks, live)
     steps, lifetimes, kernels = {}, {}, 0
     for block in blocks:
+        checkpoint()
         needed_later = live_out(block, live)
         fused = fuse(to_statements(block, needed_later, aliases), aliases)
-        kept = needed_later | set(block.end.reads())
-        contract(fused, kept)
-        fused = attach_epilogues(fused, kept, aliases)
+        if any(isinstance(step, Kernel) for step in fused):
+            kept = needed_later | set(block.end.reads())
+            contract(fused, kept)
+            fused = attach_epilogues(fused, kept, aliases)
         costly = sum(isinstance(step, Kernel) or getattr(step, "op", "") == "matmul" for step in fused)
         kernels += costly or any(isinstance(step, Statement) for step in fused)
         steps[block] = cut_into_chunks(fused)

@@ -33,17 +33,20 @@ def drop_dead_nodes(graph: Graph) -> None:
     blocks = graph.blocks()
     pending = [read for block in blocks for user in (*block.params, block.end) for read in user.reads()]
     stores: dict[Node, list[Node]] = defaultdict(list)
+    exits = set()
     for node in (node for block in blocks for node in block.nodes):
         if node.op == "store":
             (base,) = written_by(node)
             (pending if base.op in FOREIGN else stores[base]).append(node)
         elif node.exit or (node.operation and node.kind == "scalar"):  # Even with no use, it may raise or warn.
             pending.append(node)
+            exits.add(node.exit)
+    pending += {read for exit_ in exits if exit_ for read in exit_.reads()}
     live = set()
     while pending:
         if (node := pending.pop()) not in live:
             live.add(node)
-            pending += node.reads()
+            pending += node.own_reads()
             pending += stores.get(node, ())
     for block in blocks:
         block.nodes = [node for node in block.nodes if node in live]

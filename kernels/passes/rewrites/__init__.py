@@ -11,7 +11,8 @@ from sot_kernels.passes.rewrites.products import rewrite_products
 
 def rewrite(graph: Graph) -> None:
     blocks = graph.blocks()
-    if cycles := [each for each in find_cycles(blocks) if not _meets_a_call(each)]:
+    has_work = any(node.kind == "buffer" or node.op == "store" for block in blocks for node in block.nodes)
+    if has_work and (cycles := [each for each in find_cycles(blocks) if not _meets_a_call(each)]):
         aliases = Aliases(blocks, live_in(blocks))
         hoist(blocks, cycles, aliases)
         forward_stores(cycles, aliases)

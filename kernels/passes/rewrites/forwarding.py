@@ -64,7 +64,7 @@ def _forward(cycle: Cycle, aliases: Aliases) -> None:
 
     always = cycle.nodes_on_every_trip()
     stores = {(view.base, place(view)): node for node in always if (view := _element(node, "store"))}
-    for load in always:
+    for load in always if stores else ():
         view = _element(load, "load")
         if not view or view.base in inside or not _can_peek(view.base):
             continue

@@ -1,5 +1,6 @@
 """Emits one of a graph's functions, block by block."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from sot_kernels.backends.native import numbers
@@ -10,8 +11,8 @@ from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.outputs import Records
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.entry.survey import Survey
-from sot_kernels.backends.native.llvm.module import Variable
-from sot_kernels.backends.native.llvm.values import BOOL, PTR, U64, Value
+from sot_kernels.backends.native.llvm.module import Function, Variable
+from sot_kernels.backends.native.llvm.values import BOOL, PTR, U64, Type, Value
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.math import lower
 from sot_kernels.checkpoints import checkpoint
@@ -32,6 +33,24 @@ def _elements(operand: Operand) -> Size:
     return product(operand.shape) if isinstance(operand, Node) and operand.kind == "buffer" else 0
 
 
+def _share_variables(fn: Function, blocks: list[Block]) -> dict[Node, list[Variable]]:
+    """Returns the variables that carry each parameter along a jump.
+
+    All blocks use the same few, since LLVM's time to promote them grows with their number times that of the blocks.
+    """
+    pools: dict[Type, list[Variable]] = defaultdict(list)
+    found: dict[Node, list[Variable]] = defaultdict(list)
+    for block in blocks:
+        taken: dict[Type, int] = defaultdict(int)
+        for param in block.params:
+            for type_ in passed_types([param]):
+                if taken[type_] == len(pools[type_]):
+                    pools[type_].append(Variable(fn, type_))
+                found[param].append(pools[type_][taken[type_]])
+                taken[type_] += 1
+    return found
+
+
 class Blocks:
     """Emits one function of a graph: `emit` writes its blocks, and `finish` its ways out, once all are written."""
 
@@ -44,7 +63,7 @@ class Blocks:
         has_loop = not survey.repeated.isdisjoint(function.blocks)
         self.calls = Calls(scope, self.exits, function, survey, has_loop)
         self.fuel = self.calls.fuel
-        self.params: dict[Node, list[Variable]] = {}
+        self.params = _share_variables(self.fn, function.blocks[scope.is_main :])
         self.has_polled = not scope.is_main  # Whether a poll may have come before the code that is being emitted.
         if survey.has_claims:
             scope.has_claimed = scope.shared("has_claimed", BOOL)
@@ -81,18 +100,13 @@ class Blocks:
             if node.op == "constant":
                 scope.bind_array(node, scope.constant(node.attr))
 
-    def _variables(self, param: Node) -> list[Variable]:
-        if param not in self.params:
-            self.params[param] = [Variable(self.fn, type_) for type_ in passed_types([param])]
-        return self.params[param]
-
     def _set(self, param: Node, values: Sequence[Value]) -> None:
-        for variable, value in zip(self._variables(param), values):
+        for variable, value in zip(self.params[param], values):
             variable.set(value)
 
     def _take_params(self, block: Block) -> None:
         for param in block.params:
-            values = [variable.get() for variable in self._variables(param)]
+            values = [variable.get() for variable in self.params[param]]
             if param.kind == "scalar":
                 self.scope.scalars[param] = numbers.whole(values)
             elif param.kind == "buffer":
@@ -248,7 +262,7 @@ class Blocks:
             for param, base, offset in node.attr.reloads:
                 self._reload(param, base, offset)
         for param, _, _ in node.attr.reloads:
-            self.scope.scalars[param] = numbers.whole([variable.get() for variable in self._variables(param)])
+            self.scope.scalars[param] = numbers.whole([variable.get() for variable in self.params[param]])
 
     def _reload(self, param: Node, base: Node, offset: Size) -> None:
         at, end = self.scope.size(offset), self.scope.size(product(base.shape) * base.dtype.itemsize)

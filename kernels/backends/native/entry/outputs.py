@@ -16,7 +16,7 @@ from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.values import Value
 from sot_kernels.backends.native.runtime.leaving import AREA_BITS, NO_AXIS, Area, Kind
-from sot_kernels.ir.graph import Access, Box, Exit, Node, Operand
+from sot_kernels.ir.graph import INT, Access, Box, Exit, Node, Operand
 from sot_kernels.ir.sizes import Size, atoms, product
 from sot_kernels.ir.views import DType, View, dense_strides
 
@@ -54,7 +54,7 @@ class Outputs:
         self._areas = {fn: area for area, fn in enumerate(self._frame.outer, Area.FIRST_OUTER_FRAME)}
         self._uses: Counter[Node] = Counter()
         for exit_ in exits:
-            self._uses.update(set(exit_.reads()))
+            self._uses.update(exit_.reads())
         for node, count in list(self._uses.items()):
             for atom in atoms(node.shape + node.strides):
                 self._uses[atom] += count
@@ -68,7 +68,7 @@ class Outputs:
         """Emits the exit's spills, and returns the offset of its record."""
         self._spilled, self._copies = {}, {}
         known = self._items
-        items = [self._item(Box(np.int64(exit_.number), True))]
+        items = [self._number(INT, self._immediate(True), [self._immediate(exit_.number)])]
         items += [(type(box.value) is Node and known.get(box[:2])) or self._item(box) for box in exit_.outputs]
         if has_error:
             items.append(self._records.add(Kind.ERROR, self._constant(None)))
@@ -81,14 +81,18 @@ class Outputs:
         if isinstance(value, Node) and value.kind != "scalar":
             item = self._records.add(Kind.OBJECT, self._object(value))
         else:
-            python = self._parts(box.python if isinstance(box.python, Node) else np.bool_(box.python))
-            parts = self._parts(value)
-            gap = value.dtype.itemsize // 2 if len(parts) == 2 else 8
-            words = _KINDS[value.dtype.kind], *python, self._constant(value.dtype), parts[0], parts[-1], gap
-            item = self._records.add(*words)
+            python = self._parts(box.python)[0] if isinstance(box.python, Node) else self._immediate(box.python)
+            item = self._number(value.dtype, python, self._parts(value))
         if isinstance(value, Node) and not self._is_particular:
             self._items[value, box.python] = item
         return item
+
+    def _number(self, dtype: DType, python: int, parts: list[int]) -> int:
+        gap = dtype.itemsize // 2 if len(parts) == 2 else 8
+        return self._records.add(_KINDS[dtype.kind], python, self._constant(dtype), parts[0], parts[-1], gap)
+
+    def _immediate(self, word: int) -> int:
+        return _location(Area.TABLE, self._records.add(word))
 
     def _parts(self, scalar: Node | np.generic) -> list[int]:
         """Returns the location of a real number, or of each half of a complex one."""
@@ -96,7 +100,7 @@ class Outputs:
             return [self._locate(scalar, part) for part in numbers.parts(self._run.scalars[scalar])]
         halves = [scalar.real, scalar.imag] if isinstance(scalar, np.complexfloating) else [scalar]
         words = array("q", b"".join(half.tobytes().ljust(8, b"\0") for half in halves))
-        return [_location(Area.TABLE, self._records.add(word)) for word in words]
+        return list(map(self._immediate, words))
 
     def _constant(self, value: object) -> int:
         return _location(Area.CONSTANTS, self._run.constant_offset(value))
