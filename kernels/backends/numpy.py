@@ -189,7 +189,7 @@ class _Run:
         details = [attr.detail] * ("detail" in reference.__annotations__)
         try:
             result = reference(*operands, *values, *details)
-        except (Refused, LookupError, TypeError, RuntimeError):
+        except (Refused, LookupError, TypeError, ValueError, ArithmeticError, RuntimeError):
             raise _Failed from None
         return node.dtype.type(result) if node.kind == "scalar" else result
 

@@ -6,6 +6,7 @@ from sot_kernels.ir.aliasing import Aliases, has_effects, written_inputs
 from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import Block, Graph, Node
 from sot_kernels.ir.liveness import live_in, live_out
+from sot_kernels.passes.borrowing import plan_borrowing
 from sot_kernels.passes.chunking import cut_into_chunks
 from sot_kernels.passes.contraction import contract
 from sot_kernels.passes.epilogues import attach_epilogues
@@ -24,6 +25,7 @@ class Plan:
     kernels: int  # Fused array computations. A run of tiny ones, which is scalar code, counts as one.
     log: ErrorLog
     has_effects: bool
+    borrowed: set[Node]  # The objects and arrays that the graph holds no reference to.
 
 
 def plan(graph: Graph) -> Plan:
@@ -31,8 +33,8 @@ def plan(graph: Graph) -> Plan:
     live = live_in(blocks)
     aliases = Aliases(blocks, live)
     steps, lifetimes, kernels = {}, {}, 0
-    for block in blocks:
-        needed_later = live_out(block, live)
+    live_after = {block: live_out(block, live) for block in blocks}
+    for block, needed_later in live_after.items():
         fused = fuse(to_statements(block, needed_later, aliases), aliases)
         kept = needed_later | set(block.end.reads())
         contract(fused, kept)
@@ -42,6 +44,5 @@ def plan(graph: Graph) -> Plan:
         steps[block] = cut_into_chunks(fused)
         lifetimes[block] = plan_lifetimes(block, steps[block], needed_later)
     buffers = [node for each in lifetimes.values() for born in each.born.values() for node in born]
-    return Plan(
-        steps, lifetimes, plan_places(blocks, buffers), written_inputs(graph), kernels, graph.log, has_effects(graph)
-    )
+    places, borrowed = plan_places(blocks, buffers), plan_borrowing(steps, lifetimes, live_after)
+    return Plan(steps, lifetimes, places, written_inputs(graph), kernels, graph.log, has_effects(graph), borrowed)

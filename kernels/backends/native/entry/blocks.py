@@ -1,7 +1,7 @@
 """Emits a graph's entry, block by block."""
 
 from sot_kernels.backends.native import numbers
-from sot_kernels.backends.native.entry import objects, reruns, steps, unboxing
+from sot_kernels.backends.native.entry import objects, operations, reruns, steps, unboxing
 from sot_kernels.backends.native.entry.draws import Draws
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.reruns import Rerun
@@ -24,7 +24,7 @@ from sot_kernels.passes.statements import Kernel, Statement, Step, is_costly, st
 ENTRY = "graph"
 _FUEL = 2**19  # Between two looks at signals and the GIL. A unit lasts a nanosecond or two.
 _NODES_PER_FUEL, _WORK_PER_FUEL = 8, 16
-_CALL_WORK, _CALL_WORK_PER_ELEMENT = 2**14, 64
+_CALL_WORK, _QUICK_CALL_WORK, _CALL_WORK_PER_ELEMENT = 2**14, 2**9, 64
 
 
 def emit_entry(module: Module, plan: Plan, profile: Profile | None, rerun: Rerun | None) -> list[object]:
@@ -113,6 +113,7 @@ class _Blocks:
     def _block(self, block: Block) -> None:
         scope, lifetimes = self.scope, self.plan.lifetimes[block]
         scope.local = {node for dead in lifetimes.dead.values() for node in dead}
+        scope.borrowed = self.plan.borrowed
         steps.count_run(scope, self.profile, block)
         for index, step in enumerate([*self.plan.steps[block], block.end]):
             checkpoint()
@@ -147,7 +148,7 @@ class _Blocks:
                 values = numbers.parts(scope.scalar(arg))
             else:
                 assert isinstance(arg, Node)
-                values = (scope.objects[arg],)
+                values = (scope.object(arg),)
                 if arg is not param:
                     held.append((param, scope.new_reference(values[0])))
             for variable, value in zip(self._variables(param), values):
@@ -157,7 +158,7 @@ class _Blocks:
             scope.references.put(param, value)
 
     def _step(self, step: Step) -> None:
-        if isinstance(step, Node) and step.op == "call":
+        if isinstance(step, Node) and step.op == "call" and objects.may_reach_numpy(step):
             self._stop_if_tripped()  # NumPy clears the flags, and would give its own warnings twice.
         elif isinstance(step, Kernel) and step.is_shared_out and self.scope.tripwire:
             self.scope.tripwire.collect()  # The kernel clears the flags.
@@ -188,7 +189,7 @@ class _Blocks:
             case "extent" | "stride":  # They were read when their array was unboxed.
                 pass
             case "check":
-                exits.require(scope.integer(node.args[0]), node.attr.exit)
+                objects.emit_check(scope, exits, node)
             case "poll":
                 self._poll(node)
             case "matmul":
@@ -202,12 +203,13 @@ class _Blocks:
                 self.draws.make(node)
             case "call":
                 objects.emit_call(scope, exits, node)
-                self._burn(_CALL_WORK + _CALL_WORK_PER_ELEMENT * sum(map(_elements, node.args)))
+                work = _QUICK_CALL_WORK if node.attr.is_quick else _CALL_WORK
+                self._burn(work + _CALL_WORK_PER_ELEMENT * sum(map(_elements, node.args)))
             case _ if node.is_on_objects:
-                objects.emit_operation(scope, exits, node)
+                operations.emit_operation(scope, exits, node)
             case "unbox":
                 objects.emit_unbox(scope, exits, node)
-                self._burn(_CALL_WORK_PER_ELEMENT * _elements(node))
+                self._burn(0 if node.is_shared else _CALL_WORK_PER_ELEMENT * _elements(node))
             case _:
                 args = [scope.scalar(arg) for arg in node.args]
                 scope.scalars[node] = lower(node.op, args, node.dtype)

@@ -1,5 +1,7 @@
 """Makes Python objects of the graph's values."""
 
+from typing import Self
+
 import numpy as np
 
 from sot_kernels.backends.native import numbers
@@ -7,16 +9,11 @@ from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.entry.scope import Scope, Slots
 from sot_kernels.backends.native.entry.unboxing import measure
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
-from sot_kernels.ir.graph import Access, Box, Node
+from sot_kernels.ir.graph import Access, Box, Node, Operand
 from sot_kernels.ir.sizes import Shape, product
 from sot_kernels.ir.views import DType, View, dense_strides
 
-_PYTHON_NUMBERS = {
-    "b": "PyBool_FromLong",
-    "i": "PyLong_FromLongLong",
-    "f": "PyFloat_FromDouble",
-    "c": "PyComplex_FromDoubles",
-}
+_PYTHON_NUMBERS = {"i": "PyLong_FromLongLong", "f": "PyFloat_FromDouble", "c": "PyComplex_FromDoubles"}
 
 
 def new_array(scope: Scope, buffer: Node) -> Value:
@@ -56,6 +53,55 @@ def item(tuple_: Value, index: int) -> Value:
     return tuple_ + (capi.TUPLE_ITEMS + 8 * index)
 
 
+class Temporaries:
+    """The objects that are made for one step, and released at the end of its `with` block."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._holders: list[Node] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for holder in self._holders:
+            self._scope.references.drop(holder)
+
+    def keep(self, reference: Value) -> Value:
+        self._holders.append(holder := Node("temporary", "object"))
+        self._scope.references.put(holder, reference)
+        return reference
+
+    def box(self, box: Box) -> Value:
+        """Returns a borrowed reference. A buffer must have an ndarray."""
+        if isinstance(box.value, Node) and box.value.kind != "scalar":
+            return self._scope.object(box.value)
+        if is_scalar(box.value) and box.value.dtype.kind == "b":
+            return _truth(self._scope, box)
+        return self.keep(_box(self._scope, box, {}))
+
+
+def is_scalar(operand: Operand) -> bool:
+    return isinstance(operand, np.generic) or (isinstance(operand, Node) and operand.kind == "scalar")
+
+
+def _by_flavour(scope: Scope, box: Box, python: object, numpy: object) -> Value:
+    if isinstance(box.python, Node):
+        return scope.integer(box.python).select(scope.constant(python), scope.constant(numpy))
+    return scope.constant(python if box.python else numpy)
+
+
+def number_class(scope: Scope, box: Box) -> Value:
+    """Returns the class of a float64, or of a NumPy scalar."""
+    return _by_flavour(scope, box, float, box.value.dtype.type)
+
+
+def _truth(scope: Scope, box: Box) -> Value:
+    """Returns a borrowed reference."""
+    true, false = _by_flavour(scope, box, True, np.True_), _by_flavour(scope, box, False, np.False_)
+    return scope.integer(box.value).select(true, false)
+
+
 def _box(scope: Scope, box: Box, copies: dict[Node, Value]) -> Value:
     """A new reference."""
     value = box.value
@@ -63,19 +109,20 @@ def _box(scope: Scope, box: Box, copies: dict[Node, Value]) -> Value:
         return _view(scope, value, box.access, _object(scope, value.base, copies))
     if isinstance(value, Node) and value.kind != "scalar":
         return scope.new_reference(_object(scope, value, copies))
+    if value.dtype.kind == "b":
+        return scope.new_reference(_truth(scope, box))
     fn, number = scope.fn, scope.scalar(value)
-    if box.python:
-        args = [part.to(I64) if part.type == BOOL else part for part in numbers.parts(number)]
-        return scope.allocated(capi.call(fn, PTR, _PYTHON_NUMBERS[value.dtype.kind], *args))
-    memory = fn.scratch(16)
-    numbers.store(memory, number)
-    return scope.allocated(capi.call(fn, PTR, "PyArray_Scalar", memory, scope.constant(value.dtype), fn.const(PTR, 0)))
+    if box.python and not isinstance(box.python, Node):
+        return scope.allocated(capi.call(fn, PTR, _PYTHON_NUMBERS[value.dtype.kind], *numbers.parts(number)))
+    scalar = scope.allocated(capi.call(fn, PTR, "_PyObject_New", number_class(scope, box)))
+    numbers.store(scalar + capi.SCALAR_VALUE, number)
+    return scalar
 
 
 def _object(scope: Scope, node: Node, copies: dict[Node, Value]) -> Value:
     """A borrowed reference. A buffer that has no ndarray is copied into one, once."""
-    if node in scope.objects:
-        return scope.objects[node]
+    if node.kind == "object" or node in scope.objects:
+        return scope.object(node)
     if node not in copies:
         copies[node] = array = scope.allocated(new_array(scope, node))
         scope.results.put(node, array)

@@ -50,7 +50,7 @@ class Draws:
             self._slots[generator] = scope.references.reserve(1)
         slot = scope.references.address(self._slots[generator])
         with fn.when(slot.load(PTR).eq(0), rare=True):
-            argument = scope.objects[generator[0]] if generator else scope.constant(None)
+            argument = scope.object(generator[0]) if generator else scope.constant(None)
             slot.store(capi.call(fn, PTR, "PyObject_CallOneArg", scope.constant(_parts), argument))
         self.exits.require(slot.load(PTR).ne(0), failure)
         return slot.load(PTR)

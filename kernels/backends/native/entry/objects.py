@@ -1,31 +1,48 @@
-"""Emits the nodes that deal in Python objects: `call`, `item` and `unbox`."""
+"""Emits the nodes that hand objects to Python or take them from it: `call`, `check` and `unbox`."""
 
 from sot_kernels.backends.native.entry import boxing, capi, unboxing
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.scope import Scope
-from sot_kernels.backends.native.llvm.values import PTR, Value
-from sot_kernels.ir.graph import Node
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import I64, PTR, Value
+from sot_kernels.backends.native.objects import probes
+from sot_kernels.backends.native.objects.helpers import helper, lasting
+from sot_kernels.backends.native.objects.references import holding, release, retain
+from sot_kernels.ir.graph import MISS, Node
+from sot_kernels.passes.borrowing import lends
+
+
+def may_reach_numpy(call: Node) -> bool:
+    """Returns whether a call may run NumPy's arithmetic, which clears the error flags and warns by itself."""
+    return not (call.attr.is_quick and all(box.python is True for box in call.attr.boxes))
 
 
 def emit_call(scope: Scope, exits: Exits, node: Node) -> None:
-    fn, holder = scope.fn, Node("arguments", "object")
-    args = boxing.new_tuple(scope, scope.references, holder, node.attr.boxes)
-    if node.is_ordered:
-        scope.has_acted.set(1)
-    result = capi.call(fn, PTR, "PyObject_Call", scope.constant(node.attr.function), args, fn.const(PTR, 0))
-    scope.references.drop(holder)
-    if scope.tripwire:  # The function has given its own warnings.
+    with boxing.Temporaries(scope) as temporaries:
+        args = list(map(temporaries.box, node.attr.boxes))
+        if node.is_ordered or node.writes_outside:
+            scope.has_acted.set(1)
+        result = _vectorcall(scope.fn, scope.constant(node.attr.function), *args)
+    if scope.tripwire and may_reach_numpy(node):
         scope.tripwire.clear_flags()
     exits.require(result.ne(0), node.attr.exit)
-    _hold(scope, node, result)
+    hold(scope, node, result)
 
 
-def emit_operation(scope: Scope, exits: Exits, node: Node) -> None:
-    source, index = node.args
-    assert isinstance(source, Node)
-    item = capi.call(scope.fn, PTR, "PySequence_GetItem", scope.objects[source], scope.integer(index))
-    exits.require(item.ne(0), node.attr.exit)
-    _hold(scope, node, item)
+def _vectorcall(fn: Function, function: Value, *args: Value) -> Value:
+    array = fn.scratch(8 * len(args))
+    for index, arg in enumerate(args):
+        (array + 8 * index).store(arg)
+    return capi.call(fn, PTR, "PyObject_Vectorcall", function, array, fn.const(I64, len(args)), fn.const(PTR, 0))
+
+
+def emit_check(scope: Scope, exits: Exits, node: Node) -> None:
+    condition = scope.integer(node.args[0])
+    if node.attr.learn is None:
+        exits.require(condition, node.attr.exit)
+        return
+    with scope.fn.when(~condition, rare=True):
+        _fail(scope, exits, node)
 
 
 def emit_unbox(scope: Scope, exits: Exits, node: Node) -> None:
@@ -34,21 +51,47 @@ def emit_unbox(scope: Scope, exits: Exits, node: Node) -> None:
     if source in scope.scalars:  # A draw, which was never boxed.
         scope.scalars[node] = scope.scalars[source]
         return
-    fn, value = scope.fn, scope.objects[source]
+    fn, value = scope.fn, scope.object(source)
     mismatch, matched = fn.label(), fn.label()
     unboxing.unbox(scope, node, value, node.attr.python, mismatch)
     if node.kind == "buffer":
         unboxing.check_layout(scope, node, mismatch)
+    if node.is_shared:
+        unboxing.check_flags(value, node.attr.is_written, mismatch)
     fn.jump(matched)
     fn.start(mismatch)
-    exits.fail(node.attr.exit)
+    _fail(scope, exits, node)
     fn.start(matched)
     if node.kind != "scalar":
-        _hold(scope, node, scope.new_reference(value))
+        hold(scope, node, value)
 
 
-def _hold(scope: Scope, node: Node, reference: Value) -> None:
+def _fail(scope: Scope, exits: Exits, node: Node) -> None:
+    if node.attr.learn is not None and node.attr.exit is not MISS:
+        culprit = node.args[-1]
+        assert isinstance(culprit, Node)
+        _surprise(scope.fn, scope.constant(node.attr.learn), scope.object(culprit))
+    exits.fail(node.attr.exit)
+
+
+@helper(PTR, is_cold=True)
+def _surprise(fn: Function, learn: Value, culprit: Value) -> None:
+    """Raises a Surprise, and so returns null."""
+    with holding(culprit):
+        error = _vectorcall(fn, lasting(fn, "Surprise"), learn, culprit)
+    with fn.when(error.ne(0)):
+        capi.run(fn, "PyErr_SetObject", lasting(fn, "Surprise"), error)
+        release(error)
+    fn.ret(fn.const(PTR, 0))
+
+
+def hold(scope: Scope, node: Node, reference: Value) -> None:
+    """Makes this the node's object. The reference is a new one unless the node `lends`."""
+    scope.objects[node] = reference
+    if node in scope.borrowed and probes.knows_private_layouts():  # Without those, even a `field` may allocate.
+        return
+    if lends(node):
+        retain(reference)
     if node not in scope.local:
         scope.references.clear(node)
     scope.references.put(node, reference)
-    scope.objects[node] = reference

@@ -11,6 +11,7 @@ from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U8, Value
 from sot_kernels.backends.native.loops.alarms import Alarm
 from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import Number
+from sot_kernels.backends.native.objects.references import retain
 from sot_kernels.backends.native.runtime.memory import give_back
 from sot_kernels.ir.float_errors import ErrorLog, Operation
 from sot_kernels.ir.graph import Node, Operand
@@ -87,6 +88,7 @@ class Scope:
         self.objects: dict[Node, Value] = {}  # Of object nodes, and of the buffers that have an ndarray.
         self.data: dict[Node, Value] = {}
         self.local: set[Node] = set()  # What the current block both makes and releases.
+        self.borrowed: set[Node] = set()  # As the plan has it.
         self.references, self.memory = Slots(fn, "objects"), Slots(fn, "memory")
         self.results = Slots(fn, "results")  # Apart, since one exit's code serves checks at which other slots differ.
         self.constants: list[object] = []
@@ -114,8 +116,11 @@ class Scope:
         return (self.fn.params[0] + (capi.TUPLE_ITEMS + 8 * self._constant_numbers[id(value)])).load(PTR)
 
     def new_reference(self, borrowed: Value) -> Value:
-        capi.run(self.fn, "Py_IncRef", borrowed)
-        return borrowed
+        return retain(borrowed)
+
+    def object(self, node: Node) -> Value:
+        """Returns a borrowed reference. A literal is loaded at each use, so that it takes up no register."""
+        return self.constant(node.attr.detail) if node.op == "literal" else self.objects[node]
 
     def allocated(self, pointer: Value) -> Value:
         self.fn.jump_if(pointer.eq(0), self.out_of_memory, rare=True)

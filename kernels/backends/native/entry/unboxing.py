@@ -6,6 +6,7 @@ from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, U64, Value
+from sot_kernels.backends.native.objects import ints, probes
 from sot_kernels.ir.graph import PYTHON_TYPES, Node
 from sot_kernels.ir.sizes import atoms
 
@@ -31,11 +32,26 @@ def unbox(scope: Scope, node: Node, value: Value, python: bool, mismatch: str) -
     elif expected is bool:
         scope.scalars[node] = value.eq(scope.constant(True))
     elif expected is int:
-        overflow = fn.scratch(4)
-        scope.scalars[node] = capi.call(fn, I64, "PyLong_AsLongLongAndOverflow", value, overflow)
-        fn.jump_if(overflow.load(I32).ne(0), mismatch, rare=True)
+        # An input is unboxed only once in a run, which is not worth more code.
+        is_inline = node.op != "input" and probes.knows_private_layouts()
+        scope.scalars[node] = _unbox_int(value, mismatch) if is_inline else _unbox_any_int(value, mismatch)
     else:
         scope.scalars[node] = numbers.load(value + capi.SCALAR_VALUE, node.dtype)
+
+
+def _unbox_int(value: Value, too_large: str) -> Value:
+    is_compact, compact = ints.read_compact(value)
+    number = value.fn.variable(compact)
+    with value.fn.when(~is_compact, rare=True):
+        number.set(_unbox_any_int(value, too_large))
+    return number.get()
+
+
+def _unbox_any_int(value: Value, too_large: str) -> Value:
+    overflow = value.fn.scratch(4)
+    number = capi.call(value.fn, I64, "PyLong_AsLongLongAndOverflow", value, overflow)
+    value.fn.jump_if(overflow.load(I32).ne(0), too_large, rare=True)
+    return number
 
 
 def measure(array: Value, is_stride: bool, axis: int) -> Value:
@@ -59,13 +75,18 @@ def check_layout(scope: Scope, node: Node, mismatch: str) -> None:
     fn.jump_if(wrong_shape | (wrong_strides & ~is_empty), mismatch, rare=True)
 
 
+def check_flags(array: Value, is_written: bool, mismatch: str) -> None:
+    """An array must be aligned. One that is written must allow that, with no warning."""
+    wanted = capi.ALIGNED | capi.WRITEABLE * is_written
+    flags = (array + capi.ARRAY_FLAGS).load(I32) & (wanted | capi.WARNS_ON_WRITE * is_written)
+    array.fn.jump_if(flags.ne(wanted), mismatch, rare=True)
+
+
 def decline_odd_inputs(scope: Scope, arrays: list[Node], written: list[Node], decline: str) -> None:
     """Leaves to NumPy the inputs that are unaligned, or that are written but read-only or overlapping another."""
     fn = scope.fn
     for node in arrays:
-        wanted = capi.ALIGNED | capi.WRITEABLE * (node in written)
-        flags = (scope.objects[node] + capi.ARRAY_FLAGS).load(I32) & (wanted | capi.WARNS_ON_WRITE * (node in written))
-        fn.jump_if(flags.ne(wanted), decline, rare=True)
+        check_flags(scope.objects[node], node in written, decline)
     arrays = sorted((node for node in arrays if 0 not in node.shape), key=lambda node: node not in written)
     writers = sum(node in written for node in arrays)
     if not writers or len(arrays) < 2:

@@ -1,0 +1,185 @@
+"""Emits the operations of `ir/objects.py`. The shortest are inline, and each other one is a call of a helper."""
+
+import sys
+from collections.abc import Callable
+
+import numpy as np
+
+from sot_kernels.backends.native.entry import boxing, objects
+from sot_kernels.backends.native.entry.exits import Exits
+from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.llvm.values import F64, I32, PTR, Value
+from sot_kernels.backends.native.objects import comparing, instances, kinds, layouts, sequences, tables, values
+from sot_kernels.backends.native.objects.values import Passed
+from sot_kernels.ir.graph import Box, Node, Operand
+from sot_kernels.ir.objects import ABSENT, OBJECT_OPS
+
+
+def emit_operation(scope: Scope, exits: Exits, node: Node) -> None:
+    with boxing.Temporaries(scope) as temporaries:
+        result = _EMITTERS[node.op](_Operation(scope, exits, node, temporaries))
+    if OBJECT_OPS[node.op].writes:
+        scope.has_acted.set(1)
+    if result is not None and node.kind == "scalar":
+        scope.scalars[node] = result
+    elif result is not None:
+        objects.hold(scope, node, result)
+
+
+class _Operation:
+    """Gives a node's operands and values, by their positions in the reference, in the form that its code wants."""
+
+    def __init__(self, scope: Scope, exits: Exits, node: Node, temporaries: boxing.Temporaries) -> None:
+        self.scope, self.fn, self.detail = scope, scope.fn, node.attr.detail
+        self._exits, self._exit, self._temporaries = exits, node.attr.exit, temporaries
+        boxes, key_items = node.attr.boxes, node.attr.key_items
+        self.arguments: list[Box | list[Box]] = [Box(arg, _is_int(arg)) for arg in node.args[: node.attr.operands]]
+        self.arguments += boxes if key_items is None else [list(boxes[:key_items]), *boxes[key_items:]]
+
+    def passed(self, position: int) -> Passed:
+        argument = self.arguments[position]
+        if isinstance(argument, list):
+            return Passed("tuple", items=tuple(map(self._passed, argument)))
+        return self._passed(argument)
+
+    def _passed(self, box: Box) -> Passed:
+        if _is_int(box.value):
+            return Passed("int" if box.python else "int64", self.scope.integer(box.value))
+        if boxing.is_scalar(box.value) and box.value.dtype.type is np.float64:
+            return Passed("float", self.scope.integer(box.value), boxing.number_class(self.scope, box))
+        return Passed("object", self._temporaries.box(box))
+
+    def _made(self, passed: Passed) -> Passed:
+        if passed.form == "object":
+            return passed
+        return Passed("object", self._temporaries.keep(self.scope.allocated(values.make(self.fn, passed))))
+
+    def object(self, position: int) -> Value:
+        """Returns a borrowed reference."""
+        return self._made(self.passed(position)).value
+
+    def integer(self, position: int) -> Value:
+        return self.passed(position).value
+
+    def new(self, position: int) -> Value:
+        """Returns a new reference, or null. Nothing may leave the graph before a helper has taken it over."""
+        return values.make(self.fn, self.passed(position))
+
+    def stored(self, position: int) -> Passed:
+        """Returns a value that may overwrite another."""
+        passed = self.passed(position)
+        return self._made(passed) if passed.form == "tuple" else passed
+
+    def key(self, position: int) -> Passed:
+        """Returns a value in a form that `hashing.py` takes."""
+
+        def hashable(passed: Passed) -> Passed:
+            return self._made(passed) if passed.form == "float" else passed
+
+        key = self.passed(position)
+        return hashable(key)._replace(items=tuple(map(hashable, key.items)))
+
+    def name(self) -> Value:
+        return self.scope.constant(sys.intern(self.detail))
+
+    def require(self, condition: Value) -> None:
+        self._exits.require(condition, self._exit)
+
+    def not_null(self, result: Value) -> Value:
+        self.require(result.ne(0))
+        return result
+
+    def truth(self, status: Value) -> Value:
+        """Takes 1 or 0, or -1 for a failure."""
+        self.require(status >= 0)
+        return status.ne(0)
+
+    def item_place(self, cls: type) -> Value:
+        sequence = self.object(0)
+        at, is_inside = sequences.position(sequence, self.integer(1))
+        self.require(is_inside)
+        return sequences.place(sequence, cls, at)
+
+
+def _is_int(operand: Operand) -> bool:
+    return boxing.is_scalar(operand) and operand.dtype.type is np.int64
+
+
+def _new_sequence(op: _Operation, cls: type) -> Value:
+    items = [op.passed(position) for position in range(len(op.arguments))]
+    return op.scope.allocated(values.make_sequence(op.fn, cls, items))
+
+
+def _is_array(op: _Operation) -> Value:
+    dtype, rank = op.detail
+    return kinds.is_array(op.fn, op.object(0), op.fn.const(I32, dtype.num), op.fn.const(I32, rank))
+
+
+def _item(op: _Operation) -> Value:
+    if op.detail is None:
+        return op.not_null(sequences.any_item(op.fn, op.object(0), op.integer(1)))
+    return op.item_place(op.detail).load(PTR)
+
+
+def _put_item(op: _Operation) -> None:
+    new = op.stored(2)  # Boxing comes first, since it may let other code resize the list.
+    op.require(values.store(op.fn, op.item_place(list), new))
+
+
+def _pop(op: _Operation) -> Value:
+    items = op.object(0)
+    op.require(layouts.SIZE.get(items).ne(0))
+    return sequences.take_last(items)
+
+
+def _search(op: _Operation) -> Value:
+    position = comparing.search(op.fn, op.object(0), op.object(1))
+    op.require(position.ne(comparing.SEARCH_FAILED))
+    return position
+
+
+def _field(op: _Operation) -> Value:
+    if type(op.detail) is str:
+        return op.not_null(instances.field(op.fn, op.object(0), op.name()))
+    value = (op.object(0) + layouts.slot_offset(op.detail)).load(PTR)
+    return value.eq(0).select(op.scope.constant(ABSENT), value)
+
+
+def _put_field(op: _Operation) -> None:
+    obj, new = op.object(0), op.stored(1)
+    if type(op.detail) is str:
+        op.require(instances.put_field(op.fn, obj, op.name(), new))
+    else:
+        op.require(values.store(op.fn, obj + layouts.slot_offset(op.detail), new))
+
+
+_EMITTERS: dict[str, Callable[[_Operation], Value | None]] = {
+    "box": lambda op: op.scope.allocated(op.new(0)),
+    "new_tuple": lambda op: _new_sequence(op, tuple),
+    "new_list": lambda op: _new_sequence(op, list),
+    "new_instance": lambda op: op.not_null(instances.new_instance(op.fn, op.object(0))),
+    "is": lambda op: op.object(0).eq(op.object(1)),
+    "has_type": lambda op: layouts.TYPE.get(op.object(0)).eq(op.object(1)),
+    "is_array": _is_array,
+    "is_data": lambda op: kinds.is_data(op.fn, op.object(0), kinds.full_depth(op.fn)),
+    "is_key": lambda op: kinds.is_key(op.fn, op.object(0), kinds.full_depth(op.fn)),
+    "float_of": lambda op: (op.object(0) + layouts.NUMBER).load(F64),
+    "length": lambda op: layouts.LENGTHS[op.detail].get(op.object(0)),
+    "item": _item,
+    "put_item": _put_item,
+    "append": lambda op: op.require(sequences.append(op.fn, op.object(0), op.new(1))),
+    "pop": _pop,
+    "heap_push": lambda op: op.require(sequences.heap_push(op.fn, op.object(0), op.integer(1), op.new(2))),
+    "heap_replace": lambda op: op.not_null(sequences.heap_replace(op.fn, op.object(0), op.integer(1), op.new(2))),
+    "heap_pop": lambda op: op.not_null(sequences.heap_pop(op.fn, op.object(0), op.integer(1))),
+    "compare": lambda op: op.truth(comparing.compare(op.fn, op.object(0), op.object(1), op.detail)),
+    "search": _search,
+    "lookup": lambda op: op.not_null(tables.lookup(op.fn, op.object(0), op.key(1))),
+    "insert": lambda op: op.require(tables.insert(op.fn, op.object(0), op.key(1), op.stored(2))),
+    "remove": lambda op: op.not_null(tables.remove(op.fn, op.object(0), op.key(1))),
+    "has_member": lambda op: op.truth(tables.has_member(op.fn, op.object(0), op.key(1))),
+    "add_member": lambda op: op.require(tables.add_member(op.fn, op.object(0), op.key(1)) >= 0),
+    "field": _field,
+    "put_field": _put_field,
+    "next": lambda op: op.not_null(sequences.next_item(op.fn, op.object(0))),
+}

@@ -1,0 +1,162 @@
+"""Emits CPython's hashes of keys, and the search of a dict's or a set's table for one.
+
+Nothing here runs Python or allocates. Where only CPython can tell whether two keys are equal, the answer is UNSURE.
+"""
+
+from collections.abc import Callable
+
+from sot_kernels.backends.native.entry import capi
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import I64, PTR, U64, Value
+from sot_kernels.backends.native.objects import comparing, ints, layouts
+from sot_kernels.backends.native.objects.helpers import helper, lasting
+from sot_kernels.backends.native.objects.kinds import compares_as, is_key
+from sot_kernels.backends.native.objects.layouts import NUMBER, SIZE, STR_HASH, TUPLE_ITEMS, TUPLE_PRIMES, TYPE
+from sot_kernels.backends.native.objects.references import return_if
+from sot_kernels.backends.native.objects.values import Passed
+from sot_kernels.ir.objects import DEEPEST_DATA
+
+MISSING, UNSURE = 0, 1  # Any other answer of a search is an address.
+_MODULUS = 2**61 - 1  # A smaller int is its own hash, except that -1 stands for an error.
+
+
+def _hash_of_int(number: Value, too_large: str) -> Value:
+    number.fn.jump_if((number + (_MODULUS - 1)).to(U64) > 2 * (_MODULUS - 1), too_large, rare=True)
+    return number.eq(-1).select(-2, number)
+
+
+def _read_int(obj: Value, other: str) -> Value:
+    """Returns the value of an int or an `np.int64`, or else jumps to the label."""
+    fn, cls = obj.fn, TYPE.get(obj)
+    value, done = fn.variable(fn.const(I64, 0)), fn.label()
+    with fn.when(cls.ne(lasting(fn, "int")), rare=True):
+        fn.jump_if(cls.ne(lasting(fn, "int64")), other)
+        value.set((obj + NUMBER).load(I64))
+        fn.jump(done)
+    value.set(ints.read(obj, other))
+    fn.start(done)
+    return value.get()
+
+
+def _mixed(total: Value, item_hash: Value) -> Value:
+    total += item_hash * TUPLE_PRIMES[1]
+    return total.intrinsic("fshl", total, 31) * TUPLE_PRIMES[0]
+
+
+def _finished(total: Value, length: Value) -> Value:
+    total += length ^ layouts.TUPLE_LENGTH_SALT
+    return total.eq(-1).select(layouts.TUPLE_HASH_FOR_ERROR, total)
+
+
+@helper(I64)
+def _hash_of_object(fn: Function, obj: Value, depth: Value) -> None:
+    """Returns -1 for what is no key."""
+    other = fn.label()
+    fn.ret(_hash_of_int(_read_int(obj, other), other))
+    fn.start(other)
+    with fn.when(compares_as(TYPE.get(obj), "tuple") & (depth > 0)):
+        total = fn.variable(fn.const(I64, TUPLE_PRIMES[2]))
+        with fn.loop(0, SIZE.get(obj) * 8, 8) as offset:
+            item_hash = _hash_of_object(fn, (obj + TUPLE_ITEMS + offset).load(PTR), depth - 1)
+            return_if(fn, item_hash.eq(-1), -1, rare=True)
+            total.set(_mixed(total.get(), item_hash))
+        fn.ret(_finished(total.get(), SIZE.get(obj)))
+    return_if(fn, ~is_key(fn, obj, depth), -1, rare=True)
+    fn.ret(capi.call(fn, I64, "PyObject_Hash", obj))
+
+
+def _hash(fn: Function, key: Passed, unsure: str, depth: int = DEEPEST_DATA) -> Value:
+    if key.form == "tuple":
+        total = fn.const(I64, TUPLE_PRIMES[2])
+        for item in key.items:
+            total = _mixed(total, _hash(fn, item, unsure, depth - 1))
+        return _finished(total, fn.const(I64, len(key.items)))
+    if key.form != "object":
+        return _hash_of_int(key.value, unsure)
+    result = fn.variable(fn.const(I64, -1))
+    with fn.when(TYPE.get(key.value).eq(lasting(fn, "str"))):
+        result.set(STR_HASH.get(key.value))
+    with fn.when(result.get().eq(-1)):
+        result.set(_hash_of_object(fn, key.value, fn.const(I64, depth)))
+        fn.jump_if(result.get().eq(-1), unsure, rare=True)
+    return result.get()
+
+
+def _match(fn: Function, stored: Value, key: Passed, unsure: str) -> None:
+    """Goes on if a stored key with the same hash is surely equal. Few are not, so those are all left to CPython."""
+    if key.form == "tuple":
+        with fn.when(TYPE.get(stored).ne(lasting(fn, "tuple")), rare=True):
+            fn.jump_if(~compares_as(TYPE.get(stored), "tuple"), unsure)
+        fn.jump_if(SIZE.get(stored).ne(len(key.items)), unsure, rare=True)
+        for index, item in enumerate(key.items):
+            _match(fn, (stored + (TUPLE_ITEMS + 8 * index)).load(PTR), item, unsure)
+    elif key.form == "object":
+        with fn.when(stored.ne(key.value)):
+            answer = comparing.order(fn, stored, key.value, fn.const(I64, DEEPEST_DATA))
+            fn.jump_if(answer.ne(comparing.EQUAL), unsure, rare=True)
+    else:
+        fn.jump_if(_read_int(stored, unsure).ne(key.value), unsure, rare=True)
+
+
+def probe_sequence(fn: Function, key_hash: Value, mask: Value | int, visit: Callable[[Value], None]) -> None:
+    """Emits an endless loop over the positions at which a table may hold a key."""
+    at, perturbation = fn.variable(key_hash & mask), fn.variable(key_hash.to(U64))
+    with fn.forever():
+        visit(at.get())
+        perturbation.set(perturbation.get() >> layouts.PERTURB_SHIFT)
+        at.set(at.get() * 5 + perturbation.get().to(I64) + 1 & mask)
+
+
+@helper(I64)
+def find_in_dict(fn: Function, mapping: Value, key: Passed) -> None:
+    """Returns the address of the key's value, or MISSING, or UNSURE."""
+    unsure = fn.label()
+    key_hash, keys = _hash(fn, key, unsure), layouts.DICT_KEYS.get(mapping)
+    kind = layouts.KEYS_KIND.get(keys)
+    has_hashes = kind.eq(layouts.GENERAL_KEYS)
+    if key.form == "object":
+        fn.jump_if(kind.eq(layouts.SPLIT_KEYS), unsure, rare=True)
+    else:
+        return_if(fn, ~has_hashes, MISSING, rare=True)
+    log_size, log_bytes = (each.get(keys).to(I64) for each in (layouts.KEYS_LOG_SIZE, layouts.KEYS_LOG_BYTES))
+    one, indices, log_width = fn.const(I64, 1), keys + layouts.KEYS_INDICES, log_bytes - log_size
+    entries, spare_bits = indices + (one << log_bytes), 64 - (fn.const(I64, 8) << log_width)
+
+    def visit(at: Value) -> None:
+        # One load serves indices of all four widths. What it reads past a narrow one is still part of the keys.
+        index = fn.emit(I64, f"load i64, {indices + (at << log_width)}, align 1") << spare_bits >> spare_bits
+        return_if(fn, index.eq(layouts.NO_INDEX), MISSING)
+        with fn.when(index >= 0):
+            entry = entries + index * 24
+            key_place, hash_place = entry + 8, entry
+            if key.form == "object":
+                key_place = has_hashes.select(key_place, entries + index * 16)
+                hash_place = has_hashes.select(entry, key_place.load(PTR) + STR_HASH.offset)
+            with fn.when(hash_place.load(I64).eq(key_hash)):
+                _match(fn, key_place.load(PTR), key, unsure)
+                fn.ret((key_place + 8).to(I64))
+
+    probe_sequence(fn, key_hash, (one << log_size) - 1, visit)
+    fn.start(unsure)
+    fn.ret(fn.const(I64, UNSURE))
+
+
+@helper(I64)
+def find_in_set(fn: Function, members: Value, key: Passed) -> None:
+    """Returns the address of the key's entry, or MISSING, or UNSURE."""
+    unsure = fn.label()
+    key_hash, mask, table = _hash(fn, key, unsure), layouts.SET_MASK.get(members), layouts.SET_TABLE.get(members)
+
+    def visit(first: Value) -> None:
+        last = first + layouts.SET_RUN
+        with fn.loop(first, (last <= mask).select(last, first) + 1) as at:
+            entry = table + at * layouts.SET_ENTRY_BYTES
+            stored = layouts.SET_KEY.get(entry)
+            return_if(fn, stored.eq(0), MISSING)
+            with fn.when(layouts.SET_HASH.get(entry).eq(key_hash)):  # That of a deleted entry is -1.
+                _match(fn, stored, key, unsure)
+                fn.ret(entry.to(I64))
+
+    probe_sequence(fn, key_hash, mask, visit)
+    fn.start(unsure)
+    fn.ret(fn.const(I64, UNSURE))

@@ -1,0 +1,129 @@
+"""Emits the operations on lists and other sequences. A helper that takes a `new` reference, or null, takes it over."""
+
+from sot_kernels.backends.native.entry import capi
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, U64, Value
+from sot_kernels.backends.native.objects import layouts, probes
+from sot_kernels.backends.native.objects.helpers import helper, lasting
+from sot_kernels.backends.native.objects.layouts import LIST_CAPACITY, LIST_ITEMS, SIZE, TUPLE_ITEMS, TYPE
+from sot_kernels.backends.native.objects.references import fail_if, release, retain, return_if
+
+
+def position(sequence: Value, index: Value) -> tuple[Value, Value]:
+    """Returns the index counted from the start, and whether it is in range."""
+    size = SIZE.get(sequence)
+    is_natural = index.name.isdigit()
+    at = index if is_natural else (index < 0).select(index + size, index)
+    return at, at.to(U64) < size.to(U64)
+
+
+def place(sequence: Value, cls: type, at: Value) -> Value:
+    """Returns the address of an item of a list or a tuple."""
+    items = LIST_ITEMS.get(sequence) if cls is list else sequence + TUPLE_ITEMS
+    return sequence.fn.emit(PTR, f"getelementptr ptr, {items}, {at}")
+
+
+def items_of(sequence: Value) -> Value:
+    """Returns the address of the first item of an exact list, or else of a tuple."""
+    is_list = TYPE.get(sequence).eq(lasting(sequence.fn, "list"))
+    items = sequence.fn.variable(sequence + TUPLE_ITEMS)
+    with sequence.fn.when(is_list):
+        items.set(LIST_ITEMS.get(sequence))
+    return items.get()
+
+
+@helper(PTR)
+def any_item(fn: Function, sequence: Value, index: Value) -> None:
+    """Returns a new reference, or null."""
+    if probes.knows_private_layouts():
+        with fn.when(TYPE.get(sequence).eq(lasting(fn, "str"))):
+            form = layouts.STR_STATE.get(sequence) & layouts.STR_FORM
+            at, is_inside = position(sequence, index)
+            is_ascii = form.eq(layouts.ASCII_FORM)
+            with fn.when(is_inside & (is_ascii | form.eq(layouts.LATIN_FORM))):
+                text = sequence + is_ascii.select(fn.const(I64, layouts.ASCII_TEXT), layouts.LATIN_TEXT)
+                fn.ret(retain(place(lasting(fn, "characters"), tuple, (text + at).load(U8).to(I64)).load(PTR)))
+    start = fn.variable(index)
+    with fn.when(index < 0):  # The C API would count from the end twice in a range.
+        length = capi.call(fn, I64, "PySequence_Size", sequence)
+        start.set(index + length)
+        fail_if(fn, (start.get() | length) < 0)
+    item = capi.call(fn, PTR, "PySequence_GetItem", sequence, start.get())
+    fail_if(fn, item.eq(0))
+    fn.ret(item)
+
+
+@helper(BOOL)
+def append(fn: Function, items: Value, new: Value) -> None:
+    size = SIZE.get(items)
+    fail_if(fn, new.eq(0))
+    with fn.when(size >= LIST_CAPACITY.get(items), rare=True):
+        status = capi.call(fn, I32, "PyList_Append", items, new)
+        release(new)
+        fail_if(fn, status < 0)
+        fn.ret(fn.const(BOOL, 1))
+    place(items, list, size).store(new)
+    SIZE.set(items, size + 1)
+    fn.ret(fn.const(BOOL, 1))
+
+
+def take_last(items: Value) -> Value:
+    """Returns the reference that a list with some items had. Its memory shrinks when CPython next resizes it."""
+    return place(items, list, SIZE.add(items, -1)).load(PTR)
+
+
+@helper(BOOL)
+def heap_push(fn: Function, heap: Value, target: Value, new: Value) -> None:
+    return_if(fn, ~append(fn, heap, new), 0, rare=True)
+    at, highest = fn.variable(SIZE.get(heap) - 1), target.maximum(0)
+    with fn.forever() as done:
+        fn.jump_if(at.get() <= highest, done)
+        parent = at.get() - 1 >> 1
+        place(heap, list, at.get()).store(place(heap, list, parent).load(PTR))
+        at.set(parent)
+    place(heap, list, at.get()).store(new)
+    fn.ret(fn.const(BOOL, 1))
+
+
+@helper(PTR)
+def heap_replace(fn: Function, heap: Value, target: Value, new: Value) -> None:
+    """Returns the reference to the old root, or null."""
+    fail_if(fn, new.eq(0))
+    with fn.when(target.to(U64) >= SIZE.get(heap).to(U64), rare=True):
+        release(new)
+        fn.ret(fn.const(PTR, 0))
+    fn.ret(_lift(fn, heap, target, new))
+
+
+@helper(PTR)
+def heap_pop(fn: Function, heap: Value, target: Value) -> None:
+    """Returns the reference to the old root, or null."""
+    last = SIZE.get(heap) - 1
+    with fn.when(last.eq(0)):
+        fn.ret(take_last(heap))
+    return_if(fn, (target < 0) | (target >= last), 0, rare=True)
+    fn.ret(_lift(fn, heap, target, take_last(heap)))
+
+
+def _lift(fn: Function, heap: Value, start: Value, new: Value) -> Value:
+    at, carried = fn.variable(start), fn.variable(new)
+    with fn.forever() as done:
+        here = place(heap, list, at.get())
+        old = here.load(PTR)
+        here.store(carried.get())
+        carried.set(old)
+        at.set(at.get() - 1 >> 1)
+        fn.jump_if(at.get() < 0, done)
+    return carried.get()
+
+
+@helper(PTR)
+def next_item(fn: Function, iterator: Value) -> None:
+    """Returns a new reference, which is to ABSENT at the end, or null."""
+    item = capi.call(fn, PTR, "PyIter_Next", retain(iterator))
+    with fn.when(item.eq(0), rare=True):
+        release(iterator)
+        fail_if(fn, capi.call(fn, PTR, "PyErr_Occurred").ne(0))
+        fn.ret(retain(lasting(fn, "absent")))
+    release(iterator)
+    fn.ret(item)

@@ -1,0 +1,117 @@
+"""Hands values to helpers unboxed, so that an object is made only if one is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from sot_kernels.backends.native.entry import capi
+from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
+from sot_kernels.backends.native.objects import ints, probes
+from sot_kernels.backends.native.objects.helpers import helper, lasting
+from sot_kernels.backends.native.objects.layouts import COUNT, LIST_ITEMS, NUMBER, TUPLE_ITEMS, TYPE
+from sot_kernels.backends.native.objects.references import fail_if, release, retain, return_if
+
+
+class Passed(NamedTuple):
+    """A borrowed object, a number, or a tuple of such that has not been made."""
+
+    form: Literal["object", "int", "int64", "float", "tuple"]
+    word: Value | None = None  # The pointer or the number.
+    cls: Value | None = None  # Of a float: `float` or `np.float64`.
+    items: tuple[Passed, ...] = ()
+
+    @property
+    def value(self) -> Value:
+        assert self.word is not None
+        return self.word
+
+    def number_class(self, fn: Function) -> Value:
+        return lasting(fn, self.form) if self.cls is None else self.cls
+
+
+def make(fn: Function, passed: Passed) -> Value:
+    """Returns a new reference, or null. Making a tuple may start the garbage collector, which may run any code."""
+    if passed.form == "object":
+        return retain(passed.value)
+    if passed.form == "int":
+        return capi.call(fn, PTR, "PyLong_FromLongLong", passed.value)
+    return make_sequence(fn, tuple, passed.items) if passed.form == "tuple" else _make_number(fn, passed)
+
+
+def make_all(fn: Function, values: Sequence[Passed]) -> list[Value]:
+    """As `make`. A tuple comes last, when the borrowed objects among the others are safe."""
+    order = sorted(range(len(values)), key=lambda index: values[index].form == "tuple")
+    made = {index: make(fn, values[index]) for index in order}
+    return [made[index] for index in range(len(values))]
+
+
+def make_sequence(fn: Function, cls: type, values: Sequence[Passed]) -> Value:
+    """Returns a new tuple or list, or null."""
+    made = make_all(fn, values)
+    array = fn.scratch(8 * len(made))
+    for index, each in enumerate(made):
+        (array + 8 * index).store(each)
+    return _gather(fn, cls, array, fn.const(I64, len(made)))
+
+
+@helper(PTR)
+def _gather(fn: Function, cls: type, array: Value, count: Value) -> None:
+    """Takes over the references in the array, of which any may be null."""
+    result = capi.call(fn, PTR, "PyTuple_New" if cls is tuple else "PyList_New", count)
+    failed = fn.label()
+    fn.jump_if(result.eq(0), failed, rare=True)
+    items = result + TUPLE_ITEMS if cls is tuple else LIST_ITEMS.get(result)
+    with fn.loop(0, count * 8, 8) as offset:
+        item = (array + offset).load(PTR)
+        fn.jump_if(item.eq(0), failed, rare=True)
+        (items + offset).store(item)
+        (array + offset).store(fn.const(PTR, 0))
+    fn.ret(result)
+    fn.start(failed)
+    release(result)
+    with fn.loop(0, count * 8, 8) as offset:
+        release((array + offset).load(PTR))
+    fn.ret(fn.const(PTR, 0))
+
+
+@helper(PTR)
+def _make_number(fn: Function, number: Passed) -> None:
+    cls = number.number_class(fn)
+    if number.form == "float":
+        with fn.when(cls.eq(lasting(fn, "float"))):  # These have a free list.
+            fn.ret(capi.call(fn, PTR, "PyFloat_FromDouble", number.value))
+    result = capi.call(fn, PTR, "_PyObject_New", cls)
+    with fn.when(result.ne(0)):
+        (result + NUMBER).store(number.value)
+    fn.ret(result)
+
+
+def try_overwrite(fn: Function, old: Value, new: Passed) -> None:
+    """Returns true from a helper if the old object, which only its container refers to, has taken the new value."""
+    if new.form in ("object", "tuple") or (new.form == "int" and not probes.knows_private_layouts()):
+        return
+    unfit = fn.label()
+    fn.jump_if(TYPE.get(old).ne(new.number_class(fn)), unfit, rare=True)
+    fn.jump_if(COUNT.get(old).ne(1), unfit, rare=new.form != "int")
+    if new.form == "int":
+        ints.overwrite(old, new.value, unfit)
+    else:
+        (old + NUMBER).store(new.value)
+    fn.ret(fn.const(BOOL, 1))
+    fn.start(unfit)
+
+
+@helper(BOOL)
+def store(fn: Function, place: Value, new: Passed) -> None:
+    """Puts a value, which is no unmade tuple, in place of a reference or of null. Returns whether it could."""
+    old = place.load(PTR)
+    with fn.when(old.ne(0)):
+        try_overwrite(fn, old, new)
+    made = make(fn, new)
+    fail_if(fn, made.eq(0))
+    place.store(made)
+    return_if(fn, old.eq(0), 1)
+    release(old)
+    fn.ret(fn.const(BOOL, 1))

@@ -1,0 +1,11 @@
+import pytest
+
+from sot_kernels.backends.native.objects import probes
+
+
+@pytest.fixture(autouse=True, params=["known layouts", "unknown layouts"])
+def layouts(request, monkeypatch):
+    """Each test also runs as on a build of CPython whose private layouts differ."""
+    assert probes.knows_private_layouts()
+    if request.param == "unknown layouts":
+        monkeypatch.setattr(probes, "knows_private_layouts", lambda: False)
