@@ -9,3 +9,9 @@ def layouts(request, monkeypatch):
     assert probes.knows_private_layouts()
     if request.param == "unknown layouts":
         monkeypatch.setattr(probes, "knows_private_layouts", lambda: False)
+
+
+@pytest.fixture
+def known_layouts(layouts):
+    if not probes.knows_private_layouts():
+        pytest.skip("the C API cannot do this")

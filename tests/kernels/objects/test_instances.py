@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from object_graphs import DONE, FAILED, assert_balanced, described, single
 
-from sot_kernels.backends.native.objects import probes
 from sot_kernels.ir.objects import ABSENT
 
 NAMES = [f"name{number}" for number in range(40)]
@@ -77,10 +76,8 @@ def test_attributes_are_read_and_written_wherever_they_lie(change):
             assert described(vars(first)) == described(vars(second))
 
 
+@pytest.mark.usefixtures("known_layouts")
 def test_no_dict_is_made_for_an_instance():
-    if not probes.knows_private_layouts():
-        pytest.skip("only the dict tells an instance's own attributes")
-
     class Instance:
         def __init__(self):
             self.x = [1]

@@ -90,6 +90,7 @@ def test_a_value_of_each_class_is_boxed_and_stored(cls):
 
 
 @pytest.mark.parametrize("cls", [float, np.float64, int, np.int64])
+@pytest.mark.usefixtures("known_layouts")
 def test_a_number_is_overwritten_only_if_nothing_else_refers_to_it(cls):
     put = single("put_item", [object, int], [cls]).native
     items = [cls("5000")]

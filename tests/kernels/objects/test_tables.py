@@ -163,6 +163,7 @@ def test_comparisons_agree_with_cpython(relation):
     )
 
 
+@pytest.mark.usefixtures("known_layouts")
 def test_tuples_are_compared_only_as_far_as_decides_it():
     less = single("compare", [object, object], detail="lt").native
     assert less((0.5, [1]), (1.5, {})) == (DONE, True)
