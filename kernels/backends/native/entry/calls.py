@@ -86,7 +86,7 @@ class Calls:
 
     def _values(self, operand: Operand) -> Sequence[Value]:
         if isinstance(operand, Node) and operand.kind == "object":
-            return [self.scope.objects[operand]]
+            return [self.scope.object(operand)]
         return numbers.parts(self.scope.scalar(operand))
 
     def _hand_over(self) -> None:

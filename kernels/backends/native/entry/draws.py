@@ -47,7 +47,7 @@ class Draws:
         scope, fn, generator = self.scope, self.scope.fn, _generator(node)
         slot = scope.lasting_slot(generator)
         with fn.when(slot.load(PTR).eq(0), rare=True):
-            argument = scope.objects[generator[0]] if generator else scope.constant(None)
+            argument = scope.object(generator[0]) if generator else scope.constant(None)
             slot.store(capi.call(fn, PTR, "PyObject_CallOneArg", scope.constant(_parts), argument))
         self.exits.require(slot.load(PTR).ne(0), failure)
         return slot.load(PTR)

@@ -13,6 +13,7 @@ from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U8, Type, Va
 from sot_kernels.backends.native.loops.alarms import Alarm
 from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import Number
+from sot_kernels.backends.native.objects.references import retain
 from sot_kernels.backends.native.runtime.memory import give_back
 from sot_kernels.ir.float_errors import ErrorLog, Operation
 from sot_kernels.ir.graph import Node, Operand
@@ -138,6 +139,7 @@ class Scope:
         self.objects = frame.view(run.objects)  # Of object nodes, and of the buffers that have an ndarray.
         self.data = frame.view(run.data)
         self.local: set[Node] = set()  # What the current block both makes and releases.
+        self.borrowed: set[Node] = set()  # As the plan has it.
         self.references, self.memory = Slots(fn, "objects"), Slots(fn, "memory")
         self.results = Slots(fn, "results")  # Apart, since one exit's code serves checks at which other slots differ.
         self.out_of_memory = fn.label()
@@ -186,8 +188,11 @@ class Scope:
         return self.frame.fetch(self.main.fn.params[0])
 
     def new_reference(self, borrowed: Value) -> Value:
-        capi.run(self.fn, "Py_IncRef", borrowed)
-        return borrowed
+        return retain(borrowed)
+
+    def object(self, node: Node) -> Value:
+        """Returns a borrowed reference. A literal is loaded at each use, so that it takes up no register."""
+        return self.constant(node.attr.detail) if node.op == "literal" else self.objects[node]
 
     def allocated(self, pointer: Value) -> Value:
         self.fn.jump_if(pointer.eq(0), self.out_of_memory, rare=True)
