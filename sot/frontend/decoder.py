@@ -63,6 +63,10 @@ class Decoded:
             return {offset: offset for offset in self.instructions}
         return {offset: -at for at, offset in enumerate(flow.depth_first(self.instructions, self.start))}
 
+    def stored_in(self, header: int) -> set[int]:
+        """Returns the slots that a loop assigns."""
+        return {op[1] for offset in self.loops[header] for op in self.instructions[offset].ops if op[0] == "store"}
+
     def offset_at(self, position: int) -> int:
         """Returns the offset of the instruction that a running frame's `f_lasti` lies in."""
         return self._offsets[max(bisect_right(self._offsets, position) - 1, 0)]

@@ -1,6 +1,6 @@
 """What one attempt at a trace learns for the next."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import astuple, dataclass, field
 from enum import Enum, auto
@@ -67,6 +67,7 @@ class History:
     instructions: int = 0  # Simulated so far.
     kinds: KindTable = field(default_factory=KindTable)
     aliased: set[type | None] = field(default_factory=set)  # Classes in which a live write has met an assumed object.
+    taken: Counter[Position] = field(default_factory=Counter)  # How often the graph has left at each doubtful case.
     lambdas: dict[Hashable, FunctionType] = field(default_factory=dict)  # Those that live objects hold.
 
 

@@ -52,7 +52,7 @@ class Interpreter:
         name, *args = instruction.ops[frame.index]
         t, index, stack = self.t, frame.index, frame.stack.copy()
         before = t.changes, t.builder.effects
-        frame.index += 1
+        frame.index, t.made_in_op = index + 1, 0
         try:
             getattr(self, f"{name}_" if keyword.iskeyword(name) else name)(*args)
         except (NeedsCase, TooLarge) as need:
@@ -66,7 +66,7 @@ class Interpreter:
         if (case := looking.first_case(t, value)) is None:
             self.paths.end(t.builder.failure())
         test, node, if_true, if_false = case
-        self.frame.must_meet = True
+        self.frame.must_meet = t.state.is_guessed = True
         self.paths.fork(test, True, lambda other: other.known.update({node: if_false}))
         t.state.known[node] = if_true
 

@@ -16,6 +16,7 @@ from sot.tracer.heap.contents import Materialised, NeedsContents, TooLarge
 from sot.tracer.heap.witnesses import Witnesses
 from sot.tracer.hints import Hints, History, Request
 from sot.tracer.live import looking, outside
+from sot.tracer.live.kinds import Kinds
 from sot.tracer.state import State
 from sot.tracer.values import (
     BUILTIN_METHODS,
@@ -68,7 +69,7 @@ class Trace:
         self.changes = 0  # Counts those of the objects in its heap.
         self.operations = 0
         self.kinds, self.accesses = history.kinds, outside.Accesses()
-        self.boxing_depth = 0  # In tuples.
+        self.made_in_op = 0  # Real objects, so far in the current op.
         self.dict_owners: dict[Made, Made | Input] = {}  # For each made `__dict__`.
         self.unwatched: list[Input] = []  # Sources that a running loop is not to look at again.
         self.needs_distinct_arrays = False  # It has told a block parameter, which may be any input, from an array.
@@ -170,6 +171,11 @@ class Trace:
             contents = self.state.heap.get(value)
             return contents.ref if type(contents) is Materialised else value
         return outside.ref_of(self, value) if kind is Input and value.number in self.hints.live else value
+
+    def new_kinds(self) -> Kinds:
+        """Returns the kinds of one more object that the current op makes. They are the same in the next attempt."""
+        self.made_in_op += 1
+        return self.kinds.at((self.state.place, self.state.frames[-1].index, self.made_in_op))
 
     def require_not_live(self, owner: Value) -> None:
         if type(self.current(owner)) is Ref:

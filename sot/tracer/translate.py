@@ -37,11 +37,12 @@ from sot.tracer.values import Function, Input, Made, Method, NeedsCase, Position
 from sot_kernels.arrays.symbolic import Dim
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.errors import NeedsConstant, Unsupported
-from sot_kernels.ir.graph import Exit, Graph, Location, Node
+from sot_kernels.ir.graph import Exit, Fallible, Graph, Location, Node
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
 _OPERANDS = 4
 _CHECK_EVERY = 16
+_COMMON = 3
 _LONGEST_IDLE = 20_000, 50_000  # Instructions before the first array operation, and between two.
 
 
@@ -329,12 +330,27 @@ class _Attempt:
             self._retrace(self.t.state.anchor, Cause(None))
         self.paths.end(self.t.builder.failure())
 
+    def _leave_unless_common(self) -> None:
+        """A case that cannot be traced is not worth a break until it has been seen to happen, and often."""
+        t, place, taken = self.t, self.t.state.place, self.t.history.taken
+
+        def learn(_: object) -> bool:
+            taken[place] += 1
+            return taken[place] >= _COMMON
+
+        if taken[place] < _COMMON and not t.request.is_whole:
+            attr = Fallible(t.builder.failure(), learn)
+            t.builder.add(Node("check", "effect", args=(np.False_, t.builder.literal(None)), attr=attr))
+            self.paths.end(attr.exit)
+
     def _give_up(self, error: Unsupported) -> NoReturn:
         t = self.t
         frames = t.state.frames
         self.recursion.check_purity()
         if t.is_stale or t.kinds.has_widened():
             raise Retrace
+        if t.state.is_guessed and t.builder.snapshot and not isinstance(error, TooManyCases | Escapes):
+            self._leave_unless_common()
         if isinstance(error, NeedsConstant):
             loops.unroll_for_constant(t)
             self.recursion.inline_for_constant()

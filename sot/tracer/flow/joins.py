@@ -64,7 +64,7 @@ class Extent:
 def walk(t: Trace, name: Hashable, widenings: Widenings, block: Block | None = None) -> "Walk":
     """An object that is made real by one route may have been passed already by another."""
     while True:
-        clock = t.clock
+        clock, t.made_in_op = t.clock, 0
         made = Walk(t, name, widenings, block)
         if t.clock == clock:
             return made
@@ -118,7 +118,7 @@ class Walk:
     def value(self, value: Value, route: Route) -> Value:
         t, widenings = self.t, self.widenings
         value = t.current(value)
-        if route in widenings.boxed and boxing.can_box(t, [value]):
+        if route in widenings.boxed and type(value) is not object and boxing.can_box(t, [value]):
             value = boxing.as_ref(t, value)
         elif type(value) is Ref:
             value = looking.unboxed(t, value)

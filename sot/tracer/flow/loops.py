@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NoReturn
 
 from sot.tracer.hints import LoopMode, Retrace
+from sot.tracer.polyfills.marks import BRIEF
 from sot.tracer.state import Frame, Loop, Trip
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
@@ -98,7 +99,9 @@ def _limit_unrolling(t: Trace, loop: Loop) -> None:
 
 
 def before_fork(t: Trace) -> None:
-    _make_native(t, (loop for loop in t.state.loops() if not loop.is_for and not loop.frame.internal))
+    """The end of a `while` loop may depend on the branch. Other polyfills than the brief ones count their trips."""
+    loops = (loop for loop in t.state.loops() if not loop.frame.internal or loop.frame.code in BRIEF)
+    _make_native(t, (loop for loop in loops if not loop.is_for))
 
 
 def _advancing(t: Trace) -> list[Loop]:

@@ -21,7 +21,7 @@ from sot.signals import Break
 from sot.tracer.flow import loops, snapshots
 from sot.tracer.flow.exits import Exits
 from sot.tracer.flow.joins import Route, Walk, argument, walk
-from sot.tracer.flow.widening import MOST_CASES, widen_keys, widen_leaves
+from sot.tracer.flow.widening import MOST_CASES, foresee, widen_keys, widen_leaves
 from sot.tracer.heap.contents import Escapes
 from sot.tracer.hints import Cause, Retrace, Widenings
 from sot.tracer.models import iteration
@@ -223,6 +223,7 @@ class Paths:
         general.state.known = {
             node: fact for node, fact in known if all(p.state.known.get(node) is fact for p, _ in group)
         }
+        general.state.is_guessed = all(path.state.is_guessed for path, _ in group) and len(group) == 1
         if any(path.snapshot is not first.snapshot for path, _ in group):
             t.builder.snapshot = None
         self.postpone(general.state, block)
@@ -255,9 +256,12 @@ class Paths:
         if headers and widen_keys(
             t, widenings, [*((each.first, each.state) for each in headers), (found, t.state)], True
         ):
+            for header in headers:
+                widen_leaves(widenings, header.first, found)
             raise Retrace(headers[0].checkpoint)
         if len(headers) >= MOST_CASES:
             raise NeedsConstant
+        foresee(widenings, found, loop, len(t.state.frames) - 1)
         block, before, state = Block(), next_id(), t.state
         general = self._generalise(loop.key, widenings, block)
         builder.block.end = self._jump(block, general.parameters, found, loop.key)

@@ -7,28 +7,41 @@ reference to a real object. States that still differ, say in the rank of an arra
 from collections import deque
 from collections.abc import Iterator, Sequence
 
+from sot.frontend import ITERATOR_SLOTS
 from sot.tracer.flow.joins import PENDING, Route, Walk, is_same_leaf, number_type
 from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.hints import Retrace, Widenings
 from sot.tracer.live import boxing, either, outside
-from sot.tracer.state import State
+from sot.tracer.state import Loop, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Either, Input, Made, Ref, Value, class_of, peek
+from sot.tracer.values import Either, Input, Made, Ref, Value, class_of, fingerprint, peek
 from sot_kernels.arrays.symbolic import Array
 
 FEW_CASES, MOST_CASES = 3, 8
+_COUNTERS = frozenset(map(fingerprint, ("current", "index", "count")))  # Fields of the iterators' stand-ins.
 
 
 def widen_leaves(widenings: Widenings, first: Walk, other: Walk) -> bool:
-    """The two have one key. Returns whether the second has a leaf that a block made for the first could not take."""
+    """Returns whether the second has a leaf that a block made for the first could not take."""
     before = len(widenings.varying), len(widenings.unchecked)
     for route, leaf in first.leaves.items():
-        theirs = other.leaves[route]
+        theirs = other.leaves.get(route, leaf)
         if not is_same_leaf(leaf, theirs):
             widenings.varying.add(route)
-        if type(leaf) is Ref and leaf.kind and (theirs.kind is None or theirs.kind.key != leaf.kind.key):
+        if type(leaf) is type(theirs) is Ref and leaf.kind and (theirs.kind is None or theirs.kind.key != leaf.kind.key):
             widenings.unchecked.add(route)
     return before != (len(widenings.varying), len(widenings.unchecked))
+
+
+def foresee(widenings: Widenings, found: Walk, loop: Loop, depth: int) -> None:
+    """Takes it that a loop changes the numbers that it assigns, and the counts in its iterator. That saves a pass."""
+    frame, stored = (depth,), loop.frame.decoded.stored_in(loop.header)
+    iterator = frame, ~(len(loop.frame.stack) - ITERATOR_SLOTS)
+    for route, leaf in found.leaves.items():
+        is_counter = route[1] in _COUNTERS and _leads_through(route, iterator)
+        is_assigned = route[0] == frame and route[1] in stored
+        if number_type(leaf) and (is_assigned or (loop.is_for and is_counter) or route == ("trips", loop.header)):
+            widenings.varying.add(route)
 
 
 def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State]], repeats: bool) -> bool:
@@ -48,14 +61,20 @@ def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State
             a, b = other.values[route], last.values[route]
             if (types := either.common_types(a, b)) and not types <= widenings.either.get(route, frozenset()):
                 widenings.either[route] = types | widenings.either.get(route, frozenset())
+                widenings.varying |= {(route, 0), (route, 1)}
                 has_widened = True
             elif route not in widenings.boxed and _is_better_boxed(a, b, repeats, is_crowded):
-                if can_box(a, state) and can_box(b, last_state):
-                    widenings.boxed.add(route)
-                    has_widened = True
+                if not can_box(a, state) or not can_box(b, last_state):
+                    continue
+                widenings.boxed.add(route)
+                has_widened = True
     if not has_widened and (repeats or is_crowded):
         _make_pending_live(t, cases, is_crowded)
     return has_widened
+
+
+def _leads_through(route: Route, other: Route) -> bool:
+    return route == other or (type(route[0]) is tuple and _leads_through(route[0], other))
 
 
 def _conflicts(a: Walk, b: Walk) -> Iterator[Route]:
@@ -75,6 +94,8 @@ def _is_stand_in(value: Value) -> bool:
 
 
 def _is_better_boxed(a: Value, b: Value, repeats: bool, is_crowded: bool) -> bool:
+    if type(a) is object or type(b) is object:  # It may be one of the tracer's own markers.
+        return False
     if type(a) is Ref or type(b) is Ref:
         return True
     if type(a) is Array and type(b) is Array:

@@ -85,7 +85,7 @@ def as_ref(t: Trace, value: Value) -> Ref:
     value = t.current(value)
     if type(value) not in (Either, Array, Dim) and not isinstance(value, Scalar):
         return _ref(t, value)
-    kinds = t.kinds.at((t.state.place, "boxed"))
+    kinds = t.new_kinds()
     return Ref(t.builder.on_objects("box", values=[box(t, value, kinds)]), kinds)
 
 
@@ -139,14 +139,10 @@ def _ref(t: Trace, value: Value) -> Ref:
 
 
 def _new_tuple(t: Trace, items: tuple[Value, ...], cls: type) -> Ref:
-    kinds = t.kinds.at((t.state.place, id(cls), len(items), t.boxing_depth))
+    kinds = t.new_kinds()
     kind = kinds.of_class(cls)
     kind.widen_length(len(items))
-    t.boxing_depth += 1
-    try:
-        boxes = [box(t, item, kind.part(at)) for at, item in enumerate(items)]
-    finally:
-        t.boxing_depth -= 1
+    boxes = [box(t, item, kind.part(at)) for at, item in enumerate(items)]
     return Ref(t.builder.on_objects("new_tuple", values=boxes), kinds, kind)
 
 

@@ -73,7 +73,7 @@ def truth(node: Node) -> Scalar:
 
 def result(t: Trace, node: Node, *classes: type) -> Ref:
     """Returns what a call gave, which is likely to be of one of these classes. With none, the first run will tell."""
-    kinds = t.kinds.at((t.state.place, "result"))
+    kinds = t.new_kinds()
     for cls in classes:
         kinds.of_class(cls)
     return Ref(node, kinds)

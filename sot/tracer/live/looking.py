@@ -171,5 +171,5 @@ def text(t: Trace, node: Node) -> Ref:
 
 def of_class(t: Trace, node: Node, cls: type, kinds: Kinds | None = None, is_new: bool = False) -> Ref:
     """Returns a Ref for a node whose class is certain. Its kind is that of the current place unless one is given."""
-    kinds = kinds or t.kinds.at((t.state.place, id(cls)))
+    kinds = kinds or t.new_kinds()
     return Ref(node, kinds, kinds.of_class(cls), node.id if is_new else None)

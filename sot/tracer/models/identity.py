@@ -62,7 +62,7 @@ def _is_same_reference(t: Trace, ref: Ref, other: Value) -> Value:
     is_unseen = isinstance(other, MADE_HERE) or (type(other) is Array and not other.whole)
     if type(other) is Made:
         return False
-    if other is None and (type(known) is Array or known.kind):
+    if other is primitives.MISSING or (other is None and (type(known) is Array or known.kind)):
         return False
     if is_unseen or type(other) in (Either, Dim, tuple) or (isinstance(other, Scalar) and other.dtype != bool):
         raise Unsupported("whether these objects are one is left to Python")

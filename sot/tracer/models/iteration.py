@@ -134,7 +134,7 @@ def _next(t: Trace, iterator: Value, default: Value = NULL, /) -> Value:
     if type(iterator) is Made and iterator.cls in (iterators.RangeIterator, iterators.SequenceIterator):
         if _has_next(t, iterator) is True:
             return _take_next(t, iterator)
-    elif live_iterator := _as_live_iterator(t, iterator):
+    elif (live_iterator := _as_live_iterator(t, iterator)) is not None:
         return call(t, live.next_item, live_iterator)
     elif type(iterator) in (Input, Ref) and _is_builtin_iterator(t.type_of(iterator)):
         raise Unsupported("advancing an iterator from outside runs in Python")
@@ -158,7 +158,7 @@ def step_of(t: Trace, iterator: Value) -> Step | None:
         more = _has_next(t, iterator)
         if isinstance(more, Scalar) and isinstance(more.operand, Node) and more.operand.example is None:
             return Step(more.operand, True, lambda: _take_next(t, iterator))
-    elif live_iterator := _as_live_iterator(t, iterator):
+    elif (live_iterator := _as_live_iterator(t, iterator)) is not None:
         item = live_tables.advance(t, live_iterator)
         return Step(is_absent(t, item), False, lambda: item)
     return None

@@ -83,8 +83,6 @@ def _shape(t: Trace, options: list[Kind], dtypes: set[np.dtype[Any]], depth: int
         elif type(kind.cls) is type and kind.cls in SCALARS:
             dtypes.add(np.dtype(kind.cls))
             shapes.append([])
-        else:
-            raise NeedsContents
-    if len(set(map(len, shapes))) > 1:
+    if options and len(set(map(len, shapes))) != 1:  # Any other kind, such as None, fails a check if it does occur.
         raise NeedsContents
     return [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*shapes)] if shapes else None

@@ -48,6 +48,9 @@ def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box) -> Node:
 live_models(dict.__len__, set.__len__, frozenset.__len__)(calls.length)
 
 
+models(primitives.is_absent)(lambda t, found: calls.truth(fields.is_absent(t, found)))
+
+
 @live_models(primitives.lookup)
 def lookup(t: Trace, mapping: Ref, key: Value) -> Ref:
     return Ref(keyed(t, "lookup", mapping, key), kind_of(mapping).part(ITEM))
@@ -98,7 +101,7 @@ def _delete(t: Trace, mapping: Ref, key: Value, /) -> None:
 
 
 def _pairs(t: Trace, mapping: Ref) -> Kinds:
-    kinds = t.kinds.at((t.state.place, "pair"))
+    kinds = t.new_kinds()
     pair = kinds.of_class(tuple)
     pair.widen_length(2)
     for at, name in enumerate((KEY, ITEM)):

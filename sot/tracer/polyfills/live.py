@@ -4,11 +4,11 @@ from typing import Any
 
 from sot.tracer.polyfills.marks import brief, resumable
 from sot.tracer.polyfills.primitives import (
-    MISSING,
     advance,
     as_heap,
     change_heap,
     identical,
+    is_absent,
     lookup,
     precedes,
     real,
@@ -17,7 +17,7 @@ from sot.tracer.polyfills.primitives import (
 
 
 def or_else(found: Any, default: Any) -> Any:
-    return default if found is MISSING else found
+    return default if is_absent(found) else found
 
 
 def true_or_not_implemented(is_same: bool) -> Any:
@@ -25,12 +25,12 @@ def true_or_not_implemented(is_same: bool) -> Any:
 
 
 def found_or_missing(found: Any, missing: Any, mapping: Any, key: Any) -> Any:
-    return missing(mapping, key) if found is MISSING else found
+    return missing(mapping, key) if is_absent(found) else found
 
 
 def set_default(mapping: Any, key: Any, default: Any) -> Any:
     found = lookup(mapping, key)
-    if found is not MISSING:
+    if not is_absent(found):
         return found
     dict.__setitem__(mapping, key, default)
     return default
@@ -38,7 +38,7 @@ def set_default(mapping: Any, key: Any, default: Any) -> Any:
 
 def next_item(iterator: Any) -> Any:
     item = advance(iterator)
-    if item is MISSING:
+    if is_absent(item):
         raise StopIteration
     return item
 

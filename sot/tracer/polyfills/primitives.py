@@ -6,9 +6,8 @@ Only those that a resumable polyfill uses have a body, for when CPython carries 
 from typing import Any
 
 from sot.frontend.intrinsics import load_special
-from sot_kernels.ir.objects import ABSENT
 
-MISSING: Any = ABSENT
+MISSING: Any = object()
 
 
 def unsupported(reason: str) -> Any:
@@ -94,11 +93,15 @@ def change_heap(heap: list[Any], op: str, position: int, *item: Any) -> Any:
 
 
 def lookup(mapping: Any, key: Any) -> Any:
-    """What a live dict has under the key, or MISSING."""
+    """What a live dict has under the key, which may be absent."""
+
+
+def is_absent(found: Any) -> Any:
+    """Whether a look-up, or an iterator, gave nothing."""
 
 
 def advance(iterator: Any) -> Any:
-    """The next item of a live iterator, or MISSING."""
+    """The next item of a live iterator, which may be absent."""
 
 
 def live_iterator(container: Any, view: str) -> Any:
