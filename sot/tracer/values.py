@@ -124,6 +124,13 @@ class Ref(Handle):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
+class Found:
+    """What a look-up gave, which may be nothing. It is tested before any path that holds it can meet another."""
+
+    ref: Ref
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Either:
     """A number whose type only the running code knows, such as a total that starts as `0` and adds NumPy's floats.
 

@@ -23,6 +23,7 @@ from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
     DerivedTuple,
+    Found,
     Function,
     Input,
     Made,
@@ -216,7 +217,7 @@ def _live_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
     if on_class is NULL:
         return live_fields.present(t, live_fields.load(t, obj, name, name))
     if t.lookup(t.type_of(on_class), "__get__") is NULL:
-        return call(t, live.or_else, live_fields.load(t, obj, name, name), on_class)
+        return call(t, live.or_else, Found(live_fields.load(t, obj, name, name)), on_class)
     if t.type_of(on_class) not in (*_METHODS, staticmethod, classmethod, types.ClassMethodDescriptorType):
         raise NeedsContents
     live_fields.require_unset(t, obj, name)

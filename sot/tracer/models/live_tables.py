@@ -14,7 +14,7 @@ from sot.tracer.live.samples import DICT_ITERATORS, ITEM, KEY, PLAIN_ITERATORS
 from sot.tracer.models.live_sequences import iterated
 from sot.tracer.polyfills import containers, live, objects, primitives
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Made, Ref, Value
+from sot.tracer.values import Found, Input, Made, Ref, Value
 from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir.graph import BOOL, Box, Node
 
@@ -48,10 +48,12 @@ def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box) -> Node:
 live_models(dict.__len__, set.__len__, frozenset.__len__)(calls.length)
 
 
-models(primitives.is_absent)(lambda t, found: calls.truth(fields.is_absent(t, found)))
+models(primitives.is_absent)(lambda t, found: calls.truth(fields.is_absent(t, found.ref)))
+models(primitives.item_of)(lambda t, found: found.ref)
+live_models(primitives.lookup)(lambda t, mapping, key: Found(lookup(t, mapping, key)))
+live_models(primitives.advance)(lambda t, iterator: Found(advance(t, iterator)))
 
 
-@live_models(primitives.lookup)
 def lookup(t: Trace, mapping: Ref, key: Value) -> Ref:
     return Ref(keyed(t, "lookup", mapping, key), kind_of(mapping).part(ITEM))
 
@@ -65,12 +67,12 @@ def _get_item(t: Trace, mapping: Ref, key: Value, /) -> Value:
     found = lookup(t, mapping, key)
     if t.lookup(kind_of(mapping).cls, "__missing__") is NULL and not _may_be_caught(t):
         return fields.present(t, found)
-    return call(t, live.found_or_missing, found, containers.missing, mapping, key)
+    return call(t, live.found_or_missing, Found(found), containers.missing, mapping, key)
 
 
 @live_models(dict.get)
 def _get(t: Trace, mapping: Ref, key: Value, default: Value = None, /) -> Value:
-    return call(t, live.or_else, lookup(t, mapping, key), default)
+    return call(t, live.or_else, Found(lookup(t, mapping, key)), default)
 
 
 @live_models(dict.__contains__)
@@ -92,7 +94,7 @@ def _pop(t: Trace, mapping: Ref, key: Value, default: Value = NULL, /) -> Value:
     if default is NULL:
         fields.present(t, lookup(t, mapping, key))
     found = Ref(keyed(t, "remove", mapping, key), kind_of(mapping).part(ITEM))
-    return found if default is NULL else call(t, live.or_else, found, default)
+    return found if default is NULL else call(t, live.or_else, Found(found), default)
 
 
 @live_models(dict.__delitem__)
@@ -290,7 +292,6 @@ def _live_iterator(t: Trace, container: Value, view: str) -> Value:
     return iterator
 
 
-@live_models(primitives.advance)
 def advance(t: Trace, iterator: Ref) -> Ref:
     if kind_of(iterator).cls not in PLAIN_ITERATORS:
         raise Unsupported(f"advancing a {kind_of(iterator).cls.__name__} runs in Python")

@@ -9,6 +9,7 @@ from sot.tracer.polyfills.primitives import (
     change_heap,
     identical,
     is_absent,
+    item_of,
     lookup,
     precedes,
     real,
@@ -17,7 +18,7 @@ from sot.tracer.polyfills.primitives import (
 
 
 def or_else(found: Any, default: Any) -> Any:
-    return default if is_absent(found) else found
+    return default if is_absent(found) else item_of(found)
 
 
 def true_or_not_implemented(is_same: bool) -> Any:
@@ -25,13 +26,13 @@ def true_or_not_implemented(is_same: bool) -> Any:
 
 
 def found_or_missing(found: Any, missing: Any, mapping: Any, key: Any) -> Any:
-    return missing(mapping, key) if is_absent(found) else found
+    return missing(mapping, key) if is_absent(found) else item_of(found)
 
 
 def set_default(mapping: Any, key: Any, default: Any) -> Any:
     found = lookup(mapping, key)
     if not is_absent(found):
-        return found
+        return item_of(found)
     dict.__setitem__(mapping, key, default)
     return default
 
@@ -40,7 +41,7 @@ def next_item(iterator: Any) -> Any:
     item = advance(iterator)
     if is_absent(item):
         raise StopIteration
-    return item
+    return item_of(item)
 
 
 def count(items: Any, wanted: Any) -> int:

@@ -100,6 +100,10 @@ def is_absent(found: Any) -> Any:
     """Whether a look-up, or an iterator, gave nothing."""
 
 
+def item_of(found: Any) -> Any:
+    """What it gave, once that is known to be something."""
+
+
 def advance(iterator: Any) -> Any:
     """The next item of a live iterator, which may be absent."""
 
