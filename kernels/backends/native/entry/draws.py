@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import threading
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from sot_kernels.backends.native.llvm import jit
 from sot_kernels.backends.native.llvm.values import F64, I64, PTR, U8, Value
 from sot_kernels.ir.graph import Exit, Node
 
+_ALWAYS_BUSY = ctypes.c_int64(1)
+
 
 @functools.cache
 def address(name: str) -> int | None:
@@ -21,10 +24,28 @@ def address(name: str) -> int | None:
     return function and jit.address_of(function)
 
 
+@functools.cache
+def _busy_offset(kind: type) -> int | None:
+    """Returns where a lock of this kind has a word that is zero exactly when the lock is free, if it has one."""
+    make = {type(each()): each for each in (threading.Lock, threading.RLock)}.get(kind)
+    if make is None:
+        return None
+    lock = make()
+    words = (ctypes.c_int64 * (kind.__basicsize__ // 8)).from_address(id(lock))
+    before = list(words)
+    with lock:
+        held = list(words)
+    changes = enumerate(zip(before, held, list(words)))
+    return next((8 * index for index, (first, during, last) in changes if during and not first and not last), None)
+
+
 def _parts(generator: Any = None) -> tuple[Any, ...]:
-    """The state's address, the two ends of its lock, and its owner."""
+    """Returns the addresses of the state and of its lock's busy word, the two ends of the lock, and its owner."""
     bits = np.random.get_bit_generator() if generator is None else generator._bit_generator  # type: ignore[attr-defined]
-    return np.int64(bits.ctypes.bit_generator.value), bits.lock.acquire, bits.lock.release, bits
+    kind: Any = type(bits.lock)
+    offset = _busy_offset(kind)
+    busy = ctypes.addressof(_ALWAYS_BUSY) if offset is None else id(bits.lock) + offset
+    return np.int64(bits.ctypes.bit_generator.value), np.int64(busy), bits.lock.acquire, bits.lock.release, bits
 
 
 def _generator(node: Node) -> tuple[Node, ...]:
@@ -60,10 +81,14 @@ class Draws:
         scope.has_acted.set(1)
         given = node.args[len(node.attr.boxes) + len(_generator(node)) :]
         parts = self.look_into(node, node.attr.exit)
-        boxed, acquire, release = (boxing.item(parts, index).load(PTR) for index in range(3))
-        acquired = capi.call(fn, PTR, "PyObject_CallNoArgs", acquire)
-        self.exits.require(acquired.ne(0), node.attr.exit)
-        state, args = (boxed + capi.SCALAR_VALUE).load(PTR), [scope.integer(arg) for arg in given]
+        state, busy = ((boxing.item(parts, index).load(PTR) + capi.SCALAR_VALUE).load(PTR) for index in range(2))
+        # Another thread needs the GIL to begin a draw, and the graph keeps that. So the lock need only be free.
+        with fn.when(busy.load(I64).ne(0), rare=True):
+            for index in 2, 3:
+                result = capi.call(fn, PTR, "PyObject_CallNoArgs", boxing.item(parts, index).load(PTR))
+                self.exits.require(result.ne(0), node.attr.exit)
+                capi.run(fn, "Py_DecRef", result)
+        args = [scope.integer(arg) for arg in given]
         if name.endswith("_fill"):
             first, span, is_masked = args
             out = fn.scratch(8)
@@ -71,6 +96,4 @@ class Draws:
             number = out.load(I64)
         else:
             number = fn.call(F64, name, state, *args, address=address(name))
-        for each in acquired, capi.call(fn, PTR, "PyObject_CallNoArgs", release):
-            capi.run(fn, "Py_DecRef", each)
         scope.scalars[node] = number
