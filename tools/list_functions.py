@@ -17,7 +17,7 @@ and `sot.stats` gives the line. `python tools/list_functions.py` writes this pag
 Dtypes: bool, every integer type, float32, float64, complex64 and complex128. Every operator is supported, and so is
 indexing with integers, slices, `None`, `...`, index arrays and masks, for reads and writes. Any ufunc that is not
 listed below, SciPy's included, is called from inside the graph, as are sorting, `np.fft`, random draws and all but
-small linear algebra.
+small linear algebra. On scalars such a ufunc runs through its own C loop, with no Python between.
 """
 
 

@@ -12,7 +12,7 @@ from sot_kernels.arrays.convert import as_dtype, special_count
 from sot_kernels.arrays.symbolic import Array, Dim, Handle, Int, Scalar, Symbolic, as_int, as_size
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import current
-from sot_kernels.ir.graph import INT, Box, Call, Node, Operand, Unbox, operands_of
+from sot_kernels.ir.graph import INT, Box, Call, Node, Operand, ShortCut, Unbox, operands_of
 from sot_kernels.ir.views import dense_strides
 
 FILLING = "<arguments>"  # The file name of the functions that `_filling` makes.
@@ -39,12 +39,14 @@ def call(
     returns: Returns | tuple[Returns, ...] | None,
     ordered: bool = False,
     draw: tuple[str, Sequence[Operand]] = ("", ()),
+    quick: bool = False,
+    short_cut: ShortCut | None = None,
 ) -> Any:
     """Symbolic values may be nested in lists and tuples. The function must not keep them or return views of them.
 
     If it raises, or a result is not as declared, CPython redoes the work from the latest snapshot. So an `ordered`
     function, the only kind that may have effects or write to its arguments, raises before it acts or not at all.
-    `draw` is `Call.draw` and its arguments.
+    `draw` is `Call.draw` and its arguments. `quick` is `Call.is_quick`, and holds only if no argument needs filling in.
     """
     builder = current()
     name = getattr(function, "__name__", "function")
@@ -55,7 +57,9 @@ def call(
     else:
         boxes = tuple(symbol.box() for symbol in _symbols([list(args), list((kwargs or {}).values())]))
         function = _filling(function, args, kwargs or {})
+        quick, short_cut = False, None
     attr = Call(builder.failure(), function=function, name=name, boxes=boxes, ordered=ordered, draw=draw[0])
+    attr = replace(attr, is_quick=quick, short_cut=short_cut)
     node = builder.add(Node("call", "object", args=(*operands_of(boxes), *draw[1]), attr=attr))
     results: Any = None
     if isinstance(returns, Returns):

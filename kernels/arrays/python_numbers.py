@@ -187,7 +187,9 @@ def _rounding(ufunc: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return to_integer
 
 
-def _mathematical(ufunc: np.ufunc) -> Callable[..., Any]:
+def mathematical(ufunc: np.ufunc) -> Callable[..., Any]:
+    """Returns the function of `math` that computes what this ufunc does."""
+
     def apply(*args: Any) -> Any:
         require(len(args) == ufunc.nin)
         result = ufunc(*map(_real, args))
@@ -197,7 +199,7 @@ def _mathematical(ufunc: np.ufunc) -> Callable[..., Any]:
 
 
 def _logarithm(value: Any, base: Any = None) -> Any:
-    natural = _mathematical(np.log)
+    natural = mathematical(np.log)
     return natural(value) if base is None else binary(operator.truediv, natural(value), natural(base))
 
 
@@ -208,13 +210,13 @@ def _to_complex(real: Any, imag: Any = None) -> Any:
 
 
 _SAME_NAMES = (
-    "sqrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh cbrt hypot fabs copysign fmod "
+    "sqrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh cbrt fabs copysign fmod "
     "degrees radians isnan isinf isfinite"
 )
 _OTHER_NAMES = {"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "atan2": np.arctan2}
 _OTHER_NAMES |= {"asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh}
 for _name, _ufunc in ({name: getattr(np, name) for name in _SAME_NAMES.split()} | _OTHER_NAMES).items():
-    FUNCTIONS[getattr(math, _name)] = _mathematical(_ufunc)
+    FUNCTIONS[getattr(math, _name)] = mathematical(_ufunc)
 FUNCTIONS |= {
     math.log: _logarithm,
     math.pow: lambda a, b: binary(

@@ -13,7 +13,7 @@ from sot_kernels.arrays.registry import FUNCTIONS, implements, named
 from sot_kernels.arrays.symbolic import Array, Dim, Scalar, as_sizes, require, unwrapped
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir.builder import current
-from sot_kernels.ir.graph import BOOL
+from sot_kernels.ir.graph import BOOL, ShortCut
 from sot_kernels.ir.layout import iteration_order
 from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.views import DType
@@ -107,7 +107,8 @@ def in_numpy(ufunc: np.ufunc, inputs: list[Array | Scalar], dtypes: list[DType])
     shape = broadcast_shapes(*(value.shape for value in inputs))
     views = [stretched(value, as_sizes(shape)).memory for value in inputs if isinstance(value, Array)]
     results = tuple(Returns(dtype, shape or None, iteration_order(views, len(shape))) for dtype in dtypes)
-    return call(ufunc, inputs, returns=results if len(results) > 1 else results[0])
+    short_cut = None if views else ShortCut("inner loop", ufunc, tuple(dtypes))
+    return call(ufunc, inputs, returns=results if len(results) > 1 else results[0], short_cut=short_cut)
 
 
 def multiply_operator(a: Any, b: Any) -> Any:

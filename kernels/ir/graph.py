@@ -223,6 +223,14 @@ class Poll(Fallible):
     pauses: bool = False  # The exit is to this very point, so no work is lost.
 
 
+class ShortCut(NamedTuple):
+    """A way to a call's results, which are scalars, from its boxes' values. A back end may take it or make the call."""
+
+    kind: Literal["twister", "inner loop"]
+    detail: Any  # The name of a method of `random.Random`, or a ufunc.
+    results: tuple[DType, ...] = ()  # Of a ufunc.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Call(Fallible):
     function: Callable[..., object]
@@ -232,6 +240,7 @@ class Call(Fallible):
     # A function of NumPy's C library of distributions that gives the same number. The node's arguments go on, past
     # the boxes, with the generator (unless it is NumPy's global one) and what that function takes after its state.
     draw: str = ""
+    short_cut: ShortCut | None = None
     # After such a call the graph keeps the GIL. With "once" it is skipped if the run has made one already.
     claims: Literal["once", "again"] | None = None
     is_quick: bool = False  # It is a C function that takes and gives no array, and keeps the GIL.

@@ -7,6 +7,7 @@ from typing import Any
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.entry.blocks import ENTRY, emit_entry
 from sot_kernels.backends.native.entry.reruns import Rerun
+from sot_kernels.backends.native.entry.short_cuts import repeats_inner_loop
 from sot_kernels.backends.native.llvm import background, jit
 from sot_kernels.backends.native.llvm.module import Module
 from sot_kernels.backends.native.llvm.target import Target, host
@@ -32,7 +33,9 @@ class NativeCode:
             and any(node.operation for block in plan.steps for node in block.nodes)
         ):
             rerun = Rerun(plan.log, lambda: NativeCode(plan, target, profile, is_exact=True).function())
-        self._constants = emit_entry(module, plan, profile, rerun)
+        # Such a plan has alarms from the start, so every call is made as a rerun would be, which settles the log.
+        self._log_to_settle = plan.log if rerun and repeats_inner_loop(plan) else None
+        self._constants = emit_entry(module, plan, profile, None if self._log_to_settle is not None else rerun)
         made = jit.Library(module, [ENTRY])
         self._library = _libraries.setdefault(made.keys, made)
         self._is_new = self._library is made
@@ -50,7 +53,7 @@ class NativeCode:
         return background.Job(self._library.missing_parts())
 
     def function(self) -> Any:
-        function = capi.builtin_function(self._library, ENTRY, self._constants)
+        function: Any = capi.builtin_function(self._library, ENTRY, self._constants)
         if self._is_new:
             _recent.append(self._library)
-        return function
+        return function if self._log_to_settle is None else Rerun(self._log_to_settle, lambda: function)

@@ -34,7 +34,8 @@ def _element(node: Node, op: str) -> View | None:
 
 def _may_let_others_in(node: Node) -> bool:
     """Another thread could then write the element. Beside such work a register would save nothing anyway."""
-    return node.op == "call" or any(isinstance(arg, View) and estimate(arg.size) > _SMALL for arg in node.args)
+    is_slow_call = node.op == "call" and not node.attr.is_quick
+    return is_slow_call or any(isinstance(arg, View) and estimate(arg.size) > _SMALL for arg in node.args)
 
 
 def _forward(cycle: Cycle, aliases: Aliases) -> None:

@@ -6,6 +6,7 @@ from sot_kernels.backends.native.entry.draws import Draws
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.reruns import Rerun
 from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.entry.short_cuts import ShortCuts
 from sot_kernels.backends.native.llvm.module import Module, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U64
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
@@ -60,12 +61,15 @@ class _Blocks:
         self.in_loops = {node for block in repeated for node in block.nodes}
         passed = {node for block in repeated if isinstance(block.end, Jump) for node in block.end.reads()}
         self.carried, self.draws = self.in_loops & passed, Draws(self.scope, self.exits)
+        self.short_cuts = ShortCuts(self.scope, self.exits)
         self.params: dict[Node, list[Variable]] = {}
         polls = any(node.op == "poll" for block in plan.steps for node in block.nodes)
         self.fuel = fn.variable(fn.const(I64, _FUEL)) if polls else None
         self.has_polled = False  # Whether a poll has been emitted.
         if any(node.op == "call" and node.attr.claims for block in plan.steps for node in block.nodes):
             self.scope.has_claimed = fn.zeroed(BOOL)
+        if self.scope.tripwire and any(node.op == "call" for block in plan.steps for node in block.nodes):
+            self.scope.tripwire.keep_order()
 
     def emit(self) -> None:
         entry, *others = self.plan.steps
@@ -196,6 +200,8 @@ class _Blocks:
                 self._burn(step_work(node))
             case "nonzero":
                 steps.run_nonzero(scope, node)
+            case _ if self.short_cuts.takes(node):
+                self._burn(self.short_cuts.emit(node))
             case "call" if node.attr.claims:
                 self._claim(node)
             case "call" if self._is_direct_draw(node):

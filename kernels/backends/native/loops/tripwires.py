@@ -29,6 +29,11 @@ class Tripwire:
         self._lanes = Lanes(fn, 1, 1)
         self._scalars = fn.zeroed(BOOL)
         self._vectors: dict[Type, Variable] = {}  # Any bit that is set in one of these stands for an error.
+        self._sink: Value | None = None
+
+    def keep_order(self) -> None:
+        """Stops LLVM from putting arithmetic off. It could land where the flags have been read and will be cleared."""
+        self._sink = self._fn.allocate("double")
 
     def begin(self, lanes: Lanes) -> None:
         self._lanes = lanes
@@ -51,6 +56,9 @@ class Tripwire:
         if is_folded or not (op in _FLAGGED or (op in _FLAGGED_IF_REAL and isinstance(result, Value))):
             for part in numbers.parts(result):
                 self._add(as_bits(part - part))
+        elif self._sink is not None:
+            for part in (part for part in numbers.parts(result) if part.type.lanes == 1):
+                self._sink.store(part, volatile=True)
 
     def _add(self, bits: Value) -> None:
         if bits.type.lanes == 1:
