@@ -135,7 +135,7 @@ def _writes_outside_list(node: Node) -> bool:
 def _yields(t: Trace, node: Node) -> bool:
     if node.op == "poll":
         return node not in t.fresh_polls
-    return node.op == "call" and node.attr.function not in _NEVER_YIELD and not node.attr.draw
+    return node.op == "call" and node.attr.function not in _NEVER_YIELD and not (node.attr.draw or node.attr.is_quick)
 
 
 def _add_claims(t: Trace, exits: Exits, acts: set[Node]) -> None:

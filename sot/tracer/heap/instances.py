@@ -4,6 +4,7 @@ That would make every later access to the instance slower. Where a trace does ne
 through the dict for all instances of that class.
 """
 
+import random
 import types
 from typing import NoReturn
 
@@ -12,6 +13,7 @@ from sot.tracer.heap import fields
 from sot.tracer.hints import Retrace
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Value, is_immutable_class, peek
+from sot_kernels.errors import Unsupported
 
 
 def goes_by_name(t: Trace, obj: Value, on_class: Value) -> bool:
@@ -44,6 +46,12 @@ def get(t: Trace, obj: Input, name: str, on_class: Value, is_direct: bool) -> Va
     check = f"type(method := {template}) is {{}} and method.__func__ is {{}} and method.__self__ is {{}}"
     t.guards.require(check, *args, types.MethodType, function, receiver)
     return NULL
+
+
+def refuse_if_graph_owns(t: Trace, obj: Value, name: str) -> None:
+    """A draw changes this attribute while the graph runs, so it can be neither read before nor written after."""
+    if name == "gauss_next" and t.type_of(obj) is random.Random:
+        raise Unsupported("the state of a random generator is left to Python")
 
 
 def need_dict(t: Trace, obj: Value) -> None:

@@ -147,7 +147,7 @@ def run(t: Trace, name: str, function: Callable[..., Any], /, *args: Value, **kw
 
 def _apply_error_states(t: Trace, nodes: list[Node]) -> None:
     """A call node runs NumPy, which must hear of the `np.errstate` blocks that the trace is inside."""
-    for node in (node for node in nodes if node.op == "call"):
+    for node in (node for node in nodes if node.op == "call" and not node.attr.is_quick):
         function = node.attr.function
         if not node.is_ordered and type(function) is not type and function is not len:
             function = operations.called_from_here(t, function)

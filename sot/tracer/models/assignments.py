@@ -59,6 +59,7 @@ def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Valu
     is_traceback = name == "__traceback__" and value and t.type_of(value[0]) is types.TracebackType
     if is_traceback and type(obj) is Made and issubclass(cls, BaseException):
         return fields.put(t, obj, name, value[0])
+    instances.refuse_if_graph_owns(t, obj, name)
     found = t.lookup(cls, name)
     if found is NULL or not is_data_descriptor(t, found):
         if value and instances.goes_by_name(t, obj, found):

@@ -200,6 +200,7 @@ def _generic_get(t: Trace, obj: Value, name: Value, /) -> Value:
 
 
 def _own_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
+    instances.refuse_if_graph_owns(t, obj, name)
     if instances.goes_by_name(t, obj, on_class):
         return instances.get(t, obj, name, on_class, _has_no_hooks(t, t.type_of(obj)))
     names = instance_dict(t, obj)

@@ -1,46 +1,44 @@
-"""Draws from the standard library's `random`, as ordered calls. Its other methods are traced in terms of these."""
+"""Draws from the standard library's `random`. Its other methods, such as `uniform`, are traced in terms of these."""
 
 import functools
 import random
-from typing import Any
+import types
 
 from sot.tracer.calls import models
 from sot.tracer.heap import dicts
 from sot.tracer.models import arrays, attributes
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Value
-from sot_kernels.arrays import calls
-from sot_kernels.arrays.symbolic import require
+from sot_kernels.arrays.python_draws import METHODS
 from sot_kernels.errors import Unsupported
 
-_MOST_BITS = 63
+_ORIGINALS = {name: getattr(random.Random, name) for name in METHODS}
+_CALLED_BY_OTHERS = ("random", "getrandbits", "_randbelow", "randrange")
 
 
-def _draw(method: Any, result: type, t: Trace, generator: Value, /, *args: Value, **kwargs: Value) -> Value:
-    """Each of these methods checks its arguments before it draws, so a failed call can be repeated."""
-    is_standard = type(generator) is Input and t.type_of(generator) is random.Random
-    if not is_standard or dicts.keys(t, attributes.instance_dict(t, generator)) != ["gauss_next"]:
+def _is_original(method: object) -> bool:
+    """Returns False for a method that was patched before this module was imported."""
+    if type(method) is types.FunctionType:
+        return method.__globals__ is vars(random)
+    return type(method) is types.MethodDescriptorType
+
+
+def _is_standard(t: Trace, generator: Value) -> bool:
+    """The methods call one another, so replacing any of them, on the class or the instance, may change the rest."""
+    return (
+        type(generator) is Input
+        and t.type_of(generator) is random.Random
+        and dicts.keys(t, attributes.instance_dict(t, generator)) == ["gauss_next"]
+        and all(t.pin(t.lookup(random.Random, name)) is _ORIGINALS[name] for name in _CALLED_BY_OTHERS)
+    )
+
+
+def _draw(name: str, t: Trace, generator: Value, /, *args: Value, **kwargs: Value) -> Value:
+    if not _is_standard(t, generator):
         raise Unsupported("a customised random generator runs in Python")
-    allowed = (int, float) if result is float else (int,)
-    if any(t.type_of(each) not in allowed for each in (*args, *kwargs.values())):
-        raise Unsupported(f"random.{method.__name__} of these values is left to Python")
-    handle = t.handle(generator)
-
-    def run(*args: Any, **kwargs: Any) -> Any:
-        for each in (*args, *kwargs.values()):
-            if method is random.Random.expovariate:
-                require(each != 0)
-            elif method is random.Random.getrandbits:
-                require(each <= _MOST_BITS)
-            elif type(each) is int:  # The result must fit the graph's numbers.
-                require(abs(each) < 2**_MOST_BITS)
-        return calls.call(method, [handle, *args], kwargs, returns=calls.Returns(result), ordered=True)
-
-    return arrays.run(t, f"random.{method.__name__}", run, *args, **kwargs)
+    return arrays.run(t, f"random.{name}", functools.partial(METHODS[name], t.handle(generator)), *args, **kwargs)
 
 
-_RESULTS: dict[str, type] = dict.fromkeys(("random", "gauss", "normalvariate", "expovariate"), float)
-_RESULTS |= dict.fromkeys(("randrange", "randint", "getrandbits", "_randbelow"), int)
-for _name, _result in _RESULTS.items():
-    _method = getattr(random.Random, _name)
-    models(_method)(functools.partial(_draw, _method, _result))
+if all(map(_is_original, _ORIGINALS.values())):
+    for _name, _method in _ORIGINALS.items():
+        models(_method)(functools.partial(_draw, _name))
