@@ -225,6 +225,7 @@ def _live_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
 
 
 def _own_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
+    instances.refuse_if_graph_owns(t, obj, name)
     if is_live_attribute(t, obj, name):
         return _live_attribute(t, obj, name, on_class)
     if instances.goes_by_name(t, obj, on_class):

@@ -10,6 +10,7 @@ from sot_kernels.backends.native.entry.draws import Draws
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.outputs import Records
 from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.entry.short_cuts import ShortCuts
 from sot_kernels.backends.native.entry.survey import Survey
 from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, PTR, U64, Type, Value
@@ -60,6 +61,7 @@ class Blocks:
         self.labels = {block: self.fn.label() for block in function.blocks}
         self.exits = Exits(scope, records)
         self.draws = Draws(scope, self.exits)
+        self.short_cuts = ShortCuts(scope, self.exits)
         has_loop = not survey.repeated.isdisjoint(function.blocks)
         self.calls = Calls(scope, self.exits, function, survey, has_loop)
         self.fuel = self.calls.fuel
@@ -67,6 +69,8 @@ class Blocks:
         self.has_polled = not scope.is_main  # Whether a poll may have come before the code that is being emitted.
         if survey.has_claims:
             scope.has_claimed = scope.shared("has_claimed", BOOL)
+        if scope.tripwire and survey.has_calls:
+            scope.tripwire.keep_order()
 
     def emit(self) -> None:
         blocks = self.function.blocks
@@ -212,6 +216,8 @@ class Blocks:
                 self._burn(step_work(node))
             case "nonzero":
                 steps.run_nonzero(scope, node)
+            case _ if self.short_cuts.takes(node):
+                self._burn(self.short_cuts.emit(node))
             case "call" if node.attr.claims:
                 self._claim(node)
             case "call" if self._is_direct_draw(node):

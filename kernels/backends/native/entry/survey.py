@@ -38,6 +38,7 @@ class Survey:
         nodes = [node for block in blocks for node in block.nodes]
         self.has_polls = any(node.op == "poll" for node in nodes)
         self.asks_for_stack = any(node.op == "has_stack" for node in nodes)
+        self.has_calls = any(node.op == "call" for node in nodes)
         self.has_claims = any(node.op == "call" and node.attr.claims for node in nodes)
         self.draws = [node for node in nodes if node.op == "call" and node.attr.draw]
 
