@@ -162,6 +162,8 @@ class Blocks:
         for param, arg in zip(jump.target.params, jump.args):
             if param.kind == "scalar":
                 values = numbers.parts(scope.scalar(arg))
+                if param.dtype.kind in "iu" and jump.target in self.survey.long_loops:
+                    values = (values[0].opaque(),)
             else:
                 assert isinstance(arg, Node)
                 values = (scope.object(arg),)

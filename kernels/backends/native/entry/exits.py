@@ -27,6 +27,7 @@ class Exits:
         # Where the graph answers that it has done nothing. Only the main function may miss.
         self.refusals = {DECLINED: self.fn.label(), MISS: self.fn.label()}
         self._labels: dict[tuple[Exit, bool], str] = {}  # By the exit, and by whether an error follows its outputs.
+        self._positions: dict[Exit, int] = {}
         self._inline_items = _MOST_INLINE_ITEMS if scope.is_main else 0
         self._result, self._done = self.fn.zeroed(PTR), self.fn.label()
         self._outcome, self._abandoned = scope.shared("outcome", PTR), scope.shared("abandoned", U8)
@@ -47,6 +48,7 @@ class Exits:
     def _label(self, exit_: Exit, has_error: bool) -> str:
         if (exit_, has_error) not in self._labels:
             self._labels[exit_, has_error] = self.fn.label()
+            self._positions.setdefault(exit_, self.fn.position)
         return self._labels[exit_, has_error]
 
     def poll(self, poll: Poll) -> None:
@@ -88,7 +90,7 @@ class Exits:
 
     def _emit_recorded(self) -> None:
         scope, fn, frame = self.scope, self.fn, self.scope.frame
-        outputs = Outputs(scope, self._records, (exit_ for exit_, _ in self._labels))
+        outputs = Outputs(scope, self._records, self._positions)
         record, common = Variable(fn, I64), fn.label()
         for (exit_, has_error), label in self._labels.items():
             checkpoint()

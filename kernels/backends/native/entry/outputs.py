@@ -1,13 +1,13 @@
 """Writes the records that tell `runtime/leaving.py` how to make each exit's outputs.
 
 The code must put every output in memory. A store where the value is computed serves any number of exits, and is the
-rule. But in hot code, a value that few exits need is *spilled* by each of them, after the branch that leads out. So
-either way a value costs a bounded number of instructions.
+rule. But in hot code, a value that a few nearby exits need is *spilled* by each of them, after the branch that leads
+out. So either way a value costs a bounded number of instructions.
 """
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from sot_kernels.ir.sizes import Size, atoms, product
 from sot_kernels.ir.views import DType, View, dense_strides
 
 _MOST_SPILLS = 4  # Of one value.
+_LONGEST_WAIT = (
+    1000  # In instructions. A value would hardly stay in a register for longer, and LLVM would toil over it.
+)
 _KINDS = {"b": Kind.BOOL, "i": Kind.INT, "u": Kind.INT, "f": Kind.FLOAT, "c": Kind.COMPLEX}
 
 
@@ -49,12 +52,15 @@ def _location(area: int, offset: int) -> int:
 class Outputs:
     """For the exits of one function, once all its blocks have been emitted."""
 
-    def __init__(self, scope: Scope, records: Records, exits: Iterable[Exit]) -> None:
+    def __init__(self, scope: Scope, records: Records, exits: Mapping[Exit, int]) -> None:
+        """`exits` gives the position in the code at which each is first taken, in that order."""
         self._scope, self._run, self._frame, self._records = scope, scope.run, scope.frame, records
         self._areas = {fn: area for area, fn in enumerate(self._frame.outer, Area.FIRST_OUTER_FRAME)}
         self._uses: Counter[Node] = Counter()
-        for exit_ in exits:
+        self._last_uses: dict[Node, int] = {}
+        for exit_, position in exits.items():
             self._uses.update(exit_.reads())
+            self._last_uses.update(dict.fromkeys(exit_.reads(), position))
         for node, count in list(self._uses.items()):
             for atom in atoms(node.shape + node.strides):
                 self._uses[atom] += count
@@ -117,13 +123,19 @@ class Outputs:
         frame = self._frame
         if value.fn is not frame.fn:
             return _location(self._areas[value.fn], frame.outer[value.fn].keep(value))
-        if frame.holds(value) or self._uses[node] > _MOST_SPILLS or not frame.is_hot(value):
+        if not self._is_spilled(node, value):
             return _location(Area.FRAME, frame.keep(value))
         if str(value) not in self._spilled:
             self._spilled[str(value)] = offset = 8 * (len(self._areas) + len(self._spilled))
             (frame.fn.scratch(offset + 8) + offset).store(value)
         self._is_particular = True
         return _location(Area.SPILLED, self._spilled[str(value)])
+
+    def _is_spilled(self, node: Node, value: Value) -> bool:
+        is_near = self._last_uses.get(node, 0) - value.fn.position_of(value) <= _LONGEST_WAIT
+        return (
+            is_near and self._uses[node] <= _MOST_SPILLS and self._frame.is_hot(value) and not self._frame.holds(value)
+        )
 
     def _size(self, size: Size) -> int:
         terms = {(): size} if isinstance(size, int) else size.terms

@@ -1,6 +1,6 @@
 """What the emitter of one function needs to know about the whole graph."""
 
-from sot_kernels.ir.flow import find_cycles
+from sot_kernels.ir.flow import Cycle, find_cycles
 from sot_kernels.ir.functions import find_functions
 from sot_kernels.ir.graph import Jump
 from sot_kernels.ir.sizes import product
@@ -11,6 +11,12 @@ from sot_kernels.passes.statements import Kernel, is_costly
 
 _FRAME_BYTES_PER_NODE = 32  # For its spilled value, its place in the frame and its slot.
 _KERNEL_STACK_BYTES = 192 << 10  # Its rows of scratch memory, and the rest of its frame.
+# To count a loop's trips, LLVM takes a time that grows with the square of its exits or worse.
+_MOST_WAYS_OUT = 100
+
+
+def _count_ways_out(cycle: Cycle) -> int:
+    return len(cycle.always) + sum(node.exit is not None for node in cycle.nodes_on_every_trip())
 
 
 class Survey:
@@ -27,6 +33,8 @@ class Survey:
         self.repeated = {block for cycle in cycles for block in cycle.body}
         # Here even one more store would show: in innermost loops, and in functions.
         self.hottest = called | {block for each in cycles if headers.isdisjoint(each.body[1:]) for block in each.body}
+        # The headers of the loops that are too long for LLVM to analyse.
+        self.long_loops = {each.body[0] for each in cycles if _count_ways_out(each) > _MOST_WAYS_OUT}
         self.in_loops = {node for block in self.repeated | called for node in block.nodes}
         passed = {node for block in self.repeated if isinstance(block.end, Jump) for node in block.end.reads()}
         self.carried = {node for block in self.repeated for node in block.nodes if node in passed}

@@ -218,6 +218,10 @@ class Value:
         new = element.vector(self.type.bits * self.type.lanes // element.bits)
         return self.fn.emit(new, f"bitcast {self} to {new}")
 
+    def opaque(self) -> Value:
+        """The same value, at no cost, in which LLVM's analysis of loops sees no counter."""
+        return self.fn.emit(self.type, f"freeze {self}")
+
     def splat(self, lanes: int) -> Value:
         if lanes == self.type.lanes:
             return self
