@@ -10,7 +10,6 @@ takes an exit in turn. When the run is *abandoned* there is no tuple, and each c
 from sot_kernels.backends.native.entry import boxing, capi
 from sot_kernels.backends.native.entry.outputs import Outputs, Records
 from sot_kernels.backends.native.entry.scope import Scope
-from sot_kernels.backends.native.llvm.module import Variable
 from sot_kernels.backends.native.llvm.values import I64, PTR, U8, Value
 from sot_kernels.backends.native.runtime import leaving, polling
 from sot_kernels.checkpoints import checkpoint
@@ -91,11 +90,12 @@ class Exits:
     def _emit_recorded(self) -> None:
         scope, fn, frame = self.scope, self.fn, self.scope.frame
         outputs = Outputs(scope, self._records, self._positions)
-        record, common = Variable(fn, I64), fn.label()
+        record, common = fn.allocate("i64"), fn.label()
         for (exit_, has_error), label in self._labels.items():
             checkpoint()
             fn.start(label)
-            record.set(outputs.record(exit_, has_error))
+            # Otherwise LLVM would merge the exits' blocks into one huge phi, in quadratic time.
+            record.store(fn.const(I64, outputs.record(exit_, has_error)), volatile=True)
             fn.jump(common)
         fn.start(common)
         if scope.run.has_functions and scope.is_main:
@@ -105,7 +105,9 @@ class Exits:
         spilled = fn.scratch(8 * len(frame.outer))
         for index, outer in enumerate(frame.outer.values()):
             (spilled + 8 * index).store(frame.address_of(outer))
-        result = leaving.leave(scope.constants(), record.get(), frame.address_of(frame), spilled, self._outcome.get())
+        result = leaving.leave(
+            scope.constants(), record.load(I64), frame.address_of(frame), spilled, self._outcome.get()
+        )
         (self._result if scope.is_main else self._outcome).set(result)
         fn.branch(result.eq(0), scope.out_of_memory, self._done, rare=True)
 
