@@ -96,3 +96,15 @@ def test_code_grows_with_the_sum_of_exits_and_values():
         return len(lower_graph(hand.graph, "native").native._library._parts[0].text)
 
     assert length(92) < 4 * length(23)
+
+
+def test_long_loop_with_many_checks():
+    hand = Hand()
+    limit = hand.input(INT)
+    hand.jump(header := hand.new_block(INT), 0)
+    (count,) = hand.enter(header)
+    for number in range(150):
+        hand.resume_with(number, count := hand.op("add", count, 1), *header.params)
+        hand.check(hand.op("less", count, limit))
+    hand.jump(header, count)
+    hand.assert_same((0,), (149,), (1000,))

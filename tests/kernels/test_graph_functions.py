@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 from by_hand import Hand
 
+from sot_kernels.backends import lower_graph
 from sot_kernels.ir.builder import to_size
 from sot_kernels.ir.float_errors import Operation
-from sot_kernels.ir.graph import COMPLEX, DECLINED, FLOAT, INT, OBJECT, Box, Interrupted, Paused
+from sot_kernels.ir.graph import COMPLEX, DECLINED, FLOAT, INT, OBJECT, Box, Interrupted, Node, Paused, Unbox
 from sot_kernels.ir.verifier import InvalidGraph, verify
 from sot_kernels.ir.views import View
 
@@ -210,6 +211,23 @@ def test_claim_is_made_once_in_a_run():
     claims = []
     native = countdown(on_each_level=lambda hand, n: [hand.call(claims.append, n, claims="once")][:0]).native()
     assert native(5) == (0, 5) and claims == [5]
+
+
+def test_draws_in_a_recursion_are_numpys():
+    def draw(hand, n):
+        drawn = hand.call(np.random.random, ordered=True, draw="random_standard_uniform")
+        return [hand.add(Node("unbox", "scalar", FLOAT, (drawn,), Unbox(hand.failure(), python=True)))]
+
+    native = countdown(lambda hand: hand.call(int, 1j), draw).native()
+    np.random.seed(0)
+    drawn = [level[2] for level in levels(native(4))[1:-1]]
+    np.random.seed(0)
+    assert drawn == np.random.random(4).tolist()
+
+
+def test_profile_counts_the_blocks_of_every_call():
+    lowered = lower_graph(fibonacci().graph, "native", timed=True)
+    assert lowered.entry()(10) == (0, 55) and max(lowered.profile.block_runs) == 177
 
 
 @pytest.mark.parametrize("op", ["divide", "log"])
