@@ -34,6 +34,7 @@ from sot_kernels.ir.views import View
 NDArray = np.ndarray[Any, Any]
 
 _TRIPS_PER_POLL = 200
+_WARNS_ON_WRITE = 1 << 31  # NumPy has no attribute that reads this flag.
 
 
 class _Failed(Exception):
@@ -197,7 +198,8 @@ class _Run:
         self.values[node] = value
         fits = self.has_type(node, value, node.attr.python) and (node.kind != "buffer" or self.has_layout(node))
         if fits and node.is_shared:
-            fits = value.flags.aligned and (value.flags._writeable_no_warn or not node.attr.is_written)
+            may_write = not value.flags.num & _WARNS_ON_WRITE and value.flags.writeable
+            fits = value.flags.aligned and (may_write or not node.attr.is_written)
         if not fits:
             raise _Failed from _surprise(node, value)
         return node.dtype.type(value) if node.kind == "scalar" else value
@@ -277,7 +279,7 @@ class _Run:
 
 
 def _surprise(node: Node, culprit: object) -> Surprise | None:
-    return node.attr.learn and Surprise(node.attr.learn, culprit)  # type: ignore[no-any-return]
+    return node.attr.learn and Surprise(node.attr.learn, culprit)
 
 
 class _Memory:

@@ -139,7 +139,7 @@ def _float_of(obj: float) -> float:
 def _length(container: Any, detail: type) -> int:
     """The detail is list, tuple, dict, set, frozenset, deque, str or bytes, and the container may be of a subclass."""
     assert detail in (list, tuple, dict, set, frozenset, deque, str, bytes)
-    return int(detail.__len__(container))  # type: ignore[attr-defined]
+    return int(detail.__len__(container))
 
 
 @_op("object", can_fail=True)

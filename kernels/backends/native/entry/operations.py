@@ -46,7 +46,10 @@ class _Operation:
         if _is_int(box.value):
             return Passed("int" if box.python else "int64", self.scope.integer(box.value))
         if boxing.is_scalar(box.value) and box.value.dtype.type is np.float64:
-            return Passed("float", self.scope.integer(box.value), boxing.number_class(self.scope, box))
+            number = self.scope.integer(box.value)
+            if isinstance(box.python, Node):
+                return Passed("either", number, boxing.number_class(self.scope, box))
+            return Passed("float" if box.python else "float64", number)
         return Passed("object", self._temporaries.box(box))
 
     def _made(self, passed: Passed) -> Passed:
@@ -74,7 +77,7 @@ class _Operation:
         """Returns a value in a form that `hashing.py` takes."""
 
         def hashable(passed: Passed) -> Passed:
-            return self._made(passed) if passed.form == "float" else passed
+            return self._made(passed) if passed.form in ("float", "float64", "either") else passed
 
         key = self.passed(position)
         return hashable(key)._replace(items=tuple(map(hashable, key.items)))
@@ -132,6 +135,15 @@ def _pop(op: _Operation) -> Value:
     return sequences.take_last(items)
 
 
+def _compare(op: _Operation) -> Value:
+    fn, a, b, wanted = op.fn, op.object(0), op.object(1), comparing.RELATIONS[op.detail]
+    answer = fn.variable(comparing.order(fn, a, b, kinds.full_depth(fn)))
+    with fn.when(answer.get().eq(comparing.UNKNOWN), rare=True):
+        answer.set(comparing.compare_slowly(fn, a, b, op.detail))
+        op.require(answer.get().ne(comparing.UNKNOWN))
+    return (answer.get() & wanted).ne(0)
+
+
 def _search(op: _Operation) -> Value:
     position = comparing.search(op.fn, op.object(0), op.object(1))
     op.require(position.ne(comparing.SEARCH_FAILED))
@@ -172,7 +184,7 @@ _EMITTERS: dict[str, Callable[[_Operation], Value | None]] = {
     "heap_push": lambda op: op.require(sequences.heap_push(op.fn, op.object(0), op.integer(1), op.new(2))),
     "heap_replace": lambda op: op.not_null(sequences.heap_replace(op.fn, op.object(0), op.integer(1), op.new(2))),
     "heap_pop": lambda op: op.not_null(sequences.heap_pop(op.fn, op.object(0), op.integer(1))),
-    "compare": lambda op: op.truth(comparing.compare(op.fn, op.object(0), op.object(1), op.detail)),
+    "compare": _compare,
     "search": _search,
     "lookup": lambda op: op.not_null(tables.lookup(op.fn, op.object(0), op.key(1))),
     "insert": lambda op: op.require(tables.insert(op.fn, op.object(0), op.key(1), op.stored(2))),

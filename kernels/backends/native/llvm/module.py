@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -142,6 +143,13 @@ class Function:
     def position_of(self, value: Value) -> int:
         """Returns the `position` just after the value was computed, or 0 if it is there from the start."""
         return int(value.name[2:]) if value.name.startswith("%v") else 0
+
+    def make_tail_calls(self) -> None:
+        """Turns into a jump each call whose result is returned. No callee may be given stack memory, except scratch."""
+        for index, (line, following) in enumerate(itertools.pairwise(self._lines)):
+            name, is_call, call = line.partition(" = call ")
+            if is_call and following == f"ret {self.result} {name}" and not self._scratch_bytes:
+                self._lines[index] = f"{name} = tail call {call}"
 
     def at_entry(self, text: str) -> None:
         self._prologue.append(text)

@@ -1,7 +1,7 @@
 """Emits comparisons of keys. Numbers, strs and tuples of them are compared natively, and other keys by the C API."""
 
 from sot_kernels.backends.native.entry import capi
-from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import F64, I32, I64, PTR, U8, U64, Value
 from sot_kernels.backends.native.objects import ints, layouts, probes
 from sot_kernels.backends.native.objects.helpers import helper, lasting
@@ -14,7 +14,7 @@ UNKNOWN, LESS, EQUAL, GREATER, UNORDERED = 0, 1, 2, 4, 8  # The answers of `orde
 SEARCH_FAILED = -2
 
 # The answers for which each relation holds. They stand in the order of the C API's numbers for them.
-_RELATIONS = {
+RELATIONS = {
     "lt": LESS,
     "le": LESS | EQUAL,
     "eq": EQUAL,
@@ -52,25 +52,41 @@ def _order_of(a: Value, b: Value) -> Value:
     return (a < b).select(LESS, a.eq(b).select(EQUAL, last))
 
 
+def _order_alike(fn: Function, a: Value, b: Value, answer: Variable, found: str) -> None:
+    """Sets the answer and jumps to the label for two floats or two compact ints, which are most of what is compared."""
+    cls, other = TYPE.get(a), fn.label()
+    fn.jump_if(TYPE.get(b).ne(cls), other, rare=True)
+    with fn.when(cls.eq(lasting(fn, "int"))):
+        (is_short, x), (is_other_short, y) = ints.read_compact(a), ints.read_compact(b)
+        answer.set(_order_of(x, y))
+        fn.branch(is_short & is_other_short, found, other)
+    with fn.when(is_one_of(cls, "float", "float64")):
+        answer.set(_order_of((a + NUMBER).load(F64), (b + NUMBER).load(F64)))
+        fn.jump(found)
+    fn.start(other)
+
+
 @helper(I32)
 def order(fn: Function, a: Value, b: Value, depth: Value) -> None:
     """Returns how two objects compare, or UNKNOWN. It runs no Python, and allocates nothing."""
     if not probes.knows_private_layouts():
         fn.ret(fn.const(I32, UNKNOWN))
         return
-    cls, not_tuples, not_numbers = TYPE.get(a), fn.label(), fn.label()
-    are_exact = cls.eq(lasting(fn, "tuple")) & TYPE.get(b).eq(cls)
-    with fn.when(~are_exact):
+    cls, not_tuples, answer = TYPE.get(a), fn.label(), Variable(fn, I32)
+    with fn.when(cls.ne(lasting(fn, "tuple")) | TYPE.get(b).ne(cls)):
         fn.jump_if(~compares_as(cls, "tuple"), not_tuples)
         return_if(fn, ~compares_as(TYPE.get(b), "tuple"), UNKNOWN)
     return_if(fn, depth <= 0, UNKNOWN, rare=True)
     with fn.loop(TUPLE_ITEMS, SIZE.get(a).minimum(SIZE.get(b)) * 8 + TUPLE_ITEMS, 8) as offset:
         x, y = (a + offset).load(PTR), (b + offset).load(PTR)
         with fn.when(x.ne(y)):
-            answer = order(fn, x, y, depth - 1)
-            return_if(fn, answer.ne(EQUAL), answer)
+            _order_alike(fn, x, y, answer, found := fn.label())
+            answer.set(order(fn, x, y, depth - 1))
+            fn.start(found)
+            return_if(fn, answer.get().ne(EQUAL), answer.get())
     fn.ret(_order_of(SIZE.get(a), SIZE.get(b)))
     fn.start(not_tuples)
+    not_numbers = fn.label()
     fn.ret(_order_of(_as_float(a, not_numbers), _as_float(b, not_numbers)))
     fn.start(not_numbers)
     return_if(fn, cls.ne(lasting(fn, "str")) | TYPE.get(b).ne(cls), UNKNOWN)
@@ -82,17 +98,15 @@ def order(fn: Function, a: Value, b: Value, depth: Value) -> None:
     fn.ret(_order_of(capi.call(fn, I32, "PyUnicode_Compare", a, b), fn.const(I32, 0)))
 
 
-@helper(I32)
-def compare(fn: Function, a: Value, b: Value, relation: str) -> None:
-    """Returns 1 or 0, or -1 if it fails."""
-    answer = order(fn, a, b, full_depth(fn))
-    with fn.when(answer.eq(UNKNOWN), rare=True):
-        fn.ret(_compare_slowly(fn, a, b, fn.const(I32, list(_RELATIONS).index(relation))))
-    fn.ret((answer & _RELATIONS[relation]).ne(0).to(I32))
+def compare_slowly(fn: Function, a: Value, b: Value, relation: str) -> Value:
+    """Returns all the answers that would give the relation its truth, or UNKNOWN if it fails."""
+    truth = _rich_compare(fn, a, b, fn.const(I32, list(RELATIONS).index(relation)))
+    return (truth < 0).select(UNKNOWN, truth.eq(0).select(fn.const(I32, ~RELATIONS[relation]), RELATIONS[relation]))
 
 
 @helper(I32, is_cold=True)
-def _compare_slowly(fn: Function, a: Value, b: Value, relation: Value) -> None:
+def _rich_compare(fn: Function, a: Value, b: Value, relation: Value) -> None:
+    """Returns 1 or 0, or -1 if it fails."""
     for each in a, b:
         is_list = TYPE.get(each).eq(lasting(fn, "list"))
         return_if(fn, ~is_list & ~is_key(fn, each, full_depth(fn)), -1)
@@ -145,7 +159,7 @@ def _search_slowly(fn: Function, sequence: Value, wanted: Value, start: Value) -
         answer.set(-1)
         fn.jump_if(~is_key(fn, item, full_depth(fn)), done)
         with holding(item):
-            relation = fn.const(I32, list(_RELATIONS).index("eq"))
+            relation = fn.const(I32, list(RELATIONS).index("eq"))
             answer.set(capi.call(fn, I32, "PyObject_RichCompareBool", item, wanted, relation))
         fn.jump_if(answer.get().ne(0), done)
         at.set(at.get() + 1)

@@ -1,22 +1,21 @@
 """Emits CPython's hashes of keys, and the search of a dict's or a set's table for one.
 
-Nothing here runs Python or allocates. Where only CPython can tell whether two keys are equal, the answer is UNSURE.
+Nothing here runs Python or allocates. Where only CPython can tell whether two keys are equal, the search is *unsure*.
 """
 
 from collections.abc import Callable
 
 from sot_kernels.backends.native.entry import capi
-from sot_kernels.backends.native.llvm.module import Function
+from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import I64, PTR, U64, Value
 from sot_kernels.backends.native.objects import comparing, ints, layouts
 from sot_kernels.backends.native.objects.helpers import helper, lasting
-from sot_kernels.backends.native.objects.kinds import compares_as, is_key
+from sot_kernels.backends.native.objects.kinds import compares_as, is_key, is_one_of
 from sot_kernels.backends.native.objects.layouts import NUMBER, SIZE, STR_HASH, TUPLE_ITEMS, TUPLE_PRIMES, TYPE
 from sot_kernels.backends.native.objects.references import return_if
 from sot_kernels.backends.native.objects.values import Passed
 from sot_kernels.ir.objects import DEEPEST_DATA
 
-MISSING, UNSURE = 0, 1  # Any other answer of a search is an address.
 _MODULUS = 2**61 - 1  # A smaller int is its own hash, except that -1 stands for an error.
 
 
@@ -51,17 +50,20 @@ def _finished(total: Value, length: Value) -> Value:
 @helper(I64)
 def _hash_of_object(fn: Function, obj: Value, depth: Value) -> None:
     """Returns -1 for what is no key."""
-    other = fn.label()
-    fn.ret(_hash_of_int(_read_int(obj, other), other))
-    fn.start(other)
     with fn.when(compares_as(TYPE.get(obj), "tuple") & (depth > 0)):
-        total = fn.variable(fn.const(I64, TUPLE_PRIMES[2]))
+        total, item_hash = fn.variable(fn.const(I64, TUPLE_PRIMES[2])), Variable(fn, I64)
         with fn.loop(0, SIZE.get(obj) * 8, 8) as offset:
-            item_hash = _hash_of_object(fn, (obj + TUPLE_ITEMS + offset).load(PTR), depth - 1)
-            return_if(fn, item_hash.eq(-1), -1, rare=True)
-            total.set(_mixed(total.get(), item_hash))
+            item, other, hashed = (obj + TUPLE_ITEMS + offset).load(PTR), fn.label(), fn.label()
+            item_hash.set(_hash_of_int(_read_int(item, other), other))
+            fn.jump(hashed)
+            fn.start(other)
+            item_hash.set(_hash_of_object(fn, item, depth - 1))
+            return_if(fn, item_hash.get().eq(-1), -1, rare=True)
+            fn.start(hashed)
+            total.set(_mixed(total.get(), item_hash.get()))
         fn.ret(_finished(total.get(), SIZE.get(obj)))
-    return_if(fn, ~is_key(fn, obj, depth), -1, rare=True)
+    with fn.when(~is_one_of(TYPE.get(obj), "int", "str")):
+        return_if(fn, ~is_key(fn, obj, depth), -1, rare=True)
     fn.ret(capi.call(fn, I64, "PyObject_Hash", obj))
 
 
@@ -76,6 +78,9 @@ def _hash(fn: Function, key: Passed, unsure: str, depth: int = DEEPEST_DATA) -> 
     result = fn.variable(fn.const(I64, -1))
     with fn.when(TYPE.get(key.value).eq(lasting(fn, "str"))):
         result.set(STR_HASH.get(key.value))
+    with fn.when(TYPE.get(key.value).eq(lasting(fn, "int"))):
+        is_compact, number = ints.read_compact(key.value)
+        result.set(is_compact.select(number, -1))
     with fn.when(result.get().eq(-1)):
         result.set(_hash_of_object(fn, key.value, fn.const(I64, depth)))
         fn.jump_if(result.get().eq(-1), unsure, rare=True)
@@ -107,17 +112,16 @@ def probe_sequence(fn: Function, key_hash: Value, mask: Value | int, visit: Call
         at.set(at.get() * 5 + perturbation.get().to(I64) + 1 & mask)
 
 
-@helper(I64)
-def find_in_dict(fn: Function, mapping: Value, key: Passed) -> None:
-    """Returns the address of the key's value, or MISSING, or UNSURE."""
-    unsure = fn.label()
+def find_in_dict(fn: Function, mapping: Value, key: Passed, missing: str, unsure: str) -> Value:
+    """Returns the address of the key's value, or else jumps to one of the labels."""
+    place, found = Variable(fn, PTR), fn.label()
     key_hash, keys = _hash(fn, key, unsure), layouts.DICT_KEYS.get(mapping)
     kind = layouts.KEYS_KIND.get(keys)
     has_hashes = kind.eq(layouts.GENERAL_KEYS)
     if key.form == "object":
         fn.jump_if(kind.eq(layouts.SPLIT_KEYS), unsure, rare=True)
     else:
-        return_if(fn, ~has_hashes, MISSING, rare=True)
+        fn.jump_if(~has_hashes, missing, rare=True)
     log_size, log_bytes = (each.get(keys).to(I64) for each in (layouts.KEYS_LOG_SIZE, layouts.KEYS_LOG_BYTES))
     one, indices, log_width = fn.const(I64, 1), keys + layouts.KEYS_INDICES, log_bytes - log_size
     entries, spare_bits = indices + (one << log_bytes), 64 - (fn.const(I64, 8) << log_width)
@@ -125,7 +129,7 @@ def find_in_dict(fn: Function, mapping: Value, key: Passed) -> None:
     def visit(at: Value) -> None:
         # One load serves indices of all four widths. What it reads past a narrow one is still part of the keys.
         index = fn.emit(I64, f"load i64, {indices + (at << log_width)}, align 1") << spare_bits >> spare_bits
-        return_if(fn, index.eq(layouts.NO_INDEX), MISSING)
+        fn.jump_if(index.eq(layouts.NO_INDEX), missing)
         with fn.when(index >= 0):
             entry = entries + index * 24
             key_place, hash_place = entry + 8, entry
@@ -134,17 +138,17 @@ def find_in_dict(fn: Function, mapping: Value, key: Passed) -> None:
                 hash_place = has_hashes.select(entry, key_place.load(PTR) + STR_HASH.offset)
             with fn.when(hash_place.load(I64).eq(key_hash)):
                 _match(fn, key_place.load(PTR), key, unsure)
-                fn.ret((key_place + 8).to(I64))
+                place.set(key_place + 8)
+                fn.jump(found)
 
     probe_sequence(fn, key_hash, (one << log_size) - 1, visit)
-    fn.start(unsure)
-    fn.ret(fn.const(I64, UNSURE))
+    fn.start(found)
+    return place.get()
 
 
-@helper(I64)
-def find_in_set(fn: Function, members: Value, key: Passed) -> None:
-    """Returns the address of the key's entry, or MISSING, or UNSURE."""
-    unsure = fn.label()
+def find_in_set(fn: Function, members: Value, key: Passed, missing: str, unsure: str) -> None:
+    """Goes on if the key is a member, and else jumps to one of the labels."""
+    found = fn.label()
     key_hash, mask, table = _hash(fn, key, unsure), layouts.SET_MASK.get(members), layouts.SET_TABLE.get(members)
 
     def visit(first: Value) -> None:
@@ -152,11 +156,10 @@ def find_in_set(fn: Function, members: Value, key: Passed) -> None:
         with fn.loop(first, (last <= mask).select(last, first) + 1) as at:
             entry = table + at * layouts.SET_ENTRY_BYTES
             stored = layouts.SET_KEY.get(entry)
-            return_if(fn, stored.eq(0), MISSING)
+            fn.jump_if(stored.eq(0), missing)
             with fn.when(layouts.SET_HASH.get(entry).eq(key_hash)):  # That of a deleted entry is -1.
                 _match(fn, stored, key, unsure)
-                fn.ret(entry.to(I64))
+                fn.jump(found)
 
     probe_sequence(fn, key_hash, mask, visit)
-    fn.start(unsure)
-    fn.ret(fn.const(I64, UNSURE))
+    fn.start(found)

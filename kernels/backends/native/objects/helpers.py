@@ -20,6 +20,7 @@ from sot_kernels.backends.native.llvm.module import Function, Import, Module
 from sot_kernels.backends.native.llvm.target import host
 from sot_kernels.backends.native.llvm.values import Type, Value
 from sot_kernels.backends.native.objects import probes
+from sot_kernels.backends.native.objects.layouts import SHARED_INTS
 from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED, permanent
 from sot_kernels.ir.graph import Surprise
 from sot_kernels.ir.objects import ABSENT, ATOMS
@@ -32,6 +33,7 @@ _LASTING: dict[str, object] = {
     "atoms": tuple(sorted(ATOMS, key=lambda cls: (cls.__module__, cls.__name__))),
     "characters": tuple(map(chr, range(256))),
     "empty": (),
+    "shared_ints": tuple(SHARED_INTS),
     "object_new": object.__new__,
 }
 
@@ -78,6 +80,7 @@ def _library(this: _Helper, forms: tuple[Hashable, ...], knows_layouts: bool) ->
     fn = Function(module, this.result, list(_types(forms)))
     params = iter(fn.params)
     this.emit(fn, *(_filled(form, params) for form in forms))
+    fn.make_tail_calls()
     module.define(fn, this.name, exported=True, attributes=UNOPTIMIZED if this.is_cold else "")
     digest = hashlib.sha256(str(module).encode()).hexdigest()[:12]
     return f"{this.name}_{digest}", jit.Library(module, [this.name])

@@ -17,10 +17,13 @@ from sot_kernels.backends.native.objects.references import fail_if, holding, rel
 from sot_kernels.backends.native.objects.values import Passed
 
 
-class _Storage(NamedTuple):
+class _Table(NamedTuple):
+    """Keys that are all strs, with indices of one byte, and their values."""
+
     keys: Value
+    size: Value | int
     array: Value
-    mapping: Value  # The dict that has these values, or null.
+    stride: Value | int
 
 
 @helper(PTR)
@@ -37,87 +40,100 @@ def new_instance(fn: Function, cls: Value) -> None:
     fn.ret(made.get())
 
 
-def _shared_storage(fn: Function, obj: Value, other: str) -> _Storage:
-    """Returns where the attributes are if they go by shared keys, and else jumps to the label."""
-    cls, found = TYPE.get(obj), fn.label()
-    flags = layouts.TYPE_FLAGS.get(cls)
-    fn.jump_if((flags & layouts.HAS_MANAGED_DICT).eq(0), other, rare=True)
-    keys, array, mapping = Variable(fn, PTR), Variable(fn, PTR), fn.variable(INSTANCE_DICT.get(obj))
-
-    def take_if(condition: Value, start: Value) -> None:
-        with fn.when(condition):
-            keys.set(layouts.CLASS_KEYS.get(cls))
-            array.set(start)
-            if VALUES_PLACE != "embedded":
-                mapping.set(0)
-            fn.jump(found)
-
+def _own_values(obj: Value, other: str) -> Value:
+    """Returns the array of an instance whose class manages its dict, or jumps to the label if a dict has taken over."""
+    fn = obj.fn
     if VALUES_PLACE == "apart":
-        start = layouts.INSTANCE_VALUES.get(obj)
-        take_if(start.ne(0), start)
-    elif VALUES_PLACE == "tagged":
-        take_if((mapping.get().to(I64) & 1).ne(0), mapping.get() + 1)
-    else:
-        with fn.when((flags & layouts.HAS_EMBEDDED_VALUES).ne(0)):
-            start = obj + layouts.TYPE_BASIC_SIZE.get(cls) + layouts.VALUES_HEADER_BYTES
-            take_if(layouts.VALUES_ARE_VALID.get(start).ne(0), start)
-    fn.jump_if(mapping.get().eq(0), other, rare=True)
-    split = layouts.DICT_VALUES.get(mapping.get())
-    fn.jump_if(split.eq(0), other, rare=True)
-    keys.set(layouts.DICT_KEYS.get(mapping.get()))
-    array.set(split + layouts.VALUES_HEADER_BYTES)
-    fn.start(found)
-    return _Storage(keys.get(), array.get(), mapping.get())
+        fn.jump_if((array := layouts.INSTANCE_VALUES.get(obj)).eq(0), other)
+        return array
+    if VALUES_PLACE == "tagged":
+        fn.jump_if(((tagged := INSTANCE_DICT.get(obj)).to(I64) & 1).eq(0), other)
+        return tagged + 1
+    fn.jump_if((layouts.TYPE_FLAGS.get(TYPE.get(obj)) & layouts.HAS_EMBEDDED_VALUES).eq(0), other)
+    array = obj + layouts.TYPE_BASIC_SIZE.get(TYPE.get(obj)) + layouts.VALUES_HEADER_BYTES
+    fn.jump_if(INSTANCE_DICT.get(obj).ne(0) | layouts.VALUES_ARE_VALID.get(array).eq(0), other)
+    return array
 
 
-def _shared_index(fn: Function, keys: Value, name: Value, missing: str) -> Value:
-    """Returns the index of an interned name. Shared keys are never deleted."""
+def _own_table(obj: Value, in_dict: str, other: str) -> _Table:
+    cls = TYPE.get(obj)
+    obj.fn.jump_if((layouts.TYPE_FLAGS.get(cls) & layouts.HAS_MANAGED_DICT).eq(0), other, rare=True)
+    array = _own_values(obj, in_dict)
+    return _Table(layouts.CLASS_KEYS.get(cls), layouts.SHARED_KEYS_SIZE, array, 8)
+
+
+def _dict_table(mapping: Value, other: str) -> _Table:
+    """Takes a split or a combined dict. The second has each value right after its key."""
+    fn, keys, split = mapping.fn, layouts.DICT_KEYS.get(mapping), layouts.DICT_VALUES.get(mapping)
+    log_size = layouts.KEYS_LOG_SIZE.get(keys)
+    fn.jump_if((log_size > 7) | layouts.KEYS_KIND.get(keys).eq(layouts.GENERAL_KEYS), other, rare=True)
+    size, is_combined = fn.const(I64, 1) << log_size.to(I64), split.eq(0)
+    array = is_combined.select(keys + (layouts.KEYS_INDICES + 8) + size, split + layouts.VALUES_HEADER_BYTES)
+    return _Table(keys, size, array, is_combined.select(fn.const(I64, 16), 8))
+
+
+def _find(table: _Table, name: Value, missing: str, unsure: str) -> tuple[Value, Value]:
+    """Returns the index of an interned name, and the address of its value."""
+    fn = name.fn
     result, found = Variable(fn, I64), fn.label()
-    indices, name_hash = keys + layouts.KEYS_INDICES, STR_HASH.get(name)
+    indices, name_hash = table.keys + layouts.KEYS_INDICES, STR_HASH.get(name)
 
     def visit(at: Value) -> None:
-        index = (indices + at).load(Type("i", 8)).to(I64)
-        fn.jump_if(index < 0, missing)
-        result.set(index)
-        stored = (indices + layouts.SHARED_KEYS_SIZE + index * 16).load(PTR)
-        with fn.when(stored.ne(name), rare=True):
-            fn.jump_if(STR_HASH.get(stored).ne(name_hash), following := fn.label())
-            fn.jump_if(capi.call(fn, I32, "PyUnicode_Compare", stored, name).ne(0), following)
-        fn.jump(found)
-        fn.start(following)
+        result.set(index := (indices + at).load(Type("i", 8)).to(I64))
+        with fn.when(index >= 0):
+            stored = (indices + table.size + index * 16).load(PTR)
+            fn.jump_if(stored.eq(name), found)
+            fn.jump_if(STR_HASH.get(stored).eq(name_hash), unsure, rare=True)
+        fn.jump_if(index.eq(layouts.NO_INDEX), missing)
 
-    hashing.probe_sequence(fn, name_hash, layouts.SHARED_KEYS_SIZE - 1, visit)
+    hashing.probe_sequence(fn, name_hash, table.size - 1, visit)
     fn.start(found)
-    return result.get()
+    return result.get(), table.array + result.get() * table.stride
 
 
 @helper(PTR)
 def field(fn: Function, obj: Value, name: Value) -> None:
     """Returns a borrowed reference, or null. With known layouts it runs no Python and allocates nothing."""
-    other, missing = fn.label(), fn.label()
+    in_dict, missing, other = fn.label(), fn.label(), fn.label()
+
+    def read(table: _Table) -> None:
+        value = _find(table, name, missing, other)[1].load(PTR)
+        fn.jump_if(value.eq(0), missing, rare=True)
+        fn.ret(value)
+
     if probes.knows_private_layouts():
-        storage = _shared_storage(fn, obj, other)
-        value = (storage.array + _shared_index(fn, storage.keys, name, missing) * 8).load(PTR)
-        return_if(fn, value.ne(0), value)
+        read(_own_table(obj, in_dict, other))
+        fn.start(in_dict)
+        fn.jump_if((mapping := INSTANCE_DICT.get(obj)).eq(0), missing, rare=True)
+        read(_dict_table(mapping, other))
         fn.start(missing)
         fn.ret(lasting(fn, "absent"))
     fn.start(other)
-    fn.ret(_field_in_dict(fn, obj, name))
+    fn.ret(_field_slowly(fn, obj, name))
 
 
 @helper(PTR, is_cold=True)
-def _field_in_dict(fn: Function, obj: Value, name: Value) -> None:
+def _field_slowly(fn: Function, obj: Value, name: Value) -> None:
     """With unknown layouts this makes the dict, since nothing else tells the instance's attributes from its class's."""
-    absent = lasting(fn, "absent")
+    absent, knows_layouts = lasting(fn, "absent"), probes.knows_private_layouts()
     place = fn.variable(obj + INSTANCE_DICT.offset)
     is_managed = (layouts.TYPE_FLAGS.get(TYPE.get(obj)) & layouts.HAS_MANAGED_DICT).ne(0)
-    with fn.when(~is_managed | (not probes.knows_private_layouts())):
+    with fn.when(~is_managed | (not knows_layouts)):
         place.set(capi.call(fn, PTR, "_PyObject_GetDictPtr", obj))
         return_if(fn, place.get().eq(0), 0)
+    if knows_layouts:
+        with fn.when(is_managed):  # The shared keys may have the name as another object.
+            array, keys = _own_values(obj, in_dict := fn.label()), layouts.CLASS_KEYS.get(TYPE.get(obj))
+            entries = keys + (layouts.KEYS_INDICES + layouts.SHARED_KEYS_SIZE)
+            with fn.loop(0, layouts.KEYS_COUNT.get(keys) * 8, 8) as offset:
+                value = (array + offset).load(PTR)
+                with fn.when(capi.call(fn, I32, "PyUnicode_Compare", (entries + offset * 2).load(PTR), name).eq(0)):
+                    fn.ret(value.eq(0).select(absent, value))
+            fn.ret(absent)
+            fn.start(in_dict)
     mapping = place.get().load(PTR)
     return_if(fn, mapping.eq(0), absent)
-    if probes.knows_private_layouts():
-        # Comparing with a key that is no str could run its `__eq__`.
+    if knows_layouts:  # Comparing with a key that is no str could run its `__eq__`.
         with fn.when(layouts.KEYS_KIND.get(layouts.DICT_KEYS.get(mapping)).eq(layouts.GENERAL_KEYS)):
             return_if(fn, ~_has_no_rival(fn, mapping, name), 0)
     value = capi.call(fn, PTR, "PyDict_GetItem", mapping, name)
@@ -137,23 +153,22 @@ def _has_no_rival(fn: Function, mapping: Value, name: Value) -> Value:
 
 @helper(BOOL)
 def put_field(fn: Function, obj: Value, name: Value, new: Passed) -> None:
-    other = fn.label()
+    in_dict, other = fn.label(), fn.label()
     if probes.knows_private_layouts():
-        storage = _shared_storage(fn, obj, other)
-        index = _shared_index(fn, storage.keys, name, other)
-        place = storage.array + index * 8
-        is_new = place.load(PTR).eq(0)
-        with fn.when(storage.mapping.ne(0)):
-            fn.jump_if(is_new, other, rare=True)
-            tables.try_replace(fn, storage.mapping, place, new)
-            fn.jump(other)
-        with fn.when(~is_new):
+        table = _own_table(obj, in_dict, other)
+        index, place = _find(table, name, other, other)
+        with fn.when(place.load(PTR).ne(0)):
             fn.ret(values.store(fn, place, new))
         return_if(fn, ~values.store(fn, place, new), 0, rare=True)
-        _note_insertion(storage.array, index)
+        _note_insertion(table.array, index)
         fn.ret(fn.const(BOOL, 1))
+        fn.start(in_dict)
+        fn.jump_if((mapping := INSTANCE_DICT.get(obj)).eq(0), other, rare=True)
+        _, place = _find(_dict_table(mapping, other), name, other, other)
+        with fn.when(place.load(PTR).ne(0)):
+            tables.try_replace(fn, mapping, place, new)
     fn.start(other)
-    fn.ret(_put_field_slowly(fn, obj, name, values.make(fn, new)))
+    fn.ret(_put_field_slowly(fn, obj, name, new))
 
 
 def _note_insertion(array: Value, index: Value) -> None:
@@ -166,11 +181,11 @@ def _note_insertion(array: Value, index: Value) -> None:
 
 
 @helper(BOOL, is_cold=True)
-def _put_field_slowly(fn: Function, obj: Value, name: Value, new: Value) -> None:
-    """Takes over a new reference, or null."""
-    fail_if(fn, new.eq(0))
+def _put_field_slowly(fn: Function, obj: Value, name: Value, new: Passed) -> None:
+    made = values.make(fn, new)
+    fail_if(fn, made.eq(0))
     with holding(obj):
-        status = capi.call(fn, I32, "PyObject_GenericSetAttr", obj, name, new)
-    release(new)
+        status = capi.call(fn, I32, "PyObject_GenericSetAttr", obj, name, made)
+    release(made)
     fail_if(fn, status < 0)
     fn.ret(fn.const(BOOL, 1))

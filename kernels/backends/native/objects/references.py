@@ -21,6 +21,15 @@ def release(obj: Value) -> None:
     capi.run(obj.fn, "Py_DecRef", obj)
 
 
+def release_inline(obj: Value) -> None:
+    """As `release`, but with a call only for the last reference. It must not be null."""
+    fn, count = obj.fn, COUNT.get(obj)
+    with fn.when(count.to(I32) > 1 if HAS_IMMORTALS else count > 1):
+        COUNT.set(obj, count - 1)
+    with fn.when(count.eq(1), rare=True):
+        release(obj)
+
+
 @contextlib.contextmanager
 def holding(*objects: Value) -> Iterator[None]:
     """Keeps borrowed objects alive during code that may run Python, and that does not return."""

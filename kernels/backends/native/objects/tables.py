@@ -2,13 +2,13 @@
 
 import contextlib
 import ctypes
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function
-from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U64, Value
+from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
 from sot_kernels.backends.native.objects import layouts, probes, values
-from sot_kernels.backends.native.objects.hashing import MISSING, UNSURE, find_in_dict, find_in_set
+from sot_kernels.backends.native.objects.hashing import find_in_dict, find_in_set
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.kinds import full_depth, is_key
 from sot_kernels.backends.native.objects.layouts import DICT_TAG
@@ -21,10 +21,6 @@ from sot_kernels.backends.native.runtime.linking import permanent
 def _latest_version() -> ctypes.c_uint64:
     """A dict's version must never repeat. CPython's counter is private, so this one starts far above it."""
     return ctypes.c_uint64(1 << 63)
-
-
-def _find(fn: Function, find: Callable[[Function, Value, Passed], Value], table: Value, key: Passed) -> Value:
-    return (find(fn, table, key) if probes.knows_private_layouts() else fn.const(I64, UNSURE)).to(U64)
 
 
 def try_replace(fn: Function, mapping: Value, place: Value, new: Passed) -> None:
@@ -58,46 +54,54 @@ def _boxed(fn: Function, table: Value, key: Passed) -> Iterator[Value]:
 @helper(PTR)
 def lookup(fn: Function, mapping: Value, key: Passed) -> None:
     """Returns a borrowed reference, or null."""
-    found = _find(fn, find_in_dict, mapping, key)
-    with fn.when(found.eq(UNSURE), rare=True):
-        value = _get_slowly(fn, mapping, key, fn.const(BOOL, 0))
-        return_if(fn, value.eq(0), 0)
-        is_orphan = layouts.COUNT.get(value).eq(1)  # A stored key's `__eq__` has done away with the dict.
-        release(value)
-        fn.ret(is_orphan.select(fn.const(PTR, 0), value))
-    return_if(fn, found.eq(MISSING), lasting(fn, "absent"))
-    fn.ret(found.to(PTR).load(PTR))
+    missing, unsure = fn.label(), fn.label()
+    if probes.knows_private_layouts():
+        fn.ret(find_in_dict(fn, mapping, key, missing, unsure).load(PTR))
+        fn.start(missing)
+        fn.ret(lasting(fn, "absent"))
+    fn.start(unsure)
+    fn.ret(_get_slowly(fn, mapping, key, False))
 
 
-@helper(PTR)
-def remove(fn: Function, mapping: Value, key: Passed) -> None:
+def remove(fn: Function, mapping: Value, key: Passed) -> Value:
     """Returns a new reference, or null."""
-    with fn.when(_find(fn, find_in_dict, mapping, key).eq(MISSING)):
-        fn.ret(retain(lasting(fn, "absent")))
-    fn.ret(_get_slowly(fn, mapping, key, fn.const(BOOL, 1)))
+    return _get_slowly(fn, mapping, key, True)
 
 
 @helper(PTR, is_cold=True)
-def _get_slowly(fn: Function, mapping: Value, key: Passed, removes: Value) -> None:
-    """Returns a new reference, or null."""
+def _get_slowly(fn: Function, mapping: Value, key: Passed, removes: bool) -> None:
     result = fn.variable(fn.const(PTR, 0))
     with _boxed(fn, mapping, key) as made:
         value = capi.call(fn, PTR, "PyDict_GetItemWithError", mapping, made)
         result.set(retain(value.eq(0).select(lasting(fn, "absent"), value)))
-        with fn.when(value.ne(0) & removes):
-            capi.call(fn, I32, "PyDict_DelItem", mapping, made)
-    with fn.when(capi.call(fn, PTR, "PyErr_Occurred").ne(0)):
-        capi.run(fn, "PyErr_Clear")
-        release(result.get())
-        result.set(0)
-    fn.ret(result.get())
+        if removes:
+            with fn.when(value.ne(0)):
+                capi.call(fn, I32, "PyDict_DelItem", mapping, made)
+    value = result.get()
+    has_failed = value.eq(0) | capi.call(fn, PTR, "PyErr_Occurred").ne(0)
+    if removes:
+        return_if(fn, ~has_failed, value)
+    else:
+        # There is nothing to borrow if a stored key's `__eq__` has done away with the dict.
+        with fn.when(~has_failed), fn.when(layouts.COUNT.get(value).ne(1)):
+            release(value)
+            fn.ret(value)
+    capi.run(fn, "PyErr_Clear")
+    release(value)
+    fn.ret(fn.const(PTR, 0))
 
 
 @helper(BOOL)
 def insert(fn: Function, mapping: Value, key: Passed, new: Passed) -> None:
-    found = _find(fn, find_in_dict, mapping, key)
-    with fn.when(found > UNSURE):
-        try_replace(fn, mapping, found.to(PTR), new)
+    other = fn.label()
+    if probes.knows_private_layouts():
+        try_replace(fn, mapping, find_in_dict(fn, mapping, key, other, other), new)
+    fn.start(other)
+    fn.ret(_insert_slowly(fn, mapping, key, new))
+
+
+@helper(BOOL, is_cold=True)
+def _insert_slowly(fn: Function, mapping: Value, key: Passed, new: Passed) -> None:
     status, value = fn.variable(fn.const(I32, -1)), values.make(fn, new)
     with fn.when(value.ne(0)), _boxed(fn, mapping, key) as made:
         status.set(capi.call(fn, I32, "PyDict_SetItem", mapping, made, value))
@@ -109,20 +113,29 @@ def insert(fn: Function, mapping: Value, key: Passed, new: Passed) -> None:
 @helper(I32)
 def has_member(fn: Function, members: Value, key: Passed) -> None:
     """Returns 1 or 0, or -1 if it fails."""
-    found = _find(fn, find_in_set, members, key)
-    with fn.when(found.eq(UNSURE), rare=True):
-        _return_from_set(fn, "PySet_Contains", members, key)
-    fn.ret(found.ne(MISSING).to(I32))
+    missing, unsure = fn.label(), fn.label()
+    if probes.knows_private_layouts():
+        find_in_set(fn, members, key, missing, unsure)
+        fn.ret(fn.const(I32, 1))
+        fn.start(missing)
+        fn.ret(fn.const(I32, 0))
+    fn.start(unsure)
+    fn.ret(_call_on_set(fn, "PySet_Contains", members, key))
 
 
 @helper(I32)
 def add_member(fn: Function, members: Value, key: Passed) -> None:
-    """Returns 0, or -1 if it fails."""
-    return_if(fn, _find(fn, find_in_set, members, key) > UNSURE, 0)
-    _return_from_set(fn, "PySet_Add", members, key)
+    """Returns 0, or -1 if it fails. A key that is an object already gains nothing from a search beforehand."""
+    other = fn.label()
+    if probes.knows_private_layouts() and key.form != "object":
+        find_in_set(fn, members, key, other, other)
+        fn.ret(fn.const(I32, 0))
+    fn.start(other)
+    fn.ret(_call_on_set(fn, "PySet_Add", members, key))
 
 
-def _return_from_set(fn: Function, function: str, members: Value, key: Passed) -> None:
+@helper(I32, is_cold=True)
+def _call_on_set(fn: Function, function: str, members: Value, key: Passed) -> None:
     status = fn.variable(fn.const(I32, -1))
     with _boxed(fn, members, key) as made:
         status.set(capi.call(fn, I32, function, members, made))

@@ -7,19 +7,19 @@ from typing import Literal, NamedTuple
 
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function
-from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, Value
+from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U64, Value
 from sot_kernels.backends.native.objects import ints, probes
 from sot_kernels.backends.native.objects.helpers import helper, lasting
-from sot_kernels.backends.native.objects.layouts import COUNT, LIST_ITEMS, NUMBER, TUPLE_ITEMS, TYPE
-from sot_kernels.backends.native.objects.references import fail_if, release, retain, return_if
+from sot_kernels.backends.native.objects.layouts import COUNT, LIST_ITEMS, NUMBER, SHARED_INTS, TUPLE_ITEMS, TYPE
+from sot_kernels.backends.native.objects.references import fail_if, release, release_inline, retain, return_if
 
 
 class Passed(NamedTuple):
     """A borrowed object, a number, or a tuple of such that has not been made."""
 
-    form: Literal["object", "int", "int64", "float", "tuple"]
+    form: Literal["object", "int", "int64", "float", "float64", "either", "tuple"]
     word: Value | None = None  # The pointer or the number.
-    cls: Value | None = None  # Of a float: `float` or `np.float64`.
+    cls: Value | None = None  # Of a number that is either a `float` or an `np.float64`.
     items: tuple[Passed, ...] = ()
 
     @property
@@ -35,9 +35,11 @@ def make(fn: Function, passed: Passed) -> Value:
     """Returns a new reference, or null. Making a tuple may start the garbage collector, which may run any code."""
     if passed.form == "object":
         return retain(passed.value)
-    if passed.form == "int":
-        return capi.call(fn, PTR, "PyLong_FromLongLong", passed.value)
-    return make_sequence(fn, tuple, passed.items) if passed.form == "tuple" else _make_number(fn, passed)
+    if passed.form == "float":
+        return capi.call(fn, PTR, "PyFloat_FromDouble", passed.value)
+    if passed.form == "tuple":
+        return make_sequence(fn, tuple, passed.items)
+    return _make_int(fn, passed.value) if passed.form == "int" else _make_number(fn, passed)
 
 
 def make_all(fn: Function, values: Sequence[Passed]) -> list[Value]:
@@ -77,9 +79,17 @@ def _gather(fn: Function, cls: type, array: Value, count: Value) -> None:
 
 
 @helper(PTR)
+def _make_int(fn: Function, number: Value) -> None:
+    index = number - SHARED_INTS.start
+    with fn.when(index.to(U64) < len(SHARED_INTS)):
+        fn.ret(retain((lasting(fn, "shared_ints") + TUPLE_ITEMS + index * 8).load(PTR)))
+    fn.ret(capi.call(fn, PTR, "PyLong_FromLongLong", number))
+
+
+@helper(PTR)
 def _make_number(fn: Function, number: Passed) -> None:
     cls = number.number_class(fn)
-    if number.form == "float":
+    if number.form == "either":
         with fn.when(cls.eq(lasting(fn, "float"))):  # These have a free list.
             fn.ret(capi.call(fn, PTR, "PyFloat_FromDouble", number.value))
     result = capi.call(fn, PTR, "_PyObject_New", cls)
@@ -88,30 +98,32 @@ def _make_number(fn: Function, number: Passed) -> None:
     fn.ret(result)
 
 
-def try_overwrite(fn: Function, old: Value, new: Passed) -> None:
-    """Returns true from a helper if the old object, which only its container refers to, has taken the new value."""
-    if new.form in ("object", "tuple") or (new.form == "int" and not probes.knows_private_layouts()):
+def overwrite(fn: Function, old: Value, new: Passed, unfit: str) -> None:
+    """Gives the new value to the old object if only its container refers to that, and else jumps to the label."""
+    if new.form == "object" or (new.form == "int" and not probes.knows_private_layouts()):
+        fn.jump(unfit)
+        fn.start(fn.label())
         return
-    unfit = fn.label()
-    fn.jump_if(TYPE.get(old).ne(new.number_class(fn)), unfit, rare=True)
     fn.jump_if(COUNT.get(old).ne(1), unfit, rare=new.form != "int")
+    fn.jump_if(TYPE.get(old).ne(new.number_class(fn)), unfit, rare=True)
     if new.form == "int":
         ints.overwrite(old, new.value, unfit)
     else:
         (old + NUMBER).store(new.value)
-    fn.ret(fn.const(BOOL, 1))
-    fn.start(unfit)
 
 
 @helper(BOOL)
 def store(fn: Function, place: Value, new: Passed) -> None:
     """Puts a value, which is no unmade tuple, in place of a reference or of null. Returns whether it could."""
-    old = place.load(PTR)
-    with fn.when(old.ne(0)):
-        try_overwrite(fn, old, new)
+    old, unfit = place.load(PTR), fn.label()
+    fn.jump_if(old.eq(0), unfit, rare=True)
+    overwrite(fn, old, new, unfit)
+    fn.ret(fn.const(BOOL, 1))
+    fn.start(unfit)
     made = make(fn, new)
-    fail_if(fn, made.eq(0))
+    if new.form != "object":
+        fail_if(fn, made.eq(0))
     place.store(made)
-    return_if(fn, old.eq(0), 1)
-    release(old)
+    return_if(fn, old.eq(0), 1, rare=True)
+    release_inline(old)
     fn.ret(fn.const(BOOL, 1))
