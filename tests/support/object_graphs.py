@@ -86,11 +86,20 @@ class Pair:
         return self.agree(*args, clone=lambda first: first)
 
 
-def single(name, operands, values=(), **options):
-    """Returns the Pair for one operation, whose operands and values are inputs of these classes."""
+def single(name, operands, values=(), is_hot=False, **options):
+    """Returns the Pair for one operation, whose operands and values are inputs of these classes.
+
+    A hot one lies in a loop, which it leaves on the first trip.
+    """
     sketch = Sketch()
     operands, values = ([sketch.input(cls) for cls in each] for each in (operands, values))
+    if is_hot:
+        sketch.block.end = Jump(header := Block())
+        sketch.block = header
     node = sketch.op(name, *operands, values=values, **options)
+    if is_hot:
+        header.end = branch = Branch(sketch.op("is", *[sketch.literal(None)] * 2), Block(), Block())
+        sketch.block, branch.no.end = branch.yes, Jump(header)
     sketch.finish(*[node] * (node.kind != "effect"))
     return Pair(sketch)
 

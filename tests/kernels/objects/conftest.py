@@ -11,6 +11,11 @@ def layouts(request, monkeypatch):
         monkeypatch.setattr(probes, "knows_private_layouts", lambda: False)
 
 
+@pytest.fixture(params=[False, True], ids=["by helper", "inline"])
+def is_hot(request):
+    return request.param
+
+
 @pytest.fixture
 def known_layouts(layouts):
     if not probes.knows_private_layouts():

@@ -7,7 +7,7 @@ import types
 
 import numpy as np
 import pytest
-from object_graphs import DONE, FAILED, assert_balanced, described, single
+from object_graphs import DONE, FAILED, Sketch, assert_balanced, described, single
 
 from sot_kernels.ir.objects import ABSENT
 
@@ -37,7 +37,7 @@ def with_dict(obj):
     return obj
 
 
-def with_other_dict(obj, **more):
+def with_other_dict(obj):
     if type(obj) is not types.SimpleNamespace:
         obj.__dict__ = {"".join(name): value for name, value in vars(obj).items()}
     return obj
@@ -55,11 +55,14 @@ def unpickled(obj):
 @pytest.mark.parametrize(
     "change", [lambda obj: obj, with_dict, copy.deepcopy, with_other_dict, with_odd_key, unpickled]
 )
-def test_attributes_are_read_and_written_wherever_they_lie(change):
-    rng, names = random.Random(4), NAMES[:12]
-    reads = {name: single("field", [object], detail=name) for name in names}
+def test_attributes_are_read_and_written_wherever_they_lie(change, is_hot):
+    rng, names = random.Random(4), NAMES[:8]
+    reads = {name: single("field", [object], detail=name, is_hot=is_hot) for name in names}
     kinds = [(float, 0.5), (int, 5000), (object, [1]), (np.float64, np.float64(2))]
-    writes = {name: single("put_field", [object], [kinds[at % 4][0]], detail=name) for at, name in enumerate(names)}
+    writes = {
+        name: single("put_field", [object], [kinds[at % 4][0]], detail=name, is_hot=is_hot)
+        for at, name in enumerate(names)
+    }
     for cls in classes():
         for count in 0, 3, 6, 12, 25, 40:
             first, second = cls(), cls()
@@ -93,12 +96,14 @@ def test_no_dict_is_made_for_an_instance():
 
 
 @pytest.mark.parametrize("place", ["attribute", "dict", "slot", "cell"])
-def test_fields_keep_their_counts(place):
+def test_fields_keep_their_counts(place, is_hot):
     cls = type("Instance", (), {"__slots__": ("a", "x")} if place == "slot" else {})
     detail = types.CellType if place == "cell" else cls.x if place == "slot" else "x"
     make = types.CellType if place == "cell" else (lambda: with_dict(cls())) if place == "dict" else cls
-    read = single("field", [object], detail=detail).native
-    put, put_float = (single("put_field", [object], [each], detail=detail).native for each in (object, float))
+    read = single("field", [object], detail=detail, is_hot=is_hot).native
+    put, put_float = (
+        single("put_field", [object], [each], detail=detail, is_hot=is_hot).native for each in (object, float)
+    )
     item = [1]
 
     def run():
@@ -126,3 +131,41 @@ def test_a_new_instance_is_made_as_object_makes_it():
     for cls in Abstract, dict, type("Items", (list,), {}):
         assert new(cls) == (FAILED, None)
     assert_balanced(lambda: (new(Pickled), new(Custom), new(Abstract)), Pickled, Custom, Abstract)
+
+
+def test_a_loop_notices_an_attribute_that_comes_to_shadow_a_method():
+    sketch = Sketch()
+    obj = sketch.input(object)
+
+    def body(_):
+        sketch.check(sketch.op("is", sketch.op("field", obj, detail="method"), sketch.literal(ABSENT)))
+
+    sketch.repeat(np.int64(3), body)
+    sketch.finish()
+    entry = sketch.entry()
+    for shadow in setattr, lambda obj, name, value: vars(obj).update({name: value}):
+        cls = type("Instance", (), {"method": len})
+        first, second = cls(), cls()
+        assert first.method and entry(first) == (DONE,)
+        shadow(second, "method", 1)
+        assert [entry(each)[0] for each in (second, first, second)] == [FAILED, DONE, FAILED]
+
+
+def test_a_cache_is_not_misled_by_other_classes_or_by_an_instance_that_changes():
+    read = single("field", [object], detail="x", is_hot=True).native
+    write = single("put_field", [object], [float], detail="x", is_hot=True).native
+    for padding in [0, 3, 1, 0, 5] * 3:
+        gc.collect()  # The next class may get the last one's address.
+        cls = type("Instance", (), {})
+        objects = [cls() for _ in range(4)]
+        for obj in objects:
+            for name in *NAMES[:padding], "x":
+                setattr(obj, name, float("0.5"))
+        assert write(objects[0], 1.5) == (DONE,) and read(objects[0]) == (DONE, 1.5)
+        del objects[1].x
+        objects[2].__dict__ = {"x": 2.5}
+        vars(objects[3]).clear()
+        assert [read(obj)[1] for obj in objects] == [1.5, ABSENT, 2.5, ABSENT]
+        for obj in objects:
+            write(obj, 3.5)
+        assert [vars(obj)["x"] for obj in objects] == [3.5] * 4

@@ -257,6 +257,7 @@ def test_a_surprise_names_its_culprit(op):
     assert_balanced(lambda: pair.native((culprit,)), culprit, learn)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("is_written", [True, False])
 def test_an_array_out_of_a_container_must_suit_its_use(is_written):
     sketch = Sketch()

@@ -66,9 +66,9 @@ def test_an_item_counts_from_either_end_and_fails_outside(detail, sequences):
 
 
 @pytest.mark.parametrize("cls", VALUES)
-def test_a_value_of_each_class_is_boxed_and_stored(cls):
+def test_a_value_of_each_class_is_boxed_and_stored(cls, is_hot):
     put, append, box = (
-        single("put_item", [object, int], [cls]),
+        single("put_item", [object, int], [cls], is_hot),
         single("append", [object], [cls]),
         single("box", [], [cls]),
     )
@@ -91,8 +91,8 @@ def test_a_value_of_each_class_is_boxed_and_stored(cls):
 
 @pytest.mark.parametrize("cls", [float, np.float64, int, np.int64])
 @pytest.mark.usefixtures("known_layouts")
-def test_a_number_is_overwritten_only_if_nothing_else_refers_to_it(cls):
-    put = single("put_item", [object, int], [cls]).native
+def test_a_number_is_overwritten_only_if_nothing_else_refers_to_it(cls, is_hot):
+    put = single("put_item", [object, int], [cls], is_hot).native
     items = [cls("5000")]
     address = id(items[0])
     put(items, 0, cls(6000))

@@ -14,6 +14,7 @@ from sot_kernels.backends.native.llvm.module import Variable
 from sot_kernels.backends.native.llvm.values import BOOL, PTR, U64, Value
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.math import lower
+from sot_kernels.backends.native.objects import sequences
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.functions import GraphFunction
 from sot_kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Invoke, Jump, Node, Operand, Return
@@ -23,6 +24,7 @@ from sot_kernels.passes.statements import Kernel, Statement, Step, is_costly, st
 
 _NODES_PER_FUEL, _WORK_PER_FUEL = 8, 16
 _CALL_WORK, _QUICK_CALL_WORK, _CALL_WORK_PER_ELEMENT = 2**14, 2**9, 64
+_MOST_FUEL_PER_CONTAINER = 2**13  # A step may as well look at only one item of a long one.
 
 
 def _elements(operand: Operand) -> Size:
@@ -182,6 +184,13 @@ class Blocks:
         if self.fuel and self.has_polled and work != 0:
             self.fuel.set(self.fuel.get() - self.scope.size(work) // _WORK_PER_FUEL)
 
+    def _burn_by_lengths(self, operands: Sequence[Operand]) -> None:
+        """For a step that may go through every item of the containers among these."""
+        for each in operands:
+            if self.fuel and self.has_polled and isinstance(each, Node) and each.kind == "object":
+                length = sequences.weight(self.fn, self.scope.object(each))
+                self.fuel.set(self.fuel.get() - length.minimum(_MOST_FUEL_PER_CONTAINER))
+
     def _node(self, node: Node) -> None:
         scope, exits = self.scope, self.exits
         match node.op:
@@ -203,13 +212,15 @@ class Blocks:
             case "call" if self._is_direct_draw(node):
                 self.draws.make(node)
             case "call":
+                self._burn_by_lengths(node.args if node.attr.is_quick else ())
                 objects.emit_call(scope, exits, node)
                 work = _QUICK_CALL_WORK if node.attr.is_quick else _CALL_WORK
                 self._burn(work + _CALL_WORK_PER_ELEMENT * sum(map(_elements, node.args)))
             case "has_stack":
                 scope.scalars[node] = self.calls.has_stack()
             case _ if node.is_on_objects:
-                operations.emit_operation(scope, exits, node)
+                self._burn_by_lengths(node.args[:1] if node.op == "search" else ())
+                operations.emit_operation(scope, exits, self.survey, node)
             case "unbox":
                 objects.emit_unbox(scope, exits, node)
                 self._burn(0 if node.is_shared else _CALL_WORK_PER_ELEMENT * _elements(node))

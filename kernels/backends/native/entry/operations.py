@@ -1,23 +1,28 @@
 """Emits the operations of `ir/objects.py`. The shortest are inline, and each other one is a call of a helper."""
 
+import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from sot_kernels.backends.native.entry import boxing, objects
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.scope import Scope
+from sot_kernels.backends.native.entry.survey import Survey
+from sot_kernels.backends.native.llvm.module import Variable
 from sot_kernels.backends.native.llvm.values import F64, I32, PTR, Value
-from sot_kernels.backends.native.objects import comparing, instances, kinds, layouts, sequences, tables, values
+from sot_kernels.backends.native.objects import comparing, instances, kinds, layouts, probes, sequences, tables, values
 from sot_kernels.backends.native.objects.values import Passed
 from sot_kernels.ir.graph import Box, Node, Operand
 from sot_kernels.ir.objects import ABSENT, OBJECT_OPS
 
+_WORDS = "float", "float64", "either", "int64"  # The forms of the numbers that a single store overwrites.
 
-def emit_operation(scope: Scope, exits: Exits, node: Node) -> None:
+
+def emit_operation(scope: Scope, exits: Exits, survey: Survey, node: Node) -> None:
     with boxing.Temporaries(scope) as temporaries:
-        result = _EMITTERS[node.op](_Operation(scope, exits, node, temporaries))
+        result = _EMITTERS[node.op](_Operation(scope, exits, survey, node, temporaries))
     if OBJECT_OPS[node.op].writes:
         scope.has_acted.set(1)
     if result is not None and node.kind == "scalar":
@@ -29,9 +34,11 @@ def emit_operation(scope: Scope, exits: Exits, node: Node) -> None:
 class _Operation:
     """Gives a node's operands and values, by their positions in the reference, in the form that its code wants."""
 
-    def __init__(self, scope: Scope, exits: Exits, node: Node, temporaries: boxing.Temporaries) -> None:
+    def __init__(self, scope: Scope, exits: Exits, survey: Survey, node: Node, temporaries: boxing.Temporaries) -> None:
         self.scope, self.fn, self.detail = scope, scope.fn, node.attr.detail
         self._exits, self._exit, self._temporaries = exits, node.attr.exit, temporaries
+        self.is_inline = node in survey.inline and probes.knows_private_layouts()
+        self.expects_absence = node in survey.absence_tests
         boxes, key_items = node.attr.boxes, node.attr.key_items
         self.arguments: list[Box | list[Box]] = [Box(arg, _is_int(arg)) for arg in node.args[: node.attr.operands]]
         self.arguments += boxes if key_items is None else [list(boxes[:key_items]), *boxes[key_items:]]
@@ -85,6 +92,21 @@ class _Operation:
     def name(self) -> Value:
         return self.scope.constant(sys.intern(self.detail))
 
+    def cache(self) -> Callable[[], Value]:
+        """Returns a function that loads a new cache for an attribute, or null if no inline code will read it."""
+        cache = instances.new_cache()
+        return lambda: self.scope.constant(cache) if self.is_inline else self.fn.const(PTR, 0)
+
+    @contextlib.contextmanager
+    def inline_or(self, general: Callable[[], None]) -> Iterator[str]:
+        """Yields a label for the code inside to jump to, where `general` emits what is done instead."""
+        other, done = self.fn.label(), self.fn.label()
+        yield other
+        self.fn.jump(done)
+        self.fn.start(other)
+        general()
+        self.fn.start(done)
+
     def require(self, condition: Value) -> None:
         self._exits.require(condition, self._exit)
 
@@ -126,7 +148,21 @@ def _item(op: _Operation) -> Value:
 
 def _put_item(op: _Operation) -> None:
     new = op.stored(2)  # Boxing comes first, since it may let other code resize the list.
-    op.require(values.store(op.fn, op.item_place(list), new))
+    _store(op, op.item_place(list), new, may_be_empty=False)
+
+
+def _store(op: _Operation, place: Value, new: Passed, may_be_empty: bool) -> None:
+    def by_helper() -> None:
+        op.require(values.store(op.fn, place, new))
+
+    if not op.is_inline or new.form not in _WORDS:
+        by_helper()
+        return
+    with op.inline_or(by_helper) as other:
+        old = place.load(PTR)
+        if may_be_empty:
+            op.fn.jump_if(old.eq(0), other, rare=True)
+        values.overwrite(op.fn, old, new, other)
 
 
 def _pop(op: _Operation) -> Value:
@@ -151,18 +187,48 @@ def _search(op: _Operation) -> Value:
 
 
 def _field(op: _Operation) -> Value:
-    if type(op.detail) is str:
-        return op.not_null(instances.field(op.fn, op.object(0), op.name()))
-    value = (op.object(0) + layouts.slot_offset(op.detail)).load(PTR)
-    return value.eq(0).select(op.scope.constant(ABSENT), value)
+    fn, obj = op.fn, op.object(0)
+    if type(op.detail) is not str:
+        value = (obj + layouts.slot_offset(op.detail)).load(PTR)
+        return value.eq(0).select(op.scope.constant(ABSENT), value)
+    cache = op.cache()
+
+    def by_helper() -> Value:
+        return op.not_null(instances.field(fn, obj, op.name(), cache()))
+
+    if not op.is_inline:
+        return by_helper()
+    result = Variable(fn, PTR)
+    with op.inline_or(lambda: result.set(by_helper())) as miss:
+        if op.expects_absence:
+            instances.check_absent(obj, cache(), miss)
+            result.set(op.scope.constant(ABSENT))
+        else:
+            result.set(value := instances.cached_place(obj, cache(), miss).load(PTR))
+            fn.jump_if(value.eq(0), miss, rare=True)
+    return result.get()
 
 
 def _put_field(op: _Operation) -> None:
-    obj, new = op.object(0), op.stored(1)
-    if type(op.detail) is str:
-        op.require(instances.put_field(op.fn, obj, op.name(), new))
-    else:
-        op.require(values.store(op.fn, obj + layouts.slot_offset(op.detail), new))
+    fn, obj, new = op.fn, op.object(0), op.stored(1)
+    if type(op.detail) is not str:
+        _store(op, obj + layouts.slot_offset(op.detail), new, may_be_empty=True)
+        return
+    cache = op.cache()
+
+    def by_helper() -> None:
+        op.require(instances.put_field(fn, obj, op.name(), cache(), new))
+
+    if not op.is_inline:
+        by_helper()
+        return
+    with op.inline_or(by_helper) as miss:
+        place = instances.cached_place(obj, cache(), miss)
+        fn.jump_if((old := place.load(PTR)).eq(0), miss, rare=True)
+        if new.form in _WORDS:
+            values.overwrite(fn, old, new, miss)
+        else:
+            op.require(values.store(fn, place, new))
 
 
 _EMITTERS: dict[str, Callable[[_Operation], Value | None]] = {

@@ -1,5 +1,6 @@
 """What the emitter of one function needs to know about the whole graph."""
 
+from sot_kernels.backends.native.entry.inlining import choose_inline, find_absence_tests
 from sot_kernels.ir.flow import find_cycles
 from sot_kernels.ir.functions import find_functions
 from sot_kernels.ir.graph import Jump
@@ -27,6 +28,8 @@ class Survey:
         self.repeated = {block for cycle in cycles for block in cycle.body}
         # Here even one more store would show: in innermost loops, and in functions.
         self.hottest = called | {block for each in cycles if headers.isdisjoint(each.body[1:]) for block in each.body}
+        self.inline = choose_inline(block for block in blocks if block in self.hottest)
+        self.absence_tests = find_absence_tests(blocks) if self.inline else set()
         self.in_loops = {node for block in self.repeated | called for node in block.nodes}
         passed = {node for block in self.repeated if isinstance(block.end, Jump) for node in block.end.reads()}
         self.carried = {node for block in self.repeated for node in block.nodes if node in passed}

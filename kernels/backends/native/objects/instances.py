@@ -1,8 +1,8 @@
 """Emits the making of instances, and the reading and writing of their attributes.
 
-An attribute lies in an array of values, at the index that its name has in the class's shared keys. That table is
-searched each time. It is at most half full and the name's hash is at hand, so the first try nearly always settles the
-matter, for an absent name as well. A cached index would cost as much to validate.
+An attribute lies in an array of values, at the index that its name has in the class's shared keys, or else in a dict.
+The helpers search those tables. They note what they find in a node's *cache*, by the class's version, so that a few
+inline instructions can do without them next time. That serves the instances that have no dict.
 """
 
 from typing import NamedTuple
@@ -15,6 +15,16 @@ from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.layouts import INSTANCE_DICT, STR_HASH, TYPE, TYPE_NEW, VALUES_PLACE
 from sot_kernels.backends.native.objects.references import fail_if, holding, release, return_if
 from sot_kernels.backends.native.objects.values import Passed
+from sot_kernels.backends.native.runtime.records import Field
+
+# A cache has two halves: for a name that the shared keys have, and for one that they lacked when they were so many.
+_FOUND_IN, _OFFSET, _ABSENT_FROM, _KEY_COUNT = (Field(layouts.BYTES_DATA + 4 * at, layouts.U32) for at in range(4))
+_PLAIN_SIZE = object.__basicsize__
+
+
+def new_cache() -> bytes:
+    """Returns an object for native code to write in, which nothing else may use."""
+    return bytes(bytearray(b"\xff" * 16))
 
 
 class _Table(NamedTuple):
@@ -40,19 +50,55 @@ def new_instance(fn: Function, cls: Value) -> None:
     fn.ret(made.get())
 
 
-def _own_values(obj: Value, other: str) -> Value:
+def _own_values(obj: Value, other: str, is_cached: bool = False) -> Value:
     """Returns the array of an instance whose class manages its dict, or jumps to the label if a dict has taken over."""
     fn = obj.fn
     if VALUES_PLACE == "apart":
-        fn.jump_if((array := layouts.INSTANCE_VALUES.get(obj)).eq(0), other)
+        fn.jump_if((array := layouts.INSTANCE_VALUES.get(obj)).eq(0), other, rare=is_cached)
         return array
     if VALUES_PLACE == "tagged":
-        fn.jump_if(((tagged := INSTANCE_DICT.get(obj)).to(I64) & 1).eq(0), other)
+        fn.jump_if(((tagged := INSTANCE_DICT.get(obj)).to(I64) & 1).eq(0), other, rare=is_cached)
         return tagged + 1
-    fn.jump_if((layouts.TYPE_FLAGS.get(TYPE.get(obj)) & layouts.HAS_EMBEDDED_VALUES).eq(0), other)
-    array = obj + layouts.TYPE_BASIC_SIZE.get(TYPE.get(obj)) + layouts.VALUES_HEADER_BYTES
-    fn.jump_if(INSTANCE_DICT.get(obj).ne(0) | layouts.VALUES_ARE_VALID.get(array).eq(0), other)
+    if not is_cached:
+        fn.jump_if((layouts.TYPE_FLAGS.get(TYPE.get(obj)) & layouts.HAS_EMBEDDED_VALUES).eq(0), other)
+    size = _PLAIN_SIZE if is_cached else layouts.TYPE_BASIC_SIZE.get(TYPE.get(obj))
+    array = obj + (size + layouts.VALUES_HEADER_BYTES)
+    fn.jump_if(INSTANCE_DICT.get(obj).ne(0) | layouts.VALUES_ARE_VALID.get(array).eq(0), other, rare=is_cached)
     return array
+
+
+def cached_place(obj: Value, cache: Value, miss: str) -> Value:
+    """Returns the address of an attribute's value, which may be null, or else jumps to the label."""
+    obj.fn.jump_if(layouts.CLASS_VERSION.get(TYPE.get(obj)).ne(_FOUND_IN.get(cache)), miss, rare=True)
+    return _own_values(obj, miss, is_cached=True) + _OFFSET.get(cache).to(I64)
+
+
+def check_absent(obj: Value, cache: Value, miss: str) -> None:
+    """Goes on if the cache shows that the instance lacks the attribute, and else jumps to the label."""
+    fn, cls = obj.fn, TYPE.get(obj)
+    fn.jump_if(layouts.CLASS_VERSION.get(cls).ne(_ABSENT_FROM.get(cache)), miss, rare=True)
+    fn.jump_if(_key_count(cls).ne(_KEY_COUNT.get(cache)), miss, rare=True)
+    _own_values(obj, miss, is_cached=True)
+
+
+def _key_count(cls: Value) -> Value:
+    return layouts.KEYS_COUNT.get(layouts.CLASS_KEYS.get(cls)).to(layouts.U32)
+
+
+def _fill(cache: Value, obj: Value, index: Value | None) -> None:
+    """Takes a cache or null, and the name's index in the shared keys, if it has one."""
+    fn, cls = obj.fn, TYPE.get(obj)
+    with fn.when(cache.ne(0)):
+        version = layouts.CLASS_VERSION.get(cls)
+        is_steady = version.ne(0)
+        if VALUES_PLACE == "embedded":
+            is_steady &= layouts.TYPE_BASIC_SIZE.get(cls).eq(_PLAIN_SIZE)
+        with fn.when(is_steady):
+            (_ABSENT_FROM if index is None else _FOUND_IN).set(cache, version)
+            if index is None:
+                _KEY_COUNT.set(cache, _key_count(cls))
+            else:
+                _OFFSET.set(cache, index.to(layouts.U32) * 8)
 
 
 def _own_table(obj: Value, in_dict: str, other: str) -> _Table:
@@ -92,20 +138,23 @@ def _find(table: _Table, name: Value, missing: str, unsure: str) -> tuple[Value,
 
 
 @helper(PTR)
-def field(fn: Function, obj: Value, name: Value) -> None:
+def field(fn: Function, obj: Value, name: Value, cache: Value) -> None:
     """Returns a borrowed reference, or null. With known layouts it runs no Python and allocates nothing."""
-    in_dict, missing, other = fn.label(), fn.label(), fn.label()
+    in_dict, not_shared, missing, other = (fn.label() for _ in range(4))
 
-    def read(table: _Table) -> None:
-        value = _find(table, name, missing, other)[1].load(PTR)
-        fn.jump_if(value.eq(0), missing, rare=True)
+    def read(place: Value) -> None:
+        fn.jump_if((value := place.load(PTR)).eq(0), missing, rare=True)
         fn.ret(value)
 
     if probes.knows_private_layouts():
-        read(_own_table(obj, in_dict, other))
+        index, place = _find(_own_table(obj, in_dict, other), name, not_shared, other)
+        _fill(cache, obj, index)
+        read(place)
         fn.start(in_dict)
         fn.jump_if((mapping := INSTANCE_DICT.get(obj)).eq(0), missing, rare=True)
-        read(_dict_table(mapping, other))
+        read(_find(_dict_table(mapping, other), name, missing, other)[1])
+        fn.start(not_shared)
+        _fill(cache, obj, None)
         fn.start(missing)
         fn.ret(lasting(fn, "absent"))
     fn.start(other)
@@ -152,12 +201,13 @@ def _has_no_rival(fn: Function, mapping: Value, name: Value) -> Value:
 
 
 @helper(BOOL)
-def put_field(fn: Function, obj: Value, name: Value, new: Passed) -> None:
+def put_field(fn: Function, obj: Value, name: Value, cache: Value, new: Passed) -> None:
     in_dict, other = fn.label(), fn.label()
     if probes.knows_private_layouts():
         table = _own_table(obj, in_dict, other)
         index, place = _find(table, name, other, other)
         with fn.when(place.load(PTR).ne(0)):
+            _fill(cache, obj, index)
             fn.ret(values.store(fn, place, new))
         return_if(fn, ~values.store(fn, place, new), 0, rare=True)
         _note_insertion(table.array, index)

@@ -25,7 +25,8 @@ LENGTHS: dict[type, Field] = {
 }
 TYPE_BASIC_SIZE, TYPE_FLAGS = Field(32), Field(168)
 TYPE_HASH, TYPE_COMPARE, TYPE_NEW = Field(120, PTR), Field(200, PTR), Field(312, PTR)
-IS_COLLECTED = 1 << 14  # A type's flag.
+BYTES_DATA = bytes.__basicsize__ - 1
+IS_COLLECTED, HAS_SIZE = 1 << 14, 0x1F << 25  # A type's flags. The second are for lists, tuples, bytes, strs and dicts.
 _DESCRIPTOR_MEMBER, _MEMBER_KIND, _MEMBER_OFFSET, _OBJECT_MEMBER = 40, 8, 16, 16
 
 # All the rest is private. On a build that differs there, the code calls the C API instead.
@@ -68,6 +69,7 @@ VALUES_HEADER_BYTES = 8 if VALUES_PLACE == "embedded" else 0
 # These count from the first value. The order of insertion runs down from the count, or else up from the array's end.
 VALUES_CAPACITY, VALUES_ARE_VALID = Field(-8, U8), Field(-5, U8)
 VALUES_COUNT = Field(-7 if VALUES_PLACE == "embedded" else -2, U8)
+CLASS_VERSION = Field(384, U32)  # No two classes ever have the same, except for 0.
 # It follows the name, the slots and the qualified name, which end a class's tables of methods.
 CLASS_KEYS = Field({(3, 11): 872, (3, 12): 880, (3, 13): 880, (3, 14): 880}.get(_VERSION, 888), PTR)
 

@@ -59,7 +59,8 @@ def _is_bare_number(dtype: np.dtype[Any]) -> bool:
 @functools.cache
 def knows_private_layouts() -> bool:
     """Returns whether native code may look inside ints, strs, dicts, sets and instances."""
-    return sys.byteorder == "little" and _knows_ints() and _knows_strs() and _knows_tables() and _knows_instances()
+    probes = _knows_ints, _knows_strs, _knows_tables, _knows_instances, _knows_versions
+    return sys.byteorder == "little" and all(probe() for probe in probes)
 
 
 def _knows_ints() -> bool:
@@ -191,3 +192,14 @@ def _knows_instances() -> bool:
         and (word(array), word(array + 8)) == (id(first), id(cls))
         and _insertion_order(array) == bytes([1, 0])
     )
+
+
+def _knows_versions() -> bool:
+    cls: Any = type("Probe", (), {})
+    versions = []
+    for value in range(2):
+        cls.member = value
+        versions.append(_read(id(cls), layouts.CLASS_VERSION))
+        if cls.member == value:  # A look-up gives the class a version.
+            versions.append(_read(id(cls), layouts.CLASS_VERSION))
+    return versions[2] == 0 < versions[1] < versions[3]

@@ -53,6 +53,17 @@ def any_item(fn: Function, sequence: Value, index: Value) -> None:
     fn.ret(item)
 
 
+@helper(I64)
+def weight(fn: Function, obj: Value) -> None:
+    """Returns the length of a builtin container, as a hint of how long a function may take over it, or else 0."""
+    cls = TYPE.get(obj)
+    with fn.when((layouts.TYPE_FLAGS.get(cls) & layouts.HAS_SIZE).ne(0)):
+        fn.ret(SIZE.get(obj))
+    with fn.when(cls.eq(lasting(fn, "set"))):
+        fn.ret(layouts.LENGTHS[set].get(obj))
+    fn.ret(fn.const(I64, 0))
+
+
 @helper(BOOL)
 def append(fn: Function, items: Value, new: Value) -> None:
     size = SIZE.get(items)
