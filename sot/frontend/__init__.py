@@ -21,7 +21,14 @@ from sot.frontend.segments import (
 )
 from sot.frontend.tags import assign_tag, version_tag
 from sot.frontend.transfer import HIDDEN_SLOTS, NULL, STOPPED, Tally
-from sot.frontend.versions import COMPENSATED_SUM, COMPENSATES_INTS, ITERATOR_SLOTS, SUPPORTED, THROW_TAKES_TRACEBACK, is_lazy_import
+from sot.frontend.versions import (
+    COMPENSATED_SUM,
+    COMPENSATES_INTS,
+    ITERATOR_SLOTS,
+    SUPPORTED,
+    THROW_TAKES_TRACEBACK,
+    is_lazy_import,
+)
 
 __all__ = [
     "COMPENSATED_SUM",

@@ -16,7 +16,16 @@ from sot.tracer.heap import dicts, fields
 from sot.tracer.heap.contents import TooLarge
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.live import boxing, looking, outside
-from sot.tracer.models import attributes, exceptions, functions, generators, iteration, mappings, modules
+from sot.tracer.models import (
+    attributes,
+    exceptions,
+    functions,
+    generators,
+    iteration,
+    live_sequences,
+    mappings,
+    modules,
+)
 from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
@@ -182,7 +191,8 @@ class Interpreter:
         self._push(call(self.t, function, *self._take(count)))
 
     def spread(self, count: int) -> None:
-        self.frame.stack += reversed(self.t.resolve(self.frame.stack.pop()))
+        items = self.t.resolve(self.frame.stack.pop())
+        self.frame.stack += reversed(live_sequences.unpacked(self.t, items, count) if type(items) is Ref else items)
 
     def unbind(self) -> None:
         """As CPython does. Called through the bound method, an error might be worded differently."""

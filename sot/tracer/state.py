@@ -92,7 +92,9 @@ class State:
         self.anchor: Position = ()  # The latest place in the outermost frame at which a break was possible.
         self.trips: dict[int, Value] = {}  # How often the outermost frame has come to each header that is counted.
         self.known: dict[Node, Any] = {}  # What this path has found an object to be, or the ranks that a tag may have.
-        self.is_guessed = False  # It has taken one of an object's kinds that may never occur here, and met no other path.
+        self.is_guessed = (
+            False  # It has taken one of an object's kinds that may never occur here, and met no other path.
+        )
         self.scope: Scope | None = None  # The function of the graph that is being traced, if it is not the graph's own.
         self._unshared: set[Made | Input] = set()
 

@@ -58,4 +58,4 @@ class NativeCode:
         function: Any = capi.builtin_function(self._library, ENTRY, self._constants)
         if self._is_new:
             _recent.append(self._library)
-        return function if self._log_to_settle is None else Rerun(self._log_to_settle, lambda: function)
+        return function if self._log_to_settle is None else Rerun(self._log_to_settle, lambda: function, set())

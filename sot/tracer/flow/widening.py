@@ -28,7 +28,11 @@ def widen_leaves(widenings: Widenings, first: Walk, other: Walk) -> bool:
         theirs = other.leaves.get(route, leaf)
         if not is_same_leaf(leaf, theirs):
             widenings.varying.add(route)
-        if type(leaf) is type(theirs) is Ref and leaf.kind and (theirs.kind is None or theirs.kind.key != leaf.kind.key):
+        if (
+            type(leaf) is type(theirs) is Ref
+            and leaf.kind
+            and (theirs.kind is None or theirs.kind.key != leaf.kind.key)
+        ):
             widenings.unchecked.add(route)
     return before != (len(widenings.varying), len(widenings.unchecked))
 
