@@ -108,12 +108,18 @@ class Walk:
         new.function = self.value(frame.function, (route, "function"))
         new.generator = frame.generator and self.value(frame.generator, (route, "generator"))
         new.slots = [
-            self.value(value, (route, slot)) if frame.is_live(slot) or _must_outlive(value) else NULL
+            self.value(value, (route, slot)) if frame.is_live(slot) else self._unused(value, (route, slot))
             for slot, value in enumerate(frame.slots)
         ]
         new.stack = [self.value(value, (route, ~depth)) for depth, value in enumerate(frame.stack)]
         new.catch = tuple((cls, self.value(default, (route, id(cls)))) for cls, default in frame.catch)
         return new
+
+    def _unused(self, value: Value, route: Route) -> Value:
+        if not _must_outlive(value):
+            return NULL
+        self.forms[route] = fingerprint(value)
+        return value
 
     def value(self, value: Value, route: Route) -> Value:
         t, widenings = self.t, self.widenings

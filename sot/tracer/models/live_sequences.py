@@ -18,11 +18,12 @@ from sot.tracer.polyfills import builtins, containers, live, objects, primitives
 from sot.tracer.trace import Trace
 from sot.tracer.values import Ref, Value
 from sot_kernels.arrays.symbolic import as_int, require
-from sot_kernels.errors import NeedsConstant
+from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import BOOL, Box, Node
 
 _ITERATED_IN_C = (list, tuple, set, frozenset, deque, dict)
+_COMPARING, _DEEPEST_COMPARED = (containers.compare.__code__, live.lists_equal.__code__), 2
 
 
 def _exact(sequence: Ref) -> Ref:
@@ -188,6 +189,8 @@ def _compare(base: Any, name: str, t: Trace, left: Ref, right: Value, /) -> Valu
     is_equality = name in ("eq", "ne")
     if is_equality and calls.is_key(t, left, base) and calls.is_key(t, right, base):
         return calls.truth(t.builder.on_objects("compare", left.node, boxing.as_ref(t, right).node, detail=name))
+    if sum(frame.code in _COMPARING for frame in t.state.frames) >= _DEEPEST_COMPARED:  # A kind may hold itself.
+        raise Unsupported("comparing such deeply nested lists is left to Python")
     if base is list and is_equality:
         return call(t, live.lists_equal if name == "eq" else live.lists_differ, left, right)
     return call(t, containers.compare, getattr(operator, name), _exact(left), right, is_equality)
