@@ -45,7 +45,10 @@ class Reporter:
 
     def _settle(self, out: tuple[Any, ...]) -> tuple[Any, ...]:
         """A warning that a filter makes an error must be raised by CPython, which can still start again."""
-        is_interrupted = isinstance(out[-1], BaseException) and not isinstance(out[-1], Exception)
+        error = out[-1]
+        while type(error) is tuple and error:  # The answer of one of the graph's functions.
+            error = error[-1]
+        is_interrupted = isinstance(error, BaseException) and not isinstance(error, Exception)
         if out[0] in self._restarts or is_interrupted:
             self.log.clear()
         elif any(_is_raised(*each) for each in _warned_of(self.log.errors())):

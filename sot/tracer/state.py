@@ -92,9 +92,9 @@ class State:
         self.anchor: Position = ()  # The latest place in the outermost frame at which a break was possible.
         self.trips: dict[int, Value] = {}  # How often the outermost frame has come to each header that is counted.
         self.known: dict[Node, Any] = {}  # What this path has found an object to be, or the ranks that a tag may have.
-        self.is_guessed = (
-            False  # It has taken one of an object's kinds that may never occur here, and met no other path.
-        )
+        # The reads of live objects that still hold, by the class or the attribute's name that a write would upset.
+        self.loaded: dict[tuple[Hashable, ...], Node] = {}
+        self.is_guessed = False  # It has taken a kind that may never occur here, and has met no other path since.
         self.scope: Scope | None = None  # The function of the graph that is being traced, if it is not the graph's own.
         self._unshared: set[Made | Input] = set()
 
@@ -116,6 +116,9 @@ class State:
     def position(self) -> Position:
         return tuple(frame.position for frame in self.frames)
 
+    def forget_loaded(self, subject: Hashable) -> None:
+        self.loaded = {key: node for key, node in self.loaded.items() if key[0] != subject}
+
     def loops(self) -> Iterator[Loop]:
         """From the outermost."""
         calls: tuple[Any, ...] = ()
@@ -129,6 +132,7 @@ class State:
         state = State([frame.copy() for frame in self.frames], self.heap.copy())
         state.handling, state.anchor, state.trips = self.handling, self.anchor, self.trips
         state.known, state.scope, state.is_guessed = self.known.copy(), self.scope, self.is_guessed
+        state.loaded = self.loaded.copy()
         self._unshared.clear()
         return state
 

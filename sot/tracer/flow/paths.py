@@ -223,6 +223,7 @@ class Paths:
         general.state.known = {
             node: fact for node, fact in known if all(p.state.known.get(node) is fact for p, _ in group)
         }
+        general.state.loaded = dict(set.intersection(*(set(path.state.loaded.items()) for path, _ in group)))
         general.state.is_guessed = all(path.state.is_guessed for path, _ in group) and len(group) == 1
         if any(path.snapshot is not first.snapshot for path, _ in group):
             t.builder.snapshot = None

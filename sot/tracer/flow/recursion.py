@@ -183,6 +183,7 @@ class Recursion:
         require(room > 0)
         builder.check(builder.on_objects("has_stack"))
         builder.poll()
+        t.state.loaded.clear()
         after, block = t.state.copy(), builder.block
         after.frames.pop()
         block.end = invoke = Invoke(scope.target, (builder.from_size(as_size(room)), *args), Block(), DECLINED)

@@ -1,8 +1,10 @@
 """Calls builtins on live objects, from the graph, where that can run none of the user's code."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
+
+import numpy as np
 
 from sot.tracer.live import boxing, looking, outside
 from sot.tracer.live.kinds import Kind, Kinds
@@ -13,8 +15,8 @@ from sot_kernels.arrays.convert import as_index
 from sot_kernels.arrays.symbolic import Scalar, as_int, as_size
 from sot_kernels.errors import NeedsConstant
 from sot_kernels.ir import sizes
-from sot_kernels.ir.graph import Box, Node, Operand
-from sot_kernels.ir.objects import ATOMS
+from sot_kernels.ir.graph import Box, Node, Operand, operands_of
+from sot_kernels.ir.objects import ATOMS, OBJECT_OPS
 
 _BASES = (list, tuple, dict, set, frozenset, deque, str, bytes)
 
@@ -33,15 +35,30 @@ def call(t: Trace, function: Callable[..., Any], receiver: Ref, *args: Value, wr
     boxes = [each if type(each) is Box else boxing.box(t, each) for each in args]
     node = boxing.quick_call(t, function, [receiver.box(), *boxes], receiver if writes else None)
     outside.note_access(t, receiver, node, writes, may_be_text=base_of(receiver) is dict)
+    if writes:
+        t.state.forget_loaded(base_of(receiver))
     return node
 
 
-def operate(t: Trace, op: str, receiver: Ref, *operands: Operand, **options: Any) -> Node:
-    """Adds one of the graph's own operations on a container."""
-    may_be_text = options.pop("may_be_text", False)
+def operate(t: Trace, op: str, receiver: Ref, *operands: Operand, may_be_text: bool = False, **options: Any) -> Node:
+    """Adds one of the graph's operations on a container. A read that is repeated with no write between is shared."""
+    values = operands_of(options.get("values", ()))
+    key = base_of(receiver), op, receiver.node, options.get("key_items"), *map(_identify, (*operands, *values))
+    if key in t.state.loaded:
+        return t.state.loaded[key]
     node = t.builder.on_objects(op, receiver.node, *operands, born=receiver.born, **options)
     outside.note_access(t, receiver, node, node.writes_outside, may_be_text)
+    if OBJECT_OPS[op].writes:
+        t.state.forget_loaded(base_of(receiver))
+    else:
+        t.state.loaded[key] = node
     return node
+
+
+def _identify(operand: Operand) -> Hashable:
+    if isinstance(operand, np.generic):
+        return operand.dtype, operand.tobytes()
+    return operand.attr if isinstance(operand, Node) and operand.op == "size" else operand
 
 
 def length(t: Trace, container: Ref) -> Value:
@@ -49,7 +66,9 @@ def length(t: Trace, container: Ref) -> Value:
     node = operate(t, "length", container, detail=base_of(container))
     node.bounds = 0, sizes.LARGEST_SIZE
     if base_of(container) in (list, tuple) and (usual := kind_of(container).length()) is not None:
-        looking.check_kind(t, t.builder.compare("equal", sizes.atom(node), usual), container)
+        if (key := ("[usual]", node)) not in t.state.loaded:
+            looking.check_kind(t, t.builder.compare("equal", sizes.atom(node), usual), container)
+            t.state.loaded[key] = node
         return usual
     return as_int(sizes.atom(node))
 

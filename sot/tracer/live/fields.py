@@ -31,7 +31,13 @@ def load(t: Trace, owner: Value, name: str, detail: Any) -> Ref:
     assert ref.kind
     if ref.born is None and detail is not types.CellType:
         t.accesses.names_read.add(name)
-    return Ref(t.builder.on_objects("field", ref.node, detail=detail), ref.kind.part(name))
+    return Ref(_field(t, ref, name, detail), ref.kind.part(name))
+
+
+def _field(t: Trace, ref: Ref, name: str, detail: Any) -> Node:
+    if (name, ref.node) not in t.state.loaded:
+        t.state.loaded[name, ref.node] = t.builder.on_objects("field", ref.node, detail=detail)
+    return t.state.loaded[name, ref.node]
 
 
 def store(t: Trace, owner: Value, name: str, detail: Any, value: Value) -> None:
@@ -39,6 +45,7 @@ def store(t: Trace, owner: Value, name: str, detail: Any, value: Value) -> None:
     assert ref.kind
     stored = boxing.box(t, value, ref.kind.part(name))
     node = t.builder.on_objects("put_field", ref.node, values=[stored], detail=detail, born=ref.born)
+    t.state.forget_loaded(name)
     if detail is types.CellType:
         outside.note_access(t, ref, node, writes=True)
     elif ref.born is None:
@@ -51,7 +58,9 @@ def is_absent(t: Trace, found: Ref) -> Node:
 
 def present(t: Trace, found: Ref) -> Ref:
     """Leaves it to CPython to raise the error for what is not there."""
-    t.builder.check(t.builder.scalar("logical_not", BOOL, is_absent(t, found)))
+    if (key := ("[present]", found.node)) not in t.state.loaded:
+        t.builder.check(t.builder.scalar("logical_not", BOOL, is_absent(t, found)))
+        t.state.loaded[key] = found.node
     return found
 
 
@@ -60,7 +69,8 @@ def require_unset(t: Trace, owner: Value, name: str) -> None:
     ref = _reference(t, owner)
     if ref.born is None:
         t.accesses.names_read.add(name)
-    t.builder.check(is_absent(t, Ref(t.builder.on_objects("field", ref.node, detail=name), ref.kinds)))
+    if (name, ref.node) not in t.state.loaded:
+        t.builder.check(is_absent(t, Ref(_field(t, ref, name, name), ref.kinds)))
 
 
 def _slot(t: Trace, owner: Value, name: str) -> Any:
