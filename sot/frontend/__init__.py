@@ -4,6 +4,7 @@ from sot.frontend import intrinsics
 from sot.frontend.atomic import uninterrupted
 from sot.frontend.cache import per_code
 from sot.frontend.decoder import Decoded, decode, label
+from sot.frontend.generators import running_generator, suspended_generator, throwing_generator
 from sot.frontend.instances import has_lazy_dict, storage_of
 from sot.frontend.instruction import Handler, Instruction, Op, UnknownInstruction
 from sot.frontend.live import LiveFrame, layout_is_known
@@ -20,11 +21,13 @@ from sot.frontend.segments import (
 )
 from sot.frontend.tags import assign_tag, version_tag
 from sot.frontend.transfer import HIDDEN_SLOTS, NULL, STOPPED, Tally
-from sot.frontend.versions import COMPENSATED_SUM, SUPPORTED, THROW_TAKES_TRACEBACK, is_lazy_import
+from sot.frontend.versions import COMPENSATED_SUM, COMPENSATES_INTS, ITERATOR_SLOTS, SUPPORTED, THROW_TAKES_TRACEBACK, is_lazy_import
 
 __all__ = [
     "COMPENSATED_SUM",
+    "COMPENSATES_INTS",
     "HIDDEN_SLOTS",
+    "ITERATOR_SLOTS",
     "NULL",
     "STOPPED",
     "SUPPORTED",
@@ -49,11 +52,14 @@ __all__ = [
     "layout_is_known",
     "next_stops",
     "per_code",
+    "running_generator",
     "segment",
     "source_of",
     "storage_of",
+    "suspended_generator",
     "tally",
     "throw_segment",
+    "throwing_generator",
     "uninterrupted",
     "version_tag",
 ]

@@ -1,13 +1,13 @@
 """Writes the records that tell `runtime/leaving.py` how to make each exit's outputs.
 
 The code must put every output in memory. A store where the value is computed serves any number of exits, and is the
-rule. But in hot code, a value that few exits need is *spilled* by each of them, after the branch that leads out. So
-either way a value costs a bounded number of instructions.
+rule. But in hot code, a value that a few nearby exits need is *spilled* by each of them, after the branch that leads
+out. So either way a value costs a bounded number of instructions.
 """
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -16,11 +16,14 @@ from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.values import Value
 from sot_kernels.backends.native.runtime.leaving import AREA_BITS, NO_AXIS, Area, Kind
-from sot_kernels.ir.graph import Access, Box, Exit, Node, Operand
+from sot_kernels.ir.graph import INT, Access, Box, Exit, Node, Operand
 from sot_kernels.ir.sizes import Size, atoms, product
 from sot_kernels.ir.views import DType, View, dense_strides
 
 _MOST_SPILLS = 4  # Of one value.
+_LONGEST_WAIT = (
+    1000  # In instructions. A value would hardly stay in a register for longer, and LLVM would toil over it.
+)
 _KINDS = {"b": Kind.BOOL, "i": Kind.INT, "u": Kind.INT, "f": Kind.FLOAT, "c": Kind.COMPLEX}
 
 
@@ -49,12 +52,15 @@ def _location(area: int, offset: int) -> int:
 class Outputs:
     """For the exits of one function, once all its blocks have been emitted."""
 
-    def __init__(self, scope: Scope, records: Records, exits: Iterable[Exit]) -> None:
+    def __init__(self, scope: Scope, records: Records, exits: Mapping[Exit, int]) -> None:
+        """`exits` gives the position in the code at which each is first taken, in that order."""
         self._scope, self._run, self._frame, self._records = scope, scope.run, scope.frame, records
         self._areas = {fn: area for area, fn in enumerate(self._frame.outer, Area.FIRST_OUTER_FRAME)}
         self._uses: Counter[Node] = Counter()
-        for exit_ in exits:
-            self._uses.update(set(exit_.reads()))
+        self._last_uses: dict[Node, int] = {}
+        for exit_, position in exits.items():
+            self._uses.update(exit_.reads())
+            self._last_uses.update(dict.fromkeys(exit_.reads(), position))
         for node, count in list(self._uses.items()):
             for atom in atoms(node.shape + node.strides):
                 self._uses[atom] += count
@@ -68,7 +74,7 @@ class Outputs:
         """Emits the exit's spills, and returns the offset of its record."""
         self._spilled, self._copies = {}, {}
         known = self._items
-        items = [self._item(Box(np.int64(exit_.number), True))]
+        items = [self._number(INT, self._immediate(True), [self._immediate(exit_.number)])]
         items += [(type(box.value) is Node and known.get(box[:2])) or self._item(box) for box in exit_.outputs]
         if has_error:
             items.append(self._records.add(Kind.ERROR, self._constant(None)))
@@ -81,14 +87,18 @@ class Outputs:
         if isinstance(value, Node) and value.kind != "scalar":
             item = self._records.add(Kind.OBJECT, self._object(value))
         else:
-            python = self._parts(box.python if isinstance(box.python, Node) else np.bool_(box.python))
-            parts = self._parts(value)
-            gap = value.dtype.itemsize // 2 if len(parts) == 2 else 8
-            words = _KINDS[value.dtype.kind], *python, self._constant(value.dtype), parts[0], parts[-1], gap
-            item = self._records.add(*words)
+            python = self._parts(box.python)[0] if isinstance(box.python, Node) else self._immediate(box.python)
+            item = self._number(value.dtype, python, self._parts(value))
         if isinstance(value, Node) and not self._is_particular:
             self._items[value, box.python] = item
         return item
+
+    def _number(self, dtype: DType, python: int, parts: list[int]) -> int:
+        gap = dtype.itemsize // 2 if len(parts) == 2 else 8
+        return self._records.add(_KINDS[dtype.kind], python, self._constant(dtype), parts[0], parts[-1], gap)
+
+    def _immediate(self, word: int) -> int:
+        return _location(Area.TABLE, self._records.add(word))
 
     def _parts(self, scalar: Node | np.generic) -> list[int]:
         """Returns the location of a real number, or of each half of a complex one."""
@@ -96,7 +106,7 @@ class Outputs:
             return [self._locate(scalar, part) for part in numbers.parts(self._run.scalars[scalar])]
         halves = [scalar.real, scalar.imag] if isinstance(scalar, np.complexfloating) else [scalar]
         words = array("q", b"".join(half.tobytes().ljust(8, b"\0") for half in halves))
-        return [_location(Area.TABLE, self._records.add(word)) for word in words]
+        return list(map(self._immediate, words))
 
     def _constant(self, value: object) -> int:
         return _location(Area.CONSTANTS, self._run.constant_offset(value))
@@ -113,13 +123,19 @@ class Outputs:
         frame = self._frame
         if value.fn is not frame.fn:
             return _location(self._areas[value.fn], frame.outer[value.fn].keep(value))
-        if frame.holds(value) or self._uses[node] > _MOST_SPILLS or not frame.is_hot(value):
+        if not self._is_spilled(node, value):
             return _location(Area.FRAME, frame.keep(value))
         if str(value) not in self._spilled:
             self._spilled[str(value)] = offset = 8 * (len(self._areas) + len(self._spilled))
             (frame.fn.scratch(offset + 8) + offset).store(value)
         self._is_particular = True
         return _location(Area.SPILLED, self._spilled[str(value)])
+
+    def _is_spilled(self, node: Node, value: Value) -> bool:
+        is_near = self._last_uses.get(node, 0) - value.fn.position_of(value) <= _LONGEST_WAIT
+        return (
+            is_near and self._uses[node] <= _MOST_SPILLS and self._frame.is_hot(value) and not self._frame.holds(value)
+        )
 
     def _size(self, size: Size) -> int:
         terms = {(): size} if isinstance(size, int) else size.terms

@@ -1,7 +1,7 @@
 """What the emitter of one function needs to know about the whole graph."""
 
 from sot_kernels.backends.native.entry.inlining import choose_inline, find_absence_tests
-from sot_kernels.ir.flow import find_cycles
+from sot_kernels.ir.flow import Cycle, find_cycles
 from sot_kernels.ir.functions import find_functions
 from sot_kernels.ir.graph import Jump
 from sot_kernels.ir.sizes import product
@@ -12,6 +12,12 @@ from sot_kernels.passes.statements import Kernel, is_costly
 
 _FRAME_BYTES_PER_NODE = 32  # For its spilled value, its place in the frame and its slot.
 _KERNEL_STACK_BYTES = 192 << 10  # Its rows of scratch memory, and the rest of its frame.
+# To count a loop's trips, LLVM takes a time that grows with the square of its exits or worse.
+_MOST_WAYS_OUT = 100
+
+
+def _count_ways_out(cycle: Cycle) -> int:
+    return len(cycle.always) + sum(node.exit is not None for node in cycle.nodes_on_every_trip())
 
 
 class Survey:
@@ -30,6 +36,8 @@ class Survey:
         self.hottest = called | {block for each in cycles if headers.isdisjoint(each.body[1:]) for block in each.body}
         self.inline = choose_inline(block for block in blocks if block in self.hottest)
         self.absence_tests = find_absence_tests(blocks) if self.inline else set()
+        # The headers of the loops that are too long for LLVM to analyse.
+        self.long_loops = {each.body[0] for each in cycles if _count_ways_out(each) > _MOST_WAYS_OUT}
         self.in_loops = {node for block in self.repeated | called for node in block.nodes}
         passed = {node for block in self.repeated if isinstance(block.end, Jump) for node in block.end.reads()}
         self.carried = {node for block in self.repeated for node in block.nodes if node in passed}
@@ -41,6 +49,7 @@ class Survey:
         nodes = [node for block in blocks for node in block.nodes]
         self.has_polls = any(node.op == "poll" for node in nodes)
         self.asks_for_stack = any(node.op == "has_stack" for node in nodes)
+        self.has_calls = any(node.op == "call" for node in nodes)
         self.has_claims = any(node.op == "call" and node.attr.claims for node in nodes)
         self.draws = [node for node in nodes if node.op == "call" and node.attr.draw]
 
