@@ -254,11 +254,12 @@ class Builder:
         key_items: int | None = None,
         detail: Any = None,
         born: int | None = None,
+        in_dict: bool = False,
     ) -> Node:
         """One of the operations in `objects.py`. For a write, `born` is as for `note_write`."""
         row = OBJECT_OPS[op]
         exit_ = self.failure() if row.can_fail else None
-        attr = OnObjects(exit_, len(operands), tuple(values), key_items, detail, row.writes and born is None)
+        attr = OnObjects(exit_, len(operands), tuple(values), key_items, detail, row.writes and born is None, in_dict)
         node = self.add(Node(op, *_RESULTS[row.result], (*operands, *operands_of(values)), attr))
         if row.writes:
             self.note_write(born)

@@ -215,6 +215,7 @@ class OnObjects:
     key_items: int | None = None  # So many of the first values are one value together, as a tuple.
     detail: Any = None
     writes_outside: bool = False
+    in_dict: bool = False  # A guess that the instance `has_combined_dict`. Only speed depends on it.
 
 
 @dataclass(frozen=True, kw_only=True)

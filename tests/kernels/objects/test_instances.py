@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from object_graphs import DONE, FAILED, Sketch, assert_balanced, described, single
 
+from sot_kernels.backends.native.objects import probes
 from sot_kernels.ir.objects import ABSENT
 
 NAMES = [f"name{number}" for number in range(40)]
@@ -55,13 +56,13 @@ def unpickled(obj):
 @pytest.mark.parametrize(
     "change", [lambda obj: obj, with_dict, copy.deepcopy, with_other_dict, with_odd_key, unpickled]
 )
-def test_attributes_are_read_and_written_wherever_they_lie(change, is_hot):
+@pytest.mark.parametrize("options", [{}, {"is_hot": True}, {"is_hot": True, "in_dict": True}], ids=str)
+def test_attributes_are_read_and_written_wherever_they_lie(change, options):
     rng, names = random.Random(4), NAMES[:8]
-    reads = {name: single("field", [object], detail=name, is_hot=is_hot) for name in names}
+    reads = {name: single("field", [object], detail=name, **options) for name in names}
     kinds = [(float, 0.5), (int, 5000), (object, [1]), (np.float64, np.float64(2))]
     writes = {
-        name: single("put_field", [object], [kinds[at % 4][0]], detail=name, is_hot=is_hot)
-        for at, name in enumerate(names)
+        name: single("put_field", [object], [kinds[at % 4][0]], detail=name, **options) for at, name in enumerate(names)
     }
     for cls in classes():
         for count in 0, 3, 6, 12, 25, 40:
@@ -151,9 +152,10 @@ def test_a_loop_notices_an_attribute_that_comes_to_shadow_a_method():
         assert [entry(each)[0] for each in (second, first, second)] == [FAILED, DONE, FAILED]
 
 
-def test_a_cache_is_not_misled_by_other_classes_or_by_an_instance_that_changes():
-    read = single("field", [object], detail="x", is_hot=True).native
-    write = single("put_field", [object], [float], detail="x", is_hot=True).native
+@pytest.mark.parametrize("in_dict", [False, True])
+def test_a_cache_is_not_misled_by_other_classes_or_by_an_instance_that_changes(in_dict):
+    read = single("field", [object], detail="x", is_hot=True, in_dict=in_dict).native
+    write = single("put_field", [object], [float], detail="x", is_hot=True, in_dict=in_dict).native
     for padding in [0, 3, 1, 0, 5] * 3:
         gc.collect()  # The next class may get the last one's address.
         cls = type("Instance", (), {})
@@ -169,3 +171,10 @@ def test_a_cache_is_not_misled_by_other_classes_or_by_an_instance_that_changes()
         for obj in objects:
             write(obj, 3.5)
         assert [vars(obj)["x"] for obj in objects] == [3.5] * 4
+
+
+@pytest.mark.usefixtures("known_layouts")
+def test_only_a_dict_with_its_own_keys_is_combined():
+    cls = type("Instance", (), {})
+    objects = [cls(), with_other_dict(cls()), 1, types.SimpleNamespace()]
+    assert list(map(probes.has_combined_dict, objects)) == [False, True, False, False]

@@ -123,12 +123,18 @@ def test_a_replaced_value_gives_the_dict_a_new_version():
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="dicts have no watchers")
-def test_a_watcher_hears_of_a_replaced_value():
+@pytest.mark.parametrize("in_dict", [False, True])
+@pytest.mark.parametrize("cls", [float, object])
+def test_a_watcher_hears_of_a_replaced_value(cls, in_dict, is_hot):
     class Instance:
         pass
 
     events, instance = [], Instance()
     instance.x = float("0.5")
+    if in_dict:
+        instance.__dict__ = {"x": float("0.5")}
+    put = single("put_field", [object], [cls], is_hot, detail="x", in_dict=in_dict).native
+    put(instance, float("1"))
     callback = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int, *[ctypes.c_void_p] * 3)(
         lambda *args: events.append(1) or 0
     )
@@ -137,7 +143,7 @@ def test_a_watcher_hears_of_a_replaced_value():
         ctypes.pythonapi.PyDict_Watch(watcher, ctypes.py_object(each))
     try:
         single("insert", [object], [int, float]).native(mapping, 1, 1.5)
-        single("put_field", [object], [float], detail="x").native(instance, 1.5)
+        put(instance, 1.5)
     finally:
         ctypes.pythonapi.PyDict_ClearWatcher(watcher)
     assert len(events) == 2

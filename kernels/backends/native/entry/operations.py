@@ -12,7 +12,17 @@ from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.entry.survey import Survey
 from sot_kernels.backends.native.llvm.module import Variable
 from sot_kernels.backends.native.llvm.values import F64, I32, PTR, Value
-from sot_kernels.backends.native.objects import comparing, instances, kinds, layouts, probes, sequences, tables, values
+from sot_kernels.backends.native.objects import (
+    caches,
+    comparing,
+    instances,
+    kinds,
+    layouts,
+    probes,
+    sequences,
+    tables,
+    values,
+)
 from sot_kernels.backends.native.objects.values import Passed
 from sot_kernels.ir.graph import Box, Node, Operand
 from sot_kernels.ir.objects import ABSENT, OBJECT_OPS
@@ -38,6 +48,7 @@ class _Operation:
         self.scope, self.fn, self.detail = scope, scope.fn, node.attr.detail
         self._exits, self._exit, self._temporaries = exits, node.attr.exit, temporaries
         self.is_inline = node in survey.inline and probes.knows_private_layouts()
+        self.in_dict = node.attr.in_dict
         self.expects_absence = node in survey.absence_tests
         boxes, key_items = node.attr.boxes, node.attr.key_items
         self.arguments: list[Box | list[Box]] = [Box(arg, _is_int(arg)) for arg in node.args[: node.attr.operands]]
@@ -94,7 +105,7 @@ class _Operation:
 
     def cache(self) -> Callable[[], Value]:
         """Returns a function that loads a new cache for an attribute, or null if no inline code will read it."""
-        cache = instances.new_cache()
+        cache = caches.new_cache()
         return lambda: self.scope.constant(cache) if self.is_inline else self.fn.const(PTR, 0)
 
     @contextlib.contextmanager
@@ -186,6 +197,16 @@ def _search(op: _Operation) -> Value:
     return position
 
 
+def _cached(op: _Operation, obj: Value, cache: Value, miss: str) -> tuple[Value, Value]:
+    """Returns the address of an attribute that the instance has, and its value."""
+    if op.in_dict:
+        place = caches.place_in_dict(obj, op.name(), cache, miss)
+        return place, place.load(PTR)
+    place = caches.own_place(obj, cache, miss)
+    op.fn.jump_if((value := place.load(PTR)).eq(0), miss, rare=True)
+    return place, value
+
+
 def _field(op: _Operation) -> Value:
     fn, obj = op.fn, op.object(0)
     if type(op.detail) is not str:
@@ -196,16 +217,15 @@ def _field(op: _Operation) -> Value:
     def by_helper() -> Value:
         return op.not_null(instances.field(fn, obj, op.name(), cache()))
 
-    if not op.is_inline:
+    if not op.is_inline or (op.in_dict and op.expects_absence):
         return by_helper()
     result = Variable(fn, PTR)
     with op.inline_or(lambda: result.set(by_helper())) as miss:
         if op.expects_absence:
-            instances.check_absent(obj, cache(), miss)
+            caches.check_absent(obj, cache(), miss)
             result.set(op.scope.constant(ABSENT))
         else:
-            result.set(value := instances.cached_place(obj, cache(), miss).load(PTR))
-            fn.jump_if(value.eq(0), miss, rare=True)
+            result.set(_cached(op, obj, cache(), miss)[1])
     return result.get()
 
 
@@ -219,15 +239,16 @@ def _put_field(op: _Operation) -> None:
     def by_helper() -> None:
         op.require(instances.put_field(fn, obj, op.name(), cache(), new))
 
-    if not op.is_inline:
+    if not op.is_inline or (op.in_dict and new.form not in _WORDS):
         by_helper()
         return
     with op.inline_or(by_helper) as miss:
-        place = instances.cached_place(obj, cache(), miss)
-        fn.jump_if((old := place.load(PTR)).eq(0), miss, rare=True)
+        place, old = _cached(op, obj, cache(), miss)
         if new.form in _WORDS:
+            caches.check_unwatched(obj, op.in_dict, miss)
             values.overwrite(fn, old, new, miss)
         else:
+            caches.check_no_dict(obj, miss)
             op.require(values.store(fn, place, new))
 
 

@@ -1,8 +1,7 @@
 """Emits the making of instances, and the reading and writing of their attributes.
 
 An attribute lies in an array of values, at the index that its name has in the class's shared keys, or else in a dict.
-The helpers search those tables. They note what they find in a node's *cache*, by the class's version, so that a few
-inline instructions can do without them next time. That serves the instances that have no dict.
+The helpers search those tables, and note what they find in a cache of `caches.py`, unless they are given null.
 """
 
 from typing import NamedTuple
@@ -10,21 +9,11 @@ from typing import NamedTuple
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, Type, Value
-from sot_kernels.backends.native.objects import hashing, layouts, probes, tables, values
+from sot_kernels.backends.native.objects import caches, hashing, layouts, probes, tables, values
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.layouts import INSTANCE_DICT, STR_HASH, TYPE, TYPE_NEW, VALUES_PLACE
 from sot_kernels.backends.native.objects.references import fail_if, holding, release, return_if
 from sot_kernels.backends.native.objects.values import Passed
-from sot_kernels.backends.native.runtime.records import Field
-
-# A cache has two halves: for a name that the shared keys have, and for one that they lacked when they were so many.
-_FOUND_IN, _OFFSET, _ABSENT_FROM, _KEY_COUNT = (Field(layouts.BYTES_DATA + 4 * at, layouts.U32) for at in range(4))
-_PLAIN_SIZE = object.__basicsize__
-
-
-def new_cache() -> bytes:
-    """Returns an object for native code to write in, which nothing else may use."""
-    return bytes(bytearray(b"\xff" * 16))
 
 
 class _Table(NamedTuple):
@@ -50,62 +39,10 @@ def new_instance(fn: Function, cls: Value) -> None:
     fn.ret(made.get())
 
 
-def _own_values(obj: Value, other: str, is_cached: bool = False) -> Value:
-    """Returns the array of an instance whose class manages its dict, or jumps to the label if a dict has taken over."""
-    fn = obj.fn
-    if VALUES_PLACE == "apart":
-        fn.jump_if((array := layouts.INSTANCE_VALUES.get(obj)).eq(0), other, rare=is_cached)
-        return array
-    if VALUES_PLACE == "tagged":
-        fn.jump_if(((tagged := INSTANCE_DICT.get(obj)).to(I64) & 1).eq(0), other, rare=is_cached)
-        return tagged + 1
-    if not is_cached:
-        fn.jump_if((layouts.TYPE_FLAGS.get(TYPE.get(obj)) & layouts.HAS_EMBEDDED_VALUES).eq(0), other)
-    size = _PLAIN_SIZE if is_cached else layouts.TYPE_BASIC_SIZE.get(TYPE.get(obj))
-    array = obj + (size + layouts.VALUES_HEADER_BYTES)
-    fn.jump_if(INSTANCE_DICT.get(obj).ne(0) | layouts.VALUES_ARE_VALID.get(array).eq(0), other, rare=is_cached)
-    return array
-
-
-def cached_place(obj: Value, cache: Value, miss: str) -> Value:
-    """Returns the address of an attribute's value, which may be null, or else jumps to the label."""
-    obj.fn.jump_if(layouts.CLASS_VERSION.get(TYPE.get(obj)).ne(_FOUND_IN.get(cache)), miss, rare=True)
-    return _own_values(obj, miss, is_cached=True) + _OFFSET.get(cache).to(I64)
-
-
-def check_absent(obj: Value, cache: Value, miss: str) -> None:
-    """Goes on if the cache shows that the instance lacks the attribute, and else jumps to the label."""
-    fn, cls = obj.fn, TYPE.get(obj)
-    fn.jump_if(layouts.CLASS_VERSION.get(cls).ne(_ABSENT_FROM.get(cache)), miss, rare=True)
-    fn.jump_if(_key_count(cls).ne(_KEY_COUNT.get(cache)), miss, rare=True)
-    _own_values(obj, miss, is_cached=True)
-
-
-def _key_count(cls: Value) -> Value:
-    return layouts.KEYS_COUNT.get(layouts.CLASS_KEYS.get(cls)).to(layouts.U32)
-
-
-def _fill(cache: Value, obj: Value, index: Value | None) -> None:
-    """Takes a cache or null, and the name's index in the shared keys, if it has one."""
-    fn, cls = obj.fn, TYPE.get(obj)
-    with fn.when(cache.ne(0)):
-        version = layouts.CLASS_VERSION.get(cls)
-        is_steady = version.ne(0)
-        if VALUES_PLACE == "embedded":
-            is_steady &= layouts.TYPE_BASIC_SIZE.get(cls).eq(_PLAIN_SIZE)
-        with fn.when(is_steady):
-            (_ABSENT_FROM if index is None else _FOUND_IN).set(cache, version)
-            if index is None:
-                _KEY_COUNT.set(cache, _key_count(cls))
-            else:
-                _OFFSET.set(cache, index.to(layouts.U32) * 8)
-
-
 def _own_table(obj: Value, in_dict: str, other: str) -> _Table:
-    cls = TYPE.get(obj)
-    obj.fn.jump_if((layouts.TYPE_FLAGS.get(cls) & layouts.HAS_MANAGED_DICT).eq(0), other, rare=True)
-    array = _own_values(obj, in_dict)
-    return _Table(layouts.CLASS_KEYS.get(cls), layouts.SHARED_KEYS_SIZE, array, 8)
+    obj.fn.jump_if(~caches.is_managed(obj), other, rare=True)
+    array = caches.own_values(obj, in_dict)
+    return _Table(layouts.CLASS_KEYS.get(TYPE.get(obj)), layouts.SHARED_KEYS_SIZE, array, 8)
 
 
 def _dict_table(mapping: Value, other: str) -> _Table:
@@ -148,13 +85,15 @@ def field(fn: Function, obj: Value, name: Value, cache: Value) -> None:
 
     if probes.knows_private_layouts():
         index, place = _find(_own_table(obj, in_dict, other), name, not_shared, other)
-        _fill(cache, obj, index)
+        caches.note_own(cache, obj, index)
         read(place)
         fn.start(in_dict)
         fn.jump_if((mapping := INSTANCE_DICT.get(obj)).eq(0), missing, rare=True)
-        read(_find(_dict_table(mapping, other), name, missing, other)[1])
+        _, place = _find(_dict_table(mapping, other), name, missing, other)
+        caches.note_in_dict(cache, mapping, place)
+        read(place)
         fn.start(not_shared)
-        _fill(cache, obj, None)
+        caches.note_own(cache, obj, None)
         fn.start(missing)
         fn.ret(lasting(fn, "absent"))
     fn.start(other)
@@ -166,13 +105,13 @@ def _field_slowly(fn: Function, obj: Value, name: Value) -> None:
     """With unknown layouts this makes the dict, since nothing else tells the instance's attributes from its class's."""
     absent, knows_layouts = lasting(fn, "absent"), probes.knows_private_layouts()
     place = fn.variable(obj + INSTANCE_DICT.offset)
-    is_managed = (layouts.TYPE_FLAGS.get(TYPE.get(obj)) & layouts.HAS_MANAGED_DICT).ne(0)
+    is_managed = caches.is_managed(obj)
     with fn.when(~is_managed | (not knows_layouts)):
         place.set(capi.call(fn, PTR, "_PyObject_GetDictPtr", obj))
         return_if(fn, place.get().eq(0), 0)
     if knows_layouts:
         with fn.when(is_managed):  # The shared keys may have the name as another object.
-            array, keys = _own_values(obj, in_dict := fn.label()), layouts.CLASS_KEYS.get(TYPE.get(obj))
+            array, keys = caches.own_values(obj, in_dict := fn.label()), layouts.CLASS_KEYS.get(TYPE.get(obj))
             entries = keys + (layouts.KEYS_INDICES + layouts.SHARED_KEYS_SIZE)
             with fn.loop(0, layouts.KEYS_COUNT.get(keys) * 8, 8) as offset:
                 value = (array + offset).load(PTR)
@@ -206,8 +145,9 @@ def put_field(fn: Function, obj: Value, name: Value, cache: Value, new: Passed) 
     if probes.knows_private_layouts():
         table = _own_table(obj, in_dict, other)
         index, place = _find(table, name, other, other)
+        caches.note_own(cache, obj, index)
+        caches.check_no_dict(obj, in_dict)
         with fn.when(place.load(PTR).ne(0)):
-            _fill(cache, obj, index)
             fn.ret(values.store(fn, place, new))
         return_if(fn, ~values.store(fn, place, new), 0, rare=True)
         _note_insertion(table.array, index)
@@ -215,6 +155,7 @@ def put_field(fn: Function, obj: Value, name: Value, cache: Value, new: Passed) 
         fn.start(in_dict)
         fn.jump_if((mapping := INSTANCE_DICT.get(obj)).eq(0), other, rare=True)
         _, place = _find(_dict_table(mapping, other), name, other, other)
+        caches.note_in_dict(cache, mapping, place)
         with fn.when(place.load(PTR).ne(0)):
             tables.try_replace(fn, mapping, place, new)
     fn.start(other)

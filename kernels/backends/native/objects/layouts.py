@@ -48,6 +48,7 @@ WATCHER_BITS = 0xFF if _VERSION >= (3, 12) else 0
 TAG_HAS_VERSION, VERSION_STEP = _VERSION < (3, 14), 1 << 12
 DICTS_MAY_BE_UNTRACKED, GC_NEXT = _VERSION < (3, 14), Field(-16)  # That is zero in an untracked object.
 KEYS_LOG_SIZE, KEYS_LOG_BYTES, KEYS_KIND, KEYS_INDICES = Field(8, U8), Field(9, U8), Field(10, U8), 32
+KEYS_SHAPE, SHAPE_BITS = Field(8, U32), 0xFFFFFF  # Those three together.
 KEYS_COUNT = Field(24)  # Of the entries, with the deleted ones.
 GENERAL_KEYS, SPLIT_KEYS = 0, 2
 NO_INDEX = -1  # A deleted entry leaves -2.

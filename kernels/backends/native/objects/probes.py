@@ -63,6 +63,14 @@ def knows_private_layouts() -> bool:
     return sys.byteorder == "little" and all(probe() for probe in probes)
 
 
+def has_combined_dict(obj: object) -> bool:
+    """Returns whether an instance has a dict with keys of its own, as a deep copy has before CPython 3.13."""
+    if not knows_private_layouts() or not _read(id(type(obj)), layouts.TYPE_FLAGS) & layouts.HAS_MANAGED_DICT:
+        return False
+    mapping = _read(id(obj), layouts.INSTANCE_DICT)
+    return mapping != 0 and not mapping & 1 and _read(mapping, layouts.DICT_VALUES) == 0
+
+
 def _knows_ints() -> bool:
     def header(digits: int, sign: int) -> int:
         return digits * 8 + 1 - sign if layouts.INT_HAS_TAG else digits * sign
