@@ -34,10 +34,10 @@ class Survey:
         self.repeated = {block for cycle in cycles for block in cycle.body}
         # Here even one more store would show: in innermost loops, and in functions.
         self.hottest = called | {block for each in cycles if headers.isdisjoint(each.body[1:]) for block in each.body}
-        self.inline = choose_inline(block for block in blocks if block in self.hottest)
-        self.absence_tests = find_absence_tests(blocks) if self.inline else set()
         # The headers of the loops that are too long for LLVM to analyse.
         self.long_loops = {each.body[0] for each in cycles if _count_ways_out(each) > _MOST_WAYS_OUT}
+        self.inline = choose_inline(block for block in blocks if block in self.hottest)
+        self.absence_tests = find_absence_tests(blocks) if self.inline else set()
         self.in_loops = {node for block in self.repeated | called for node in block.nodes}
         passed = {node for block in self.repeated if isinstance(block.end, Jump) for node in block.end.reads()}
         self.carried = {node for block in self.repeated for node in block.nodes if node in passed}
