@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sot_kernels.backends.native.compiler import NativeCode
 from sot_kernels.backends.native.entry.capi import check_layout
 from sot_kernels.backends.native.llvm.target import host
+from sot_kernels.backends.native.objects.probes import has_combined_dict as has_combined_dict
 from sot_kernels.backends.numpy import Interpreter
 from sot_kernels.errors import BrokenBackend
 from sot_kernels.ir.graph import Graph
