@@ -169,6 +169,15 @@ def test_comparisons_agree_with_cpython(relation):
     )
 
 
+def test_texts_of_all_lengths_are_ordered():
+    rng = random.Random(5)
+    less, equal = (single("compare", [object, object], detail=name).native for name in ("lt", "eq"))
+    for _ in range(3000):
+        stem = "".join(rng.choices("ab\0", k=rng.randrange(20)))
+        a, b = (stem + "".join(rng.choices("ab\0", k=rng.randrange(3))) for _ in range(2))
+        assert (less(a, b), equal(a, b)) == ((DONE, a < b), (DONE, a == b))
+
+
 @pytest.mark.usefixtures("known_layouts")
 def test_tuples_are_compared_only_as_far_as_decides_it():
     less = single("compare", [object, object], detail="lt").native

@@ -2,7 +2,7 @@
 
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function, Variable
-from sot_kernels.backends.native.llvm.values import F64, I32, I64, PTR, U8, U64, Value
+from sot_kernels.backends.native.llvm.values import BOOL, F64, I32, I64, PTR, U64, Value
 from sot_kernels.backends.native.objects import ints, layouts, probes
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.kinds import compares_as, full_depth, is_key, is_one_of
@@ -66,16 +66,40 @@ def _order_alike(fn: Function, a: Value, b: Value, answer: Variable, found: str)
     fn.start(other)
 
 
+def order_of_texts(a: Value, b: Value, other: str) -> Value:
+    """Returns how two exact strs compare if both are ASCII, and else jumps to the label.
+
+    It reads whole words. Those are aligned, and a closing zero follows the text, so none lies outside its memory block.
+    """
+    fn, states = a.fn, layouts.STR_STATE.get(a) & layouts.STR_STATE.get(b)
+    fn.jump_if((states & layouts.ASCII_FORM).ne(layouts.ASCII_FORM), other, rare=True)
+    common, at, answer = SIZE.get(a).minimum(SIZE.get(b)), fn.variable(fn.const(I64, 0)), Variable(fn, I32)
+    with fn.forever() as done:
+        x, y = ((each + layouts.ASCII_TEXT + at.get()).load(U64) for each in (a, b))
+        first_difference = fn.call(I64, "llvm.cttz.i64", x ^ y, fn.const(BOOL, 0)) >> 3
+        answer.set(_order_of(SIZE.get(a), SIZE.get(b)))
+        fn.jump_if(at.get() + first_difference >= common, done)
+        answer.set((x.intrinsic("bswap") < y.intrinsic("bswap")).select(fn.const(I32, LESS), GREATER))
+        fn.jump_if(x.ne(y), done)
+        at.set(at.get() + 8)
+    return answer.get()
+
+
 @helper(I32)
 def order(fn: Function, a: Value, b: Value, depth: Value) -> None:
     """Returns how two objects compare, or UNKNOWN. It runs no Python, and allocates nothing."""
     if not probes.knows_private_layouts():
         fn.ret(fn.const(I32, UNKNOWN))
         return
-    cls, not_tuples, answer = TYPE.get(a), fn.label(), Variable(fn, I32)
+    cls, not_ascii, other, answer = TYPE.get(a), fn.label(), fn.label(), Variable(fn, I32)
+    with fn.when(cls.eq(lasting(fn, "str")) & TYPE.get(b).eq(cls)):
+        fn.ret(order_of_texts(a, b, not_ascii))
+        fn.start(not_ascii)
+        fn.ret(_order_of(capi.call(fn, I32, "PyUnicode_Compare", a, b), fn.const(I32, 0)))
     with fn.when(cls.ne(lasting(fn, "tuple")) | TYPE.get(b).ne(cls)):
-        fn.jump_if(~compares_as(cls, "tuple"), not_tuples)
-        return_if(fn, ~compares_as(TYPE.get(b), "tuple"), UNKNOWN)
+        fn.ret(_order_of(_as_float(a, other), _as_float(b, other)))
+        fn.start(other)
+        return_if(fn, ~(compares_as(cls, "tuple") & compares_as(TYPE.get(b), "tuple")), UNKNOWN)
     return_if(fn, depth <= 0, UNKNOWN, rare=True)
     with fn.loop(TUPLE_ITEMS, SIZE.get(a).minimum(SIZE.get(b)) * 8 + TUPLE_ITEMS, 8) as offset:
         x, y = (a + offset).load(PTR), (b + offset).load(PTR)
@@ -85,17 +109,6 @@ def order(fn: Function, a: Value, b: Value, depth: Value) -> None:
             fn.start(found)
             return_if(fn, answer.get().ne(EQUAL), answer.get())
     fn.ret(_order_of(SIZE.get(a), SIZE.get(b)))
-    fn.start(not_tuples)
-    not_numbers = fn.label()
-    fn.ret(_order_of(_as_float(a, not_numbers), _as_float(b, not_numbers)))
-    fn.start(not_numbers)
-    return_if(fn, cls.ne(lasting(fn, "str")) | TYPE.get(b).ne(cls), UNKNOWN)
-    return_if(fn, a.eq(b), EQUAL)
-    states = layouts.STR_STATE.get(a) & layouts.STR_STATE.get(b)
-    with fn.when((states & layouts.ASCII_FORM).eq(layouts.ASCII_FORM)):  # Even an empty one has a closing zero.
-        x, y = ((each + layouts.ASCII_TEXT).load(U8) for each in (a, b))
-        return_if(fn, x.ne(y), (x < y).select(fn.const(I32, LESS), GREATER))
-    fn.ret(_order_of(capi.call(fn, I32, "PyUnicode_Compare", a, b), fn.const(I32, 0)))
 
 
 def compare_slowly(fn: Function, a: Value, b: Value, relation: str) -> Value:
