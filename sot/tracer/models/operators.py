@@ -157,7 +157,7 @@ polyfill(operator.abs, abs)
 
 
 @pure.unless_plain(*(function for function in python_numbers.FUNCTIONS if callable(function)))
-def _convert(t: Trace, function: Any, /, *args: Value) -> Value:
+def convert(t: Trace, function: Any, /, *args: Value) -> Value:
     values = [t.resolve(each) for each in args]
     if all(arrays.is_number(each) or arrays.is_numpy(each) for each in values):
         if function in _ROUNDINGS and values and t.lookup(t.type_of(args[0]), f"__{function.__name__}__") is NULL:
