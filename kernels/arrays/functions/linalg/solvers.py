@@ -9,14 +9,14 @@ import numpy as np
 
 from sot_kernels.arrays.broadcasting import broadcast_shapes
 from sot_kernels.arrays.calls import Returns, call
-from sot_kernels.arrays.convert import asarray, assign
+from sot_kernels.arrays.convert import as_index, asarray, assign
 from sot_kernels.arrays.elementwise import iota
 from sot_kernels.arrays.functions.creation.filled import empty_like
 from sot_kernels.arrays.functions.linalg import small
 from sot_kernels.arrays.functions.results import stack_order
 from sot_kernels.arrays.probing import probed
 from sot_kernels.arrays.registry import implements, implements_each
-from sot_kernels.arrays.symbolic import Array, Int, as_sizes, require, smaller
+from sot_kernels.arrays.symbolic import Array, Int, Symbolic, as_sizes, require, smaller
 from sot_kernels.ir.graph import FLOAT
 from sot_kernels.ir.views import DType
 
@@ -116,6 +116,9 @@ def cholesky(a: Any, /, *, upper: bool = False) -> Any:
 def matrix_power(a: Any, n: Any) -> Any:
     """It multiplies in NumPy's order."""
     a = square(a)
+    if isinstance(n, Symbolic):
+        require(as_index(n) != 1)  # That gives the matrix itself, which a call must not return.
+        return call(np.linalg.matrix_power, [a, n], returns=Returns(a.dtype, a.shape))
     require(isinstance(n, int | np.integer))
     if n == 0:
         result, places = empty_like(a), iota(a.shape[-1])
