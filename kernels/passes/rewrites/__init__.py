@@ -7,6 +7,7 @@ from sot_kernels.ir.liveness import live_in
 from sot_kernels.passes.rewrites.forwarding import forward_stores
 from sot_kernels.passes.rewrites.hoisting import hoist
 from sot_kernels.passes.rewrites.products import rewrite_products
+from sot_kernels.passes.rewrites.selects import select_results
 
 
 def rewrite(graph: Graph) -> None:
@@ -17,3 +18,4 @@ def rewrite(graph: Graph) -> None:
         hoist(blocks, cycles, aliases)
         forward_stores(cycles, aliases)
     rewrite_products(graph)
+    select_results(graph.blocks())

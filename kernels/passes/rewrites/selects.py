@@ -1,0 +1,55 @@
+"""Computes both sides of a short branch on floats, and chooses between their results.
+
+Such a branch follows the data, so the processor often guesses it wrong, and each wrong guess costs more than a dozen
+additions. In `x * 0.3 + 1 if x > limit else x * 0.1` both products are made, and a `where` picks one.
+"""
+
+from collections import Counter
+
+from sot_kernels.ir.graph import Block, Branch, Jump, Node, Operand
+from sot_kernels.ir.primitives import ELEMENTWISE
+
+_MOST_COST = 16  # In additions, of both sides together.
+
+
+def select_results(blocks: list[Block]) -> None:
+    """Inner branches come first, so a chain of `elif` becomes one block too."""
+    arrivals = Counter(successor for block in blocks for successor in block.successors)
+    for block in reversed(blocks):
+        branch = block.end
+        if not isinstance(branch, Branch) or not _compares_floats(branch.condition):
+            continue
+        sides = branch.yes, branch.no
+        yes, no = (side.end for side in sides)
+        if not (isinstance(yes, Jump) and isinstance(no, Jump) and yes.target is no.target):
+            continue
+        nodes = [node for side in sides for node in side.nodes]
+        pairs = list(zip(yes.target.params, yes.args, no.args))
+        if (
+            all(arrivals[side] == 1 and not side.params for side in sides)
+            and all(map(_is_harmless, nodes))
+            and sum(ELEMENTWISE[node.op].cost for node in nodes) <= _MOST_COST
+            and all(a is b or (param.kind == "scalar" and param.dtype.kind == "f") for param, a, b in pairs)
+        ):
+            block.nodes += nodes
+            block.end = Jump(yes.target, tuple(_chosen(block, branch.condition, *pair) for pair in pairs))
+            arrivals[yes.target] -= 1
+
+
+def _compares_floats(condition: Node) -> bool:
+    is_ordering = condition.op in ("less", "less_equal", "greater", "greater_equal")
+    return is_ordering and condition.args[0].dtype.kind == "f"
+
+
+def _is_harmless(node: Node) -> bool:
+    """Returns whether it may run where the program would not run it: it is float arithmetic that never warns."""
+    return node.kind == "scalar" and node.op in ELEMENTWISE and node.operation is None and node.dtype.kind in "bf"
+
+
+def _chosen(block: Block, condition: Node, param: Node, yes: Operand, no: Operand) -> Operand:
+    if yes is no:
+        return yes
+    node = Node("where", "scalar", param.dtype, (condition, yes, no))
+    node.line = condition.line
+    block.nodes.append(node)
+    return node
