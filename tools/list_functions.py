@@ -6,6 +6,7 @@ import numpy as np
 
 from sot_kernels.arrays import registry
 from sot_kernels.arrays.functions import random
+from sot_kernels.arrays.functions.encoded import values as encoded
 from sot_kernels.ir.primitives import ELEMENTWISE
 
 INTRODUCTION = """\
@@ -18,6 +19,18 @@ Dtypes: bool, every integer type, float32, float64, complex64 and complex128. Ev
 indexing with integers, slices, `None`, `...`, index arrays and masks, for reads and writes. Any ufunc that is not
 listed below, SciPy's included, is called from inside the graph, as are sorting, `np.fft`, random draws and all but
 small linear algebra.
+
+`np.vectorize` (except with a `signature`), `np.apply_along_axis`, `np.piecewise` and `np.fromfunction` are compiled
+together with the function that they call. `round(x, digits)` is compiled for `digits` from -22 to 22.
+"""
+
+ENCODED = """\
+These, and the operators, indexing, `len` and iteration, take arrays and scalars of `datetime64` and `timedelta64`.
+Units are converted as NumPy converts them, and an overflow is left to NumPy.
+
+Structured arrays and their records can be indexed, iterated, copied, assigned, and made with `zeros`, `empty` and their
+`_like` forms. A field of a supported dtype is an ordinary array, whether it is packed, nested or has axes of its own.
+Reading a field of text is a break, and so is any use of an array that has a field of objects, or of a `np.recarray`.
 """
 
 
@@ -41,6 +54,10 @@ def page():
         )
     )
     sections += [section(f"Methods of `{kind.__name__}`", rules) for kind, rules in random.METHODS.items()]
+    functions = (each.__name__ for each in encoded.FUNCTIONS if getattr(np, each.__name__, None) is each)
+    sections.append(
+        section("Dates, durations and records", [*functions, *encoded.METHODS]) + "\n" + ENCODED.rstrip() + "\n"
+    )
     for module in sorted({module for module, _ in registry.NAMED}):
         sections.append(section(f"`{module}`", (name for home, name in registry.NAMED if home == module)))
     return "\n".join([INTRODUCTION, *sections])

@@ -21,6 +21,7 @@ M = TypeVar("M", bound=Model)
 
 MODELS: dict[int, Model] = {}  # By the id of a callable that lives as long as the process.
 FAMILIES: list[Callable[[Any], Model | None]] = []  # Each finds the models for a whole family of callables.
+_OVERRIDES: dict[int, list[Model]] = {}
 _kept: list[object] = []
 
 
@@ -48,12 +49,21 @@ def polyfill(original: object, replacement: object) -> None:
     models(original)(lambda t, /, *args, **kwargs: call(t, replacement, *args, **kwargs))
 
 
+def override(function: object, model: Model) -> None:
+    """The model is asked before the function's own. It takes any arguments, and gives NULL for all but a few kinds."""
+    _kept.append(function)
+    _OVERRIDES.setdefault(id(function), []).append(model)
+
+
 def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     function = t.resolve(function)
     kind = type(function)
     if kind is Method:
         return call(t, function.function, function.receiver, *args, **kwargs)
     real = peek(function)
+    for model_of_few in _OVERRIDES.get(id(function), ()):
+        if (result := model_of_few(t, *args, **kwargs)) is not NULL:
+            return result
     if id(real) in MODELS:
         t.pin(function)
         return apply_model(t, MODELS[id(real)], real, args, kwargs)

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterable
 from types import CodeType, FrameType
 
+import numpy as np
+
 from sot.codes import GENERATED
 from sot.frontend import uninterrupted
 from sot.observers import has_threads_or_handlers
@@ -66,6 +68,8 @@ class _Conditions:
 
 def _is_unchanged(source: Input, expression: str) -> str:
     """An expression that computes something may give an equal object each time, or another NaN."""
+    if source.derived and type(source.value) is np.ndarray:
+        return "True"  # It is a new view each time, of an array that is looked at itself.
     is_computed = source.derived or source.template.startswith("[*") or is_constant(source.value)
     if not is_computed:
         return f"({expression}) is {source.name}"

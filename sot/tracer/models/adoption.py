@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from sot.tracer.flow.loops import LONG_LOOP
+from sot.tracer.heap import encoded
 from sot.tracer.heap.numbers import number_type
 from sot.tracer.polyfills import iterators
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Value
+from sot_kernels.arrays.functions.encoded.values import can_encode
 
 _OVER_RANGE, _OVER_ARRAY, _OVER_LIST = type(iter(range(0))), type(iter(np.empty(0))), type(iter([0]))
 
@@ -57,7 +59,7 @@ def _is_numeric(parts: tuple[Any, ...]) -> bool:
         return _is_numeric(first) and (kind is enumerate or all(map(_is_numeric, rest)))
     if type(first) is list:
         return kind is _OVER_LIST and len(first) > LONG_LOOP and number_type(first) is not None
-    return bool(first.dtype.kind in "biufc")
+    return bool(first.dtype.kind in "biufc" or can_encode(first.dtype))
 
 
 def _stand_in(t: Trace, parts: Input) -> Value:
@@ -74,4 +76,6 @@ def _stand_in(t: Trace, parts: Input) -> Value:
     if kind.value is enumerate:
         return t.new(iterators.Enumerate, {"iterator": _stand_in(t, first), "count": position})
     t.type_of(first)
+    if encoded.is_encoded(first):
+        return encoded.resumed_iterator(t, first, position)
     return t.new(iterators.SequenceIterator, {"sequence": first, "index": position})

@@ -1,0 +1,1 @@
+"""Structured arrays, dates and durations, which the graph holds as plain bytes or integers."""
