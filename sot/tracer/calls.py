@@ -24,6 +24,7 @@ M = TypeVar("M", bound=Model)
 MODELS: dict[int, Model] = {}  # By the id of a callable that lives as long as the process.
 LIVE_MODELS: dict[int, Model] = {}  # For when the first argument is a live object, or has to become one.
 FAMILIES: list[Callable[[Any], Model | None]] = []  # Each finds the models for a whole family of callables.
+_OVERRIDES: dict[int, list[Model]] = {}
 _kept: list[object] = []
 
 
@@ -62,10 +63,19 @@ def polyfill(original: object, replacement: object) -> None:
     models(original)(lambda t, /, *args, **kwargs: call(t, replacement, *args, **kwargs))
 
 
+def override(function: object, model: Model) -> None:
+    """The model is asked before the function's own. It takes any arguments, and gives NULL for all but a few kinds."""
+    _kept.append(function)
+    _OVERRIDES.setdefault(id(function), []).append(model)
+
+
 def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     function = t.resolve(function)
     if type(function) is Method:
         return call(t, function.function, function.receiver, *args, **kwargs)
+    for model_of_few in _OVERRIDES.get(id(function), ()):
+        if (result := model_of_few(t, *args, **kwargs)) is not NULL:
+            return result
     if args and id(peek(function)) in LIVE_MODELS:
         return _call_on_container(t, function, args, kwargs)
     return _call(t, function, args, kwargs)

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from sot.tracer.heap import encoded
 from sot.tracer.live.boxing import as_ref, can_be_live
 from sot.tracer.live.samples import PLAIN_ITERATORS
 from sot.tracer.polyfills import iterators
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Value
+from sot_kernels.arrays.functions.encoded.values import can_encode
 
 _OVER_RANGE, _OVER_ARRAY = type(iter(range(0))), type(iter(np.empty(0)))
 _OVER_SEQUENCES = frozenset(type(iter(each)) for each in (np.empty(0), [], (), "", "\u0100", b""))
@@ -66,7 +68,7 @@ def _is_adoptable(parts: tuple[Any, ...]) -> bool:
     kind, first, *rest = parts
     if kind is enumerate or kind is zip:
         return _is_adoptable(first) and (kind is enumerate or all(map(_is_adoptable, rest)))
-    return bool(first.dtype.kind in "biufc") if kind is _OVER_ARRAY else can_be_live(first)
+    return bool(first.dtype.kind in "biufc" or can_encode(first.dtype)) if kind is _OVER_ARRAY else can_be_live(first)
 
 
 def _stand_in(t: Trace, parts: Input) -> Value:
@@ -84,5 +86,8 @@ def _stand_in(t: Trace, parts: Input) -> Value:
         return t.new(iterators.RangeIterator, {"current": first, "start": first, "stop": rest[0], "step": rest[1]})
     if kind.value is enumerate:
         return t.new(iterators.Enumerate, {"iterator": _stand_in(t, first), "count": position})
+    t.type_of(first)
+    if encoded.is_encoded(first):
+        return encoded.resumed_iterator(t, first, position)
     sequence = as_ref(t, first) if t.type_of(first) is list else first
     return t.new(iterators.SequenceIterator, {"sequence": sequence, "index": position})

@@ -207,7 +207,7 @@ polyfill(operator.abs, abs)
 
 
 @pure.unless_plain(*(function for function in python_numbers.FUNCTIONS if callable(function)))
-def _convert(t: Trace, function: Any, /, *args: Value) -> Value:
+def convert(t: Trace, function: Any, /, *args: Value) -> Value:
     takes_floats = function is float or (getattr(function, "__module__", "") == "math" and function in _ON_FLOATS)
     values = [t.resolve(either.as_float(either.narrowed(t, each)) if takes_floats else each) for each in args]
     if function in (int, float) and values and type(values[0]) is Ref and t.type_of(values[0]) in (str, bytes):
