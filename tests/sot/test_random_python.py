@@ -9,10 +9,18 @@ TOOL = Path(__file__).parents[2] / "tools/fuzz_python.py"
 
 
 def test_random_python_programs_are_captured_and_match_cpython():
-    run = subprocess.run([sys.executable, TOOL, "--count=250", "--shrink=0"], capture_output=True, text=True)
+    options = ["--containers=0", "--count=250", "--shrink=0"]
+    run = subprocess.run([sys.executable, TOOL, *options], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert sum(map(int, re.findall(r"(\d+) (?:partly )?captured", run.stdout))) >= 210, run.stdout
     assert int(re.search(r"(\d+) captured with a graph", run.stdout)[1]) >= 50, run.stdout
+
+
+def test_random_loops_over_containers_are_captured_and_keep_their_references():
+    options = ["--containers=1", "--first=18", "--count=25", "--shrink=0"]
+    run = subprocess.run([sys.executable, TOOL, *options], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert int(re.search(r"(\d+) captured on containers", run.stdout)[1]) >= 10, run.stdout
 
 
 def test_random_programs_are_captured_and_exact_beside_a_second_thread():

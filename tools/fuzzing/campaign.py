@@ -39,7 +39,7 @@ class Verdict(NamedTuple):
     is_failure: bool = False
 
 
-def failure(kind, detail=""):
+def failure(kind: str, detail: str = "") -> Verdict:
     return Verdict(kind, detail, is_failure=True)
 
 

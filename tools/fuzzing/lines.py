@@ -4,19 +4,20 @@ import ast
 import contextlib
 import sys
 import traceback
+from collections.abc import Callable
 
 from sot.codes import is_ours
 
 FILENAME = "<fuzz>"
 
 
-def line_of(error):
+def line_of(error: BaseException) -> int | None:
     """The innermost of the program's lines in the traceback, if any."""
     lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == FILENAME]
     return lines[-1] if lines else None
 
 
-def without_line(source, line):
+def without_line(source: str, line: int) -> str:
     class Remover(ast.NodeTransformer):
         def visit(self, node):
             is_culprit = isinstance(node, ast.stmt) and node.lineno == line and not isinstance(node, ast.FunctionDef)
@@ -25,7 +26,7 @@ def without_line(source, line):
     return ast.unparse(Remover().visit(ast.parse(source)))
 
 
-def lines_run(function, *args):
+def lines_run(function: Callable[..., object], *args: object) -> int:
     """How many of the program's lines CPython runs in the call."""
     lines = set()
 
@@ -45,7 +46,7 @@ def lines_run(function, *args):
     return len(lines)
 
 
-def extent_of_capture(translated_lines, plain_lines):
+def extent_of_capture(translated_lines: int, plain_lines: int) -> str:
     if not translated_lines:
         return "captured"
     return "partly captured" if translated_lines < plain_lines else "not captured"

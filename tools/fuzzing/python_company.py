@@ -3,12 +3,13 @@
 import contextlib
 import sys
 import threading
+from collections.abc import Callable, Iterator
 
 _REST_SECONDS = 0.0002
 
 
 @contextlib.contextmanager
-def second_thread(visit=None):
+def second_thread(visit: Callable[[], object] | None = None) -> Iterator[None]:
     """Calls `visit` again and again in another thread, or without one lets that thread sleep."""
 
     def run():

@@ -29,7 +29,7 @@ from .python_rules import FIRST_VALUES, GIVEN_VALUES, RULES, TWINS
 _FEW_LINES, _MOST_LINES, _MOST_ITEMS, _MOST_FACTS = 25, 400, 300, 20_000
 _MOST_BYTES = 1 << 28  # `items.extend(iter(items))` runs no line, and takes all the memory that it can get.
 _SIZED = (str, list, tuple, collections.deque)
-_OURS = (sot.codes.GENERATED, os.path.join(os.path.dirname(sot.__file__), "runtime"), __file__)
+_OURS = (sot.codes.GENERATED, os.path.join(os.path.dirname(sot.__file__), "runtime"), os.path.dirname(__file__))
 _DEFAULTS = """
 g = h = lambda i=0, p=None: i
 produce = squares
@@ -110,7 +110,7 @@ class World:
             self.prepare(call)
             collect()
         with contextlib.redirect_stdout(io.StringIO()) as printed:
-            facts = _Facts()
+            facts = Facts()
             try:
                 facts.note("result", self.run())
             except sot.SotError:
@@ -134,15 +134,15 @@ def _masked(text):
     return re.sub(r"0[xX][0-9a-fA-F]{9,12}(?![0-9a-fA-F])", "0x", text)
 
 
-class _Facts:
+class Facts:
     """A flat description of objects, which says which of the mutable ones are the same."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         self.found, self._seen = [], {}
 
-    def note(self, path, value):
+    def note(self, path: str, value: object) -> None:
         kind = type(value)
-        if isinstance(value, int | float | complex | bytes | range | np.generic | type | None):
+        if isinstance(value, int | float | complex | bytes | bytearray | range | np.generic | type | None):
             return self.found.append((path, kind.__name__, repr(value)))
         if isinstance(value, str):
             return self.found.append((path, kind.__name__, _masked(value)))
@@ -189,6 +189,7 @@ def _fields(kind):
     )
     names += " maxlen default_factory start stop step"
     slots = ["x", "y", "items"] if issubclass(kind, python_library.Base) and "x" in dir(kind) else []
+    slots = slots or list(vars(kind).get("__slots__", ()))
     found = [name for name in names.split() if inspect.isdatadescriptor(getattr(kind, name, None))]
     if kind is types.ModuleType or issubclass(kind, python_library.enum.Enum):
         return ["__name__", "name"]
