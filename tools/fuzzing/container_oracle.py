@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import io
 import itertools
 import random
 import traceback
@@ -71,16 +72,16 @@ def _compare(case: Case) -> Verdict:
     plain.prepare(first)
     translated.prepare(first)
     extent = extent_of_capture(lines_run(translated.run), lines_run(plain.run))
-    if (problem := _drift(translated, case.calls[-1])) and not _drift(plain, case.calls[-1]):  # NumPy has leaks too.
-        return failure("leak", problem)
+    if (changes := _drift(translated, case.calls[-1])) and changes != _drift(plain, case.calls[-1]):
+        return failure("leak", ", ".join(f"{name}: {step:+} a call" for name, step in changes.items()))
     breaks = sot.stats(translated.function).breaks
     return Verdict(f"{extent} on containers", breaks[0].reason if breaks else "")
 
 
-def _drift(world: World, visit: Visit) -> str | None:
+def _drift(world: World, visit: Visit) -> dict[str, int]:
     def call_again() -> None:
         world.prepare(visit._replace(keeps_values=False))
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()):
             world.run()
 
     return drift(call_again, [world.names[name] for name in ("C", "Pair", "Key")])

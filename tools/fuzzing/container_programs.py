@@ -71,7 +71,7 @@ class _Writer:
 
     def program(self) -> str:
         rng, body = self.rng, list[str]()
-        for _ in range(rng.choice([1, 1, 1, 2])):
+        for _ in range(rng.choice([1, 1, 1, 1, 1, 2])):
             body += self.block(2, False) if rng.random() < 0.2 else []
             body += self.expand(rng.choice(WHILE_LOOPS) if rng.random() < 0.2 else "<loop>\n LOOP", 0, False)
         body += self.block(2, False) if rng.random() < 0.3 else []
@@ -143,7 +143,7 @@ class _Writer:
         for template in compound.split("\n"):
             word, part = template.strip(), list[str]()
             if word in ("BLOCK", "LOOP"):
-                for _ in range(self.rng.choice([1, 1, 2] if level else [1, 2, 2, 3])):
+                for _ in range(self.rng.choice([1, 1, 1, 2] if level else [1, 1, 2, 2, 3])):
                     part += self.block(level + 1, in_loop or word == "LOOP")
             else:
                 part = [self.text(word, self.richness)]
@@ -152,7 +152,7 @@ class _Writer:
 
     def block(self, level: int, in_loop: bool) -> list[str]:
         roll = self.rng.random()
-        if level < _DEEPEST and roll < 0.35 / level:
+        if level < _DEEPEST and roll < 0.3 / level:
             return self.expand(self.rng.choice(COMPOUNDS), level, in_loop)
         if in_loop and roll > 0.94:
             leave = self.rng.choice(["break", "continue", "continue", "return <int>", "raise ValueError(<int>)"])

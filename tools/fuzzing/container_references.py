@@ -12,7 +12,7 @@ import numpy as np
 
 _OPAQUE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.CodeType, types.FrameType)
 _MUTABLE = (list, dict, set, collections.deque, np.ndarray)
-_LONG_LIVED = (None, True, False, 0, 1, 2, 3, 5, 7, -1, "a", "v", "", (), np.dtype(float), np.dtype(int), np.float64)
+_LONG_LIVED = (None, True, False, *range(-1, 8), "a", "v", "", (), np.float64)  # NumPy itself leaks dtypes.
 _FEW_CALLS, _MANY_CALLS = 3, 24
 
 
@@ -45,8 +45,8 @@ def _follow(objects: list[object], incoming: dict[int, int]) -> None:
                 incoming[id(part)] = incoming.get(id(part), 0) + 1
 
 
-def drift(call: Callable[[], None], watched: Iterable[object]) -> str | None:
-    """Returns what grows or shrinks with every one of many equal calls: the heap, or a long-lived object's count."""
+def drift(call: Callable[[], None], watched: Iterable[object]) -> dict[str, int]:
+    """Returns how much each of many equal calls adds to the heap and to long-lived objects' counts, where all do."""
     objects = (*_LONG_LIVED, *watched)
     names = ["allocated blocks", *(f"references to {each!r}" for each in objects)]
     readings = [array.array("q", bytes(8 * len(names))) for _ in range(_MANY_CALLS)]  # These hold no objects.
@@ -55,14 +55,15 @@ def drift(call: Callable[[], None], watched: Iterable[object]) -> str | None:
         gc.collect()  # It also empties the free lists.
         sys._clear_type_cache()
         readings[number][:] = array.array("q", [sys.getallocatedblocks(), *map(sys.getrefcount, objects)])
-        if number >= _FEW_CALLS and not _steady_change(names, readings[1 : number + 1]):
-            return None
-    return _steady_change(names, readings[1:])
+        if number >= _FEW_CALLS and not _steady_changes(names, readings[1 : number + 1]):
+            return {}
+    return _steady_changes(names, readings[1:])
 
 
-def _steady_change(names: list[str], readings: list["array.array[int]"]) -> str | None:
+def _steady_changes(names: list[str], readings: list["array.array[int]"]) -> dict[str, int]:
+    changes = {}
     for name, counts in zip(names, zip(*readings)):
         steps = [after - before for before, after in itertools.pairwise(counts)]
         if min(steps) > 0 or max(steps) < 0:
-            return f"{name}: {steps[-1]:+} a call"
-    return None
+            changes[name] = steps[-1]
+    return changes

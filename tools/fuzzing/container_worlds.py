@@ -127,6 +127,7 @@ def _cells_of(function: Any, variables: list[str]) -> dict[str, types.CellType]:
 
 def rehearse(source: str, visits: Iterable[Visit]) -> int | None:
     """Returns the line at which the last call raises, if it does. Raises TooLong if a call runs many lines."""
+    budget = 0
 
     def watch(frame: types.FrameType, event: str, arg: object) -> Any:
         nonlocal budget
@@ -135,7 +136,7 @@ def rehearse(source: str, visits: Iterable[Visit]) -> int | None:
             raise TooLong
         return watch
 
-    world, line, budget = None, None, 0
+    world, line = None, None
     for visit in visits:
         world = world or World(source, visit)
         world.prepare(visit)
