@@ -12,6 +12,10 @@ from sot_kernels.ir.graph import BOOL, Node
 from sot_kernels.ir.objects import ABSENT
 
 
+_FIELDS = types.MemberDescriptorType, types.GetSetDescriptorType
+_PLAIN_MODULES = "builtins", "collections", "datetime", "re"
+
+
 def is_live(t: Trace, owner: Value, name: str) -> bool:
     owner = t.current(owner)
     return type(owner) is Ref or (type(owner) is Input and name in t.hints.live_names)
@@ -34,9 +38,15 @@ def load(t: Trace, owner: Value, name: str, detail: Any) -> Ref:
     return Ref(_field(t, ref, name, detail), ref.kind.part(name))
 
 
+def _in_dict(ref: Ref, detail: Any) -> bool:
+    return type(detail) is str and ref.born is None and ref.kind is not None and ref.kind.has_own_dicts()
+
+
 def _field(t: Trace, ref: Ref, name: str, detail: Any) -> Node:
     if (name, ref.node) not in t.state.loaded:
-        t.state.loaded[name, ref.node] = t.builder.on_objects("field", ref.node, detail=detail)
+        t.state.loaded[name, ref.node] = t.builder.on_objects(
+            "field", ref.node, detail=detail, in_dict=_in_dict(ref, detail)
+        )
     return t.state.loaded[name, ref.node]
 
 
@@ -44,7 +54,9 @@ def store(t: Trace, owner: Value, name: str, detail: Any, value: Value) -> None:
     ref = _reference(t, owner)
     assert ref.kind
     stored = boxing.box(t, value, ref.kind.part(name))
-    node = t.builder.on_objects("put_field", ref.node, values=[stored], detail=detail, born=ref.born)
+    node = t.builder.on_objects(
+        "put_field", ref.node, values=[stored], detail=detail, born=ref.born, in_dict=_in_dict(ref, detail)
+    )
     t.state.forget_loaded(name)
     if detail is types.CellType:
         outside.note_access(t, ref, node, writes=True)
@@ -78,12 +90,21 @@ def _slot(t: Trace, owner: Value, name: str) -> Any:
     if cls is types.CellType:
         return cls
     found = t.lookup(cls, name)
-    if t.type_of(found) is not types.MemberDescriptorType:
+    if type(found) is not Input or t.type_of(found) is not types.MemberDescriptorType:
         raise NeedsContents
     return boxing.slot_of(cls, name)
 
 
+def is_builtin_field(found: Value) -> bool:
+    """Returns whether it is the descriptor of a plain field of one of the standard library's own classes."""
+    return type(found) in _FIELDS and found.__objclass__.__module__ in _PLAIN_MODULES and found.__name__[0] != "_"
+
+
 def get_slot(t: Trace, owner: Value, name: str) -> Ref:
+    if is_builtin_field(found := t.lookup(t.type_of(owner), name)) and t.type_of(owner) is not types.CellType:
+        ref = _reference(t, owner)
+        assert ref.kind
+        return Ref(boxing.quick_call(t, found.__get__, [ref.box()]), ref.kind.part(name))
     return present(t, load(t, owner, name, _slot(t, owner, name)))
 
 

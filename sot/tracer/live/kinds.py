@@ -29,6 +29,7 @@ from sot.tracer.live import samples
 from sot.tracer.live.samples import ITEM
 from sot.tracer.values import is_class, is_immutable_class
 from sot_kernels.arrays.inputs import why_unsupported
+from sot_kernels.backends import has_combined_dict
 
 SHORT = 8  # A list or a tuple that always has the same length, and no more than this, is taken to keep it.
 _MOST_EXAMPLES = 64
@@ -119,6 +120,11 @@ class Kind:
             for example in list(root._examples.values()):
                 kinds.observe_all(samples.parts_of(example, name))
         return root._parts[name]
+
+    def has_own_dicts(self) -> bool:
+        """Returns whether most of the examples keep their attributes in combined dicts. Only speed depends on it."""
+        examples = self.root()._examples.values()
+        return 2 * sum(map(has_combined_dict, examples)) > len(examples)
 
     def items(self) -> Kinds:
         """Returns the kinds of the item at any index. Those of a short tuple are kept by index."""

@@ -330,8 +330,8 @@ def _field(t: Trace, found: Value, obj: Value, cls: type, name: str) -> Value:
         return pure.attempt(t, getattr, obj, name)
     if type(obj) is Made and issubclass(cls, BaseException) and type(found) is not Input:
         return exceptions.field(t, obj, name)
-    if type(obj) is Ref and is_immutable_class(cls) and cls not in (collections.defaultdict, range, slice):
-        raise NeedsContents
+    if type(obj) is Ref and type(found) is not Input:
+        return live_fields.get_slot(t, obj, name)
     if cls is collections.deque and name == "maxlen":
         return max_length(t, obj)
     if type(obj) is Made and cls is collections.defaultdict and name == "default_factory":

@@ -85,7 +85,7 @@ def _spread(t: Trace, function: Any, before: tuple[Value, ...], items: Value, af
 
 def _concatenate(t: Trace, /, *args: Value, **kwargs: Value) -> Value:
     parts = args[0] if args and not kwargs else ()
-    if type(parts) is Made and parts.cls is list and not lists.built(t, parts):
+    if type(parts) is Made and type(t.state.heap[parts]) is list:
         parts = tuple(lists.items(t, parts))
     return _spread(t, np.concatenate, (), parts, args[1:]) if _holds_encoded(parts) else NULL
 
