@@ -108,6 +108,13 @@ class State:
         """Where it is in the program, through all frames. Unlike the position, it is the same on every trip."""
         return tuple([(frame.decoded.label, frame.offset) for frame in self.frames])
 
+    def scopes(self) -> Iterator[Scope]:
+        """Yields the functions of the graph that are being traced, from the innermost."""
+        scope = self.scope
+        while scope:
+            yield scope
+            scope = scope.outer
+
     def is_inherited(self, owner: Made | Input) -> bool:
         """Returns whether the object was there before the function that is being traced was first called."""
         return self.scope is not None and (isinstance(owner, Input) or owner.born <= self.scope.born)

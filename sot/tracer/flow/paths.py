@@ -247,7 +247,7 @@ class Paths:
         t, builder = self.t, self.t.builder
         for frame in t.state.frames:
             frame.forked = True
-        point, widenings = t.state.position, t.hints.widenings[loop.key]
+        point, widenings = (t.state.scope, t.state.position), t.hints.widenings[loop.key]
         found = walk(t, loop.key, widenings)
         headers = [each for each in self._headers if each.point == point]
         t.clock += 1
@@ -298,7 +298,10 @@ class Paths:
 def _order(state: State) -> tuple[float, ...]:
     """Returns a key that sorts a state before those that it can lead to, other than round a native loop."""
     key: list[float] = []
-    for frame in state.frames:
+    scopes = {scope.base: scope for scope in state.scopes()}
+    for depth, frame in enumerate(state.frames):
+        if depth in scopes:  # Two paths may each open a function at one call, and those never meet.
+            key.append(scopes[depth].born)
         ranks, bodies = frame.decoded.ranks, frame.decoded.loops
         for header, trip in frame.loops.items():
             if frame.offset in bodies[header]:

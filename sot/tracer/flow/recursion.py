@@ -101,10 +101,7 @@ class Recursion:
     def enter(self, frame: Frame) -> None:
         """The frame, which is the top one, has just been called."""
         t, label = self.t, frame.decoded.label
-        scope = t.state.scope
-        while scope and scope.first.code is not frame.code:
-            scope = scope.outer
-        if scope:
+        if scope := next((each for each in t.state.scopes() if each.first.code is frame.code), None):
             self._call_again(scope)
         elif t.hints.functions.get(label):
             self._open(frame)

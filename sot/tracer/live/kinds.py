@@ -238,6 +238,7 @@ class Kinds:
 
         before = known()
         self.observe(example)
+        self.table.drop_examples()
         return known() != before
 
 
