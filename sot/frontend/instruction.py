@@ -80,7 +80,9 @@ class Instruction(NamedTuple):
 
     @property
     def ends_in_call(self) -> bool:
-        return bool(self.ops) and self.ops[-1][0] in ("apply", "call", "call_ex")
+        """Whether a call's result is the last thing that it pushes, or is dropped."""
+        names = [op[0] for op in self.ops[-2:]]
+        return names == ["apply", "pop"] or (bool(names) and names[-1] in ("apply", "call", "call_ex"))
 
     def successors(self) -> list[int]:
         """Where control may go from here, by an exception too."""

@@ -212,7 +212,8 @@ def opening(decoded: Decoded, entry: Opening, first: Instruction) -> tuple[str, 
     """Returns the kinds of the stack in a state for this way in, and the bytecode to run once that is restored."""
     if entry == "call":
         assert first.next is not None
-        return decoded.instructions[first.next].stack, call_top()
+        stack = decoded.instructions[first.next].stack
+        return (stack + VALUE, call_top() + op("POP_TOP")) if first.ops[-1] == ("pop",) else (stack, call_top())
     if entry == "throw":
         return first.stack + VALUE, op("RAISE_VARARGS", 1)
     # These instructions take anything but True for false, and the state may hold a NumPy bool.

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from sot.tracer.flow.paths import Checkpoint
     from sot.tracer.flow.recursion import Scope
 
+RUNNING, FINISHED = "running", "finished"  # What the heap holds for a generator that is not suspended.
+
 
 class Trip(NamedTuple):
     """How far an enclosing loop has been unrolled."""

@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from sot.frontend import NULL
-from sot.tracer.flow import snapshots
+from sot.tracer.flow import handover
 from sot.tracer.flow.joins import argument, is_same_leaf, number_of
 from sot.tracer.flow.paths import Checkpoint, PathEnded, Paths
 from sot.tracer.hints import Retrace
@@ -189,25 +189,21 @@ class Recursion:
         else:
             builder.note_write()
             self.check_purity()
-            self._write_exit(invoke, block, after.copy(), frame, scope if is_outermost else None)
+            self._write_exit(invoke, block, scope if is_outermost else None)
         builder.effects += 1
         t.clock += 1
         after.frames[-1].stack.append(scope.result.receive(t, invoke.then))
         return after, invoke.then
 
-    def _write_exit(self, invoke: Invoke, block: Block, state: State, callee: Frame, opened: Scope | None) -> None:
-        in_generator = any(frame.generator for frame in state.frames[state.base :])
-        if (
-            in_generator
-            or callee.catch
-            or not snapshots.can_resume(state)
-            or not snapshots.is_calling(state.frames[-1])
-        ):
+    def _write_exit(self, invoke: Invoke, block: Block, opened: Scope | None) -> None:
+        saved = handover.for_cpython(self.t.state)
+        if not saved or any(frame.generator for frame in saved.frames[saved.base :]):
             raise Unsupported("a recursive function with effects is called from a generator or from a builtin")
+        saved.frames.pop()
 
         def write() -> None:
             current, self.t.builder.block = self.t.builder.block, block
-            invoke.exit = self.paths.exits.redoing(state, opened.shared if opened else {})
+            invoke.exit = self.paths.exits.redoing(saved, opened.shared if opened else {})
             self.t.builder.block = current
 
         # What the function's own exits need of the caller's objects is only known once it has been traced.

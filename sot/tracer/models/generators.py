@@ -6,12 +6,10 @@ from sot.frontend import THROW_TAKES_TRACEBACK
 from sot.tracer.calls import models, polyfill
 from sot.tracer.models import exceptions
 from sot.tracer.polyfills import objects
-from sot.tracer.state import Frame
+from sot.tracer.state import FINISHED, RUNNING, Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Made, Raised, Value
 from sot_kernels.errors import Unsupported
-
-_RUNNING, _FINISHED = "running", "finished"
 
 
 def start(t: Trace) -> Made:
@@ -30,14 +28,14 @@ def suspend(t: Trace) -> None:
 def finish(t: Trace, frame: Frame, result: Value) -> Made:
     """The StopIteration that carries the result."""
     assert frame.generator
-    t.state.heap[frame.generator] = _FINISHED
+    t.state.heap[frame.generator] = FINISHED
     return t.new(StopIteration, {"args": () if result is None else (result,)})
 
 
 def escape(t: Trace, frame: Frame, exception: Made) -> Made:
     """What the generator's caller sees of an exception that ends it."""
     assert frame.generator
-    t.state.heap[frame.generator] = _FINISHED
+    t.state.heap[frame.generator] = FINISHED
     return t.new(RuntimeError, {}) if issubclass(exception.cls, StopIteration) else exception
 
 
@@ -46,13 +44,13 @@ def _suspended(t: Trace, generator: Value) -> Frame | None:
     if type(generator) is not Made or generator.cls is not types.GeneratorType:
         raise Unsupported("advancing a generator from outside runs in Python")
     contents = t.state.heap[generator]
-    if contents is _RUNNING:
+    if contents is RUNNING:
         raise Unsupported("the generator is already running")
-    return None if contents is _FINISHED else contents
+    return None if contents is FINISHED else contents
 
 
 def _resume(t: Trace, generator: Made, suspended: Frame, value: Value) -> Frame:
-    t.replace(generator, _RUNNING)
+    t.replace(generator, RUNNING)
     frame = suspended.copy()
     frame.generator, frame.catch = generator, ()
     frame.stack.append(value)

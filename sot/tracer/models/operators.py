@@ -35,29 +35,9 @@ _COMPARISONS |= {"gt": ("lt", np.greater), "ge": ("le", np.greater_equal), "ne":
 # CPython joins or repeats text only after the other side's method has declined.
 _LAST_RESORTS = str.__add__, str.__mul__, bytes.__add__, bytes.__mul__
 _ROUNDINGS = round, math.trunc, math.floor, math.ceil  # NumPy's types have the methods for only some of these.
-_ON_FLOATS = {
-    getattr(math, name)
-    for name in [
-        "sqrt",
-        "exp",
-        "log",
-        "log2",
-        "log10",
-        "sin",
-        "cos",
-        "tan",
-        "tanh",
-        "atan",
-        "atan2",
-        "asin",
-        "acos",
-        "hypot",
-        "fabs",
-        "isnan",
-        "isinf",
-        "isfinite",
-    ]
-}
+_ON_FLOATS = {math.sqrt, math.exp, math.log, math.log2, math.log10, math.hypot, math.fabs}
+_ON_FLOATS |= {math.sin, math.cos, math.tan, math.tanh, math.asin, math.acos, math.atan, math.atan2}
+_ON_FLOATS |= {math.isnan, math.isinf, math.isfinite}
 
 
 def _numerically(t: Trace, name: str, ufunc: Callable[..., Any], a: Value, b: Value, in_place: bool = False) -> Value:
@@ -103,7 +83,8 @@ def _attempts(
     return attempts[::-1] if goes_first else attempts
 
 
-def _dispatch(t: Trace, attempts: list[tuple[Value, ...]], default: Value = primitives.MISSING) -> Value:
+def _dispatch(t: Trace, attempts: list[tuple[Value, ...]], operation: tuple[Value, ...], default: Value) -> Value:
+    """`operation` is the operator's symbol and its operands, for an error."""
     while attempts and isinstance(attempts[0][0], types.WrapperDescriptorType):
         result = call(t, *attempts[0])
         if type(result) is Frame:
@@ -111,7 +92,7 @@ def _dispatch(t: Trace, attempts: list[tuple[Value, ...]], default: Value = prim
         if result is not NotImplemented:
             return result
         attempts = attempts[1:]
-    return call(t, objects.first_implemented, tuple(attempts), default)
+    return call(t, objects.first_implemented, tuple(attempts), default, operation)
 
 
 def _on_either(t: Trace, name: str, left: Value, right: Value) -> tuple[Value, Value, Value]:
@@ -143,7 +124,8 @@ def _arithmetic(name: str, in_place: bool, t: Trace, left: Value, right: Value, 
         if method.function is list.__iadd__ and t.lookup(t.type_of(b), "__radd__") is not NULL:
             raise Unsupported("`+=` of a list and a number or an array is left to Python")
         attempts.insert(0, (method.function, left, right))
-    return _dispatch(t, attempts)
+    symbol = pure.SYMBOLS.get(name, "@") + ("=" if in_place else " or pow()" if name == "pow" else "")
+    return _dispatch(t, attempts, (symbol, left, right), primitives.MISSING)
 
 
 def _compare(name: str, t: Trace, left: Value, right: Value, /) -> Value:
@@ -156,10 +138,10 @@ def _compare(name: str, t: Trace, left: Value, right: Value, /) -> Value:
         return result
     attempts = _attempts(t, left, right, f"__{name}__", f"__{reflected}__", True)
     if name not in ("eq", "ne"):
-        return _dispatch(t, attempts)
+        return _dispatch(t, attempts, (pure.SYMBOLS[name], left, right), primitives.MISSING)
     are_alike = t.type_of(a) is t.type_of(b) and t.type_of(a) not in (list, tuple, dict, str)
     same = are_alike and is_same(t, left, right)
-    return _dispatch(t, attempts, same if name == "eq" else _not(t, same))
+    return _dispatch(t, attempts, (), same if name == "eq" else _not(t, same))
 
 
 for _name in _ARITHMETIC:
@@ -168,6 +150,7 @@ for _name in _ARITHMETIC:
 for _name in _COMPARISONS:
     models(getattr(operator, _name))(functools.partial(_compare, _name))
 models(*(vars(object)[f"__{name}__"] for name in ("lt", "le", "gt", "ge")))(lambda t, a, b, /: NotImplemented)
+models(primitives.refuse)(lambda t, *_: t.fail(TypeError))
 polyfill(object.__ne__, objects.not_equal)
 
 

@@ -33,11 +33,11 @@ from sot_kernels.errors import NeedsConstant, Unsupported
 
 _LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
-_SYMBOLS |= {"lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"}
-_SYMBOLS |= {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">", "ge": ">="}
-_INFIX = {getattr(operator, f"__{name}__"): f"{{}} {sign} {{}}" for name, sign in _SYMBOLS.items()}
-_OPERATORS = {f"__{side}{name}__" for side in ("", "r") for name in _SYMBOLS}
+SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
+SYMBOLS |= {"lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"}
+SYMBOLS |= {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "gt": ">", "ge": ">="}
+_INFIX = {getattr(operator, f"__{name}__"): f"{{}} {sign} {{}}" for name, sign in SYMBOLS.items()}
+_OPERATORS = {f"__{side}{name}__" for side in ("", "r") for name in SYMBOLS}
 # What turns an instance of a subclass into one of the base.
 _EXACT: dict[type, Any] = {int: int.__int__, float: float.__float__, str: str.__str__}
 # The classes that an operator accepts, where they are not just its own.

@@ -4,6 +4,7 @@ from collections import OrderedDict, deque
 from itertools import islice
 from typing import Any
 
+from sot.tracer.polyfills.marks import restartable, resumable
 from sot.tracer.polyfills.primitives import (
     MISSING,
     ensure,
@@ -221,6 +222,7 @@ class Enumerate(Iterator):
         ensure(type(start) is int and start < 2**62, "`enumerate` from this start is left to Python")
         self.iterator, self.count = iter(iterable), start
 
+    @restartable
     def __next__(self) -> Any:
         item, count = next(self.iterator), self.count
         self.count = following(count)
@@ -238,24 +240,25 @@ class Zip(Iterator):
     def __next__(self) -> Any:
         if not self.iterators:
             raise StopIteration
+        if not self.strict:
+            return next_of_each(self.iterators)
         try:
             first = next(self.iterators[0])
         except StopIteration:
-            if self.strict and not _all_finished(self.iterators[1:]):
+            if not _all_finished(self.iterators[1:]):
                 raise ValueError from None
             raise
         try:
             return (first, *next_of_each(self.iterators[1:]))
         except StopIteration:
-            if self.strict:
-                raise ValueError from None
-            raise
+            raise ValueError from None
 
 
 def iterators_of(iterables: tuple[Any, ...]) -> tuple[Any, ...]:
     return (iter(iterables[0]), *iterators_of(iterables[1:])) if iterables else ()
 
 
+@resumable
 def next_of_each(iterators: tuple[Any, ...]) -> tuple[Any, ...]:
     return (next(iterators[0]),) + next_of_each(iterators[1:]) if iterators else ()  # noqa: RUF005
 
@@ -273,7 +276,13 @@ class Map(Iterator):
         self.function, self.iterators = function, iterators_of((first, *others))
 
     def __next__(self) -> Any:
-        return self.function(*next_of_each(self.iterators))
+        return _apply_to_next(self.function, self.iterators)
+
+
+@resumable
+def _apply_to_next(function: Any, iterators: tuple[Any, ...]) -> Any:
+    items = next_of_each(iterators)
+    return function(*items)
 
 
 class Filter(Iterator):

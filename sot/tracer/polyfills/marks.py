@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 F = TypeVar("F", bound=Callable[..., Any])
 
 RESUMABLE: set[CodeType] = set()
+RESTARTABLE: set[CodeType] = set()
 BRIEF: set[CodeType] = set()
 
 
@@ -14,6 +15,12 @@ def resumable(polyfill: F) -> F:
     """Says that CPython can carry it on from any point, as ordinary Python that holds real objects."""
     RESUMABLE.add(polyfill.__code__)
     return polyfill
+
+
+def restartable(method: F) -> F:
+    """Says of a stand-in's `__next__` that it has changed nothing while it waits for a generator."""
+    RESTARTABLE.add(method.__code__)
+    return method
 
 
 def brief(polyfill: F) -> F:

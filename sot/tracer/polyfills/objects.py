@@ -6,7 +6,7 @@ import types
 from typing import Any
 
 from sot.tracer.polyfills.marks import resumable
-from sot.tracer.polyfills.primitives import MISSING, identical, special, unsupported
+from sot.tracer.polyfills.primitives import MISSING, identical, refuse, special, unsupported
 
 
 @resumable
@@ -36,6 +36,7 @@ def call_spread(target: tuple[Any, ...], iterable: Any, keywords: Any) -> Any:
     return target[0](*target[1:], *args, **keywords)
 
 
+@resumable
 def get_with_hook(get: Any, hook: Any, obj: Any, name: str) -> Any:
     try:
         return get(obj, name)
@@ -53,16 +54,16 @@ def discard_result(function: Any, /, *args: Any) -> None:
     function(*args)
 
 
-def first_implemented(attempts: tuple[tuple[Any, Any, Any], ...], default: Any) -> Any:
+@resumable
+def first_implemented(attempts: tuple[tuple[Any, Any, Any], ...], default: Any, operation: tuple[Any, ...]) -> Any:
     for method, left, right in attempts:
         result = method(left, right)
         if result is not NotImplemented:
             return result
-    if default is MISSING:
-        raise TypeError
-    return default
+    return refuse(*operation) if default is MISSING else default
 
 
+@resumable
 def not_equal(self: Any, other: Any) -> Any:
     equal = special(self, "__eq__")(other)
     return equal if equal is NotImplemented else not equal
@@ -88,15 +89,18 @@ def truth(obj: Any) -> Any:
     return len(obj) != 0 if method is MISSING else checked(method, bool)
 
 
+@resumable
 def negation(obj: Any) -> bool:
     return not bool(obj)
 
 
+@resumable
 def contains(container: Any, item: Any) -> bool:
     method = special(container, "__contains__")
     return search(container, item) if method is MISSING else bool(method(item))
 
 
+@resumable
 def search(iterable: Any, item: Any) -> bool:
     for each in iterable:  # noqa: SIM110
         if identical(each, item) or each == item:

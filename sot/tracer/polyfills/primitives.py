@@ -26,6 +26,14 @@ def special(obj: Any, name: str) -> Any:
         return MISSING
 
 
+def refuse(symbol: str, left: Any, right: Any) -> Any:
+    """Raises the error of an operator that neither side has implemented."""
+    types = f"{type(left).__name__!r} and {type(right).__name__!r}"
+    if symbol in ("<", "<=", ">", ">="):
+        raise TypeError(f"{symbol!r} not supported between instances of {types}")
+    raise TypeError(f"unsupported operand type(s) for {symbol}: {types}")
+
+
 def has_next(iterator: Any) -> Any:
     """Whether a range or sequence iterator has another item."""
 
@@ -114,3 +122,4 @@ def live_iterator(container: Any, view: str) -> Any:
 
 def identical(a: Any, b: Any) -> Any:
     """`a is b`, as containers ask before `a == b`. It is False wherever `==` alone gives the same answer."""
+    return a is b
