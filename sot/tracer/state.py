@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from sot.tracer.flow.paths import Checkpoint
     from sot.tracer.flow.recursion import Scope
 
+RUNNING, FINISHED = "running", "finished"  # What the heap holds for a generator that is not suspended.
+
 
 class Trip(NamedTuple):
     """How far an enclosing loop has been unrolled."""
@@ -107,6 +109,13 @@ class State:
     def place(self) -> Position:
         """Where it is in the program, through all frames. Unlike the position, it is the same on every trip."""
         return tuple([(frame.decoded.label, frame.offset) for frame in self.frames])
+
+    def scopes(self) -> Iterator[Scope]:
+        """Yields the functions of the graph that are being traced, from the innermost."""
+        scope = self.scope
+        while scope:
+            yield scope
+            scope = scope.outer
 
     def is_inherited(self, owner: Made | Input) -> bool:
         """Returns whether the object was there before the function that is being traced was first called."""
