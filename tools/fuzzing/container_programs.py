@@ -37,18 +37,21 @@ def random_case(seed: int) -> Case | None:
 
 
 def _visits(rng: random.Random, source: str, first: Visit) -> tuple[Visit, ...]:
-    outside = names_in(source) - set(re.findall(r"^ *(\w+) = .*\n(?=[\s\S]*^ *(?:for|while) )", source, re.MULTILINE))
+    made = {name for name, forms in MADE.items() for form in forms if f" {name} = {form}\n" in source}
+    outside = names_in(source) - made
     spoilers = [each for each in SPOILERS if names_in(each) & GIVEN.keys() <= outside]
+    weights = [len(names_in(each) & GIVEN.keys()) ** 2 + 0.03 for each in spoilers]
 
     def spoiler() -> str:
-        chosen = rng.choices(spoilers, [1 + 3 * len(names_in(each) & GIVEN.keys()) for each in spoilers])[0]
+        chosen = rng.choices(spoilers, weights)[0]
         return chosen.replace("ODD", rng.choice(ODD)).replace("AT", str(rng.choice([1, 9, 11, 18])))
 
-    visits = [first._replace(spoiler=spoiler()) if rng.random() < 0.15 else first]
-    for number in range(1, rng.randint(3, 5)):
-        size = rng.choice([first.size] * 4 + [rng.randint(20, 100), rng.randint(20, 40), rng.randint(0, 3)])
-        spoiled = spoiler() if rng.random() < 0.6 else "pass"
-        visits.append(Visit(first.seed, size, number, rng.random() < 0.2, spoiled))
+    visits = [first._replace(spoiler=spoiler()) if rng.random() < 0.2 else first]
+    for number in range(1, rng.randint(4, 7)):
+        size = rng.choice([first.size] * 6 + [rng.randint(20, 100), rng.randint(20, 40), rng.randint(0, 3)])
+        # A failed check leaves its call to CPython, so only a later call runs the code that allows for the spoiler.
+        spoiled = rng.choice([visits[-1].spoiler, visits[-1].spoiler, spoiler(), spoiler(), "pass"])
+        visits.append(Visit(first.seed, size, number, rng.random() < 0.15, spoiled))
     return tuple(visits)
 
 
