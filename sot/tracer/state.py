@@ -95,7 +95,7 @@ class State:
         self.trips: dict[int, Value] = {}  # How often the outermost frame has come to each header that is counted.
         self.known: dict[Node, Any] = {}  # What this path has found an object to be, or the ranks that a tag may have.
         # The reads of live objects that still hold, by the class or the attribute's name that a write would upset.
-        self.loaded: dict[tuple[Hashable, ...], Node] = {}
+        self.loaded: dict[tuple[Hashable, ...], Any] = {}
         self.is_guessed = False  # It has taken a kind that may never occur here, and has met no other path since.
         self.scope: Scope | None = None  # The function of the graph that is being traced, if it is not the graph's own.
         self._unshared: set[Made | Input] = set()

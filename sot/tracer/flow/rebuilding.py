@@ -24,6 +24,7 @@ from sot.tracer.values import (
     Input,
     Made,
     Method,
+    Ref,
     Super,
     Value,
     class_of,
@@ -171,7 +172,7 @@ class Writer:
         return self._call(_new_function, value.code, real_function(value), value.attributes.get("__closure__"))
 
     def _method(self, function: Value, receiver: Value) -> str:
-        if type(function) in (Input, Function):
+        if type(function) in (Input, Function, Ref):
             return self._call(types.MethodType, function, receiver)
         if isinstance(function, types.MethodDescriptorType | types.WrapperDescriptorType):
             return self._call(function.__get__, receiver)

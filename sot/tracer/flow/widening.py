@@ -7,6 +7,8 @@ reference to a real object. States that still differ, say in the rank of an arra
 from collections import deque
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from sot.frontend import ITERATOR_SLOTS
 from sot.tracer.flow.joins import PENDING, Route, Walk, is_same_leaf, number_type
 from sot.tracer.guards.hierarchy import is_stand_in
@@ -38,7 +40,9 @@ def widen_leaves(widenings: Widenings, first: Walk, other: Walk) -> bool:
 
 
 def foresee(widenings: Widenings, found: Walk, loop: Loop, depth: int) -> None:
-    """Takes it that a loop changes the numbers that it assigns, and the counts in its iterator. That saves a pass."""
+    """Takes it that a loop changes the numbers that it assigns, the counts in its iterator, and the floats in the lists
+    that the trace has made. That saves a pass, and a parameter that turns out not to vary is removed later.
+    """
     frame, stored = (depth,), loop.frame.decoded.stored_in(loop.header)
     iterator = frame, ~(len(loop.frame.stack) - ITERATOR_SLOTS)
     for route, leaf in found.leaves.items():
@@ -46,6 +50,15 @@ def foresee(widenings: Widenings, found: Walk, loop: Loop, depth: int) -> None:
         is_assigned = route[0] == frame and route[1] in stored
         if number_type(leaf) and (is_assigned or (loop.is_for and is_counter) or route == ("trips", loop.header)):
             widenings.varying.add(route)
+        elif number_type(leaf) in (float, np.float64) and _is_in_made_sequence(found, route):
+            widenings.varying.add(route)
+
+
+def _is_in_made_sequence(found: Walk, route: Route) -> bool:
+    holder = found.values.get(route[0])
+    if type(holder) is tuple:  # A deque keeps its items in one.
+        holder = found.values.get(route[0][0])
+    return type(holder) is Made and holder.cls in (list, deque)
 
 
 def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State]], repeats: bool) -> bool:

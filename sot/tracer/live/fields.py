@@ -1,6 +1,7 @@
 """The attributes, slots and cells of live objects."""
 
 import types
+from dataclasses import dataclass
 from typing import Any
 
 from sot.frontend import NULL
@@ -8,12 +9,19 @@ from sot.tracer.heap.contents import NeedsContents
 from sot.tracer.live import boxing, looking, outside
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Ref, Value
+from sot_kernels.arrays.symbolic import Array, Dim, Scalar
 from sot_kernels.ir.graph import BOOL, Node
 from sot_kernels.ir.objects import ABSENT
 
-
 _FIELDS = types.MemberDescriptorType, types.GetSetDescriptorType
 _PLAIN_MODULES = "builtins", "collections", "datetime", "re"
+
+
+@dataclass(frozen=True, eq=False)
+class _Stored:
+    """What a field has just been given, and so need not be checked and unboxed when it is read."""
+
+    value: Value
 
 
 def is_live(t: Trace, owner: Value, name: str) -> bool:
@@ -35,7 +43,10 @@ def load(t: Trace, owner: Value, name: str, detail: Any) -> Ref:
     assert ref.kind
     if ref.born is None and detail is not types.CellType:
         t.accesses.names_read.add(name)
-    return Ref(_field(t, ref, name, detail), ref.kind.part(name))
+    node = _field(t, ref, name, detail)
+    if stored := t.state.loaded.get((name, ref.node, _Stored)):
+        t.state.known[node], t.state.loaded["[present]", node] = stored.value, node
+    return Ref(node, ref.kind.part(name))
 
 
 def _in_dict(ref: Ref, detail: Any) -> bool:
@@ -58,6 +69,8 @@ def store(t: Trace, owner: Value, name: str, detail: Any, value: Value) -> None:
         "put_field", ref.node, values=[stored], detail=detail, born=ref.born, in_dict=_in_dict(ref, detail)
     )
     t.state.forget_loaded(name)
+    if isinstance(value := t.current(value), Array | Scalar | Dim) or (type(value) is Ref and value.kind):
+        t.state.loaded[name, ref.node, _Stored] = _Stored(value)
     if detail is types.CellType:
         outside.note_access(t, ref, node, writes=True)
     elif ref.born is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sot.tracer.live.kinds import Kind, Kinds
 from sot.tracer.values import NUMBERS, RANKS, SCALARS, Either, Input, NeedsCase, Ref, Value
-from sot_kernels.arrays.symbolic import Array, Scalar, as_int, require
+from sot_kernels.arrays.symbolic import Array, Dim, Scalar, as_int, require
 from sot_kernels.errors import NeedsConstant
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import BOOL, INT, Fallible, Node, Operand, Unbox
@@ -47,6 +47,8 @@ def unboxed(t: Trace, value: Value) -> Value:
     """Returns the number or the array if the value is a Ref that can only be that, and otherwise the value."""
     if type(value) is not Ref or value.kind:
         return value
+    if isinstance(known := t.state.known.get(value.node), Array | Scalar | Dim):
+        return known
     options = value.kinds.options()
     is_plain = _are_floats(options) or (len(options) == 1 and _is_unboxed(options[0]))
     return look(t, value) if is_plain and (t.builder.snapshot or value.node in t.state.known) else value

@@ -16,7 +16,7 @@ from sot.tracer.models import arrays, attributes, live_sequences, live_tables, p
 from sot.tracer.polyfills import iterators, live, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import MOST_ITEMS, Trace
-from sot.tracer.values import DerivedTuple, Input, Made, Ref, Value, has_type_in, peek
+from sot.tracer.values import DerivedTuple, Input, Made, Ref, Value, has_type_in, is_immutable_class, peek
 from sot_kernels.arrays import python_numbers
 from sot_kernels.arrays.convert import numeric
 from sot_kernels.arrays.symbolic import Array, Dim, Scalar, as_int, as_size, require
@@ -24,6 +24,7 @@ from sot_kernels.errors import Unsupported
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import Node
 
+_FEW_OBJECTS = 5  # With more of one class in a list, such as layers, their methods are traced once for all.
 _LONGEST_MADE = 64  # A sequence that the trace has made is cheaper to unroll than one whose items need guards.
 
 
@@ -106,7 +107,9 @@ def _is_steady(t: Trace, source: Input) -> bool:
     """Returns whether a loop over an outside list is worth unrolling, with guards on each item."""
     length, seen = len(source.value), t.history.seen[source.number]
     t.specialised[source.number] = length
-    return not boxing.is_better_live(t, source, length, 0 if len(seen - {length}) > 1 else loops.LONG_LOOP)
+    are_alike = len({id(type(item)) for item in source.value[: loops.LONG_LOOP]}) == 1
+    longest = _FEW_OBJECTS if are_alike and not is_immutable_class(type(source.value[0])) else loops.LONG_LOOP
+    return not boxing.is_better_live(t, source, length, 0 if len(seen - {length}) > 1 else longest)
 
 
 @models(reversed)
