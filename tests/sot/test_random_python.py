@@ -17,7 +17,7 @@ def test_random_python_programs_are_captured_and_match_cpython():
 
 
 def test_random_loops_over_containers_are_captured_and_keep_their_references():
-    options = ["--containers=1", "--first=18", "--count=25", "--shrink=0"]
+    options = ["--containers=1", "--first=4000", "--count=30", "--shrink=0"]
     run = subprocess.run([sys.executable, TOOL, *options], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert int(re.search(r"(\d+) captured on containers", run.stdout)[1]) >= 10, run.stdout
