@@ -106,8 +106,7 @@ def proceed(entry: Entry, signal: Signal, function: types.FunctionType, args: li
             if record.journal:
                 _note_setback(site, signal)
     except BaseException as raised:
-        while raised.__traceback__ and is_ours(raised.__traceback__.tb_frame.f_code):
-            raised.__traceback__ = raised.__traceback__.tb_next
+        _hide_our_frames(raised)
         if paused is None or isinstance(raised, SotError):
             raise
         error = raised
@@ -134,6 +133,18 @@ def _resume(group: Group, offsets: tuple[int, ...], frames: Any) -> Any:
             return result
         offset = state.pop()
     return proceed(group.entry(code_of(function)), Signal((Stopped(offset), state)), function, [])
+
+
+def _hide_our_frames(raised: BaseException) -> None:
+    """Removes the driver's from the top of the traceback, and those that stand for builtins from all of it."""
+    while raised.__traceback__ and is_ours(raised.__traceback__.tb_frame.f_code):
+        raised.__traceback__ = raised.__traceback__.tb_next
+    kept = raised.__traceback__
+    while kept and kept.tb_next:
+        if kept.tb_next.tb_frame.f_globals.get("__package__") == "sot.tracer.polyfills":
+            kept.tb_next = kept.tb_next.tb_next
+        else:
+            kept = kept.tb_next
 
 
 def _note_setback(site: Site, signal: Signal) -> None:

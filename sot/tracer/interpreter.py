@@ -1,7 +1,6 @@
 """Runs the neutral ops on symbolic values."""
 
 import builtins
-import inspect
 import keyword
 import operator
 import types
@@ -31,7 +30,7 @@ from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import Either, Function, Input, Made, Method, NeedsCase, Raised, Ref, Value, real_function
 from sot_kernels.arrays.symbolic import Scalar
-from sot_kernels.errors import Unsupported
+from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir.graph import Node
 
 END = object()
@@ -60,13 +59,17 @@ class Interpreter:
             return
         name, *args = instruction.ops[frame.index]
         t, index, stack = self.t, frame.index, frame.stack.copy()
-        before = t.changes, t.builder.effects
+        before, length = (t.changes, t.builder.effects), len(t.builder.block.nodes)
         frame.index, t.made_in_op = index + 1, 0
         try:
             getattr(self, f"{name}_" if keyword.iskeyword(name) else name)(*args)
         except (NeedsCase, TooLarge) as need:
             if before != (t.changes, t.builder.effects) or frame is not self.frame:
                 raise Unsupported("an object's type or size is only found out after a write") from None
+            if isinstance(need, NeedsCase) and type(need.value) is Ref:
+                node = need.value.node
+                if node in t.builder.block.nodes[length:] and node not in t.state.loaded.values():
+                    raise NeedsConstant from None  # The op would make the object anew on each path, and ask again.
             frame.index, frame.stack = index, stack  # The op begins again.
             self._split(need.value) if isinstance(need, NeedsCase) else self._make_live(need)
 
@@ -74,10 +77,11 @@ class Interpreter:
         t = self.t
         if (case := looking.first_case(t, value)) is None:
             self.paths.end(t.builder.failure())
-        test, node, if_true, if_false = case
         self.frame.must_meet = t.state.is_guessed = True
-        self.paths.fork(test, True, lambda other: other.known.update({node: if_false}))
-        t.state.known[node] = if_true
+        self.paths.fork(case.test, True, lambda other: other.cases.update({case.subject: case.others}))
+        t.state.cases[case.subject] = frozenset({case.chosen})
+        if case.known is not None:
+            t.state.known[case.subject] = case.known
 
     def _make_live(self, need: TooLarge) -> None:
         t, owner = self.t, need.owner
@@ -91,7 +95,7 @@ class Interpreter:
         if type(result) is Frame:
             self.t.clock += 1
             self.t.state.frames.append(result)
-            result.is_new = not result.internal and not result.code.co_flags & inspect.CO_GENERATOR
+            result.is_new = not result.internal and not result.generator
             if result.stack and type(result.stack[-1]) is Raised:  # It is thrown into a generator.
                 raise result.stack.pop()
         else:

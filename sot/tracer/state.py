@@ -23,6 +23,7 @@ class Trip(NamedTuple):
 
     number: int
     nodes: int  # In the graph when the loop was entered.
+    instructions: int  # Simulated by then.
     checkpoint: Checkpoint | None  # From which the loop can be traced again.
 
 
@@ -93,7 +94,9 @@ class State:
         self.handling: Made | None = None  # What `sys.exception()` would give, if it was raised in the trace.
         self.anchor: Position = ()  # The latest place in the outermost frame at which a break was possible.
         self.trips: dict[int, Value] = {}  # How often the outermost frame has come to each header that is counted.
-        self.known: dict[Node, Any] = {}  # What this path has found an object to be, or the ranks that a tag may have.
+        self.known: dict[Node, Any] = {}  # What this path has found each object to be.
+        # What is left after tests: the keys of an object's kinds, or the ranks that a number's tag may have.
+        self.cases: dict[Node, frozenset[Hashable]] = {}
         # The reads of live objects that still hold, by the class or the attribute's name that a write would upset.
         self.loaded: dict[tuple[Hashable, ...], Any] = {}
         self.is_guessed = False  # It has taken a kind that may never occur here, and has met no other path since.
@@ -125,6 +128,15 @@ class State:
     def position(self) -> Position:
         return tuple(frame.position for frame in self.frames)
 
+    def keep_common_facts(self, states: list[State]) -> None:
+        """This state stands for the others, so it knows what they all do."""
+        first = states[0]
+        self.known = {node: fact for node, fact in first.known.items() if all(_has(s, node, fact) for s in states)}
+        self.loaded = dict(set.intersection(*(set(each.loaded.items()) for each in states)))
+        tested = (node for node in first.cases if all(node in each.cases for each in states))
+        self.cases = {node: frozenset().union(*(each.cases[node] for each in states)) for node in tested}
+        self.is_guessed = first.is_guessed and len(states) == 1
+
     def forget_loaded(self, subject: Hashable) -> None:
         self.loaded = {key: node for key, node in self.loaded.items() if key[0] != subject}
 
@@ -141,7 +153,7 @@ class State:
         state = State([frame.copy() for frame in self.frames], self.heap.copy())
         state.handling, state.anchor, state.trips = self.handling, self.anchor, self.trips
         state.known, state.scope, state.is_guessed = self.known.copy(), self.scope, self.is_guessed
-        state.loaded = self.loaded.copy()
+        state.loaded, state.cases = self.loaded.copy(), self.cases.copy()
         self._unshared.clear()
         return state
 
@@ -151,3 +163,7 @@ class State:
             self._unshared.add(owner)
             self.heap[owner] = self.heap[owner].copy()
         return self.heap[owner]
+
+
+def _has(state: State, node: Node, fact: Value) -> bool:
+    return node in state.known and state.known[node] is fact

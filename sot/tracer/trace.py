@@ -68,6 +68,7 @@ class Trace:
         self.clock = 0  # Counts changes of the state.
         self.changes = 0  # Counts those of the objects in its heap.
         self.operations = 0
+        self.instructions = 0  # Simulated in this attempt.
         self.kinds, self.accesses = history.kinds, outside.Accesses()
         self.made_in_op = 0  # Real objects, so far in the current op.
         self.dict_owners: dict[Made, Made | Input] = {}  # For each made `__dict__`.
@@ -172,10 +173,10 @@ class Trace:
             return contents.ref if type(contents) is Materialised else value
         return outside.ref_of(self, value) if kind is Input and value.number in self.hints.live else value
 
-    def new_kinds(self) -> Kinds:
+    def new_kinds(self, *variant: int) -> Kinds:
         """Returns the kinds of one more object that the current op makes. They are the same in the next attempt."""
         self.made_in_op += 1
-        return self.kinds.at((self.state.place, self.state.frames[-1].index, self.made_in_op))
+        return self.kinds.at((self.state.place, self.state.frames[-1].index, self.made_in_op, *variant))
 
     def require_not_live(self, owner: Value) -> None:
         if type(self.current(owner)) is Ref:

@@ -246,6 +246,7 @@ class _Attempt:
     def _begin_instruction(self, frame: Frame) -> None:
         t = self.t
         self.budget -= 1
+        t.instructions += 1
         if self.budget < 0:
             raise Fallback(self._stop(f"more than {MOST_INSTRUCTIONS} instructions would have to be simulated"))
         if self.budget % _CHECK_EVERY == 0:
@@ -399,7 +400,12 @@ class _Attempt:
     def _break(self, cause: Cause) -> NoReturn:
         frame = self.t.state.frames[0]
         action = Break(frame.offset, cause.in_callee, _passes_callback(frame), self.t.package, cause.through)
-        exit_ = self.paths.exits.breaking(self.t.state, action)
+        try:
+            exit_ = self.paths.exits.breaking(self.t.state, action)
+        except Escapes as error:
+            if error.made.cls is not types.GeneratorType or not cause.stop:
+                raise
+            self._retrace(error.made.anchor, Cause(cause.stop, in_callee=len(error.made.origin) > 1))
         self.paths.breaks.append((action, cause))
         self.paths.end(exit_)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import types
 import weakref
 from collections import deque
-from collections.abc import Container, Hashable
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -107,20 +107,12 @@ MADE_HERE = (Made, Function, Method, DerivedTuple, Super)
 class Ref(Handle):
     """A real object that the graph holds. `kind` is known for certain; until then it is thought to be among `kinds`."""
 
-    __slots__ = ("born", "kind", "kinds", "ruled_out")
+    __slots__ = ("born", "kind", "kinds")
 
-    def __init__(
-        self,
-        node: Node,
-        kinds: Kinds,
-        kind: Kind | None = None,
-        born: int | None = None,
-        ruled_out: frozenset[Hashable] = frozenset(),
-    ) -> None:
+    def __init__(self, node: Node, kinds: Kinds, kind: Kind | None = None, born: int | None = None) -> None:
         super().__init__(node)
         self.kinds, self.kind = kinds, kind
         self.born = born  # The id of the node that made it, if that is known to be one of the graph's.
-        self.ruled_out = ruled_out  # The keys of the kinds that other paths have taken.
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -13,7 +13,6 @@ from sot.tracer.polyfills.marks import RESTARTABLE, RESUMABLE
 from sot.tracer.state import RUNNING, Frame, State
 from sot.tracer.values import Made, Value
 
-
 _YOUNGEST = 2**62  # As a birth date, for an object that no function of the graph inherits.
 
 
@@ -44,6 +43,13 @@ def for_cpython(state: State) -> State | None:
     saved.frames[state.base :] = (frame.copy() for frame in reversed(stack))
     saved.heap.update(dict.fromkeys(generators, RUNNING))
     return saved
+
+
+def is_plain(state: State) -> bool:
+    """Returns whether the frames are the user's own functions, each simply calling the next, and none the graph's."""
+    if state.scope or any(frame.internal or frame.generator or frame.catch for frame in state.frames):
+        return False
+    return all(map(_is_calling, state.frames[:-1]))
 
 
 def _is_calling(frame: Frame) -> bool:

@@ -17,6 +17,7 @@ from sot_kernels.errors import Unsupported
 
 LONG_LOOP = 16  # A loop with more trips than this is not unrolled, if it can be helped.
 _COSTLY = 200  # Nodes. Compiling such a loop once is quicker than compiling each trip.
+_TEDIOUS = 3000  # Instructions. So is tracing such a loop once.
 _WORTH_IT = 600  # Nodes, for unrolling that keeps a small container out of memory.
 _MOST_NODES, _MOST_TRIPS, _MOST_TESTS = 5000, 1000, 48  # Of one unrolled loop, and the trips of a `while` loop.
 
@@ -63,7 +64,7 @@ def arrive(t: Trace, frame: Frame, mark: Callable[[], Any], foresee: Callable[[T
     """
     header, is_entering = frame.offset, frame.offset not in frame.loops
     if is_entering:
-        frame.loops[header] = Trip(0, t.builder.nodes, mark())
+        frame.loops[header] = Trip(0, t.builder.nodes, t.instructions, mark())
     *_, loop = t.state.loops()
     if is_entering and mode_of(t, loop) is None:
         for name, *args in frame.instruction.ops:
@@ -91,6 +92,10 @@ def _limit_unrolling(t: Trace, loop: Loop) -> None:
             t.hints.costs[loop.key] = nodes // done * (done + left)
             _make_native(t, [loop])
         if not loop.is_for and done > LONG_LOOP:
+            _make_native(t, [loop])
+        spent = t.instructions - loop.trip.instructions
+        to_spend = spent // done * left if loop.key in t.hints.trips else spent
+        if to_spend > _TEDIOUS and not t.mirrors and not t.hints.needs_constants:
             _make_native(t, [loop])
     is_endless = not loop.is_for and loop.frame.forked and done > _MOST_TESTS
     if nodes > _MOST_NODES or done > _MOST_TRIPS or is_endless:

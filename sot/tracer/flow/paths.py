@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from sot.signals import Break
-from sot.tracer.flow import loops, snapshots
+from sot.tracer.flow import handover, loops, snapshots
 from sot.tracer.flow.exits import Exits
 from sot.tracer.flow.joins import Route, Walk, argument, walk
 from sot.tracer.flow.widening import MOST_CASES, foresee, widen_keys, widen_leaves
@@ -175,7 +175,9 @@ class Paths:
         if not frame.has_met:
             frame.has_met = True
             has_left = bool(frame.loops) and loops.leave_finished(frame)
-            if self._pending and (has_left or frame.must_meet or frame.offset in frame.decoded.joins):
+            # Cases that meet before `isinstance`'s answer has been branched on would lose what it says.
+            must_meet = frame.must_meet and not (frame.stack and type(frame.stack[-1]) is bool)
+            if self._pending and (has_left or must_meet or frame.offset in frame.decoded.joins):
                 frame.must_meet = False
                 self.wait_for_others()
         if frame.offset in frame.decoded.loops:
@@ -219,12 +221,7 @@ class Paths:
         for path, other in group:
             self._select(path)
             path.block.end = self._jump(block, general.parameters, other, name)
-        known = first.state.known.items()
-        general.state.known = {
-            node: fact for node, fact in known if all(p.state.known.get(node) is fact for p, _ in group)
-        }
-        general.state.loaded = dict(set.intersection(*(set(path.state.loaded.items()) for path, _ in group)))
-        general.state.is_guessed = all(path.state.is_guessed for path, _ in group) and len(group) == 1
+        general.state.keep_common_facts([path.state for path, _ in group])
         if any(path.snapshot is not first.snapshot for path, _ in group):
             t.builder.snapshot = None
         self.postpone(general.state, block)
@@ -275,7 +272,7 @@ class Paths:
         t.native_loops.append(builder.nodes)
         if loop.frame.code not in BRIEF:
             poll = builder.poll()
-            if builder.snapshot and builder.snapshot.age > before and snapshots.is_plain(t.state):
+            if builder.snapshot and builder.snapshot.age > before and handover.is_plain(t.state):
                 t.fresh_polls.add(poll)
 
     def _go_round(self, header: _Header, loop: Loop, found: Walk) -> NoReturn:

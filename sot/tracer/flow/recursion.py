@@ -10,9 +10,9 @@ its own snapshot. In any other, each level hands its frames to the one before, a
 
 from __future__ import annotations
 
+import inspect
 import sys
 import types
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -34,7 +34,7 @@ from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir.builder import Snapshot
 from sot_kernels.ir.graph import DECLINED, INT, OBJECT, Block, Invoke, Node, Operand, Return
 
-_MOST_INLINED = 24  # Calls that a function makes of itself, where constants decide them.
+_MOST_INLINED = 1500  # Instructions, in the calls that a function makes of itself where constants decide them.
 _SPARE_FRAMES = 16  # Of the recursion limit, for handing over to CPython.
 
 
@@ -96,7 +96,7 @@ class Scope:
 class Recursion:
     def __init__(self, t: Trace, paths: Paths) -> None:
         self.t, self.paths = t, paths
-        self._inlined: Counter[int] = Counter()
+        self._first_inlined: dict[int, int] = {}  # When each function first called itself, in instructions.
 
     def enter(self, frame: Frame) -> None:
         """The frame, which is the top one, has just been called."""
@@ -108,11 +108,18 @@ class Recursion:
         elif label not in t.hints.functions and not t.mirrors:
             outer = (each for each in t.state.frames[:-1] if each.code is frame.code)
             if first := next((each for each in outer if _is_same(t, each.function, frame.function)), None):
-                self._inlined[label] += 1
-                if first.forked or self._inlined[label] > _MOST_INLINED:
-                    t.hints.functions[label] = True
-                    raise Retrace
+                self._limit_inlining(frame, first)
         frame.is_new = False
+
+    def _limit_inlining(self, frame: Frame, outermost: Frame) -> None:
+        t, label = self.t, frame.decoded.label
+        spent = t.instructions - self._first_inlined.setdefault(label, t.instructions)
+        if not outermost.forked and spent <= _MOST_INLINED:
+            return
+        if frame.code.co_flags & inspect.CO_GENERATOR:
+            raise Unsupported(f"{frame.code.co_qualname} is a generator that calls itself, so it runs in Python")
+        t.hints.functions[label] = True
+        raise Retrace
 
     def check_purity(self) -> None:
         scope = self.t.state.scope

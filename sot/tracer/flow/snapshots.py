@@ -12,17 +12,12 @@ def take(t: Trace, exits: Exits) -> bool:
     state, top = t.state, t.state.frames[-1]
     if (state.scope and state.scope.is_pure) or top.index >= 0 or not top.instruction.resumable:
         return False
-    if t.builder.snapshot and (not is_plain(state) or any(_is_in_handler(state, each) for each in top.stack)):
+    if t.builder.snapshot and (not handover.is_plain(state) or any(_is_in_handler(state, each) for each in top.stack)):
         return False
     if (saved := handover.for_cpython(state)) is None:
         return False
     t.builder.take_snapshot(lambda: exits.redoing(saved))
     return True
-
-
-def is_plain(state: State) -> bool:
-    """Returns whether the frames are all the user's own functions, with none of the graph's among them."""
-    return not state.scope and not any(frame.internal or frame.generator for frame in state.frames)
 
 
 def _is_in_handler(state: State, value: object) -> bool:

@@ -20,6 +20,7 @@ from sot.tracer.values import Either, Input, Made, Ref, Value, class_of, fingerp
 from sot_kernels.arrays.symbolic import Array
 
 FEW_CASES, MOST_CASES = 3, 8
+_OF_FRAMES = "function", "generator", None  # The last steps of routes to what a frame or a function runs in.
 _COUNTERS = frozenset(map(fingerprint, ("current", "index", "count")))  # Fields of the iterators' stand-ins.
 
 
@@ -80,7 +81,7 @@ def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State
                 widenings.either[route] = types | widenings.either.get(route, frozenset())
                 widenings.varying |= {(route, 0), (route, 1)}
                 has_widened = True
-            elif route not in widenings.boxed and _is_better_boxed(a, b, repeats, is_crowded):
+            elif route not in widenings.boxed and route[1] not in _OF_FRAMES and _is_better_boxed(a, b, repeats, is_crowded):
                 if not can_box(a, state) or not can_box(b, last_state):
                     continue
                 widenings.boxed.add(route)

@@ -34,16 +34,19 @@ from sot.tracer.values import (
     Ref,
     Value,
     ends,
+    fingerprint,
     has_type_in,
     is_constant,
     is_immutable_class,
     real_function,
 )
 from sot_kernels.arrays.symbolic import Array, Dim, Scalar
-from sot_kernels.errors import NeedsConstant
+from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import BOOL, Box, Call, Node, operands_of
 from sot_kernels.ir.views import dense_strides
+
+_MANY, _TOO_MANY = 16, 1000  # Items of a new list. Each takes some machine code, unless all are constants.
 
 
 def box(t: Trace, value: Value, into: Kinds | None = None) -> Box:
@@ -130,7 +133,7 @@ def _ref(t: Trace, value: Value) -> Ref:
         return _ref(t, _real_function(t, value))
     if value is NULL or kind in MADE_HERE or id(value) in t.tokens:
         raise NeedsConstant
-    kinds = Kinds(t.kinds)
+    kinds = t.kinds.at(("constant", fingerprint(value)))
     found = kinds.observe(value)
     if id(value) in t.new_nans:
         return Ref(t.builder.on_objects("box", values=[Box(np.float64(value), True)]), kinds)
@@ -192,7 +195,7 @@ def materialise(t: Trace, made: Made) -> Ref:
         t.state.heap[made] = Lost(made)  # It may hold itself.
         kind = kinds.of_class(cls)
         kind.widen_length(len(contents))
-        node = t.builder.on_objects("new_list", values=[box(t, item, kind.part(ITEM)) for item in contents])
+        node = _new_list(t, contents, kind.part(ITEM))
     elif is_stand_in(cls):
         node = quick_call(t, range, [box(t, contents[name]) for name in ("start", "stop", "step")])
     else:
@@ -203,6 +206,15 @@ def materialise(t: Trace, made: Made) -> Ref:
     if cls is not list and not is_stand_in(cls):
         _fill(t, ref, contents)
     return ref
+
+
+def _new_list(t: Trace, items: list[Value], kinds: Kinds) -> Node:
+    if len(items) > _MANY and is_constant(whole := tuple(items)) and not t.has_new_nan(whole):
+        kinds.observe_all(samples.some(whole))
+        return quick_call(t, list, [Box(t.builder.literal(whole))])
+    if len(items) > _TOO_MANY:
+        raise Unsupported(f"a list of more than {_TOO_MANY} separate values is left to Python")
+    return t.builder.on_objects("new_list", values=[box(t, item, kinds) for item in items])
 
 
 def _empty(t: Trace, cls: type, contents: Any, kind: Kind) -> Node:

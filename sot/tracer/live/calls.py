@@ -92,7 +92,7 @@ def truth(node: Node) -> Scalar:
 
 def result(t: Trace, node: Node, *classes: type) -> Ref:
     """Returns what a call gave, which is likely to be of one of these classes. With none, the first run will tell."""
-    kinds = t.new_kinds()
+    kinds = t.new_kinds(*map(id, classes))
     for cls in classes:
         kinds.of_class(cls)
     return Ref(node, kinds)
@@ -131,7 +131,7 @@ def are_keys(t: Trace, options: Sequence[Kind], depth: int = 4, containers: Any 
         if any(t.lookup(kind.cls, name) is not getattr(base, name) for name in ("__hash__", "__eq__", "__lt__")):
             return False
         return base is object or (
-            issubclass(base, containers) and (not depth or are_keys(t, kind.items().options(), depth - 1))
+            issubclass(base, containers) and (not depth or are_keys(t, kind.items().options(), depth - 1, containers))
         )
 
     return all(map(is_key, options))
@@ -141,7 +141,7 @@ def is_key(t: Trace, value: Value, containers: Any = tuple) -> bool:
     """As `are_keys`, of a Ref, a number, or a tuple of those."""
     value = t.current(value)
     if type(value) is tuple:
-        return all(is_key(t, each) for each in value)
+        return all(is_key(t, each, containers) for each in value)
     if type(value) is not Ref:
         value = boxing.as_ref(t, value) if boxing.can_box(t, [value]) else None
-    return value is not None and are_keys(t, looking.options_of(value), containers=containers)
+    return value is not None and are_keys(t, looking.options_of(t, value), containers=containers)

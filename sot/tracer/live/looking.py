@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,26 +22,37 @@ _MOST_CASES = 12
 _FLOATS = frozenset({float, np.float64})
 
 
+class Case(NamedTuple):
+    """One of the types that a value may have."""
+
+    test: Node
+    subject: Node  # The object, or the number's tag.
+    chosen: Hashable  # As in `State.cases`.
+    others: frozenset[Hashable]
+    known: Ref | None  # What the object is if the test passes, where that takes no more work.
+
+
 def look(t: Trace, ref: Ref) -> Value:
     """Returns a number, an array, a known object, or a Ref with a kind. Raises NeedsCase if it has several kinds."""
-    value = t.state.known.get(ref.node, ref)
-    if type(value) is not Ref or value.kind:
-        return value
+    if ref.node in t.state.known:
+        return t.state.known[ref.node]
     if ref.kind:
         return ref
-    options = options_of(value)
+    options = options_of(t, ref)
     if _are_floats(options):
-        found: Value = _as_either(t, value)
+        found: Value = _as_either(t, ref)
     elif len(options) == 1:
-        found = _assume(t, value, options[0])
+        found = _assume(t, ref, options[0])
     else:
-        raise NeedsCase(value)
+        raise NeedsCase(ref)
     t.state.known[ref.node] = found
     return found
 
 
-def options_of(ref: Ref) -> list[Kind]:
-    return [ref.kind] if ref.kind else [kind for kind in ref.kinds.options() if kind.key not in ref.ruled_out]
+def options_of(t: Trace, ref: Ref) -> list[Kind]:
+    """Returns the kinds that the object may have on this path."""
+    left = t.state.cases.get(ref.node)
+    return [ref.kind] if ref.kind else [kind for kind in ref.kinds.options() if left is None or kind.key in left]
 
 
 def unboxed(t: Trace, value: Value) -> Value:
@@ -62,32 +74,26 @@ def _is_unboxed(kind: Kind) -> bool:
     return bool(kind.array_type) or (type(kind.cls) is type and kind.cls in SCALARS)
 
 
-def first_case(t: Trace, value: Ref | Either) -> tuple[Node, Node, Value, Value] | None:
-    """Returns a test for one of the value's types, a node, and what is known of that node if the test passes or not.
-
-    With None the value has no type at all. That is so on a path that has never run, and the graph must leave.
-    """
+def first_case(t: Trace, value: Ref | Either) -> Case | None:
+    """With None the value has no type at all. That is so on a path that has never run, and the graph must leave."""
     if isinstance(value, Either):
-        left = cases_left(t, value)
-        first = max(left, key=RANKS.__getitem__)
-        test = t.builder.scalar("equal", BOOL, value.tag, np.int64(RANKS[first]))
+        rank, *ranks = sorted((RANKS[each] for each in cases_left(t, value)), reverse=True)
+        test = t.builder.scalar("equal", BOOL, value.tag, np.int64(rank))
         assert isinstance(test, Node) and isinstance(value.tag, Node)
-        ranks = frozenset(RANKS[each] for each in left)
-        return test, value.tag, frozenset({RANKS[first]}), ranks - {RANKS[first]}
-    options = options_of(value)
+        return Case(test, value.tag, rank, frozenset(ranks), None)
+    options = options_of(t, value)
     if not options:
         check_kind(t, np.False_, value)
         return None
     if len(options) > _MOST_CASES:
         raise NeedsConstant
-    kind, others = options[0], value.ruled_out | {each.key for each in options[1:]}
-    is_settled = not _is_unboxed(kind) and not kind.is_one_object
-    yes = Ref(value.node, value.kinds, kind if is_settled else None, ruled_out=others)
-    return _test(t, value, kind), value.node, yes, Ref(value.node, value.kinds, ruled_out=value.ruled_out | {kind.key})
+    kind, *others = options
+    known = None if _is_unboxed(kind) or kind.is_one_object else Ref(value.node, value.kinds, kind)
+    return Case(_test(t, value, kind), value.node, kind.key, frozenset(each.key for each in others), known)
 
 
 def cases_left(t: Trace, number: Either) -> frozenset[type]:
-    ranks = t.state.known.get(number.tag) if isinstance(number.tag, Node) else {int(number.tag)}
+    ranks = t.state.cases.get(number.tag) if isinstance(number.tag, Node) else {int(number.tag)}
     return number.types if ranks is None else frozenset(each for each in number.types if RANKS[each] in ranks)
 
 

@@ -26,7 +26,7 @@ def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box) -> Node:
     """Adds an operation on one key. A tuple of numbers need not be made for it."""
     if issubclass(kind_of(table).cls, OrderedDict):
         raise NeedsConstant
-    key, kinds = looking.unboxed(t, t.current(key)), Kinds(t.kinds)
+    key, kinds = looking.unboxed(t, t.current(key)), t.new_kinds()
     is_spread = type(key) is tuple and 0 < len(key) <= 8
     if is_spread:
         kind = kinds.of_class(tuple)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sot.frontend import NULL
-from sot.tracer.calls import FAMILIES, Model, apply_model, models
+from sot.tracer.calls import FAMILIES, LIVE_MODELS, Model, apply_model, models
 from sot.tracer.heap import lists, numbers
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
@@ -32,6 +32,7 @@ from sot_kernels.arrays.trapping import refusing_warnings
 from sot_kernels.errors import NeedsConstant, Unsupported
 
 _LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
+_LONGEST_LIST = 64  # A text with more parts is split when the graph runs.
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
 SYMBOLS |= {"lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"}
@@ -107,6 +108,8 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
         raise Unsupported(f"{describe(function)} raises {type(error).__name__}") from None
     if _size(result) > max([_LARGEST_RESULT, *map(_size, examples)]):
         raise Unsupported("the result is huge")
+    if type(result) is list and id(function) in LIVE_MODELS and (inputs or len(result) > _LONGEST_LIST):
+        return NULL
     if type(result) is list and is_constant(tuple(result)):
         for source in inputs:
             t.constant(source)
@@ -164,10 +167,8 @@ def unless_plain(*functions: Callable[..., Any]) -> Callable[[Model], Model]:
     *(np.dtype, np.finfo, np.iinfo, np.issubdtype, np.promote_types, np.broadcast_shapes),
 )
 def only_plain(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
-    if any(
-        isinstance(t.current(each), Symbolic | Either | Made | tuple) for each in args
-    ):  # They may be worked on live.
-        raise NeedsConstant
+    if any(isinstance(t.current(each), Symbolic | Either | Made | tuple) for each in args):
+        raise NeedsConstant  # They may be worked on live.
     raise Unsupported(f"{describe(function)} of these values is left to Python")
 
 
@@ -183,6 +184,8 @@ def method(descriptor: Any, t: Trace, receiver: Value, /, *args: Value, **kwargs
     takes_buffers = owner is bytes and name not in ("__eq__", "__ne__")
     if is_operator and not takes_buffers and not issubclass(t.type_of(args[0]), _PARTNERS.get(owner, owner)):
         return NotImplemented
+    if id(descriptor) in LIVE_MODELS:
+        raise NeedsConstant
     return only_plain(t, descriptor, receiver, *args)
 
 

@@ -1,1 +1,4 @@
-"""Builtins and protocols, as plain Python that the tracer inlines. None of it runs for real, but for `rebuild`."""
+"""Builtins and protocols, as plain Python that the tracer inlines.
+
+Only `rebuild` runs for real, and what `marks.resumable` lets CPython carry on after a failed check.
+"""
