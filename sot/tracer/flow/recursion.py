@@ -35,6 +35,7 @@ from sot_kernels.ir.builder import Snapshot
 from sot_kernels.ir.graph import DECLINED, INT, OBJECT, Block, Invoke, Node, Operand, Return
 
 _MOST_INLINED = 1500  # Instructions, in the calls that a function makes of itself where constants decide them.
+_DEEPEST_INLINED = 50  # Frames.
 _SPARE_FRAMES = 16  # Of the recursion limit, for handing over to CPython.
 
 
@@ -114,7 +115,7 @@ class Recursion:
     def _limit_inlining(self, frame: Frame, outermost: Frame) -> None:
         t, label = self.t, frame.decoded.label
         spent = t.instructions - self._first_inlined.setdefault(label, t.instructions)
-        if not outermost.forked and spent <= _MOST_INLINED:
+        if not outermost.forked and spent <= _MOST_INLINED and len(t.state.frames) <= _DEEPEST_INLINED:
             return
         if frame.code.co_flags & inspect.CO_GENERATOR:
             raise Unsupported(f"{frame.code.co_qualname} is a generator that calls itself, so it runs in Python")
