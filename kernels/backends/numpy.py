@@ -190,8 +190,8 @@ class _Run:
         details = [attr.detail] * ("detail" in reference.__annotations__)
         try:
             result = reference(*operands, *values, *details)
-        except (Refused, LookupError, TypeError, ValueError, ArithmeticError, RuntimeError):
-            raise _Failed from None
+        except (Refused, LookupError, TypeError, ValueError, ArithmeticError, RuntimeError) as error:
+            raise _Failed from error if node.op == "next" else None
         return node.dtype.type(result) if node.kind == "scalar" else result
 
     def unbox(self, node: Node, value: Any) -> Any:

@@ -125,7 +125,7 @@ class Builder:
         self.snapshot = Snapshot(make_at_home)
 
     def mark(self) -> Mark:
-        exit_ = self.snapshot and self.snapshot._exit
+        exit_ = self.snapshot._exit if self.snapshot else None
         return Mark(self.block, len(self.block.nodes), self.nodes, len(self._known), self.snapshot, exit_)
 
     def rewind(self, mark: Mark) -> None:

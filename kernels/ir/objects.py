@@ -269,7 +269,7 @@ def _put_field(obj: object, value: object, detail: Any) -> None:
 
 @_op("object", writes=True)
 def _next(iterator: Any) -> object:
-    """Of a builtin iterator that runs no Python code, and that raises again if it has raised. It ends with ABSENT."""
+    """Of a builtin iterator that runs no Python code, and ends with ABSENT. Its error goes with the exit."""
     return next(iterator, ABSENT)
 
 

@@ -21,6 +21,7 @@ _REPEATABLE = (
     AttributeError,
     RuntimeError,
 )
+_RAISED_ONCE = "dictionary keys changed during iteration"  # After that the iterator is simply finished.
 
 
 def is_from_signal_handler(error: Exception) -> bool:
@@ -39,6 +40,8 @@ def interruption(signal: Signal) -> BaseException | None:
     if type(error) is Interrupted:
         raised: BaseException = error.args[0]
         return raised
+    if type(error) is RuntimeError and error.args == (_RAISED_ONCE,):
+        return error.with_traceback(None)
     return None if isinstance(error, _REPEATABLE) and not is_from_signal_handler(error) else error
 
 

@@ -14,7 +14,6 @@ from sot_kernels.errors import Unsupported
 
 _OUR_MODULES = ("sot.tracer.", "sot.frontend.")
 _MOST_FRAMES = 100
-_MOST_RECURSIVE_NODES = 500  # A function that calls itself twice would soon have millions.
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 # Such a function would see that its callees are inlined, and that its frame is a new one after each break.
 _WATCHERS = frozenset({"settrace", "setprofile", "getrefcount", "get_referrers", "tb_frame"})
@@ -45,10 +44,6 @@ def enter(t: Trace, function: Value, code: types.CodeType, args: tuple[Value, ..
         raise Unsupported(f"{code.co_qualname} is not a plain function or generator")
     if len(t.state.frames) >= _MOST_FRAMES:
         raise TooDeep
-    if t.state.frames[-1].code is code:
-        outermost = next(frame for frame in t.state.frames if frame.code is code)
-        if t.builder.nodes - outermost.first_node > _MOST_RECURSIVE_NODES:
-            raise Unsupported(f"the recursion of {code.co_qualname} is too large to inline")
     try:
         decoded = decode(code)
     except UnknownInstruction as error:
@@ -59,7 +54,8 @@ def enter(t: Trace, function: Value, code: types.CodeType, args: tuple[Value, ..
             raise Unsupported("a builtin is not supported with these arguments")
         t.fail(TypeError)
     slots += [NULL] * (decoded.first_free - len(slots)) + closure(t, function, len(code.co_freevars))
-    return Frame(function, code, decoded, slots, decoded.start, is_internal(function), first_node=t.builder.nodes)
+    started = t.instructions, t.builder.nodes
+    return Frame(function, code, decoded, slots, decoded.start, is_internal(function), started=started)
 
 
 def closure(t: Trace, function: Value, count: int) -> list[Value]:

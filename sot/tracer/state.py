@@ -41,7 +41,7 @@ class Frame:
     catch: tuple[tuple[type, Value], ...] = ()  # An exception of such a class becomes the call's result instead.
     generator: Made | None = None
     forked: bool = False  # Whether several paths may be running this very frame.
-    first_node: int = 0  # How many nodes the graph had when it was called.
+    started: tuple[int, int] = (0, 0)  # The counts of instructions and of nodes when it was called.
     is_new: bool = False  # It has just been called, and may yet become a function of the graph.
     has_met: bool = False  # The other paths that come to this instruction have been waited for.
     must_meet: bool = False  # They are to be waited for at the next instruction, even if that is no join.
@@ -55,10 +55,11 @@ class Frame:
         return self.decoded.label, self.offset, tuple((header, trip.number) for header, trip in self.loops.items())
 
     def copy(self) -> Frame:
-        fixed = self.function, self.code, self.decoded
-        progress = self.stack.copy(), self.index, self.loops.copy(), self.catch, self.generator
-        marks = self.forked, self.first_node, self.is_new, self.has_met, self.must_meet
-        return Frame(*fixed, self.slots.copy(), self.offset, self.internal, *progress, *marks)
+        new = Frame(self.function, self.code, self.decoded, self.slots.copy(), self.offset, self.internal)
+        new.stack, new.index, new.loops = self.stack.copy(), self.index, self.loops.copy()
+        new.catch, new.generator, new.forked = self.catch, self.generator, self.forked
+        new.started, new.is_new, new.has_met, new.must_meet = self.started, self.is_new, self.has_met, self.must_meet
+        return new
 
     def is_live(self, slot: int) -> bool:
         return slot in self.decoded.live(self.offset) or self.decoded.reads_own_frame

@@ -337,7 +337,7 @@ class Trace:
             return value.cls  # type: ignore[no-any-return]
         if kind is Ref or kind is Either:
             value = self.resolve(value)
-            return value.kind.cls if type(value) is Ref else self.type_of(value)
+            return value.certain.cls if type(value) is Ref else self.type_of(value)
         if kind is Method:
             is_builtin = isinstance(value.function, BUILTIN_METHODS)
             return types.BuiltinFunctionType if is_builtin else types.MethodType

@@ -114,6 +114,12 @@ class Ref(Handle):
         self.kinds, self.kind = kinds, kind
         self.born = born  # The id of the node that made it, if that is known to be one of the graph's.
 
+    @property
+    def certain(self) -> Kind:
+        """The kind of a reference that has been resolved."""
+        assert self.kind
+        return self.kind
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Found:

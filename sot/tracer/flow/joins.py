@@ -79,7 +79,7 @@ class Walk:
 
     def __init__(self, t: Trace, name: Hashable, widenings: Widenings, block: Block | None) -> None:
         self.t, self.name, self.widenings, self.block = t, name, widenings, block
-        self.forms: dict[Route, Hashable] = {}  # Together they are the key.
+        self.forms: dict[Route, object] = {}  # Together they are the key.
         self.values: dict[Route, Value] = {}
         self.leaves: dict[Route, Any] = {}
         self.parameters: list[Route] = []  # Of the leaf behind each of the block's parameters.
@@ -137,8 +137,8 @@ class Walk:
             return self._reference(value, route)
         if kind is Either:
             self.forms[route] = value.types
-            parts = (self._operand(part, (route, at)) for at, part in enumerate((value.value, value.tag)))
-            return either.make(t, *parts, value.types)
+            held, tag = self._operand(value.value, (route, 0)), self._operand(value.tag, (route, 1))
+            return either.make(t, held, tag, value.types)
         if _is_named_nan(value):
             self.forms[route] = fingerprint(value) if kind is Input else id(value)
             return value

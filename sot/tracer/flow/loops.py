@@ -125,8 +125,9 @@ def before_yield(t: Trace, generator: Frame) -> None:
 def note_length(t: Trace, count: int | None, is_constant: bool, longest: int = LONG_LOOP) -> None:
     """An iterator that a native loop could advance has `count` items left on this call, if the inputs tell."""
     loops = _advancing(t)
-    for loop in loops if count is not None else ():
-        t.hints.trips.setdefault(loop.key, count)
+    if count is not None:
+        for loop in loops:
+            t.hints.trips.setdefault(loop.key, count)
     if count is None or count > longest or not is_constant:
         _make_native(t, loops)
 
@@ -149,7 +150,7 @@ def unroll_for_constant(t: Trace) -> None:
 
 
 def release_unrolled(t: Trace) -> bool:
-    """The instruction becomes a break, so the loops that were unrolled for its sake need not be. Returns if any were."""
+    """The instruction becomes a break, so no loop need be unrolled for its sake. Returns whether any was."""
     hints = t.hints
     unrolled = [key for key in hints.unrolled_for.pop(users_place(t), ()) if hints.loops[key] is LoopMode.UNROLLED]
     hints.loops |= dict.fromkeys(unrolled, LoopMode.NATIVE)

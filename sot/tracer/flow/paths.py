@@ -180,9 +180,9 @@ class Paths:
             if self._pending and (has_left or must_meet or frame.offset in frame.decoded.joins):
                 frame.must_meet = False
                 self.wait_for_others()
-        if frame.offset in frame.decoded.loops:
-            if loop := loops.arrive(t, frame, self._checkpoint_if_cheap, iteration.foresee):
-                self._enter_header(loop)
+        is_header = frame.offset in frame.decoded.loops
+        if is_header and (loop := loops.arrive(t, frame, self._checkpoint_if_cheap, iteration.foresee)):
+            self._enter_header(loop)
 
     def _checkpoint_if_cheap(self) -> Checkpoint | None:
         return self.checkpoint() if len(self.t.state.heap) < _LARGEST_COPY else None

@@ -36,6 +36,7 @@ from sot_kernels.ir.graph import DECLINED, INT, OBJECT, Block, Invoke, Node, Ope
 
 _MOST_INLINED = 1500  # Instructions, in the calls that a function makes of itself where constants decide them.
 _DEEPEST_INLINED = 50  # Frames.
+_MOST_NODES = 500  # Where it has to be inlined. A function that calls itself twice would soon have millions.
 _SPARE_FRAMES = 16  # Of the recursion limit, for handing over to CPython.
 
 
@@ -97,7 +98,6 @@ class Scope:
 class Recursion:
     def __init__(self, t: Trace, paths: Paths) -> None:
         self.t, self.paths = t, paths
-        self._first_inlined: dict[int, int] = {}  # When each function first called itself, in instructions.
 
     def enter(self, frame: Frame) -> None:
         """The frame, which is the top one, has just been called."""
@@ -106,7 +106,7 @@ class Recursion:
             self._call_again(scope)
         elif t.hints.functions.get(label):
             self._open(frame)
-        elif label not in t.hints.functions and not t.mirrors:
+        else:
             outer = (each for each in t.state.frames[:-1] if each.code is frame.code)
             if first := next((each for each in outer if _is_same(t, each.function, frame.function)), None):
                 self._limit_inlining(frame, first)
@@ -114,7 +114,12 @@ class Recursion:
 
     def _limit_inlining(self, frame: Frame, outermost: Frame) -> None:
         t, label = self.t, frame.decoded.label
-        spent = t.instructions - self._first_inlined.setdefault(label, t.instructions)
+        instructions, nodes = outermost.started
+        if label in t.hints.functions or t.mirrors:  # It can only be inlined.
+            if t.builder.nodes - nodes > _MOST_NODES and t.state.frames[-2].code is frame.code:
+                raise Unsupported(f"the recursion of {frame.code.co_qualname} is too large to inline")
+            return
+        spent = t.instructions - instructions
         if not outermost.forked and spent <= _MOST_INLINED and len(t.state.frames) <= _DEEPEST_INLINED:
             return
         if frame.code.co_flags & inspect.CO_GENERATOR:

@@ -5,7 +5,7 @@ reference to a real object. States that still differ, say in the rank of an arra
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -49,9 +49,9 @@ def foresee(widenings: Widenings, found: Walk, loop: Loop, depth: int) -> None:
     for route, leaf in found.leaves.items():
         is_counter = route[1] in _COUNTERS and _leads_through(route, iterator)
         is_assigned = route[0] == frame and route[1] in stored
-        if number_type(leaf) and (is_assigned or (loop.is_for and is_counter) or route == ("trips", loop.header)):
-            widenings.varying.add(route)
-        elif number_type(leaf) in (float, np.float64) and _is_in_made_sequence(found, route):
+        is_counter = (loop.is_for and is_counter) or route == ("trips", loop.header)
+        is_in_list = number_type(leaf) in (float, np.float64) and _is_in_made_sequence(found, route)
+        if number_type(leaf) and (is_assigned or is_counter or is_in_list):
             widenings.varying.add(route)
 
 
@@ -67,13 +67,6 @@ def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State
     is_crowded, has_widened = len(cases) > FEW_CASES, False
     last, last_state = cases[-1]
 
-    def can_box(value: Value, state: State) -> bool:
-        current, t.state = t.state, state
-        try:
-            return boxing.can_box(t, [value])
-        finally:
-            t.state = current
-
     for other, state in cases[:-1]:
         for route in _conflicts(other, last):
             a, b = other.values[route], last.values[route]
@@ -81,14 +74,26 @@ def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State
                 widenings.either[route] = types | widenings.either.get(route, frozenset())
                 widenings.varying |= {(route, 0), (route, 1)}
                 has_widened = True
-            elif route not in widenings.boxed and route[1] not in _OF_FRAMES and _is_better_boxed(a, b, repeats, is_crowded):
-                if not can_box(a, state) or not can_box(b, last_state):
-                    continue
+            elif route in widenings.boxed or route[1] in _OF_FRAMES or not _is_better_boxed(a, b, repeats, is_crowded):
+                continue
+            elif _can_box(t, [a], state) and _can_box(t, [b], last_state):
                 widenings.boxed.add(route)
                 has_widened = True
     if not has_widened and (repeats or is_crowded):
         _make_pending_live(t, cases, is_crowded)
     return has_widened
+
+
+def _can_box(t: Trace, values: Iterable[Value], state: State) -> bool:
+    current, t.state = t.state, state
+    try:
+        return boxing.can_box(t, values)
+    finally:
+        t.state = current
+
+
+def _items_of(contents: object) -> Iterable[Value]:
+    return contents.values() if type(contents) is dict else contents if isinstance(contents, list) else ()
 
 
 def _leads_through(route: Route, other: Route) -> bool:
@@ -130,7 +135,7 @@ def _is_better_boxed(a: Value, b: Value, repeats: bool, is_crowded: bool) -> boo
 def _make_pending_live(t: Trace, cases: Sequence[tuple[Walk, State]], is_crowded: bool) -> None:
     """Outside objects whose pending writes keep differing, as those of a growing list do, are written at once."""
     owners = {owner: None for _, state in cases for owner in state.heap if type(owner) is Input}
-    hints, current = t.hints, t.state
+    hints = t.hints
     before = len(hints.live), len(hints.live_names)
     for owner in owners:
         route = PENDING, owner.number
@@ -139,13 +144,9 @@ def _make_pending_live(t: Trace, cases: Sequence[tuple[Walk, State]], is_crowded
         is_growing = issubclass(class_of(owner), list | set | deque) and not all(
             type(contents) is list and len(contents) == list.__len__(owner.value) for _, contents in held
         )
-        if len(forms) > 1 and (is_growing or is_crowded) and boxing.can_be_live(owner.value):
-            for t.state, contents in held:
-                if isinstance(contents, list | dict):
-                    if not boxing.can_box(t, contents.values() if type(contents) is dict else contents):
-                        break
-            else:
-                outside.make_writes_live(t, owner)
-    t.state = current
+        if len(forms) == 1 or not (is_growing or is_crowded) or not boxing.can_be_live(owner.value):
+            continue
+        if all(_can_box(t, _items_of(contents), state) for state, contents in held):
+            outside.make_writes_live(t, owner)
     if before != (len(hints.live), len(hints.live_names)):
         raise Retrace

@@ -74,7 +74,7 @@ def box(t: Trace, value: Value, into: Kinds | None = None) -> Box:
         return value.box()
     if _is_plain_number(value):
         into.of_class(kind)
-        return Box(np.asarray(value)[()], kind in (int, float))
+        return Box(np.dtype(kind).type(value), kind in (int, float))
     ref = _ref(t, value)
     if ref.kind:
         into.add(ref.kind)
@@ -114,7 +114,7 @@ def _ref(t: Trace, value: Value) -> Ref:
     kind = type(value)
     if kind is Ref:
         known = t.state.known.get(value.node)
-        return known if type(known) is Ref and known.kind else value  # type: ignore[no-any-return]
+        return known if type(known) is Ref and known.kind else value
     if kind is Input:
         if outside.base_of(type(value.value)) and value not in t.accesses.namespaces:
             outside.make_live(t, value)
@@ -297,7 +297,8 @@ def can_box(t: Trace, values: Iterable[Value]) -> bool:
             if type(contents) is not Materialised and not _has_real_form(t, value):
                 return False
             if type(contents) is dict:
-                held = {**contents, **t.state.heap.get(contents.get("__dict__"), {}), "__dict__": None}
+                attributes = t.state.heap.get(contents["__dict__"], {}) if "__dict__" in contents else {}
+                held = {**contents, **attributes, "__dict__": None}
                 pending += (each for each in held.values() if each is not NULL)
             elif type(contents) is list:
                 pending += contents

@@ -45,7 +45,8 @@ def operate(t: Trace, op: str, receiver: Ref, *operands: Operand, may_be_text: b
     values = operands_of(options.get("values", ()))
     key = base_of(receiver), op, receiver.node, options.get("key_items"), *map(_identify, (*operands, *values))
     if key in t.state.loaded:
-        return t.state.loaded[key]
+        earlier: Node = t.state.loaded[key]
+        return earlier
     node = t.builder.on_objects(op, receiver.node, *operands, born=receiver.born, **options)
     outside.note_access(t, receiver, node, node.writes_outside, may_be_text)
     if OBJECT_OPS[op].writes:

@@ -98,8 +98,7 @@ def without_either(a: Value, b: Value) -> tuple[Value, Value]:
 
 def binary(t: Trace, op: Callable[[Any, Any], Any], a: Value, b: Value) -> Value:
     """Returns the result for two real numbers of which one is an Either, or NULL if the types have to be known."""
-    types = [frozenset({int}) if t.type_of(each) is int else types_of(each) for each in map(_any_case, (a, b))]
-    types = [each.types if type(each) is Either else found for each, found in zip((a, b), types)]
+    types = _real_types(t, a), _real_types(t, b)
     if not all(each and each <= _REALS for each in types) or op not in (*_ARITHMETIC, *_COMPARISONS):
         return NULL
     if int in types[0] and int in types[1] and op not in (*_COMPARISONS, operator.truediv):
@@ -121,8 +120,9 @@ def binary(t: Trace, op: Callable[[Any, Any], Any], a: Value, b: Value) -> Value
     return make(t, result.operand, tag if len(ranks) > 1 else np.int64(*ranks), results)
 
 
-def _any_case(value: Value) -> Value:
-    return 0.0 if type(value) is Either else value
+def _real_types(t: Trace, value: Value) -> frozenset[type]:
+    """Unlike `types_of`, it takes an int of any size."""
+    return frozenset({int}) if type(value) is not Either and t.type_of(value) is int else types_of(value)
 
 
 def choose(t: Trace, condition: Scalar, yes: Value, no: Value, types: frozenset[type]) -> Value:

@@ -58,7 +58,8 @@ def _field(t: Trace, ref: Ref, name: str, detail: Any) -> Node:
         t.state.loaded[name, ref.node] = t.builder.on_objects(
             "field", ref.node, detail=detail, in_dict=_in_dict(ref, detail)
         )
-    return t.state.loaded[name, ref.node]
+    node: Node = t.state.loaded[name, ref.node]
+    return node
 
 
 def store(t: Trace, owner: Value, name: str, detail: Any, value: Value) -> None:

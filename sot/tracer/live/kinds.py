@@ -1,15 +1,15 @@
 """Guesses at the types of live objects, which only ever widen.
 
-Each place that holds objects, such as the items of the lists made at one line or an attribute of one class, has a set of
-`Kinds`. It grows as the tracer looks at real examples, and as it traces writes to that place. Compiled code checks every
-guess, so a wrong one only costs time: the object that failed the check is observed, and the code is traced again.
+Each *holder* of objects, such as the items of the lists made at one line or an attribute of one class, has a set of
+`Kinds`. It grows as the tracer looks at real examples, and as it traces writes to that holder. Compiled code checks
+every guess, so a wrong one only costs time: the object that failed the check is observed, and the code is traced again.
 
     waiting = []                     the list's items have no kind yet
     while waiting and waiting[-1]:   so this path ends here, and the empty set is noted as read
         ...
     waiting.append(day)              they may be ints: a set that was read has widened, so the loop is traced again
 
-When two containers of one class reach the same place, their kinds become one.
+When two containers of one class reach the same holder, their kinds become one.
 """
 
 from __future__ import annotations
@@ -49,7 +49,7 @@ class Layout(NamedTuple):
         return Layout(shape, self.order if self.order == other.order else "")
 
 
-def _holder(thing: Any) -> Callable[[], Any]:
+def _weakly(thing: Any) -> Callable[[], Any]:
     """The user's classes and functions must be free to die."""
     return (lambda: thing) if is_permanent(thing) or not type(thing).__weakrefoffset__ else weakref.ref(thing)
 
@@ -59,7 +59,7 @@ class Kind:
 
     def __init__(self, table: KindTable, key: Hashable, cls: type, thing: Any = None) -> None:
         self.table, self.key = table, key
-        self._class, self._thing = _holder(cls), _holder(thing)
+        self._class, self._thing = _weakly(cls), _weakly(thing)
         self.is_one_object = thing is not None or cls is types.NoneType
         self._layout: Layout | None = None
         self._parts: dict[Any, Kinds] = {}
@@ -76,9 +76,8 @@ class Kind:
 
     @property
     def is_alive(self) -> bool:
-        return self._class() is not None and (
-            not self.is_one_object or self.thing is not None or self.cls is type(None)
-        )
+        has_lost_thing = self.is_one_object and self.thing is None and self.cls is not types.NoneType
+        return self._class() is not None and not has_lost_thing
 
     @property
     def array_type(self) -> tuple[np.dtype[Any], int] | None:
@@ -141,7 +140,8 @@ class Kind:
             root.widen(Layout(example.shape, "C" if flags.c_contiguous else "F" if flags.f_contiguous else ""))
             return
         if issubclass(self.cls, list | tuple):
-            root.widen_length((list if issubclass(self.cls, list) else tuple).__len__(example))  # type: ignore[arg-type]
+            base = list if issubclass(self.cls, list) else tuple
+            root.widen_length(base.__len__(example))
         if samples.has_parts(example) and id(example) not in root._examples and len(root._examples) < _MOST_EXAMPLES:
             root._examples[id(example)] = example
             self.table.with_examples.append(root)
@@ -162,7 +162,7 @@ class Kind:
 
 
 class Kinds:
-    """The kinds of object that one place may hold."""
+    """The kinds of object that one holder may have."""
 
     def __init__(self, table: KindTable) -> None:
         self.table = table
@@ -243,7 +243,7 @@ class Kinds:
 
 
 class KindTable:
-    """All the kinds of one site, by the names of their places. It lasts from one translation to the next."""
+    """All the kinds of one site, by the names of their holders. It lasts from one translation to the next."""
 
     def __init__(self) -> None:
         self.instances = Kinds(self)

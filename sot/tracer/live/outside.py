@@ -10,13 +10,14 @@ from __future__ import annotations
 
 import types
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from sot.frontend import storage_of
 from sot.tracer.hints import Retrace
 from sot.tracer.values import SCALARS, Input, Made, Ref, class_of, has_type_in
 from sot_kernels.errors import NeedsConstant
-from sot_kernels.ir.graph import BOOL, Block, Fallible, Node, OnObjects
+from sot_kernels.ir.graph import BOOL, Fallible, Node, OnObjects, Operand
 
 if TYPE_CHECKING:
     from sot.tracer.trace import Trace
@@ -138,7 +139,7 @@ def _keys(t: Trace, source: Input) -> set[Any]:
 
 def _add_checks(t: Trace, assumed: dict[type, list[Input]]) -> None:
     accesses, aliased = t.accesses, t.history.aliased
-    inputs = {ref.node: source for source, ref in accesses.refs.items()}
+    inputs: dict[Operand, Input] = {ref.node: source for source, ref in accesses.refs.items()}
     namespaces = sorted(accesses.namespaces, key=lambda source: source.number)
     instances = sorted(t.by_name, key=lambda source: source.number)
 
@@ -148,30 +149,29 @@ def _add_checks(t: Trace, assumed: dict[type, list[Input]]) -> None:
         aliased.add(base)
         return is_news
 
-    def checks_before(node: Node) -> list[Node]:
-        others = assumed.get(accesses.writes[node], []) if node in accesses.writes else []
+    def must_differ_from(node: Node) -> list[Node]:
+        """Returns the objects that the node's container must not be. Two inputs are told apart by a guard instead."""
+        writes = node in accesses.writes
+        others = list(assumed.get(accesses.writes[node], ())) if writes else []
         if node in accesses.by_text:
-            others = others + [each for each in namespaces if node in accesses.writes or t.written_keys.get(each)]
-        target, block = node.args[0], Block()
-        assert isinstance(target, Node) and node.exit
-        if target in inputs:
+            others += (each for each in namespaces if writes or t.written_keys.get(each))
+        if source := inputs.get(node.args[0]):
             for other in others:
-                t.guards.require("{} is not {}", inputs[target], other)
-            others = []
-        others_nodes = [t.handle(other).node for other in others]
-        if node in accesses.by_text and (dicts := _own_dicts(t, instances, node in accesses.writes)):
-            others_nodes += dicts
-        for other in others_nodes:
-            block.nodes.append(same := Node("is", "scalar", BOOL, (target, other), OnObjects(operands=2)))
-            block.nodes.append(differs := Node("logical_not", "scalar", BOOL, (same,)))
-            block.nodes.append(Node("check", "effect", args=(differs, target), attr=Fallible(node.exit, learn)))
-        return block.nodes
+                t.guards.require("{} is not {}", source, other)
+        handles = [] if source else [t.handle(other).node for other in others]
+        return handles + (_own_dicts(t, instances, writes) if node in accesses.by_text else [])
+
+    def checked(node: Node) -> Iterator[Node]:
+        if node in accesses.writes or node in accesses.by_text:
+            assert node.exit
+            for other in must_differ_from(node):
+                yield (same := Node("is", "scalar", BOOL, (node.args[0], other), OnObjects(operands=2)))
+                yield (differs := Node("logical_not", "scalar", BOOL, (same,)))
+                yield Node("check", "effect", args=(differs, node.args[0]), attr=Fallible(node.exit, learn))
+        yield node
 
     for block in t.builder.graph.blocks()[1:]:
-        checked = (node in accesses.writes or node in accesses.by_text for node in block.nodes)
-        block.nodes = [
-            each for node, has in zip(block.nodes, checked) for each in (*((has and checks_before(node)) or ()), node)
-        ]
+        block.nodes = [each for node in block.nodes for each in checked(node)]
 
 
 def _own_dicts(t: Trace, instances: list[Input], writes: bool) -> list[Node]:

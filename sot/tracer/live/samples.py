@@ -17,7 +17,7 @@ _EMPTY: dict[Any, Any] = {}
 
 # These run no Python code, and an error that one raises it raises again.
 DICT_ITERATORS = {type(iter(getattr(_EMPTY, view)())): view for view in ("keys", "values", "items")}
-MEMBER_ITERATORS = frozenset({type(iter(set())), type(iter(deque()))})
+MEMBER_ITERATORS: frozenset[type] = frozenset({type(iter(set())), type(iter(deque()))})
 SELECTIONS = frozenset(
     {itertools.product, itertools.permutations, itertools.combinations, itertools.combinations_with_replacement}
 )

@@ -16,8 +16,9 @@ from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Value
 from sot_kernels.arrays.functions.encoded.values import can_encode
 
+_SEQUENCES: tuple[Any, ...] = np.empty(0), [], (), "", "\u0100", b""
 _OVER_RANGE, _OVER_ARRAY = type(iter(range(0))), type(iter(np.empty(0)))
-_OVER_SEQUENCES = frozenset(type(iter(each)) for each in (np.empty(0), [], (), "", "\u0100", b""))
+_OVER_SEQUENCES = frozenset(map(type, map(iter, _SEQUENCES)))
 
 
 def own_iterators(state: list[Any], first: int) -> list[int]:

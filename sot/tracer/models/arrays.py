@@ -244,7 +244,7 @@ def _is_whole(t: Trace, sequence: Value) -> bool:
     """Returns whether it is a list, or a live tuple, that may have to go to NumPy as it is."""
     sequence = either.narrowed(t, sequence)
     if type(sequence) is Ref:
-        return t.type_of(sequence) in (list, tuple) and sequence.kind.length() is None
+        return t.type_of(sequence) in (list, tuple) and sequence.certain.length() is None
     return type(sequence) in (Made, Input) and t.type_of(sequence) is list
 
 

@@ -65,9 +65,9 @@ def _choose(t: Trace, condition: Value, yes: Value, no: Value) -> Value:
     if Ref in (type(yes), type(no)) or type(condition) is Ref:
         return primitives.MISSING
     condition = Scalar(condition.value) if type(condition) is Either else condition
-    if isinstance(condition, Scalar) and isinstance(condition.operand, Node) and condition.dtype == bool:
-        if types := either.common_types(yes, no):
-            return either.choose(t, condition, yes, no, types)
+    is_open = isinstance(condition, Scalar) and isinstance(condition.operand, Node) and condition.dtype == bool
+    if is_open and (types := either.common_types(yes, no)):
+        return either.choose(t, condition, yes, no, types)
     if Either in (type(yes), type(no)):
         return primitives.MISSING
     values = [t.resolve(each) for each in (condition, yes, no)]

@@ -47,7 +47,7 @@ def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
     if not issubclass(cls, tuple | list):
         t.fail(TypeError)
     if type(value) is Ref:
-        if issubclass(cls, list) or (length := value.kind.length()) is None:
+        if issubclass(cls, list) or (length := value.certain.length()) is None:
             raise NeedsContents
         return live_sequences.unpacked(t, value, length)
     return t.items(value) if issubclass(cls, tuple) else tuple(lists.items(t, value))
@@ -66,7 +66,7 @@ def known_items(t: Trace, value: Value) -> tuple[Value, ...] | None:
         return tuple(value) if len(value[: MOST_ITEMS + 1] if type(value) is range else value) <= MOST_ITEMS else None
     method = t.lookup(t.type_of(value), "__iter__")
     if type(value) is Ref:
-        length = value.kind.length() if method is tuple.__iter__ or method is list.__iter__ else None
+        length = value.certain.length() if method is tuple.__iter__ or method is list.__iter__ else None
         return None if length is None else live_sequences.unpacked(t, value, length)
     if method is set.__iter__:
         return sets.members(t, value)
@@ -79,9 +79,9 @@ def _stand_in(t: Trace, cls: type, **fields: Value) -> Made:
 
 @models(iter)
 def _iter(t: Trace, value: Value, /) -> Value:
-    if type(value) is Input and type(value.value) is tuple:
-        if boxing.is_better_live(t, value, len(value.value), _LONGEST_MADE):
-            value = boxing.as_ref(t, value)
+    is_outside_tuple = type(value) is Input and type(value.value) is tuple
+    if is_outside_tuple and boxing.is_better_live(t, value, len(value.value), _LONGEST_MADE):
+        value = boxing.as_ref(t, value)
     original, value = value, t.resolve(value)
     cls = t.type_of(value)
     if cls is range:

@@ -47,11 +47,12 @@ def converted(t: Trace, sequence: Ref, function: Any, dtype: Any = None, axis: i
         at %= len(item) + 1
         shape = [*item[:at], count, *item[at:]]
     else:
-        shape = {
+        shapes: dict[object, list[int | None]] = {
             np.vstack: [None, *(item[1:] or item or [1])],
             np.hstack: [None],
             np.column_stack: [*(item or [1]), count],
-        }.get(function, [count, *item])
+        }
+        shape = shapes.get(function, [count, *item])
     calls.checked(t, "is_data", sequence)
     options = {name: value for name, value in {"dtype": dtype, "axis": axis}.items() if value is not None}
     t.operations += 1

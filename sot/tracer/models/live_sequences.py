@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sot.frontend import intrinsics
-from sot.tracer.calls import call, live_models, models
+from sot.tracer.calls import Model, call, live_models, models
 from sot.tracer.live import boxing, calls, looking
 from sot.tracer.live.calls import base_of, kind_of
 from sot.tracer.live.kinds import Kinds
@@ -145,12 +145,13 @@ def _extend(method: Any, t: Trace, items: Ref, iterable: Value, /) -> Value:
     return None
 
 
-for _model, _methods in {
+_METHODS: dict[Model, tuple[object, ...]] = {
     _add_to_deque: (deque.append, deque.appendleft),
     _take: (list.pop, deque.pop, deque.popleft),
     _rearrange: (list.__delitem__, list.clear, list.reverse, deque.clear, deque.reverse, deque.rotate),
     _extend: (list.extend, deque.extend),
-}.items():
+}
+for _model, _methods in _METHODS.items():
     for _method in _methods:
         live_models(_method)(functools.partial(_model, _method))
 
@@ -222,7 +223,7 @@ def _index(t: Trace, sequence: Ref, wanted: Value, /) -> Value:
 live_models(list.count, tuple.count)(lambda t, sequence, wanted, /: call(t, live.count, _exact(sequence), wanted))
 for _base in list, tuple:
     live_models(_base.__add__)(functools.partial(_concatenate, _base))
-    live_models(_base.__mul__, _base.__rmul__)(functools.partial(_repeat, _base))  # type: ignore[attr-defined]
+    live_models(_base.__mul__, _base.__rmul__)(functools.partial(_repeat, _base))
     for _name in "eq", "ne", "lt", "le", "gt", "ge":
         live_models(getattr(_base, f"__{_name}__"))(functools.partial(_compare, _base, _name))
 

@@ -213,9 +213,9 @@ def _with_sets(method: Any, t: Trace, members: Ref, /, *others: Value) -> Value:
         or not all(calls.are_keys(t, each.options()) for each in held)
     ):
         raise NeedsConstant
-    for source, _ in sources:
-        if base_of(source) in (list, tuple, deque):
-            t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, source)))
+    for other, _ in sources:
+        if base_of(other) in (list, tuple, deque):
+            t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, other)))
     writes = name.endswith("update") or name.startswith("__i")
     node = calls.call(t, method, members, *(source for source, _ in sources), writes=writes)
     if name in _TESTS:

@@ -35,7 +35,7 @@ _COMPARISONS |= {"gt": ("lt", np.greater), "ge": ("le", np.greater_equal), "ne":
 # CPython joins or repeats text only after the other side's method has declined.
 _LAST_RESORTS = str.__add__, str.__mul__, bytes.__add__, bytes.__mul__
 _ROUNDINGS = round, math.trunc, math.floor, math.ceil  # NumPy's types have the methods for only some of these.
-_ON_FLOATS = {math.sqrt, math.exp, math.log, math.log2, math.log10, math.hypot, math.fabs}
+_ON_FLOATS: set[object] = {math.sqrt, math.exp, math.log, math.log2, math.log10, math.hypot, math.fabs}
 _ON_FLOATS |= {math.sin, math.cos, math.tan, math.tanh, math.asin, math.acos, math.atan, math.atan2}
 _ON_FLOATS |= {math.isnan, math.isinf, math.isfinite}
 
@@ -228,9 +228,9 @@ def truth(t: Trace, value: Value = False, /) -> Value:
         t.read_keys[value].add(None)
         t.guards.require("{}" if value.value else "not {}", value)
         return bool(value.value)
-    if type(value) is Ref and type(method := t.lookup(cls, "__len__")) is types.WrapperDescriptorType:
-        if t.lookup(cls, "__bool__") is NULL:
-            return truth(t, call(t, method, value))
+    goes_by_length = type(value) is Ref and t.lookup(cls, "__bool__") is NULL
+    if goes_by_length and type(method := t.lookup(cls, "__len__")) is types.WrapperDescriptorType:
+        return truth(t, call(t, method, value))
     return call(t, objects.truth, value)
 
 

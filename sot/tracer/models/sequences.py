@@ -185,11 +185,9 @@ def _compare(base: type, name: str, t: Trace, left: Value, right: Value, /) -> V
 
 
 def _search(search: Any, t: Trace, sequence: Value, item: Value, /) -> Value:
-    if type(t.current(item)) is Ref or isinstance(
-        item, Symbolic
-    ):  # One search is less code than a branch for each item.
-        if boxing.is_better_live(t, sequence, len(base_items(t, sequence)), _LONGEST_SEARCHED):
-            raise NeedsContents
+    is_unknown = type(t.current(item)) is Ref or isinstance(item, Symbolic)
+    if is_unknown and boxing.is_better_live(t, sequence, len(base_items(t, sequence)), _LONGEST_SEARCHED):
+        raise NeedsContents  # One search is less code than a branch for each item.
     return call(t, search, base_items(t, sequence), item)
 
 

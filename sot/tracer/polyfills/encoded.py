@@ -14,17 +14,17 @@ class Opaque:
 
     __slots__ = ()
 
-    def __bool__(self) -> bool:
-        unsupported("the truth of a record or a time is left to NumPy")
+    def __bool__(self) -> Any:
+        return unsupported("the truth of a record or a time is left to NumPy")
 
-    def __contains__(self, item: Any) -> bool:
-        unsupported("`in` an array is left to NumPy")
+    def __contains__(self, item: Any) -> Any:
+        return unsupported("`in` an array is left to NumPy")
 
-    def __eq__(self, other: object) -> bool:
-        unsupported("this comparison of a record or a time is left to NumPy")
+    def __eq__(self, other: object) -> Any:
+        return unsupported("this comparison of a record or a time is left to NumPy")
 
-    def __hash__(self) -> int:
-        unsupported("the hash of a record or a time is left to NumPy")
+    def __hash__(self) -> Any:
+        return unsupported("the hash of a record or a time is left to NumPy")
 
 
 class EncodedArray(Opaque):

@@ -3,6 +3,7 @@
 Only those that a resumable polyfill uses have a body, for when CPython carries it on.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from sot.frontend.intrinsics import load_special
@@ -42,7 +43,7 @@ def take_next(iterator: Any) -> Any:
     """That item."""
 
 
-def in_order(keys: list[Any], items: list[Any], reverse: bool) -> Any:
+def in_order(keys: Sequence[Any], items: Sequence[Any], reverse: bool) -> Any:
     """A list of the items, sorted by their keys."""
     return [items[at] for at in sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)]
 

@@ -28,7 +28,7 @@ def iterating(call: Callable[[], Any], iterator: Iterator[Any]) -> Iterator[Any]
     except StopIteration:
         return
     yield item
-    for item in Started(iterator):  # noqa: UP028 - `yield from` would close the iterator along with this.
+    for item in Started(iterator):  # `yield from` would close the iterator along with this.
         yield item
 
 

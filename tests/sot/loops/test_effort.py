@@ -49,16 +49,16 @@ def test_the_end_of_a_growing_list_needs_no_guard_on_its_length():
 
 
 def test_a_loop_that_unrolling_does_not_help_stays_native():
-    def f(x, names):
+    def f(x):
         found = []
         for k in range(60):
             for i in range(1, len(x)):
                 x[i] -= 0.5 * x[i - 1]
             if x[k] > 5.5:
-                found.append(names[int(x[k]) % 2])
+                found.append(x.sum(axis=-(int(x[k]) % 2)))
         return found
 
-    assert assert_same(f, X, ["even", "odd"], breaks=1).translations < 8
+    assert assert_same(f, X, ulps=64, breaks=1).translations < 8
 
 
 @pytest.mark.filterwarnings("ignore:.*has been translated")
@@ -96,7 +96,7 @@ def test_a_recursion_that_fans_out_is_not_inlined_whole(monkeypatch):
         return x * 2 if depth == 0 else f(x + 1, depth - 1) - f(x * 0.5, depth - 1)
 
     assert_same(f, X, 3, graphs=1)
-    assert "recursion" in assert_same(f, X, 12, breaks=1).breaks[0].reason
+    assert assert_same(f, X, 12).kernels < 30
 
 
 def test_an_append_before_a_native_loop_does_not_unroll_the_loop_round_both():

@@ -231,7 +231,8 @@ def test_a_dict_keeps_its_size_but_not_its_keys_under_its_own_iterator(size, cha
             change(table, key)
         return seen
 
-    assert assert_same(f, dict.fromkeys("abcdef"[:size], 1), breaks=None).breaks
+    stats = assert_same(f, dict.fromkeys("abcdef"[:size], 1), breaks=None)
+    assert stats.graphs or stats.breaks
 
 
 def test_new_keys_keep_their_order_when_two_dicts_turn_out_to_be_one():

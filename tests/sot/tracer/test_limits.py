@@ -54,11 +54,11 @@ def test_a_chain_of_calls_that_is_too_deep_is_tried_once():
     assert "100 deep" in reasons(stats) and stats.translations == 2
 
 
-def test_many_containers_are_not_all_read():
+def test_many_containers_are_read_when_the_graph_runs():
     def f(x, rows):
         return x * 2 + sum([sum(row) for row in rows])
 
-    assert "in all" in reasons(assert_same(f, X, [[0.5] * 900 for _ in range(20)], breaks=None))
+    assert_same(f, X, [[0.5] * 900 for _ in range(20)], graphs=1)
 
 
 def test_a_function_of_many_numbers_takes_one_version_for_any_length():
@@ -124,7 +124,7 @@ def test_an_array_of_many_numbers_sees_a_write_to_a_row_that_is_not_a_list():
     assert sot.stats(translated).graphs
 
 
-def test_paths_that_never_meet_are_soon_left_to_a_break():
+def test_paths_that_swap_types_and_grow_a_list_still_meet():
     def f(a, s, t, log):
         log.append(a[:2])
         for _ in range(35):
@@ -135,11 +135,10 @@ def test_paths_that_never_meet_are_soon_left_to_a_break():
                 log.append(a[2].item() - a[i])
         return s, t
 
-    stats = assert_same(f, np.arange(4.0), 0.0, np.float64(1), [], backend="numpy", breaks=1, fallbacks=0)
-    assert "too many kinds" in stats.breaks[0].reason
+    assert_same(f, np.arange(4.0), 0.0, np.float64(1), [], backend="numpy", graphs=1)
 
 
-def test_an_unrolled_loop_whose_checks_each_hand_back_a_growing_dict_is_cut_short():
+def test_a_dict_that_grows_on_each_trip_is_not_unrolled():
     def f(a, names, counts):
         found = {}
         for name in names:
@@ -147,8 +146,7 @@ def test_an_unrolled_loop_whose_checks_each_hand_back_a_growing_dict_is_cut_shor
             found[name] = a[counts[0]]
         return found
 
-    stats = assert_same(f, np.arange(400.0), NAMES, np.zeros(1, int), breaks=None)
-    assert "neither compiled nor unrolled" in stats.breaks[0].reason
+    assert_same(f, np.arange(400.0), NAMES, np.zeros(1, int), graphs=1)
 
 
 @pytest.mark.parametrize("index", [1, 400])
