@@ -13,7 +13,7 @@ from sot.policy.contests import Contest
 # leave over is for starting up, for timing, and for the steps of compiling that cannot be stopped.
 SCRIPT_ALLOWANCE, _WRAPPED_ALLOWANCE = 0.1, 0.8
 _LEAST_WRAPPED_ALLOWANCE = 0.55  # Enough for a function of ordinary size.
-_SHARE_OF_TIME, _SHARE_OF_GAIN = 0.08, 0.5
+_SHARE_OF_TIME, _SHARE_OF_GAIN = 0.1, 0.5
 # A unit that nobody asked for must have run this long, and may then spend its own time and this much more.
 _LEAST_EARNED, _UNIT_ALLOWANCE = 0.01, 0.25
 _LONGEST_FIRST_TRACE = 0.35  # So that something is left for the parts of a function that is too costly as a whole.

@@ -66,7 +66,6 @@ class Entry:
         self.site = self.region.site_at(None)
         self.first = self.site.first
         self.loops: dict[int, Loop] = {}
-        self.keeps_its_loops = False  # They were found hot, but are not to be entered.
         self.plain_segments: set[int] = set()  # The ids of those that run a resting loop, or wait for a header.
         self.rest: Iterator[bool] | None = None
         self.stint = _NONE_LEFT

@@ -1,1 +1,1 @@
-"""Speeds up code that has no decorators. Nothing here imports NumPy or the tracer until there is array work to do."""
+"""Speeds up code that has no decorators. Nothing here imports NumPy or the tracer until the program has earned it."""

@@ -11,7 +11,7 @@ from sot.codes import Origin, is_plain_function, origin
 from sot.policy import Account, clock, collector
 from sot.policy.accounts import Outcome
 from sot.watching import pending, sampler
-from sot.watching.candidates import Packages, globals_of, reaches_arrays, speaks_only_numpy
+from sot.watching.candidates import Packages, speaks_only_numpy
 
 # Each step waits until the account has something left. With no bytecode on disk, the whole takes over half a second.
 _STEPS = (
@@ -22,9 +22,10 @@ _STEPS = (
     "sot.tracer.models",
     "sot.api",
 )
-_EXPECTED_COST = 0.2  # Seconds.
+_EXPECTED_COST, _COST_OF_NUMPY = 0.2, 0.1  # Seconds.
 _FIRST_TRY = 0.04  # Once loading is paid for, a small function costs little more.
-_FIRST_LOOK, _LONGEST_WAIT = 0.02, 0.5  # Seconds in the user's functions before looking for arrays, and between looks.
+_BETWEEN_LOOKS = 0.02  # Seconds in the user's functions.
+_LEAST_RUN, _LEAST_BUSY = 0.3, 0.5  # Seconds and cores, for a program that has not imported NumPy itself.
 _MAIN_IS_BLOCKED = 0.1
 _DEEPEST = 50
 
@@ -36,8 +37,8 @@ class Loader:
         self.packages = Packages()
         self._account, self._subject, self._on_loaded = account, subject, on_loaded
         self._steps = list(_STEPS)
-        self._is_watching = self._is_busy = self._has_failed = self._has_arrays = False
-        self._heat, self._wait, self._asked_at = 0.0, _FIRST_LOOK, 0.0
+        self._is_watching = self._is_busy = self._has_failed = self._has_recalled = False
+        self._heat, self._asked_at = 0.0, 0.0
         self._not_before = 0.0  # In seconds of the program's run.
         self._foresight: Any = None
 
@@ -83,16 +84,18 @@ class Loader:
             self._not_before = 2 * self._account.foreseen * is_in_vain
 
     def _observe(self, frames: dict[int, types.FrameType], seconds: float) -> None:
-        if "numpy" not in sys.modules or self._is_busy or self._account.ran < self._not_before:
+        account = self._account
+        is_at_work = "numpy" in sys.modules or (account.ran > _LEAST_RUN and account.busy_cores > _LEAST_BUSY)
+        if not is_at_work or self._is_busy or account.ran < self._not_before:
             return
-        with self._account.spending_aside():
+        with account.spending_aside():
             stacks = [stack for stack in map(_users_frames, frames.values()) if stack]
             if not any(self._is_compilable(stack[0], seconds) for stack in stacks):
                 return
         self._heat += seconds
         if self._asked_at and clock.now() - self._asked_at > _MAIN_IS_BLOCKED:
             self._look()
-        elif self._heat >= self._wait and all(map(pending.has_room, frames.values())):
+        elif self._heat >= _BETWEEN_LOOKS and all(map(pending.has_room, frames.values())):
             self._asked_at = self._asked_at or clock.now()
             pending.call_in_main_thread(self._look)
 
@@ -106,24 +109,12 @@ class Loader:
         self._asked_at = 0.0
         if not self._is_watching or self._is_busy or not stacks:
             return
-        self._heat, self._wait = 0.0, _FIRST_LOOK if self._has_arrays else min(2 * self._wait, _LONGEST_WAIT)
-        if not self._has_arrays and self._finds_arrays(stacks):
-            self._has_arrays, self._wait = True, _FIRST_LOOK
+        self._heat = 0.0
+        if not self._has_recalled:
+            self._has_recalled = True
             self._recall()
-        if self._has_arrays and self._account.ran >= self._not_before and self._is_worth_it(stacks):
+        if self._account.ran >= self._not_before and self._is_worth_it(stacks):
             self.load(is_free=False)
-
-    def _finds_arrays(self, stacks: list[list[types.FrameType]]) -> bool:
-        if reaches_arrays(
-            *(value for stack in stacks for each in stack for value in globals_of(each.f_code, each.f_globals))
-        ):
-            return True
-        if not self._import("sot.frontend", is_free=False):
-            return False
-        from sot.frontend import LiveFrame, layout_is_known
-
-        own_frames = _users_frames(sys._getframe()) if layout_is_known() else []
-        return reaches_arrays(*(value for frame in own_frames for value in LiveFrame(frame).variables()))
 
     def _is_worth_it(self, stacks: list[list[types.FrameType]]) -> bool:
         """Unless the account can bear the whole cost, there must be a good chance of winning it back at once."""
@@ -132,10 +123,11 @@ class Loader:
             return True
         if not account.outcomes and any(speaks_only_numpy(stack[0].f_code, stack[0].f_globals) for stack in stacks):
             return True
-        if account.balance < _EXPECTED_COST and self._import("sot.watching.foresight", is_free=False):
+        cost = _EXPECTED_COST + _COST_OF_NUMPY * ("numpy" not in sys.modules)
+        if account.balance < cost and self._import("sot.watching.foresight", is_free=False):
             self._foresight = self._foresight or sys.modules["sot.watching.foresight"].Foresight(account)
             self._foresight.look()
-        return account.balance >= _EXPECTED_COST
+        return account.balance >= cost
 
     def _import(self, name: str, is_free: bool) -> bool:
         if self._has_failed or not (is_free or name in sys.modules or self._is_within_means()):

@@ -1,7 +1,7 @@
 """Runs a module's source so that its top-level loops, and the functions that it calls, can be translated.
 
 Each loop is also compiled as a function whose variables are all global, since only a function's frame can be taken
-over. That one runs if, on arrival, the loop's names lead to NumPy.
+over.
 """
 
 import __future__
@@ -62,9 +62,8 @@ class _Hooks:
 
     def prepare(self, number: int) -> bool:
         function = types.FunctionType(self._loops[number], self._namespace)
-        self.loop = function if reaches_arrays(function) else None
-        if self.loop and self._session.compiles_on_arrival:
-            self.loop = self._session.wrapper(function)
+        is_compiled_now = self._session.compiles_on_arrival and reaches_arrays(function)
+        self.loop = self._session.wrapper(function) if is_compiled_now else function
         return self.loop is not None
 
     def callee(self, target: Any, names: tuple[str, ...]) -> Any:

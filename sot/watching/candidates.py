@@ -50,17 +50,12 @@ def reaches_loop(*roots: object) -> bool:
 
 def speaks_only_numpy(code: types.CodeType, global_names: dict[str, Any]) -> bool:
     """Whether a short function calls NumPy, builds no container and uses no other names. It is then cheap to try."""
-    numpy, opcodes = sys.modules["numpy"], code.co_code[::2]
-    if len(opcodes) > _SHORT_CODE or not _CONTAINERS.isdisjoint(opcodes) or not hasattr(numpy, "ndarray"):
+    numpy, opcodes = sys.modules.get("numpy"), code.co_code[::2]
+    if len(opcodes) > _SHORT_CODE or not _CONTAINERS.isdisjoint(opcodes) or not (numpy and hasattr(numpy, "ndarray")):
         return False
     packages = {name: _package(global_names[name]) for name in code.co_names if name in global_names}
     others = set(code.co_names).difference(packages, vars(numpy), vars(numpy.ndarray), _NUMERIC_BUILTINS)
     return not others and set(packages.values()) <= {"numpy", "math", "builtins"} and "numpy" in packages.values()
-
-
-def globals_of(code: types.CodeType, global_names: dict[str, Any]) -> list[Any]:
-    """Returns the values of the globals that the code mentions."""
-    return list(map(global_names.get, dict.fromkeys(names_in(code))))
 
 
 def _package(value: Any) -> str:

@@ -4,12 +4,11 @@ The promise on time is a share of the whole run. A loop that has 10,000 trips to
 good as earned that share already, so its compiling need not wait.
 """
 
+import ctypes
 import operator
 import sys
 from types import FrameType
 from typing import Any
-
-import numpy as np
 
 from sot.codes import Origin, origin
 from sot.frontend import LiveFrame, UnknownInstruction, decode, is_segment, layout_is_known
@@ -20,9 +19,9 @@ from sot.watching import pending
 _SECONDS_BETWEEN, _GROWTH = 0.02, 1.2
 _FEWEST_TRIPS = 2
 # Later trips may be quicker than these, and an exception may end the loop. So only part of the time is counted on.
-_TRUST, _MOST_SECONDS = 0.5, 4.0
+_TRUST, _MOST_SECONDS = 0.9, 4.0
 _SIZED = type(iter(range(0))), type(iter([0])), type(iter((0,)))
-_OVER_SEQUENCE = type(iter(np.empty(0)))
+_OVER_SEQUENCE = type(iter(ctypes.create_string_buffer(0)))  # As over an array, which needs no NumPy to say.
 
 
 class Foresight:
@@ -80,5 +79,6 @@ def _loops_of(frame: FrameType) -> list[tuple[tuple[int, int], int]]:
 def _trips_left(iterator: Any) -> int | None:
     while type(iterator) is enumerate or type(iterator) is zip:
         iterator = next(iter(iterator.__reduce__()[1]), None)
-    is_over_array = type(iterator) is _OVER_SEQUENCE and type(iterator.__reduce__()[1][0]) is np.ndarray
+    ndarray = getattr(sys.modules.get("numpy"), "ndarray", None)
+    is_over_array = type(iterator) is _OVER_SEQUENCE and type(iterator.__reduce__()[1][0]) is ndarray
     return operator.length_hint(iterator) if type(iterator) in _SIZED or is_over_array else None

@@ -8,7 +8,6 @@ from typing import Any
 
 from sot.codes import inner_code, parameter_names, spell_parameters
 from sot.marks import StubTarget, code_of
-from sot.watching.candidates import reaches_arrays
 from sot.watching.tracebacks import hide_frames
 
 # The literal "." stands for the target until the text is compiled.
@@ -35,7 +34,6 @@ class Stub:
         self._function, self._code = weakref.ref(function), code_of(function)
         self._wrap = wrap
         self._stub: weakref.ref[types.CodeType] | None = None
-        self.has_no_arrays = False  # Then it is never put in again.
 
     @property
     def function(self) -> types.FunctionType | None:
@@ -43,8 +41,8 @@ class Stub:
 
     def put_in(self) -> None:
         function = self._function()
-        if function and function.__code__ is self._code and not self.has_no_arrays:
-            function.__code__ = stub = _stub_code(self._code, _Target(function, self._first_call))
+        if function and function.__code__ is self._code:
+            function.__code__ = stub = _stub_code(self._code, _Target(function, self._wrap))
             self._stub = weakref.ref(stub)
 
     def take_out(self) -> None:
@@ -52,29 +50,22 @@ class Stub:
         if function and self._stub and function.__code__ is self._stub():
             function.__code__ = self._code
 
-    def _first_call(self, copy: types.FunctionType, arguments: list[Any]) -> Callable[..., Any]:
-        if reaches_arrays(copy, *arguments):
-            return self._wrap(copy)
-        self.has_no_arrays = True
-        self.take_out()
-        return copy
-
 
 class _Target(StubTarget):
     hide_frames = staticmethod(hide_frames)
 
-    def __init__(self, function: types.FunctionType, choose: Callable[..., Any] | None = None) -> None:
-        self.code, self._choose = function.__code__, choose
+    def __init__(self, function: types.FunctionType, wrap: Callable[..., Any] | None = None) -> None:
+        self.code, self._wrap = function.__code__, wrap
         self._copy = types.FunctionType(function.__code__, function.__globals__, None, None, function.__closure__)
         copies.add(self._copy)
-        self.call: Callable[..., Any] = self._first_call if choose else self._copy
+        self.call: Callable[..., Any] = self._first_call if wrap else self._copy
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Target, (self._copy,)  # cloudpickle carries a script's function with its code's constants.
 
     def _first_call(self, /, *args: Any, **kwargs: Any) -> Any:
-        assert self._choose
-        self.call = self._choose(self._copy, [*args, *kwargs.values()])
+        assert self._wrap
+        self.call = self._wrap(self._copy)
         return self.call(*args, **kwargs)
 
 

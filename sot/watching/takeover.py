@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from sot.frontend import HIDDEN_SLOTS, STOPPED, LiveFrame, decode, is_segment, source_of
 from sot.runtime.redo import redo
 from sot.signals import Running, Signal
-from sot.watching.candidates import reaches_arrays
 from sot.watching.tracebacks import without_ours
 
 if TYPE_CHECKING:
@@ -32,12 +31,10 @@ def take_over(entry: Entry, frame: FrameType) -> bool:
         del state[decoded.first_free]  # The segment's own slot.
         live.return_(STOPPED)
         stack[0][:] = *state, *stack[HIDDEN_SLOTS:], offset  # Last, since no interrupt can come after it.
-    elif reaches_arrays(live.function, *state, *stack):
+    else:
         state += stack
         del stack
         _finish_in_driver(entry, frame, Running(offset), state)
-    else:
-        entry.keeps_its_loops = True
     return True
 
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import _thread
 import gc
-import sys
 import types
 from collections import Counter
 from types import FrameType
@@ -23,7 +22,7 @@ from sot.policy import Unit, clock
 from sot.runtime import stops
 from sot.runtime.callees import may_be_moved
 from sot.watching import pending, sampler, traps
-from sot.watching.candidates import Packages, reaches_arrays
+from sot.watching.candidates import Packages
 from sot.watching.foresight import Foresight
 from sot.watching.sightings import Sighting, StackReader
 from sot.watching.stubs import Stub, copies
@@ -134,8 +133,7 @@ class Watch:
                 traps.set_trap(seen.mark, lambda frame: take_over(entry, frame))
 
     def _loops_around(self, seen: Sighting) -> tuple[int, ...]:
-        entry = self._group.entries.get(id(seen.code))
-        if seen.mark is None or (entry and entry.keeps_its_loops) or not may_be_moved(seen.code):
+        if seen.mark is None or not may_be_moved(seen.code):
             return ()
         try:
             decoded = decode(seen.code)
@@ -145,8 +143,7 @@ class Watch:
 
     def _units(self, seen: Sighting, entry: Entry) -> list[Unit]:
         loops = [entry.loops[header].unit for header in self._loops_around(seen) if header in entry.loops]
-        has_stub = any(not stub.has_no_arrays for stub in self._stubs.get(id(seen.code), ()))
-        return [entry.unit, *loops] if has_stub else loops
+        return [entry.unit, *loops] if self._stubs.get(id(seen.code)) else loops
 
     def _is_hopeful(self, seen: Sighting) -> bool:
         entry, now = self._group.entries.get(id(seen.code)), clock.now()
@@ -204,15 +201,12 @@ class Watch:
         if clock.now() < self._may_search_at.get(id(code), 0):
             return
         start = clock.now()
-        # Where `f_locals` is a view, reading it changes nothing. In those same versions, calls of a function
-        # stay slower once its code has been replaced, so it pays to rule a function out beforehand.
-        variables = None if type(sys._getframe().f_locals) is dict else list(seen.frame.f_locals.values())
         known = {*copies, *(stub.function for stub in stubs)}
         for function in gc.get_referrers(code):
             if type(function) is not types.FunctionType or function in known or code_of(function) is not code:
                 continue
             calls_itself = code.co_name in code.co_names and function.__globals__.get(code.co_name) is function
-            if not calls_itself and (variables is None or reaches_arrays(function, *variables)):
+            if not calls_itself:
                 stubs.append(Stub(function, self._group.wrapper))
         self._may_search_at[id(code)] = clock.now() + 100 * (clock.now() - start)
         self._update_stubs()

@@ -143,7 +143,7 @@ def test_a_hot_function_is_compiled(tmp_path):
     assert {"make.<locals>.step", "<module>"} <= set(explained(tmp_path, HOT))
 
 
-def test_a_program_with_no_array_work_never_loads_the_tracer(tmp_path):
+def test_a_short_program_never_loads_the_tracer(tmp_path):
     source = "import sys, numpy\ndef f(n): return sum(range(n))\nfor i in range(3000): f(i)\n"
     (tmp_path / "program.py").write_text(source + "print('sot.api' in sys.modules)")
     assert_as_python(tmp_path, "program.py")
