@@ -15,7 +15,7 @@ from sot_kernels.ir.builder import current
 from sot_kernels.ir.graph import INT, Box, Call, Node, Operand, ShortCut, Unbox, operands_of
 from sot_kernels.ir.views import dense_strides
 
-FILLING = "<arguments>"  # The file name of the functions that `_filling` makes.
+FILLING = "<arguments>"  # The file name of the functions that `filling` makes.
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def call(
         )
     else:
         boxes = tuple(symbol.box() for symbol in _symbols([list(args), list((kwargs or {}).values())]))
-        function = _filling(function, args, kwargs or {})
+        function = filling(function, args, kwargs or {})
         quick, short_cut = False, None
     attr = Call(builder.failure(), function=function, name=name, boxes=boxes, ordered=ordered, draw=draw[0])
     attr = replace(attr, is_quick=quick, short_cut=short_cut)
@@ -117,7 +117,7 @@ def _symbols(value: Any) -> Iterator[Symbolic]:
             yield from _symbols(item)
 
 
-def _filling(function: Callable[..., object], args: Sequence[Any], kwargs: dict[str, Any]) -> Callable[..., object]:
+def filling(function: Callable[..., object], args: Sequence[Any], kwargs: dict[str, Any]) -> Callable[..., object]:
     """A function of the symbolic values alone. The other arguments reach it as objects, never as text."""
     names: dict[str, object] = {"function": function}
     params: list[str] = []

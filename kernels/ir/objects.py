@@ -10,6 +10,8 @@ checked before. *Values* come after the operands and are boxed as needed, which 
     lookup(cells, 4, 7)             with `key_items=2` finds the key (4, 7) without making a tuple
 """
 
+import ctypes
+import datetime
 import operator
 import types
 from collections import deque
@@ -25,6 +27,7 @@ ABSENT = object()  # Stands for a key, an attribute or a next item that is not t
 
 # Their methods run no Python code, and neither do those of a container that holds only such *data*.
 ATOMS = frozenset({types.NoneType, bool, int, float, complex, str, bytes, *(dtype.type for dtype in DTYPES)})
+ATOMS |= {datetime.date, datetime.timedelta}
 DEEPEST_DATA = 16  # A container may hold itself.
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -106,7 +109,12 @@ def _is_data(obj: Any, depth: int = DEEPEST_DATA) -> bool:
     """Whether it is an atom, a plain array of numbers, or an exact tuple or list of such."""
     if type(obj) is tuple or type(obj) is list:
         return depth > 0 and all(_is_data(item, depth - 1) for item in obj)
-    return type(type(obj)) is type and (type(obj) in ATOMS or (type(obj) is np.ndarray and obj.dtype.kind in "biufc"))
+    return _is_atom(obj) or (type(obj) is np.ndarray and obj.dtype.kind in "biufc")
+
+
+def _is_atom(obj: Any) -> bool:
+    """A `datetime` counts as one unless it has a zone, whose methods may be the user's."""
+    return obj.tzinfo is None if type(obj) is datetime.datetime else type(type(obj)) is type and type(obj) in ATOMS
 
 
 @_op("bool")
@@ -118,7 +126,7 @@ def _is_key(obj: Any, depth: int = DEEPEST_DATA) -> bool:
     cls = type(obj)
     if _compares_as(cls, tuple):
         return depth > 0 and all(_is_key(item, depth - 1) for item in tuple.__iter__(obj))
-    return _compares_as(cls, object) or (type(cls) is type and cls in ATOMS)
+    return _compares_as(cls, object) or _is_atom(obj)
 
 
 def _compares_as(cls: type, base: type) -> bool:
@@ -271,6 +279,12 @@ def _put_field(obj: object, value: object, detail: Any) -> None:
 def _next(iterator: Any) -> object:
     """Of a builtin iterator that runs no Python code, and that raises again if it has raised. It ends with ABSENT."""
     return next(iterator, ABSENT)
+
+
+@_op("nothing", writes=True)
+def _tally(obj: object, detail: int) -> None:
+    """Adds one to the count that lies at this offset in the object's C struct."""
+    ctypes.c_int64.from_address(id(obj) + detail).value += 1
 
 
 @_op("bool")

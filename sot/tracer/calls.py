@@ -1,5 +1,6 @@
 """Calling a value: by a model of what it does, or by entering its bytecode."""
 
+import re
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from sot.tracer.flow import loops
 from sot.tracer.frames import closure, enter, is_internal
 from sot.tracer.guards.hierarchy import mro, namespace
 from sot.tracer.heap import fields
+from sot.tracer.heap.contents import Escapes
 from sot.tracer.live import boxing
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
@@ -25,6 +27,11 @@ MODELS: dict[int, Model] = {}  # By the id of a callable that lives as long as t
 LIVE_MODELS: dict[int, Model] = {}  # For when the first argument is a live object, or has to become one.
 FAMILIES: list[Callable[[Any], Model | None]] = []  # Each finds the models for a whole family of callables.
 _OVERRIDES: dict[int, list[Model]] = {}
+_FALLBACKS: dict[int, Model] = {}
+# For the standard library's Python functions, by module and name, so that no module need be imported. Each takes the
+# trace, the function and its arguments, and gives NULL if the function is to be traced.
+LIBRARY_MODELS: dict[tuple[str, str], Model] = {}
+_BOUND_BUILTINS = types.BuiltinFunctionType, types.MethodWrapperType, type(re.compile("").match)
 _kept: list[object] = []
 
 
@@ -69,6 +76,12 @@ def override(function: object, model: Model) -> None:
     _OVERRIDES.setdefault(id(function), []).append(model)
 
 
+def fallback(function: object, model: Model) -> None:
+    """The model is asked if the call is otherwise unsupported. It takes any arguments, and may give NULL."""
+    _kept.append(function)
+    _FALLBACKS[id(function)] = model
+
+
 def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     function = t.resolve(function)
     if type(function) is Method:
@@ -76,6 +89,19 @@ def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     for model_of_few in _OVERRIDES.get(id(function), ()):
         if (result := model_of_few(t, *args, **kwargs)) is not NULL:
             return result
+    if id(function) not in _FALLBACKS:
+        return _call_as_modelled(t, function, args, kwargs)
+    before = t.changes, t.builder.effects
+    try:
+        return _call_as_modelled(t, function, args, kwargs)
+    except Unsupported as error:
+        is_intact = before == (t.changes, t.builder.effects) and not isinstance(error, Escapes)
+        if not is_intact or (result := _FALLBACKS[id(function)](t, *args, **kwargs)) is NULL:
+            raise
+    return result
+
+
+def _call_as_modelled(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
     if args and id(peek(function)) in LIVE_MODELS:
         return _call_on_container(t, function, args, kwargs)
     return _call(t, function, args, kwargs)
@@ -116,12 +142,15 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
         if is_wrapper(real):
             wrapped = fields.get(t, closure(t, function, len(WRAPPER_CELLS))[0], "cell_contents")
             return call(t, wrapped, *args, **kwargs)
+        model = LIBRARY_MODELS.get((home_of(real), real.__code__.co_qualname)) if kind is Input else None
+        if model and origin_of(real) is Origin.LIBRARY and (result := model(t, function, *args, **kwargs)) is not NULL:
+            return result
         if kind is Input and _is_only_called(t, real):
             raise Untraceable(describe(real), "belongs to another library, so it is called and not traced")
         return enter(t, function, code_of(real), args, kwargs)
     if kind is Input and type(real) is types.MethodType:
         return call(t, *t.attributes(function, "__func__", "__self__"), *args, **kwargs)
-    if kind is Input and type(real) in (types.BuiltinFunctionType, types.MethodWrapperType):
+    if kind is Input and type(real) in _BOUND_BUILTINS:
         return call(t, *_unbound(t, function), *args, **kwargs)
     cls = t.type_of(function)
     special = t.lookup(cls, "__call__")
@@ -143,8 +172,9 @@ def _unbound(t: Trace, method: Input) -> tuple[Value, Value]:
     for cls in mro(type(real.__self__)):
         found = namespace(cls).get(real.__name__)
         is_method = isinstance(found, types.MethodDescriptorType | types.WrapperDescriptorType)
-        if is_method and found.__objclass__ is cls and found.__get__(real.__self__) == real:
-            t.guards.require("{0} == {1}.__get__({0}.__self__)", method, found)
+        # Without the class, binding some methods crashes CPython.
+        if is_method and found.__objclass__ is cls and found.__get__(real.__self__, cls) == real:
+            t.guards.require("{0} == {1}.__get__({0}.__self__, {1}.__objclass__)", method, found)
             return found, t.read(real.__self__, "{}.__self__", method)
     raise Untraceable(describe(real))
 

@@ -100,6 +100,7 @@ class Hints:
     live: set[Hashable] = field(default_factory=set)
     live_names: set[str] = field(default_factory=set)
     live_origins: set[Position] = field(default_factory=set)
+    shares_buffers: bool = False  # An array may view a bytearray, so the graph must write to none.
     chose_live: bool = False  # A container has been made live merely for its size.
     needs_constants: bool = False  # So that is no longer done.
 

@@ -25,6 +25,7 @@ from sot.tracer.models import (
     live_sequences,
     mappings,
     modules,
+    spreading,
 )
 from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame, State
@@ -219,7 +220,9 @@ class Interpreter:
         target = self._callable()
         keywords = {} if t.is_null(mapping) else mappings.keywords(t, mapping)
         args = iteration.known_items(t, iterable)
-        if args is None:
+        if args is None and t.type_of(iterable) in (list, tuple):
+            self._push(spreading.call_with(t, target, t.resolve(iterable), keywords))
+        elif args is None:
             self._push(call(t, objects.call_spread, tuple(target), iterable, dicts.new(t, keywords)))
         else:
             self._push(call(t, *target, *args, **keywords))

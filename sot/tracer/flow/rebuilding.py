@@ -174,7 +174,7 @@ class Writer:
         if type(function) in (Input, Function):
             return self._call(types.MethodType, function, receiver)
         if isinstance(function, types.MethodDescriptorType | types.WrapperDescriptorType):
-            return self._call(function.__get__, receiver)
+            return self._call(function.__get__, receiver, function.__objclass__)
         if isinstance(function, types.ClassMethodDescriptorType):
             return self._call(function.__get__, None, receiver)
         return self._call(getattr, receiver, function.__name__)

@@ -216,7 +216,7 @@ def _empty(t: Trace, cls: type, contents: Any, kind: Kind) -> Node:
         return quick_call(t, deque, [Box(items), box(t, contents["maxlen"])])
     if cls is defaultdict:
         return quick_call(t, cls, [box(t, contents[dicts.FACTORY], kind.part("default_factory"))])
-    if cls in (dict, types.CellType, types.SimpleNamespace):
+    if cls in (dict, OrderedDict, types.CellType, types.SimpleNamespace):
         return quick_call(t, cls, [])
     return t.builder.on_objects("new_instance", looking.node_of(t, cls))
 
@@ -230,7 +230,10 @@ def _fill(t: Trace, ref: Ref, contents: Any) -> None:
         for key, value in contents.items():
             if key is not dicts.FACTORY:
                 pair = box(t, key, kind.part(KEY)), box(t, value, kind.part(ITEM))
-                builder.on_objects("insert", ref.node, values=pair, born=ref.born)
+                if kind.cls is OrderedDict:
+                    quick_call(t, OrderedDict.__setitem__, [ref.box(), *pair], ref)
+                else:
+                    builder.on_objects("insert", ref.node, values=pair, born=ref.born)
         return
     for name, value in contents.items():
         if name == "__dict__":
@@ -254,7 +257,7 @@ def _has_real_form(t: Trace, made: Made) -> bool:
         return False
     if cls is dict:  # An instance's own is made with the instance.
         return made not in t.dict_owners
-    if cls in (list, set, deque, defaultdict, types.CellType):
+    if cls in (list, set, deque, defaultdict, OrderedDict, types.CellType):
         return True
     if is_stand_in(cls):
         return namespace(cls).get("stands_for") is range
@@ -309,7 +312,8 @@ def is_better_live(t: Trace, container: Value, length: int, longest: int) -> boo
 
 
 def can_be_live(real: Any, depth: int = 3) -> bool:
-    if real is NULL or issubclass(type(real), OrderedDict) or is_extensions(type(real)):
+    is_derived = issubclass(type(real), OrderedDict) and type(real) is not OrderedDict
+    if real is NULL or is_derived or is_extensions(type(real)):
         return False
     is_container = bool(outside.base_of(type(real))) or issubclass(type(real), tuple)
     parts = samples.parts_of(real, ITEM)[:4] if EXTENSIONS and is_container and depth else ()

@@ -1,5 +1,6 @@
 """Calls builtins on live objects, from the graph, where that can run none of the user's code."""
 
+import datetime
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -125,7 +126,7 @@ def are_keys(t: Trace, options: Sequence[Kind], depth: int = 4, containers: Any 
     """Returns whether objects of these kinds are likely to be hashed and compared with no Python code."""
 
     def is_key(kind: Kind) -> bool:
-        if _is_atom(kind):
+        if _is_atom(kind) or kind.cls is datetime.datetime:
             return True
         base = next((each for each in (tuple, list) if issubclass(kind.cls, each)), object)
         if any(t.lookup(kind.cls, name) is not getattr(base, name) for name in ("__hash__", "__eq__", "__lt__")):
@@ -135,6 +136,12 @@ def are_keys(t: Trace, options: Sequence[Kind], depth: int = 4, containers: Any 
         )
 
     return all(map(is_key, options))
+
+
+def compares_as_tuple(t: Trace, cls: type) -> bool:
+    return issubclass(cls, tuple) and all(
+        t.lookup(cls, name) is getattr(tuple, name) for name in ("__hash__", "__eq__")
+    )
 
 
 def is_key(t: Trace, value: Value, containers: Any = tuple) -> bool:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from sot.frontend import storage_of
 from sot.tracer.hints import Retrace
+from sot.tracer.live import buffers
 from sot.tracer.values import SCALARS, Input, Made, Ref, class_of, has_type_in
 from sot_kernels.errors import NeedsConstant
 from sot_kernels.ir.graph import BOOL, Block, Fallible, Node, OnObjects
@@ -35,6 +36,7 @@ class Accesses:
         self.names_written: set[str] = set()
         self.classes: set[type] = set()
         self.writes: dict[Node, type] = {}  # To containers.
+        self.writes_buffers = False  # To a bytearray or an `array.array`.
         self.by_text: set[Node] = set()  # Reads and writes of a dict whose key may be a name.
         self.namespaces: set[Input] = set()  # Globals and modules' dicts, which are only ever live key by key.
 
@@ -108,6 +110,7 @@ def note_access(t: Trace, ref: Ref, node: Node, writes: bool, may_be_text: bool 
 
 def keep_apart(t: Trace) -> None:
     """Called when the trace is complete. It leaves the attempt stale if more has to be live."""
+    buffers.keep_apart(t)
     accesses, hints = t.accesses, t.hints
     touched = [source for source in {**t.read_keys, **t.written_keys} if _keys(t, source)]
     assumed: dict[type, list[Input]] = defaultdict(list)

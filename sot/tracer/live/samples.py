@@ -1,5 +1,6 @@
 """Picks a few of the objects that a real object holds, without running any of the user's code."""
 
+import array
 import gc
 import itertools
 import types
@@ -12,7 +13,7 @@ from sot_kernels.ir.objects import ATOMS
 ITEM, KEY = "[item]", "[key]"  # The names of a container's parts. An attribute's is its own, and an index is an int.
 
 _SPREAD, _MOST_SCANNED = 24, 20_000
-_BASES: tuple[Any, ...] = (list, tuple, set, frozenset, deque)
+_BASES: tuple[Any, ...] = (list, tuple, set, frozenset, deque, bytearray, array.array)
 _EMPTY: dict[Any, Any] = {}
 
 # These run no Python code, and an error that one raises it raises again.
@@ -21,7 +22,8 @@ MEMBER_ITERATORS = frozenset({type(iter(set())), type(iter(deque()))})
 SELECTIONS = frozenset(
     {itertools.product, itertools.permutations, itertools.combinations, itertools.combinations_with_replacement}
 )
-PLAIN_ITERATORS = frozenset({*DICT_ITERATORS, *MEMBER_ITERATORS, *SELECTIONS})
+BUFFER_ITERATORS = frozenset({type(iter(bytearray())), type(iter(array.array("b")))})
+PLAIN_ITERATORS = frozenset({*DICT_ITERATORS, *MEMBER_ITERATORS, *SELECTIONS, *BUFFER_ITERATORS})
 
 
 def has_parts(example: Any) -> bool:
@@ -49,7 +51,7 @@ def _members(example: Any) -> Any:
     if has_type_in(example, DICT_ITERATORS):
         held = [each for each in gc.get_referents(example) if issubclass(type(each), dict)]
         return getattr(dict, DICT_ITERATORS[cls])(held[0]) if held else ()
-    if has_type_in(example, MEMBER_ITERATORS):
+    if has_type_in(example, MEMBER_ITERATORS | BUFFER_ITERATORS):
         return [item for held in gc.get_referents(example) for item in some(_members(held))]
     if has_type_in(example, SELECTIONS):  # It holds its pools, and its latest result.
         return [each for each in gc.get_referents(example) if type(each) is tuple][1:]

@@ -17,7 +17,8 @@ from sot.tracer.heap import dicts, fields, instances
 from sot.tracer.heap.contents import NeedsContents
 from sot.tracer.heap.deques import max_length
 from sot.tracer.live import fields as live_fields
-from sot.tracer.models import arrays, exceptions, functions, modules, pure
+from sot.tracer.models import arrays, exceptions, functions, modules, plain_calls, pure
+from sot.tracer.models.plain_table import SAMPLES
 from sot.tracer.polyfills import live, objects, primitives
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
@@ -44,7 +45,7 @@ from sot_kernels.errors import Unsupported
 _GENERIC = frozenset(
     {object, dict, list, tuple, set, frozenset, int, float, complex, str, bytes, range, slice, property, BaseException}
     | {types.SimpleNamespace, types.FunctionType, types.GeneratorType, types.CellType, functools.partial}
-    | {collections.defaultdict, collections.deque, operator.itemgetter, operator.attrgetter}
+    | {collections.defaultdict, collections.deque, operator.itemgetter, operator.attrgetter, *SAMPLES}
 )
 _FIELDS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 _METHODS = (types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType)
@@ -330,6 +331,8 @@ def _field(t: Trace, found: Value, obj: Value, cls: type, name: str) -> Value:
         return pure.attempt(t, getattr, obj, name)
     if type(obj) is Made and issubclass(cls, BaseException) and type(found) is not Input:
         return exceptions.field(t, obj, name)
+    if type(cls) is type and cls in SAMPLES and (value := plain_calls.field(t, obj, name)) is not NULL:
+        return value
     if type(obj) is Ref and type(found) is not Input:
         return live_fields.get_slot(t, obj, name)
     if cls is collections.deque and name == "maxlen":

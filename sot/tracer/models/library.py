@@ -16,7 +16,7 @@ from sot.tracer.live.calls import kind_of
 from sot.tracer.live.kinds import SHORT
 from sot.tracer.live.samples import ITEM
 from sot.tracer.models.iteration import base_items
-from sot.tracer.polyfills import callables, copying, primitives
+from sot.tracer.polyfills import callables, copying, grouping, primitives
 from sot.tracer.polyfills import itertools as stand_ins
 from sot.tracer.trace import MOST_ITEMS, Trace
 from sot.tracer.values import Input, Value, is_immutable_class
@@ -42,6 +42,11 @@ polyfill(itertools.pairwise, stand_ins.Pairwise)
 polyfill(itertools.accumulate, stand_ins.Accumulate)
 polyfill(itertools.zip_longest, stand_ins.ZipLongest)
 polyfill(itertools.starmap, stand_ins.StarMap)
+polyfill(itertools.filterfalse, stand_ins.FilterFalse)
+polyfill(itertools.takewhile, stand_ins.TakeWhile)
+polyfill(itertools.dropwhile, stand_ins.DropWhile)
+polyfill(itertools.cycle, stand_ins.Cycle)
+polyfill(itertools.groupby, grouping.GroupBy)
 polyfill(itertools.product, stand_ins.product)
 polyfill(functools.partial, callables.Partial)
 polyfill(functools.partial.__call__, callables.call_partial)

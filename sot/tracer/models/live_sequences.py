@@ -12,6 +12,7 @@ from sot.frontend import intrinsics
 from sot.tracer.calls import call, live_models, models
 from sot.tracer.live import boxing, calls, looking
 from sot.tracer.live.calls import base_of, kind_of
+from sot.tracer.live.keys import sort_key
 from sot.tracer.live.kinds import Kinds
 from sot.tracer.live.samples import ITEM, KEY
 from sot.tracer.polyfills import builtins, containers, live, objects, primitives
@@ -238,6 +239,8 @@ def _sorted(items: list[Any], reverse: bool) -> list[Any]:
 @live_models(primitives.in_order)
 def _in_order(t: Trace, keys: Ref, items: Value, reverse: Value) -> Value:
     options = kind_of(keys).items().options()
+    if not calls.are_keys(t, options, containers=(tuple, list)) and (fields := sort_key(t, keys, options)) is not None:
+        keys, options = fields, []
     if not calls.are_keys(t, options, containers=(tuple, list)) or t.type_of(reverse) is not bool:
         raise NeedsConstant
     if calls.are_keys(t, options):

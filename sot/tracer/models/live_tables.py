@@ -7,7 +7,7 @@ from typing import Any
 
 from sot.frontend import NULL
 from sot.tracer.calls import call, live_models, models, polyfill
-from sot.tracer.live import boxing, calls, fields, looking
+from sot.tracer.live import boxing, calls, fields, keys, looking
 from sot.tracer.live.calls import base_of, kind_of
 from sot.tracer.live.kinds import Kinds
 from sot.tracer.live.samples import DICT_ITERATORS, ITEM, KEY, PLAIN_ITERATORS
@@ -24,8 +24,8 @@ _ITERATORS = {view: cls for cls, view in DICT_ITERATORS.items()}
 
 def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box) -> Node:
     """Adds an operation on one key. A tuple of numbers need not be made for it."""
-    if issubclass(kind_of(table).cls, OrderedDict):
-        raise NeedsConstant
+    if issubclass(kind_of(table).cls, OrderedDict) and op != "lookup":
+        return keys.operate(t, op, table, key, values)
     key, kinds = looking.unboxed(t, t.current(key)), Kinds(t.kinds)
     is_spread = type(key) is tuple and 0 < len(key) <= 8
     if is_spread:
@@ -36,7 +36,7 @@ def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box) -> Node:
         boxes = [boxing.box(t, key, kinds)]
     options = kinds.options()
     if not calls.are_keys(t, options):
-        raise NeedsConstant
+        return keys.operate(t, op, table, key, values)
     if op in ("insert", "add_member"):
         kind_of(table).part(KEY if op == "insert" else ITEM).include(kinds)
     is_certain = type(key) is not Ref or key.kind is not None
@@ -102,7 +102,7 @@ def _delete(t: Trace, mapping: Ref, key: Value, /) -> None:
     _pop(t, mapping, key)
 
 
-def _pairs(t: Trace, mapping: Ref) -> Kinds:
+def pairs(t: Trace, mapping: Ref) -> Kinds:
     kinds = t.new_kinds()
     pair = kinds.of_class(tuple)
     pair.widen_length(2)
@@ -119,7 +119,7 @@ def _plain(table: Ref) -> Ref:
 
 @live_models(dict.popitem)
 def _pop_item(t: Trace, mapping: Ref, /) -> Ref:
-    return Ref(calls.call(t, dict.popitem, _plain(mapping), writes=True), _pairs(t, mapping))
+    return Ref(calls.call(t, dict.popitem, _plain(mapping), writes=True), pairs(t, mapping))
 
 
 @live_models(dict.clear, set.clear)
@@ -164,7 +164,7 @@ def _most_common(t: Trace, counter: Ref, n: Value = None) -> Value:
         raise NeedsConstant
     calls.checked(t, "is_data", calls.like(t, calls.call(t, _values, counter), list))
     return calls.like(
-        t, calls.call(t, Counter.most_common, counter, calls.checked(t, "is_data", n)), list, _pairs(t, counter)
+        t, calls.call(t, Counter.most_common, counter, calls.checked(t, "is_data", n)), list, pairs(t, counter)
     )
 
 
@@ -186,9 +186,8 @@ def _add(t: Trace, members: Ref, key: Value, /) -> None:
 
 
 def _discard(method: Any, t: Trace, members: Ref, key: Value, /) -> None:
-    if not calls.is_key(t, key):
-        raise NeedsConstant
-    calls.call(t, method, members, calls.checked(t, "is_key", key), writes=True)
+    keys.check(t, key)
+    calls.call(t, method, members, key, writes=True)
 
 
 live_models(set.discard)(functools.partial(_discard, set.discard))
@@ -283,7 +282,7 @@ def _live_iterator(t: Trace, container: Value, view: str) -> Value:
     table = _plain(t.resolve(boxing.as_ref(t, owner)))
     if view:
         node, cls = boxing.quick_call(t, iter, [Box(calls.call(t, getattr(dict, view), table))]), _ITERATORS[view]
-        items = _pairs(t, table) if view == "items" else kind_of(table).part(KEY if view == "keys" else ITEM)
+        items = pairs(t, table) if view == "items" else kind_of(table).part(KEY if view == "keys" else ITEM)
     else:
         base = base_of(table)
         node, cls, items = calls.call(t, base.__iter__, table), type(iter(base())), kind_of(table).part(ITEM)

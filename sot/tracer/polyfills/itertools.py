@@ -4,7 +4,16 @@ import itertools
 from typing import Any
 
 from sot.tracer.polyfills.iterators import Iterator, Started, advanced, iterators_of
-from sot.tracer.polyfills.primitives import MISSING, live_selections, note_endless, selections, unsupported
+from sot.tracer.polyfills.primitives import (
+    MISSING,
+    following,
+    is_absent,
+    item_of,
+    live_selections,
+    note_endless,
+    selections,
+    unsupported,
+)
 
 _FOREVER = 2**62
 
@@ -28,15 +37,15 @@ class Chain(Iterator):
         self.current, self.rest = iter(()), iter(iterables)
 
     def __next__(self) -> Any:
-        item = next(self.current, MISSING)
-        if item is not MISSING:
-            return item
-        try:
-            self.current = iter(next(self.rest))
-        except BaseException:
-            self.current = self.rest = iter(())
-            raise
-        return next(self)
+        while True:
+            item = next(self.current, MISSING)
+            if item is not MISSING:
+                return item
+            try:
+                self.current = iter(next(self.rest))
+            except BaseException:
+                self.current = self.rest = iter(())
+                raise
 
 
 def chain(*iterables: Any) -> Any:
@@ -201,6 +210,100 @@ class StarMap(Iterator):
 
     def __next__(self) -> Any:
         return self.function(*next(self.iterator))
+
+
+class FilterFalse(Iterator):
+    __slots__ = ("function", "iterator")
+    stands_for = itertools.filterfalse
+    rebuild = staticmethod(lambda function, iterator: itertools.filterfalse(function, Started(iterator)))
+
+    def __init__(self, function: Any, iterable: Any, /) -> None:
+        self.function, self.iterator = function, iter(iterable)
+
+    def __next__(self) -> Any:
+        while True:
+            item = next(self.iterator)
+            if not (item if self.function is None else self.function(item)):
+                return item
+
+
+class TakeWhile(Iterator):
+    __slots__ = ("function", "iterator")
+    stands_for = itertools.takewhile
+    rebuild = staticmethod(lambda function, iterator: itertools.takewhile(function, Started(iterator)))
+
+    def __init__(self, function: Any, iterable: Any, /) -> None:
+        self.function, self.iterator = function, iter(iterable)
+
+    def __next__(self) -> Any:
+        item = next(self.iterator)
+        if self.function(item):
+            return item
+        self.iterator = iter(())
+        raise StopIteration
+
+
+class DropWhile(Iterator):
+    __slots__ = ("function", "has_started", "iterator")
+    stands_for = itertools.dropwhile
+    rebuild = staticmethod(
+        lambda function, iterator, has_started: itertools.dropwhile(
+            (lambda _: False) if has_started else function, Started(iterator)
+        )
+    )
+
+    def __init__(self, function: Any, iterable: Any, /) -> None:
+        self.function, self.iterator, self.has_started = function, iter(iterable), False
+
+    def __next__(self) -> Any:
+        item = next(self.iterator)
+        while not self.has_started and self.function(item):
+            item = next(self.iterator)
+        self.has_started = True
+        return item
+
+
+class Cycle(Iterator):
+    """Only over what cannot change, so that it need not keep the items that it has seen."""
+
+    __slots__ = ("index", "items")
+    stands_for = itertools.cycle
+    rebuild = staticmethod(lambda items, index: advanced(itertools.cycle(items), index))
+
+    def __init__(self, items: Any, /) -> None:
+        if type(items) not in (tuple, str, bytes):
+            unsupported("`cycle` of what may change is left to Python")
+        self.items, self.index = items, 0
+
+    def __next__(self) -> Any:
+        note_endless()
+        if not self.items:
+            raise StopIteration
+        index = self.index
+        self.index = (index + 1) % len(self.items)
+        return self.items[index]
+
+
+def next_column(real: Any, index: int) -> Any:
+    """The next item of a real `zip`, which may be absent."""
+
+
+class Columns(Iterator):
+    """`zip(*rows)` of any number of rows. It holds the real iterator."""
+
+    __slots__ = ("index", "real")
+    stands_for = zip
+    rebuild = staticmethod(lambda real, index: real)
+
+    def __init__(self, real: Any) -> None:
+        self.real, self.index = real, 0
+
+    def __next__(self) -> Any:
+        found = next_column(self.real, self.index)
+        if is_absent(found):
+            raise StopIteration
+        self.index = following(self.index)
+        return item_of(found)
 
 
 class Selections(Iterator):

@@ -11,7 +11,7 @@ from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.entry.survey import Survey
 from sot_kernels.backends.native.llvm.module import Variable
-from sot_kernels.backends.native.llvm.values import F64, I32, PTR, Value
+from sot_kernels.backends.native.llvm.values import F64, I32, I64, PTR, Value
 from sot_kernels.backends.native.objects import (
     caches,
     comparing,
@@ -252,6 +252,11 @@ def _put_field(op: _Operation) -> None:
             op.require(values.store(fn, place, new))
 
 
+def _tally(op: _Operation) -> None:
+    place = op.object(0) + op.detail
+    place.store(place.load(I64) + 1)
+
+
 _EMITTERS: dict[str, Callable[[_Operation], Value | None]] = {
     "box": lambda op: op.scope.allocated(op.new(0)),
     "new_tuple": lambda op: _new_sequence(op, tuple),
@@ -280,5 +285,6 @@ _EMITTERS: dict[str, Callable[[_Operation], Value | None]] = {
     "add_member": lambda op: op.require(tables.add_member(op.fn, op.object(0), op.key(1)) >= 0),
     "field": _field,
     "put_field": _put_field,
+    "tally": _tally,
     "next": lambda op: op.not_null(sequences.next_item(op.fn, op.object(0))),
 }

@@ -9,6 +9,7 @@ the native function's parameters, and it is specialised for all the rest. Each i
 only those that a graph needs, beside that graph, and no later graph pays for them again.
 """
 
+import datetime
 import hashlib
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, Concatenate, NamedTuple, ParamSpec
@@ -29,7 +30,7 @@ P = ParamSpec("P")
 
 _LASTING: dict[str, object] = {
     **{cls.__name__: cls for cls in (object, int, float, str, tuple, list, set)},
-    **{cls.__name__: cls for cls in (np.int64, np.float64, np.ndarray, Surprise)},
+    **{cls.__name__: cls for cls in (np.int64, np.float64, np.ndarray, datetime.datetime, Surprise)},
     "absent": ABSENT,
     "atoms": tuple(sorted(ATOMS, key=lambda cls: (cls.__module__, cls.__name__))),
     "characters": tuple(map(chr, range(256))),

@@ -9,6 +9,8 @@ from sot_kernels.backends.native.objects.references import return_if
 from sot_kernels.backends.native.objects.sequences import items_of
 from sot_kernels.ir.objects import DEEPEST_DATA
 
+_HAS_ZONE = 24  # The offset of `hastzinfo`, after the header and the hash, as `datetime.h` declares it.
+
 
 def is_one_of(cls: Value, *names: str) -> Value:
     first, *others = (cls.eq(lasting(cls.fn, name)) for name in names)
@@ -27,7 +29,11 @@ def full_depth(fn: Function) -> Value:
     return fn.const(I64, DEEPEST_DATA)
 
 
-def _return_whether_atom(fn: Function, cls: Value) -> None:
+def _return_whether_atom(fn: Function, obj: Value) -> None:
+    """A `datetime` with no zone counts as one."""
+    cls = TYPE.get(obj)
+    with fn.when(is_one_of(cls, "datetime")):
+        fn.ret((obj + _HAS_ZONE).load(U8).eq(0))
     atoms = lasting(fn, "atoms")
     with fn.loop(0, SIZE.get(atoms) * 8, 8) as offset:
         return_if(fn, (atoms + TUPLE_ITEMS + offset).load(PTR).eq(cls), 1)
@@ -44,7 +50,7 @@ def is_key(fn: Function, obj: Value, depth: Value) -> None:
             return_if(fn, ~is_key(fn, (obj + TUPLE_ITEMS + offset).load(PTR), depth - 1), 0)
         fn.ret(fn.const(BOOL, 1))
     return_if(fn, compares_as(cls, "object"), 1)
-    _return_whether_atom(fn, cls)
+    _return_whether_atom(fn, obj)
 
 
 @helper(BOOL)
@@ -62,7 +68,7 @@ def is_data(fn: Function, obj: Value, depth: Value) -> None:
         for letter in b"fibuc":
             return_if(fn, kind.eq(letter), 1)
         fn.ret(fn.const(BOOL, 0))
-    _return_whether_atom(fn, cls)
+    _return_whether_atom(fn, obj)
 
 
 @helper(BOOL)
