@@ -36,6 +36,7 @@ def each_of(function):
             results.append(function(item))
         return results
 
+    run.__code__ = run.__code__.replace()  # What has been compiled belongs to the code object.
     return run
 
 
