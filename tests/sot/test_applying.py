@@ -178,6 +178,21 @@ def test_odd_vectorizing_is_numpys(f):
     assert_same(f, X, breaks=None)
 
 
+@pytest.mark.parametrize("last", [1.5, 2**70, None])
+def test_cpython_takes_over_after_the_function_has_written_to_a_live_list(last):
+    def f(a, items):
+        def shifted(x):
+            items[0] += 1
+            return x + items[items[0]]
+
+        return np.vectorize(shifted, otypes=[float])(a), np.apply_along_axis(shifted, 1, a[:, None])
+
+    items = [0] + [0.5] * (2 * len(X))
+    assert_same(f, X, items)
+    for at in len(X) - 2, len(items) - 2:
+        assert_same(f, X, [*items[:at], last, *items[at + 1 :]], breaks=None)
+
+
 def test_cpython_can_finish_the_loop():
     layout = TABLE.shape, (0, 1, 2), (0, 1, 2)
     got = vectorizing._each(clipped, (TABLE - 20.5,), layout, (np.dtype(int),), ())

@@ -47,3 +47,16 @@ def assert_same_calls(fn, *calls, ulps=0, backend="native", **expected):
 def assert_same(fn, *args, **options):
     """On a cold call and a warm one."""
     return assert_same_calls(fn, args, args, **options)
+
+
+def each_of(function):
+    """Returns a function that calls this one in a loop, on each of its items."""
+
+    def run(items):
+        results = []
+        for item in items:
+            results.append(function(item))
+        return results
+
+    run.__code__ = run.__code__.replace()  # What has been compiled belongs to the code object.
+    return run

@@ -13,19 +13,21 @@ from sot.tracer.polyfills.marks import RESTARTABLE, RESUMABLE
 from sot.tracer.state import RUNNING, Frame, State
 from sot.tracer.values import Made, Value
 
-
 _YOUNGEST = 2**62  # As a birth date, for an object that no function of the graph inherits.
 
 
 def for_cpython(state: State) -> State | None:
     """Returns a copy of the state in which each frame calls or iterates the next, or None if there can be none."""
     frames = state.frames[state.base :]
-    if state.handling or not _can_go_on(frames[-1]):
+    is_restarted = frames[-1].code in RESTARTABLE and frames[-1].offset in frames[-1].decoded.loops
+    if state.handling or not (is_restarted or _can_go_on(frames[-1])):
         return None
     generators: list[Made] = []
     stack, catches, iterator = [frames[-1]], frames[-1].catch, frames[-1].generator  # From the innermost.
+    if is_restarted:
+        stack, iterator = [], frames[-1].slots[0]
     for caller in reversed(frames[:-1]):
-        if stack[-1].generator and stack[-1].instruction.handler:
+        if stack and stack[-1].generator and stack[-1].instruction.handler:
             return None
         if not _can_go_on(caller):
             if iterator and caller.code in RESTARTABLE:

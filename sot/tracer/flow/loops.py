@@ -104,6 +104,13 @@ def before_fork(t: Trace) -> None:
     _make_native(t, (loop for loop in loops if not loop.is_for))
 
 
+def repeat_natively(t: Trace) -> None:
+    """A polyfill's loop is about to go round. If it has branched on a run-time value, unrolling it would never end."""
+    *_, loop = t.state.loops()
+    if loop.frame.forked:
+        _make_native(t, [loop])
+
+
 def _advancing(t: Trace) -> list[Loop]:
     """Returns the loops that are waiting for their next item."""
     return [loop for loop in t.state.loops() if loop.frame.offset == loop.header and loop.is_for]

@@ -1,7 +1,7 @@
 """Keys and tables that the graph's own operations refuse, but which the standard library alone handles.
 
-Those are enum members, frozen dataclasses and frozensets as keys, and an `OrderedDict` as a table. Once the key has been
-checked, the operation is an ordinary call.
+Those are enum members, frozen dataclasses and frozensets as keys, and an `OrderedDict` as a table. Once the key has
+been checked, the operation is an ordinary call.
 """
 
 import dataclasses

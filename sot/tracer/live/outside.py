@@ -119,7 +119,7 @@ def keep_apart(t: Trace) -> None:
         base, written = base_of(class_of(source)), t.written_keys.get(source, set())
         clashes = (_keys(t, source) & accesses.names_written) | (written & accesses.names_read)
         if base is None:
-            hints.live_names |= clashes
+            hints.live_names |= clashes | (written if class_of(source) in accesses.classes else set())
         elif source in accesses.namespaces:
             continue
         elif (written and base in accesses.classes - {types.CellType}) or (clashes and base is dict):

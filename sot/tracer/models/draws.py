@@ -45,7 +45,7 @@ def _draw(name: str, t: Trace, generator: Value, /, *args: Value, **kwargs: Valu
 
 def _new_generator(t: Trace, seed: Value = None, /) -> Value:
     is_standard = all(_is_original(t.pin(t.lookup(random.Random, name))) for name in ("__init__", "seed"))
-    is_standard = is_standard and type(t.lookup(random.Random, "__new__")) is types.BuiltinFunctionType
+    is_standard = is_standard and type(t.pin(t.lookup(random.Random, "__new__"))) is types.BuiltinFunctionType
     if not is_standard or t.type_of(seed) not in (int, str, bytes, types.NoneType) or not plain_calls.is_wanted(t):
         raise Untraceable("random.Random")
     return looking.of_class(t, boxing.quick_call(t, random.Random, [boxing.box(t, seed)]), random.Random, is_new=True)

@@ -15,11 +15,12 @@ from sot.tracer.live import boxing, looking
 from sot.tracer.live.calls import kind_of
 from sot.tracer.live.kinds import SHORT
 from sot.tracer.live.samples import ITEM
+from sot.tracer.models import plain_calls
 from sot.tracer.models.iteration import base_items
-from sot.tracer.polyfills import callables, copying, grouping, primitives
+from sot.tracer.polyfills import callables, copying, filtering, grouping, primitives
 from sot.tracer.polyfills import itertools as stand_ins
 from sot.tracer.trace import MOST_ITEMS, Trace
-from sot.tracer.values import Input, Value, is_immutable_class
+from sot.tracer.values import Input, Ref, Value, is_immutable_class
 from sot_kernels.errors import Unsupported
 
 _COPY_DEFAULTS = ("__new__", "__reduce__", "__reduce_ex__", "__getstate__", "__getattribute__", "__class__")
@@ -42,10 +43,10 @@ polyfill(itertools.pairwise, stand_ins.Pairwise)
 polyfill(itertools.accumulate, stand_ins.Accumulate)
 polyfill(itertools.zip_longest, stand_ins.ZipLongest)
 polyfill(itertools.starmap, stand_ins.StarMap)
-polyfill(itertools.filterfalse, stand_ins.FilterFalse)
-polyfill(itertools.takewhile, stand_ins.TakeWhile)
-polyfill(itertools.dropwhile, stand_ins.DropWhile)
-polyfill(itertools.cycle, stand_ins.Cycle)
+polyfill(itertools.filterfalse, filtering.FilterFalse)
+polyfill(itertools.takewhile, filtering.TakeWhile)
+polyfill(itertools.dropwhile, filtering.DropWhile)
+polyfill(itertools.cycle, filtering.cycle)
 polyfill(itertools.groupby, grouping.GroupBy)
 polyfill(itertools.product, stand_ins.product)
 polyfill(functools.partial, callables.Partial)
@@ -54,7 +55,14 @@ polyfill(operator.itemgetter, callables.ItemGetter)
 polyfill(operator.attrgetter, callables.AttributeGetter)
 polyfill(copy.copy, copying.shallow_copy)
 polyfill(copy.deepcopy, copying.deep_copy)
+models(primitives.repeat_natively)(loops.repeat_natively)
 models(primitives.note_endless)(lambda t: loops.note_length(t, MOST_ITEMS, is_constant=False))
+
+
+@models(primitives.note_left)
+def _note_left(t: Trace, count: Value) -> None:
+    is_constant = type(count := t.resolve(count)) is int
+    loops.note_length(t, count if is_constant else None, is_constant)
 
 
 def _choices(function: Any, t: Trace, /, *args: Value, **kwargs: Value) -> Value:
@@ -115,6 +123,21 @@ def _call_getter(run: Any, t: Trace, getter: Value, obj: Value, /) -> Value:
 
 models(operator.itemgetter.__call__)(functools.partial(_call_getter, callables.get_items))
 models(operator.attrgetter.__call__)(functools.partial(_call_getter, callables.get_attributes))
+
+
+@models(copying.copy_if_live)
+def _copy_if_live(t: Trace, obj: Value, is_deep: bool) -> Value:
+    if type(ref := t.resolve(obj)) is not Ref:
+        return primitives.MISSING
+    cls = kind_of(ref).cls
+    if is_deep and cls is list and plain_calls.is_data(t, ref):
+        node = boxing.quick_call(t, copy.deepcopy, [plain_calls.checked(t, ref)])
+    elif not is_deep and _is_plain_instance(t, ref) and not issubclass(cls, (list, tuple, dict, set)):
+        t.accesses.classes |= {cls, dict}  # So no instance, and no `__dict__`, has writes pending.
+        node = boxing.quick_call(t, copying.copy_of_instance, [ref.box()])
+    else:
+        return primitives.MISSING
+    return Ref(node, ref.kinds, ref.kind)
 
 
 @models(primitives.is_plain_instance)

@@ -167,7 +167,7 @@ def call_plain(function: Any, effect: Effect, t: Trace, /, *args: Value, **kwarg
     node = boxing.quick_call(t, _callee(t, function, args, kwargs), boxes, changed)
     if effect is Effect.SLOW or effect is Effect.CLOCK or function.__name__ == "update":
         node.attr = replace(node.attr, is_quick=False, ordered=effect is Effect.CLOCK)
-    if changed and changed.born is None and t.type_of(args[0]) in _BUFFERS:
+    if changed is not None and changed.born is None and t.type_of(args[0]) in _BUFFERS:
         t.accesses.writes_buffers = True
     return _result(t, function, node, args, results)
 

@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+import types
 from typing import Any
 
 from sot.frontend import NULL
@@ -11,9 +12,9 @@ from sot.tracer.live import boxing, calls
 from sot.tracer.live.calls import kind_of
 from sot.tracer.models import plain_calls
 from sot.tracer.models.plain_table import Effect
-from sot.tracer.polyfills import library
+from sot.tracer.polyfills import iterators, library
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Ref, Value, is_constant, peek
+from sot.tracer.values import Input, Made, Ref, Value, is_constant, peek
 from sot_kernels.arrays.trapping import refusing_warnings
 from sot_kernels.errors import NeedsConstant
 
@@ -44,7 +45,7 @@ def _compiled(t: Trace, pattern: Value, flags: Value) -> Value:
     if t.type_of(pattern) not in (str, bytes) or not is_constant(peek(pattern)):
         return NULL
     if type(flags) is Input and t.type_of(flags) is re.RegexFlag:
-        flags = int(t.pin(flags))
+        flags = t.constant(t.read(int.__int__(flags.value), "{}({})", int.__int__, flags, derived=True))
     if type(flags) is not int or flags & re.DEBUG:
         return NULL
     try:
@@ -79,9 +80,9 @@ def _exact_sum(t: Trace, /, *args: Value, **kwargs: Value) -> Value:
 def _collected(function: Any, t: Trace, /, *args: Value, **kwargs: Value) -> Value:
     """`bytes` or `bytearray`, which may be given a generator."""
     result = plain_calls.call_plain(function, Effect.NONE, t, *args, **kwargs)
-    if result is NULL and len(args) == 1 and not kwargs and plain_calls.is_wanted(t, *args):
-        if t.type_of(args[0]).__name__ in ("generator", "Map") and type(args[0]) is not Input:
-            return call(t, library.from_bytes, function, *args)
+    is_lazy = len(args) == 1 and type(args[0]) is Made and args[0].cls in (types.GeneratorType, iterators.Map)
+    if result is NULL and is_lazy and not kwargs and plain_calls.is_wanted(t):
+        return call(t, library.from_bytes, function, *args)
     return result
 
 

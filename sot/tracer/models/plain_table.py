@@ -75,6 +75,7 @@ _ROWS: list[tuple[Any, Effect, str]] = [
     *((cls, Effect.NONE, _ALL) for cls in (str, bytes, bytearray, re.Pattern, re.Match, decimal.Decimal)),
     *((getattr(datetime, name), Effect.NONE, _ALL) for name in ("date", "datetime", "time", "timedelta")),
     (int, Effect.NONE, "bit_length bit_count to_bytes from_bytes as_integer_ratio is_integer"),
+    (tuple, Effect.NONE, "__hash__"),
     (float, Effect.NONE, "is_integer as_integer_ratio hex fromhex"),
     ("builtins", Effect.NONE, "pow hash divmod round ascii bytes bytearray"),
     ("math", Effect.NONE, "fsum dist sumprod"),

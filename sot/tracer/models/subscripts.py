@@ -10,12 +10,12 @@ from sot.tracer.calls import call, models
 from sot.tracer.live import either, looking
 from sot.tracer.models import arrays, attributes, live_arrays, operations, pure
 from sot.tracer.models.attributes import call_special
-from sot.tracer.polyfills import objects
+from sot.tracer.polyfills import iterators, objects
 from sot.tracer.trace import Trace
 from sot.tracer.values import Ref, Value
 from sot_kernels.arrays import registry
 from sot_kernels.arrays.convert import numeric
-from sot_kernels.arrays.symbolic import Array
+from sot_kernels.arrays.symbolic import Array, Dim
 from sot_kernels.errors import Unsupported
 
 
@@ -52,6 +52,9 @@ def _get_item(t: Trace, container: Value, index: Value, /) -> Value:
         return arrays.run(t, "indexing", lambda array, index: numeric(array)[index], resolved, _index(t, index))
     if t.type_of(resolved) is range:
         result = pure.attempt(t, operator.getitem, resolved, index)
+        if result is NULL and type(resolved) is range and isinstance(t.resolve(index), Dim):
+            ends = {name: getattr(resolved, name) for name in ("start", "stop", "step")}
+            return call_special(t, t.new(iterators.Range, ends), "__getitem__", index)
         return pure.required(t, operator.getitem, resolved, t.constant(index)) if result is NULL else result
     if type(resolved).__module__.startswith("numpy") and (builder := registry.lookup(resolved)):
         return arrays.run(t, "indexing", builder, index)

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from sot.tracer.polyfills.marks import resumable
 from sot.tracer.polyfills.primitives import unsupported
 from sot.tracer.polyfills.vectorizing import is_traced
 
 
+@resumable
 def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: Any) -> Any:
     if not is_traced():
         return np.apply_along_axis(func1d, axis, arr, *args, **kwargs)
@@ -29,6 +31,7 @@ def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: Any
     return results.transpose(axes[:axis] + axes[len(outer) :] + axes[axis : len(outer)])
 
 
+@resumable
 def _result(function: Any, row: Any, args: Any, kwargs: Any) -> Any:
     """It is a function of its own so that the paths through the user's meet at its end, and share one loop."""
     return np.asanyarray(function(row, *args, **kwargs))
@@ -46,12 +49,14 @@ def _replayed(function: Any, axis: int, array: Any, args: Any, kwargs: Any, know
     return np.apply_along_axis(lambda row: known.pop() if known else function(row, *args, **kwargs), axis, array)
 
 
+@resumable
 def fromfunction(function: Any, shape: Any, *, dtype: Any = float, like: Any = None, **kwargs: Any) -> Any:
     if like is not None:
         unsupported("`like` is left to NumPy")
     return function(*np.indices(shape, dtype=dtype), **kwargs)
 
 
+@resumable
 def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
     if not is_traced():
         return np.piecewise(x, condlist, funclist, *args, **kw)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sot.tracer.polyfills.primitives import is_plain_instance, unsupported
+from sot.tracer.polyfills.primitives import MISSING, is_plain_instance, unsupported
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type, type(unsupported), type(len))
 
@@ -18,6 +18,15 @@ def shallow_copy(x: Any) -> Any:
         return x
     if not is_plain_instance(x):
         unsupported("copy.copy of this object is left to Python")
+    made = copy_if_live(x, False)
+    return copy_of_instance(x) if made is MISSING else made
+
+
+def copy_if_live(x: Any, is_deep: bool) -> Any:
+    """A copy that a call from the graph makes of a real instance or a real list of data, or MISSING."""
+
+
+def copy_of_instance(x: Any) -> Any:
     made = object.__new__(type(x))
     made.__dict__.update(x.__dict__)
     return made
@@ -28,7 +37,8 @@ def _is_number(x: Any) -> bool:
 
 
 def deep_copy(x: Any) -> Any:
-    return _deep_copy(x, [])
+    made = copy_if_live(x, True)
+    return _deep_copy(x, []) if made is MISSING else made
 
 
 def _deep_copy(x: Any, copies: list[tuple[Any, Any]]) -> Any:

@@ -4,7 +4,7 @@ import itertools
 from typing import Any
 
 from sot.tracer.polyfills.iterators import Iterator, Started
-from sot.tracer.polyfills.primitives import identical, note_endless
+from sot.tracer.polyfills.primitives import identical, note_endless, repeat_natively
 
 _GROUP = type(next(itertools.groupby([0]))[1])
 
@@ -54,6 +54,7 @@ class GroupBy(Iterator):
         if self.target:
             while _is_in_group(self.target[0], self):
                 _read(self)
+                repeat_natively()
         key = self.ahead[0][0]
         self.target, self.ticket = (key,), _Ticket()
         return key, Group(self, key)

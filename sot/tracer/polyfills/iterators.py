@@ -61,6 +61,10 @@ class Range:
     def __len__(self) -> int:
         return max(0, -((self.start - self.stop) // self.step))
 
+    def __getitem__(self, index: Any) -> Any:
+        ensure(type(index) is int and (index >= 0) & (index < len(self)), "this index of a range is left to Python")
+        return self.start + index * self.step
+
     def __reversed__(self) -> Any:
         return RangeIterator(self.start + (len(self) - 1) * self.step, self.start - self.step, -self.step)
 

@@ -4,13 +4,17 @@ import itertools
 from typing import Any
 
 from sot.tracer.polyfills.iterators import Iterator, Started, advanced, iterators_of
+from sot.tracer.polyfills.marks import restartable
 from sot.tracer.polyfills.primitives import (
     MISSING,
+    ensure,
     following,
     is_absent,
     item_of,
     live_selections,
     note_endless,
+    note_left,
+    repeat_natively,
     selections,
     unsupported,
 )
@@ -21,21 +25,21 @@ _FOREVER = 2**62
 def _count(value: Any, default: Any) -> Any:
     if value is None:
         return default
-    if type(value) is not int or not 0 <= value < _FOREVER:
-        unsupported("this count is left to `itertools`")
+    ensure(type(value) is int and (value >= 0) & (value < _FOREVER), "this count is left to `itertools`")
     return value
 
 
 class Chain(Iterator):
-    __slots__ = ("current", "rest")
+    __slots__ = ("current", "is_long", "rest")
     stands_for = itertools.chain
     rebuild = staticmethod(
-        lambda current, rest: itertools.chain.from_iterable(itertools.chain([Started(current)], Started(rest)))
+        lambda current, rest, is_long: itertools.chain.from_iterable(itertools.chain([Started(current)], Started(rest)))
     )
 
-    def __init__(self, iterables: Any) -> None:
-        self.current, self.rest = iter(()), iter(iterables)
+    def __init__(self, iterables: Any, is_long: bool = True) -> None:
+        self.current, self.rest, self.is_long = iter(()), iter(iterables), is_long
 
+    @restartable
     def __next__(self) -> Any:
         while True:
             item = next(self.current, MISSING)
@@ -46,10 +50,12 @@ class Chain(Iterator):
             except BaseException:
                 self.current = self.rest = iter(())
                 raise
+            if self.is_long:
+                repeat_natively()
 
 
 def chain(*iterables: Any) -> Any:
-    return Chain(iterables)
+    return Chain(iterables, is_long=False)
 
 
 def chain_from_iterable(cls: type, iterables: Any, /) -> Any:
@@ -87,6 +93,7 @@ class Repeat(Iterator):
 
     def __next__(self) -> Any:
         if self.times is not None:
+            note_left(self.times)
             if not self.times:
                 raise StopIteration
             self.times -= 1
@@ -138,10 +145,12 @@ class Pairwise(Iterator):
     def __init__(self, iterable: Any, /) -> None:
         self.iterator, self.last = iter(iterable), MISSING
 
+    @restartable
     def __next__(self) -> Any:
         try:
-            last = next(self.iterator) if self.last is MISSING else self.last
-            self.last = next(self.iterator)
+            if self.last is MISSING:
+                self.last = next(self.iterator)
+            last, self.last = self.last, next(self.iterator)
         except BaseException:
             self.iterator, self.last = iter(()), MISSING
             raise
@@ -161,6 +170,7 @@ class Accumulate(Iterator):
     def __init__(self, iterable: Any, func: Any = None, *, initial: Any = None) -> None:
         self.iterator, self.function, self.initial, self.total = iter(iterable), func, initial, MISSING
 
+    @restartable
     def __next__(self) -> Any:
         if self.initial is not None:
             self.total, self.initial = self.initial, None
@@ -210,78 +220,6 @@ class StarMap(Iterator):
 
     def __next__(self) -> Any:
         return self.function(*next(self.iterator))
-
-
-class FilterFalse(Iterator):
-    __slots__ = ("function", "iterator")
-    stands_for = itertools.filterfalse
-    rebuild = staticmethod(lambda function, iterator: itertools.filterfalse(function, Started(iterator)))
-
-    def __init__(self, function: Any, iterable: Any, /) -> None:
-        self.function, self.iterator = function, iter(iterable)
-
-    def __next__(self) -> Any:
-        while True:
-            item = next(self.iterator)
-            if not (item if self.function is None else self.function(item)):
-                return item
-
-
-class TakeWhile(Iterator):
-    __slots__ = ("function", "iterator")
-    stands_for = itertools.takewhile
-    rebuild = staticmethod(lambda function, iterator: itertools.takewhile(function, Started(iterator)))
-
-    def __init__(self, function: Any, iterable: Any, /) -> None:
-        self.function, self.iterator = function, iter(iterable)
-
-    def __next__(self) -> Any:
-        item = next(self.iterator)
-        if self.function(item):
-            return item
-        self.iterator = iter(())
-        raise StopIteration
-
-
-class DropWhile(Iterator):
-    __slots__ = ("function", "has_started", "iterator")
-    stands_for = itertools.dropwhile
-    rebuild = staticmethod(
-        lambda function, iterator, has_started: itertools.dropwhile(
-            (lambda _: False) if has_started else function, Started(iterator)
-        )
-    )
-
-    def __init__(self, function: Any, iterable: Any, /) -> None:
-        self.function, self.iterator, self.has_started = function, iter(iterable), False
-
-    def __next__(self) -> Any:
-        item = next(self.iterator)
-        while not self.has_started and self.function(item):
-            item = next(self.iterator)
-        self.has_started = True
-        return item
-
-
-class Cycle(Iterator):
-    """Only over what cannot change, so that it need not keep the items that it has seen."""
-
-    __slots__ = ("index", "items")
-    stands_for = itertools.cycle
-    rebuild = staticmethod(lambda items, index: advanced(itertools.cycle(items), index))
-
-    def __init__(self, items: Any, /) -> None:
-        if type(items) not in (tuple, str, bytes):
-            unsupported("`cycle` of what may change is left to Python")
-        self.items, self.index = items, 0
-
-    def __next__(self) -> Any:
-        note_endless()
-        if not self.items:
-            raise StopIteration
-        index = self.index
-        self.index = (index + 1) % len(self.items)
-        return self.items[index]
 
 
 def next_column(real: Any, index: int) -> Any:

@@ -7,6 +7,7 @@ from sot.tracer.polyfills.primitives import (
     advance,
     as_heap,
     change_heap,
+    ensure,
     identical,
     is_absent,
     item_of,
@@ -126,9 +127,8 @@ def heap_push_pop(heap: list[Any], item: Any, /) -> Any:
 
 @brief
 def _bisect(items: Any, wanted: Any, low: Any, high: Any, key: Any, goes_right: bool) -> Any:
-    if type(low) is not int or low < 0 or (high is not None and (type(high) is not int or high < 0)):
-        unsupported("these bounds are left to `bisect`")
     high = len(items) if high is None else high
+    ensure(type(low) is int and type(high) is int and (low >= 0) & (high >= 0), "these bounds are left to `bisect`")
     while low < high:
         middle = (low + high) >> 1
         item = items[middle] if key is None else key(items[middle])

@@ -18,7 +18,7 @@ def resumable(polyfill: F) -> F:
 
 
 def restartable(method: F) -> F:
-    """Says of a stand-in's `__next__` that it has changed nothing while it waits for a generator."""
+    """Says of a stand-in's `__next__` that it may be begun again while it waits for a generator or starts a trip."""
     RESTARTABLE.add(method.__code__)
     return method
 

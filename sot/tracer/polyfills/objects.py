@@ -6,7 +6,7 @@ import types
 from typing import Any
 
 from sot.tracer.polyfills.marks import resumable
-from sot.tracer.polyfills.primitives import MISSING, identical, refuse, special, unsupported
+from sot.tracer.polyfills.primitives import MISSING, ensure, identical, refuse, special, unsupported
 
 
 @resumable
@@ -136,6 +136,7 @@ def close(generator: Any, /) -> None:
 
 def hash_of(method: Any) -> Any:
     number = checked(method, int)
-    if not -(2**63) <= number < 2**63 or number == -1:
+    if not -(2**63) <= number < 2**63:
         unsupported("`__hash__` is out of range")
+    ensure(number != -1, "`__hash__` is out of range")
     return number

@@ -76,6 +76,14 @@ def note_endless() -> None:
     """Says that a loop that advances this iterator is better compiled than unrolled."""
 
 
+def note_left(count: int) -> None:
+    """Says how many items this iterator has left, from which a loop that advances it is compiled or unrolled."""
+
+
+def repeat_natively() -> None:
+    """Says that the `while` loop round it is to be compiled, if only the running code knows when it ends."""
+
+
 def following(count: int) -> Any:
     """`count + 1`, for a count of items, which cannot overflow."""
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sot.tracer.polyfills.marks import resumable
 from sot.tracer.polyfills.primitives import MISSING, unsupported
 
 # Asking one of these for its name or its docstring runs none of the user's code.
@@ -70,6 +71,7 @@ def _require_plain(function: Any) -> None:
         unsupported("`np.vectorize` of this object is left to NumPy")
 
 
+@resumable
 def call_vectorized(self: Any, *args: Any, **kwargs: Any) -> Any:
     if not is_traced():
         return _NUMPYS_CALL(self, *args, **kwargs)
@@ -90,6 +92,7 @@ def call_vectorized(self: Any, *args: Any, **kwargs: Any) -> Any:
     return _each(function, operands, layout, dtypes, known)
 
 
+@resumable
 def _first_call(function: Any, operands: tuple[Any, ...], is_cached: bool) -> tuple[Any, tuple[Any, ...]]:
     """Returns the outputs' dtypes, or None in CPython, and the results of the calls that need not be made again.
 
@@ -120,6 +123,7 @@ def _replayed(function: Any, operands: tuple[Any, ...], known: list[Any]) -> Any
     return np.vectorize(lambda *elements: known.pop() if known else function(*elements))(*operands)
 
 
+@resumable
 def _each(function: Any, operands: tuple[Any, ...], layout: Any, dtypes: Any, known: tuple[Any, ...]) -> Any:
     shape, order, inverse = layout
     if not dtypes:

@@ -9,7 +9,7 @@ import random
 from collections import Counter, OrderedDict
 
 import pytest
-from tracing import assert_same, assert_same_calls, strictly
+from tracing import assert_same, assert_same_calls, each_of, strictly
 
 import sot
 
@@ -163,7 +163,7 @@ PER_ROW = {
     "cycle_list": lambda row: [a * b for a, b in zip(NUMBERS, itertools.cycle(row))],
     "transpose": lambda row: [sum(column) for column in zip(*ROWS[: len(row)])],
     "max_spread": lambda row: max(*row),
-    "union_spread": lambda row: len(set().union(*ROWS[: len(row)])),
+    "flattened_values": lambda row: sum(itertools.chain.from_iterable({n: row for n in row}.values())),
     "sort_dataclasses": lambda row: [point.y for point in sorted([Point(n % 3, n) for n in row])],
     "counter": lambda row: (Counter(row) + Counter(row[1:]) - Counter(row[:2])).most_common(2),
     "counter_update": lambda row: ((counts := Counter(row)).update(row[1:]), counts.total(), counts[3]),
@@ -177,14 +177,29 @@ PER_ROW = {
 @pytest.mark.parametrize("name", PER_ROW)
 def test_on_each_row(name):
     function = PER_ROW[name]
-    assert_same(lambda rows: [function(row) for row in rows], ROWS)
+    assert_same(each_of(function), ROWS)
 
 
 @pytest.mark.parametrize("name", PER_ROW)
 def test_on_a_bad_row(name):
     function = PER_ROW[name]
     calls = [([*ROWS, odd],) for odd in ([1, 1, 2.5, 2**70, 2**70, 3], [1, 1, None, 2], 5)]
-    assert_same_calls(lambda rows: [function(row) for row in rows], (ROWS,), *calls, breaks=None)
+    assert_same_calls(each_of(function), (ROWS,), *calls, breaks=None)
+
+
+def test_copies_of_live_instances_see_earlier_writes():
+    class Cell:
+        def __init__(self, n):
+            self.n = n
+
+    def f(cells):
+        last, copies = cells[-1], []
+        for cell in cells:
+            last.n += 1
+            copies.append(copy.copy(cell))
+        return copies
+
+    assert_same(f, [Cell(n) for n in NUMBERS])
 
 
 @pytest.mark.parametrize("steps", range(5))
@@ -215,14 +230,13 @@ DRAWS = {
     "weights": lambda generator, row: generator.choices(row, [n + 1 for n in row])[0],
     "sample": lambda generator, row: generator.sample(row, 2),
     "sample_range": lambda generator, row: generator.sample(range(1, len(row)), 2),
+    "choice_range": lambda generator, row: generator.choice(range(3, 90, 4)),
     "shuffle": lambda generator, row: generator.shuffle(row),
 }
 
 
 @pytest.mark.parametrize("name", DRAWS)
 def test_draws(name):
-    def f(rows):
-        return [DRAWS[name](generator, row) for row in rows], generator.random()
-
     generator = random.Random()
-    assert_same(lambda rows: (generator.seed(3), f(rows)), ROWS)
+    draw = each_of(lambda row: DRAWS[name](generator, row))
+    assert_same(lambda rows: (generator.seed(3), draw(rows), generator.random()), ROWS)

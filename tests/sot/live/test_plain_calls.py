@@ -18,7 +18,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from tracing import assert_same, assert_same_calls
+from tracing import assert_same, assert_same_calls, each_of
 
 LINES = [f"user{i % 7} took {i * 13} ms" if i % 5 else "noise" for i in range(40)]
 NUMBERS = list(range(1, 41))
@@ -27,17 +27,6 @@ MATCH = ENTRY.match
 TABLE = str.maketrans("use", "abc", "k")
 RECORD = struct.Struct("<Hd")
 START = date(2024, 2, 1)
-
-
-def each_of(function):
-    def run(items):
-        results = []
-        for item in items:
-            results.append(function(item))
-        return results
-
-    run.__code__ = run.__code__.replace()  # What has been compiled belongs to the code object.
-    return run
 
 
 ON_TEXT = {
@@ -50,7 +39,7 @@ ON_TEXT = {
     "finditer": lambda s: [m.start() for m in re.finditer(r"\d", s)],
     "split": lambda s: re.compile(r"\s+").split(s),
     "translate": lambda s: s.translate(TABLE),
-    "format": lambda s: "{0:>5}{x}".format(s, x=len(s)),
+    "format": lambda s: f"{s:>5}{len(s)}",
     "crc": lambda s: zlib.crc32(s.encode()) + len(binascii.hexlify(s.encode())),
     "digest": lambda s: hashlib.sha256(s.encode()).hexdigest()[:8],
     "normalize": lambda s: unicodedata.normalize("NFD", s + "é") + unicodedata.category(s[0]),
