@@ -121,9 +121,12 @@ def _is_atom(obj: Any) -> bool:
 def _is_key(obj: Any, depth: int = DEEPEST_DATA) -> bool:
     """Whether hashing and comparing it run no Python code.
 
-    So it is an atom, or has the comparisons and the hash of `object`, or has those of `tuple` and holds only such keys.
+    So it is an atom, or has the comparisons and the hash of `object`. Or else it holds only such keys, and is a
+    frozenset or has those of `tuple`.
     """
     cls = type(obj)
+    if cls is frozenset:
+        return depth > 0 and all(_is_key(item, depth - 1) for item in obj)
     if _compares_as(cls, tuple):
         return depth > 0 and all(_is_key(item, depth - 1) for item in tuple.__iter__(obj))
     return _compares_as(cls, object) or _is_atom(obj)

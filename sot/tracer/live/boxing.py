@@ -186,6 +186,7 @@ def materialise(t: Trace, made: Made) -> Ref:
     if iterators_of(t, made) and made.origin not in t.hints.live_origins:
         t.hints.live_origins.add(made.origin)  # It has to be real before the iteration starts.
         raise Retrace
+    _settle_numbers(t, made, set())
     outside.before_change(t, made)
     kinds = t.kinds.at((made.origin, id(cls)))
     if cls is list:
@@ -203,6 +204,19 @@ def materialise(t: Trace, made: Made) -> Ref:
     if cls is not list and not is_stand_in(cls):
         _fill(t, ref, contents)
     return ref
+
+
+def _settle_numbers(t: Trace, value: Value, seen: set[Made]) -> None:
+    """Raises NeedsCase now for any number that `box` would, since the op could not begin again with it half made."""
+    if type(value) is Either and int in looking.cases_left(t, value):
+        looking.settle(t, value)
+    parts = value if type(value) is tuple else value.items if type(value) is DerivedTuple else ()
+    if type(value) is Made and value not in seen:
+        seen.add(value)
+        contents = t.state.heap[value]
+        parts = contents.values() if type(contents) is dict else contents if type(contents) is list else ()
+    for part in parts:
+        _settle_numbers(t, part, seen)
 
 
 def _empty(t: Trace, cls: type, contents: Any, kind: Kind) -> Node:

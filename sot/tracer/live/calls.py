@@ -128,6 +128,8 @@ def are_keys(t: Trace, options: Sequence[Kind], depth: int = 4, containers: Any 
     def is_key(kind: Kind) -> bool:
         if _is_atom(kind) or kind.cls is datetime.datetime:
             return True
+        if kind.cls is frozenset:
+            return not depth or are_keys(t, kind.items().options(), depth - 1)
         base = next((each for each in (tuple, list) if issubclass(kind.cls, each)), object)
         if any(t.lookup(kind.cls, name) is not getattr(base, name) for name in ("__hash__", "__eq__", "__lt__")):
             return False

@@ -1,7 +1,7 @@
 """Keys and tables that the graph's own operations refuse, but which the standard library alone handles.
 
-Those are enum members, frozen dataclasses and frozensets as keys, and an `OrderedDict` as a table. Once the key has
-been checked, the operation is an ordinary call.
+Those are enum members and frozen dataclasses as keys, and an `OrderedDict` as a table. Once the key has been
+checked, the operation is an ordinary call.
 """
 
 import dataclasses
@@ -9,7 +9,7 @@ import enum
 import functools
 import operator
 import types
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -92,9 +92,7 @@ def check(t: Trace, key: Value, depth: int = _DEEPEST) -> None:
 
 def _check_parts(t: Trace, key: Ref, depth: int) -> None:
     kind = kind_of(key)
-    if kind.cls is frozenset and calls.are_keys(t, kind.items().options()):
-        t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, key)))
-    elif calls.compares_as_tuple(t, kind.cls) and (length := kind.length()) is not None:
+    if calls.compares_as_tuple(t, kind.cls) and (length := kind.length()) is not None:
         calls.length(t, key)
         check(t, tuple(call(t, tuple.__getitem__, key, at) for at in range(length)), depth - 1)
     elif (names := compared_fields(t, kind.cls, "__hash__", "__eq__")) is not None:
@@ -122,7 +120,8 @@ def operate(t: Trace, op: str, table: Ref, key: Value, values: Sequence[Box]) ->
         return calls.call(t, dict.get, table, boxed, absent)
     if op == "remove":
         return calls.call(t, OrderedDict.pop if cls is OrderedDict else dict.pop, table, boxed, absent, writes=True)
-    function: Any = set.add if op == "add_member" else operator.setitem if cls is OrderedDict else dict.__setitem__
+    is_exact = cls in (dict, defaultdict, OrderedDict)
+    function: Any = set.add if op == "add_member" else operator.setitem if is_exact else dict.__setitem__
     return calls.call(t, function, table, boxed, *values, writes=True)
 
 

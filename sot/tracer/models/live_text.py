@@ -30,6 +30,8 @@ _TESTS = (
     "isnumeric isidentifier"
 )
 _LISTS, _TUPLES = "split rsplit splitlines", "partition rpartition"
+# These are quicker than the slots' wrappers, which take their arguments as a tuple.
+_OPERATORS = {"__add__": operator.add, "__mul__": operator.mul, "__contains__": operator.contains}
 
 
 def _exact(text: Ref) -> Any:
@@ -54,7 +56,7 @@ def _method(method: Any, t: Trace, text: Ref, /, *args: Value, **kwargs: Value) 
         raise NeedsConstant
     if name == "__add__" and loops.native_loops(t):
         require(calls.length(t, text) < _LONGEST_COPIED)
-    node = _call(t, method, text, *args, **kwargs)
+    node = _call(t, _OPERATORS.get(name, method), text, *args, **kwargs)
     if name in _SAME.split() or name in ("encode", "decode"):
         return looking.of_class(t, node, {"encode": bytes, "decode": str}.get(name, cls))
     if name in _COUNTS.split() or name in _TESTS.split():

@@ -7,14 +7,14 @@ import types
 from typing import Any
 
 from sot.frontend import NULL
-from sot.tracer.calls import LIBRARY_MODELS, call, fallback, models
+from sot.tracer.calls import LIBRARY_MODELS, Untraceable, call, fallback, models
 from sot.tracer.live import boxing, calls
 from sot.tracer.live.calls import kind_of
 from sot.tracer.models import plain_calls
 from sot.tracer.models.plain_table import Effect
-from sot.tracer.polyfills import iterators, library
+from sot.tracer.polyfills import builtins, iterators, library
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Made, Ref, Value, is_constant, peek
+from sot.tracer.values import Input, Made, Value, is_constant, peek
 from sot_kernels.arrays.trapping import refusing_warnings
 from sot_kernels.errors import NeedsConstant
 
@@ -22,6 +22,7 @@ _STATISTICS = (
     "mean fmean geometric_mean harmonic_mean median median_low median_high mode multimode quantiles variance pvariance "
     "stdev pstdev covariance correlation"
 )
+_LAZY = types.GeneratorType, iterators.Map
 # For each function of `re`, how many arguments come between the pattern and the flags.
 _SEARCHES = {"match": 1, "fullmatch": 1, "search": 1, "findall": 1, "finditer": 1, "split": 1, "sub": 2, "subn": 2}
 
@@ -31,10 +32,11 @@ def _called(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Valu
 
 
 def _statistic(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
-    """What the trace knows item by item may yet be folded or fused, so that is traced."""
-    is_live = args and type(t.current(args[0])) is Ref
-    is_traceable = peek(function).__name__ == "fmean" and not is_live
-    return NULL if is_traceable else _called(t, function, *args, **kwargs)
+    """Most of them work with fractions, so tracing one would only waste time."""
+    result, name = _called(t, function, *args, **kwargs), peek(function).__name__
+    if result is NULL and not name.startswith(("fmean", "median")):
+        raise Untraceable(f"statistics.{name}")
+    return result
 
 
 def _compiled(t: Trace, pattern: Value, flags: Value) -> Value:
@@ -80,10 +82,16 @@ def _exact_sum(t: Trace, /, *args: Value, **kwargs: Value) -> Value:
 def _collected(function: Any, t: Trace, /, *args: Value, **kwargs: Value) -> Value:
     """`bytes` or `bytearray`, which may be given a generator."""
     result = plain_calls.call_plain(function, Effect.NONE, t, *args, **kwargs)
-    is_lazy = len(args) == 1 and type(args[0]) is Made and args[0].cls in (types.GeneratorType, iterators.Map)
+    is_lazy = len(args) == 1 and type(args[0]) is Made and args[0].cls in _LAZY
     if result is NULL and is_lazy and not kwargs and plain_calls.is_wanted(t):
         return call(t, library.from_bytes, function, *args)
     return result
+
+
+def _join_bytes(t: Trace, /, *args: Value, **kwargs: Value) -> Value:
+    if len(args) == 2 and not kwargs and type(args[1]) is Made and args[1].cls in _LAZY:
+        return call(t, builtins.then, list, bytes.join, args[1], args[0])
+    return plain_calls.call_plain(bytes.join, Effect.NONE, t, *args, **kwargs)
 
 
 def _extremes(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
@@ -117,6 +125,7 @@ LIBRARY_MODELS.update({("re", name): functools.partial(_search, name) for name i
 LIBRARY_MODELS.update({("heapq", name): _extremes for name in ("nsmallest", "nlargest")})
 LIBRARY_MODELS["re", "escape"] = _called
 fallback(re.Pattern.finditer, _find_each)
+fallback(bytes.join, _join_bytes)
 fallback(math.fsum, _exact_sum)
 for _cls in bytes, bytearray:
     fallback(_cls, functools.partial(_collected, _cls))

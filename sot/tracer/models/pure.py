@@ -32,6 +32,7 @@ from sot_kernels.arrays.trapping import refusing_warnings
 from sot_kernels.errors import NeedsConstant, Unsupported
 
 _LARGEST_RESULT = 2**16  # In bits or items. The code may be on a path that never runs.
+_MOST_PARTS = 64
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**"}
 SYMBOLS |= {"lshift": "<<", "rshift": ">>", "and": "&", "or": "|", "xor": "^"}
@@ -108,6 +109,8 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
     if _size(result) > max([_LARGEST_RESULT, *map(_size, examples)]):
         raise Unsupported("the result is huge")
     if type(result) is list and is_constant(tuple(result)):
+        if inputs and len(result) > _MOST_PARTS and type(examples[0]) in (str, bytes):
+            raise NeedsConstant  # A long text is data, so it is better split by the graph.
         for source in inputs:
             t.constant(source)
         given = (arg for arg, example in zip((*args, *kwargs.values()), examples) if example is result)

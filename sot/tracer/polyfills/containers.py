@@ -5,7 +5,7 @@ from typing import Any
 
 from sot.tracer.polyfills.iterators import DictView, iterate_view
 from sot.tracer.polyfills.marks import resumable
-from sot.tracer.polyfills.primitives import MISSING, identical, is_live, key_tuple, special, unsupported
+from sot.tracer.polyfills.primitives import MISSING, ensure, identical, is_live, key_tuple, special, unsupported
 
 
 @resumable
@@ -32,8 +32,8 @@ def extend_in_place(self: list[Any], iterable: Any) -> list[Any]:
 def assign_slice(self: list[Any], index: slice, iterable: Any) -> None:
     length = list.__len__(self)
     items = list(iterable)
-    if list.__len__(self) != length:  # Which length the slice then refers to depends on CPython's version.
-        unsupported("a list changes size while it is being assigned to")
+    # Which length the slice would otherwise refer to depends on CPython's version.
+    ensure(list.__len__(self) == length, "a list changes size while it is being assigned to")
     list.__setitem__(self, index, items)
 
 

@@ -4,6 +4,7 @@ import itertools
 from typing import Any
 
 from sot.tracer.polyfills.iterators import Iterator, Started
+from sot.tracer.polyfills.marks import restartable
 from sot.tracer.polyfills.primitives import identical, note_endless, repeat_natively
 
 _GROUP = type(next(itertools.groupby([0]))[1])
@@ -21,7 +22,7 @@ class _Ticket:
 
 def _real_groupby(iterator: Any, function: Any, ticket: Any, target: Any, ahead: Any) -> Any:
     """Brings a real one to the same state, with no second call of the key function for an item."""
-    known = [*((key, key) for key in target), *ahead]
+    known = [*((key, key) for key in target), *([ahead] if ahead else [])]
     keys = [key for key, _ in reversed(known)]
 
     def key_of(item: Any) -> Any:
@@ -46,27 +47,25 @@ class GroupBy(Iterator):
         self.target: tuple[Any, ...] = ()
         self.ahead: tuple[Any, ...] = ()
 
+    @restartable
     def __next__(self) -> Any:
         note_endless()
         self.ticket.is_valid = False
-        if not self.ahead:
-            _read(self)
-        if self.target:
-            while _is_in_group(self.target[0], self):
-                _read(self)
-                repeat_natively()
-        key = self.ahead[0][0]
-        self.target, self.ticket = (key,), _Ticket()
-        return key, Group(self, key)
+        while True:
+            key, _ = self.ahead = self.ahead or _read(self)
+            if not self.target or not _are_alike(self.target[0], key):
+                self.target, self.ticket = (key,), _Ticket()
+                return key, Group(self, key)
+            self.ahead = ()
+            repeat_natively()
 
 
-def _read(parent: GroupBy) -> None:
+def _read(parent: GroupBy) -> tuple[Any, Any]:
     item = next(parent.iterator)
-    parent.ahead = ((item if parent.function is None else parent.function(item), item),)
+    return item if parent.function is None else parent.function(item), item
 
 
-def _is_in_group(target: Any, parent: GroupBy) -> Any:
-    key = parent.ahead[0][0]
+def _are_alike(target: Any, key: Any) -> Any:
     return identical(target, key) or target == key
 
 
@@ -91,10 +90,8 @@ class Group(Iterator):
         parent = self.parent
         if not self.ticket.is_valid:
             raise StopIteration
-        if not parent.ahead:
-            _read(parent)
-        if not _is_in_group(self.key, parent):
-            raise StopIteration
-        item = parent.ahead[0][1]
-        parent.ahead = ()
-        return item
+        key, item = parent.ahead = parent.ahead or _read(parent)
+        if _are_alike(self.key, key):
+            parent.ahead = ()
+            return item
+        raise StopIteration

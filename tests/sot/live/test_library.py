@@ -170,6 +170,8 @@ PER_ROW = {
     "copy": lambda row: copy.copy(row),
     "deepcopy": lambda row: copy.deepcopy(ROWS[: len(row)]),
     "replace": lambda row: dataclasses.replace(Point(row[0], 1), y=len(row)).y,
+    "record": lambda row: {"size": len(row), "total": sum(n / 2 for n in row if n > 8)},
+    "reversed_slice": lambda row: row.__setitem__(slice(1, None), reversed(row[1:])),
     "isinstance": lambda row: [isinstance(n, (str, float)) or isinstance(n, int) for n in row],
 }
 

@@ -45,6 +45,7 @@ ON_TEXT = {
     "normalize": lambda s: unicodedata.normalize("NFD", s + "é") + unicodedata.category(s[0]),
     "hash": lambda s: hash((s, 1)) % 7,
     "bytes": lambda s: bytes(b ^ 5 for b in s.encode()),
+    "join": lambda s: b"-".join(word.encode() for word in s.split()),
     "bytearray": lambda s: sum(bytearray(s.encode())[1:]),
 }
 ON_INTS = {

@@ -29,7 +29,7 @@ from sot_kernels.ir.objects import ABSENT, ATOMS
 P = ParamSpec("P")
 
 _LASTING: dict[str, object] = {
-    **{cls.__name__: cls for cls in (object, int, float, str, tuple, list, set)},
+    **{cls.__name__: cls for cls in (object, int, float, str, tuple, list, set, frozenset)},
     **{cls.__name__: cls for cls in (np.int64, np.float64, np.ndarray, datetime.datetime, Surprise)},
     "absent": ABSENT,
     "atoms": tuple(sorted(ATOMS, key=lambda cls: (cls.__module__, cls.__name__))),

@@ -3,6 +3,7 @@
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, Value
+from sot_kernels.backends.native.objects import layouts
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.layouts import SIZE, TUPLE_ITEMS, TYPE, TYPE_COMPARE, TYPE_HASH
 from sot_kernels.backends.native.objects.references import return_if
@@ -50,6 +51,14 @@ def is_key(fn: Function, obj: Value, depth: Value) -> None:
             return_if(fn, ~is_key(fn, (obj + TUPLE_ITEMS + offset).load(PTR), depth - 1), 0)
         fn.ret(fn.const(BOOL, 1))
     return_if(fn, compares_as(cls, "object"), 1)
+    with fn.when(is_one_of(cls, "frozenset")):
+        return_if(fn, depth <= 0, 0)
+        table = layouts.SET_TABLE.get(obj)
+        with fn.loop(0, layouts.SET_MASK.get(obj) + 1) as at:
+            member = layouts.SET_KEY.get(table + at * layouts.SET_ENTRY_BYTES)
+            with fn.when(member.ne(0)):  # The marker of a deleted entry compares as `object` does.
+                return_if(fn, ~is_key(fn, member, depth - 1), 0)
+        fn.ret(fn.const(BOOL, 1))
     _return_whether_atom(fn, obj)
 
 
