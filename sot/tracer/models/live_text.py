@@ -10,12 +10,13 @@ from sot.tracer.live import boxing, calls, looking
 from sot.tracer.live.calls import kind_of
 from sot.tracer.live.samples import ITEM
 from sot.tracer.models import pure
-from sot.tracer.polyfills import builtins
+from sot.tracer.polyfills import builtins, library
 from sot.tracer.trace import Trace
-from sot.tracer.values import Ref, Value
+from sot.tracer.values import Found, Ref, Value
 from sot_kernels.arrays.symbolic import require
 from sot_kernels.errors import NeedsConstant
 from sot_kernels.ir.graph import Box, Node
+from sot_kernels.ir.objects import ABSENT
 
 # CPython extends a str in place, where a graph would copy it on every trip.
 _LONGEST_COPIED = 20_000
@@ -94,9 +95,27 @@ for _cls in str, bytes:
         live_models(vars(_cls)[f"__{_name}__"])(functools.partial(_compare, _name))
 
 
+def _expects_errors(t: Trace) -> bool:
+    """Returns whether a ValueError is likely to be caught, and so is worth a branch. Only speed depends on it."""
+    frames = (frame for frame in t.state.frames if frame.instruction.handler and not frame.internal)
+    return any("ValueError" in frame.code.co_names for frame in frames)
+
+
+def _parsed_or_absent(function: Any, *args: Any) -> Any:
+    try:
+        return function(*args)
+    except ValueError as error:
+        if type(error) is not ValueError:
+            raise
+        return ABSENT
+
+
 def parse(function: Any, t: Trace, text: Ref, /, *args: Value) -> Value:
     """`int`, `float` or `ord` of a text."""
     _exact(text)
+    if function is not ord and _expects_errors(t):
+        node = _call(t, functools.partial(_parsed_or_absent, function), text, *args)
+        return call(t, library.parsed, Found(calls.result(t, node, function)))
     return t.resolve(calls.result(t, _call(t, function, text, *args), int if function is ord else function))
 
 

@@ -20,53 +20,62 @@ class _Ticket:
         self.is_valid = True
 
 
-def _real_groupby(iterator: Any, function: Any, ticket: Any, target: Any, ahead: Any) -> Any:
+def _real_groupby(iterator: Any, function: Any, ticket: Any, target: Any, keys: Any, items: Any) -> Any:
     """Brings a real one to the same state, with no second call of the key function for an item."""
-    known = [*((key, key) for key in target), *([ahead] if ahead else [])]
-    keys = [key for key, _ in reversed(known)]
+    known = [*keys, *target]
 
     def key_of(item: Any) -> Any:
-        return keys.pop() if keys else function(item)
+        return known.pop() if known else function(item)
 
-    items = itertools.chain([item for _, item in known], Started(iterator))
-    real = itertools.groupby(items, None if function is None else key_of if known else function)
+    source = itertools.chain(target, items, Started(iterator))
+    real = itertools.groupby(source, None if function is None else key_of if known else function)
     if target:
         next(next(real)[1])
     return real
 
 
 class GroupBy(Iterator):
-    """`target` holds the latest group's key, and `ahead` the key and the item that have been read, if there are any."""
+    """`target` holds the latest group's key, and `keys` and `items` what has been read ahead. Each has one or none."""
 
-    __slots__ = ("ahead", "function", "iterator", "target", "ticket")
+    __slots__ = ("function", "items", "iterator", "keys", "target", "ticket")
     stands_for = itertools.groupby
     rebuild = staticmethod(_real_groupby)
 
     def __init__(self, iterable: Any, key: Any = None) -> None:
         self.iterator, self.function, self.ticket = iter(iterable), key, _Ticket()
         self.target: tuple[Any, ...] = ()
-        self.ahead: tuple[Any, ...] = ()
+        self.keys: tuple[Any, ...] = ()
+        self.items: tuple[Any, ...] = ()
 
     @restartable
     def __next__(self) -> Any:
         note_endless()
         self.ticket.is_valid = False
         while True:
-            key, _ = self.ahead = self.ahead or _read(self)
-            if not self.target or not _are_alike(self.target[0], key):
-                self.target, self.ticket = (key,), _Ticket()
+            key, item = _take(self)
+            if not self.target or not _is_member(self, self.target[0], key, item):
+                self.target = self.keys = (key,)
+                self.items, self.ticket = (item,), _Ticket()
                 return key, Group(self, key)
-            self.ahead = ()
             repeat_natively()
 
 
-def _read(parent: GroupBy) -> tuple[Any, Any]:
-    item = next(parent.iterator)
-    return item if parent.function is None else parent.function(item), item
+def _take(parent: GroupBy) -> tuple[Any, Any]:
+    """Returns the next item's key, and that item."""
+    if parent.keys:
+        key, item, parent.keys, parent.items = parent.keys[0], parent.items[0], (), ()
+    else:
+        item = next(parent.iterator)
+        key, parent.keys, parent.items = item if parent.function is None else parent.function(item), (), ()
+    return key, item
 
 
-def _are_alike(target: Any, key: Any) -> Any:
-    return identical(target, key) or target == key
+def _is_member(parent: GroupBy, target: Any, key: Any, item: Any) -> bool:
+    try:
+        return identical(target, key) or bool(target == key)
+    except BaseException:
+        parent.keys, parent.items = (key,), (item,)
+        raise
 
 
 def _real_group(parent: Any, key: Any, ticket: bool) -> Any:
@@ -90,8 +99,8 @@ class Group(Iterator):
         parent = self.parent
         if not self.ticket.is_valid:
             raise StopIteration
-        key, item = parent.ahead = parent.ahead or _read(parent)
-        if _are_alike(self.key, key):
-            parent.ahead = ()
+        key, item = _take(parent)
+        if _is_member(parent, self.key, key, item):
             return item
+        parent.keys, parent.items = (key,), (item,)
         raise StopIteration

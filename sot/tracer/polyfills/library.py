@@ -6,7 +6,7 @@ from typing import Any
 
 from sot.tracer.polyfills.iterators import Iterator, Started
 from sot.tracer.polyfills.marks import resumable
-from sot.tracer.polyfills.primitives import ensure, note_endless, unsupported
+from sot.tracer.polyfills.primitives import ensure, is_absent, item_of, note_endless, unsupported
 from sot.tracer.polyfills.vectorizing import is_traced
 
 
@@ -56,6 +56,12 @@ def _leave(is_error: bool) -> None:
     if is_error and is_traced():
         raise ValueError
     unsupported("`bytes` of such items is left to Python")
+
+
+def parsed(found: Any) -> Any:
+    if is_absent(found):
+        raise ValueError
+    return item_of(found)
 
 
 def has_length(value: Any) -> bool:

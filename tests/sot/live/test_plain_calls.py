@@ -94,6 +94,28 @@ def test_errors_are_cpythons(function, odd):
     assert_same_calls(each_of(function), (NUMBERS,), ([*NUMBERS, odd],), breaks=None)
 
 
+def test_a_text_that_is_no_number_is_caught():
+    def counting(text):
+        try:
+            return float(text)
+        except ValueError:
+            return 0.0
+
+    def telling(text):
+        try:
+            return int(text)
+        except ValueError as error:
+            return str(error)
+
+    texts = [line.split()[-1] if n % 3 else str(n) for n, line in enumerate(LINES)]
+    assert_same(each_of(counting), texts)
+    assert_same(each_of(telling), texts, breaks=None)
+
+
+def test_a_long_text_is_split_by_the_graph():
+    assert_same(lambda text: [len(line) for line in text.splitlines()], "\n".join(LINES * 3))
+
+
 def test_dates_are_keys_and_sort():
     def f(numbers):
         counts, moments = {}, []
