@@ -48,6 +48,13 @@ def for_cpython(state: State) -> State | None:
     return saved
 
 
+def is_plain(state: State) -> bool:
+    """Returns whether the frames are the user's own functions, each simply calling the next, and none the graph's."""
+    if state.scope or any(frame.internal or frame.generator or frame.catch for frame in state.frames):
+        return False
+    return all(map(_is_calling, state.frames[:-1]))
+
+
 def _is_calling(frame: Frame) -> bool:
     """Returns whether the instruction has nothing left to do but keep or drop the result of a call."""
     return frame.instruction.ends_in_call and frame.instruction.ops[frame.index :] in ((), (("pop",),))

@@ -16,11 +16,10 @@ from typing import Any
 from sot.frontend import NULL
 from sot.tracer.calls import call
 from sot.tracer.guards.hierarchy import namespace
-from sot.tracer.live import boxing, calls, looking
+from sot.tracer.live import boxing, calls, fields, looking
 from sot.tracer.live.calls import base_of, kind_of
-from sot.tracer.live.kinds import Kind, Kinds
+from sot.tracer.live.kinds import Kind
 from sot.tracer.live.samples import ITEM, KEY
-from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Ref, Value
 from sot_kernels.arrays.calls import Returns, unbox
@@ -49,6 +48,8 @@ def compared_fields(t: Trace, cls: type, *methods: str) -> tuple[str, ...] | Non
         code = method.value.__code__
         if any(getattr(code, part) != getattr(expected, part) for part in ("co_code", "co_names", "co_consts")):
             return None
+        if "hash" in method.value.__globals__:  # The generated method would call that.
+            return None
         t.guards.require_code(method, code)
     has_plain_fields = t.lookup(cls, "__class__") is vars(object)["__class__"] and all(
         (held := t.lookup(cls, name)) is NULL
@@ -74,7 +75,7 @@ def check(t: Trace, key: Value, depth: int = _DEEPEST) -> None:
         for each in key:
             check(t, each, depth)
         return
-    if type(key) is Frame or not depth:
+    if not depth:
         raise NeedsConstant
     key = looking.unboxed(t, key)
     if calls.is_key(t, key):
@@ -96,11 +97,18 @@ def _check_parts(t: Trace, key: Ref, depth: int) -> None:
         calls.length(t, key)
         check(t, tuple(call(t, tuple.__getitem__, key, at) for at in range(length)), depth - 1)
     elif (names := compared_fields(t, kind.cls, "__hash__", "__eq__")) is not None:
-        check(t, tuple(call(t, getattr, key, name) for name in names), depth - 1)
+        check(t, tuple(_field(t, key, name) for name in names), depth - 1)
     elif calls.is_key(t, key):
         calls.checked(t, "is_key", key)
     else:
         raise NeedsConstant
+
+
+def _field(t: Trace, instance: Ref, name: str) -> Ref:
+    on_class = t.lookup(kind_of(instance).cls, name)
+    if on_class is not NULL and t.type_of(on_class) is types.MemberDescriptorType:
+        return fields.get_slot(t, instance, name)
+    return fields.present(t, fields.load(t, instance, name, name))
 
 
 def operate(t: Trace, op: str, table: Ref, key: Value, values: Sequence[Box]) -> Node:
@@ -129,10 +137,10 @@ def sort_key(t: Trace, items: Ref, options: Sequence[Kind]) -> Ref | None:
     """Returns a list of tuples that compare as the list's instances of one ordered dataclass do, or None."""
     if len(options) != 1 or not (names := compared_fields(t, options[0].cls, "__lt__")):
         return None
-    fields = Kinds(t.kinds)
+    held = t.new_kinds()
     for name in names:
-        fields.include(options[0].part(name))
-    if not calls.are_keys(t, fields.options()):
+        held.include(options[0].part(name))
+    if not calls.are_keys(t, held.options()):
         return None
     t.accesses.names_read.update(names)
     cls = Box(looking.node_of(t, options[0].cls))

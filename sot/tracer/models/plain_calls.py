@@ -14,6 +14,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from sot.frontend import NULL
 from sot.tracer.calls import fallback
 from sot.tracer.flow import loops
@@ -145,6 +147,8 @@ def call_plain(function: Any, effect: Effect, t: Trace, /, *args: Value, **kwarg
     values = [*args, *kwargs.values()]
     if not is_wanted(t, *values):
         return NULL
+    if function in (pow, divmod, round) and any(issubclass(t.type_of(each), np.generic) for each in values):
+        return NULL  # NumPy's warnings must name the user's line.
     # A translation table is only asked for ints, and what it gives is never called.
     table = args[1] if function is str.translate and len(args) == 2 and t.type_of(args[1]) is dict else NULL
     if not all(boxing.can_box(t, [each]) if each is table else is_data(t, each) for each in values):

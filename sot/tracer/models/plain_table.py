@@ -55,13 +55,13 @@ SAMPLES = {cls: make for cls, make in SAMPLES.items() if is_immutable_class(cls)
 _ALL = "*"  # The class's methods, other than those that are named in any row or in `_NEVER`.
 _NEVER = (
     "__getattribute__ __setattr__ __delattr__ __init__ __new__ __iter__ __reduce__ __reduce_ex__ __class_getitem__ "
-    "__sizeof__ __alloc__ __buffer__ __release_buffer__ __deepcopy__ __getformat__ __getnewargs__ finditer resize "
-    "take_bytes format_map utcnow utcfromtimestamp"
+    "__sizeof__ __alloc__ __buffer__ __release_buffer__ __deepcopy__ __getformat__ __getnewargs__ finditer "
+    "format_map today utcnow utcfromtimestamp"
 )
 _RESIZING = "append insert pop remove reverse clear __setitem__ __delitem__ __iadd__ __imul__"
 _READING = "__len__ __getitem__ __contains__ __add__ __mul__ __eq__ __ne__ __copy__ count index tolist tobytes"
 _ROWS: list[tuple[Any, Effect, str]] = [
-    (datetime.date, Effect.CLOCK, "today"),
+    *((getattr(datetime, name), Effect.SLOW, "strptime") for name in ("date", "datetime", "time")),
     (datetime.datetime, Effect.CLOCK, "now"),
     (bytearray, Effect.WRITES, f"{_RESIZING} extend"),
     (array.array, Effect.WRITES, f"{_RESIZING} fromlist frombytes"),  # Its `extend` may fail half way.
@@ -118,7 +118,9 @@ RESULTS: dict[str, Callable[..., list[Any]]] = {
 
 def _names(cls: type) -> Iterator[str]:
     named = " ".join([_NEVER, *(names for owner, _, names in _ROWS if owner is cls)]).split()
-    return (name for name, found in vars(cls).items() if callable(found) and name not in named)
+    names = (name for name, found in vars(cls).items() if callable(found) and name not in named)
+    # What a bytearray has and bytes have not is likely to change it.
+    return (name for name in names if cls is not bytearray or hasattr(bytes, name) or name == "copy")
 
 
 def callables() -> Iterator[tuple[Any, Effect]]:

@@ -32,8 +32,9 @@ def call_with(t: Trace, target: list[Value], items: Ref, keywords: dict[str, Val
     if (function is min or function is max) and not first and keywords.keys() <= {"key"}:
         require(calls.length(t, items) > 1)
         return call(t, function, call(t, tuple, items), **keywords)
-    code = function.code if type(function) is Function else None
-    if type(function) is Input and type(peek(function)) is types.FunctionType:
+    # A function with no defaults takes just one number of items.
+    code = function.code if type(function) is Function and "__defaults__" not in function.attributes else None
+    if type(function) is Input and type(peek(function)) is types.FunctionType and not function.value.__defaults__:
         code = function.value.__code__
     if code is None or code.co_flags & inspect.CO_VARARGS or keywords or code.co_argcount < len(first):
         raise NeedsConstant

@@ -25,7 +25,7 @@ class Colour(enum.Enum):
 @dataclasses.dataclass(frozen=True, order=True)
 class Point:
     x: int
-    y: int
+    y: int = 0
 
 
 def assert_same_cache(make, *calls, breaks=0):

@@ -10,6 +10,7 @@ import random
 import re
 import statistics
 import struct
+import sys
 import time
 import unicodedata
 import zlib
@@ -163,6 +164,16 @@ def test_writes_are_made_once_though_a_later_check_fails():
     given = bytearray(1), array.array("d", [0.5])
     assert_same_calls(f, (NUMBERS, *given), ([*NUMBERS, 2**70, 1], *given), ([*NUMBERS, None], *given), breaks=None)
     assert_same(f, NUMBERS, *given)
+
+
+def test_writes_to_a_stream_keep_their_place_among_prints():
+    def f(numbers):
+        for n in numbers:
+            print(n)
+            sys.stdout.write("and ")
+            print(sys.stdout.tell())
+
+    assert_same(f, NUMBERS, breaks=None)
 
 
 def test_objects_made_in_the_loop():
