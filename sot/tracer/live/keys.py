@@ -82,7 +82,7 @@ def check(t: Trace, key: Value, depth: int = _DEEPEST) -> None:
         calls.checked(t, "is_key", key)
         return
     ref = boxing.as_ref(t, key)
-    first, *others = looking.options_of(ref)
+    first, *others = looking.options_of(t, ref)
     if all(each.cls is first.cls for each in others) and _is_plain_enum(t, first.cls):  # It need not be told which.
         looking.check_kind(t, t.builder.on_objects("has_type", ref.node, looking.node_of(t, first.cls)), ref)
     elif type(ref := t.resolve(ref)) is Ref:

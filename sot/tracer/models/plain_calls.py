@@ -68,7 +68,7 @@ def is_data(t: Trace, value: Value) -> bool:
 def _is_flat_data(t: Trace, item: Value) -> bool:
     item = t.current(item)
     if type(item) is Ref:
-        return _are_data(looking.options_of(item))
+        return _are_data(looking.options_of(t, item))
     return type(item) is not Made and is_data(t, item)
 
 
