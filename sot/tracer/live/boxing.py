@@ -213,7 +213,7 @@ def _settle_numbers(t: Trace, value: Value, seen: set[Made]) -> None:
     """Raises NeedsCase now for any number that `box` would, since the op could not begin again with it half made."""
     if type(value) is Either and int in looking.cases_left(t, value):
         looking.settle(t, value)
-    parts = value if type(value) is tuple else value.items if type(value) is DerivedTuple else ()
+    parts: Any = value if type(value) is tuple else value.items if type(value) is DerivedTuple else ()
     if type(value) is Made and value not in seen:
         seen.add(value)
         contents = t.state.heap[value]
