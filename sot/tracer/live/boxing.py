@@ -189,6 +189,7 @@ def materialise(t: Trace, made: Made) -> Ref:
     if iterators_of(t, made) and made.origin not in t.hints.live_origins:
         t.hints.live_origins.add(made.origin)  # It has to be real before the iteration starts.
         raise Retrace
+    _settle_numbers(t, made, set())
     outside.before_change(t, made)
     kinds = t.kinds.at((made.origin, id(cls)))
     if cls is list:
@@ -206,6 +207,19 @@ def materialise(t: Trace, made: Made) -> Ref:
     if cls is not list and not is_stand_in(cls):
         _fill(t, ref, contents)
     return ref
+
+
+def _settle_numbers(t: Trace, value: Value, seen: set[Made]) -> None:
+    """Raises NeedsCase now for any number that `box` would, since the op could not begin again with it half made."""
+    if type(value) is Either and int in looking.cases_left(t, value):
+        looking.settle(t, value)
+    parts: Any = value if type(value) is tuple else value.items if type(value) is DerivedTuple else ()
+    if type(value) is Made and value not in seen:
+        seen.add(value)
+        contents = t.state.heap[value]
+        parts = contents.values() if type(contents) is dict else contents if type(contents) is list else ()
+    for part in parts:
+        _settle_numbers(t, part, seen)
 
 
 def _new_list(t: Trace, items: list[Value], kinds: Kinds) -> Node:
@@ -228,7 +242,7 @@ def _empty(t: Trace, cls: type, contents: Any, kind: Kind) -> Node:
         return quick_call(t, deque, [Box(items), box(t, contents["maxlen"])])
     if cls is defaultdict:
         return quick_call(t, cls, [box(t, contents[dicts.FACTORY], kind.part("default_factory"))])
-    if cls in (dict, types.CellType, types.SimpleNamespace):
+    if cls in (dict, OrderedDict, types.CellType, types.SimpleNamespace):
         return quick_call(t, cls, [])
     return t.builder.on_objects("new_instance", looking.node_of(t, cls))
 
@@ -242,7 +256,10 @@ def _fill(t: Trace, ref: Ref, contents: Any) -> None:
         for key, value in contents.items():
             if key is not dicts.FACTORY:
                 pair = box(t, key, kind.part(KEY)), box(t, value, kind.part(ITEM))
-                builder.on_objects("insert", ref.node, values=pair, born=ref.born)
+                if kind.cls is OrderedDict:
+                    quick_call(t, OrderedDict.__setitem__, [ref.box(), *pair], ref)
+                else:
+                    builder.on_objects("insert", ref.node, values=pair, born=ref.born)
         return
     for name, value in contents.items():
         if name == "__dict__":
@@ -266,7 +283,7 @@ def _has_real_form(t: Trace, made: Made) -> bool:
         return False
     if cls is dict:  # An instance's own is made with the instance.
         return made not in t.dict_owners
-    if cls in (list, set, deque, defaultdict, types.CellType):
+    if cls in (list, set, deque, defaultdict, OrderedDict, types.CellType):
         return True
     if is_stand_in(cls):
         return namespace(cls).get("stands_for") is range
@@ -322,7 +339,8 @@ def is_better_live(t: Trace, container: Value, length: int, longest: int) -> boo
 
 
 def can_be_live(real: Any, depth: int = 3) -> bool:
-    if real is NULL or issubclass(type(real), OrderedDict) or is_extensions(type(real)):
+    is_derived = issubclass(type(real), OrderedDict) and type(real) is not OrderedDict
+    if real is NULL or is_derived or is_extensions(type(real)):
         return False
     is_container = bool(outside.base_of(type(real))) or issubclass(type(real), tuple)
     parts = samples.parts_of(real, ITEM)[:4] if EXTENSIONS and is_container and depth else ()
