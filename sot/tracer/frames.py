@@ -54,8 +54,7 @@ def enter(t: Trace, function: Value, code: types.CodeType, args: tuple[Value, ..
             raise Unsupported("a builtin is not supported with these arguments")
         t.fail(TypeError)
     slots += [NULL] * (decoded.first_free - len(slots)) + closure(t, function, len(code.co_freevars))
-    started = t.instructions, t.builder.nodes
-    return Frame(function, code, decoded, slots, decoded.start, is_internal(function), started=started)
+    return Frame(function, code, decoded, slots, decoded.start, is_internal(function), started=t.effort())
 
 
 def closure(t: Trace, function: Value, count: int) -> list[Value]:

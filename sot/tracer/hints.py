@@ -101,6 +101,7 @@ class Hints:
     live_names: set[str] = field(default_factory=set)
     live_origins: set[Position] = field(default_factory=set)
     shares_buffers: bool = False  # An array may view a bytearray, so the graph must write to none.
+    is_final: bool = False  # An attempt has been made merely to leave out guards, which is done only once.
     chose_live: bool = False  # A container has been made live merely for its size.
     needs_constants: bool = False  # So that is no longer done.
 

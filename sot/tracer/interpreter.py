@@ -242,8 +242,10 @@ class Interpreter:
         _jump(self.frame, target)
 
     def branch(self, when: bool, target: int) -> None:
-        frame = self.frame
+        frame, decisions = self.frame, len(self.t.decisions)
         truth = call(self.t, operator.truth, *self._take(1))
+        if len(self.t.decisions) > decisions:  # The next call may well go the other way.
+            loops.before_fork(self.t)
         if type(truth) is Frame:
             frame.index -= 1  # The op runs again, on the bool that this frame returns.
             self._push(truth)

@@ -18,12 +18,22 @@ if TYPE_CHECKING:
 RUNNING, FINISHED = "running", "finished"  # What the heap holds for a generator that is not suspended.
 
 
+class Effort(NamedTuple):
+    """How much an attempt has done so far."""
+
+    instructions: int = 0
+    nodes: int = 0
+    decisions: int = 0
+
+
+NO_EFFORT = Effort()
+
+
 class Trip(NamedTuple):
     """How far an enclosing loop has been unrolled."""
 
     number: int
-    nodes: int  # In the graph when the loop was entered.
-    instructions: int  # Simulated by then.
+    started: Effort
     checkpoint: Checkpoint | None  # From which the loop can be traced again.
 
 
@@ -41,7 +51,7 @@ class Frame:
     catch: tuple[tuple[type, Value], ...] = ()  # An exception of such a class becomes the call's result instead.
     generator: Made | None = None
     forked: bool = False  # Whether several paths may be running this very frame.
-    started: tuple[int, int] = (0, 0)  # The counts of instructions and of nodes when it was called.
+    started: Effort = NO_EFFORT
     is_new: bool = False  # It has just been called, and may yet become a function of the graph.
     has_met: bool = False  # The other paths that come to this instruction have been waited for.
     must_meet: bool = False  # They are to be waited for at the next instruction, even if that is no join.

@@ -1,6 +1,7 @@
 """One attempt at a trace. Whatever it learns of the outside world becomes a guard."""
 
 import enum
+import operator
 import types
 import weakref
 from collections import defaultdict, deque
@@ -17,7 +18,7 @@ from sot.tracer.heap.witnesses import Witnesses
 from sot.tracer.hints import Hints, History, Request
 from sot.tracer.live import looking, outside
 from sot.tracer.live.kinds import Kinds
-from sot.tracer.state import State
+from sot.tracer.state import NO_EFFORT, Effort, State
 from sot.tracer.values import (
     BUILTIN_METHODS,
     MADE_HERE,
@@ -68,6 +69,7 @@ class Trace:
         self.clock = 0  # Counts changes of the state.
         self.changes = 0  # Counts those of the objects in its heap.
         self.operations = 0
+        self.decisions: list[Input] = []  # Those whose truth is guarded, each time that the trace has relied on it.
         self.instructions = 0  # Simulated in this attempt.
         self.kinds, self.accesses = history.kinds, outside.Accesses()
         self.made_in_op = 0  # Real objects, so far in the current op.
@@ -98,6 +100,10 @@ class Trace:
         self._resolved: dict[Input, Value] = {}
         self._references: dict[int, weakref.ref[Any]] = {}
         self._facts: dict[int, ClassFacts] = {}
+
+    def effort(self, since: Effort = NO_EFFORT) -> Effort:
+        now = self.instructions, self.builder.nodes, len(self.decisions)
+        return Effort(*map(operator.sub, now, since))
 
     def release(self) -> None:
         """Drops the user's objects at once, though the trace's own cycles wait for the collector."""
@@ -161,6 +167,8 @@ class Trace:
             return looking.settle(self, value)
         if type(value) is not Input:
             return value
+        if value.derived and type(value.value) is bool:
+            self.decisions.append(value)
         if value not in self._resolved:
             self._resolved[value] = self._resolve(value)
         return self._resolved[value]

@@ -135,6 +135,8 @@ class _Attempt:
             t.state.trips = {header: 0 for header, body in loops_around if t.request.offset in body}
         self._trace_all_paths()
         t.is_stale |= t.kinds.has_widened()
+        if not t.is_stale and not t.hints.is_final and self.paths.has_needless_guards():
+            t.is_stale = t.hints.is_final = True
         if t.is_stale:
             return
         try:

@@ -64,7 +64,7 @@ def arrive(t: Trace, frame: Frame, mark: Callable[[], Any], foresee: Callable[[T
     """
     header, is_entering = frame.offset, frame.offset not in frame.loops
     if is_entering:
-        frame.loops[header] = Trip(0, t.builder.nodes, t.instructions, mark())
+        frame.loops[header] = Trip(0, t.effort(), mark())
     *_, loop = t.state.loops()
     if is_entering and mode_of(t, loop) is None:
         for name, *args in frame.instruction.ops:
@@ -82,10 +82,10 @@ def arrive(t: Trace, frame: Frame, mark: Callable[[], Any], foresee: Callable[[T
 
 
 def _limit_unrolling(t: Trace, loop: Loop) -> None:
-    done, nodes = loop.trip.number, t.builder.nodes - loop.trip.nodes
+    done, (spent, nodes, _) = loop.trip.number, t.effort(loop.trip.started)
     if not loop.frame.internal:
         left = t.hints.trips.get(loop.key, 0) - done
-        holds_native_loop = bool(t.native_loops) and t.native_loops[-1] >= loop.trip.nodes
+        holds_native_loop = bool(t.native_loops) and t.native_loops[-1] >= loop.trip.started.nodes
         if left > 0 and holds_native_loop:
             _make_native(t, [loop])
         if left > 2 and nodes // done * left > _COSTLY:
@@ -93,7 +93,6 @@ def _limit_unrolling(t: Trace, loop: Loop) -> None:
             _make_native(t, [loop])
         if not loop.is_for and done > LONG_LOOP:
             _make_native(t, [loop])
-        spent = t.instructions - loop.trip.instructions
         to_spend = spent // done * left if loop.key in t.hints.trips else spent
         if to_spend > _TEDIOUS and not t.mirrors and not t.hints.needs_constants:
             _make_native(t, [loop])

@@ -28,7 +28,7 @@ from sot.tracer.models import iteration
 from sot.tracer.polyfills.marks import BRIEF
 from sot.tracer.state import Frame, Loop, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Ref
+from sot.tracer.values import Input, Ref
 from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir.builder import Mark, Snapshot
 from sot_kernels.ir.graph import Block, Branch, End, Jump, Location, Node, next_id
@@ -92,7 +92,8 @@ class Paths:
         self._pending: list[Path] = []
         self._headers: list[_Header] = []
         self._numbers = itertools.count()
-        self._logs: tuple[list[Any], ...] = self.breaks, self.deferred, self._headers, t.native_loops
+        self._logs: tuple[list[Any], ...] = self.breaks, self.deferred, self._headers, t.native_loops, t.decisions
+        self._undone: set[Input] = set()  # The decisions of what was traced and then dropped.
         t.builder.snapshot = Snapshot(self.exits.restart)
 
     def end(self, end: End) -> NoReturn:
@@ -157,8 +158,13 @@ class Paths:
         t.state, t.operations, self._pending = checkpoint.state.copy(), checkpoint.operations, list(checkpoint.pending)
         t.builder.rewind(checkpoint.mark)
         t.kinds.forget_reads(checkpoint.reads)
+        self._undone.update(t.decisions[checkpoint.lengths[-1] :])
         for log, length in zip(self._logs, checkpoint.lengths):
             del log[length:]
+
+    def has_needless_guards(self) -> bool:
+        """Returns whether a dropped pass has guarded a test that the graph now makes for itself."""
+        return not self._undone.issubset(self.t.decisions)
 
     def wait_for_others(self) -> None:
         """Lets the paths that are earlier in the program catch up, if there are any."""

@@ -114,13 +114,13 @@ class Recursion:
 
     def _limit_inlining(self, frame: Frame, outermost: Frame) -> None:
         t, label = self.t, frame.decoded.label
-        instructions, nodes = outermost.started
+        spent = t.effort(outermost.started)
         if label in t.hints.functions or t.mirrors:  # It can only be inlined.
-            if t.builder.nodes - nodes > _MOST_NODES and t.state.frames[-2].code is frame.code:
+            if spent.nodes > _MOST_NODES and t.state.frames[-2].code is frame.code:
                 raise Unsupported(f"the recursion of {frame.code.co_qualname} is too large to inline")
             return
-        spent = t.instructions - instructions
-        if not outermost.forked and spent <= _MOST_INLINED and len(t.state.frames) <= _DEEPEST_INLINED:
+        is_decided = not outermost.forked and not spent.decisions  # By constants.
+        if is_decided and spent.instructions <= _MOST_INLINED and len(t.state.frames) <= _DEEPEST_INLINED:
             return
         if frame.code.co_flags & inspect.CO_GENERATOR:
             raise Unsupported(f"{frame.code.co_qualname} is a generator that calls itself, so it runs in Python")

@@ -162,3 +162,13 @@ def test_a_long_list_of_constants_becomes_real_in_one_step():
         return table
 
     assert_same(f, NUMBERS, graphs=1)
+
+
+def test_the_trips_that_were_unrolled_at_first_leave_no_guards():
+    def steps(n):
+        count = 0
+        while n != 1:
+            n, count = 3 * n + 1 if n % 2 else n // 2, count + 1
+        return count
+
+    assert assert_same_calls(steps, *((n,) for n in range(30_000, 30_020))).translations <= 2
