@@ -54,11 +54,10 @@ def test_a_write_is_seen_under_every_name():
             box.value = x + at
         return boxes[0].value
 
-    for count in 2, 8:
+    for count, translations in (2, 2), (8, 1):  # The graph itself writes to the objects of a longer list.
         distinct = [Box() for _ in range(count)]
-        assert_same_calls(
-            f, *[(X, {"boxes": each}) for each in (distinct, [*distinct[1:], distinct[1]], distinct)], translations=2
-        )
+        calls = [(X, {"boxes": each}) for each in (distinct, [*distinct[1:], distinct[1]], distinct)]
+        assert_same_calls(f, *calls, translations=translations)
 
 
 def test_effects_before_an_error_stay():
