@@ -148,6 +148,12 @@ def _item(sequence: Any, index: int, detail: Any) -> object:
     return (detail or type(sequence)).__getitem__(sequence, index)
 
 
+@_op("object", can_fail=True)
+def _sliced(sequence: Any, start: int, stop: int, detail: type) -> object:
+    """The detail is the sequence's exact class, which is list, tuple or str."""
+    return sequence[start:stop]
+
+
 @_op("nothing", writes=True)
 def _put_item(items: list[object], index: int, value: object) -> None:
     items[index] = value
@@ -188,6 +194,28 @@ def _heap_pop(heap: list[object], position: int) -> object:
     _require(0 <= position < len(heap) - 1 or len(heap) == 1)
     last = heap.pop()
     return _heap_replace(heap, position, last) if heap else last
+
+
+@_op("int", can_fail=True)
+def _heap_leaf(heap: list[object], end: int) -> int:
+    """The position that the smaller children lead to from the root, among the keys before `end`."""
+    _require(end <= len(heap))
+    position = 0
+    while (left := 2 * position + 1) < end:
+        position = left if left + 1 == end or _compare(heap[left], heap[left + 1], "lt") else left + 1
+    return position
+
+
+@_op("int", can_fail=True)
+def _heap_rise(heap: list[object], position: int, key: object, detail: bool) -> int:
+    """The position that a key rises to from this one, for as long as it is smaller than what it passes.
+
+    With a true detail it is to be pushed, and so meets the parents. Otherwise the path is to be lifted by a level.
+    """
+    _require(0 <= position < len(heap) + detail)
+    while position > 0 and _compare(key, heap[(position - 1) // 2 if detail else position], "lt"):
+        position = (position - 1) // 2
+    return position
 
 
 @_op("bool", can_fail=True)

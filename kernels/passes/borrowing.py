@@ -1,8 +1,8 @@
 """Finds the objects that need no reference of the graph's own, since nothing can free them while they are in use.
 
 In `rows[i][j] + 1.0` the row and the number are *borrowed* from their lists. Any step that may run other code ends
-that: a finalizer, the garbage collector or another thread could empty the list. Releasing a reference is such a step,
-so releases are put off until nothing is borrowed.
+that: a finalizer or another thread could empty the list. Releasing a reference is such a step, so releases are put off
+until nothing is borrowed. Making a tuple, a list or an instance is not, since the back end keeps the collector out.
 """
 
 from sot_kernels.ir.graph import Block, Branch, Jump, Node, Return
@@ -10,9 +10,9 @@ from sot_kernels.ir.objects import OBJECT_OPS
 from sot_kernels.passes.memory import Lifetimes
 from sot_kernels.passes.statements import Kernel, Step
 
-_LOOK_UPS = frozenset({"lookup", "insert", "remove", "has_member", "add_member"})
-# The first three allocate what the collector tracks. The others may compare keys through the C API.
-_RUNS_OTHER_CODE = _LOOK_UPS | {"new_tuple", "new_list", "new_instance", "compare", "search"}
+# These may compare keys through the C API.
+_RUNS_OTHER_CODE = frozenset({"lookup", "has_member", "compare", "search", "heap_leaf", "heap_rise"})
+_NEEDS_OWNED_OPERANDS = frozenset({"next", "heap_leaf", "heap_rise"})
 
 
 def lends(node: Node) -> bool:
@@ -26,13 +26,13 @@ def _may_free(step: Step) -> bool:
     if not isinstance(step, Node):
         return isinstance(step, Kernel)
     if step.is_on_objects:
-        return OBJECT_OPS[step.op].writes or step.op in _RUNS_OTHER_CODE or step.attr.key_items is not None
+        return OBJECT_OPS[step.op].writes or step.op in _RUNS_OTHER_CODE
     return step.op in ("call", "poll", "matmul")
 
 
 def _guards_its_operands(step: Step) -> bool:
     """Returns whether the step holds its own operands wherever it runs other code and still needs them."""
-    return isinstance(step, Node) and step.is_on_objects and (step.attr.key_items is None or step.op in _LOOK_UPS)
+    return isinstance(step, Node) and step.is_on_objects and step.op not in _NEEDS_OWNED_OPERANDS
 
 
 def plan_borrowing(

@@ -8,7 +8,21 @@ import numpy as np
 
 from sot_kernels.backends import lower_graph
 from sot_kernels.ir.builder import Builder
-from sot_kernels.ir.graph import BOOL, FLOAT, INT, OBJECT, Block, Box, Branch, Exit, Jump, Node, Unbox
+from sot_kernels.ir.graph import (
+    BOOL,
+    FLOAT,
+    INT,
+    OBJECT,
+    Block,
+    Box,
+    Branch,
+    Call,
+    Exit,
+    Jump,
+    Node,
+    Unbox,
+    operands_of,
+)
 
 DONE, FAILED = 0, 1
 
@@ -54,6 +68,11 @@ class Sketch(Builder):
 
     def entry(self, backend="native"):
         return lower_graph(self.graph, backend).entry()
+
+
+def quick_call(sketch, function, *boxes, **options):
+    attr = Call(sketch.failed, function=function, name="quick", boxes=boxes, ordered=False, is_quick=True, **options)
+    return sketch.add(Node("call", "object", args=operands_of(boxes), attr=attr))
 
 
 def described(value):

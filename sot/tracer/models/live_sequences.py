@@ -10,7 +10,7 @@ import numpy as np
 
 from sot.frontend import intrinsics
 from sot.tracer.calls import call, live_models, models
-from sot.tracer.live import boxing, calls, looking
+from sot.tracer.live import boxing, calls, looking, outside
 from sot.tracer.live.calls import base_of, kind_of
 from sot.tracer.live.kinds import Kinds
 from sot.tracer.live.samples import ITEM, KEY
@@ -60,10 +60,22 @@ def get_item(t: Trace, sequence: Ref, index: Value, /) -> Value:
     if t.type_of(index) is slice:
         if length is not None:
             return call(t, tuple.__getitem__, unpacked(t, sequence, length), index)
-        return calls.like(t, calls.call(t, base.__getitem__, _exact(sequence), _slice(t, index)), base, kind.items())
+        node = sliced(t, _exact(sequence), index) or calls.call(t, base.__getitem__, sequence, _slice(t, index))
+        return calls.like(t, node, base, kind.items())
     is_known = length is not None and type(index) is int and -length <= index < length
     node = calls.operate(t, "item", sequence, calls.index(t, index), detail=None if base is deque else base)
     return Ref(node, kind.part(index % length) if is_known else kind.items())
+
+
+def sliced(t: Trace, sequence: Ref, index: Value) -> Node | None:
+    """Returns a node for a slice of a list, a tuple or a str that has no step, and ints or None for its ends."""
+    start, stop, step = (t.resolve(call(t, getattr, index, name)) for name in ("start", "stop", "step"))
+    cls, ends = kind_of(sequence).cls, [0 if start is None else start, sizes.INT64[1] if stop is None else stop]
+    if step is not None or cls not in (list, tuple, str) or any(t.type_of(end) not in (int, np.int64) for end in ends):
+        return None
+    node = t.builder.on_objects("sliced", sequence.node, *(calls.index(t, end) for end in ends), detail=cls)
+    outside.note_access(t, sequence, node, False, may_be_text=False)
+    return node
 
 
 def _slice(t: Trace, index: Value) -> Box:
@@ -174,7 +186,7 @@ def _concatenate(base: Any, t: Trace, left: Ref, right: Value, /) -> Value:
         return NotImplemented
     if t.type_of(right) is not base or not (other := iterated(t, right)):
         raise NeedsConstant
-    return calls.like(t, calls.call(t, operator.add, _exact(left), other[0]), base, kind_of(left).items(), other[1])
+    return calls.like(t, calls.call(t, base.__add__, _exact(left), other[0]), base, kind_of(left).items(), other[1])
 
 
 def _repeat(base: Any, t: Trace, sequence: Ref, count: Value, /) -> Value:
@@ -228,7 +240,8 @@ for _base in list, tuple:
 
 
 def _sorted_by(keys: list[Any], items: list[Any], reverse: bool) -> list[Any]:
-    return list(map(items.__getitem__, sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)))
+    """A sort asks for each item's key once and in order. `next` takes the item for a default that it never needs."""
+    return sorted(items, key=functools.partial(next, iter(keys)), reverse=reverse)
 
 
 def _sorted(items: list[Any], reverse: bool) -> list[Any]:
@@ -278,6 +291,18 @@ def _precedes(t: Trace, a: Value, b: Value) -> Value:
     if type(a) is Ref and type(b) is Ref and calls.is_key(t, a, (tuple, list)) and calls.is_key(t, b, (tuple, list)):
         return calls.truth(t.builder.on_objects("compare", a.node, b.node, detail="lt"))
     return call(t, operator.lt, a, b)
+
+
+@live_models(primitives.place_in_heap)
+def _place_in_heap(t: Trace, heap: Ref, end: Value, item: Value, is_pushed: bool) -> Value:
+    item, options = looking.unboxed(t, t.current(item)), kind_of(heap).items().options()
+    are_keys = calls.are_keys(t, options, containers=(tuple, list))
+    if type(item) is not Ref or not are_keys or not calls.is_key(t, item, (tuple, list)):
+        return None
+    start = calls.index(t, end) if is_pushed else calls.operate(t, "heap_leaf", heap, calls.index(t, end))
+    node = t.builder.on_objects("heap_rise", heap.node, start, item.node, detail=is_pushed)
+    node.bounds = 0, sizes.LARGEST_SIZE
+    return as_int(sizes.atom(node))
 
 
 @live_models(primitives.change_heap)

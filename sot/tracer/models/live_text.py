@@ -10,6 +10,7 @@ from sot.tracer.live import boxing, calls, looking
 from sot.tracer.live.calls import kind_of
 from sot.tracer.live.samples import ITEM
 from sot.tracer.models import pure
+from sot.tracer.models.live_sequences import sliced
 from sot.tracer.polyfills import builtins
 from sot.tracer.trace import Trace
 from sot.tracer.values import Ref, Value
@@ -77,6 +78,8 @@ def _compare(name: str, t: Trace, left: Ref, right: Value, /) -> Value:
 def _get_item(t: Trace, text: Ref, index: Value, /) -> Value:
     cls = _exact(text)
     if t.type_of(index) is slice:
+        if node := sliced(t, text, index):
+            return looking.of_class(t, node, cls)
         ends = [calls.checked(t, "is_data", call(t, getattr, index, name)) for name in ("start", "stop", "step")]
         return looking.of_class(t, calls.call(t, operator.getitem, text, Box(boxing.quick_call(t, slice, ends))), cls)
     node = t.builder.on_objects("item", text.node, calls.index(t, index))

@@ -11,6 +11,7 @@ from sot.tracer.polyfills.primitives import (
     is_absent,
     item_of,
     lookup,
+    place_in_heap,
     precedes,
     real,
     unsupported,
@@ -88,15 +89,20 @@ def counted(counter: Any, iterable: Any) -> Any:
 def heap_push(heap: list[Any], item: Any, /) -> None:
     item = real(item)
     heap = as_heap(heap, item)
-    position = len(heap)
-    while position > 0 and precedes(item, heap[(position - 1) >> 1]):
-        position = (position - 1) >> 1
+    position = place_in_heap(heap, len(heap), item, True)
+    if position is None:
+        position = len(heap)
+        while position > 0 and precedes(item, heap[(position - 1) >> 1]):
+            position = (position - 1) >> 1
     change_heap(heap, "heap_push", position, item)
 
 
 @brief
 def _place_from_root(heap: list[Any], end: int, item: Any) -> int:
     """Follows the smaller children down to a leaf, and climbs back while the item is smaller than what it passes."""
+    position: int | None = place_in_heap(heap, end, item, False)
+    if position is not None:
+        return position
     position, child = 0, 1
     while child < end:
         if child + 1 < end and not precedes(heap[child], heap[child + 1]):

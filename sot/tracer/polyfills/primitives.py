@@ -88,6 +88,10 @@ def as_heap(heap: list[Any], *item: Any) -> Any:
     """The list, which is live from now on, and is soon to hold the item."""
 
 
+def place_in_heap(heap: list[Any], end: int, item: Any, is_pushed: bool) -> Any:
+    """Where the item belongs, or None unless the graph's own operations can compare it with the heap's items."""
+
+
 def change_heap(heap: list[Any], op: str, position: int, *item: Any) -> Any:
     """One of the graph's operations on a heap."""
 

@@ -123,7 +123,7 @@ def test_an_object_outlives_whatever_empties_its_list(hazard):
     assert (items, events, type(kept[0])) == ([], [], Victim)
 
 
-@pytest.mark.parametrize("way", ["new_tuple", "new_list", "key_items", "exit", "surprise"])
+@pytest.mark.parametrize("way", ["new_tuple", "exit", "surprise"])
 def test_an_object_outlives_a_collection(way):
     sketch = Sketch()
     victim = sketch.op("item", sketch.input(object), ZERO, detail=list)
@@ -133,8 +133,7 @@ def test_an_object_outlives_a_collection(way):
     elif way == "surprise":
         sketch.unbox(victim, float, learn=bool)
     else:
-        name, key_items = ("new_list", 30) if way == "key_items" else (way, None)
-        sketch.finish(sketch.op(name, values=[*padding, Box(victim)], key_items=key_items))
+        sketch.finish(sketch.op(way, values=[*padding, Box(victim)]))
     entry, events, thresholds = sketch.entry(), [], gc.get_threshold()
     items = [Victim(events)]
     gc.collect()

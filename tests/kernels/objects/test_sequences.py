@@ -219,3 +219,52 @@ def test_an_int_is_unboxed_if_it_fits():
     pair = Pair(sketch)
     for value in *INTS, 2**63, -(2**63) - 1, True, 1.0, np.int64(1):
         pair.agree(value)
+
+
+@pytest.mark.parametrize("sequence", [[[1], 2, 3], ([1], 2, 3), "abc", "a\u20acc", ""])
+def test_a_slice_clamps_its_ends(sequence):
+    pair = single("sliced", [object, int, int], detail=type(sequence))
+    ends = -(2**63), -4, -3, -1, 0, 1, 3, 4, 2**63 - 1
+    for start in ends:
+        for stop in ends:
+            assert pair.agree_on_reads(sequence, start, stop) == (DONE, sequence[start:stop])
+    assert_balanced(lambda: pair.native(sequence, 0, 2), sequence)
+
+
+@pytest.mark.parametrize(
+    "firsts",
+    [
+        [0.5, 1.5, -0.0, 0.0, float("nan")],
+        [1, 2, -3, 2**40, 2**70],
+        [np.float64(1), np.float64(2), 1, 1.5, np.float32(1.5)],
+        ["a", "b", "\u20ac"],
+        [b"a", b"b"],
+        [1, None],
+    ],
+)
+def test_a_place_in_a_heap_is_found_by_the_same_comparisons(firsts):
+    rng, leaf = random.Random(0), single("heap_leaf", [object, int])
+    rises = [single("heap_rise", [object, int, object], detail=each) for each in (False, True)]
+    for size in range(20):
+        item, *heap = ((rng.choice(firsts), rng.randrange(3))[: rng.choice([0, 1, 2, 2, 2])] for _ in range(size + 1))
+        for at in range(-1, size + 2):
+            for pair, args in (leaf, (heap, at)), *((each, (heap, at, item)) for each in rises):
+                wanted, found = pair.reference(*args), pair.native(*args)
+                assert found[0] == wanted[0] and (found[0] != DONE or found == wanted)
+    assert_balanced(lambda: (leaf.native(heap, size), rises[1].native(heap, size, item)), heap, item)
+
+
+def test_an_iterator_of_pairs_leaves_a_kept_pair_alone():
+    sketch = Sketch()
+    iterator, kept = sketch.input(object), sketch.input(object)
+
+    def body(_):
+        pair = sketch.op("next", iterator)
+        sketch.repeat(np.int64(1), lambda _: sketch.op("append", kept, values=[Box(pair)]))
+
+    sketch.repeat(np.int64(3), body)
+    sketch.finish()
+    entry, mapping, kept = sketch.entry(), {1: [], 2: [], 3: []}, []
+    entry(iter(mapping.items()), kept)
+    assert kept == list(mapping.items())
+    assert_balanced(lambda: entry(iter(mapping.items()), []), mapping, mapping[1])

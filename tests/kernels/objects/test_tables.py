@@ -197,3 +197,34 @@ def test_a_search_finds_what_index_does():
         unboxed.agree_on_reads(items, rng.choice(INTS))
     items = [None, b"a", 2**70]
     assert_balanced(lambda: (pair.native(items, 1j), unboxed.native(items, 5000)), items, items[2])
+
+
+@pytest.mark.parametrize("keys", [(int,), (object,), (int, int)])
+def test_tables_that_grow_and_shrink_keep_pythons_order(keys):
+    rng, key_items = random.Random(0), len(keys) if len(keys) > 1 else None
+    insert = single("insert", [object], [*keys, int], key_items=key_items).native
+    add = single("add_member", [object], keys, key_items=key_items).native
+    mapping, members, wanted_mapping, wanted_members = {}, set(), {}, set()
+    for step in range(60_000):
+        parts = [rng.randrange(-step - 1, step + 1) * 8 for _ in keys]
+        if keys == (object,) and (step < 1000 or step % 2):
+            parts = [str(parts[0])]
+        key = tuple(parts) if key_items else parts[0]
+        assert insert(mapping, *parts, step) == add(members, *parts) == (DONE,)
+        wanted_mapping[key] = step
+        wanted_members.add(key)
+        if step % 3000 == 50:
+            assert (mapping.popitem(), members.pop()) == (wanted_mapping.popitem(), wanted_members.pop())
+    assert list(mapping.items()) == list(wanted_mapping.items()) and mapping == wanted_mapping == mapping
+    assert list(members) == list(wanted_members) and all(key in members for key in wanted_members)
+    assert (sys.getsizeof(mapping), sys.getsizeof(members)) == tuple(
+        map(sys.getsizeof, (wanted_mapping, wanted_members))
+    )
+
+
+def test_a_new_global_hides_a_builtin_from_specialised_code():
+    namespace = {}
+    exec("def read(): return len", namespace)
+    assert all(namespace["read"]() is len for _ in range(5000))
+    assert single("insert", [object], [object, int]).native(namespace, "len", 5) == (DONE,)
+    assert namespace["read"]() == 5

@@ -16,7 +16,7 @@ from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, PTR, U64, Type, Value
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.math import lower
-from sot_kernels.backends.native.objects import sequences
+from sot_kernels.backends.native.objects import calling, collector, sequences
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.functions import GraphFunction
 from sot_kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Invoke, Jump, Node, Operand, Return
@@ -26,6 +26,8 @@ from sot_kernels.passes.statements import Kernel, Statement, Step, is_costly, st
 
 _NODES_PER_FUEL, _WORK_PER_FUEL = 8, 16
 _CALL_WORK, _QUICK_CALL_WORK, _CALL_WORK_PER_ELEMENT = 2**14, 2**9, 64
+# What is allocated between two polls may all be garbage that waits for the collector, so this also bounds that.
+_OBJECT_WORK = {"new_list": 2**7, "new_instance": 2**7, "sliced": 2**7, "heap_leaf": 2**10}
 _MOST_FUEL_PER_CONTAINER = 2**13  # A step may as well look at only one item of a long one.
 
 
@@ -234,15 +236,17 @@ class Blocks:
             case "call" if self._is_direct_draw(node):
                 self.draws.make(node)
             case "call":
-                self._burn_by_lengths(node.args if node.attr.is_quick else ())
-                objects.emit_call(scope, exits, node)
+                self._burn_by_lengths(node.args if node.attr.is_quick and calling.may_scan(node.attr.function) else ())
+                objects.emit_call(scope, exits, node, node in self.survey.in_loops)
                 work = _QUICK_CALL_WORK if node.attr.is_quick else _CALL_WORK
                 self._burn(work + _CALL_WORK_PER_ELEMENT * sum(map(_elements, node.args)))
             case "has_stack":
                 scope.scalars[node] = self.calls.has_stack()
             case _ if node.is_on_objects:
                 self._burn_by_lengths(node.args[:1] if node.op == "search" else ())
+                self._burn(_OBJECT_WORK.get(node.op, 0))
                 operations.emit_operation(scope, exits, self.survey, node)
+                self._burn_by_lengths([node] if node.op == "sliced" else ())
             case "unbox":
                 objects.emit_unbox(scope, exits, node)
                 self._burn(0 if node.is_shared else _CALL_WORK_PER_ELEMENT * _elements(node))
@@ -279,6 +283,8 @@ class Blocks:
             self.fuel.set(FUEL)
             self.scope.alarm.rearm()
             self._stop_if_tripped()  # The sooner that the graph starts again, the less is lost.
+            if self.survey.defers_collection and node.attr.must_leave:  # Otherwise the graph is about to start again.
+                collector.collect_if_due(self.fn)
             self.exits.poll(node.attr)
             for param, base, offset in node.attr.reloads:
                 self._reload(param, base, offset)

@@ -8,6 +8,7 @@ from sot_kernels.backends.native.entry.scope import Run, Scope
 from sot_kernels.backends.native.entry.survey import Survey
 from sot_kernels.backends.native.llvm.module import Function, Module
 from sot_kernels.backends.native.llvm.values import I64, PTR
+from sot_kernels.backends.native.objects import collector
 from sot_kernels.backends.native.runtime.linking import UNOPTIMIZED
 from sot_kernels.passes.estimates import has_light_loop, light_blocks
 from sot_kernels.passes.plan import Plan
@@ -22,6 +23,8 @@ def emit_entry(module: Module, plan: Plan, profile: Profile | None, rerun: Rerun
     main, *others = survey.functions.values()
     run = Run(plan.log, is_exact=rerun is None, has_functions=bool(others))
     scope = Scope(run, Function(module, PTR, [PTR, PTR, I64]))
+    if survey.defers_collection:  # A Python loop around short runs may allocate nothing itself.
+        collector.collect_if_due(scope.fn)
     if rerun:
         reruns.emit_start(scope, rerun)
     emitters = {main: Blocks(survey, main, scope, records)}

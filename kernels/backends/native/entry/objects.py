@@ -4,8 +4,8 @@ from sot_kernels.backends.native.entry import boxing, capi, unboxing
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.module import Function
-from sot_kernels.backends.native.llvm.values import I64, PTR, Value
-from sot_kernels.backends.native.objects import probes
+from sot_kernels.backends.native.llvm.values import PTR, Value
+from sot_kernels.backends.native.objects import calling, probes
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.references import holding, release, retain
 from sot_kernels.ir.graph import MISS, Node
@@ -17,23 +17,27 @@ def may_reach_numpy(call: Node) -> bool:
     return not (call.attr.is_quick and all(box.python is True for box in call.attr.boxes))
 
 
-def emit_call(scope: Scope, exits: Exits, node: Node) -> None:
+def defers_collection(node: Node) -> bool:
+    """Returns whether a node may make part of a cycle while it keeps the collector waiting, as `collector.py` does."""
+    if node.op == "call":
+        return node.attr.is_quick and calling.only_allocates(node.attr.function, len(node.attr.boxes))
+    return node.op in ("new_list", "new_instance") or (node.op == "sliced" and node.attr.detail is list)
+
+
+def emit_call(scope: Scope, exits: Exits, node: Node, is_hot: bool = False) -> None:
     with boxing.Temporaries(scope) as temporaries:
         args = list(map(temporaries.box, node.attr.boxes))
         if node.is_ordered or node.writes_outside:
             scope.has_acted.set(1)
-        result = _vectorcall(scope.fn, scope.constant(node.attr.function), *args)
+        function = scope.constant(node.attr.function)
+        if node.attr.is_quick:
+            result = calling.call_quickly(scope.fn, node.attr.function, function, args, is_hot)
+        else:
+            result = calling.vectorcall(scope.fn, function, *args)
     if scope.tripwire and may_reach_numpy(node):
         scope.tripwire.clear_flags()
     exits.require(result.ne(0), node.attr.exit)
     hold(scope, node, result)
-
-
-def _vectorcall(fn: Function, function: Value, *args: Value) -> Value:
-    array = fn.scratch(8 * len(args))
-    for index, arg in enumerate(args):
-        (array + 8 * index).store(arg)
-    return capi.call(fn, PTR, "PyObject_Vectorcall", function, array, fn.const(I64, len(args)), fn.const(PTR, 0))
 
 
 def emit_check(scope: Scope, exits: Exits, node: Node) -> None:
@@ -78,20 +82,20 @@ def _fail(scope: Scope, exits: Exits, node: Node) -> None:
 def _surprise(fn: Function, learn: Value, culprit: Value) -> None:
     """Raises a Surprise, and so returns null."""
     with holding(culprit):
-        error = _vectorcall(fn, lasting(fn, "Surprise"), learn, culprit)
+        error = calling.vectorcall(fn, lasting(fn, "Surprise"), learn, culprit)
     with fn.when(error.ne(0)):
         capi.run(fn, "PyErr_SetObject", lasting(fn, "Surprise"), error)
         release(error)
     fn.ret(fn.const(PTR, 0))
 
 
-def hold(scope: Scope, node: Node, reference: Value) -> None:
+def hold(scope: Scope, node: Node, reference: Value, is_cleared: bool = False) -> None:
     """Makes this the node's object. The reference is a new one unless the node `lends`."""
     scope.objects[node] = reference
     if node in scope.borrowed and probes.knows_private_layouts():  # Without those, even a `field` may allocate.
         return
     if lends(node):
         retain(reference)
-    if node not in scope.local:
+    if node not in scope.local and not is_cleared:
         scope.references.clear(node)
     scope.references.put(node, reference)

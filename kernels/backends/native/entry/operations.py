@@ -11,10 +11,11 @@ from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.entry.survey import Survey
 from sot_kernels.backends.native.llvm.module import Variable
-from sot_kernels.backends.native.llvm.values import F64, I32, PTR, Value
+from sot_kernels.backends.native.llvm.values import BOOL, F64, I32, PTR, Value
 from sot_kernels.backends.native.objects import (
     caches,
     comparing,
+    heaps,
     instances,
     kinds,
     layouts,
@@ -31,6 +32,10 @@ _WORDS = "float", "float64", "either", "int64"  # The forms of the numbers that 
 
 
 def emit_operation(scope: Scope, exits: Exits, survey: Survey, node: Node) -> None:
+    # An iterator of pairs fills its last tuple again, if nothing else still refers to that.
+    is_cleared = node.op == "next" and node not in scope.local
+    if is_cleared:
+        scope.references.clear(node)
     with boxing.Temporaries(scope) as temporaries:
         result = _EMITTERS[node.op](_Operation(scope, exits, survey, node, temporaries))
     if OBJECT_OPS[node.op].writes:
@@ -38,7 +43,7 @@ def emit_operation(scope: Scope, exits: Exits, survey: Survey, node: Node) -> No
     if result is not None and node.kind == "scalar":
         scope.scalars[node] = result
     elif result is not None:
-        objects.hold(scope, node, result)
+        objects.hold(scope, node, result, is_cleared)
 
 
 class _Operation:
@@ -130,6 +135,11 @@ class _Operation:
         self.require(status >= 0)
         return status.ne(0)
 
+    def position(self, result: Value) -> Value:
+        """Takes a position, or -1 for a failure."""
+        self.require(result >= 0)
+        return result
+
     def item_place(self, cls: type) -> Value:
         sequence = self.object(0)
         at, is_inside = sequences.position(sequence, self.integer(1))
@@ -158,7 +168,7 @@ def _item(op: _Operation) -> Value:
 
 
 def _put_item(op: _Operation) -> None:
-    new = op.stored(2)  # Boxing comes first, since it may let other code resize the list.
+    new = op.stored(2)
     _store(op, op.item_place(list), new, may_be_empty=False)
 
 
@@ -197,16 +207,6 @@ def _search(op: _Operation) -> Value:
     return position
 
 
-def _cached(op: _Operation, obj: Value, cache: Value, miss: str) -> tuple[Value, Value]:
-    """Returns the address of an attribute that the instance has, and its value."""
-    if op.in_dict:
-        place = caches.place_in_dict(obj, op.name(), cache, miss)
-        return place, place.load(PTR)
-    place = caches.own_place(obj, cache, miss)
-    op.fn.jump_if((value := place.load(PTR)).eq(0), miss, rare=True)
-    return place, value
-
-
 def _field(op: _Operation) -> Value:
     fn, obj = op.fn, op.object(0)
     if type(op.detail) is not str:
@@ -215,6 +215,8 @@ def _field(op: _Operation) -> Value:
     cache = op.cache()
 
     def by_helper() -> Value:
+        if op.is_inline and not op.expects_absence:
+            return op.not_null(instances.field_by_cache(fn, obj, op.name(), cache(), not op.in_dict))
         return op.not_null(instances.field(fn, obj, op.name(), cache()))
 
     if not op.is_inline or (op.in_dict and op.expects_absence):
@@ -225,7 +227,7 @@ def _field(op: _Operation) -> Value:
             caches.check_absent(obj, cache(), miss)
             result.set(op.scope.constant(ABSENT))
         else:
-            result.set(_cached(op, obj, cache(), miss)[1])
+            result.set(caches.find(obj, op.name(), cache(), op.in_dict, miss)[1])
     return result.get()
 
 
@@ -237,13 +239,16 @@ def _put_field(op: _Operation) -> None:
     cache = op.cache()
 
     def by_helper() -> None:
-        op.require(instances.put_field(fn, obj, op.name(), cache(), new))
+        if op.is_inline and new.form in _WORDS:
+            op.require(instances.put_number_by_cache(fn, obj, op.name(), cache(), new, not op.in_dict))
+        else:
+            op.require(instances.put_field(fn, obj, op.name(), cache(), new))
 
     if not op.is_inline or (op.in_dict and new.form not in _WORDS):
         by_helper()
         return
     with op.inline_or(by_helper) as miss:
-        place, old = _cached(op, obj, cache(), miss)
+        place, old = caches.find(obj, op.name(), cache(), op.in_dict, miss)
         if new.form in _WORDS:
             caches.check_unwatched(obj, op.in_dict, miss)
             values.overwrite(fn, old, new, miss)
@@ -265,12 +270,17 @@ _EMITTERS: dict[str, Callable[[_Operation], Value | None]] = {
     "float_of": lambda op: (op.object(0) + layouts.NUMBER).load(F64),
     "length": lambda op: layouts.LENGTHS[op.detail].get(op.object(0)),
     "item": _item,
+    "sliced": lambda op: op.not_null(sequences.sliced(op.fn, op.detail, op.object(0), op.integer(1), op.integer(2))),
     "put_item": _put_item,
     "append": lambda op: op.require(sequences.append(op.fn, op.object(0), op.new(1))),
     "pop": _pop,
-    "heap_push": lambda op: op.require(sequences.heap_push(op.fn, op.object(0), op.integer(1), op.new(2))),
-    "heap_replace": lambda op: op.not_null(sequences.heap_replace(op.fn, op.object(0), op.integer(1), op.new(2))),
-    "heap_pop": lambda op: op.not_null(sequences.heap_pop(op.fn, op.object(0), op.integer(1))),
+    "heap_push": lambda op: op.require(heaps.heap_push(op.fn, op.object(0), op.integer(1), op.new(2))),
+    "heap_replace": lambda op: op.not_null(heaps.heap_replace(op.fn, op.object(0), op.integer(1), op.new(2))),
+    "heap_pop": lambda op: op.not_null(heaps.heap_pop(op.fn, op.object(0), op.integer(1))),
+    "heap_leaf": lambda op: op.position(heaps.heap_leaf(op.fn, op.object(0), op.integer(1))),
+    "heap_rise": lambda op: op.position(
+        heaps.heap_rise(op.fn, op.object(0), op.integer(1), op.object(2), op.fn.const(BOOL, op.detail))
+    ),
     "compare": _compare,
     "search": _search,
     "lookup": lambda op: op.not_null(tables.lookup(op.fn, op.object(0), op.key(1))),

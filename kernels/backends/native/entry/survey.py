@@ -1,6 +1,8 @@
 """What the emitter of one function needs to know about the whole graph."""
 
 from sot_kernels.backends.native.entry.inlining import choose_inline, find_absence_tests
+from sot_kernels.backends.native.entry.objects import defers_collection
+from sot_kernels.backends.native.objects.collector import RUNS_IN_ALLOCATIONS
 from sot_kernels.ir.flow import Cycle, find_cycles
 from sot_kernels.ir.functions import find_functions
 from sot_kernels.ir.graph import Jump
@@ -51,6 +53,7 @@ class Survey:
         self.asks_for_stack = any(node.op == "has_stack" for node in nodes)
         self.has_calls = any(node.op == "call" for node in nodes)
         self.has_claims = any(node.op == "call" and node.attr.claims for node in nodes)
+        self.defers_collection = RUNS_IN_ALLOCATIONS and any(map(defers_collection, nodes))
         self.draws = [node for node in nodes if node.op == "call" and node.attr.draw]
 
     def stack_bytes(self) -> int:

@@ -73,6 +73,16 @@ def place_in_dict(obj: Value, name: Value, cache: Value, miss: str) -> Value:
     return key_place + 8
 
 
+def find(obj: Value, name: Value, cache: Value, in_dict: bool, miss: str) -> tuple[Value, Value]:
+    """Returns the address of an attribute that the instance has, and its value."""
+    if in_dict:
+        place = place_in_dict(obj, name, cache, miss)
+        return place, place.load(PTR)
+    place = own_place(obj, cache, miss)
+    obj.fn.jump_if((value := place.load(PTR)).eq(0), miss, rare=True)
+    return place, value
+
+
 def check_unwatched(obj: Value, in_dict: bool, miss: str) -> None:
     """Goes on if nobody needs to hear that an attribute's number is overwritten. A place must have been found."""
     if layouts.WATCHER_BITS and (in_dict or VALUES_PLACE == "embedded"):

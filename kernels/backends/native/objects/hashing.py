@@ -4,13 +4,14 @@ Nothing here runs Python or allocates. Where only CPython can tell whether two k
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import I64, PTR, U64, Value
 from sot_kernels.backends.native.objects import comparing, ints, layouts
 from sot_kernels.backends.native.objects.helpers import helper, lasting
-from sot_kernels.backends.native.objects.kinds import compares_as, is_key, is_one_of
+from sot_kernels.backends.native.objects.kinds import compares_as, is_key
 from sot_kernels.backends.native.objects.layouts import NUMBER, SIZE, STR_HASH, TUPLE_ITEMS, TUPLE_PRIMES, TYPE
 from sot_kernels.backends.native.objects.references import return_if
 from sot_kernels.backends.native.objects.values import Passed
@@ -50,6 +51,8 @@ def _finished(total: Value, length: Value) -> Value:
 @helper(I64)
 def _hash_of_object(fn: Function, obj: Value, depth: Value) -> None:
     """Returns -1 for what is no key."""
+    with fn.when(TYPE.get(obj).eq(lasting(fn, "str"))):
+        fn.ret(fn.call(I64, layouts.TYPE_HASH.get(TYPE.get(obj)), obj))
     with fn.when(compares_as(TYPE.get(obj), "tuple") & (depth > 0)):
         total, item_hash = fn.variable(fn.const(I64, TUPLE_PRIMES[2])), Variable(fn, I64)
         with fn.loop(0, SIZE.get(obj) * 8, 8) as offset:
@@ -62,7 +65,7 @@ def _hash_of_object(fn: Function, obj: Value, depth: Value) -> None:
             fn.start(hashed)
             total.set(_mixed(total.get(), item_hash.get()))
         fn.ret(_finished(total.get(), SIZE.get(obj)))
-    with fn.when(~is_one_of(TYPE.get(obj), "int", "str")):
+    with fn.when(TYPE.get(obj).ne(lasting(fn, "int"))):
         return_if(fn, ~is_key(fn, obj, depth), -1, rare=True)
     fn.ret(capi.call(fn, I64, "PyObject_Hash", obj))
 
@@ -112,8 +115,18 @@ def probe_sequence(fn: Function, key_hash: Value, mask: Value | int, visit: Call
         at.set(at.get() * 5 + perturbation.get().to(I64) + 1 & mask)
 
 
-def find_in_dict(fn: Function, mapping: Value, key: Passed, missing: str, unsure: str) -> Value:
-    """Returns the address of the key's value, or else jumps to one of the labels."""
+class Vacancy(NamedTuple):
+    """Where a search has ended without finding its key."""
+
+    key_hash: Value
+    place: Value  # Of a set's unused entry, or of a dict's unused index.
+    spare_bits: Value  # Those of the word at that place that are not part of the index.
+
+
+def find_in_dict(
+    fn: Function, mapping: Value, key: Passed, missing: str, unsure: str, fill: Callable[[Vacancy], None] | None = None
+) -> Value:
+    """Returns the address of the key's value, or else jumps to one of the labels. `fill` may return before that."""
     place, found = Variable(fn, PTR), fn.label()
     key_hash, keys = _hash(fn, key, unsure), layouts.DICT_KEYS.get(mapping)
     kind = layouts.KEYS_KIND.get(keys)
@@ -129,7 +142,10 @@ def find_in_dict(fn: Function, mapping: Value, key: Passed, missing: str, unsure
     def visit(at: Value) -> None:
         # One load serves indices of all four widths. What it reads past a narrow one is still part of the keys.
         index = fn.emit(I64, f"load i64, {indices + (at << log_width)}, align 1") << spare_bits >> spare_bits
-        fn.jump_if(index.eq(layouts.NO_INDEX), missing)
+        with fn.when(index.eq(layouts.NO_INDEX)):
+            if fill:
+                fill(Vacancy(key_hash, indices + (at << log_width), spare_bits))
+            fn.jump(missing)
         with fn.when(index >= 0):
             entry = entries + index * 24
             key_place, hash_place = entry + 8, entry
@@ -146,8 +162,10 @@ def find_in_dict(fn: Function, mapping: Value, key: Passed, missing: str, unsure
     return place.get()
 
 
-def find_in_set(fn: Function, members: Value, key: Passed, missing: str, unsure: str) -> None:
-    """Goes on if the key is a member, and else jumps to one of the labels."""
+def find_in_set(
+    fn: Function, members: Value, key: Passed, missing: str, unsure: str, fill: Callable[[Vacancy], None] | None = None
+) -> None:
+    """Goes on if the key is a member, and else jumps to one of the labels. `fill` may return before that."""
     found = fn.label()
     key_hash, mask, table = _hash(fn, key, unsure), layouts.SET_MASK.get(members), layouts.SET_TABLE.get(members)
 
@@ -156,7 +174,10 @@ def find_in_set(fn: Function, members: Value, key: Passed, missing: str, unsure:
         with fn.loop(first, (last <= mask).select(last, first) + 1) as at:
             entry = table + at * layouts.SET_ENTRY_BYTES
             stored = layouts.SET_KEY.get(entry)
-            fn.jump_if(stored.eq(0), missing)
+            with fn.when(stored.eq(0)):
+                if fill:
+                    fill(Vacancy(key_hash, entry, fn.const(I64, 0)))
+                fn.jump(missing)
             with fn.when(layouts.SET_HASH.get(entry).eq(key_hash)):  # That of a deleted entry is -1.
                 _match(fn, stored, key, unsure)
                 fn.jump(found)

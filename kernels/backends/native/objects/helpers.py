@@ -10,6 +10,7 @@ only those that a graph needs, beside that graph, and no later graph pays for th
 """
 
 import hashlib
+import types
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, Concatenate, NamedTuple, ParamSpec
 
@@ -28,9 +29,12 @@ from sot_kernels.ir.objects import ABSENT, ATOMS
 P = ParamSpec("P")
 
 _LASTING: dict[str, object] = {
-    **{cls.__name__: cls for cls in (object, int, float, str, tuple, list, set)},
+    **{cls.__name__: cls for cls in (object, int, float, str, tuple, list, set, StopIteration, types.CellType)},
     **{cls.__name__: cls for cls in (np.int64, np.float64, np.ndarray, Surprise)},
     "absent": ABSENT,
+    "none": None,
+    "true": True,
+    "false": False,
     "atoms": tuple(sorted(ATOMS, key=lambda cls: (cls.__module__, cls.__name__))),
     "characters": tuple(map(chr, range(256))),
     "empty": (),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, Type, Value
-from sot_kernels.backends.native.objects import caches, hashing, layouts, probes, tables, values
+from sot_kernels.backends.native.objects import caches, collector, hashing, layouts, probes, tables, values
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.layouts import INSTANCE_DICT, STR_HASH, TYPE, TYPE_NEW, VALUES_PLACE
 from sot_kernels.backends.native.objects.references import fail_if, holding, release, return_if
@@ -29,7 +29,9 @@ class _Table(NamedTuple):
 def new_instance(fn: Function, cls: Value) -> None:
     """Returns a new reference, or null. `object.__new__` itself checks a class that has another `__new__`."""
     plain_new, made = TYPE_NEW.get(lasting(fn, "object")), fn.variable(fn.const(PTR, 0))
-    with holding(cls):
+    # The message of this error is made by code that could be the user's.
+    return_if(fn, (layouts.TYPE_FLAGS.get(cls) & layouts.IS_ABSTRACT).ne(0), 0, rare=True)
+    with collector.deferred(fn):
         is_plain = TYPE_NEW.get(cls).eq(plain_new)
         with fn.when(is_plain):
             made.set(fn.call(PTR, plain_new, cls, lasting(fn, "empty"), fn.const(PTR, 0)))
@@ -72,6 +74,30 @@ def _find(table: _Table, name: Value, missing: str, unsure: str) -> tuple[Value,
     hashing.probe_sequence(fn, name_hash, table.size - 1, visit)
     fn.start(found)
     return result.get(), table.array + result.get() * table.stride
+
+
+@helper(PTR)
+def field_by_cache(fn: Function, obj: Value, name: Value, cache: Value, in_dict: bool) -> None:
+    """As `field`, but first tries one kind of place: that which the inline code does not.
+
+    Instances of one class may differ in that, for a copy or an unpickled one has a dict.
+    """
+    miss = fn.label()
+    fn.ret(caches.find(obj, name, cache, in_dict, miss)[1])
+    fn.start(miss)
+    fn.ret(field(fn, obj, name, cache))
+
+
+@helper(BOOL)
+def put_number_by_cache(fn: Function, obj: Value, name: Value, cache: Value, new: Passed, in_dict: bool) -> None:
+    """As `put_field`, with the short cut of `field_by_cache`."""
+    miss = fn.label()
+    _, old = caches.find(obj, name, cache, in_dict, miss)
+    caches.check_unwatched(obj, in_dict, miss)
+    values.overwrite(fn, old, new, miss)
+    fn.ret(fn.const(BOOL, 1))
+    fn.start(miss)
+    fn.ret(put_field(fn, obj, name, cache, new))
 
 
 @helper(PTR)

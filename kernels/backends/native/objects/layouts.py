@@ -25,6 +25,11 @@ LENGTHS: dict[type, Field] = {
 }
 TYPE_BASIC_SIZE, TYPE_FLAGS = Field(32), Field(168)
 TYPE_HASH, TYPE_COMPARE, TYPE_NEW = Field(120, PTR), Field(200, PTR), Field(312, PTR)
+TYPE_NEXT, IS_ABSTRACT = Field(224, PTR), 1 << 20
+# A builtin function and a method's descriptor point to a definition. The descriptor of a slot points to the code.
+FUNCTION_DEFINITION, FUNCTION_SELF = Field(16, PTR), Field(24, PTR)
+DESCRIPTOR_CLASS, METHOD_DEFINITION, SLOT_CODE = Field(16, PTR), Field(40, PTR), Field(48, PTR)
+DEFINITION_CODE, DEFINITION_FLAGS = Field(8, PTR), Field(16, I32)
 BYTES_DATA = bytes.__basicsize__ - 1
 IS_COLLECTED, HAS_SIZE = 1 << 14, 0x1F << 25  # A type's flags. The second are for lists, tuples, bytes, strs and dicts.
 _DESCRIPTOR_MEMBER, _MEMBER_KIND, _MEMBER_OFFSET, _OBJECT_MEMBER = 40, 8, 16, 16
@@ -49,6 +54,7 @@ TAG_HAS_VERSION, VERSION_STEP = _VERSION < (3, 14), 1 << 12
 DICTS_MAY_BE_UNTRACKED, GC_NEXT = _VERSION < (3, 14), Field(-16)  # That is zero in an untracked object.
 KEYS_LOG_SIZE, KEYS_LOG_BYTES, KEYS_KIND, KEYS_INDICES = Field(8, U8), Field(9, U8), Field(10, U8), 32
 KEYS_SHAPE, SHAPE_BITS = Field(8, U32), 0xFFFFFF  # Those three together.
+KEYS_VERSION, KEYS_ROOM = Field(12, U32), Field(16)  # A new key resets the first, and takes one from the second.
 KEYS_COUNT = Field(24)  # Of the entries, with the deleted ones.
 GENERAL_KEYS, SPLIT_KEYS = 0, 2
 NO_INDEX = -1  # A deleted entry leaves -2.
@@ -56,6 +62,7 @@ SHARED_KEYS_SIZE = 64  # Each of their indices is one byte.
 PERTURB_SHIFT = 5
 
 SET_MASK, SET_TABLE, SET_RUN = Field(32), Field(40, PTR), 9  # So many entries after the first are tried in a row.
+SET_FILL = Field(16)  # The number of entries, with the deleted ones. The table grows when it is three fifths full.
 SET_KEY, SET_HASH, SET_ENTRY_BYTES = Field(0, PTR), Field(8), 16
 
 TUPLE_PRIMES = 11400714785074694791, 14029467366897019727, 2870177450012600261  # Of xxHash.
@@ -77,6 +84,13 @@ CLASS_KEYS = Field({(3, 11): 872, (3, 12): 880, (3, 13): 880, (3, 14): 880}.get(
 
 def word(address: int) -> int:
     return ctypes.c_int64.from_address(address).value
+
+
+def slot_of(cls: type, number: int) -> int | None:
+    """Returns the address of one of a class's C functions, by its number in the stable ABI."""
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_int)
+    address: int | None = signature(("PyType_GetSlot", ctypes.pythonapi))(cls, number)
+    return address
 
 
 def slot_offset(detail: object) -> int:

@@ -18,6 +18,7 @@ from sot_kernels.ir.primitives import DTYPES
 
 _WORD = 2**64
 _SLOT_NUMBERS = {layouts.TYPE_HASH: 59, layouts.TYPE_COMPARE: 67, layouts.TYPE_NEW: 65}  # For `PyType_GetSlot`.
+_NEXT_SLOT, _HASH_SLOT, _TAKES_ONE_ARGUMENT = 63, 59, 0x08
 
 
 def _read(address: int, field: Field) -> int:
@@ -35,7 +36,6 @@ def knows_public_layouts() -> bool:
     items, slotted = [None, Slotted, None], Slotted()
     slotted.second, cell = items, types.CellType(items)  # type: ignore[attr-defined]
     sized = items, (1, 2, 3), dict.fromkeys("abc"), deque("abc"), "abc", b"abc", set("abc"), frozenset("abc")
-    get_slot = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_int)(("PyType_GetSlot", ctypes.pythonapi))
     return (
         all(_read(id(each), layouts.LENGTHS[type(each)]) == 3 for each in sized)
         and _read(id(items), layouts.COUNT) == 4
@@ -45,8 +45,23 @@ def knows_public_layouts() -> bool:
         and word(id(slotted) + layouts.slot_offset(vars(Slotted)["second"])) == id(items)
         and _read(id(tuple), layouts.TYPE_BASIC_SIZE) == tuple.__basicsize__
         and _read(id(tuple), layouts.TYPE_FLAGS) == tuple.__flags__
-        and all(_read(id(tuple), field) == get_slot(tuple, number) for field, number in _SLOT_NUMBERS.items())
+        and all(_read(id(tuple), field) == layouts.slot_of(tuple, number) for field, number in _SLOT_NUMBERS.items())
+        and _read(id(enumerate), layouts.TYPE_NEXT) == layouts.slot_of(enumerate, _NEXT_SLOT)
+        and _knows_builtins()
         and all(map(_is_bare_number, DTYPES))
+    )
+
+
+def _knows_builtins() -> bool:
+    items: list[object] = []
+    bound = items.append
+    definition = _read(id(bound), layouts.FUNCTION_DEFINITION)
+    return (
+        _read(id(bound), layouts.FUNCTION_SELF) == id(items)
+        and _read(id(list.append), layouts.DESCRIPTOR_CLASS) == id(list)
+        and _read(id(list.append), layouts.METHOD_DEFINITION) == definition
+        and _read(definition, layouts.DEFINITION_FLAGS) == _TAKES_ONE_ARGUMENT
+        and _read(id(tuple.__hash__), layouts.SLOT_CODE) == layouts.slot_of(tuple, _HASH_SLOT)
     )
 
 
@@ -155,6 +170,8 @@ def _knows_tables() -> bool:
         )
         and _read(id(members), layouts.SET_MASK) == 31
         and all(_is_in_set(members, key) for key in colliding)
+        and _read(id(members), layouts.SET_FILL) == len(members)
+        and _read(_read(id(names), layouts.DICT_KEYS), layouts.KEYS_ROOM) == 3
     )
 
 

@@ -3,7 +3,7 @@
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, U64, Value
-from sot_kernels.backends.native.objects import layouts, probes
+from sot_kernels.backends.native.objects import collector, layouts, probes
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.layouts import LIST_CAPACITY, LIST_ITEMS, SIZE, TUPLE_ITEMS, TYPE
 from sot_kernels.backends.native.objects.references import fail_if, release, retain, return_if
@@ -83,58 +83,32 @@ def take_last(items: Value) -> Value:
     return place(items, list, SIZE.add(items, -1)).load(PTR)
 
 
-@helper(BOOL)
-def heap_push(fn: Function, heap: Value, target: Value, new: Value) -> None:
-    return_if(fn, ~append(fn, heap, new), 0, rare=True)
-    at, highest = fn.variable(SIZE.get(heap) - 1), target.maximum(0)
-    with fn.forever() as done:
-        fn.jump_if(at.get() <= highest, done)
-        parent = at.get() - 1 >> 1
-        place(heap, list, at.get()).store(place(heap, list, parent).load(PTR))
-        at.set(parent)
-    place(heap, list, at.get()).store(new)
-    fn.ret(fn.const(BOOL, 1))
-
-
 @helper(PTR)
-def heap_replace(fn: Function, heap: Value, target: Value, new: Value) -> None:
-    """Returns the reference to the old root, or null."""
-    fail_if(fn, new.eq(0))
-    with fn.when(target.to(U64) >= SIZE.get(heap).to(U64), rare=True):
-        release(new)
-        fn.ret(fn.const(PTR, 0))
-    fn.ret(_lift(fn, heap, target, new))
+def sliced(fn: Function, cls: type, sequence: Value, start: Value, stop: Value) -> None:
+    """Returns a new reference, or null."""
+    size = SIZE.get(sequence)
+    low, high = ((each < 0).select((each + size).maximum(0), each.minimum(size)) for each in (start, stop))
+    if cls is str:
+        result = capi.call(fn, PTR, "PyUnicode_Substring", sequence, low, high)
+    else:
+        with collector.deferred(fn):
+            result = capi.call(fn, PTR, "PyList_GetSlice" if cls is list else "PyTuple_GetSlice", sequence, low, high)
+    fail_if(fn, result.eq(0))
+    fn.ret(result)
 
 
-@helper(PTR)
-def heap_pop(fn: Function, heap: Value, target: Value) -> None:
-    """Returns the reference to the old root, or null."""
-    last = SIZE.get(heap) - 1
-    with fn.when(last.eq(0)):
-        fn.ret(take_last(heap))
-    return_if(fn, (target < 0) | (target >= last), 0, rare=True)
-    fn.ret(_lift(fn, heap, target, take_last(heap)))
+def next_item(fn: Function, iterator: Value) -> Value:
+    """Returns a new reference, which is to ABSENT at the end, or null. The caller must own the iterator."""
+    item = fn.variable(fn.call(PTR, layouts.TYPE_NEXT.get(TYPE.get(iterator)), iterator))
+    with fn.when(item.get().eq(0), rare=True):
+        item.set(_end_of_items(fn))
+    return item.get()
 
 
-def _lift(fn: Function, heap: Value, start: Value, new: Value) -> Value:
-    at, carried = fn.variable(start), fn.variable(new)
-    with fn.forever() as done:
-        here = place(heap, list, at.get())
-        old = here.load(PTR)
-        here.store(carried.get())
-        carried.set(old)
-        at.set(at.get() - 1 >> 1)
-        fn.jump_if(at.get() < 0, done)
-    return carried.get()
-
-
-@helper(PTR)
-def next_item(fn: Function, iterator: Value) -> None:
-    """Returns a new reference, which is to ABSENT at the end, or null."""
-    item = capi.call(fn, PTR, "PyIter_Next", retain(iterator))
-    with fn.when(item.eq(0), rare=True):
-        release(iterator)
-        fail_if(fn, capi.call(fn, PTR, "PyErr_Occurred").ne(0))
-        fn.ret(retain(lasting(fn, "absent")))
-    release(iterator)
-    fn.ret(item)
+@helper(PTR, is_cold=True)
+def _end_of_items(fn: Function) -> None:
+    error = capi.call(fn, PTR, "PyErr_Occurred")
+    with fn.when(error.ne(0)):
+        capi.run(fn, "PyErr_Clear")
+        return_if(fn, error.ne(lasting(fn, "StopIteration")), 0)
+    fn.ret(retain(lasting(fn, "absent")))

@@ -2,13 +2,15 @@
 
 import contextlib
 import ctypes
+import functools
 from collections.abc import Iterator
 
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function
-from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
+from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U64, Value
 from sot_kernels.backends.native.objects import layouts, probes, values
-from sot_kernels.backends.native.objects.hashing import find_in_dict, find_in_set
+from sot_kernels.backends.native.objects.collector import may_be_in_cycle
+from sot_kernels.backends.native.objects.hashing import Vacancy, find_in_dict, find_in_set
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.kinds import full_depth, is_key
 from sot_kernels.backends.native.objects.layouts import DICT_TAG
@@ -31,12 +33,61 @@ def try_replace(fn: Function, mapping: Value, place: Value, new: Passed) -> None
     if layouts.DICTS_MAY_BE_UNTRACKED and new.form == "object":
         is_collected = (layouts.TYPE_FLAGS.get(layouts.TYPE.get(new.value)) & layouts.IS_COLLECTED).ne(0)
         fn.jump_if(is_collected & layouts.GC_NEXT.get(mapping).eq(0), unfit, rare=True)
+    _note_change(fn, mapping)
+    fn.ret(values.store(fn, place, new))
+    fn.start(unfit)
+
+
+def _note_change(fn: Function, mapping: Value) -> None:
     if layouts.TAG_HAS_VERSION:
         counter = fn.symbol("sot_dict_version", ctypes.addressof(_latest_version()))
         counter.store(version := counter.load(I64) + layouts.VERSION_STEP)
-        DICT_TAG.set(mapping, version | tag & layouts.VERSION_STEP - 1)
-    fn.ret(values.store(fn, place, new))
-    fn.start(unfit)
+        DICT_TAG.set(mapping, version | DICT_TAG.get(mapping) & layouts.VERSION_STEP - 1)
+
+
+def _try_add_item(fn: Function, mapping: Value, key: Passed, new: Passed, vacancy: Vacancy) -> None:
+    """Returns from a helper after adding an item, unless the dict has to be rebuilt or CPython has to hear of it."""
+    keys = layouts.DICT_KEYS.get(mapping)
+    can_add = layouts.KEYS_ROOM.get(keys) > 0
+    if layouts.WATCHER_BITS:
+        can_add &= (DICT_TAG.get(mapping) & layouts.WATCHER_BITS).eq(0)
+    if key.form == "object":
+        is_text = layouts.TYPE.get(key.value).eq(lasting(fn, "str"))
+        can_add &= is_text | layouts.KEYS_KIND.get(keys).eq(layouts.GENERAL_KEYS)
+    with fn.when(can_add):
+        fn.ret(_add_item(fn, mapping, values.make(fn, key), values.make(fn, new), vacancy))
+
+
+@helper(BOOL)
+def _add_item(fn: Function, mapping: Value, key: Value, value: Value, vacancy: Vacancy) -> None:
+    """Takes over the references to the key and the value, of which either may be null."""
+    with fn.when(key.eq(0) | value.eq(0), rare=True):
+        capi.run(fn, "PyErr_Clear")
+        release(key)
+        release(value)
+        fn.ret(fn.const(BOOL, 0))
+    keys = layouts.DICT_KEYS.get(mapping)
+    index = layouts.KEYS_COUNT.add(keys, 1) - 1
+    layouts.KEYS_ROOM.add(keys, -1)
+    layouts.KEYS_VERSION.set(keys, 0)
+    layouts.SIZE.add(mapping, 1)
+    _note_change(fn, mapping)
+    # An unused index has all its bits set, so a mask writes one of any width.
+    others = ~(fn.const(U64, 2**64 - 1) >> vacancy.spare_bits.to(U64)).to(I64)
+    word = fn.emit(I64, f"load i64, {vacancy.place}, align 1") & (index | others)
+    fn.statement(f"store {word}, {vacancy.place}, align 1")
+    entries = keys + layouts.KEYS_INDICES + (fn.const(I64, 1) << layouts.KEYS_LOG_BYTES.get(keys).to(I64))
+    has_hashes = layouts.KEYS_KIND.get(keys).eq(layouts.GENERAL_KEYS)
+    entry = entries + index * has_hashes.select(fn.const(I64, 24), 16)
+    entry.store(vacancy.key_hash)  # The key takes this place in an entry that has no hash.
+    key_place = has_hashes.select(entry + 8, entry)
+    key_place.store(key)
+    (key_place + 8).store(value)
+    if layouts.DICTS_MAY_BE_UNTRACKED:
+        is_untracked = layouts.GC_NEXT.get(mapping).eq(0)
+        with fn.when(is_untracked), fn.when(may_be_in_cycle(key) | may_be_in_cycle(value)):
+            capi.run(fn, "PyObject_GC_Track", mapping)
+    fn.ret(fn.const(BOOL, 1))
 
 
 @contextlib.contextmanager
@@ -95,7 +146,8 @@ def _get_slowly(fn: Function, mapping: Value, key: Passed, removes: bool) -> Non
 def insert(fn: Function, mapping: Value, key: Passed, new: Passed) -> None:
     other = fn.label()
     if probes.knows_private_layouts():
-        try_replace(fn, mapping, find_in_dict(fn, mapping, key, other, other), new)
+        add = functools.partial(_try_add_item, fn, mapping, key, new)
+        try_replace(fn, mapping, find_in_dict(fn, mapping, key, other, other, add), new)
     fn.start(other)
     fn.ret(_insert_slowly(fn, mapping, key, new))
 
@@ -123,12 +175,25 @@ def has_member(fn: Function, members: Value, key: Passed) -> None:
     fn.ret(_call_on_set(fn, "PySet_Contains", members, key))
 
 
+def _try_add_member(fn: Function, members: Value, key: Passed, vacancy: Vacancy) -> None:
+    """Returns from a helper after adding a key, unless the table has to grow or has a deleted entry to offer."""
+    fill, length = layouts.SET_FILL.get(members), layouts.LENGTHS[set]
+    with fn.when(fill.eq(length.get(members)) & ((fill + 1) * 5 < layouts.SET_MASK.get(members) * 3)):
+        made = values.make(fn, key)
+        fail_if(fn, made.eq(0), -1)
+        layouts.SET_KEY.set(vacancy.place, made)
+        layouts.SET_HASH.set(vacancy.place, vacancy.key_hash)
+        layouts.SET_FILL.set(members, fill + 1)
+        length.set(members, fill + 1)
+        fn.ret(fn.const(I32, 0))
+
+
 @helper(I32)
 def add_member(fn: Function, members: Value, key: Passed) -> None:
-    """Returns 0, or -1 if it fails. A key that is an object already gains nothing from a search beforehand."""
+    """Returns 0, or -1 if it fails."""
     other = fn.label()
-    if probes.knows_private_layouts() and key.form != "object":
-        find_in_set(fn, members, key, other, other)
+    if probes.knows_private_layouts():
+        find_in_set(fn, members, key, other, other, functools.partial(_try_add_member, fn, members, key))
         fn.ret(fn.const(I32, 0))
     fn.start(other)
     fn.ret(_call_on_set(fn, "PySet_Add", members, key))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function
 from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U64, Value
-from sot_kernels.backends.native.objects import ints, probes
+from sot_kernels.backends.native.objects import collector, ints, probes
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.layouts import COUNT, LIST_ITEMS, NUMBER, SHARED_INTS, TUPLE_ITEMS, TYPE
 from sot_kernels.backends.native.objects.references import fail_if, release, release_inline, retain, return_if
@@ -32,7 +32,7 @@ class Passed(NamedTuple):
 
 
 def make(fn: Function, passed: Passed) -> Value:
-    """Returns a new reference, or null. Making a tuple may start the garbage collector, which may run any code."""
+    """Returns a new reference, or null. It runs no other code."""
     if passed.form == "object":
         return retain(passed.value)
     if passed.form == "float":
@@ -42,16 +42,9 @@ def make(fn: Function, passed: Passed) -> Value:
     return _make_int(fn, passed.value) if passed.form == "int" else _make_number(fn, passed)
 
 
-def make_all(fn: Function, values: Sequence[Passed]) -> list[Value]:
-    """As `make`. A tuple comes last, when the borrowed objects among the others are safe."""
-    order = sorted(range(len(values)), key=lambda index: values[index].form == "tuple")
-    made = {index: make(fn, values[index]) for index in order}
-    return [made[index] for index in range(len(values))]
-
-
 def make_sequence(fn: Function, cls: type, values: Sequence[Passed]) -> Value:
     """Returns a new tuple or list, or null."""
-    made = make_all(fn, values)
+    made = [make(fn, each) for each in values]
     array = fn.scratch(8 * len(made))
     for index, each in enumerate(made):
         (array + 8 * index).store(each)
@@ -60,8 +53,14 @@ def make_sequence(fn: Function, cls: type, values: Sequence[Passed]) -> Value:
 
 @helper(PTR)
 def _gather(fn: Function, cls: type, array: Value, count: Value) -> None:
-    """Takes over the references in the array, of which any may be null."""
-    result = capi.call(fn, PTR, "PyTuple_New" if cls is tuple else "PyList_New", count)
+    """Takes over the references in the array, of which any may be null.
+
+    A tuple that cannot be part of a cycle is untracked, as the collector would leave it on first meeting it.
+    """
+    with collector.deferred(fn):
+        result = capi.call(fn, PTR, "PyTuple_New" if cls is tuple else "PyList_New", count)
+    untracks = cls is tuple and probes.knows_private_layouts()
+    is_tracked = fn.variable(fn.const(BOOL, 0))
     failed = fn.label()
     fn.jump_if(result.eq(0), failed, rare=True)
     items = result + TUPLE_ITEMS if cls is tuple else LIST_ITEMS.get(result)
@@ -70,6 +69,11 @@ def _gather(fn: Function, cls: type, array: Value, count: Value) -> None:
         fn.jump_if(item.eq(0), failed, rare=True)
         (items + offset).store(item)
         (array + offset).store(fn.const(PTR, 0))
+        if untracks:
+            is_tracked.set(is_tracked.get() | collector.may_be_in_cycle(item))
+    if untracks:
+        with fn.when(~is_tracked.get()):
+            capi.run(fn, "PyObject_GC_UnTrack", result)
     fn.ret(result)
     fn.start(failed)
     release(result)
