@@ -270,6 +270,13 @@ def _add_member(members: set[Any], key: object) -> None:
     set.add(members, key)
 
 
+@_op("nothing", writes=True)
+def _discard_member(members: set[Any], key: object, detail: bool) -> None:
+    """With a true detail, the key must be there."""
+    _require(_is_key(key))
+    (set.remove if detail else set.discard)(members, key)
+
+
 @_op("object", can_fail=True)
 def _field(obj: object, detail: Any) -> object:
     """What the object itself holds, or ABSENT. It never makes CPython give the object a real `__dict__`.

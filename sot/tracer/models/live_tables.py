@@ -22,7 +22,7 @@ _FEW = 16  # A loop over no more items than this is unrolled, where they are kno
 _ITERATORS = {view: cls for cls, view in DICT_ITERATORS.items()}
 
 
-def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box) -> Node:
+def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box, **given: Any) -> Node:
     """Adds an operation on one key. A tuple of numbers need not be made for it."""
     if issubclass(kind_of(table).cls, OrderedDict):
         raise NeedsConstant
@@ -42,7 +42,7 @@ def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box) -> Node:
     is_certain = type(key) is not Ref or key.kind is not None
     may_be_text = base_of(table) is dict and (not is_certain or any(kind.cls is str for kind in options))
     key_items = len(boxes) if is_spread else None
-    return calls.operate(t, op, table, values=[*boxes, *values], key_items=key_items, may_be_text=may_be_text)
+    return calls.operate(t, op, table, values=[*boxes, *values], key_items=key_items, may_be_text=may_be_text, **given)
 
 
 live_models(dict.__len__, set.__len__, frozenset.__len__)(calls.length)
@@ -185,14 +185,16 @@ def _add(t: Trace, members: Ref, key: Value, /) -> None:
     keyed(t, "add_member", members, key)
 
 
-def _discard(method: Any, t: Trace, members: Ref, key: Value, /) -> None:
-    if not calls.is_key(t, key):
-        raise NeedsConstant
-    calls.call(t, method, members, calls.checked(t, "is_key", key), writes=True)
+@live_models(set.discard)
+def _discard(t: Trace, members: Ref, key: Value, /) -> None:
+    keyed(t, "discard_member", members, key, detail=False)
 
 
-live_models(set.discard)(functools.partial(_discard, set.discard))
-live_models(set.remove)(functools.partial(_discard, set.remove))
+@live_models(set.remove)
+def _remove(t: Trace, members: Ref, key: Value, /) -> None:
+    keyed(t, "discard_member", members, key, detail=True)
+
+
 live_models(set.pop)(
     lambda t, members, /: Ref(calls.call(t, set.pop, members, writes=True), kind_of(members).part(ITEM))
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from object_graphs import DONE, FAILED, Pair, Sketch, assert_balanced, single
 
-from sot_kernels.ir.graph import Box
+from sot_kernels.ir.graph import INT, Box, Node
 from sot_kernels.ir.objects import ABSENT
 
 Point = namedtuple("Point", "x y")
@@ -268,3 +268,16 @@ def test_an_iterator_of_pairs_leaves_a_kept_pair_alone():
     entry(iter(mapping.items()), kept)
     assert kept == list(mapping.items())
     assert_balanced(lambda: entry(iter(mapping.items()), []), mapping, mapping[1])
+
+
+def test_a_walk_along_a_long_list_of_tuples_reads_each():
+    sketch = Sketch()
+    rows, firsts = sketch.input(object), sketch.op("new_list")
+
+    def body(index):
+        row = sketch.op("item", rows, sketch.add(Node("positive", "scalar", INT, (index,))), detail=list)
+        sketch.op("append", firsts, values=[Box(sketch.op("item", row, np.int64(0), detail=tuple))])
+
+    sketch.repeat(sketch.op("length", rows, detail=list), body)
+    sketch.finish(firsts)
+    assert Pair(sketch).agree_on_reads([(at,) * (1 + at % 7) for at in range(3000)]) == (DONE, list(range(3000)))

@@ -228,3 +228,28 @@ def test_a_new_global_hides_a_builtin_from_specialised_code():
     assert all(namespace["read"]() is len for _ in range(5000))
     assert single("insert", [object], [object, int]).native(namespace, "len", 5) == (DONE,)
     assert namespace["read"]() == 5
+
+
+@pytest.mark.parametrize("form", [int, object])
+def test_a_set_reuses_its_deleted_entries_as_python_does(form):
+    rng, members, wanted = random.Random(0), set(), set()
+    add = single("add_member", [object], [form]).native
+    discard, remove = (single("discard_member", [object], [form], detail=each).native for each in (False, True))
+    for _ in range(20_000):
+        key = rng.randrange(-20, 20) * 24
+        native, method = rng.choice([(add, wanted.add), (discard, wanted.discard), (remove, wanted.discard)])
+        assert native(members, key)[0] == (FAILED if native is remove and key not in wanted else DONE)
+        method(key)
+        assert list(members) == list(wanted)
+    key = int("1000")
+    assert_balanced(lambda: (add(members, key), remove(members, key), discard(members, key)), key, members)
+
+
+def test_an_int_is_not_mistaken_for_the_key_at_its_position():
+    pair, modulus = single("lookup", [object], [int]), sys.hash_info.modulus
+    mapping = dict.fromkeys([0, 1, 2 + modulus, 3.0, 7, 5, 4])
+    mapping = {key: [key] for key in mapping}
+    del mapping[0], mapping[5]
+    for key in range(-2, 9):
+        pair.agree_on_reads(mapping, key)
+        pair.agree_on_reads({"a": 1, "b": 2}, key)

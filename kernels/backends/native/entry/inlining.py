@@ -5,6 +5,7 @@ That makes one about three times as fast, and costs LLVM a millisecond. So a gra
 
 from collections.abc import Iterable
 
+from sot_kernels.ir.flow import Cycle
 from sot_kernels.ir.graph import Block, Node
 from sot_kernels.ir.objects import ABSENT
 
@@ -23,6 +24,25 @@ def _gains(node: Node) -> bool:
         owner = node.args[0]
         return node.op == "field" or (isinstance(owner, Node) and owner.op != "new_instance")
     return any(box.value.dtype.kind in "if" for box in node.attr.boxes)
+
+
+def find_walks(cycles: Iterable[Cycle]) -> set[Node]:
+    """Returns the `item` nodes with which a loop goes up a list of containers or instances, one on each trip.
+
+    Those may lie anywhere in memory, as after a sort, and so are worth fetching ahead of time.
+    """
+    walks = set()
+    for cycle in cycles:
+        nodes = list(cycle.nodes())
+        inside = {*nodes, *(param for block in cycle.body for param in block.params)}
+        looked_into = {node.args[0] for node in nodes if node.op in ("item", "field")}
+        for node in looked_into.intersection(nodes):
+            if isinstance(node, Node) and node.op == "item" and node.attr.detail is list:
+                items, index = node.args
+                counter = index.args[0] if isinstance(index, Node) and index.op == "positive" else None
+                if items not in inside and any(counter is param for param in cycle.body[0].params):
+                    walks.add(node)
+    return walks
 
 
 def find_absence_tests(blocks: Iterable[Block]) -> set[Node]:

@@ -107,7 +107,6 @@ def _call_in_python(function: Callable[..., Any], count: int, dtypes: tuple[DTyp
 class InnerLoops:
     def __init__(self, scope: Scope, exits: Exits) -> None:
         self.scope, self.exits = scope, exits
-        self._filters_slot: int | None = None
 
     def emit(self, node: Node) -> list[Number]:
         """Returns the ufunc's results."""
@@ -126,11 +125,9 @@ class InnerLoops:
         return [numbers.load(cells + _CELL * index, dtypes[index]) for index in range(count, len(dtypes))]
 
     def _filters(self) -> Value:
-        """Returns the list of warning filters, which is looked up once in a call of the graph."""
+        """Returns the list of warning filters, which is looked up once in a run."""
         scope, fn = self.scope, self.scope.fn
-        if self._filters_slot is None:
-            self._filters_slot = scope.references.reserve(1)
-        slot = scope.references.address(self._filters_slot)
+        slot = scope.lasting_slot("warning filters")
         with fn.when(slot.load(PTR).eq(0), rare=True):
             constants = map(scope.constant, (vars(warnings), "filters", list, _LISTENING))
             slot.store(fn.call(PTR, _list_finder(fn.module), *constants))

@@ -21,6 +21,7 @@ from sot_kernels.backends.native.objects import (
     layouts,
     probes,
     sequences,
+    sets,
     tables,
     values,
 )
@@ -54,6 +55,7 @@ class _Operation:
         self._exits, self._exit, self._temporaries = exits, node.attr.exit, temporaries
         self.is_inline = node in survey.inline and probes.knows_private_layouts()
         self.in_dict = node.attr.in_dict
+        self.looks_ahead = node in survey.walks
         self.expects_absence = node in survey.absence_tests
         boxes, key_items = node.attr.boxes, node.attr.key_items
         self.arguments: list[Box | list[Box]] = [Box(arg, _is_int(arg)) for arg in node.args[: node.attr.operands]]
@@ -164,7 +166,11 @@ def _is_array(op: _Operation) -> Value:
 def _item(op: _Operation) -> Value:
     if op.detail is None:
         return op.not_null(sequences.any_item(op.fn, op.object(0), op.integer(1)))
-    return op.item_place(op.detail).load(PTR)
+    place = op.item_place(op.detail)
+    if op.looks_ahead:
+        with op.fn.when(layouts.SIZE.get(op.object(0)) > sequences.CACHED_ITEMS):
+            sequences.prefetch(op.fn, op.object(0), op.integer(1))
+    return place.load(PTR)
 
 
 def _put_item(op: _Operation) -> None:
@@ -205,6 +211,11 @@ def _search(op: _Operation) -> Value:
     position = comparing.search(op.fn, op.object(0), op.object(1))
     op.require(position.ne(comparing.SEARCH_FAILED))
     return position
+
+
+def _discard_member(op: _Operation) -> None:
+    least = 1 if op.detail else 0
+    op.require(sets.discard_member(op.fn, op.object(0), op.key(1)) >= least)
 
 
 def _field(op: _Operation) -> Value:
@@ -286,8 +297,9 @@ _EMITTERS: dict[str, Callable[[_Operation], Value | None]] = {
     "lookup": lambda op: op.not_null(tables.lookup(op.fn, op.object(0), op.key(1))),
     "insert": lambda op: op.require(tables.insert(op.fn, op.object(0), op.key(1), op.stored(2))),
     "remove": lambda op: op.not_null(tables.remove(op.fn, op.object(0), op.key(1))),
-    "has_member": lambda op: op.truth(tables.has_member(op.fn, op.object(0), op.key(1))),
-    "add_member": lambda op: op.require(tables.add_member(op.fn, op.object(0), op.key(1)) >= 0),
+    "has_member": lambda op: op.truth(sets.has_member(op.fn, op.object(0), op.key(1))),
+    "add_member": lambda op: op.require(sets.add_member(op.fn, op.object(0), op.key(1)) >= 0),
+    "discard_member": _discard_member,
     "field": _field,
     "put_field": _put_field,
     "next": lambda op: op.not_null(sequences.next_item(op.fn, op.object(0))),

@@ -1,6 +1,6 @@
 """What the emitter of one function needs to know about the whole graph."""
 
-from sot_kernels.backends.native.entry.inlining import choose_inline, find_absence_tests
+from sot_kernels.backends.native.entry.inlining import choose_inline, find_absence_tests, find_walks
 from sot_kernels.backends.native.entry.objects import defers_collection
 from sot_kernels.backends.native.objects.collector import RUNS_IN_ALLOCATIONS
 from sot_kernels.ir.flow import Cycle, find_cycles
@@ -40,6 +40,7 @@ class Survey:
         self.long_loops = {each.body[0] for each in cycles if _count_ways_out(each) > _MOST_WAYS_OUT}
         self.inline = choose_inline(block for block in blocks if block in self.hottest)
         self.absence_tests = find_absence_tests(blocks) if self.inline else set()
+        self.walks = find_walks(cycles)
         self.in_loops = {node for block in self.repeated | called for node in block.nodes}
         passed = {node for block in self.repeated if isinstance(block.end, Jump) for node in block.end.reads()}
         self.carried = {node for block in self.repeated for node in block.nodes if node in passed}

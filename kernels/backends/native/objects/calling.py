@@ -47,7 +47,7 @@ _ALLOCATORS = (
 )
 _EMPTY_TABLES = (dict, 0), (set, 0), (defaultdict, 1)  # With more arguments, they would compare keys.
 _CONSTANT_TIME = (
-    *(deque.append, deque.appendleft, deque.pop, deque.popleft, set.discard, set.remove, set.pop),
+    *(deque.append, deque.appendleft, deque.pop, deque.popleft, set.pop),
     *(dict.keys, dict.values, dict.items, dict.popitem, iter, slice, ord),
 )
 

@@ -119,8 +119,25 @@ class Vacancy(NamedTuple):
     """Where a search has ended without finding its key."""
 
     key_hash: Value
-    place: Value  # Of a set's unused entry, or of a dict's unused index.
+    place: Value  # Of a dict's unused index, or of the set's entry that CPython would fill.
     spare_bits: Value  # Those of the word at that place that are not part of the index.
+
+
+def find_by_position(fn: Function, mapping: Value, key: Passed, other: str) -> Value:
+    """Returns the address of an int key's value if that key is also its position, and else jumps to the label.
+
+    That is so in a dict whose keys were numbered as they came, and it spares a look at the table of indices.
+    """
+    keys, number = layouts.DICT_KEYS.get(mapping), key.value
+    fn.jump_if(layouts.KEYS_KIND.get(keys).ne(layouts.GENERAL_KEYS), other)
+    fn.jump_if(number.to(U64) >= layouts.KEYS_COUNT.get(keys).to(U64), other)
+    entry = keys + layouts.KEYS_INDICES + (fn.const(I64, 1) << layouts.KEYS_LOG_BYTES.get(keys).to(I64)) + number * 24
+    fn.jump_if(entry.load(I64).ne(number), other)
+    fn.jump_if((stored := (entry + 8).load(PTR)).eq(0), other, rare=True)
+    fn.jump_if(TYPE.get(stored).ne(lasting(fn, "int")), other, rare=True)
+    # An int of one digit is its own hash, for any but -1.
+    fn.jump_if(~ints.read_compact(stored)[0], other, rare=True)
+    return entry + 16
 
 
 def find_in_dict(
@@ -164,23 +181,27 @@ def find_in_dict(
 
 def find_in_set(
     fn: Function, members: Value, key: Passed, missing: str, unsure: str, fill: Callable[[Vacancy], None] | None = None
-) -> None:
-    """Goes on if the key is a member, and else jumps to one of the labels. `fill` may return before that."""
-    found = fn.label()
+) -> Value:
+    """Returns the address of the key's entry, or else jumps to one of the labels. `fill` may return before that."""
+    found, place, deleted = fn.label(), Variable(fn, PTR), fn.variable(fn.const(PTR, 0))
     key_hash, mask, table = _hash(fn, key, unsure), layouts.SET_MASK.get(members), layouts.SET_TABLE.get(members)
 
     def visit(first: Value) -> None:
         last = first + layouts.SET_RUN
         with fn.loop(first, (last <= mask).select(last, first) + 1) as at:
             entry = table + at * layouts.SET_ENTRY_BYTES
-            stored = layouts.SET_KEY.get(entry)
+            stored, stored_hash = layouts.SET_KEY.get(entry), layouts.SET_HASH.get(entry)
             with fn.when(stored.eq(0)):
                 if fill:
-                    fill(Vacancy(key_hash, entry, fn.const(I64, 0)))
+                    fill(Vacancy(key_hash, deleted.get().eq(0).select(entry, deleted.get()), fn.const(I64, 0)))
                 fn.jump(missing)
-            with fn.when(layouts.SET_HASH.get(entry).eq(key_hash)):  # That of a deleted entry is -1.
+            with fn.when(stored_hash.eq(key_hash)):
                 _match(fn, stored, key, unsure)
+                place.set(entry)
                 fn.jump(found)
+            if fill:
+                deleted.set(stored_hash.eq(layouts.DELETED_HASH).select(entry, deleted.get()))
 
     probe_sequence(fn, key_hash, mask, visit)
     fn.start(found)
+    return place.get()

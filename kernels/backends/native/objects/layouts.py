@@ -63,6 +63,7 @@ PERTURB_SHIFT = 5
 
 SET_MASK, SET_TABLE, SET_RUN = Field(32), Field(40, PTR), 9  # So many entries after the first are tried in a row.
 SET_FILL = Field(16)  # The number of entries, with the deleted ones. The table grows when it is three fifths full.
+DELETED_HASH = -1  # A new key takes the last deleted entry that its search has passed.
 SET_KEY, SET_HASH, SET_ENTRY_BYTES = Field(0, PTR), Field(8), 16
 
 TUPLE_PRIMES = 11400714785074694791, 14029467366897019727, 2870177450012600261  # Of xxHash.

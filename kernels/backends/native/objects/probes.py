@@ -74,7 +74,7 @@ def _is_bare_number(dtype: np.dtype[Any]) -> bool:
 @functools.cache
 def knows_private_layouts() -> bool:
     """Returns whether native code may look inside ints, strs, dicts, sets and instances."""
-    probes = _knows_ints, _knows_strs, _knows_tables, _knows_instances, _knows_versions
+    probes = _knows_ints, _knows_strs, _knows_tables, _knows_deletions, _knows_instances, _knows_versions
     return sys.byteorder == "little" and all(probe() for probe in probes)
 
 
@@ -172,6 +172,27 @@ def _knows_tables() -> bool:
         and all(_is_in_set(members, key) for key in colliding)
         and _read(id(members), layouts.SET_FILL) == len(members)
         and _read(_read(id(names), layouts.DICT_KEYS), layouts.KEYS_ROOM) == 3
+    )
+
+
+def deleted_key() -> int:
+    """Returns the address that a set's deleted entries have for a key."""
+    members = {0}
+    members.remove(0)
+    return _read(_read(id(members), layouts.SET_TABLE), layouts.SET_KEY)
+
+
+def _knows_deletions() -> bool:
+    members = set(range(5))  # Its table has 32 entries, so that a search goes through them in a row.
+    members.remove(1)
+    members.remove(3)
+    members.add(32)
+    first_deleted = _read(id(members), layouts.SET_TABLE) + layouts.SET_ENTRY_BYTES
+    return (
+        list(members) == [0, 2, 32, 4]
+        and _read(id(members), layouts.SET_FILL) == 5
+        and _read(first_deleted, layouts.SET_HASH) == layouts.DELETED_HASH
+        and _read(first_deleted, layouts.SET_KEY) == deleted_key()
     )
 
 

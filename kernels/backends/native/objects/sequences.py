@@ -8,6 +8,9 @@ from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.layouts import LIST_CAPACITY, LIST_ITEMS, SIZE, TUPLE_ITEMS, TYPE
 from sot_kernels.backends.native.objects.references import fail_if, release, retain, return_if
 
+CACHED_ITEMS = 2048  # The items of a shorter list are likely to be near at hand.
+_PREFETCH_DISTANCE, _PREFETCHED_PARTS = 6, 4
+
 
 def position(sequence: Value, index: Value) -> tuple[Value, Value]:
     """Returns the index counted from the start, and whether it is in range."""
@@ -51,6 +54,24 @@ def any_item(fn: Function, sequence: Value, index: Value) -> None:
     item = capi.call(fn, PTR, "PySequence_GetItem", sequence, start.get())
     fail_if(fn, item.eq(0))
     fn.ret(item)
+
+
+@helper(BOOL)
+def prefetch(fn: Function, items: Value, index: Value) -> None:
+    """Has the processor fetch what a loop over a list will soon need: an item, and the contents of a nearer tuple."""
+
+    def fetch(obj: Value) -> None:
+        fn.run("llvm.prefetch.p0", obj, *(fn.const(I32, each) for each in (0, 3, 1)))  # To read, from any cache, data.
+
+    far = index + 2 * _PREFETCH_DISTANCE
+    return_if(fn, (index < 0) | (far >= SIZE.get(items)), 0, rare=True)
+    fetch(farther := place(items, list, far).load(PTR))
+    fetch(farther + (TUPLE_ITEMS + 8 * _PREFETCHED_PARTS - 1))
+    nearer = place(items, list, index + _PREFETCH_DISTANCE).load(PTR)
+    with fn.when(TYPE.get(nearer).eq(lasting(fn, "tuple"))):
+        with fn.loop(0, SIZE.get(nearer).minimum(_PREFETCHED_PARTS)) as at:
+            fetch(place(nearer, tuple, at).load(PTR))
+    fn.ret(fn.const(BOOL, 1))
 
 
 @helper(I64)

@@ -1,4 +1,4 @@
-"""Emits the operations on dicts and sets. Each searches the table itself, and leaves all else to the C API."""
+"""Emits the operations on dicts. Each searches the table itself, and leaves all else to the C API."""
 
 import contextlib
 import ctypes
@@ -10,7 +10,7 @@ from sot_kernels.backends.native.llvm.module import Function
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U64, Value
 from sot_kernels.backends.native.objects import layouts, probes, values
 from sot_kernels.backends.native.objects.collector import may_be_in_cycle
-from sot_kernels.backends.native.objects.hashing import Vacancy, find_in_dict, find_in_set
+from sot_kernels.backends.native.objects.hashing import Vacancy, find_by_position, find_in_dict
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.kinds import full_depth, is_key
 from sot_kernels.backends.native.objects.layouts import DICT_TAG
@@ -91,7 +91,7 @@ def _add_item(fn: Function, mapping: Value, key: Value, value: Value, vacancy: V
 
 
 @contextlib.contextmanager
-def _boxed(fn: Function, table: Value, key: Passed) -> Iterator[Value]:
+def boxed(fn: Function, table: Value, key: Passed) -> Iterator[Value]:
     """Yields the key as an object. The code inside is skipped if it is no key, or if memory has run out."""
     with holding(table):
         made = values.make(fn, key)
@@ -102,9 +102,21 @@ def _boxed(fn: Function, table: Value, key: Passed) -> Iterator[Value]:
             release(made)
 
 
-@helper(PTR)
-def lookup(fn: Function, mapping: Value, key: Passed) -> None:
+def lookup(fn: Function, mapping: Value, key: Passed) -> Value:
     """Returns a borrowed reference, or null."""
+    return (_lookup_int if key.form == "int" and probes.knows_private_layouts() else _lookup)(fn, mapping, key)
+
+
+@helper(PTR)
+def _lookup_int(fn: Function, mapping: Value, key: Passed) -> None:
+    other = fn.label()
+    fn.ret(find_by_position(fn, mapping, key, other).load(PTR))
+    fn.start(other)
+    fn.ret(_lookup(fn, mapping, key))
+
+
+@helper(PTR)
+def _lookup(fn: Function, mapping: Value, key: Passed) -> None:
     missing, unsure = fn.label(), fn.label()
     if probes.knows_private_layouts():
         fn.ret(find_in_dict(fn, mapping, key, missing, unsure).load(PTR))
@@ -122,7 +134,7 @@ def remove(fn: Function, mapping: Value, key: Passed) -> Value:
 @helper(PTR, is_cold=True)
 def _get_slowly(fn: Function, mapping: Value, key: Passed, removes: bool) -> None:
     result = fn.variable(fn.const(PTR, 0))
-    with _boxed(fn, mapping, key) as made:
+    with boxed(fn, mapping, key) as made:
         value = capi.call(fn, PTR, "PyDict_GetItemWithError", mapping, made)
         result.set(retain(value.eq(0).select(lasting(fn, "absent"), value)))
         if removes:
@@ -155,54 +167,8 @@ def insert(fn: Function, mapping: Value, key: Passed, new: Passed) -> None:
 @helper(BOOL, is_cold=True)
 def _insert_slowly(fn: Function, mapping: Value, key: Passed, new: Passed) -> None:
     status, value = fn.variable(fn.const(I32, -1)), values.make(fn, new)
-    with fn.when(value.ne(0)), _boxed(fn, mapping, key) as made:
+    with fn.when(value.ne(0)), boxed(fn, mapping, key) as made:
         status.set(capi.call(fn, I32, "PyDict_SetItem", mapping, made, value))
     release(value)
     fail_if(fn, status.get() < 0)
     fn.ret(fn.const(BOOL, 1))
-
-
-@helper(I32)
-def has_member(fn: Function, members: Value, key: Passed) -> None:
-    """Returns 1 or 0, or -1 if it fails."""
-    missing, unsure = fn.label(), fn.label()
-    if probes.knows_private_layouts():
-        find_in_set(fn, members, key, missing, unsure)
-        fn.ret(fn.const(I32, 1))
-        fn.start(missing)
-        fn.ret(fn.const(I32, 0))
-    fn.start(unsure)
-    fn.ret(_call_on_set(fn, "PySet_Contains", members, key))
-
-
-def _try_add_member(fn: Function, members: Value, key: Passed, vacancy: Vacancy) -> None:
-    """Returns from a helper after adding a key, unless the table has to grow or has a deleted entry to offer."""
-    fill, length = layouts.SET_FILL.get(members), layouts.LENGTHS[set]
-    with fn.when(fill.eq(length.get(members)) & ((fill + 1) * 5 < layouts.SET_MASK.get(members) * 3)):
-        made = values.make(fn, key)
-        fail_if(fn, made.eq(0), -1)
-        layouts.SET_KEY.set(vacancy.place, made)
-        layouts.SET_HASH.set(vacancy.place, vacancy.key_hash)
-        layouts.SET_FILL.set(members, fill + 1)
-        length.set(members, fill + 1)
-        fn.ret(fn.const(I32, 0))
-
-
-@helper(I32)
-def add_member(fn: Function, members: Value, key: Passed) -> None:
-    """Returns 0, or -1 if it fails."""
-    other = fn.label()
-    if probes.knows_private_layouts():
-        find_in_set(fn, members, key, other, other, functools.partial(_try_add_member, fn, members, key))
-        fn.ret(fn.const(I32, 0))
-    fn.start(other)
-    fn.ret(_call_on_set(fn, "PySet_Add", members, key))
-
-
-@helper(I32, is_cold=True)
-def _call_on_set(fn: Function, function: str, members: Value, key: Passed) -> None:
-    status = fn.variable(fn.const(I32, -1))
-    with _boxed(fn, members, key) as made:
-        status.set(capi.call(fn, I32, function, members, made))
-    fail_if(fn, status.get() < 0, -1)
-    fn.ret(status.get())
