@@ -186,3 +186,23 @@ def test_constants_and_calls_of_numpy_name_the_users_line():
         return np.float_power(a, 2000.0)
 
     assert all(assert_warns_alike(f, (np.full(9, 3.0),), (np.full(9, 6.0),), (np.full(9, 6.0),)))
+
+
+def test_a_scalar_that_only_one_branch_uses_warns_on_both():
+    def f(values, weights):
+        total = 0
+        for i in range(len(values)):
+            square = values[i] * values[i]
+            if weights[i] > 1:
+                total += square
+        return total
+
+    assert assert_warns_alike(f, (np.where(np.arange(100) == 60, 1e200, 1), np.ones(100))) != [[]]
+
+
+def test_a_scalar_loop_that_is_full_of_infinities_still_sees_a_zero_divisor():
+    def f(values, out):
+        for i in range(len(values)):
+            out[i] = values[i] / (i - 50) + (values[i] - np.inf)
+
+    assert assert_warns_alike(f, (np.ones(100), np.ones(100))) != [[]]

@@ -254,6 +254,8 @@ class Blocks:
                 args = [scope.scalar(arg) for arg in node.args]
                 scope.scalars[node] = lower(node.op, args, node.dtype)
                 scope.alarm.note(node.op, node.operation, args, scope.scalars[node])
+                if scope.tripwire and node in self.survey.used_elsewhere:
+                    scope.tripwire.pin(scope.scalars[node])
 
     def _is_direct_draw(self, node: Node) -> bool:
         """NumPy's own method would release the GIL, and is slower once the generator has been looked into."""

@@ -5,7 +5,7 @@ from sot_kernels.backends.native.entry.objects import defers_collection
 from sot_kernels.backends.native.objects.collector import RUNS_IN_ALLOCATIONS
 from sot_kernels.ir.flow import Cycle, find_cycles
 from sot_kernels.ir.functions import find_functions
-from sot_kernels.ir.graph import Jump
+from sot_kernels.ir.graph import Block, Jump, Node
 from sot_kernels.ir.sizes import product
 from sot_kernels.passes.memory import Place
 from sot_kernels.passes.plan import Plan
@@ -20,6 +20,17 @@ _MOST_WAYS_OUT = 100
 
 def _count_ways_out(cycle: Cycle) -> int:
     return len(cycle.always) + sum(node.exit is not None for node in cycle.nodes_on_every_trip())
+
+
+def _find_used_elsewhere(block: Block) -> set[Node]:
+    """Returns the scalars that only exits or other blocks use, if a float operation that may warn has led to them."""
+    used, risky = set(block.end.reads()), set()
+    for node in block.nodes:
+        reads = node.own_reads()
+        used.update(reads)
+        if node.kind == "scalar" and ((node.operation and node.dtype.kind in "fc") or not risky.isdisjoint(reads)):
+            risky.add(node)
+    return risky - used
 
 
 class Survey:
@@ -40,6 +51,7 @@ class Survey:
         self.long_loops = {each.body[0] for each in cycles if _count_ways_out(each) > _MOST_WAYS_OUT}
         self.inline = choose_inline(block for block in blocks if block in self.hottest)
         self.absence_tests = find_absence_tests(blocks) if self.inline else set()
+        self.used_elsewhere = {node for block in blocks for node in _find_used_elsewhere(block)}
         self.walks = find_walks(cycles)
         self.in_loops = {node for block in self.repeated | called for node in block.nodes}
         passed = {node for block in self.repeated if isinstance(block.end, Jump) for node in block.end.reads()}

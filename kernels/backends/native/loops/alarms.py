@@ -6,14 +6,15 @@ results are tested, in one sum. If that is not finite, code off the hot path spi
 
 Data may be full of NaNs or infinities that no operation here has made, or may repeat one error. So after a few
 fruitless looks, lanes that only hand on what came in are passed over. After some more, the function looks only at lanes
-of the other kind, NaN or infinite, and in the end no further.
+of the other kind, NaN or infinite, and in the end no further. Scalar code goes on looking wherever a divisor is zero, or
+a function of a finite number is not finite.
 """
 
 import functools
 import hashlib
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from sot_kernels.backends.native import numbers
@@ -21,7 +22,7 @@ from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, F64, I64, Type, Value
 from sot_kernels.backends.native.loops.lanes import Lanes
 from sot_kernels.backends.native.math import Complex, Number, faults
-from sot_kernels.backends.native.math.ieee import absolute, isnan
+from sot_kernels.backends.native.math.ieee import absolute, isfinite, isnan
 from sot_kernels.backends.native.runtime.examining import SILENT, How, examine
 from sot_kernels.ir.float_errors import Operation
 
@@ -139,6 +140,8 @@ class Alarm:
                 others = self._saw_nans().get().select(chosen & ~nans, chosen & nans)
                 chosen = has_room.select(chosen, others)
                 has_room = chosen.any() & (looks.get() < 2 * _MOST_LOOKS)
+            elif self._lanes.count == 1:
+                has_room = functools.reduce(operator.or_, _sure_signs(steps), has_room)
             with self._fn.when(has_room):
                 self._look(steps, chosen, nans)
 
@@ -190,6 +193,18 @@ class Alarm:
         if isinstance(number, Complex):
             return absolute(number.real) * 0.5 + absolute(number.imag) * 0.5
         return self._loads[number.name]() if number.name in self._loads else number
+
+
+def _sure_signs(steps: list[_Step]) -> Iterator[Value]:
+    """Yields conditions on scalars that mean an error in one of the steps other than sums and products."""
+    for step in steps:
+        first, second = step.args
+        if step.condition is not None:
+            yield step.condition
+        elif step.how & How.DIVIDE and isinstance(second, Value):
+            yield second.eq(0)
+        elif not step.is_redone and isinstance(first, Value) and first.type.kind == "f":
+            yield isfinite(first) & ~isfinite(step.result)
 
 
 def _sum(values: list[Value]) -> Value:

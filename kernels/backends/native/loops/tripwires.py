@@ -30,10 +30,17 @@ class Tripwire:
         self._scalars = fn.zeroed(BOOL)
         self._vectors: dict[Type, Variable] = {}  # Any bit that is set in one of these stands for an error.
         self._sink: Value | None = None
+        self._pin: Value | None = None
 
     def keep_order(self) -> None:
         """Stops LLVM from putting arithmetic off. It could land where the flags have been read and will be cleared."""
         self._sink = self._fn.allocate("double")
+
+    def pin(self, result: Number) -> None:
+        """Has a scalar computed here. LLVM might move it to where it is used, which some paths never reach."""
+        self._pin = self._pin or self._fn.allocate("double")
+        for part in numbers.parts(result):
+            self._pin.store(part, volatile=True)
 
     def begin(self, lanes: Lanes) -> None:
         self._lanes = lanes

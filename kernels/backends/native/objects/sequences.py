@@ -68,9 +68,9 @@ def prefetch(fn: Function, items: Value, index: Value) -> None:
     fetch(farther := place(items, list, far).load(PTR))
     fetch(farther + (TUPLE_ITEMS + 8 * _PREFETCHED_PARTS - 1))
     nearer = place(items, list, index + _PREFETCH_DISTANCE).load(PTR)
-    with fn.when(TYPE.get(nearer).eq(lasting(fn, "tuple"))):
-        with fn.loop(0, SIZE.get(nearer).minimum(_PREFETCHED_PARTS)) as at:
-            fetch(place(nearer, tuple, at).load(PTR))
+    return_if(fn, TYPE.get(nearer).ne(lasting(fn, "tuple")), 0)
+    with fn.loop(0, SIZE.get(nearer).minimum(_PREFETCHED_PARTS)) as at:
+        fetch(place(nearer, tuple, at).load(PTR))
     fn.ret(fn.const(BOOL, 1))
 
 
