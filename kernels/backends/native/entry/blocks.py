@@ -16,6 +16,7 @@ from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, PTR, U64, Type, Value
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.math import lower
+from sot_kernels.backends.native.math.trigonometry import SharedAngles
 from sot_kernels.backends.native.objects import calling, collector, sequences
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.functions import GraphFunction
@@ -70,6 +71,7 @@ class Blocks:
         self.calls = Calls(scope, self.exits, function, survey, has_loop)
         self.fuel = self.calls.fuel
         self.params = _share_variables(self.fn, function.blocks[scope.is_main :])
+        self.angles = SharedAngles()
         self.has_polled = not scope.is_main  # Whether a poll may have come before the code that is being emitted.
         if survey.has_claims:
             scope.has_claimed = scope.shared("has_claimed", BOOL)
@@ -125,7 +127,7 @@ class Blocks:
     def _block(self, block: Block) -> None:
         scope, lifetimes = self.scope, self.plan.lifetimes[block]
         scope.local = {node for dead in lifetimes.dead.values() for node in dead}
-        scope.borrowed = self.plan.borrowed
+        scope.borrowed, self.angles = self.plan.borrowed, SharedAngles()
         steps.count_run(scope, self.profile, block)
         for index, step in enumerate([*self.plan.steps[block], block.end]):
             checkpoint()
@@ -252,7 +254,10 @@ class Blocks:
                 self._burn(0 if node.is_shared else _CALL_WORK_PER_ELEMENT * _elements(node))
             case _:
                 args = [scope.scalar(arg) for arg in node.args]
-                scope.scalars[node] = lower(node.op, args, node.dtype)
+                if node.op in ("sin", "cos") and isinstance(args[0], Value):
+                    scope.scalars[node] = self.angles.lower(node.op, args[0])
+                else:
+                    scope.scalars[node] = lower(node.op, args, node.dtype)
                 scope.alarm.note(node.op, node.operation, args, scope.scalars[node])
                 if scope.tripwire and node in self.survey.used_elsewhere:
                     scope.tripwire.pin(scope.scalars[node])

@@ -9,12 +9,14 @@ from sot_kernels.ir.flow import Cycle
 from sot_kernels.ir.graph import Block, Node
 from sot_kernels.ir.objects import ABSENT
 
-_MOST_INLINE = 40
+_MOST_INLINE, _MOST_SECOND_PATHS = 40, 12
 
 
-def choose_inline(hot_blocks: Iterable[Block]) -> set[Node]:
-    wanted = [node for block in hot_blocks for node in block.nodes if _gains(node)]
-    return set(wanted[:_MOST_INLINE])
+def choose_inline(hot_blocks: Iterable[Block]) -> dict[Node, int]:
+    """Returns how many inline paths each node gets. What is left over buys second ones, for the other layout."""
+    wanted = [node for block in hot_blocks for node in block.nodes if _gains(node)][:_MOST_INLINE]
+    seconds = min(_MOST_INLINE - len(wanted), _MOST_SECOND_PATHS)
+    return {node: 1 + (rank < seconds) for rank, node in enumerate(wanted)}
 
 
 def _gains(node: Node) -> bool:

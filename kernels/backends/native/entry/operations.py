@@ -1,19 +1,16 @@
 """Emits the operations of `ir/objects.py`. The shortest are inline, and each other one is a call of a helper."""
 
-import contextlib
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from sot_kernels.backends.native.entry import boxing, objects
+from sot_kernels.backends.native.entry.attributes import Attribute
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.entry.survey import Survey
-from sot_kernels.backends.native.llvm.module import Variable
 from sot_kernels.backends.native.llvm.values import BOOL, F64, I32, PTR, Value
 from sot_kernels.backends.native.objects import (
-    caches,
     comparing,
     heaps,
     instances,
@@ -28,8 +25,6 @@ from sot_kernels.backends.native.objects import (
 from sot_kernels.backends.native.objects.values import Passed
 from sot_kernels.ir.graph import Box, Node, Operand
 from sot_kernels.ir.objects import ABSENT, OBJECT_OPS
-
-_WORDS = "float", "float64", "either", "int64"  # The forms of the numbers that a single store overwrites.
 
 
 def emit_operation(scope: Scope, exits: Exits, survey: Survey, node: Node) -> None:
@@ -53,7 +48,7 @@ class _Operation:
     def __init__(self, scope: Scope, exits: Exits, survey: Survey, node: Node, temporaries: boxing.Temporaries) -> None:
         self.scope, self.fn, self.detail = scope, scope.fn, node.attr.detail
         self._exits, self._exit, self._temporaries = exits, node.attr.exit, temporaries
-        self.is_inline = node in survey.inline and probes.knows_private_layouts()
+        self.inline_ways = survey.inline.get(node, 0) if probes.knows_private_layouts() else 0
         self.in_dict = node.attr.in_dict
         self.looks_ahead = node in survey.walks
         self.expects_absence = node in survey.absence_tests
@@ -106,24 +101,6 @@ class _Operation:
 
         key = self.passed(position)
         return hashable(key)._replace(items=tuple(map(hashable, key.items)))
-
-    def name(self) -> Value:
-        return self.scope.constant(sys.intern(self.detail))
-
-    def cache(self) -> Callable[[], Value]:
-        """Returns a function that loads a new cache for an attribute, or null if no inline code will read it."""
-        cache = caches.new_cache()
-        return lambda: self.scope.constant(cache) if self.is_inline else self.fn.const(PTR, 0)
-
-    @contextlib.contextmanager
-    def inline_or(self, general: Callable[[], None]) -> Iterator[str]:
-        """Yields a label for the code inside to jump to, where `general` emits what is done instead."""
-        other, done = self.fn.label(), self.fn.label()
-        yield other
-        self.fn.jump(done)
-        self.fn.start(other)
-        general()
-        self.fn.start(done)
 
     def require(self, condition: Value) -> None:
         self._exits.require(condition, self._exit)
@@ -179,17 +156,16 @@ def _put_item(op: _Operation) -> None:
 
 
 def _store(op: _Operation, place: Value, new: Passed, may_be_empty: bool) -> None:
-    def by_helper() -> None:
-        op.require(values.store(op.fn, place, new))
-
-    if not op.is_inline or new.form not in _WORDS:
-        by_helper()
-        return
-    with op.inline_or(by_helper) as other:
+    other, done = op.fn.label(), op.fn.label()
+    if op.inline_ways and new.form in values.WORDS:
         old = place.load(PTR)
         if may_be_empty:
             op.fn.jump_if(old.eq(0), other, rare=True)
         values.overwrite(op.fn, old, new, other)
+        op.fn.jump(done)
+    op.fn.start(other)
+    op.require(values.store(op.fn, place, new))
+    op.fn.start(done)
 
 
 def _pop(op: _Operation) -> Value:
@@ -219,53 +195,22 @@ def _discard_member(op: _Operation) -> None:
 
 
 def _field(op: _Operation) -> Value:
-    fn, obj = op.fn, op.object(0)
     if type(op.detail) is not str:
-        value = (obj + layouts.slot_offset(op.detail)).load(PTR)
+        value = (op.object(0) + layouts.slot_offset(op.detail)).load(PTR)
         return value.eq(0).select(op.scope.constant(ABSENT), value)
-    cache = op.cache()
-
-    def by_helper() -> Value:
-        if op.is_inline and not op.expects_absence:
-            return op.not_null(instances.field_by_cache(fn, obj, op.name(), cache(), not op.in_dict))
-        return op.not_null(instances.field(fn, obj, op.name(), cache()))
-
-    if not op.is_inline or (op.in_dict and op.expects_absence):
-        return by_helper()
-    result = Variable(fn, PTR)
-    with op.inline_or(lambda: result.set(by_helper())) as miss:
-        if op.expects_absence:
-            caches.check_absent(obj, cache(), miss)
-            result.set(op.scope.constant(ABSENT))
-        else:
-            result.set(caches.find(obj, op.name(), cache(), op.in_dict, miss)[1])
-    return result.get()
+    return _attribute(op).read(op.expects_absence)
 
 
 def _put_field(op: _Operation) -> None:
-    fn, obj, new = op.fn, op.object(0), op.stored(1)
+    new = op.stored(1)
     if type(op.detail) is not str:
-        _store(op, obj + layouts.slot_offset(op.detail), new, may_be_empty=True)
-        return
-    cache = op.cache()
+        _store(op, op.object(0) + layouts.slot_offset(op.detail), new, may_be_empty=True)
+    else:
+        _attribute(op).write(new)
 
-    def by_helper() -> None:
-        if op.is_inline and new.form in _WORDS:
-            op.require(instances.put_number_by_cache(fn, obj, op.name(), cache(), new, not op.in_dict))
-        else:
-            op.require(instances.put_field(fn, obj, op.name(), cache(), new))
 
-    if not op.is_inline or (op.in_dict and new.form not in _WORDS):
-        by_helper()
-        return
-    with op.inline_or(by_helper) as miss:
-        place, old = caches.find(obj, op.name(), cache(), op.in_dict, miss)
-        if new.form in _WORDS:
-            caches.check_unwatched(obj, op.in_dict, miss)
-            values.overwrite(fn, old, new, miss)
-        else:
-            caches.check_no_dict(obj, miss)
-            op.require(values.store(fn, place, new))
+def _attribute(op: _Operation) -> Attribute:
+    return Attribute(op.scope, op.object(0), op.detail, op.in_dict, op.inline_ways, op.require)
 
 
 _EMITTERS: dict[str, Callable[[_Operation], Value | None]] = {

@@ -6,8 +6,8 @@ results are tested, in one sum. If that is not finite, code off the hot path spi
 
 Data may be full of NaNs or infinities that no operation here has made, or may repeat one error. So after a few
 fruitless looks, lanes that only hand on what came in are passed over. After some more, the function looks only at lanes
-of the other kind, NaN or infinite, and in the end no further. Scalar code goes on looking wherever a divisor is zero, or
-a function of a finite number is not finite.
+of the other kind, NaN or infinite, and in the end no further. Scalar code goes on looking wherever a divisor is zero,
+or a function of a finite number is not finite.
 """
 
 import functools

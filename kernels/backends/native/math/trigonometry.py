@@ -87,6 +87,21 @@ def cos(x: Value) -> Value:
     return libm.patch(angle.sin_and_cos()[1], angle.too_large, "cos", x)
 
 
+class SharedAngles:
+    """Reduces an angle once for its sine and its cosine. It serves one straight run of code."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Value, dict[str, Value]]] = {}
+
+    def lower(self, op: str, x: Value) -> Value:
+        """The primitive is `sin` or `cos`."""
+        if str(x) not in self._known:
+            angle = Angle.of(x)
+            self._known[str(x)] = angle.too_large, dict(zip(("sin", "cos"), angle.sin_and_cos()))
+        too_large, results = self._known[str(x)]
+        return libm.patch(results[op], too_large, op, x)
+
+
 def tan(x: Value) -> Value:
     angle = Angle.of(x)
     return libm.patch(angle.tan(), angle.too_large, "tan", x)

@@ -77,30 +77,6 @@ def _find(table: _Table, name: Value, missing: str, unsure: str) -> tuple[Value,
 
 
 @helper(PTR)
-def field_by_cache(fn: Function, obj: Value, name: Value, cache: Value, in_dict: bool) -> None:
-    """As `field`, but first tries one kind of place: that which the inline code does not.
-
-    Instances of one class may differ in that, for a copy or an unpickled one has a dict.
-    """
-    miss = fn.label()
-    fn.ret(caches.find(obj, name, cache, in_dict, miss)[1])
-    fn.start(miss)
-    fn.ret(field(fn, obj, name, cache))
-
-
-@helper(BOOL)
-def put_number_by_cache(fn: Function, obj: Value, name: Value, cache: Value, new: Passed, in_dict: bool) -> None:
-    """As `put_field`, with the short cut of `field_by_cache`."""
-    miss = fn.label()
-    _, old = caches.find(obj, name, cache, in_dict, miss)
-    caches.check_unwatched(obj, in_dict, miss)
-    values.overwrite(fn, old, new, miss)
-    fn.ret(fn.const(BOOL, 1))
-    fn.start(miss)
-    fn.ret(put_field(fn, obj, name, cache, new))
-
-
-@helper(PTR)
 def field(fn: Function, obj: Value, name: Value, cache: Value) -> None:
     """Returns a borrowed reference, or null. With known layouts it runs no Python and allocates nothing."""
     in_dict, not_shared, missing, other = (fn.label() for _ in range(4))

@@ -13,6 +13,8 @@ from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.layouts import COUNT, LIST_ITEMS, NUMBER, SHARED_INTS, TUPLE_ITEMS, TYPE
 from sot_kernels.backends.native.objects.references import fail_if, release, release_inline, retain, return_if
 
+WORDS = "float", "float64", "either", "int64"  # The forms of the numbers that a single store overwrites.
+
 
 class Passed(NamedTuple):
     """A borrowed object, a number, or a tuple of such that has not been made."""
