@@ -24,7 +24,8 @@ def _count_ways_out(cycle: Cycle) -> int:
 
 def _find_used_elsewhere(block: Block) -> set[Node]:
     """Returns the scalars that only exits or other blocks use, if a float operation that may warn has led to them."""
-    used, risky = set(block.end.reads()), set()
+    used = set(block.end.reads())
+    risky: set[Node] = set()
     for node in block.nodes:
         reads = node.own_reads()
         used.update(reads)
