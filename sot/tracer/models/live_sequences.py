@@ -73,6 +73,7 @@ def sliced(t: Trace, sequence: Ref, index: Value) -> Node | None:
     cls, ends = kind_of(sequence).cls, [0 if start is None else start, sizes.INT64[1] if stop is None else stop]
     if step is not None or cls not in (list, tuple, str) or any(t.type_of(end) not in (int, np.int64) for end in ends):
         return None
+    ends = [max(sizes.INT64[0], min(end, sizes.INT64[1])) if type(end) is int else end for end in ends]
     node = t.builder.on_objects("sliced", sequence.node, *(calls.index(t, end) for end in ends), detail=cls)
     outside.note_access(t, sequence, node, False, may_be_text=False)
     return node
@@ -186,7 +187,8 @@ def _concatenate(base: Any, t: Trace, left: Ref, right: Value, /) -> Value:
         return NotImplemented
     if t.type_of(right) is not base or not (other := iterated(t, right)):
         raise NeedsConstant
-    return calls.like(t, calls.call(t, base.__add__, _exact(left), other[0]), base, kind_of(left).items(), other[1])
+    joined = calls.call(t, vars(base)["__add__"], _exact(left), other[0])
+    return calls.like(t, joined, base, kind_of(left).items(), other[1])
 
 
 def _repeat(base: Any, t: Trace, sequence: Ref, count: Value, /) -> Value:
