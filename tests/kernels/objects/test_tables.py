@@ -197,3 +197,59 @@ def test_a_search_finds_what_index_does():
         unboxed.agree_on_reads(items, rng.choice(INTS))
     items = [None, b"a", 2**70]
     assert_balanced(lambda: (pair.native(items, 1j), unboxed.native(items, 5000)), items, items[2])
+
+
+@pytest.mark.parametrize("keys", [(int,), (object,), (int, int)])
+def test_tables_that_grow_and_shrink_keep_pythons_order(keys):
+    rng, key_items = random.Random(0), len(keys) if len(keys) > 1 else None
+    insert = single("insert", [object], [*keys, int], key_items=key_items).native
+    add = single("add_member", [object], keys, key_items=key_items).native
+    mapping, members, wanted_mapping, wanted_members = {}, set(), {}, set()
+    for step in range(60_000):
+        parts = [rng.randrange(-step - 1, step + 1) * 8 for _ in keys]
+        if keys == (object,) and (step < 1000 or step % 2):
+            parts = [str(parts[0])]
+        key = tuple(parts) if key_items else parts[0]
+        assert insert(mapping, *parts, step) == add(members, *parts) == (DONE,)
+        wanted_mapping[key] = step
+        wanted_members.add(key)
+        if step % 3000 == 50:
+            assert (mapping.popitem(), members.pop()) == (wanted_mapping.popitem(), wanted_members.pop())
+    assert list(mapping.items()) == list(wanted_mapping.items()) and mapping == wanted_mapping == mapping
+    assert list(members) == list(wanted_members) and all(key in members for key in wanted_members)
+    assert (sys.getsizeof(mapping), sys.getsizeof(members)) == tuple(
+        map(sys.getsizeof, (wanted_mapping, wanted_members))
+    )
+
+
+def test_a_new_global_hides_a_builtin_from_specialised_code():
+    namespace = {}
+    exec("def read(): return len", namespace)
+    assert all(namespace["read"]() is len for _ in range(5000))
+    assert single("insert", [object], [object, int]).native(namespace, "len", 5) == (DONE,)
+    assert namespace["read"]() == 5
+
+
+@pytest.mark.parametrize("form", [int, object])
+def test_a_set_reuses_its_deleted_entries_as_python_does(form):
+    rng, members, wanted = random.Random(0), set(), set()
+    add = single("add_member", [object], [form]).native
+    discard, remove = (single("discard_member", [object], [form], detail=each).native for each in (False, True))
+    for _ in range(20_000):
+        key = rng.randrange(-20, 20) * 24
+        native, method = rng.choice([(add, wanted.add), (discard, wanted.discard), (remove, wanted.discard)])
+        assert native(members, key)[0] == (FAILED if native is remove and key not in wanted else DONE)
+        method(key)
+        assert list(members) == list(wanted)
+    key = int("1000")
+    assert_balanced(lambda: (add(members, key), remove(members, key), discard(members, key)), key, members)
+
+
+def test_an_int_is_not_mistaken_for_the_key_at_its_position():
+    pair, modulus = single("lookup", [object], [int]), sys.hash_info.modulus
+    mapping = dict.fromkeys([0, 1, 2 + modulus, 3.0, 7, 5, 4])
+    mapping = {key: [key] for key in mapping}
+    del mapping[0], mapping[5]
+    for key in range(-2, 9):
+        pair.agree_on_reads(mapping, key)
+        pair.agree_on_reads({"a": 1, "b": 2}, key)

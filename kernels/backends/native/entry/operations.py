@@ -1,25 +1,24 @@
 """Emits the operations of `ir/objects.py`. The shortest are inline, and each other one is a call of a helper."""
 
-import contextlib
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from sot_kernels.backends.native.entry import boxing, objects
+from sot_kernels.backends.native.entry.attributes import Attribute
 from sot_kernels.backends.native.entry.exits import Exits
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.entry.survey import Survey
-from sot_kernels.backends.native.llvm.module import Variable
-from sot_kernels.backends.native.llvm.values import F64, I32, I64, PTR, Value
+from sot_kernels.backends.native.llvm.values import BOOL, F64, I32, I64, PTR, Value
 from sot_kernels.backends.native.objects import (
-    caches,
     comparing,
+    heaps,
     instances,
     kinds,
     layouts,
     probes,
     sequences,
+    sets,
     tables,
     values,
 )
@@ -27,10 +26,12 @@ from sot_kernels.backends.native.objects.values import Passed
 from sot_kernels.ir.graph import Box, Node, Operand
 from sot_kernels.ir.objects import ABSENT, OBJECT_OPS
 
-_WORDS = "float", "float64", "either", "int64"  # The forms of the numbers that a single store overwrites.
-
 
 def emit_operation(scope: Scope, exits: Exits, survey: Survey, node: Node) -> None:
+    # An iterator of pairs fills its last tuple again, if nothing else still refers to that.
+    is_cleared = node.op == "next" and node not in scope.local
+    if is_cleared:
+        scope.references.clear(node)
     with boxing.Temporaries(scope) as temporaries:
         result = _EMITTERS[node.op](_Operation(scope, exits, survey, node, temporaries))
     if OBJECT_OPS[node.op].writes:
@@ -38,7 +39,7 @@ def emit_operation(scope: Scope, exits: Exits, survey: Survey, node: Node) -> No
     if result is not None and node.kind == "scalar":
         scope.scalars[node] = result
     elif result is not None:
-        objects.hold(scope, node, result)
+        objects.hold(scope, node, result, is_cleared)
 
 
 class _Operation:
@@ -47,8 +48,9 @@ class _Operation:
     def __init__(self, scope: Scope, exits: Exits, survey: Survey, node: Node, temporaries: boxing.Temporaries) -> None:
         self.scope, self.fn, self.detail = scope, scope.fn, node.attr.detail
         self._exits, self._exit, self._temporaries = exits, node.attr.exit, temporaries
-        self.is_inline = node in survey.inline and probes.knows_private_layouts()
+        self.inline_ways = survey.inline.get(node, 0) if probes.knows_private_layouts() else 0
         self.in_dict = node.attr.in_dict
+        self.looks_ahead = node in survey.walks
         self.expects_absence = node in survey.absence_tests
         boxes, key_items = node.attr.boxes, node.attr.key_items
         self.arguments: list[Box | list[Box]] = [Box(arg, _is_int(arg)) for arg in node.args[: node.attr.operands]]
@@ -100,24 +102,6 @@ class _Operation:
         key = self.passed(position)
         return hashable(key)._replace(items=tuple(map(hashable, key.items)))
 
-    def name(self) -> Value:
-        return self.scope.constant(sys.intern(self.detail))
-
-    def cache(self) -> Callable[[], Value]:
-        """Returns a function that loads a new cache for an attribute, or null if no inline code will read it."""
-        cache = caches.new_cache()
-        return lambda: self.scope.constant(cache) if self.is_inline else self.fn.const(PTR, 0)
-
-    @contextlib.contextmanager
-    def inline_or(self, general: Callable[[], None]) -> Iterator[str]:
-        """Yields a label for the code inside to jump to, where `general` emits what is done instead."""
-        other, done = self.fn.label(), self.fn.label()
-        yield other
-        self.fn.jump(done)
-        self.fn.start(other)
-        general()
-        self.fn.start(done)
-
     def require(self, condition: Value) -> None:
         self._exits.require(condition, self._exit)
 
@@ -129,6 +113,11 @@ class _Operation:
         """Takes 1 or 0, or -1 for a failure."""
         self.require(status >= 0)
         return status.ne(0)
+
+    def position(self, result: Value) -> Value:
+        """Takes a position, or -1 for a failure."""
+        self.require(result >= 0)
+        return result
 
     def item_place(self, cls: type) -> Value:
         sequence = self.object(0)
@@ -154,26 +143,29 @@ def _is_array(op: _Operation) -> Value:
 def _item(op: _Operation) -> Value:
     if op.detail is None:
         return op.not_null(sequences.any_item(op.fn, op.object(0), op.integer(1)))
-    return op.item_place(op.detail).load(PTR)
+    place = op.item_place(op.detail)
+    if op.looks_ahead:
+        with op.fn.when(layouts.SIZE.get(op.object(0)) > sequences.CACHED_ITEMS):
+            sequences.prefetch(op.fn, op.object(0), op.integer(1))
+    return place.load(PTR)
 
 
 def _put_item(op: _Operation) -> None:
-    new = op.stored(2)  # Boxing comes first, since it may let other code resize the list.
+    new = op.stored(2)
     _store(op, op.item_place(list), new, may_be_empty=False)
 
 
 def _store(op: _Operation, place: Value, new: Passed, may_be_empty: bool) -> None:
-    def by_helper() -> None:
-        op.require(values.store(op.fn, place, new))
-
-    if not op.is_inline or new.form not in _WORDS:
-        by_helper()
-        return
-    with op.inline_or(by_helper) as other:
+    other, done = op.fn.label(), op.fn.label()
+    if op.inline_ways and new.form in values.WORDS:
         old = place.load(PTR)
         if may_be_empty:
             op.fn.jump_if(old.eq(0), other, rare=True)
         values.overwrite(op.fn, old, new, other)
+        op.fn.jump(done)
+    op.fn.start(other)
+    op.require(values.store(op.fn, place, new))
+    op.fn.start(done)
 
 
 def _pop(op: _Operation) -> Value:
@@ -197,59 +189,28 @@ def _search(op: _Operation) -> Value:
     return position
 
 
-def _cached(op: _Operation, obj: Value, cache: Value, miss: str) -> tuple[Value, Value]:
-    """Returns the address of an attribute that the instance has, and its value."""
-    if op.in_dict:
-        place = caches.place_in_dict(obj, op.name(), cache, miss)
-        return place, place.load(PTR)
-    place = caches.own_place(obj, cache, miss)
-    op.fn.jump_if((value := place.load(PTR)).eq(0), miss, rare=True)
-    return place, value
+def _discard_member(op: _Operation) -> None:
+    least = 1 if op.detail else 0
+    op.require(sets.discard_member(op.fn, op.object(0), op.key(1)) >= least)
 
 
 def _field(op: _Operation) -> Value:
-    fn, obj = op.fn, op.object(0)
     if type(op.detail) is not str:
-        value = (obj + layouts.slot_offset(op.detail)).load(PTR)
+        value = (op.object(0) + layouts.slot_offset(op.detail)).load(PTR)
         return value.eq(0).select(op.scope.constant(ABSENT), value)
-    cache = op.cache()
-
-    def by_helper() -> Value:
-        return op.not_null(instances.field(fn, obj, op.name(), cache()))
-
-    if not op.is_inline or (op.in_dict and op.expects_absence):
-        return by_helper()
-    result = Variable(fn, PTR)
-    with op.inline_or(lambda: result.set(by_helper())) as miss:
-        if op.expects_absence:
-            caches.check_absent(obj, cache(), miss)
-            result.set(op.scope.constant(ABSENT))
-        else:
-            result.set(_cached(op, obj, cache(), miss)[1])
-    return result.get()
+    return _attribute(op).read(op.expects_absence)
 
 
 def _put_field(op: _Operation) -> None:
-    fn, obj, new = op.fn, op.object(0), op.stored(1)
+    new = op.stored(1)
     if type(op.detail) is not str:
-        _store(op, obj + layouts.slot_offset(op.detail), new, may_be_empty=True)
-        return
-    cache = op.cache()
+        _store(op, op.object(0) + layouts.slot_offset(op.detail), new, may_be_empty=True)
+    else:
+        _attribute(op).write(new)
 
-    def by_helper() -> None:
-        op.require(instances.put_field(fn, obj, op.name(), cache(), new))
 
-    if not op.is_inline or (op.in_dict and new.form not in _WORDS):
-        by_helper()
-        return
-    with op.inline_or(by_helper) as miss:
-        place, old = _cached(op, obj, cache(), miss)
-        if new.form in _WORDS:
-            caches.check_unwatched(obj, op.in_dict, miss)
-            values.overwrite(fn, old, new, miss)
-        else:
-            caches.check_no_dict(obj, miss)
-            op.require(values.store(fn, place, new))
+def _attribute(op: _Operation) -> Attribute:
+    return Attribute(op.scope, op.object(0), op.detail, op.in_dict, op.inline_ways, op.require)
 
 
 def _tally(op: _Operation) -> None:
@@ -270,19 +231,25 @@ _EMITTERS: dict[str, Callable[[_Operation], Value | None]] = {
     "float_of": lambda op: (op.object(0) + layouts.NUMBER).load(F64),
     "length": lambda op: layouts.LENGTHS[op.detail].get(op.object(0)),
     "item": _item,
+    "sliced": lambda op: op.not_null(sequences.sliced(op.fn, op.detail, op.object(0), op.integer(1), op.integer(2))),
     "put_item": _put_item,
     "append": lambda op: op.require(sequences.append(op.fn, op.object(0), op.new(1))),
     "pop": _pop,
-    "heap_push": lambda op: op.require(sequences.heap_push(op.fn, op.object(0), op.integer(1), op.new(2))),
-    "heap_replace": lambda op: op.not_null(sequences.heap_replace(op.fn, op.object(0), op.integer(1), op.new(2))),
-    "heap_pop": lambda op: op.not_null(sequences.heap_pop(op.fn, op.object(0), op.integer(1))),
+    "heap_push": lambda op: op.require(heaps.heap_push(op.fn, op.object(0), op.integer(1), op.new(2))),
+    "heap_replace": lambda op: op.not_null(heaps.heap_replace(op.fn, op.object(0), op.integer(1), op.new(2))),
+    "heap_pop": lambda op: op.not_null(heaps.heap_pop(op.fn, op.object(0), op.integer(1))),
+    "heap_leaf": lambda op: op.position(heaps.heap_leaf(op.fn, op.object(0), op.integer(1))),
+    "heap_rise": lambda op: op.position(
+        heaps.heap_rise(op.fn, op.object(0), op.integer(1), op.object(2), op.fn.const(BOOL, op.detail))
+    ),
     "compare": _compare,
     "search": _search,
     "lookup": lambda op: op.not_null(tables.lookup(op.fn, op.object(0), op.key(1))),
     "insert": lambda op: op.require(tables.insert(op.fn, op.object(0), op.key(1), op.stored(2))),
     "remove": lambda op: op.not_null(tables.remove(op.fn, op.object(0), op.key(1))),
-    "has_member": lambda op: op.truth(tables.has_member(op.fn, op.object(0), op.key(1))),
-    "add_member": lambda op: op.require(tables.add_member(op.fn, op.object(0), op.key(1)) >= 0),
+    "has_member": lambda op: op.truth(sets.has_member(op.fn, op.object(0), op.key(1))),
+    "add_member": lambda op: op.require(sets.add_member(op.fn, op.object(0), op.key(1)) >= 0),
+    "discard_member": _discard_member,
     "field": _field,
     "put_field": _put_field,
     "tally": _tally,

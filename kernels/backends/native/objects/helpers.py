@@ -11,6 +11,7 @@ only those that a graph needs, beside that graph, and no later graph pays for th
 
 import datetime
 import hashlib
+import types
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, Concatenate, NamedTuple, ParamSpec
 
@@ -30,8 +31,12 @@ P = ParamSpec("P")
 
 _LASTING: dict[str, object] = {
     **{cls.__name__: cls for cls in (object, int, float, str, tuple, list, set, frozenset)},
-    **{cls.__name__: cls for cls in (np.int64, np.float64, np.ndarray, datetime.datetime, Surprise)},
+    **{cls.__name__: cls for cls in (np.int64, np.float64, np.ndarray, datetime.datetime)},
+    **{cls.__name__: cls for cls in (types.CellType, StopIteration, Surprise)},
     "absent": ABSENT,
+    "none": None,
+    "true": True,
+    "false": False,
     "atoms": tuple(sorted(ATOMS, key=lambda cls: (cls.__module__, cls.__name__))),
     "characters": tuple(map(chr, range(256))),
     "empty": (),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, U8, Type, Value
-from sot_kernels.backends.native.objects import caches, hashing, layouts, probes, tables, values
+from sot_kernels.backends.native.objects import caches, collector, hashing, layouts, probes, tables, values
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.layouts import INSTANCE_DICT, STR_HASH, TYPE, TYPE_NEW, VALUES_PLACE
 from sot_kernels.backends.native.objects.references import fail_if, holding, release, return_if
@@ -29,7 +29,9 @@ class _Table(NamedTuple):
 def new_instance(fn: Function, cls: Value) -> None:
     """Returns a new reference, or null. `object.__new__` itself checks a class that has another `__new__`."""
     plain_new, made = TYPE_NEW.get(lasting(fn, "object")), fn.variable(fn.const(PTR, 0))
-    with holding(cls):
+    # The message of this error is made by code that could be the user's.
+    return_if(fn, (layouts.TYPE_FLAGS.get(cls) & layouts.IS_ABSTRACT).ne(0), 0, rare=True)
+    with collector.deferred(fn):
         is_plain = TYPE_NEW.get(cls).eq(plain_new)
         with fn.when(is_plain):
             made.set(fn.call(PTR, plain_new, cls, lasting(fn, "empty"), fn.const(PTR, 0)))
