@@ -111,7 +111,7 @@ def _field(t: Trace, instance: Ref, name: str) -> Ref:
     return fields.present(t, fields.load(t, instance, name, name))
 
 
-def operate(t: Trace, op: str, table: Ref, key: Value, values: Sequence[Box]) -> Node:
+def operate(t: Trace, op: str, table: Ref, key: Value, values: Sequence[Box], detail: object = None) -> Node:
     """Does as the graph's operation of that name would."""
     cls, base = kind_of(table).cls, base_of(table)
     if issubclass(cls, OrderedDict) and cls is not OrderedDict:
@@ -126,6 +126,8 @@ def operate(t: Trace, op: str, table: Ref, key: Value, values: Sequence[Box]) ->
         return unbox(calls.call(t, base.__contains__, table, boxed), Returns(bool)).operand  # type: ignore[no-any-return]
     if op == "lookup":
         return calls.call(t, dict.get, table, boxed, absent)
+    if op == "discard_member":
+        return calls.call(t, set.remove if detail else set.discard, table, boxed, writes=True)
     if op == "remove":
         return calls.call(t, OrderedDict.pop if cls is OrderedDict else dict.pop, table, boxed, absent, writes=True)
     is_exact = cls in (dict, defaultdict, OrderedDict)

@@ -36,7 +36,7 @@ def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box, **given: Any)
         boxes = [boxing.box(t, key, kinds)]
     options = kinds.options()
     if not calls.are_keys(t, options):
-        return keys.operate(t, op, table, key, values)
+        return keys.operate(t, op, table, key, values, **given)
     if op in ("insert", "add_member"):
         kind_of(table).part(KEY if op == "insert" else ITEM).include(kinds)
     is_certain = type(key) is not Ref or key.kind is not None

@@ -180,7 +180,8 @@ def test_an_iterator_ends_with_absent_and_fails_where_it_would_raise():
     assert [step(iterator) for _ in range(3)] == [(DONE, item), (DONE, ABSENT), (DONE, ABSENT)]
     iterator = iter(mapping := {1: 2})
     mapping[3] = 4
-    assert step(iterator) == (FAILED, None)
+    status, error = step(iterator)
+    assert status == FAILED and type(error) is RuntimeError
     assert_balanced(lambda: (step(iter([item])), step(iter(())), step(iterator)), item, ABSENT, iterator)
 
 

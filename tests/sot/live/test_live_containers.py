@@ -1,6 +1,7 @@
 """Loops over long containers, and writes to them, stay in one graph. Bad input ends as it does in CPython."""
 
 import bisect
+import enum
 import heapq
 from collections import Counter, defaultdict, deque
 
@@ -172,3 +173,17 @@ def test_the_trips_that_were_unrolled_at_first_leave_no_guards():
         return count
 
     assert assert_same_calls(steps, *((n,) for n in range(30_000, 30_020))).translations <= 2
+
+
+def test_members_of_an_enum_are_taken_out_of_a_set():
+    states = list(enum.Enum("State", "A B C"))
+
+    def f(numbers):
+        present, sizes = set(states), []
+        for number in numbers:
+            present.discard(states[number % 3])
+            present.add(states[number % 2])
+            sizes.append(len(present))
+        return sizes
+
+    assert_same(f, NUMBERS, graphs=1)
