@@ -10,7 +10,7 @@ from sot.scripts.toplevel import run_source
 _USAGE = "usage: sot [--explain[=all]] (SCRIPT | -m MODULE) [ARGUMENT ...]"
 _HELP = f"""{_USAGE}
 
-Runs a Python program as `python` does, with its array code compiled.
+Runs a Python program as `python` does, with its hot code compiled.
 
   -m MODULE      run a module in place of a script
   --explain      at the end, write the time gained or lost, and the costliest lines, to standard error

@@ -17,7 +17,7 @@ _RESULT = "<cell's value>"
 
 def register(shell: Any) -> None:
     def sot(line: str, cell: str) -> Any:
-        """Runs the cell with its array code compiled. `%%sot --explain` also shows what was and what was not."""
+        """Runs the cell with its hot code compiled. `%%sot --explain` also shows what was and what was not."""
         if line.strip() not in ("", "--explain"):
             raise UsageError(f"%%sot takes only --explain, not {line.strip()!r}")
         source = shell.transform_cell(cell)

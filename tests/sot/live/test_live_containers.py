@@ -179,7 +179,7 @@ def test_members_of_an_enum_are_taken_out_of_a_set():
     states = list(enum.Enum("State", "A B C"))
 
     def f(numbers):
-        present, sizes = set(states), []
+        present, sizes = set(), []
         for number in numbers:
             present.discard(states[number % 3])
             present.add(states[number % 2])
