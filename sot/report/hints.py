@@ -16,10 +16,10 @@ _HINTS = {
     "^small graph": "one operation is as quick in NumPy; wrap a function that does more",
     "has earned": "it is compiled once it has run for longer; SOT_COMPILE=always compiles it at once",
     "another library": "sot cannot speed this call up, only your own functions that it calls; make it less often",
-    "grows from call to call": "keep the numbers in an array, or pass only the part that is needed",
+    "grows from call to call": "pass only the part that is needed",
     "dtype|unaligned|arithmetic on a": "convert it to a plain ndarray of a common dtype before the call",
-    "generator|iterator": "loop over a range, an array or a short list, or wrap the loop's body on its own",
-    "unrolled|not read whole|more than": "keep the numbers in an array, or wrap the loop's body on its own",
+    "generator|iterator": "make a list of it first, or wrap the loop's body on its own",
+    "unrolled|not read whole|more than": "wrap the loop's body on its own",
     "only known when the graph runs": "keep the value in an array (np.where, an index array), or pass it in",
     "print|format|str |repr": "format text after the numeric work, or only every so often",
     "NumPy|numpy": "docs/functions.md lists what compiles; one such call between two large graphs costs little",
@@ -34,12 +34,12 @@ def hint_for_python(journal: Journal, line: Location) -> str:
     """For a line that takes time in CPython, with no break on it."""
     if line in journal.library_lines:
         return "the time goes on an import or inside another library, which sot does not speed up"
-    return "no compiled code covers this line; sot speeds up array work and loops over numbers, once they are hot"
+    return "no compiled code covers this line; sot speeds up array work and Python's own loops, once they are hot"
 
 
 def hint_for_compiling(journal: Journal, line: Location) -> str:
     if journal.instructions_by_line[line] > _OFTEN_SIMULATED:
-        return "it is traced many times over, being unrolled or inlined; loop over a range or an array, not a list"
+        return "it is traced many times over, being unrolled or inlined; fewer calls of it, or one longer loop, cost less"
     return "this is the usual cost, and part of it is saved by the cache in later runs"
 
 

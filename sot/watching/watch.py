@@ -99,7 +99,9 @@ class Watch:
         account = self._group.account
         if sightings and enters_loops and self._call is None:
             self._foresight.look_soon(top)
-        if not candidates or account.balance < _LEAST_BALANCE or account.has_work_in_hand:
+        if account.has_work_in_hand:  # That will change what is hot.
+            self._forget_heat()
+        if not candidates or account.balance < _LEAST_BALANCE or not self._samples:
             return
         if known := next((each for each in reversed(candidates) if self._has_won_before(each)), None):
             self._promote(known, seconds)
@@ -110,7 +112,10 @@ class Watch:
                 return  # It is too soon to tell whether this call is a long one.
             if hot:
                 self._promote(hot, self._seconds * self._heat[id(hot.code)] / self._samples)
-            self._heat, self._samples, self._seconds = Counter(), 0, 0.0
+            self._forget_heat()
+
+    def _forget_heat(self) -> None:
+        self._heat, self._samples, self._seconds = Counter(), 0, 0.0
 
     def _revisit(self, seen: Sighting, top: FrameType, seconds: float) -> None:
         """Counts time for the frame's units that are resting, and takes the frame over if one of its loops is due."""
