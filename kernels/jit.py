@@ -11,7 +11,7 @@ from sot_kernels.arrays.inputs import array_input, scalar_input
 from sot_kernels.backends import lower_graph
 from sot_kernels.errors import BrokenBackend, Unsupported
 from sot_kernels.ir.builder import Builder
-from sot_kernels.ir.graph import DECLINED, MISS, Exit
+from sot_kernels.ir.graph import DECLINED, MISMATCH, Exit
 
 _MOST_VERSIONS = 8
 
@@ -35,7 +35,7 @@ class Jitted:
 
     def __call__(self, *args: Any) -> Sequence[Any]:
         for entry in self.entries:
-            if (out := entry(*args))[0] != MISS.number:
+            if (out := entry(*args))[0] != MISMATCH.number:
                 return self._function(*args) if out[0] else out[1:]
         if len(self._shapes) < _MOST_VERSIONS and not self._is_unsupported:
             try:

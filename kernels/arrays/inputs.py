@@ -30,15 +30,15 @@ def array_input(example: np.ndarray[Any, Any], varying: Sequence[bool]) -> Array
     if reason := why_unsupported(example):
         raise Unsupported(reason)
     builder = current()
-    entry = builder.graph.entry
-    node = builder.param(entry, "buffer", example.dtype)
+    start = builder.graph.start
+    node = builder.param(start, "buffer", example.dtype)
 
     def extent(axis: int, size: int) -> Size:
         if size < 2 or not varying[axis]:
             return size
         # Sizes that are equal now are taken to stay equal, which lets their loops fuse.
-        twin = next((each for each in entry.nodes if each.op == "extent" and each.example == size), None)
-        return sizes.atom(twin) if twin else builder.measure("extent", node, axis, entry, size)
+        twin = next((each for each in start.nodes if each.op == "extent" and each.example == size), None)
+        return sizes.atom(twin) if twin else builder.measure("extent", node, axis, start, size)
 
     node.shape = tuple(extent(axis, size) for axis, size in enumerate(example.shape))
     long = sorted((axis for axis, size in enumerate(example.shape) if size > 1), key=lambda a: -abs(example.strides[a]))
@@ -49,7 +49,7 @@ def array_input(example: np.ndarray[Any, Any], varying: Sequence[bool]) -> Array
         node.strides = dense_strides(node.shape, example.itemsize, order)
         return Array(node)
     node.strides = tuple(
-        builder.measure("stride", node, axis, entry, stride)
+        builder.measure("stride", node, axis, start, stride)
         if axis in long and abs(stride) > INTERLEAVED * example.itemsize  # A shorter one is worth code of its own.
         else stride
         for axis, stride in enumerate(example.strides)
@@ -77,7 +77,7 @@ def scalar_input(example: complex | np.generic) -> Scalar | Dim:
     """A Python int must fit int64. Branches on sizes made from it become guards."""
     builder = current()
     python = not isinstance(example, np.generic)
-    node = builder.param(builder.graph.entry, "scalar", np.dtype(type(example)), python)
+    node = builder.param(builder.graph.start, "scalar", np.dtype(type(example)), python)
     if type(example) is not int:
         return Scalar(node, python)
     assert node.dtype == INT
@@ -87,4 +87,4 @@ def scalar_input(example: complex | np.generic) -> Scalar | Dim:
 
 def object_input() -> Handle:
     builder = current()
-    return Handle(builder.param(builder.graph.entry, "object", OBJECT))
+    return Handle(builder.param(builder.graph.start, "object", OBJECT))

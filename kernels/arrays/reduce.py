@@ -8,7 +8,7 @@ import numpy as np
 from sot_kernels.arrays.convert import asarray, copy, operand
 from sot_kernels.arrays.symbolic import Array, Scalar, require
 from sot_kernels.ir.builder import current
-from sot_kernels.ir.graph import FOREIGN, INT, Reduce
+from sot_kernels.ir.graph import INT, Reduce
 from sot_kernels.ir.layout import iteration_order
 from sot_kernels.ir.views import DType
 
@@ -29,7 +29,7 @@ def reduce(
     if 0 in array.memory.base.shape:
         # NumPy gives a new array with no elements strides of 0. Those of an input are not checked, so not known.
         long = [size for axis, size in enumerate(array.memory.shape) if axis not in axes and size != 1]
-        require(array.memory.base.op not in FOREIGN or len(long) < 2 or 0 in long)
+        require(not array.memory.base.is_foreign or len(long) < 2 or 0 in long)
         order = range(array.ndim)
     array = asarray(array, dtype)
     kept = [axis for axis in range(array.ndim) if keepdims or axis not in axes]

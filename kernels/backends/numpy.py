@@ -10,7 +10,7 @@ from sot_kernels.ir.aliasing import has_effects, written_inputs
 from sot_kernels.ir.float_errors import KINDS, errors_of
 from sot_kernels.ir.graph import (
     DECLINED,
-    MISS,
+    MISMATCH,
     PYTHON_TYPES,
     Access,
     Box,
@@ -55,15 +55,15 @@ class Interpreter:
         return out if self._has_effects or log.is_clean() else log.settle(out)
 
     def _run(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-        block = self._graph.entry
+        block = self._graph.start
         run = _Run(dict(zip(block.params, inputs, strict=True)))
         if not all(run.has_type(param, run.values[param], param.attr) for param in block.params):
-            return (MISS.number,)
+            return (MISMATCH.number,)
         run.values.update(
             {param: param.dtype.type(run.values[param]) for param in block.params if param.kind == "scalar"}
         )
         if not all(run.has_layout(param) for param in block.params if param.kind == "buffer"):
-            return (MISS.number,)
+            return (MISMATCH.number,)
         callers: list[tuple[Invoke, dict[Node, Any]]] = []  # With the values of the caller's nodes.
         while True:
             for node in block.nodes:
@@ -74,7 +74,7 @@ class Interpreter:
                     return run.unwind(callers, run.leave(node.exit, failure.__cause__))
                 for kind in errors_of(node.op, list(map(run.read, node.args)), node.dtype) if node.operation else ():
                     self._graph.log.flags[self._offsets[node] + KINDS.index(kind)] = 1
-            if block is self._graph.entry and self._must_decline(run.values):
+            if block is self._graph.start and self._must_decline(run.values):
                 return (DECLINED.number,)
             if isinstance(block.end, Exit):
                 return run.unwind(callers, run.leave(block.end))
@@ -93,7 +93,7 @@ class Interpreter:
             run.values.update(zip(block.params, args))
 
     def _must_decline(self, values: dict[Node, Any]) -> bool:
-        arrays = [param for param in self._graph.entry.params if param.kind == "buffer"]
+        arrays = [param for param in self._graph.start.params if param.kind == "buffer"]
         return not all(values[param].flags.aligned for param in arrays) or any(
             not values[target].flags.writeable
             or any(np.may_share_memory(values[target], values[other]) for other in arrays if other is not target)
@@ -133,7 +133,7 @@ class _Run:
         return value.item() if self.read(box.python) else value  # type: ignore[arg-type]
 
     def leave(self, exit_: Exit, *error: object) -> tuple[Any, ...]:
-        return exit_.number, *map(self.box, exit_.outputs), *(error if exit_ is not MISS else ())
+        return exit_.number, *map(self.box, exit_.outputs), *(error if exit_ is not MISMATCH else ())
 
     def unwind(self, callers: list[tuple[Invoke, dict[Node, Any]]], out: tuple[Any, ...]) -> tuple[Any, ...]:
         for invoke, self.values in reversed(callers):

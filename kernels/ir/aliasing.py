@@ -63,7 +63,7 @@ def written_by(node: Node) -> Iterator[Node]:
 
 def written_inputs(graph: Graph) -> list[Node]:
     written = written_buffers(graph)
-    return [param for param in graph.entry.params if param in written]
+    return [param for param in graph.start.params if param in written]
 
 
 def written_buffers(graph: Graph) -> set[Node]:

@@ -18,9 +18,8 @@ from sot_kernels.ir.graph import (
     BOOL,
     DECLINED,
     FLOAT,
-    FOREIGN,
     INT,
-    MISS,
+    MISMATCH,
     OBJECT,
     Block,
     Box,
@@ -85,7 +84,7 @@ class Builder:
     def __init__(self) -> None:
         self.graph = Graph()
         self.block = Block()
-        self.graph.entry.end = Jump(self.block)
+        self.graph.start.end = Jump(self.block)
         self.line: Location = ("", 0)
         self.operation: Operation | None = None  # The user's, which is being traced. With None no node warns.
         self.snapshot: Snapshot | None = Snapshot(lambda: DECLINED)  # None once a write has outdated it.
@@ -125,7 +124,7 @@ class Builder:
         self.snapshot = Snapshot(make_at_home)
 
     def mark(self) -> Mark:
-        exit_ = self.snapshot and self.snapshot._exit
+        exit_ = self.snapshot._exit if self.snapshot else None
         return Mark(self.block, len(self.block.nodes), self.nodes, len(self._known), self.snapshot, exit_)
 
     def rewind(self, mark: Mark) -> None:
@@ -148,7 +147,7 @@ class Builder:
         return node
 
     def param(self, block: Block, kind: Kind, dtype: DType, attr: Any = None) -> Node:
-        node = Node("input" if block is self.graph.entry else "param", kind, dtype, attr=attr)
+        node = Node("input" if block is self.graph.start else "param", kind, dtype, attr=attr)
         block.params.append(node)
         return node
 
@@ -162,23 +161,23 @@ class Builder:
     def scalar(self, op: str, dtype: DType, *args: Operand, attr: Hashable = None) -> Node | np.generic:
         """A pure scalar operation. It is folded or shared where it can be, and never traps."""
         nodes = [*nodes_of(args), *sizes.atoms([attr] if isinstance(attr, Polynomial) else [])]
-        at_entry = dtype.kind in "bi" and all(node.example is not None for node in nodes)
+        at_start = dtype.kind in "bi" and all(node.example is not None for node in nodes)
         if self._can_fail(op, dtype, args) and (nodes or errors_of(op, args, dtype)):
             # The error belongs to this place in the program, even if the value is known before.
             warning = self.add(Node(op, "scalar", dtype, args))
             warning.operation = self.operation
-            if nodes and not at_entry:
+            if nodes and not at_start:
                 return warning
         if not nodes:
             return element(apply(op, args, dtype))
-        block = self.graph.entry if at_entry else self.block
+        block = self.graph.start if at_start else self.block
         operands = tuple((arg.dtype, arg.tobytes()) if isinstance(arg, np.generic) else arg for arg in args)
         key = block, (op, dtype, operands, attr)
         if key not in self._known:
             node = self._known[key] = self.add(Node(op, "scalar", dtype, args, attr), block)
-            if at_entry and isinstance(attr, Polynomial):
+            if at_start and isinstance(attr, Polynomial):
                 node.example = sizes.example(attr)
-            elif at_entry:
+            elif at_start:
                 examples = [arg.dtype.type(arg.example) if isinstance(arg, Node) else arg for arg in args]
                 node.example = int(apply(op, examples, dtype))
         return self._known[key]
@@ -213,7 +212,7 @@ class Builder:
     def constant(self, array: np.ndarray[Any, Any]) -> Node:
         """A buffer that is never written and never leaves the graph."""
         node = Node("constant", "buffer", array.dtype, (), array, array.shape, array.strides)
-        return self.add(node, self.graph.entry)
+        return self.add(node, self.graph.start)
 
     def load(self, view: View) -> Node:
         return self.add(Node("load", "scalar", view.dtype, (view,)))
@@ -231,7 +230,7 @@ class Builder:
         With `offsets` it is a scatter: each element goes that many bytes past its place in `target`, in C order.
         """
         base = target.base
-        visible = self.snapshot is None or base.op in FOREIGN or base.id < self.snapshot.age
+        visible = self.snapshot is None or base.is_foreign or base.id < self.snapshot.age
         args = (target, value) if offsets is None else (target, value, offsets)
         self.add(Node("store", "effect", args=args, attr=Store(visible, combine, distinct)))
         self._stores[base.dtype] += 1
@@ -243,7 +242,7 @@ class Builder:
         """An object that the graph keeps alive."""
         if (key := ("literal", id(value))) not in self._known:
             node = Node("literal", "object", attr=OnObjects(detail=value))
-            self._known[key] = self.add(node, self.graph.entry)
+            self._known[key] = self.add(node, self.graph.start)
         return self._known[key]
 
     def on_objects(
@@ -277,16 +276,16 @@ class Builder:
         return self.snapshot.exit()
 
     def check(self, condition: Operand) -> None:
-        """Leaves the graph unless the condition holds: at entry as a guard, where the inputs alone decide it."""
+        """Leaves the graph unless the condition holds. Where the inputs alone decide that, it is a guard."""
         if not isinstance(condition, Node) or condition.example == 0:
             if isinstance(condition, Node):
                 self.check(self.scalar("logical_not", BOOL, condition))
             elif condition:
                 return
             raise Unsupported("these arguments are an error, or a case that is left to NumPy")
-        block = self.block if condition.example is None else self.graph.entry
+        block = self.block if condition.example is None else self.graph.start
         if (key := (block, ("check", condition))) not in self._known:
-            attr = Fallible(self.failure() if condition.example is None else MISS)
+            attr = Fallible(self.failure() if condition.example is None else MISMATCH)
             self._known[key] = self.add(Node("check", "effect", args=(condition,), attr=attr), block)
 
     def poll(self) -> Node:

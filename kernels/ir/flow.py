@@ -11,7 +11,7 @@ class Cycle(NamedTuple):
 
     body: list[Block]  # From its header on.
     always: list[Block]  # The blocks that every whole trip passes.
-    entries: list[Block]  # Those outside it that lead to it.
+    preheaders: list[Block]  # Those outside it that lead to it.
 
     def nodes(self) -> list[Node]:
         return [node for block in self.body for node in block.nodes]
@@ -106,6 +106,6 @@ def find_cycles(blocks: list[Block]) -> list[Cycle]:
         always = [dominators.common(ends)]
         while always[-1] is not header:
             always.append(dominators.parents[always[-1]])
-        entries = [each for each in sources[header] if each not in members]
-        cycles.append(Cycle(sorted(members, key=index.__getitem__), always[::-1], entries))
+        preheaders = [each for each in sources[header] if each not in members]
+        cycles.append(Cycle(sorted(members, key=index.__getitem__), always[::-1], preheaders))
     return cycles

@@ -11,7 +11,7 @@ from sot_kernels.ir.sizes import atoms
 
 @dataclass(eq=False)
 class GraphFunction:
-    """The blocks of one function. Those that the graph's entry leads to count as one too, the *main* function."""
+    """The blocks of one function. Those that the start block leads to count as one too, the *main* function."""
 
     blocks: list[Block] = field(default_factory=list)  # In the graph's order, so the first is where it starts.
     # The functions whose nodes it, or a function that it calls, uses. The main one is first, whether it is used or not.

@@ -22,9 +22,6 @@ PYTHON_TYPES = {"b": bool, "i": int, "f": float, "c": complex}  # By dtype kind,
 Kind: TypeAlias = Literal["scalar", "buffer", "object", "effect"]
 Location: TypeAlias = tuple[str, int]
 
-# Buffers whose memory, sizes and strides belong to an ndarray that the node itself does not create.
-FOREIGN = frozenset({"input", "constant", "param", "unbox"})
-
 _ids = itertools.count()
 
 
@@ -71,6 +68,14 @@ class Node:
     def is_map(self) -> bool:
         """Whether each element is computed on its own."""
         return self.kind == "buffer" and (self.op in ELEMENTWISE or self.op in ("iota", "gather"))
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.op in ("input", "constant", "param", "unbox")
+
+    @property
+    def writes_object(self) -> bool:
+        return self.op in OBJECT_OPS and OBJECT_OPS[self.op].writes
 
     @property
     def is_ordered(self) -> bool:
@@ -175,7 +180,7 @@ class Exit:
 
 
 # The answers of a graph that has done nothing: its guards failed, or NumPy must handle these particular arrays.
-MISS, DECLINED = Exit(-1), Exit(-2)
+MISMATCH, DECLINED = Exit(-1), Exit(-2)
 
 
 class Interrupted(BaseException):
@@ -351,15 +356,15 @@ class Block:
 
 @dataclass(eq=False)
 class Graph:
-    """The entry block's parameters are the inputs. It holds what depends on them alone, and the guards on that."""
+    """The start block's parameters are the inputs. It holds what depends on them alone, and the guards on that."""
 
-    entry: Block = field(default_factory=Block)
+    start: Block = field(default_factory=Block)
     log: ErrorLog = field(default_factory=ErrorLog)
 
     def blocks(self) -> list[Block]:
         """The reachable blocks, each after those that dominate it."""
-        finished, seen = [], {self.entry}
-        path = [(self.entry, reversed(self.entry.successors))]
+        finished, seen = [], {self.start}
+        path = [(self.start, reversed(self.start.successors))]
         while path:
             for following in path[-1][1]:
                 if following not in seen:

@@ -61,7 +61,7 @@ def _require(condition: object) -> None:
 
 @_op("object")
 def _literal(detail: object) -> object:
-    """An object that the graph keeps alive. The node lies in the entry block."""
+    """An object that the graph keeps alive. The node lies in the start block."""
     return detail
 
 

@@ -5,7 +5,7 @@ import reprlib
 
 from sot_kernels.ir.graph import (
     DECLINED,
-    MISS,
+    MISMATCH,
     Block,
     Branch,
     Call,
@@ -63,7 +63,7 @@ def _node(node: Node) -> str:
 
 
 def _exit(exit_: Exit) -> str:
-    name = {MISS: "miss", DECLINED: "decline"}.get(exit_, f"exit{exit_.number}")
+    name = {MISMATCH: "mismatch", DECLINED: "decline"}.get(exit_, f"exit{exit_.number}")
     return f"{name}({', '.join(_operand(box.value) for box in exit_.outputs)})"
 
 

@@ -8,7 +8,7 @@ from sot_kernels.ir.graph import INT, Node
 from sot_kernels.ir.sizes import LARGEST_SIZE, Size, atom, estimate, product
 from sot_kernels.ir.views import View
 from sot_kernels.passes.jamming import jam_rows
-from sot_kernels.passes.statements import Kernel, Loop, Statement, Step, Term
+from sot_kernels.passes.statements import Kernel, Nest, Statement, Step, Term
 
 COLUMN_GRAIN = 64  # Chunks of the last axis are multiples of this many elements.
 _CHUNK_WORK = 80_000  # About ten microseconds in float64, and half that in narrower numbers.
@@ -28,7 +28,7 @@ def _cut(kernel: Kernel) -> list[Step]:
     jam_rows(kernel)
     statements = kernel.statements
     shape = statements[0].shape
-    if len(kernel.loops) == 1:
+    if len(kernel.nests) == 1:
         kernel.rows = _choose_rows(kernel)
     cut_axes = slice(0, kernel.rows) if kernel.rows else slice(-1, None)
     shared = [each for each in statements if any(each.reduced[cut_axes])]
@@ -72,9 +72,9 @@ def merge_axes(kernel: Kernel) -> None:
             )
         return True
 
-    for loop in kernel.loops:
-        for axis in reversed(range(kernel.rows, len(loop.shape) - 1)):
-            merge(loop.statements, axis)
+    for nest in kernel.nests:
+        for axis in reversed(range(kernel.rows, len(nest.shape) - 1)):
+            merge(nest.statements, axis)
     for axis in reversed(range(kernel.rows - 1)):
         kernel.rows -= merge(kernel.statements, axis)
 
@@ -129,4 +129,4 @@ def _gather_partials(kernel: Kernel, statement: Statement) -> Kernel:
     total = Statement(
         statement.node, source.shape, [read], read, target, None, statement.combine, (True, False)[: len(axes)]
     )
-    return Kernel([Loop([total])])
+    return Kernel([Nest([total])])

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 
-from sot_kernels.ir.graph import FOREIGN, Node
+from sot_kernels.ir.graph import Node
 from sot_kernels.ir.layout import kept_order
 from sot_kernels.ir.sizes import product
 from sot_kernels.ir.views import STILL, View, dense_strides
 from sot_kernels.passes.fusion import row_axes
-from sot_kernels.passes.statements import Kernel, Loop, Statement, Step
+from sot_kernels.passes.statements import Kernel, Nest, Statement, Step
 
 _SCRATCH_BYTES = 2**17  # Per kernel. It lies on the thread's stack.
 
@@ -17,16 +17,16 @@ def contract(steps: list[Step], needed_later: set[Node]) -> None:
     for kernel in steps:
         if isinstance(kernel, Kernel):
             made = {each.node for each in kernel.statements if each.node.kind == "buffer"}
-            _contract(kernel, {node for node in made - needed_later if users[node] == 1 and node.op not in FOREIGN})
+            _contract(kernel, {node for node in made - needed_later if users[node] == 1 and not node.is_foreign})
 
 
 def _contract(kernel: Kernel, private: set[Node]) -> None:
-    touches: dict[Node, list[tuple[Loop, Statement, View]]] = defaultdict(list)
-    for loop in kernel.loops:
-        for statement in loop.statements:
+    touches: dict[Node, list[tuple[Nest, Statement, View]]] = defaultdict(list)
+    for nest in kernel.nests:
+        for statement in nest.statements:
             for view in statement.views():
                 if view.base in private:
-                    touches[view.base].append((loop, statement, view))
+                    touches[view.base].append((nest, statement, view))
     room = _SCRATCH_BYTES
     for base, found in touches.items():
         loops, statements, views = zip(*found)

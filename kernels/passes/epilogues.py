@@ -44,7 +44,7 @@ def _is_large_product(step: Step) -> bool:
 def _fit(kernel: Kernel, matmul: Node, aliases: Aliases) -> bool:
     """Gives the kernel the product's shape, if it reads the result only at its own index and spares the operands."""
     statements, operands = kernel.statements, {base for node in (matmul, *matmul.reads()) for base in aliases.of(node)}
-    if len(kernel.loops) > 1 or any(each.combine or each.offsets for each in statements):
+    if len(kernel.nests) > 1 or any(each.combine or each.offsets for each in statements):
         return False
     if any(each.target and each.target.base in operands for each in statements):
         return False

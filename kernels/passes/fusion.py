@@ -1,6 +1,6 @@
 """Gathers statements into kernels, and puts a block's steps in order.
 
-Each step has a place. Odd places hold a kernel or another costly step, and even places any number of scalar steps.
+Each step has a turn. Odd turns hold a kernel or another costly step, and even turns any number of scalar steps.
 A scalar step goes as early as it can, so that it does not come between two statements that could fuse.
 """
 
@@ -13,7 +13,7 @@ from sot_kernels.ir.aliasing import Aliases
 from sot_kernels.ir.graph import Node
 from sot_kernels.ir.sizes import estimate, product
 from sot_kernels.ir.views import View
-from sot_kernels.passes.statements import Kernel, Loop, Statement, Step, is_costly
+from sot_kernels.passes.statements import Kernel, Nest, Statement, Step, is_costly
 
 _MOST_TERMS, _MOST_STATEMENTS = 400, 24
 _NO_STEPS = "empty", "constant", "literal"
@@ -30,7 +30,7 @@ class _Conflict(NamedTuple):
 
 def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
     if all(item.is_tiny if isinstance(item, Statement) else not is_costly(item) for item in items):
-        # They would all go to the first place, in their order.
+        # They would all go to the first turn, in their order.
         return [item for item in items if isinstance(item, Statement) or item.op not in _NO_STEPS]
     targets = (item.target.base for item in items if isinstance(item, Statement) and item.target)
     schedule = _Schedule(aliases, {base for base in targets if base.op == "input" or base.is_shared})
@@ -42,13 +42,13 @@ def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
             schedule.add_allocation(item)
         elif item.op not in _NO_STEPS:
             schedule.add_node(item)
-    return [step for place in schedule.places for step in place]
+    return [step for turn in schedule.turns for step in turn]
 
 
 class _Schedule:
     def __init__(self, aliases: Aliases, written_inputs: set[Node]) -> None:
         self.aliases, self.written_inputs = aliases, written_inputs
-        self.places: list[list[Step]] = [[]]
+        self.turns: list[list[Step]] = [[]]
         self.ready: dict[Node, int] = defaultdict(int)  # Where a scalar is computed, or a buffer was last written.
         self.last_read: dict[Node, int] = defaultdict(int)
         self.floor = 0  # Of the last check: what follows it may be unsafe before it.
@@ -66,10 +66,10 @@ class _Schedule:
             earliest = max(earliest, self.floor, self.last_effect)
         elif node.kind != "scalar":
             earliest = max(earliest, self.floor)
-        place = self._append(node) if is_costly(node) else self._among_scalars(node, earliest)
-        self._note(reads, node, place)
+        turn = self._append(node) if is_costly(node) else self._among_scalars(node, earliest)
+        self._note(reads, node, turn)
         if is_in_order:
-            self.floor = place + place % 2  # The scalar steps that follow it, if it is a costly one.
+            self.floor = turn + turn % 2  # The scalar steps that follow it, if it is a costly one.
 
     def add_statement(self, statement: Statement) -> None:
         reads = list(statement.reads())
@@ -79,36 +79,34 @@ class _Schedule:
         for base in self.written_inputs.intersection(reads if statement.is_tiny else [written]):
             earliest = max(earliest, self.last_effect, self.last_read[base])
         if statement.is_tiny:
-            place = self._among_scalars(statement, earliest)
+            turn = self._among_scalars(statement, earliest)
         else:
-            candidates = dict.fromkeys((earliest | 1, len(self.places) - 2))
-            joined = (
-                each for each in candidates if earliest <= each < len(self.places) and self._join(each, statement)
-            )
-            place = next(joined, 0) or self._append(Kernel([Loop([statement])]))
-        self._note(reads, written, place)
+            candidates = dict.fromkeys((earliest | 1, len(self.turns) - 2))
+            joined = (each for each in candidates if earliest <= each < len(self.turns) and self._join(each, statement))
+            turn = next(joined, 0) or self._append(Kernel([Nest([statement])]))
+        self._note(reads, written, turn)
         if statement.node.op == "store" and statement.node.attr.visible:
-            self.last_effect = max(self.last_effect, place)
+            self.last_effect = max(self.last_effect, turn)
 
     def _after(self, reads: Iterable[Node]) -> int:
         return max((self.ready[each] for node in reads for each in self.aliases.of(node)), default=0)
 
-    def _note(self, reads: Iterable[Node], written: Node, place: int) -> None:
-        self.ready[written] = place
+    def _note(self, reads: Iterable[Node], written: Node, turn: int) -> None:
+        self.ready[written] = turn
         for node in reads:
-            self.last_read[node] = max(self.last_read[node], place)
+            self.last_read[node] = max(self.last_read[node], turn)
 
     def _append(self, step: Step) -> int:
-        self.places += [[step], []]
-        return len(self.places) - 2
+        self.turns += [[step], []]
+        return len(self.turns) - 2
 
     def _among_scalars(self, step: Step, earliest: int) -> int:
-        place = earliest + earliest % 2
-        self.places[place].append(step)
-        return place
+        turn = earliest + earliest % 2
+        self.turns[turn].append(step)
+        return turn
 
-    def _join(self, place: int, statement: Statement) -> bool:
-        (kernel,) = self.places[place]
+    def _join(self, turn: int, statement: Statement) -> bool:
+        (kernel,) = self.turns[turn]
         if not isinstance(kernel, Kernel):
             return False
         together = [*kernel.statements, statement]
@@ -117,18 +115,18 @@ class _Schedule:
         if any(each.is_sequential or each.offsets for each in together):
             return False
         *earlier, last = [
-            [c for other in loop.statements for c in self._conflicts(other, statement)] for loop in kernel.loops
+            [c for other in nest.statements for c in self._conflicts(other, statement)] for nest in kernel.nests
         ]
         across = [conflict for conflicts in earlier for conflict in conflicts]
-        fits_last = statement.shape == kernel.loops[-1].shape and all(conflict.pointwise for conflict in last)
+        fits_last = statement.shape == kernel.nests[-1].shape and all(conflict.pointwise for conflict in last)
         fits_last = fits_last and _allows_rows(statement, kernel.rows)
         if fits_last and all(_stays_in_row(conflict, kernel.rows) for conflict in across):
-            kernel.loops[-1].statements.append(statement)
+            kernel.nests[-1].statements.append(statement)
             return True
         rows = _shared_rows(kernel, statement, across + last)
         if rows:
             kernel.rows = rows
-            kernel.loops.append(Loop([statement]))
+            kernel.nests.append(Nest([statement]))
         return bool(rows)
 
     def _conflicts(self, first: Statement, second: Statement) -> Iterator[_Conflict]:
@@ -145,8 +143,8 @@ class _Schedule:
 
 
 def _shared_rows(kernel: Kernel, statement: Statement, conflicts: list[_Conflict]) -> int:
-    """How many leading axes the statement can share with the kernel as a loop of its own; 0 if that gains nothing."""
-    shapes = [statement.shape, *(loop.shape for loop in kernel.loops)]
+    """How many leading axes the statement can share with the kernel as a nest of its own; 0 if that gains nothing."""
+    shapes = [statement.shape, *(nest.shape for nest in kernel.nests)]
     most = kernel.rows or len(statement.shape)
     for rows in range(min(most, *map(len, shapes)), 0, -1) if conflicts else ():
         longest = max(estimate(product(shape[rows:])) for shape in shapes)

@@ -36,4 +36,4 @@ def jam_rows(kernel: Kernel) -> None:
         total = terms[-1] if total else copies[whole.value]
     assert whole.target and total
     jammed = replace(whole, shape=shape, terms=terms, value=total, target=whole.target._replace(shape=shape))
-    kernel.loops[0].statements = [jammed]
+    kernel.nests[0].statements = [jammed]

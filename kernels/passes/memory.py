@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from sot_kernels.ir.aliasing import hands_over
-from sot_kernels.ir.graph import FOREIGN, Block, Exit, Jump, Node, nodes_of
+from sot_kernels.ir.graph import Block, Exit, Jump, Node, nodes_of
 from sot_kernels.ir.sizes import product
 from sot_kernels.passes.statements import Step
 
 _SMALL_BYTES, _STACK_BYTES = 2048, 2**16
 
 
-class Place(Enum):
+class Storage(Enum):
     STACK = auto()
     POOL = auto()  # Borrowed from the free lists.
-    NUMPY = auto()  # An ndarray owns it. A buffer in another place is copied into one if an exit needs it.
+    NUMPY = auto()  # An ndarray owns it. Any other buffer is copied into one if an exit needs it.
 
 
 @dataclass
@@ -42,25 +42,25 @@ def plan_lifetimes(block: Block, steps: list[Step], needed_later: set[Node]) -> 
         first.setdefault(node, len(steps))
     lifetimes = Lifetimes()
     for node, index in first.items():
-        if node.kind == "buffer" and node.op not in FOREIGN:
+        if node.kind == "buffer" and not node.is_foreign:
             lifetimes.born[index].append(node)
         if node not in needed_later and node.op not in ("constant", "literal"):
             lifetimes.dead[last[node]].append(node)
     return lifetimes
 
 
-def plan_places(blocks: list[Block], buffers: list[Node]) -> dict[Node, Place]:
+def plan_storage(blocks: list[Block], buffers: list[Node]) -> dict[Node, Storage]:
     shared: set[Node] = set()  # With Python or a block parameter, while the graph still runs.
     returned: set[Node] = set()
     for block in blocks:
         shared.update(nodes_of(arg for node in block.nodes if hands_over(node) for arg in node.args))
         if isinstance(block.end, Jump | Exit):
             (shared if isinstance(block.end, Jump) else returned).update(block.end.reads())
-    places, room = {}, _STACK_BYTES
+    storage, room = {}, _STACK_BYTES
     for buffer in buffers:
         nbytes = product(buffer.shape) * buffer.dtype.itemsize
         if buffer not in shared and isinstance(nbytes, int) and nbytes <= min(_SMALL_BYTES, room):
-            places[buffer], room = Place.STACK, room - nbytes
+            storage[buffer], room = Storage.STACK, room - nbytes
         else:
-            places[buffer] = Place.NUMPY if buffer in shared or buffer in returned else Place.POOL
-    return places
+            storage[buffer] = Storage.NUMPY if buffer in shared or buffer in returned else Storage.POOL
+    return storage

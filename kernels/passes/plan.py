@@ -12,16 +12,16 @@ from sot_kernels.passes.chunking import cut_into_chunks
 from sot_kernels.passes.contraction import contract
 from sot_kernels.passes.epilogues import attach_epilogues
 from sot_kernels.passes.fusion import fuse
-from sot_kernels.passes.inlining import to_statements
-from sot_kernels.passes.memory import Lifetimes, Place, plan_lifetimes, plan_places
+from sot_kernels.passes.memory import Lifetimes, Storage, plan_lifetimes, plan_storage
+from sot_kernels.passes.producers import to_statements
 from sot_kernels.passes.statements import Kernel, Statement, Step
 
 
 @dataclass(frozen=True)
 class Plan:
-    steps: dict[Block, list[Step]]  # The entry block comes first, and each block after its dominators.
+    steps: dict[Block, list[Step]]  # The start block comes first, and each block after its dominators.
     lifetimes: dict[Block, Lifetimes]
-    places: dict[Node, Place]
+    storage: dict[Node, Storage]
     written_inputs: list[Node]
     kernels: int  # Fused array computations. A run of tiny ones, which is scalar code, counts as one.
     log: ErrorLog
@@ -47,5 +47,5 @@ def plan(graph: Graph) -> Plan:
         steps[block] = cut_into_chunks(fused)
         lifetimes[block] = plan_lifetimes(block, steps[block], needed_later)
     buffers = [node for each in lifetimes.values() for born in each.born.values() for node in born]
-    places, borrowed = plan_places(blocks, buffers), plan_borrowing(steps, lifetimes, live_after)
-    return Plan(steps, lifetimes, places, written_inputs(graph), kernels, graph.log, has_effects(graph), borrowed)
+    storage, borrowed = plan_storage(blocks, buffers), plan_borrowing(steps, lifetimes, live_after)
+    return Plan(steps, lifetimes, storage, written_inputs(graph), kernels, graph.log, has_effects(graph), borrowed)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from sot_kernels.ir.aliasing import written_buffers, written_by
-from sot_kernels.ir.graph import FOREIGN, Graph, Jump, Node
+from sot_kernels.ir.graph import Graph, Jump, Node
 
 
 def simplify(graph: Graph) -> None:
@@ -37,7 +37,7 @@ def drop_dead_nodes(graph: Graph) -> None:
     for node in (node for block in blocks for node in block.nodes):
         if node.op == "store":
             (base,) = written_by(node)
-            (pending if base.op in FOREIGN else stores[base]).append(node)
+            (pending if base.is_foreign else stores[base]).append(node)
         elif node.exit or (node.operation and node.kind == "scalar"):  # Even with no use, it may raise or warn.
             pending.append(node)
             exits.add(node.exit)

@@ -1,4 +1,4 @@
-"""Statements, loops and kernels: the form in which fusion hands work to a back end."""
+"""Statements, nests and kernels: the form in which fusion hands work to a back end."""
 
 from __future__ import annotations
 
@@ -124,8 +124,8 @@ class Statement:
 
 
 @dataclass(eq=False)
-class Loop:
-    """Statements of one shape, run together element by element."""
+class Nest:
+    """A loop nest: statements of one shape, run together element by element."""
 
     statements: list[Statement]
 
@@ -136,23 +136,23 @@ class Loop:
 
 @dataclass(eq=False)
 class Kernel:
-    """For each row, that is each index of the first `rows` axes, the loops run in turn over their other axes.
+    """For each row, that is each index of the first `rows` axes, the nests run in order over their other axes.
 
     The work is cut into `chunks`, which may run in parallel: ranges of rows or, if `rows` is 0, of the last axis.
     An *epilogue* is not cut: it runs its `product`, which hands it each part of the result while that is in the cache.
     """
 
-    loops: list[Loop]
+    nests: list[Nest]
     rows: int = 0
     chunks: Size = 1
     registers: set[Node] = field(default_factory=set)  # Buffers whose elements never reach memory.
-    partials: set[Node] = field(default_factory=set)  # Buffers in which each chunk has its own place on axis 0.
+    partials: set[Node] = field(default_factory=set)  # Buffers in which each chunk has its own index on axis 0.
     product: Node | None = None
     home: Node | None = None  # The buffer that the product goes to.
 
     @property
     def statements(self) -> list[Statement]:
-        return [statement for loop in self.loops for statement in loop.statements]
+        return [statement for nest in self.nests for statement in nest.statements]
 
     @property
     def is_shared_out(self) -> bool:

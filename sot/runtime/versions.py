@@ -20,8 +20,7 @@ from sot.tracer.translate import Translation
 from sot_kernels.arrays.trapping import current_filters
 from sot_kernels.ir.aliasing import has_effects
 from sot_kernels.ir.float_errors import ErrorLog
-from sot_kernels.ir.graph import MISS as NATIVE_MISS
-from sot_kernels.ir.graph import Interrupted, Paused
+from sot_kernels.ir.graph import MISMATCH, Interrupted, Paused
 
 Run = Callable[..., Any]
 
@@ -136,7 +135,7 @@ def _run_graph(translation: Translation, entry: Callable[..., Any], original: st
         else:  # An exception may follow the outputs.
             lines = [f"{targets} = out[: {len(exit_.variables) + 1}]", *exit_.writes] if exit_.writes else []
         body += [f"if out[0] == {number}:", *(f"    {line}" for line in lines)] if lines else []
-    body.append(f"if out[0] < 0: return MISS if out[0] == {NATIVE_MISS.number} else {original}")
+    body.append(f"if out[0] < 0: return MISS if out[0] == {MISMATCH.number} else {original}")
     if translation.sharing.pauses:
         # What a handler raises must reach the function's own `except` and `finally` blocks.
         body += [

@@ -26,7 +26,7 @@ from sot.tracer.lookout import Lookout
 from sot.tracer.trace import Trace
 from sot_kernels.arrays.inputs import object_input
 from sot_kernels.ir.aliasing import writes_outside_arrays, written_by, written_inputs
-from sot_kernels.ir.graph import FOREIGN, Block, Call, Exit, Graph, Invoke, Node
+from sot_kernels.ir.graph import Block, Call, Exit, Graph, Invoke, Node
 from sot_kernels.ir.sizes import estimate
 from sot_kernels.ir.views import View
 
@@ -120,7 +120,7 @@ def _acts(graph: Graph) -> set[Node]:
     writes_inputs = writes_outside_arrays(graph)
 
     def is_act(node: Node) -> bool:
-        writes_outside = any(base.op in FOREIGN for base in written_by(node))
+        writes_outside = any(base.is_foreign for base in written_by(node))
         if node.is_ordered:
             return writes_outside or node.attr.name == "print" or node.writes_outside
         return node.writes_outside or (writes_outside and writes_inputs)

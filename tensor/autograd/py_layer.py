@@ -63,7 +63,9 @@ class PyLayer:
             return [_checked(cls, grad, *fit) for grad, fit in zip(grads, fits) if fit]
 
         watched = [x._data for x in context._saved if isinstance(x, Tensor)]
-        node = tape.Node(cls.__name__, pull, (context, watched), [x._node or x for x in inputs if not x.stop_gradient])
+        node = tape.TapeNode(
+            cls.__name__, pull, (context, watched), [x._node or x for x in inputs if not x.stop_gradient]
+        )
         for at in likes:
             made, results[at] = results[at], wrap(results[at]._data)
             if made._data.dtype.kind == "f" and not any(made is each for each in context._constant):

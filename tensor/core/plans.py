@@ -7,7 +7,7 @@ from sot_kernels.arrays.symbolic import Array as SymbolicArray
 from sot_kernels.arrays.symbolic import Dim, Symbolic
 from tensor.core import tape, trees
 from tensor.core.arrays import Array
-from tensor.core.tape import Edge, Node
+from tensor.core.tape import Edge, TapeNode
 
 
 class _Slot(int):
@@ -22,23 +22,23 @@ class Step(NamedTuple):
     order: float
 
 
-def boundary() -> Node:
+def boundary() -> TapeNode:
     """Stands for history that is not part of the symbolic tape."""
-    return Node("input", lambda *_: (), (), ())
+    return TapeNode("input", lambda *_: (), (), ())
 
 
-def is_boundary(node: Node) -> bool:
+def is_boundary(node: TapeNode) -> bool:
     return not node.edges
 
 
-class Plan:
-    """The history behind some roots. `Plan.of` also gives the values that it saved and the edges that it ends in."""
+class BackwardPlan:
+    """The history behind some roots. `of` also gives the values that it saved and the edges that it ends in."""
 
     def __init__(self, steps: list[Step], roots: list[int]) -> None:
         self.steps, self.roots = steps, roots
 
     @classmethod
-    def of(cls, roots: Sequence[Node]) -> tuple["Plan", list[Any], list[Edge]]:
+    def of(cls, roots: Sequence[TapeNode]) -> tuple["BackwardPlan", list[Any], list[Edge]]:
         nodes = [node for node in tape.history(roots) if not is_boundary(node)]
         places = {id(node): place for place, node in enumerate(nodes)}
         slots: dict[Any, _Slot] = {}
@@ -87,11 +87,11 @@ class Plan:
         self, places: Collection[int], values: Any, seeds: dict[int, Array], wanted: Sequence[bool] | None
     ) -> dict[int, Array]:
         """The inputs' gradients by position, from those of the roots. `places` comes from `behind`."""
-        nodes: dict[int, Node] = {}
+        nodes: dict[int, TapeNode] = {}
         for place in places:
             step = self.steps[place]
             edges = [nodes.get(edge) or nodes.setdefault(edge, boundary()) for edge in step.edges]
-            nodes[place] = Node(step.name, step.pull, self.saved(place, values), edges)
+            nodes[place] = TapeNode(step.name, step.pull, self.saved(place, values), edges)
         targets = {node: ~place for place, node in nodes.items() if place < 0 and (wanted is None or wanted[~place])}
         starts = [(nodes[self.roots[root]], grad) for root, grad in seeds.items() if self.roots[root] in nodes]
-        return {targets[node]: grad for node, grad in tape.backpropagate(starts, targets) if isinstance(node, Node)}
+        return {targets[node]: grad for node, grad in tape.backpropagate(starts, targets) if isinstance(node, TapeNode)}

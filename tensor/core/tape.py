@@ -14,7 +14,7 @@ from tensor.core.arrays import Array, Shape
 from tensor.core.tensor import Tensor
 
 
-class Node:
+class TapeNode:
     """`pull(grad, saved, wanted)` gives a gradient or None for each edge. `wanted` marks those that matter, or is None.
 
     A gradient is a new array or a view of `grad`, never of a saved value. `saved` holds every array that `pull` reads,
@@ -38,11 +38,11 @@ class Node:
         if self.pull is not pull_part:
             self.saved = None
 
-    def expose(self, result: Node) -> None:
+    def expose(self, result: TapeNode) -> None:
         """The gradient at one of its results is sought. That matters to a node that stands for many ops."""
 
 
-Edge: TypeAlias = Node | Tensor  # Where a gradient goes: to the node that made a tensor, or to a leaf.
+Edge: TypeAlias = TapeNode | Tensor  # Where a gradient goes: to the node that made a tensor, or to a leaf.
 
 
 class Parts(dict[int, Array]):
@@ -52,9 +52,9 @@ class Parts(dict[int, Array]):
         return Parts({**self, **other})
 
 
-def part(node: Node, index: int) -> Node:
+def part(node: TapeNode, index: int) -> TapeNode:
     """The node of one among several results."""
-    return Node(node.name, pull_part, index, (node,))
+    return TapeNode(node.name, pull_part, index, (node,))
 
 
 def pull_part(grad: Array, index: int, wanted: object) -> tuple[Parts]:
@@ -75,13 +75,13 @@ def fitted(grad: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
     return grad if grad.dtype == dtype else grad.astype(dtype)
 
 
-def history(roots: Iterable[Edge]) -> list[Node]:
+def history(roots: Iterable[Edge]) -> list[TapeNode]:
     """Every node behind the roots, oldest first."""
-    found = {root for root in roots if isinstance(root, Node)}
+    found = {root for root in roots if isinstance(root, TapeNode)}
     pending = list(found)
     while pending:
         for edge in pending.pop().edges:
-            if isinstance(edge, Node) and edge not in found:
+            if isinstance(edge, TapeNode) and edge not in found:
                 found.add(edge)
                 pending.append(edge)
     return sorted(found, key=lambda node: node.order)
@@ -95,7 +95,7 @@ def backpropagate(
     sought = useful = None
     if targets is not None:
         for target in targets:
-            if isinstance(target, Node) and target.pull is pull_part:
+            if isinstance(target, TapeNode) and target.pull is pull_part:
                 target.edges[0].expose(target)
         sought = set(map(id, targets))
         useful = sought.copy()
@@ -103,7 +103,7 @@ def backpropagate(
             if not useful.isdisjoint(map(id, node.edges)):
                 useful.add(id(node))
     grads: dict[int, Array] = {}
-    queue: list[tuple[float, Node]] = []
+    queue: list[tuple[float, TapeNode]] = []
     reached: list[Edge] = []
     run = arrays.quietly()
 
@@ -116,9 +116,9 @@ def backpropagate(
                 grads[key] = run(operator.add, grads[key], grad)
                 continue
             grads[key] = grad
-            if isinstance(edge, Node):
+            if isinstance(edge, TapeNode):
                 heapq.heappush(queue, (-edge.order, edge))
-            if not isinstance(edge, Node) if sought is None else key in sought:
+            if not isinstance(edge, TapeNode) if sought is None else key in sought:
                 reached.append(edge)
 
     deliver(seeds)

@@ -13,7 +13,7 @@ from tensor.core.arrays import Array
 from tensor.core.mode import local
 
 if TYPE_CHECKING:
-    from tensor.core.tape import Node
+    from tensor.core.tape import TapeNode
 
 _names = itertools.count()
 
@@ -43,7 +43,7 @@ class Tensor:
     __array_ufunc__ = None  # So that `ndarray + tensor` comes here.
 
     _data: Array
-    _node: Node | None  # None for a leaf.
+    _node: TapeNode | None  # None for a leaf.
     _grad: Tensor | None
     # Whether no gradient reads as zeros. Backward never looks here, so a traced step is the same from the first on.
     _is_cleared: bool

@@ -7,14 +7,14 @@ from typing import Any
 from sot_kernels.jit import Jitted
 from tensor.core import arrays, clock, tape
 from tensor.core.arrays import Array
-from tensor.core.plans import Plan
-from tensor.core.tape import Edge, Node, Parts
+from tensor.core.plans import BackwardPlan
+from tensor.core.tape import Edge, Parts, TapeNode
 
 
 class _Backward:
     """For one choice of the results that have a gradient, and of the inputs that want one."""
 
-    def __init__(self, plan: Plan, roots: tuple[int, ...], wanted: Sequence[bool] | None) -> None:
+    def __init__(self, plan: BackwardPlan, roots: tuple[int, ...], wanted: Sequence[bool] | None) -> None:
         self.places = plan.behind(roots, wanted)
         self.place_set = frozenset(self.places)
         self.reads = plan.slots(self.places)
@@ -32,22 +32,22 @@ class _Backward:
 class Linker:
     """Puts the results of one exit of a graph on the tape."""
 
-    def __init__(self, plan: Plan, inputs: int) -> None:
+    def __init__(self, plan: BackwardPlan, inputs: int) -> None:
         self.plan, self._inputs = plan, inputs
         self.overwritten: set[int] = set()  # The steps whose saved values the graph itself goes on to change.
         self.freed = frozenset(place for place, step in enumerate(plan.steps) if step.saved is None)
         self.backwards: dict[Any, _Backward] = {}
         self.inner_roots = {edge for step in plan.steps for edge in step.edges} & set(plan.roots)
 
-    def __call__(self, results: Sequence[Node], *values: Any) -> None:
+    def __call__(self, results: Sequence[TapeNode], *values: Any) -> None:
         node = GraphNode(self, values[self._inputs :], values[: self._inputs])
         for index, result in enumerate(results):
-            Node.__init__(result, node.name, tape.pull_part, index, (node,))
+            TapeNode.__init__(result, node.name, tape.pull_part, index, (node,))
         if self.inner_roots:
             node.results = list(map(weakref.ref, results))
 
 
-class GraphNode(Node):
+class GraphNode(TapeNode):
     """It is checked and freed step by step, as the ops' own nodes would be."""
 
     __slots__ = ("_freed", "_last", "_linker", "_values", "results")
@@ -56,7 +56,7 @@ class GraphNode(Node):
         super().__init__("a compiled function", _unbound, (), edges)
         self._linker, self._values = linker, values
         self._freed = linker.freed
-        self.results: Sequence[weakref.ref[Node]] = ()
+        self.results: Sequence[weakref.ref[TapeNode]] = ()
 
     def gradients(self, grad: Parts, wanted: Sequence[bool] | None) -> Sequence[Any]:
         linker, roots = self._linker, tuple(sorted(grad))
@@ -86,17 +86,17 @@ class GraphNode(Node):
         else:
             self._values = {slot: values[slot] for slot in self._last.others_read}
 
-    def expose(self, result: Node) -> None:
+    def expose(self, result: TapeNode) -> None:
         """If other results depend on this one, the ops get nodes of their own, so that their gradients pass it."""
         plan, overwritten = self._linker.plan, self._linker.overwritten
         if plan.roots[result.saved] not in self._linker.inner_roots:
             return
         nodes = {place: each() for place, each in zip(plan.roots, self.results)}
         for place, step in enumerate(plan.steps):
-            node = nodes[place] = nodes.get(place) or object.__new__(Node)
+            node = nodes[place] = nodes.get(place) or object.__new__(TapeNode)
             edges: list[Any] = [nodes[edge] if edge >= 0 else self.edges[~edge] for edge in step.edges]
             is_lost = place in overwritten or (place in self._freed and step.pull is not tape.pull_part)
-            Node.__init__(node, step.name, step.pull, None if is_lost else plan.saved(place, self._values), edges)
+            TapeNode.__init__(node, step.name, step.pull, None if is_lost else plan.saved(place, self._values), edges)
             node.order = self.order + place / len(plan.steps)
 
 

@@ -12,7 +12,7 @@ from tensor.autograd import PyLayer
 from tensor.autograd.gradients import grad, leaf_gradients
 from tensor.core import Tensor, clock, dtypes, mode, tape, trees
 from tensor.core.arrays import Array
-from tensor.core.plans import Plan, boundary, is_boundary
+from tensor.core.plans import BackwardPlan, boundary, is_boundary
 from tensor.jit.graph_nodes import Linker
 from tensor.nn.layer import identity
 from tensor.ops import creation, random
@@ -71,7 +71,7 @@ class _Session:
         return result
 
     def stand_in(self, cls: type) -> Any:
-        if issubclass(cls, tape.Node):
+        if issubclass(cls, tape.TapeNode):
             return boundary()
         return object.__new__(Tensor)
 
@@ -84,7 +84,7 @@ class _Session:
         return [made.get(id(token), token) for token in tokens]
 
     def link(self, tokens: Sequence[Any]) -> tuple[Callable[..., object], list[Any]]:
-        plan, values, inputs = Plan.of(tokens)
+        plan, values, inputs = BackwardPlan.of(tokens)
         self._links.append((linker := Linker(plan, len(inputs)), values))
         return linker, [*inputs, *values]
 
@@ -108,7 +108,7 @@ register(
         is_constant=lambda value: type(value) is dtypes.DType,
         record=Tensor,
         fields=("_data", "_node", "stop_gradient"),
-        token=tape.Node,
+        token=tape.TapeNode,
         change_tokens={leaf_gradients, grad},
         contexts={mode.current: ("grad", "is_static"), dtypes.defaults: ("float",)},
         identity=identity,

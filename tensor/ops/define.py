@@ -45,7 +45,7 @@ from sot_kernels.errors import Unsupported
 from tensor.core import Tensor, arrays, describe, wrap
 from tensor.core.arrays import Array, quietly
 from tensor.core.mode import local
-from tensor.core.tape import Node, Parts, fitted, part
+from tensor.core.tape import Parts, TapeNode, fitted, part
 
 F = TypeVar("F", bound=Callable[..., Any])
 Rule = Callable[..., Any]
@@ -105,9 +105,9 @@ class Op:
         if not edges:
             return
         if not several:
-            result._node, result.stop_gradient = Node(self.name, _pull, steps, edges), False
+            result._node, result.stop_gradient = TapeNode(self.name, _pull, steps, edges), False
             return
-        node = Node(self.name, _pull_several, (steps, [(each.shape, each.dtype) for each in out]), edges)
+        node = TapeNode(self.name, _pull_several, (steps, [(each.shape, each.dtype) for each in out]), edges)
         for index, each in enumerate(result):
             if each._data.dtype.kind == "f":
                 each._node, each.stop_gradient = part(node, index), False

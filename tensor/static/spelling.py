@@ -10,7 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from sot_kernels.arrays.symbolic import Array as SymbolicArray
 from sot_kernels.errors import Unsupported
 from tensor.core import Tensor, mode, trees
-from tensor.core.plans import Plan
+from tensor.core.plans import BackwardPlan
 from tensor.ops.arguments import UnknownSize
 from tensor.ops.define import primitive
 from tensor.static.program import Operation, Program
@@ -66,7 +66,7 @@ def spelled(program: Program, forward: Operation, grads: Sequence[Tensor | None]
     roots = [node for node, _ in seeds if node]
     variables = zip(forward.leaves + forward.results, forward.operands + forward.results)
     known = {inner._data.memory: _Recording(program, outer) for inner, outer in variables}
-    plan, saved, inputs = Plan.of(roots)
+    plan, saved, inputs = BackwardPlan.of(roots)
     if len(roots) < len(seeds) or not all(type(each) is SymbolicArray and each.memory in known for each in saved):
         return None
     count = len(program.ops)

@@ -32,7 +32,7 @@ def test_the_printer_shows_types_views_and_sizes():
 
 def test_the_verifier_refuses_a_value_from_another_arm():
     builder = Builder()
-    x = builder.param(builder.graph.entry, "scalar", FLOAT)
+    x = builder.param(builder.graph.start, "scalar", FLOAT)
     builder.block.end = branch = Branch(builder.scalar("isnan", np.dtype(bool), x), Block(), Block())
     builder.block = branch.yes
     branch.no.end = Exit(0, (Box(builder.scalar("negative", FLOAT, x)),))

@@ -35,10 +35,10 @@ def boxes(values):
 
 class Hand(Builder):
     def input(self, dtype):
-        return self.param(self.graph.entry, _kind(dtype), dtype, attr=dtype != OBJECT)
+        return self.param(self.graph.start, _kind(dtype), dtype, attr=dtype != OBJECT)
 
     def array_input(self, example):
-        node = self.param(self.graph.entry, "buffer", example.dtype)
+        node = self.param(self.graph.start, "buffer", example.dtype)
         node.shape, node.strides = example.shape, dense_strides(example.shape, example.itemsize)
         return node
 

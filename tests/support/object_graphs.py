@@ -26,9 +26,9 @@ class Sketch(Builder):
     def input(self, cls):
         """Returns the box of an input of this class. With `object` it may be anything, and stays boxed."""
         if cls is object:
-            return Box(self.param(self.graph.entry, "object", OBJECT))
+            return Box(self.param(self.graph.start, "object", OBJECT))
         python = cls in (int, float, bool, complex)
-        return Box(self.param(self.graph.entry, "scalar", np.dtype(cls), python), python)
+        return Box(self.param(self.graph.start, "scalar", np.dtype(cls), python), python)
 
     def op(self, name, *operands, **options):
         return self.on_objects(name, *(each.value if isinstance(each, Box) else each for each in operands), **options)

@@ -23,4 +23,4 @@ def rewrite(graph: Graph) -> None:
 
 def _meets_a_call(cycle: Cycle) -> bool:
     """A function may write anything, so no work may move across a call in the loop or on the way into it."""
-    return any(isinstance(block.end, Invoke) for block in (*cycle.entries, *cycle.body))
+    return any(isinstance(block.end, Invoke) for block in (*cycle.preheaders, *cycle.body))

@@ -40,7 +40,7 @@ def _may_let_others_in(node: Node) -> bool:
 
 def _forward(cycle: Cycle, aliases: Aliases) -> None:
     header, nodes = cycle.body[0], cycle.nodes()
-    ways = [block.end for block in (*cycle.entries, *cycle.body) if header in block.successors]
+    ways = [block.end for block in (*cycle.preheaders, *cycle.body) if header in block.successors]
     if len(ways) != 2 or not isinstance(first := ways[0], Jump) or not isinstance(again := ways[1], Jump):
         return
     if any(map(_may_let_others_in, nodes)):
@@ -70,7 +70,7 @@ def _forward(cycle: Cycle, aliases: Aliases) -> None:
         if not view or view.base in inside or not _can_peek(view.base):
             continue
         is_shared = any(each.op == "input" or each.is_shared for each in aliases.of(view.base))
-        if is_shared and any(map(_may_let_others_in, cycle.entries[0].nodes)):
+        if is_shared and any(map(_may_let_others_in, cycle.preheaders[0].nodes)):
             continue
         store = stores.get((view.base, substituted(after(again, view.offset), names)))
         if not store or not inside.isdisjoint(set(atoms([view.offset])) - set(counters)):
@@ -83,7 +83,7 @@ def _forward(cycle: Cycle, aliases: Aliases) -> None:
         if isinstance(value, View) or not all(is_apart(view, write) for write in earlier):
             continue
         if all(is_apart(target, write) for write in later):
-            first.args += (_peek(view.base, after(first, view.offset), cycle.entries[0].nodes),)
+            first.args += (_peek(view.base, after(first, view.offset), cycle.preheaders[0].nodes),)
             again.args += (value,)
             header.params.append(Node("param", "scalar", view.dtype))
             load.op, load.args = "cast", (header.params[-1],)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sot_kernels.ir.aliasing import Aliases, hands_over, written_by
 from sot_kernels.ir.flow import Cycle
-from sot_kernels.ir.graph import FOREIGN, Block, Branch, Node, nodes_of
+from sot_kernels.ir.graph import Block, Branch, Node, nodes_of
 from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.views import View
 
@@ -13,7 +13,7 @@ _COSTLY = 5  # A cheaper element is computed again as quickly as it is loaded.
 
 
 def hoist(blocks: list[Block], cycles: list[Cycle], aliases: Aliases) -> None:
-    chosen = [each for each in cycles if len(each.entries) == 1 and any(map(_is_costly, each.nodes_on_every_trip()))]
+    chosen = [each for each in cycles if len(each.preheaders) == 1 and any(map(_is_costly, each.nodes_on_every_trip()))]
     own = _unshareable(blocks) if chosen else set()
     for cycle in chosen:
         _hoist(cycle, own, aliases)
@@ -42,7 +42,7 @@ def _hoist(cycle: Cycle, own: set[Node], aliases: Aliases) -> None:
     steady = []
     for node in cycle.nodes_on_every_trip():
         reads = set(node.reads())
-        may_change = has_effects and any(each.op in FOREIGN for each in reads if each.kind == "buffer")
+        may_change = has_effects and any(each.is_foreign for each in reads if each.kind == "buffer")
         if node not in own and varying.isdisjoint(reads) and not may_change and _is_safe(node):
             varying.remove(node)
             steady.append(node)
@@ -58,13 +58,13 @@ def _hoist(cycle: Cycle, own: set[Node], aliases: Aliases) -> None:
     if any(each.op == "input" or each.is_shared for buffer in buffers for each in aliases.of(buffer)):
         for poll in (node for node in nodes if node.op == "poll" and node.attr.must_leave):
             poll.attr = replace(poll.attr, must_leave=poll.attr.must_leave_copies or poll.attr.must_leave)
-    cycle.entries[0].nodes += [node for node in steady if node in moved]
+    cycle.preheaders[0].nodes += [node for node in steady if node in moved]
     for block in cycle.always:
         block.nodes = [node for node in block.nodes if node not in moved]
 
 
 def _is_safe(node: Node) -> bool:
-    """Whether it is pure, and needs no check: the guards at entry vouch for every size that it uses."""
+    """Whether it is pure, and needs no check: the guards in the start block vouch for every size that it uses."""
     if node.op not in _WHOLE and node.op not in ELEMENTWISE and node.op not in ("iota", "load", "size"):
         return False
     views = [each for arg in node.args if isinstance(arg, View) for each in (arg, View.of(arg.base))]

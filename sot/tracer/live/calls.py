@@ -16,7 +16,7 @@ from sot_kernels.arrays.symbolic import Scalar, as_int, as_size
 from sot_kernels.errors import NeedsConstant
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import Box, Node, Operand, operands_of
-from sot_kernels.ir.objects import ATOMS, OBJECT_OPS
+from sot_kernels.ir.objects import ATOMS
 
 _BASES = (list, tuple, dict, set, frozenset, deque, str, bytes)
 
@@ -48,7 +48,7 @@ def operate(t: Trace, op: str, receiver: Ref, *operands: Operand, may_be_text: b
         return t.state.loaded[key]
     node = t.builder.on_objects(op, receiver.node, *operands, born=receiver.born, **options)
     outside.note_access(t, receiver, node, node.writes_outside, may_be_text)
-    if OBJECT_OPS[op].writes:
+    if node.writes_object:
         t.state.forget_loaded(base_of(receiver))
     else:
         t.state.loaded[key] = node

@@ -14,7 +14,6 @@ from sot_kernels.arrays.broadcasting import broadcast_shapes, stretched
 from sot_kernels.arrays.convert import copy
 from sot_kernels.arrays.symbolic import Array, as_sizes, require
 from sot_kernels.errors import Unsupported
-from sot_kernels.ir.graph import FOREIGN
 from sot_kernels.ir.layout import iteration_order
 
 polyfill(np.vectorize, vectorizing.Vectorized)
@@ -63,4 +62,4 @@ def _put(t: Trace, outputs: Value, position: Value, result: Value, late: Value) 
 def _is_newer(array: Array, other: Array) -> bool:
     """NumPy keeps a result until the end, so an older array might yet be changed by a later call."""
     base = array.memory.base
-    return base.op not in FOREIGN and base.id > other.memory.base.id
+    return not base.is_foreign and base.id > other.memory.base.id

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from graphs import TARGETS, Traced, assert_like_numpy
 
-from sot_kernels.passes.memory import Place
+from sot_kernels.passes.memory import Storage
 from sot_kernels.passes.statements import Kernel
 
 RNG = np.random.default_rng(0)
@@ -10,7 +10,7 @@ A, B = RNG.uniform(1, 2, (2, 300, 100))
 
 
 def temporaries(traced):
-    return [node for node, place in traced.plan.places.items() if place is Place.POOL]
+    return [node for node, place in traced.plan.storage.items() if place is Storage.POOL]
 
 
 def softmax(x):

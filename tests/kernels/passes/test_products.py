@@ -5,7 +5,7 @@ import pytest
 from graphs import TARGETS, Traced, assert_match, duplicate
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sot_kernels.passes.memory import Place
+from sot_kernels.passes.memory import Storage
 from sot_kernels.passes.rewrites.products import is_symmetric
 
 RNG = np.random.default_rng(0)
@@ -31,7 +31,7 @@ def epilogues(traced):
 
 
 def largest_temporary(traced):
-    return max((np.prod(node.shape) for node, place in traced.plan.places.items() if place is Place.POOL), default=0)
+    return max((np.prod(node.shape) for node, place in traced.plan.storage.items() if place is Storage.POOL), default=0)
 
 
 def layer(x, w, b):

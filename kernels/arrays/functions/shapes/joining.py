@@ -18,7 +18,6 @@ from sot_kernels.arrays.registry import implements
 from sot_kernels.arrays.symbolic import Array, as_size, require
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import current
-from sot_kernels.ir.graph import FOREIGN
 from sot_kernels.ir.sizes import Size
 from sot_kernels.ir.views import DType, View
 
@@ -51,7 +50,7 @@ def _joined_order(parts: Sequence[Array], axis: int) -> list[int]:
 def _strides(view: View, guess: int) -> list[int]:
     """Unknown ones rise from axis to axis by `guess`. Those of a new empty array are zero."""
     base = view.base
-    if 0 in base.shape and base.op not in FOREIGN:
+    if 0 in base.shape and not base.is_foreign:
         return [0] * len(view.shape)
     if 0 in view.shape and (0 in base.shape or 1 in base.shape or view.flat):
         return [guess * axis for axis in range(len(view.shape))]

@@ -19,7 +19,7 @@ from sot_kernels.backends.native.math import lower
 from sot_kernels.backends.native.objects import sequences
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.functions import GraphFunction
-from sot_kernels.ir.graph import DECLINED, FOREIGN, MISS, Block, Branch, Exit, Invoke, Jump, Node, Operand, Return
+from sot_kernels.ir.graph import DECLINED, MISMATCH, Block, Branch, Exit, Invoke, Jump, Node, Operand, Return
 from sot_kernels.ir.sizes import Size, product
 from sot_kernels.ir.views import View
 from sot_kernels.passes.statements import Kernel, Statement, Step, is_costly, step_work
@@ -94,15 +94,15 @@ class Blocks:
         result = self.exits.finish()
         return result if self.scope.is_main else self.calls.failure()
 
-    def _take_inputs(self, entry: Block) -> None:
-        scope, miss = self.scope, self.exits.refusals[MISS]
-        self.fn.jump_if(self.fn.params[2].ne(len(entry.params)), miss, rare=True)
-        for index, param in enumerate(entry.params):
+    def _take_inputs(self, start: Block) -> None:
+        scope, miss = self.scope, self.exits.refusals[MISMATCH]
+        self.fn.jump_if(self.fn.params[2].ne(len(start.params)), miss, rare=True)
+        for index, param in enumerate(start.params):
             unboxing.unbox(scope, param, (self.fn.params[1] + 8 * index).load(PTR), param.attr, miss)
-        for param in entry.params:
+        for param in start.params:
             if param.kind == "buffer":
                 unboxing.check_layout(scope, param, miss)
-        for node in entry.nodes:
+        for node in start.nodes:
             if node.op == "constant":
                 scope.bind_array(node, scope.constant(node.attr))
 
@@ -130,7 +130,7 @@ class Blocks:
             if not isinstance(step, Node | Statement) or is_costly(step):
                 scope.alarm.test()  # At the block's end, and before a call, across which no register is kept.
             for buffer in lifetimes.born[index]:
-                steps.allocate(scope, buffer, self.plan.places[buffer], buffer in self.survey.carried)
+                steps.allocate(scope, buffer, self.plan.storage[buffer], buffer in self.survey.carried)
             if isinstance(step, Node | Statement | Kernel):
                 with steps.timing(scope, self.profile, step):
                     self._step(step)
@@ -189,7 +189,7 @@ class Blocks:
             self._node(step)
             return
         statements = step.statements if isinstance(step, Kernel) else [step]
-        if any(each.target and each.target.base.op in FOREIGN for each in statements):
+        if any(each.target and each.target.base.is_foreign for each in statements):
             self.scope.has_acted.set(1)
         if isinstance(step, Kernel):
             steps.run_kernel(self.scope, step)

@@ -13,9 +13,9 @@ from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.values import I64, PTR, U8, Value
 from sot_kernels.backends.native.runtime import leaving, polling
 from sot_kernels.checkpoints import checkpoint
-from sot_kernels.ir.graph import DECLINED, MISS, Exit, Node, Poll
+from sot_kernels.ir.graph import DECLINED, MISMATCH, Exit, Node, Poll
 
-_ANSWERS = {DECLINED: (DECLINED.number,), MISS: (MISS.number,)}
+_ANSWERS = {DECLINED: (DECLINED.number,), MISMATCH: (MISMATCH.number,)}
 _MOST_INLINE_ITEMS = 16  # In all the tuples that are boxed inline.
 _OUT_OF_MEMORY, _TRIPPED = 1, 2  # Why a run is abandoned.
 
@@ -24,7 +24,7 @@ class Exits:
     def __init__(self, scope: Scope, records: Records) -> None:
         self.scope, self.fn, self._records = scope, scope.fn, records
         # Where the graph answers that it has done nothing. Only the main function may miss.
-        self.refusals = {DECLINED: self.fn.label(), MISS: self.fn.label()}
+        self.refusals = {DECLINED: self.fn.label(), MISMATCH: self.fn.label()}
         self._labels: dict[tuple[Exit, bool], str] = {}  # By the exit, and by whether an error follows its outputs.
         self._positions: dict[Exit, int] = {}
         self._inline_items = _MOST_INLINE_ITEMS if scope.is_main else 0
@@ -35,14 +35,18 @@ class Exits:
         self.fn.jump_unless(condition, self._failure(exit_))
 
     def fail_if(self, condition: Value, exit_: Exit) -> None:
-        self.fn.jump_if(condition, self._label(exit_, has_error=exit_ is not MISS), rare=True)
+        self.fn.jump_if(condition, self._label(exit_, has_error=exit_ is not MISMATCH), rare=True)
 
     def fail(self, exit_: Exit) -> None:
         """Everything that the exit reads must still be held. A pending exception goes with it."""
         self.fn.jump(self._failure(exit_))
 
     def _failure(self, exit_: Exit) -> str:
-        return self.refusals[MISS] if exit_ is MISS and self.scope.is_main else self._label(exit_, exit_ is not MISS)
+        return (
+            self.refusals[MISMATCH]
+            if exit_ is MISMATCH and self.scope.is_main
+            else self._label(exit_, exit_ is not MISMATCH)
+        )
 
     def _label(self, exit_: Exit, has_error: bool) -> str:
         if (exit_, has_error) not in self._labels:

@@ -74,7 +74,7 @@ class Frame:
 
     def allocate(self) -> None:
         """Emitted once, when nothing more will be kept."""
-        self.fn.at_entry(f"%frame = alloca [{self._bytes} x i8], align 8")
+        self.fn.at_start(f"%frame = alloca [{self._bytes} x i8], align 8")
 
 
 class _Fetching(MutableMapping[Node, N]):

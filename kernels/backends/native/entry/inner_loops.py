@@ -50,7 +50,7 @@ class _CallInfo(ctypes.Structure):
     )
 
 
-class _Loop(NamedTuple):
+class _UfuncLoop(NamedTuple):
     address: np.int64  # Of its `_CallInfo`.
     capsule: object  # It owns that memory.
     leaves_flags: bool  # Whether floating-point flags may be up when it returns. Reading them takes some 10 ns.
@@ -69,7 +69,7 @@ def _can_hear_warnings() -> bool:
 
 
 @functools.lru_cache(maxsize=256)
-def _find_loop(ufunc: Any, dtypes: tuple[DType, ...]) -> _Loop | None:
+def _find_loop(ufunc: Any, dtypes: tuple[DType, ...]) -> _UfuncLoop | None:
     """Returns the loop that NumPy would choose for the inputs among these dtypes, if it has exactly these dtypes."""
     try:
         resolved, capsule = ufunc._resolve_dtypes_and_context((*dtypes[: ufunc.nin], *[None] * ufunc.nout))
@@ -78,7 +78,7 @@ def _find_loop(ufunc: Any, dtypes: tuple[DType, ...]) -> _Loop | None:
     except (AttributeError, TypeError, ValueError):
         return None
     is_plain = resolved == dtypes and not _CallInfo.from_address(address).needs_python
-    return _Loop(np.int64(address), capsule, not _is_scipys(ufunc)) if is_plain else None
+    return _UfuncLoop(np.int64(address), capsule, not _is_scipys(ufunc)) if is_plain else None
 
 
 def _is_scipys(ufunc: np.ufunc) -> bool:

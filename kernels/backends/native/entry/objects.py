@@ -8,7 +8,7 @@ from sot_kernels.backends.native.llvm.values import I64, PTR, Value
 from sot_kernels.backends.native.objects import probes
 from sot_kernels.backends.native.objects.helpers import helper, lasting
 from sot_kernels.backends.native.objects.references import holding, release, retain
-from sot_kernels.ir.graph import MISS, Node
+from sot_kernels.ir.graph import MISMATCH, Node
 from sot_kernels.passes.borrowing import lends
 
 
@@ -67,7 +67,7 @@ def emit_unbox(scope: Scope, exits: Exits, node: Node) -> None:
 
 
 def _fail(scope: Scope, exits: Exits, node: Node) -> None:
-    if node.attr.learn is not None and node.attr.exit is not MISS:
+    if node.attr.learn is not None and node.attr.exit is not MISMATCH:
         culprit = node.args[-1]
         assert isinstance(culprit, Node)
         _surprise(scope.fn, scope.constant(node.attr.learn), scope.object(culprit))

@@ -25,7 +25,7 @@ from sot_kernels.backends.native.objects import (
 )
 from sot_kernels.backends.native.objects.values import Passed
 from sot_kernels.ir.graph import Box, Node, Operand
-from sot_kernels.ir.objects import ABSENT, OBJECT_OPS
+from sot_kernels.ir.objects import ABSENT
 
 _WORDS = "float", "float64", "either", "int64"  # The forms of the numbers that a single store overwrites.
 
@@ -33,7 +33,7 @@ _WORDS = "float", "float64", "either", "int64"  # The forms of the numbers that 
 def emit_operation(scope: Scope, exits: Exits, survey: Survey, node: Node) -> None:
     with boxing.Temporaries(scope) as temporaries:
         result = _EMITTERS[node.op](_Operation(scope, exits, survey, node, temporaries))
-    if OBJECT_OPS[node.op].writes:
+    if node.writes_object:
         scope.has_acted.set(1)
     if result is not None and node.kind == "scalar":
         scope.scalars[node] = result

@@ -89,8 +89,8 @@ class Slots:
     def release_all(self) -> None:
         """Emitted once, when the code of every block has been."""
         if self._count:
-            self.fn.at_entry(f"{self._array.name} = alloca [{self._count} x ptr]")
-            self.fn.at_entry(f"call void @llvm.memset.p0.i64({self._array}, i8 0, i64 {8 * self._count}, i1 false)")
+            self.fn.at_start(f"{self._array.name} = alloca [{self._count} x ptr]")
+            self.fn.at_start(f"call void @llvm.memset.p0.i64({self._array}, i8 0, i64 {8 * self._count}, i1 false)")
             self.fn.module.declare("llvm.memset.p0.i64", "declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)")
             with self.fn.loop(0, self._count) as index:
                 self._release((self._array + index * 8).load(PTR))

@@ -16,7 +16,7 @@ from sot_kernels.backends.native.runtime.threads import keep_gil, now, parallel
 from sot_kernels.ir.graph import Block, Node
 from sot_kernels.ir.sizes import LARGEST_SIZE, example, product
 from sot_kernels.ir.views import View
-from sot_kernels.passes.memory import Place
+from sot_kernels.passes.memory import Storage
 from sot_kernels.passes.profile import Profile
 from sot_kernels.passes.rewrites.products import is_symmetric
 from sot_kernels.passes.statements import Kernel, Step
@@ -50,16 +50,16 @@ def count_run(scope: Scope, profile: Profile | None, block: Block) -> None:
         count.store(count.load(I64) + 1)
 
 
-def allocate(scope: Scope, buffer: Node, place: Place, is_carried: bool) -> None:
+def allocate(scope: Scope, buffer: Node, storage: Storage, is_carried: bool) -> None:
     fn = scope.fn
     nbytes = product(buffer.shape) * buffer.dtype.itemsize
-    if place is Place.STACK:
+    if storage is Storage.STACK:
         scope.data[buffer] = fn.allocate(f"[{nbytes} x i8]", 16)
         return
-    slots = scope.references if place is Place.NUMPY else scope.memory
+    slots = scope.references if storage is Storage.NUMPY else scope.memory
     if buffer not in scope.local:
         slots.clear(buffer)
-    if place is Place.NUMPY:
+    if storage is Storage.NUMPY:
         is_steady = is_carried and all(example(size) is not None for size in buffer.shape)
         array = recycling.new_array(scope, buffer) if is_steady else scope.allocated(boxing.new_array(scope, buffer))
         slots.put(buffer, array)

@@ -1,11 +1,11 @@
 """What the emitter of one function needs to know about the whole graph."""
 
-from sot_kernels.backends.native.entry.inlining import choose_inline, find_absence_tests
+from sot_kernels.backends.native.entry.fast_paths import choose_inline, find_absence_tests
 from sot_kernels.ir.flow import Cycle, find_cycles
 from sot_kernels.ir.functions import find_functions
 from sot_kernels.ir.graph import Jump
 from sot_kernels.ir.sizes import product
-from sot_kernels.passes.memory import Place
+from sot_kernels.passes.memory import Storage
 from sot_kernels.passes.plan import Plan
 from sot_kernels.passes.profile import Profile
 from sot_kernels.passes.statements import Kernel, is_costly
@@ -57,7 +57,7 @@ class Survey:
         """Returns a bound on the stack that one call of each function needs, with a kernel on top."""
         blocks = [block for function in self._called for block in function.blocks]
         nodes = [node for block in blocks for node in (*block.params, *block.nodes)]
-        buffers = [node for node in nodes if self.plan.places.get(node) is Place.STACK]
+        buffers = [node for node in nodes if self.plan.storage.get(node) is Storage.STACK]
         steps = [step for block in blocks for step in self.plan.steps[block]]
         total = sum(product(each.shape) * each.dtype.itemsize for each in buffers) + _FRAME_BYTES_PER_NODE * len(nodes)
         assert isinstance(total, int)

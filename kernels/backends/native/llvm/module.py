@@ -151,7 +151,7 @@ class Function:
             if is_call and following == f"ret {self.result} {name}" and not self._scratch_bytes:
                 self._lines[index] = f"{name} = tail call {call}"
 
-    def at_entry(self, text: str) -> None:
+    def at_start(self, text: str) -> None:
         self._prologue.append(text)
 
     def scratch(self, nbytes: int) -> Value:
@@ -197,7 +197,7 @@ class Function:
         return variable
 
     def zeroed(self, type_: Type) -> Variable:
-        """A variable that is zero from the function's entry, wherever it is first needed."""
+        """A variable that is zero from the function's start, wherever it is first needed."""
         variable = Variable(self, type_)
         self._prologue.append(f"store {type_} zeroinitializer, {variable.address}")
         return variable

@@ -49,5 +49,5 @@ def form_of(kernel: Kernel, arguments: Arguments) -> Hashable:
         )
         return how, tuple(map(term, each.terms)), number(each.value), each.offsets and number(each.offsets)
 
-    loops = tuple(tuple(map(statement, loop.statements)) for loop in kernel.loops)
-    return arguments.fn.body(), kernel.rows, sizes([kernel.chunks]), kernel.product is None, loops
+    nests = tuple(tuple(map(statement, nest.statements)) for nest in kernel.nests)
+    return arguments.fn.body(), kernel.rows, sizes([kernel.chunks]), kernel.product is None, nests

@@ -17,7 +17,7 @@ from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import lower
 from sot_kernels.ir.sizes import estimate, product
 from sot_kernels.passes.chunking import COLUMN_GRAIN
-from sot_kernels.passes.statements import Kernel, Loop, Statement
+from sot_kernels.passes.statements import Kernel, Nest, Statement
 
 _MOST_LANES = 64
 _SHORT_ROW = 16  # In vectors. Unrolling a shorter row mostly lengthens its tail.
@@ -44,8 +44,8 @@ def emit_kernel(module: Module, kernel: Kernel, is_exact: bool) -> tuple[str, li
 
 def _emit_loops(arguments: Arguments, kernel: Kernel) -> None:
     fn = arguments.fn
-    outer = [arguments.amount(size) for size in kernel.loops[0].shape[: kernel.rows]]
-    nests = [_Nest(arguments, kernel, loop) for loop in kernel.loops]
+    outer = [arguments.amount(size) for size in kernel.nests[0].shape[: kernel.rows]]
+    nests = [_NestEmitter(arguments, kernel, nest) for nest in kernel.nests]
     if outer:
         count = functools.reduce(operator.mul, outer)
         with fn.loop(*(fn.params[1:3] if kernel.product else _share(arguments, kernel, count, 1))) as row:
@@ -70,22 +70,22 @@ def _share(arguments: Arguments, kernel: Kernel, count: Amount, grain: int) -> t
     return grains * chunk // chunks * grain, (grains * (chunk + 1) // chunks * grain).minimum(total)
 
 
-class _Nest:
-    """One loop's axes below the rows. Constructing it emits what comes before the first row.
+class _NestEmitter:
+    """One nest's axes below the rows. Constructing it emits what comes before the first row.
 
     A reduction keeps its trailing reduced axes in an accumulator, opened at the depth where they begin. If it has
     reduced axes further out, its target is first filled with the identity and then updated in memory.
     """
 
-    def __init__(self, arguments: Arguments, kernel: Kernel, loop: Loop) -> None:
-        self.arguments, self.fn, self.kernel, self.statements = arguments, arguments.fn, kernel, loop.statements
-        self.rank = len(loop.shape)
-        self.ranges: list[tuple[Amount, Amount]] = [(0, arguments.amount(size)) for size in loop.shape]
+    def __init__(self, arguments: Arguments, kernel: Kernel, nest: Nest) -> None:
+        self.arguments, self.fn, self.kernel, self.statements = arguments, arguments.fn, kernel, nest.statements
+        self.rank = len(nest.shape)
+        self.ranges: list[tuple[Amount, Amount]] = [(0, arguments.amount(size)) for size in nest.shape]
         if kernel.product:
             self.ranges[-1] = self.fn.params[3], self.fn.params[4]
         elif not kernel.rows:
             self.ranges[-1] = _share(arguments, kernel, self.ranges[-1][1], COLUMN_GRAIN)
-        self.sweep = self._choose_sweep(loop)
+        self.sweep = self._choose_sweep(nest)
         self.accumulators: dict[Statement, Accumulator] = {}
         self.depths = {each: self._accumulator_depth(each) for each in self.statements if each.reduced or each.is_scan}
         if kernel.rows:
@@ -95,7 +95,7 @@ class _Nest:
                 elif any(each.reduced[: kernel.rows]):
                     self._fill(each, [])
 
-    def _choose_sweep(self, loop: Loop) -> Sweep:
+    def _choose_sweep(self, nest: Nest) -> Sweep:
         target = self.fn.module.target
         terms = [term for statement in self.statements for term in statement.terms if term.scalar is None]
         sizes = [numbers.part_type(each.dtype).bits // 8 or 1 for each in (*terms, *(s.value for s in self.statements))]
@@ -103,7 +103,7 @@ class _Nest:
             return Sweep(self.fn, 1, False, True)
         is_search = any(each.is_search for each in self.statements)
         width = target.vector_bytes // (8 if is_search else max(sizes))
-        length = loop.shape[-1]
+        length = nest.shape[-1]
         if estimate(length) >= _SHORT_ROW * width:
             light = sum(each.cost for each in self.statements) <= _LIGHT_BODY and not is_search
             light &= all(each.value.dtype.kind != "b" for each in self.statements)

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.aliasing import Aliases, written_by
-from sot_kernels.ir.graph import FOREIGN, Block, Node, Operand
+from sot_kernels.ir.graph import Block, Node, Operand
 from sot_kernels.ir.layout import iteration_order, kept_order
 from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.sizes import estimate, product
@@ -91,7 +91,7 @@ class _Inliner:
         target = root.args[0] if root.op == "store" else None
         for view, inlinable in _read_views(node):
             bases = self.aliases.of(view.base)
-            for written in (*bases, None) if view.base.op in FOREIGN else bases:
+            for written in (*bases, None) if view.base.is_foreign else bases:
                 positions = self.writes.get(written, [])
                 following = bisect_right(positions, self.position[node])
                 if following < len(positions) and positions[following] < self.position[root]:
