@@ -21,13 +21,10 @@ from sot_kernels.ir.graph import (
     Jump,
     Node,
     Operand,
-    Paused,
-    Poll,
     Return,
-    Surprise,
 )
-from sot_kernels.ir.objects import OBJECT_OPS, Refused
-from sot_kernels.ir.primitives import ELEMENTWISE, apply, is_supported
+from sot_kernels.ir.ops import Refused
+from sot_kernels.ir.primitives import apply, is_supported
 from sot_kernels.ir.sizes import Size
 from sot_kernels.ir.views import View
 
@@ -35,10 +32,6 @@ NDArray = np.ndarray[Any, Any]
 
 _TRIPS_PER_POLL = 200
 _WARNS_ON_WRITE = 1 << 31  # NumPy has no attribute that reads this flag.
-
-
-class _Failed(Exception):
-    """A node has failed; the cause, if any, is the exception that it met."""
 
 
 class Interpreter:
@@ -69,7 +62,7 @@ class Interpreter:
             for node in block.nodes:
                 try:
                     run.values[node] = run.evaluate(node)
-                except _Failed as failure:
+                except Refused as failure:
                     assert node.exit
                     return run.unwind(callers, run.leave(node.exit, failure.__cause__))
                 for kind in errors_of(node.op, list(map(run.read, node.args)), node.dtype) if node.operation else ():
@@ -102,6 +95,8 @@ class Interpreter:
 
 
 class _Run:
+    """The values of one call. The references in `ir/core_ops.py` see it as a `Run`."""
+
     def __init__(self, values: dict[Node, Any]) -> None:
         self.values = values
         self.polls = 0
@@ -165,22 +160,21 @@ class _Run:
         )
 
     def evaluate(self, node: Node) -> Any:
-        if node.op == "call":
-            try:
-                return node.attr.function(*map(self.box, node.attr.boxes))
-            except BaseException as error:
-                raise _Failed from error
-        if node.is_on_objects:
-            return self.on_objects(node)
-        args = [self.read(arg) for arg in node.args]
-        if node.op in ELEMENTWISE and (node.op, node.kind, node.dtype.kind) != ("power", "scalar", "f"):
-            result = apply(node.op, args, node.dtype)
-            return result[()] if node.kind == "scalar" else self.allocate(node, result)
-        with np.errstate(all="ignore"):
-            return self.special(node, args)
+        row = node.row
+        if row.is_on_objects:
+            result = self.on_objects(node)
+        elif row.hands_over:  # It boxes its own arguments, and runs under the user's `np.errstate`.
+            result = row.reference(self, node)
+        else:
+            args = [self.read(arg) for arg in node.args]
+            with np.errstate(all="ignore"):
+                result = _elementwise(node, args) if row.is_elementwise else row.reference(self, node, *args)
+        if node.kind == "scalar":
+            return node.dtype.type(result)
+        return self.allocate(node, result) if node.kind == "buffer" and not row.is_foreign else result
 
     def on_objects(self, node: Node) -> Any:
-        attr, reference = node.attr, OBJECT_OPS[node.op].reference
+        attr, reference = node.attr, node.row.reference
         operands = [
             self.read(arg) if arg.dtype.kind == "O" else int(self.read(arg)) for arg in node.args[: attr.operands]
         ]
@@ -189,70 +183,22 @@ class _Run:
             values[: attr.key_items] = [tuple(values[: attr.key_items])]
         details = [attr.detail] * ("detail" in reference.__annotations__)
         try:
-            result = reference(*operands, *values, *details)
-        except (Refused, LookupError, TypeError, ValueError, ArithmeticError, RuntimeError):
-            raise _Failed from None
-        return node.dtype.type(result) if node.kind == "scalar" else result
+            return reference(*operands, *values, *details)
+        except (LookupError, TypeError, ValueError, ArithmeticError, RuntimeError):
+            raise Refused from None
 
-    def unbox(self, node: Node, value: Any) -> Any:
+    def fits(self, node: Node, value: Any) -> bool:
         self.values[node] = value
-        fits = self.has_type(node, value, node.attr.python) and (node.kind != "buffer" or self.has_layout(node))
-        if fits and node.is_shared:
-            may_write = not value.flags.num & _WARNS_ON_WRITE and value.flags.writeable
-            fits = value.flags.aligned and (may_write or not node.attr.is_written)
-        if not fits:
-            raise _Failed from _surprise(node, value)
-        return node.dtype.type(value) if node.kind == "scalar" else value
+        if not self.has_type(node, value, node.attr.python) or (node.kind == "buffer" and not self.has_layout(node)):
+            return False
+        if not node.is_shared:
+            return True
+        may_write = not value.flags.num & _WARNS_ON_WRITE and value.flags.writeable
+        return bool(value.flags.aligned and (may_write or not node.attr.is_written))
 
-    def special(self, node: Node, args: list[Any]) -> Any:
-        match node.op:
-            case "power":  # The ufunc would take a square root for 0.5, which differs at -0.0 and -inf.
-                return args[0] ** args[1]
-            case "size":
-                return np.int64(self.size(node.attr))
-            case "extent":
-                return np.int64(args[0].shape[node.attr])
-            case "stride":
-                return np.int64(args[0].strides[node.attr])
-            case "constant":
-                return node.attr
-            case "load":
-                return args[0][()]
-            case "empty":
-                return self.allocate(node, 0)
-            case "iota":
-                return np.arange(self.size(node.shape[0]))
-            case "nonzero":
-                return np.flatnonzero(args[0]).copy()
-            case "matmul":
-                return self.allocate(node, args[0] @ args[1])
-            case "reduce":
-                function = getattr(np, node.attr.op)
-                if isinstance(function, np.ufunc):
-                    result = function.reduce(args[0], node.attr.axes, node.dtype)
-                else:
-                    result = function(args[0], *node.attr.axes)
-                return self.allocate(node, np.reshape(result, self.sizes(node.shape)))
-            case "scan":
-                return self.allocate(node, getattr(np, node.attr.op).accumulate(args[0], *node.attr.axes, node.dtype))
-            case "gather":
-                memory, positions = self.addressed(node.args[0], args[1])
-                return self.allocate(node, memory[positions])
-            case "store":
-                return self.store(node, *args)
-            case "unbox":
-                return self.unbox(node, args[0])
-            case "check" if not args[0]:
-                raise _Failed from _surprise(node, args[-1])
-            case "poll":
-                self.poll(node.attr)
-        assert node.op in ("check", "poll"), node.op
-        return None
-
-    def poll(self, poll: Poll) -> None:
+    def is_time_to_poll(self) -> bool:
         self.polls += 1
-        if self.polls % _TRIPS_PER_POLL == 0 and (poll.must_leave is None or poll.must_leave()):
-            raise _Failed from Paused() if poll.pauses else None
+        return self.polls % _TRIPS_PER_POLL == 0
 
     def allocate(self, node: Node, contents: Any) -> NDArray:
         shape = self.sizes(node.shape)
@@ -261,25 +207,16 @@ class _Run:
         return array
 
     def addressed(self, view: Any, offsets: NDArray) -> tuple[NDArray, NDArray]:
-        """The base as a row that has an element at every byte, and the selected elements' places in it."""
         grid: Any = np.indices(offsets.shape, sparse=True)
         places = self.size(view.offset) + offsets + sum(i * stride for i, stride in zip(grid, self.sizes(view.strides)))
         low, high = (places.min(), places.max() + 1) if places.size else (0, 0)
         return _window(self.values[view.base], view.dtype, (int(high - low),), int(low), (1,)), places - low
 
-    def store(self, node: Node, target: NDArray, value: Any, offsets: NDArray | None = None) -> None:
-        if offsets is not None:
-            memory, positions = self.addressed(node.args[0], offsets)
-            if node.attr.combine:
-                getattr(np, node.attr.combine).at(memory, positions, value)
-            else:
-                memory[positions.ravel()] = np.broadcast_to(value, positions.shape).ravel()
-        else:
-            target[...] = value
 
-
-def _surprise(node: Node, culprit: object) -> Surprise | None:
-    return node.attr.learn and Surprise(node.attr.learn, culprit)
+def _elementwise(node: Node, args: list[Any]) -> Any:
+    if (node.op, node.kind, node.dtype.kind) == ("power", "scalar", "f"):
+        return args[0] ** args[1]  # The ufunc would take a square root for 0.5, which differs at -0.0 and -inf.
+    return apply(node.op, args, node.dtype)[()]
 
 
 class _Memory:

@@ -42,23 +42,17 @@ def _exposed(blocks: list[Block]) -> set[Node]:
     found = {param for block in blocks for param in block.params}
     for block in blocks:
         found.update(block.end.reads() if isinstance(block.end, Jump) else ())
-        found.update(nodes_of(arg for node in block.nodes if hands_over(node) for arg in node.args))
+        found.update(nodes_of(arg for node in block.nodes if node.row.hands_over for arg in node.args))
     return {node for node in found if node.kind == "buffer"}
-
-
-def hands_over(node: Node) -> bool:
-    """Returns whether Python gets the buffers among the node's arguments, which therefore need ndarrays."""
-    return node.op == "call" or node.is_on_objects
 
 
 def written_by(node: Node) -> Iterator[Node]:
     """The existing buffers that a node may write."""
-    if node.op == "store" or node.is_ordered:
-        for arg in node.args[:1] if node.op == "store" else node.args:
-            if isinstance(arg, View):
-                yield arg.base
-            elif isinstance(arg, Node) and arg.kind == "buffer":
-                yield arg
+    for arg in node.args[:1] if node.row.writes_memory else node.args if node.is_ordered else ():
+        if isinstance(arg, View):
+            yield arg.base
+        elif isinstance(arg, Node) and arg.kind == "buffer":
+            yield arg
 
 
 def written_inputs(graph: Graph) -> list[Node]:
@@ -73,7 +67,8 @@ def written_buffers(graph: Graph) -> set[Node]:
     for block in blocks:
         for param, arg in _buffers_passed(block.end) if isinstance(block.end, Jump) else ():
             sources[param].append(arg)
-    pending = [base for block in blocks for node in block.nodes if node.op == "store" for base in written_by(node)]
+    stores = (node for block in blocks for node in block.nodes if node.row.writes_memory)
+    pending = [base for store in stores for base in written_by(store)]
     written = set()
     while pending:
         if (buffer := pending.pop()) not in written:
@@ -89,7 +84,7 @@ def has_effects(graph: Graph) -> bool:
 
 
 def writes_outside_arrays(graph: Graph) -> bool:
-    return any(buffer.op == "input" or buffer.is_shared for buffer in written_buffers(graph))
+    return any(buffer.is_outside for buffer in written_buffers(graph))
 
 
 def _buffers_passed(jump: Jump) -> list[tuple[Node, Node]]:

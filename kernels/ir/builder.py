@@ -17,10 +17,8 @@ from sot_kernels.ir.float_errors import Operation, errors_of
 from sot_kernels.ir.graph import (
     BOOL,
     DECLINED,
-    FLOAT,
     INT,
     MISMATCH,
-    OBJECT,
     Block,
     Box,
     Exit,
@@ -38,8 +36,8 @@ from sot_kernels.ir.graph import (
     nodes_of,
     operands_of,
 )
-from sot_kernels.ir.objects import OBJECT_OPS
-from sot_kernels.ir.primitives import ELEMENTWISE, apply
+from sot_kernels.ir.ops import OPS
+from sot_kernels.ir.primitives import apply
 from sot_kernels.ir.sizes import Polynomial, Shape, Size
 from sot_kernels.ir.views import DType, View, dense_strides
 
@@ -67,14 +65,6 @@ class Mark(NamedTuple):
     snapshot: Snapshot | None
     exit: Exit | None  # The snapshot's, if it had been built.
 
-
-_RESULTS: dict[str, tuple[Kind, DType]] = {
-    "object": ("object", OBJECT),
-    "nothing": ("effect", OBJECT),
-    "bool": ("scalar", BOOL),
-    "int": ("scalar", INT),
-    "float": ("scalar", FLOAT),
-}
 
 _current: ContextVar[Builder] = ContextVar("builder")
 current = _current.get
@@ -142,7 +132,7 @@ class Builder:
         node.line = self.line
         (block or self.block).nodes.append(node)
         self.nodes += 1
-        if self.on_yield and node.op in ("call", "poll", "store"):
+        if self.on_yield and OPS[node.op].meets_threads:
             self.on_yield(node)
         return node
 
@@ -202,7 +192,7 @@ class Builder:
         attr: Any = None,
     ) -> Node:
         """A new dense buffer. The views among an elementwise operation's `args` have its shape."""
-        if op in ELEMENTWISE and 0 in shape:
+        if 0 in shape and OPS[op].is_elementwise:
             op, args = "empty", ()
         strides = dense_strides(shape, dtype.itemsize, order)
         node = self.add(Node(op, "buffer", dtype, tuple(args), attr, shape, strides))
@@ -256,11 +246,13 @@ class Builder:
         in_dict: bool = False,
     ) -> Node:
         """One of the operations in `objects.py`. For a write, `born` is as for `note_write`."""
-        row = OBJECT_OPS[op]
+        row = OPS[op]
         exit_ = self.failure() if row.can_fail else None
-        attr = OnObjects(exit_, len(operands), tuple(values), key_items, detail, row.writes and born is None, in_dict)
-        node = self.add(Node(op, *_RESULTS[row.result], (*operands, *operands_of(values)), attr))
-        if row.writes:
+        writes_outside = row.writes_object and born is None
+        attr = OnObjects(exit_, len(operands), tuple(values), key_items, detail, writes_outside, in_dict)
+        assert row.dtype is not None
+        node = self.add(Node(op, row.gives[0], row.dtype, (*operands, *operands_of(values)), attr))
+        if row.writes_object:
             self.note_write(born)
         return node
 

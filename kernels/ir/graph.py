@@ -1,4 +1,4 @@
-"""The graph's data structures. `docs/architecture.md` lists the operations."""
+"""The graph's data structures. `ops.py` has the table of operations."""
 
 from __future__ import annotations
 
@@ -11,8 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from sot_kernels.ir.float_errors import ErrorLog, Operation
-from sot_kernels.ir.objects import OBJECT_OPS
-from sot_kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.ir.ops import OPS, Op
 from sot_kernels.ir.sizes import INT64, Polynomial, Shape, Size, atoms
 from sot_kernels.ir.views import DType, View
 
@@ -65,27 +64,50 @@ class Node:
         return f"%{self.id}"
 
     @property
+    def row(self) -> Op:
+        """What the table says of its op. The properties below also take the node's kind and attribute into account."""
+        return OPS[self.op]
+
+    def operand(self, name: str) -> Operand | None:
+        """Returns the operand that has this name in its row, or None if it has no such one."""
+        for accepted, arg in zip(OPS[self.op].operands, self.args):
+            if accepted.name == name:
+                return arg
+        return None
+
+    @property
     def is_map(self) -> bool:
-        """Whether each element is computed on its own."""
-        return self.kind == "buffer" and (self.op in ELEMENTWISE or self.op in ("iota", "gather"))
+        return self.kind == "buffer" and OPS[self.op].is_map
 
     @property
     def is_foreign(self) -> bool:
-        return self.op in ("input", "constant", "param", "unbox")
+        return OPS[self.op].is_foreign
+
+    @property
+    def is_on_objects(self) -> bool:
+        return OPS[self.op].is_on_objects
 
     @property
     def writes_object(self) -> bool:
-        return self.op in OBJECT_OPS and OBJECT_OPS[self.op].writes
+        return OPS[self.op].writes_object
+
+    @property
+    def is_scatter(self) -> bool:
+        return OPS[self.op].writes_memory and self.operand("offsets") is not None
+
+    @property
+    def is_slow_call(self) -> bool:
+        return isinstance(self.attr, Call) and not self.attr.is_quick
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether it is a step in its own right, like a kernel."""
+        return OPS[self.op].is_costly and not (isinstance(self.attr, Call) and self.attr.is_quick)
 
     @property
     def is_ordered(self) -> bool:
         """Whether it is a call with an effect, which may write anything that Python can reach."""
         return isinstance(self.attr, Call) and self.attr.ordered
-
-    @property
-    def is_on_objects(self) -> bool:
-        """Whether it is one of the operations in `objects.py`."""
-        return self.op in OBJECT_OPS
 
     @property
     def writes_outside(self) -> bool:
@@ -96,6 +118,11 @@ class Node:
     def is_shared(self) -> bool:
         """Whether it is an array out of a container, whose memory may be that of any other that Python can reach."""
         return isinstance(self.attr, Unbox) and self.attr.is_shared
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it is a buffer that Python could reach before the graph ran."""
+        return self.op == "input" or self.is_shared
 
     @property
     def exit(self) -> Exit | None:
@@ -268,7 +295,7 @@ class Call(Fallible):
 class Store:
     visible: bool  # Some exit can see the buffer, so the store keeps its place among the checks.
     combine: str | None = None  # A scatter applies this primitive to the old and the new element.
-    distinct: bool = False  # A scatter's places are all different, so their order does not matter.
+    distinct: bool = False  # A scatter's addresses are all different, so their order does not matter.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The operations on real Python objects, each with its meaning as a Python function.
+"""The rows of the operations on real Python objects, each with its meaning as a Python function.
 
 None of them runs the user's code. One that might have to, say to compare two instances, fails instead, and so does one
 that Python would raise an error for. An operation that fails has changed nothing, so CPython can do it again.
@@ -8,17 +8,22 @@ checked before. *Values* come after the operands and are boxed as needed, which 
 
     put_item(numbers, 3, 0.5)       may overwrite the old float, if nothing else refers to that
     lookup(cells, 4, 7)             with `key_items=2` finds the key (4, 7) without making a tuple
+
+An operation `may_free` objects if it writes, allocates what the collector tracks, or compares keys through the C API.
 """
 
+import functools
+import inspect
 import operator
 import types
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from sot_kernels.ir.graph import BOOL, FLOAT, INT, OBJECT, Kind, Node, OnObjects, operands_of
+from sot_kernels.ir.ops import OPS, Op, Refused, accepting, expect
 from sot_kernels.ir.primitives import DTYPES
 
 ABSENT = object()  # Stands for a key, an attribute or a next item that is not there.
@@ -28,30 +33,45 @@ ATOMS = frozenset({types.NoneType, bool, int, float, complex, str, bytes, *(dtyp
 DEEPEST_DATA = 16  # A container may hold itself.
 
 F = TypeVar("F", bound=Callable[..., Any])
-Result = Literal["object", "bool", "int", "float", "nothing"]
+
+_RESULTS: dict[str, tuple[Kind, np.dtype[Any]]] = {
+    "object": ("object", OBJECT),
+    "nothing": ("effect", OBJECT),
+    "bool": ("scalar", BOOL),
+    "int": ("scalar", INT),
+    "float": ("scalar", FLOAT),
+}
 
 
-class Refused(Exception):
-    """The reference's way to fail."""
+def _op(result: str, *, can_fail: bool = False, writes: bool = False, **columns: Any) -> Callable[[F], F]:
+    """Makes a row from a reference's signature: operands, then any `key`, `value` or `*values`, then `detail`."""
 
-
-@dataclass(frozen=True)
-class ObjectOp:
-    reference: Callable[..., Any]  # It takes the operands, the values and then the node's `detail`, if it has one.
-    result: Result
-    can_fail: bool
-    writes: bool  # To its first operand.
-
-
-OBJECT_OPS: dict[str, ObjectOp] = {}
-
-
-def _op(result: Result, *, can_fail: bool = False, writes: bool = False) -> Callable[[F], F]:
     def register(reference: F) -> F:
-        OBJECT_OPS[reference.__name__.strip("_")] = ObjectOp(reference, result, can_fail or writes, writes)
+        params = inspect.signature(reference).parameters
+        names = [name for name, each in params.items() if each.default is each.empty and name != "detail"]
+        operands = [name for name in names if name not in ("key", "value", "values")]
+        text = " ".join(f"{name}:{'scalar/int64' if params[name].annotation is int else 'object'}" for name in operands)
+        rule = functools.partial(_check_values, None if "values" in names else len(names) - len(operands))
+        kind, dtype = _RESULTS[result]
+        columns.update(is_on_objects=True, hands_over=True, can_fail=can_fail or writes, writes_object=writes)
+        columns.setdefault("may_free", writes)  # The reference that it overwrites may be the last.
+        OPS[reference.__name__.strip("_")] = Op(reference, (kind,), accepting(text), OnObjects, rule, dtype, **columns)
         return reference
 
     return register
+
+
+def _check_values(count: int | None, node: Node) -> None:
+    attr = node.attr
+    expect(attr.operands == len(node.row.operands), "it has the wrong number of operands")
+    given = len(attr.boxes) if attr.key_items is None else len(attr.boxes) - attr.key_items + 1
+    expect(count in (None, given), "it has the wrong number of values")
+    boxed = operands_of(attr.boxes) if attr.boxes else ()
+    expect(node.args[attr.operands :] == boxed, "its arguments are not its operands and its boxes' own")
+
+
+def _always(node: Node) -> bool:
+    return True
 
 
 def _require(condition: object) -> None:
@@ -59,7 +79,7 @@ def _require(condition: object) -> None:
         raise Refused
 
 
-@_op("object")
+@_op("object", is_constant=True, is_step=False)
 def _literal(detail: object) -> object:
     """An object that the graph keeps alive. The node lies in the start block."""
     return detail
@@ -70,17 +90,17 @@ def _box(value: object) -> object:
     return value
 
 
-@_op("object")
+@_op("object", may_free=True)
 def _new_tuple(*values: object) -> tuple[object, ...]:
     return values
 
 
-@_op("object")
+@_op("object", may_free=True)
 def _new_list(*values: object) -> list[object]:
     return list(values)
 
 
-@_op("object", can_fail=True)
+@_op("object", can_fail=True, may_free=True)
 def _new_instance(cls: type) -> object:
     return object.__new__(cls)
 
@@ -142,7 +162,7 @@ def _length(container: Any, detail: type) -> int:
     return int(detail.__len__(container))
 
 
-@_op("object", can_fail=True)
+@_op("object", can_fail=True, is_bookkeeping=True, lends=lambda node: node.attr.detail is not None)
 def _item(sequence: Any, index: int, detail: Any) -> object:
     """The detail is list or tuple, which allow subclasses, or else None for any builtin sequence."""
     return (detail or type(sequence)).__getitem__(sequence, index)
@@ -190,7 +210,7 @@ def _heap_pop(heap: list[object], position: int) -> object:
     return _heap_replace(heap, position, last) if heap else last
 
 
-@_op("bool", can_fail=True)
+@_op("bool", can_fail=True, may_free=True)
 def _compare(a: Any, b: Any, detail: str) -> bool:
     """The truth of `a < b`, or of another relation by its name in `operator`, for keys or for lists of keys.
 
@@ -200,7 +220,7 @@ def _compare(a: Any, b: Any, detail: str) -> bool:
     return bool(getattr(operator, detail)(a, b))
 
 
-@_op("int", can_fail=True)
+@_op("int", can_fail=True, may_free=True)
 def _search(items: Any, value: object) -> int:
     """The position of a key in an exact list or tuple of keys, as `index` finds it, or -1."""
     _require(_is_key(value))
@@ -211,38 +231,38 @@ def _search(items: Any, value: object) -> int:
     return -1
 
 
-@_op("object", can_fail=True)
+@_op("object", can_fail=True, lends=_always, may_free=True, hashes_key=True)
 def _lookup(mapping: dict[Any, Any], key: object) -> object:
     """It never calls `__missing__`. Here and below, a dict or a set may be of a subclass other than OrderedDict."""
     _require(_is_key(key))
     return dict.get(mapping, key, ABSENT)
 
 
-@_op("nothing", writes=True)
+@_op("nothing", writes=True, hashes_key=True)
 def _insert(mapping: dict[Any, Any], key: object, value: object) -> None:
     _require(_is_key(key))
     dict.__setitem__(mapping, key, value)
 
 
-@_op("object", writes=True)
+@_op("object", writes=True, hashes_key=True)
 def _remove(mapping: dict[Any, Any], key: object) -> object:
     _require(_is_key(key))
     return dict.pop(mapping, key, ABSENT)
 
 
-@_op("bool", can_fail=True)
+@_op("bool", can_fail=True, may_free=True, hashes_key=True)
 def _has_member(members: set[Any] | frozenset[Any], key: object) -> bool:
     _require(_is_key(key))
     return (set.__contains__ if isinstance(members, set) else frozenset.__contains__)(members, key)  # type: ignore[operator]
 
 
-@_op("nothing", writes=True)
+@_op("nothing", writes=True, hashes_key=True)
 def _add_member(members: set[Any], key: object) -> None:
     _require(_is_key(key))
     set.add(members, key)
 
 
-@_op("object", can_fail=True)
+@_op("object", can_fail=True, lends=_always)
 def _field(obj: object, detail: Any) -> object:
     """What the object itself holds, or ABSENT. It never makes CPython give the object a real `__dict__`.
 

@@ -5,13 +5,16 @@ from collections.abc import Iterable
 
 from sot_kernels.ir.flow import Dominators, own_successors
 from sot_kernels.ir.functions import find_starts
-from sot_kernels.ir.graph import BOOL, Block, Branch, Exit, Graph, Invoke, Jump, Node, Operand, Return
-from sot_kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.ir.graph import BOOL, OBJECT, Block, Box, Branch, Exit, Graph, Invoke, Jump, Node, Operand, Return
+from sot_kernels.ir.ops import OPS, Mistyped, Op, expect
 from sot_kernels.ir.views import View
 
 
 class InvalidGraph(Exception):
-    pass
+    def __init__(self, problem: str, culprit: Node | Block) -> None:
+        """A block is the culprit if its end is at fault."""
+        super().__init__(f"{culprit.op} {culprit}: {problem}" if isinstance(culprit, Node) else problem)
+        self.problem, self.culprit = problem, culprit
 
 
 def verify(graph: Graph) -> None:
@@ -20,74 +23,117 @@ def verify(graph: Graph) -> None:
     homes: dict[Node, Block] = {}
     exit_homes: dict[Exit, Block] = {}  # Where the last of an exit's outputs comes to exist.
 
-    def last_home(user: object, nodes: Iterable[Node], block: Block) -> Block:
-        last = blocks[0]
-        for home, node in {homes.get(node): node for node in nodes}.items():
-            if home is not block and (home is None or not dominators.dominates(home, block)):
-                raise InvalidGraph(f"{user} uses {node} before it exists")
-            if home is block or dominators.dominates(last, home):
-                last = home
-        return last
+    def require_existing(nodes: Iterable[Node], block: Block) -> None:
+        for node in nodes:
+            if (home := homes.get(node)) is not block and (home is None or not dominators.dominates(home, block)):
+                raise Mistyped(f"it uses {node} before it exists")
 
-    for block in blocks:
-        homes.update(dict.fromkeys(block.params, block))
-        for node in block.nodes:
-            last_home(node, node.own_reads(), block)
-            if (exit_ := node.exit) and not (exit_ in exit_homes and dominators.dominates(exit_homes[exit_], block)):
-                exit_homes[exit_] = last_home(node, exit_.reads(), block)
-            _verify_types(node)
-            homes[node] = block
-        last_home("a block's end", block.end.reads(), block)
-        if isinstance(block.end, Jump | Invoke):
-            _verify_passing("a jump", block.end.args, block.end.target)
-        elif isinstance(block.end, Branch):
-            _require(block.end.condition.dtype == BOOL, "a branch needs a bool")
-            _require(not block.end.yes.params and not block.end.no.params, "a branch passes no arguments")
+    def verify_exit(exit_: Exit, block: Block) -> None:
+        if exit_ not in exit_homes or not dominators.dominates(exit_homes[exit_], block):
+            require_existing(exit_.reads(), block)
+            _verify_boxes(exit_.outputs)
+            exit_homes[exit_] = max(map(homes.__getitem__, exit_.reads()), key=order.__getitem__, default=blocks[0])
+
+    order = {block: at for at, block in enumerate(blocks)}
+    culprit: Node | Block = graph.start
+    try:
+        for block in blocks:
+            for culprit in block.params:
+                _verify_types(culprit)
+                homes[culprit] = block
+            for culprit in block.nodes:
+                _verify_types(culprit)
+                require_existing(culprit.own_reads(), block)
+                if exit_ := culprit.exit:
+                    verify_exit(exit_, block)
+                homes[culprit] = block
+            culprit = block
+            require_existing(block.end.reads(), block)
+            _verify_end(block)
+    except Mistyped as error:
+        raise InvalidGraph(str(error), culprit) from None
     _verify_functions(blocks)
 
 
-def _verify_passing(what: str, args: Iterable[Operand], target: Block) -> None:
-    given, wanted = ([each.dtype for each in side] for side in (args, target.params))
-    if given != wanted:
-        raise InvalidGraph(f"{what} passes {given} for {wanted}")
+def _verify_types(node: Node) -> None:
+    """Checks a node against its row of the table."""
+    if (row := OPS.get(node.op)) is None:
+        raise Mistyped("there is no such op")
+    if node.kind not in row.gives or (row.dtype is not None and node.dtype != row.dtype):
+        raise Mistyped(f"its result must be {_described(row.gives, row.dtype)}")
+    if not isinstance(node.attr, row.attr):
+        raise Mistyped(f"its attribute cannot be a {type(node.attr).__name__}")
+    if len(node.args) != len(row.operands):
+        _verify_count(node, row)
+    for (name, kinds, dtype, _), arg in zip(row.operands, node.args):
+        if _kind(arg) not in kinds or (dtype is not None and arg.dtype != dtype):
+            raise Mistyped(f"its operand `{name}` must be {_described(kinds, dtype)}")
+    if row.hands_over:
+        expect(row.can_fail == (node.attr.exit is not None), "it must have an exit if, and only if, it can fail")
+        _verify_boxes(node.attr.boxes)
+    if row.rule:
+        row.rule(node)
+
+
+def _verify_count(node: Node, row: Op) -> None:
+    """The boxes' own arguments follow the operands, and the op's rule looks at those."""
+    missing = row.operands[len(node.args) :]
+    if not (missing[0].is_optional if missing else row.hands_over):
+        names = ", ".join(each.name for each in row.operands)
+        raise Mistyped(f"its operands are ({names}), but it has {len(node.args)}")
+
+
+def _verify_boxes(boxes: Iterable[Box]) -> None:
+    for value, python, _ in boxes:
+        if python and _kind(value) != "scalar":
+            raise Mistyped("only a scalar can become a Python number")
+
+
+def _verify_end(block: Block) -> None:
+    end = block.end
+    if isinstance(end, Jump | Invoke):
+        expect(_can_pass(end.args, end.target), "a jump passes other types than its target's parameters have")
+    if isinstance(end, Exit | Invoke):
+        _verify_boxes((end if isinstance(end, Exit) else end.exit).outputs)
+    elif isinstance(end, Branch):
+        expect(_kind(end.condition) == "scalar" and end.condition.dtype == BOOL, "a branch needs a bool")
+        expect(not end.yes.params and not end.no.params, "a branch passes no arguments")
+
+
+def _can_pass(args: tuple[Operand, ...], target: Block) -> bool:
+    return [(_kind(arg), arg.dtype) for arg in args] == [(param.kind, param.dtype) for param in target.params]
+
+
+def _kind(operand: Operand) -> str:
+    return operand.kind if type(operand) is Node else "view" if type(operand) is View else "scalar"
+
+
+def _described(kinds: tuple[str, ...], dtype: object) -> str:
+    nouns = " or ".join({"effect": "nothing", "object": "an object"}.get(kind, f"a {kind}") for kind in kinds)
+    return nouns if dtype is None or dtype == OBJECT else f"{nouns} of {dtype}"
 
 
 def _verify_functions(blocks: list[Block]) -> None:
+    def require(condition: bool, problem: str) -> None:
+        if not condition:
+            raise InvalidGraph(problem, block)
+
     starts = find_starts(blocks)
     returns: dict[Block, list[Return]] = defaultdict(list)
     for block in blocks:
-        _require(all(starts[each] is starts[block] for each in own_successors(block)), "two functions share a block")
+        require(all(starts[each] is starts[block] for each in own_successors(block)), "two functions share a block")
         if isinstance(block.end, Return):
-            _require(starts[block] is not blocks[0], "a return lies outside any function")
-            _require(not any(map(_is_array, block.end.args)), "a function returns an array")
+            require(starts[block] is not blocks[0], "a return lies outside any function")
+            require(not any(map(_is_array, block.end.args)), "a function returns an array")
             returns[starts[block]].append(block.end)
-    for invoke in (block.end for block in blocks if isinstance(block.end, Invoke)):
-        _require(starts[invoke.target] is invoke.target is not blocks[0], "a call leads into the middle of a function")
-        passed = *invoke.args, *invoke.target.params, *invoke.then.params
-        _require(not any(map(_is_array, passed)), "a call passes an array")
-        ends = returns[invoke.target]
-        for end in ends:
-            _verify_passing("a return", end.args, invoke.then)
-        del ends[1:]  # They have been found alike, so one stands for all.
+    for block in blocks:
+        if isinstance(call := block.end, Invoke):
+            require(starts[call.target] is call.target is not blocks[0], "a call leads into the middle of a function")
+            require(not any(map(_is_array, (*call.args, *call.then.params))), "a call passes an array")
+            ends = returns[call.target]
+            require(all(_can_pass(end.args, call.then) for end in ends), "a return passes the wrong types")
+            del ends[1:]  # They have been found alike, so one stands for all.
 
 
 def _is_array(operand: Operand) -> bool:
-    return isinstance(operand, View) or (isinstance(operand, Node) and operand.kind == "buffer")
-
-
-def _verify_types(node: Node) -> None:
-    shapes = {arg.shape for arg in node.args if isinstance(arg, View)}
-    if node.op in ELEMENTWISE:
-        _require(shapes <= ({node.shape} if node.kind == "buffer" else set()), "an operand has another shape", node)
-        _require(node.args[-1].dtype.kind in ELEMENTWISE[node.op].kinds, "an operand has the wrong dtype", node)
-    elif node.op == "store":
-        target = node.args[0]
-        _require(len(shapes) == 1 and target.dtype == node.args[1].dtype, "a store's two sides differ in type")
-        _require(isinstance(target, View) and target.base.op != "constant", "a store needs a writeable view")
-    elif node.op == "load":
-        _require(shapes == {()}, "it loads more than one element", node)
-
-
-def _require(condition: object, problem: str, node: Node | None = None) -> None:
-    if not condition:
-        raise InvalidGraph(f"{node.op} {node}: {problem}" if node else problem)
+    return _kind(operand) in ("view", "buffer")

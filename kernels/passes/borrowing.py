@@ -6,33 +6,25 @@ so releases are put off until nothing is borrowed.
 """
 
 from sot_kernels.ir.graph import Block, Branch, Jump, Node, Return
-from sot_kernels.ir.objects import OBJECT_OPS
 from sot_kernels.passes.memory import Lifetimes
 from sot_kernels.passes.statements import Kernel, Step
-
-_LOOK_UPS = frozenset({"lookup", "insert", "remove", "has_member", "add_member"})
-# The first three allocate what the collector tracks. The others may compare keys through the C API.
-_RUNS_OTHER_CODE = _LOOK_UPS | {"new_tuple", "new_list", "new_instance", "compare", "search"}
 
 
 def lends(node: Node) -> bool:
     """Returns whether the node gives an object that something else refers to, rather than a new reference."""
-    if node.op == "item":
-        return node.attr.detail is not None
-    return node.op in ("lookup", "field") or (node.op == "unbox" and node.kind != "scalar")
+    test = node.row.lends
+    return test is not None and test(node)
 
 
 def _may_free(step: Step) -> bool:
     if not isinstance(step, Node):
         return isinstance(step, Kernel)
-    if step.is_on_objects:
-        return OBJECT_OPS[step.op].writes or step.op in _RUNS_OTHER_CODE or step.attr.key_items is not None
-    return step.op in ("call", "poll", "matmul")
+    return step.row.may_free or (step.is_on_objects and step.attr.key_items is not None)
 
 
 def _guards_its_operands(step: Step) -> bool:
     """Returns whether the step holds its own operands wherever it runs other code and still needs them."""
-    return isinstance(step, Node) and step.is_on_objects and (step.attr.key_items is None or step.op in _LOOK_UPS)
+    return isinstance(step, Node) and step.is_on_objects and (step.attr.key_items is None or step.row.hashes_key)
 
 
 def plan_borrowing(
@@ -65,9 +57,8 @@ class _Walk:
         self.end, self.steps, self.lifetimes = block.end, steps, lifetimes
         self.needed_later, self.borrowed = needed_later, borrowed
         self.reads = [borrowed.intersection(step.reads()) for step in (*steps, block.end)]
-        self.safe_points: dict[
-            int, int
-        ] = {}  # For each step, the first one from there after which nothing is borrowed.
+        # For each step, the first one from there after which nothing is borrowed.
+        self.safe_points: dict[int, int] = {}
 
     def drop_unsafe(self) -> None:
         borrowed, last = self.borrowed, len(self.steps)

@@ -11,7 +11,6 @@ from sot_kernels.passes.statements import Kernel, is_costly, step_work
 _WORK_PER_STEP = 5_000  # In additions: a block with less spends much of its time on its own scalar code.
 _LIGHT_LOOP_SPEED_UP = 200
 _SCALAR_SECONDS, _ARRAY_SECONDS, _ELEMENT_SECONDS = 30e-9, 500e-9, 0.7e-9
-_BOOKKEEPING = frozenset({"size", "extent", "stride", "check", "poll", "constant", "unbox", "item"})
 
 
 def light_blocks(plan: Plan) -> set[Block]:
@@ -47,7 +46,7 @@ def greatest_speed_up(plan: Plan) -> float:
 
 def numpy_seconds(block: Block) -> float:
     """Returns NumPy's time for one run of the block, less its products and calls, which cost about the same here."""
-    return sum(_node_seconds(node) for node in block.nodes if node.op not in _BOOKKEEPING and not is_costly(node))
+    return sum(_node_seconds(node) for node in block.nodes if not (node.row.is_bookkeeping or node.is_costly))
 
 
 def _node_seconds(node: Node) -> float:

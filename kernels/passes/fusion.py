@@ -13,10 +13,9 @@ from sot_kernels.ir.aliasing import Aliases
 from sot_kernels.ir.graph import Node
 from sot_kernels.ir.sizes import estimate, product
 from sot_kernels.ir.views import View
-from sot_kernels.passes.statements import Kernel, Nest, Statement, Step, is_costly
+from sot_kernels.passes.statements import Kernel, Nest, Statement, Step
 
 _MOST_TERMS, _MOST_STATEMENTS = 400, 24
-_NO_STEPS = "empty", "constant", "literal"
 _ROW_ELEMENTS = range(32, 2**16)  # Long enough for vectors, short enough for the cache.
 
 
@@ -29,19 +28,19 @@ class _Conflict(NamedTuple):
 
 
 def fuse(items: list[Node | Statement], aliases: Aliases) -> list[Step]:
-    if all(item.is_tiny if isinstance(item, Statement) else not is_costly(item) for item in items):
+    if all(item.is_tiny if isinstance(item, Statement) else not item.is_costly for item in items):
         # They would all go to the first turn, in their order.
-        return [item for item in items if isinstance(item, Statement) or item.op not in _NO_STEPS]
+        return [item for item in items if isinstance(item, Statement) or item.row.is_step]
     targets = (item.target.base for item in items if isinstance(item, Statement) and item.target)
-    schedule = _Schedule(aliases, {base for base in targets if base.op == "input" or base.is_shared})
+    schedule = _Schedule(aliases, {base for base in targets if base.is_outside})
     for item in items:
         checkpoint()
         if isinstance(item, Statement):
             schedule.add_statement(item)
-        elif item.op == "empty":
-            schedule.add_allocation(item)
-        elif item.op not in _NO_STEPS:
+        elif item.row.is_step:
             schedule.add_node(item)
+        elif not item.row.is_constant:
+            schedule.add_allocation(item)
     return [step for turn in schedule.turns for step in turn]
 
 
@@ -66,10 +65,10 @@ class _Schedule:
             earliest = max(earliest, self.floor, self.last_effect)
         elif node.kind != "scalar":
             earliest = max(earliest, self.floor)
-        turn = self._append(node) if is_costly(node) else self._among_scalars(node, earliest)
+        turn = self._append(node) if node.is_costly else self._among_scalars(node, earliest)
         self._note(reads, node, turn)
         if is_in_order:
-            self.floor = turn + turn % 2  # The scalar steps that follow it, if it is a costly one.
+            self.floor = _scalar_turn(turn)
 
     def add_statement(self, statement: Statement) -> None:
         reads = list(statement.reads())
@@ -85,7 +84,7 @@ class _Schedule:
             joined = (each for each in candidates if earliest <= each < len(self.turns) and self._join(each, statement))
             turn = next(joined, 0) or self._append(Kernel([Nest([statement])]))
         self._note(reads, written, turn)
-        if statement.node.op == "store" and statement.node.attr.visible:
+        if statement.node.row.writes_memory and statement.node.attr.visible:
             self.last_effect = max(self.last_effect, turn)
 
     def _after(self, reads: Iterable[Node]) -> int:
@@ -101,7 +100,7 @@ class _Schedule:
         return len(self.turns) - 2
 
     def _among_scalars(self, step: Step, earliest: int) -> int:
-        turn = earliest + earliest % 2
+        turn = _scalar_turn(earliest)
         self.turns[turn].append(step)
         return turn
 
@@ -140,6 +139,11 @@ class _Schedule:
                     yield _Conflict(
                         writer.target, view if direct or view is other.target else view._replace(flat=True), pointwise
                     )
+
+
+def _scalar_turn(earliest: int) -> int:
+    """Returns the first turn from this one on that holds scalar steps."""
+    return earliest + earliest % 2
 
 
 def _shared_rows(kernel: Kernel, statement: Statement, conflicts: list[_Conflict]) -> int:

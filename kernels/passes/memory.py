@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from sot_kernels.ir.aliasing import hands_over
 from sot_kernels.ir.graph import Block, Exit, Jump, Node, nodes_of
 from sot_kernels.ir.sizes import product
 from sot_kernels.passes.statements import Step
@@ -44,7 +43,7 @@ def plan_lifetimes(block: Block, steps: list[Step], needed_later: set[Node]) -> 
     for node, index in first.items():
         if node.kind == "buffer" and not node.is_foreign:
             lifetimes.born[index].append(node)
-        if node not in needed_later and node.op not in ("constant", "literal"):
+        if node not in needed_later and not node.row.is_constant:
             lifetimes.dead[last[node]].append(node)
     return lifetimes
 
@@ -53,7 +52,7 @@ def plan_storage(blocks: list[Block], buffers: list[Node]) -> dict[Node, Storage
     shared: set[Node] = set()  # With Python or a block parameter, while the graph still runs.
     returned: set[Node] = set()
     for block in blocks:
-        shared.update(nodes_of(arg for node in block.nodes if hands_over(node) for arg in node.args))
+        shared.update(nodes_of(arg for node in block.nodes if node.row.hands_over for arg in node.args))
         if isinstance(block.end, Jump | Exit):
             (shared if isinstance(block.end, Jump) else returned).update(block.end.reads())
     storage, room = {}, _STACK_BYTES

@@ -5,9 +5,8 @@ from collections import defaultdict
 
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.aliasing import Aliases, written_by
-from sot_kernels.ir.graph import Block, Node, Operand
+from sot_kernels.ir.graph import Block, Node, Operand, Reduce
 from sot_kernels.ir.layout import iteration_order, kept_order
-from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.sizes import estimate, product
 from sot_kernels.ir.views import STILL, View
 from sot_kernels.passes.statements import Statement, Term, is_sequential
@@ -45,7 +44,7 @@ def _with_statements(nodes: list[Node], members: dict[Node, list[tuple[Node, Vie
 
 def _is_root(node: Node) -> bool:
     """Whether it becomes a statement, unless it is inlined."""
-    return node.is_map or node.op in ("store", "load", "reduce", "scan")
+    return node.is_map or node.row.is_statement
 
 
 class _Inliner:
@@ -79,7 +78,7 @@ class _Inliner:
             return False
         if not all(len(self.members[root]) < _MOST_TERMS and self._can_move(node, root, view) for root, view in uses):
             return False
-        if _is_costly(node) and any(is_sequential(root) for root, _ in uses):
+        if node.row.cost > _CHEAP and any(is_sequential(root) for root, _ in uses):
             return False  # It would lose its vectors and threads.
         for root, view in uses:
             self.members[root].append((node, view))
@@ -88,7 +87,7 @@ class _Inliner:
 
     def _can_move(self, node: Node, root: Node, through: View) -> bool:
         """Whether the node's operands still hold the same values when, and while, the root runs."""
-        target = root.args[0] if root.op == "store" else None
+        target = root.operand("target")
         for view, inlinable in _read_views(node):
             bases = self.aliases.of(view.base)
             for written in (*bases, None) if view.base.is_foreign else bases:
@@ -97,24 +96,20 @@ class _Inliner:
                 if following < len(positions) and positions[following] < self.position[root]:
                     return False
             if isinstance(target, View) and target.base in bases:
-                is_scatter = len(root.args) > 2
-                if is_scatter or not inlinable or not target.same_elements(_seen_through(view, through)):
+                is_in_place = inlinable and target.same_elements(_seen_through(view, through))
+                if root.is_scatter or not is_in_place:
                     return False
         return True
 
 
 def _read_views(node: Node) -> list[tuple[View, bool]]:
     """The views that a node reads, and whether each is read at the node's own index."""
-    args = node.args[node.op == "store" :]
+    args = node.args[1:] if node.row.writes_memory else node.args
     return [(arg, node.op != "gather" or index > 0) for index, arg in enumerate(args) if isinstance(arg, View)]
 
 
 def _seen_through(operand: View, through: View | None) -> View:
     return operand if through is None else operand.remap(through.shape, through.start, through.steps)
-
-
-def _is_costly(node: Node) -> bool:
-    return node.op in ELEMENTWISE and ELEMENTWISE[node.op].cost > _CHEAP
 
 
 def _is_free(node: Node) -> bool:
@@ -158,13 +153,13 @@ def _statement(root: Node, members: list[tuple[Node, View]]) -> Statement:
 
     for node, view in reversed(members):
         known[view] = compute(node, view)
-    value = compute(root, domain) if root.is_map else leaf(root.args[root.op == "store"], None)
+    value = compute(root, domain) if root.is_map else leaf(root.args[1] if root.row.writes_memory else domain, None)
     statement = Statement(root, domain.pick(axes).shape, terms, value, target and target.pick(axes))
     statement.inlined_lines = tuple(node.line for node, _ in members)
-    if root.op == "store":
+    if root.row.writes_memory:
         statement.combine = root.attr.combine
-        statement.offsets = leaf(root.args[2], None) if len(root.args) > 2 else None
-    elif root.op in ("reduce", "scan"):
+        statement.offsets = leaf(root.args[2], None) if root.is_scatter else None
+    elif isinstance(root.attr, Reduce):
         statement.combine = root.attr.op
         statement.reduced = tuple(axis in root.attr.axes for axis in axes) if root.op == "reduce" else ()
         statement.scanned = axes.index(root.attr.axes[0]) if root.op == "scan" else None
@@ -173,7 +168,7 @@ def _statement(root: Node, members: list[tuple[Node, View]]) -> Statement:
 
 def _target(root: Node, domain: View) -> View | None:
     if root.op != "reduce":
-        return None if root.op == "load" else domain if root.op == "store" else View.of(root)
+        return domain if root.row.writes_memory else View.of(root) if root.kind == "buffer" else None
     rank = len(domain.shape)
     kept = [axis for axis in range(rank) if len(root.shape) == rank or axis not in root.attr.axes]
     steps = (STILL if axis in root.attr.axes else (kept.index(axis), 1) for axis in range(rank))
@@ -182,9 +177,9 @@ def _target(root: Node, domain: View) -> View | None:
 
 def _loop_order(root: Node, domain: View, target: View | None) -> list[int]:
     rank = len(domain.shape)
-    if target is None or (root.op == "store" and len(root.args) > 2):
+    if target is None or root.is_scatter:
         return list(range(rank))
-    if root.op not in ("reduce", "scan"):
+    if not isinstance(root.attr, Reduce):
         return list(kept_order(target))
     order = iteration_order([domain], rank)
     is_across = root.op == "scan" and estimate(domain.shape[order[-1]]) >= _LEAST_ACROSS

@@ -35,7 +35,7 @@ def drop_dead_nodes(graph: Graph) -> None:
     stores: dict[Node, list[Node]] = defaultdict(list)
     exits = set()
     for node in (node for block in blocks for node in block.nodes):
-        if node.op == "store":
+        if node.row.writes_memory:
             (base,) = written_by(node)
             (pending if base.is_foreign else stores[base]).append(node)
         elif node.exit or (node.operation and node.kind == "scalar"):  # Even with no use, it may raise or warn.

@@ -12,7 +12,7 @@ import numpy as np
 from sot_kernels.ir.float_errors import Operation
 from sot_kernels.ir.graph import Location, Node, nodes_of
 from sot_kernels.ir.layout import TINY
-from sot_kernels.ir.primitives import ELEMENTWISE
+from sot_kernels.ir.ops import OPS
 from sot_kernels.ir.sizes import Shape, Size, atoms, product
 from sot_kernels.ir.views import DType, View
 
@@ -36,13 +36,13 @@ class Term:
 
     @property
     def cost(self) -> int:
-        return _MEMORY_COSTS[self.op] if self.op in _MEMORY_COSTS else ELEMENTWISE[self.op].cost
+        return _MEMORY_COSTS[self.op] if self.op in _MEMORY_COSTS else OPS[self.op].cost
 
 
 def is_sequential(node: Node) -> bool:
     """Whether the elements must be taken one by one. Reordering a product of floats can make it overflow."""
-    if node.op == "store":
-        return len(node.args) > 2 and not node.attr.distinct
+    if node.is_scatter:
+        return not node.attr.distinct
     return node.op == "scan" or (node.op == "reduce" and node.attr.op == "multiply" and node.dtype.kind in "fc")
 
 
@@ -180,9 +180,7 @@ Step: TypeAlias = Node | Statement | Kernel
 
 def is_costly(step: object) -> bool:
     """Returns whether it is a node that is a step in its own right, like a kernel."""
-    return isinstance(step, Node) and (
-        step.op in ("matmul", "nonzero") or (step.op == "call" and not step.attr.is_quick)
-    )
+    return isinstance(step, Node) and step.is_costly
 
 
 def step_work(step: Step) -> Size:

@@ -12,7 +12,7 @@ from sot_kernels.passes.rewrites.selects import select_results
 
 def rewrite(graph: Graph) -> None:
     blocks = graph.blocks()
-    has_work = any(node.kind == "buffer" or node.op == "store" for block in blocks for node in block.nodes)
+    has_work = any(node.kind == "buffer" or node.row.writes_memory for block in blocks for node in block.nodes)
     if has_work and (cycles := [each for each in find_cycles(blocks) if not _meets_a_call(each)]):
         aliases = Aliases(blocks, live_in(blocks))
         hoist(blocks, cycles, aliases)

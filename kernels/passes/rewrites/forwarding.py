@@ -28,14 +28,13 @@ def forward_stores(cycles: list[Cycle], aliases: Aliases) -> None:
 
 def _element(node: Node, op: str) -> View | None:
     """The one element that a load or a store touches."""
-    view = node.args[0] if node.op == op and len(node.args) <= 2 else None
+    view = node.args[0] if node.op == op and not node.is_scatter else None
     return view if isinstance(view, View) and not view.shape and view.dtype == view.base.dtype else None
 
 
 def _may_let_others_in(node: Node) -> bool:
     """Another thread could then write the element. Beside such work a register would save nothing anyway."""
-    is_slow_call = node.op == "call" and not node.attr.is_quick
-    return is_slow_call or any(isinstance(arg, View) and estimate(arg.size) > _SMALL for arg in node.args)
+    return node.is_slow_call or any(isinstance(arg, View) and estimate(arg.size) > _SMALL for arg in node.args)
 
 
 def _forward(cycle: Cycle, aliases: Aliases) -> None:
@@ -55,21 +54,21 @@ def _forward(cycle: Cycle, aliases: Aliases) -> None:
     def after(jump: Jump, offset: Size) -> Size:
         return substituted(offset, {node: to_size(jump.args[at]) for node, at in counters.items()})
 
-    def place(view: View) -> Size:
+    def address(view: View) -> Size:
         return substituted(view.offset, names)
 
     def is_apart(view: View, write: Node) -> bool:
         other = _element(write, "store")
-        gap = place(view) - place(other) if other and other.base is view.base else None
+        gap = address(view) - address(other) if other and other.base is view.base else None
         return isinstance(gap, int) and abs(gap) >= view.dtype.itemsize
 
     always = cycle.nodes_on_every_trip()
-    stores = {(view.base, place(view)): node for node in always if (view := _element(node, "store"))}
+    stores = {(view.base, address(view)): node for node in always if (view := _element(node, "store"))}
     for load in always if stores else ():
         view = _element(load, "load")
         if not view or view.base in inside or not _can_peek(view.base):
             continue
-        is_shared = any(each.op == "input" or each.is_shared for each in aliases.of(view.base))
+        is_shared = any(each.is_outside for each in aliases.of(view.base))
         if is_shared and any(map(_may_let_others_in, cycle.preheaders[0].nodes)):
             continue
         store = stores.get((view.base, substituted(after(again, view.offset), names)))
@@ -87,7 +86,7 @@ def _forward(cycle: Cycle, aliases: Aliases) -> None:
             again.args += (value,)
             header.params.append(Node("param", "scalar", view.dtype))
             load.op, load.args = "cast", (header.params[-1],)
-            reload = header.params[-1], view.base, place(view)
+            reload = header.params[-1], view.base, address(view)
             for poll in (node for node in header.nodes if node.op == "poll"):
                 poll.attr = replace(poll.attr, reloads=(*poll.attr.reloads, reload))
 

@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 
-from sot_kernels.ir.aliasing import Aliases, hands_over, written_by
+from sot_kernels.ir.aliasing import Aliases, written_by
 from sot_kernels.ir.flow import Cycle
 from sot_kernels.ir.graph import Block, Branch, Node, nodes_of
-from sot_kernels.ir.primitives import ELEMENTWISE
 from sot_kernels.ir.views import View
 
-_WHOLE = frozenset({"reduce", "scan", "matmul"})
 _COSTLY = 5  # A cheaper element is computed again as quickly as it is loaded.
 
 
@@ -25,14 +23,12 @@ def _unshareable(blocks: list[Block]) -> set[Node]:
     for block in blocks:
         found.update(block.end.reads())
         for node in block.nodes:
-            found.update(node.reads() if hands_over(node) else node.exit.reads() if node.exit else ())
+            found.update(node.reads() if node.row.hands_over else node.exit.reads() if node.exit else ())
     return {node for node in found if node.kind == "buffer"}
 
 
 def _is_costly(node: Node) -> bool:
-    return node.kind == "buffer" and (
-        node.op in _WHOLE or (node.op in ELEMENTWISE and ELEMENTWISE[node.op].cost >= _COSTLY)
-    )
+    return node.kind == "buffer" and node.row.cost >= _COSTLY
 
 
 def _hoist(cycle: Cycle, own: set[Node], aliases: Aliases) -> None:
@@ -55,7 +51,7 @@ def _hoist(cycle: Cycle, own: set[Node], aliases: Aliases) -> None:
             moved.update((node, *node.reads()))
     moved.intersection_update(steady)
     buffers = {read for node in moved for read in node.reads() if read.kind == "buffer"}
-    if any(each.op == "input" or each.is_shared for buffer in buffers for each in aliases.of(buffer)):
+    if any(each.is_outside for buffer in buffers for each in aliases.of(buffer)):
         for poll in (node for node in nodes if node.op == "poll" and node.attr.must_leave):
             poll.attr = replace(poll.attr, must_leave=poll.attr.must_leave_copies or poll.attr.must_leave)
     cycle.preheaders[0].nodes += [node for node in steady if node in moved]
@@ -65,7 +61,7 @@ def _hoist(cycle: Cycle, own: set[Node], aliases: Aliases) -> None:
 
 def _is_safe(node: Node) -> bool:
     """Whether it is pure, and needs no check: the guards in the start block vouch for every size that it uses."""
-    if node.op not in _WHOLE and node.op not in ELEMENTWISE and node.op not in ("iota", "load", "size"):
+    if not node.row.is_pure:
         return False
     views = [each for arg in node.args if isinstance(arg, View) for each in (arg, View.of(arg.base))]
     sizes = nodes_of([*views, View.of(node)] if node.kind == "buffer" else views)

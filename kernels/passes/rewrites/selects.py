@@ -7,7 +7,6 @@ additions. In `x * 0.3 + 1 if x > limit else x * 0.1` both products are made, an
 from collections import Counter
 
 from sot_kernels.ir.graph import Block, Branch, Jump, Node, Operand
-from sot_kernels.ir.primitives import ELEMENTWISE
 
 _MOST_COST = 16  # In additions, of both sides together.
 
@@ -28,7 +27,7 @@ def select_results(blocks: list[Block]) -> None:
         if (
             all(arrivals[side] == 1 and not side.params for side in sides)
             and all(map(_is_harmless, nodes))
-            and sum(ELEMENTWISE[node.op].cost for node in nodes) <= _MOST_COST
+            and sum(node.row.cost for node in nodes) <= _MOST_COST
             and all(a is b or (param.kind == "scalar" and param.dtype.kind == "f") for param, a, b in pairs)
         ):
             block.nodes += nodes
@@ -43,7 +42,7 @@ def _compares_floats(condition: Node) -> bool:
 
 def _is_harmless(node: Node) -> bool:
     """Returns whether it may run where the program would not run it: it is float arithmetic that never warns."""
-    return node.kind == "scalar" and node.op in ELEMENTWISE and node.operation is None and node.dtype.kind in "bf"
+    return node.kind == "scalar" and node.row.is_elementwise and node.operation is None and node.dtype.kind in "bf"
 
 
 def _chosen(block: Block, condition: Node, param: Node, yes: Operand, no: Operand) -> Operand:
