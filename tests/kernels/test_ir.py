@@ -23,8 +23,8 @@ def test_the_printer_shows_types_views_and_sizes():
         "block0(%0: float64[40]):",
         "  jump block1()",
         "block1():",
-        "  %1: float64[39] = multiply %0[at 8: 39 by 8], 2.0",
-        "  %2: float64[] = reduce %1[...], add over [0]",
+        "  %1: float64[39] = multiply %0[at 1: 39], 2.0",
+        "  %2: float64[] = reduce %1[...] {op='add', axes=(0,)}",
         "  %3: float64 = load %2[...]",
         "  exit0(%3)",
     ]
