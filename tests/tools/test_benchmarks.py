@@ -110,3 +110,17 @@ def test_the_scaling_benchmark_finds_a_program_that_needs_more_memory(tmp_path):
     done = command("run_scaling.py", "--programs", tmp_path, "--rounds", "1")
     (line,) = [line for line in done.stdout.splitlines() if "tiny" in line]
     assert done.returncode == 1 and "more memory" in line
+
+
+def test_the_compile_benchmark_compiles_each_family_whole_and_checks_its_result():
+    done = command("run_compile_scaling.py", "--size", "2", "--rounds", "1")
+    rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in done.stdout.splitlines()[2:]]
+    assert len(rows) == 6, done.stderr
+    for _, sizes, *times, verdict in rows:
+        assert sizes == "2 / 20" and all(each.endswith("x)") for each in times), done.stderr
+        assert verdict in ("ok", "grows too fast")  # A busy machine may slow either size.
+
+
+def test_the_compile_benchmark_refuses_an_unknown_family():
+    done = command("run_compile_scaling.py", "lnies")
+    assert done.returncode == 2 and "lnies" in done.stderr.splitlines()[-1]
