@@ -261,7 +261,8 @@ class _Parser:
 
     def _operand(self) -> Operand:
         if self._line.kind != "node":
-            return self._constant()
+            constant: np.generic = self._constant()
+            return constant
         node = self._reference()
         return self._view(node) if self._line.accept("[") else node
 

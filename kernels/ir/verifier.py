@@ -61,7 +61,8 @@ def _verify_types(node: Node) -> None:
         raise Mistyped("there is no such op")
     if node.kind not in row.gives or (row.dtype is not None and node.dtype != row.dtype):
         raise Mistyped(f"its result must be {_described(row.gives, row.dtype)}")
-    if not isinstance(node.attr, row.attr):
+    is_of_its_class = isinstance(node.attr, row.attr)
+    if not is_of_its_class:
         raise Mistyped(f"its attribute cannot be a {type(node.attr).__name__}")
     if len(node.args) != len(row.operands):
         _verify_count(node, row)
