@@ -184,8 +184,8 @@ class _Run:
         details = [attr.detail] * ("detail" in reference.__annotations__)
         try:
             return reference(*operands, *values, *details)
-        except (LookupError, TypeError, ValueError, ArithmeticError, RuntimeError):
-            raise Refused from None
+        except (LookupError, TypeError, ValueError, ArithmeticError, RuntimeError) as error:
+            raise Refused from error if node.op == "next" else None
 
     def fits(self, node: Node, value: Any) -> bool:
         self.values[node] = value

@@ -9,9 +9,11 @@ checked before. *Values* come after the operands and are boxed as needed, which 
     put_item(numbers, 3, 0.5)       may overwrite the old float, if nothing else refers to that
     lookup(cells, 4, 7)             with `key_items=2` finds the key (4, 7) without making a tuple
 
-An operation `may_free` objects if it writes, allocates what the collector tracks, or compares keys through the C API.
+An operation `may_free` objects if it writes, or compares keys through the C API.
 """
 
+import ctypes
+import datetime
 import functools
 import inspect
 import operator
@@ -30,6 +32,7 @@ ABSENT = object()  # Stands for a key, an attribute or a next item that is not t
 
 # Their methods run no Python code, and neither do those of a container that holds only such *data*.
 ATOMS = frozenset({types.NoneType, bool, int, float, complex, str, bytes, *(dtype.type for dtype in DTYPES)})
+ATOMS |= {datetime.date, datetime.timedelta}
 DEEPEST_DATA = 16  # A container may hold itself.
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -90,17 +93,17 @@ def _box(value: object) -> object:
     return value
 
 
-@_op("object", may_free=True)
+@_op("object")
 def _new_tuple(*values: object) -> tuple[object, ...]:
     return values
 
 
-@_op("object", may_free=True)
+@_op("object")
 def _new_list(*values: object) -> list[object]:
     return list(values)
 
 
-@_op("object", can_fail=True, may_free=True)
+@_op("object", can_fail=True)
 def _new_instance(cls: type) -> object:
     return object.__new__(cls)
 
@@ -126,19 +129,27 @@ def _is_data(obj: Any, depth: int = DEEPEST_DATA) -> bool:
     """Whether it is an atom, a plain array of numbers, or an exact tuple or list of such."""
     if type(obj) is tuple or type(obj) is list:
         return depth > 0 and all(_is_data(item, depth - 1) for item in obj)
-    return type(type(obj)) is type and (type(obj) in ATOMS or (type(obj) is np.ndarray and obj.dtype.kind in "biufc"))
+    return _is_atom(obj) or (type(obj) is np.ndarray and obj.dtype.kind in "biufc")
+
+
+def _is_atom(obj: Any) -> bool:
+    """A `datetime` counts as one unless it has a zone, whose methods may be the user's."""
+    return obj.tzinfo is None if type(obj) is datetime.datetime else type(type(obj)) is type and type(obj) in ATOMS
 
 
 @_op("bool")
 def _is_key(obj: Any, depth: int = DEEPEST_DATA) -> bool:
     """Whether hashing and comparing it run no Python code.
 
-    So it is an atom, or has the comparisons and the hash of `object`, or has those of `tuple` and holds only such keys.
+    So it is an atom, or has the comparisons and the hash of `object`. Or else it holds only such keys, and is a
+    frozenset or has those of `tuple`.
     """
     cls = type(obj)
+    if cls is frozenset:
+        return depth > 0 and all(_is_key(item, depth - 1) for item in obj)
     if _compares_as(cls, tuple):
         return depth > 0 and all(_is_key(item, depth - 1) for item in tuple.__iter__(obj))
-    return _compares_as(cls, object) or (type(cls) is type and cls in ATOMS)
+    return _compares_as(cls, object) or _is_atom(obj)
 
 
 def _compares_as(cls: type, base: type) -> bool:
@@ -166,6 +177,12 @@ def _length(container: Any, detail: type) -> int:
 def _item(sequence: Any, index: int, detail: Any) -> object:
     """The detail is list or tuple, which allow subclasses, or else None for any builtin sequence."""
     return (detail or type(sequence)).__getitem__(sequence, index)
+
+
+@_op("object", can_fail=True)
+def _sliced(sequence: Any, start: int, stop: int, detail: type) -> object:
+    """The detail is the sequence's exact class, which is list, tuple or str."""
+    return sequence[start:stop]
 
 
 @_op("nothing", writes=True)
@@ -210,6 +227,28 @@ def _heap_pop(heap: list[object], position: int) -> object:
     return _heap_replace(heap, position, last) if heap else last
 
 
+@_op("int", can_fail=True, may_free=True, needs_owned_operands=True)
+def _heap_leaf(heap: list[object], end: int) -> int:
+    """The position that the smaller children lead to from the root, among the keys before `end`."""
+    _require(end <= len(heap))
+    position = 0
+    while (left := 2 * position + 1) < end:
+        position = left if left + 1 == end or _compare(heap[left], heap[left + 1], "lt") else left + 1
+    return position
+
+
+@_op("int", can_fail=True, may_free=True, needs_owned_operands=True)
+def _heap_rise(heap: list[object], position: int, item: object, detail: bool) -> int:
+    """The position that a key rises to from this one, for as long as it is smaller than what it passes.
+
+    With a true detail it is to be pushed, and so meets the parents. Otherwise the path is to be lifted by a level.
+    """
+    _require(0 <= position < len(heap) + detail)
+    while position > 0 and _compare(item, heap[(position - 1) // 2 if detail else position], "lt"):
+        position = (position - 1) // 2
+    return position
+
+
 @_op("bool", can_fail=True, may_free=True)
 def _compare(a: Any, b: Any, detail: str) -> bool:
     """The truth of `a < b`, or of another relation by its name in `operator`, for keys or for lists of keys.
@@ -231,35 +270,42 @@ def _search(items: Any, value: object) -> int:
     return -1
 
 
-@_op("object", can_fail=True, lends=_always, may_free=True, hashes_key=True)
+@_op("object", can_fail=True, lends=_always, may_free=True)
 def _lookup(mapping: dict[Any, Any], key: object) -> object:
     """It never calls `__missing__`. Here and below, a dict or a set may be of a subclass other than OrderedDict."""
     _require(_is_key(key))
     return dict.get(mapping, key, ABSENT)
 
 
-@_op("nothing", writes=True, hashes_key=True)
+@_op("nothing", writes=True)
 def _insert(mapping: dict[Any, Any], key: object, value: object) -> None:
     _require(_is_key(key))
     dict.__setitem__(mapping, key, value)
 
 
-@_op("object", writes=True, hashes_key=True)
+@_op("object", writes=True)
 def _remove(mapping: dict[Any, Any], key: object) -> object:
     _require(_is_key(key))
     return dict.pop(mapping, key, ABSENT)
 
 
-@_op("bool", can_fail=True, may_free=True, hashes_key=True)
+@_op("bool", can_fail=True, may_free=True)
 def _has_member(members: set[Any] | frozenset[Any], key: object) -> bool:
     _require(_is_key(key))
     return (set.__contains__ if isinstance(members, set) else frozenset.__contains__)(members, key)  # type: ignore[operator]
 
 
-@_op("nothing", writes=True, hashes_key=True)
+@_op("nothing", writes=True)
 def _add_member(members: set[Any], key: object) -> None:
     _require(_is_key(key))
     set.add(members, key)
+
+
+@_op("nothing", writes=True)
+def _discard_member(members: set[Any], key: object, detail: bool) -> None:
+    """With a true detail, the key must be there."""
+    _require(_is_key(key))
+    (set.remove if detail else set.discard)(members, key)
 
 
 @_op("object", can_fail=True, lends=_always)
@@ -287,10 +333,16 @@ def _put_field(obj: object, value: object, detail: Any) -> None:
         detail.__set__(obj, value)
 
 
-@_op("object", writes=True)
+@_op("object", writes=True, needs_owned_operands=True)
 def _next(iterator: Any) -> object:
-    """Of a builtin iterator that runs no Python code, and that raises again if it has raised. It ends with ABSENT."""
+    """Of a builtin iterator that runs no Python code, and ends with ABSENT. Its error goes with the exit."""
     return next(iterator, ABSENT)
+
+
+@_op("nothing", writes=True)
+def _tally(obj: object, detail: int) -> None:
+    """Adds one to the count that lies at this offset in the object's C struct."""
+    ctypes.c_int64.from_address(id(obj) + detail).value += 1
 
 
 @_op("bool")

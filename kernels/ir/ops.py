@@ -91,7 +91,7 @@ class Op:
     hands_over: bool = False  # It has boxes, so Python gets the buffers among its arguments, which need ndarrays.
     lends: Callable[[Node], bool] | None = None  # Whether the node gives an object that something else refers to.
     may_free: bool = False  # A finalizer, the garbage collector or another thread may run during it.
-    hashes_key: bool = False  # It looks for a key, whose items it holds while it does so.
+    needs_owned_operands: bool = False  # It does not hold its operands while such code runs, so none may be borrowed.
 
 
 OPS: dict[str, Op] = {}

@@ -1,8 +1,8 @@
 """Finds the objects that need no reference of the graph's own, since nothing can free them while they are in use.
 
 In `rows[i][j] + 1.0` the row and the number are *borrowed* from their lists. Any step that may run other code ends
-that: a finalizer, the garbage collector or another thread could empty the list. Releasing a reference is such a step,
-so releases are put off until nothing is borrowed.
+that: a finalizer or another thread could empty the list. Releasing a reference is such a step, so releases are put off
+until nothing is borrowed. Making a tuple, a list or an instance is not, since the back end keeps the collector out.
 """
 
 from sot_kernels.ir.graph import Block, Branch, Jump, Node, Return
@@ -19,12 +19,12 @@ def lends(node: Node) -> bool:
 def _may_free(step: Step) -> bool:
     if not isinstance(step, Node):
         return isinstance(step, Kernel)
-    return step.row.may_free or (step.is_on_objects and step.attr.key_items is not None)
+    return step.row.may_free
 
 
 def _guards_its_operands(step: Step) -> bool:
     """Returns whether the step holds its own operands wherever it runs other code and still needs them."""
-    return isinstance(step, Node) and step.is_on_objects and (step.attr.key_items is None or step.row.hashes_key)
+    return isinstance(step, Node) and step.is_on_objects and not step.row.needs_owned_operands
 
 
 def plan_borrowing(

@@ -18,11 +18,22 @@ if TYPE_CHECKING:
 RUNNING, FINISHED = "running", "finished"  # What the heap holds for a generator that is not suspended.
 
 
+class Effort(NamedTuple):
+    """How much an attempt has done so far."""
+
+    instructions: int = 0
+    nodes: int = 0
+    decisions: int = 0
+
+
+NO_EFFORT = Effort()
+
+
 class Trip(NamedTuple):
     """How far an enclosing loop has been unrolled."""
 
     number: int
-    nodes: int  # In the graph when the loop was entered.
+    started: Effort
     checkpoint: Checkpoint | None  # From which the loop can be traced again.
 
 
@@ -40,7 +51,7 @@ class Frame:
     catch: tuple[tuple[type, Value], ...] = ()  # An exception of such a class becomes the call's result instead.
     generator: Made | None = None
     forked: bool = False  # Whether several paths may be running this very frame.
-    first_node: int = 0  # How many nodes the graph had when it was called.
+    started: Effort = NO_EFFORT
     is_new: bool = False  # It has just been called, and may yet become a function of the graph.
     has_met: bool = False  # The other paths that come to this instruction have been waited for.
     must_meet: bool = False  # They are to be waited for at the next instruction, even if that is no join.
@@ -54,10 +65,11 @@ class Frame:
         return self.decoded.label, self.offset, tuple((header, trip.number) for header, trip in self.loops.items())
 
     def copy(self) -> Frame:
-        fixed = self.function, self.code, self.decoded
-        progress = self.stack.copy(), self.index, self.loops.copy(), self.catch, self.generator
-        marks = self.forked, self.first_node, self.is_new, self.has_met, self.must_meet
-        return Frame(*fixed, self.slots.copy(), self.offset, self.internal, *progress, *marks)
+        new = Frame(self.function, self.code, self.decoded, self.slots.copy(), self.offset, self.internal)
+        new.stack, new.index, new.loops = self.stack.copy(), self.index, self.loops.copy()
+        new.catch, new.generator, new.forked = self.catch, self.generator, self.forked
+        new.started, new.is_new, new.has_met, new.must_meet = self.started, self.is_new, self.has_met, self.must_meet
+        return new
 
     def is_live(self, slot: int) -> bool:
         return slot in self.decoded.live(self.offset) or self.decoded.reads_own_frame
@@ -93,7 +105,9 @@ class State:
         self.handling: Made | None = None  # What `sys.exception()` would give, if it was raised in the trace.
         self.anchor: Position = ()  # The latest place in the outermost frame at which a break was possible.
         self.trips: dict[int, Value] = {}  # How often the outermost frame has come to each header that is counted.
-        self.known: dict[Node, Any] = {}  # What this path has found an object to be, or the ranks that a tag may have.
+        self.known: dict[Node, Any] = {}  # What this path has found each object to be.
+        # What is left after tests: the keys of an object's kinds, or the ranks that a number's tag may have.
+        self.cases: dict[Node, frozenset[Hashable]] = {}
         # The reads of live objects that still hold, by the class or the attribute's name that a write would upset.
         self.loaded: dict[tuple[Hashable, ...], Any] = {}
         self.is_guessed = False  # It has taken a kind that may never occur here, and has met no other path since.
@@ -125,6 +139,15 @@ class State:
     def position(self) -> Position:
         return tuple(frame.position for frame in self.frames)
 
+    def keep_common_facts(self, states: list[State]) -> None:
+        """This state stands for the others, so it knows what they all do."""
+        first = states[0]
+        self.known = {node: fact for node, fact in first.known.items() if all(_has(s, node, fact) for s in states)}
+        self.loaded = dict(set.intersection(*(set(each.loaded.items()) for each in states)))
+        tested = (node for node in first.cases if all(node in each.cases for each in states))
+        self.cases = {node: frozenset().union(*(each.cases[node] for each in states)) for node in tested}
+        self.is_guessed = first.is_guessed and len(states) == 1
+
     def forget_loaded(self, subject: Hashable) -> None:
         self.loaded = {key: node for key, node in self.loaded.items() if key[0] != subject}
 
@@ -141,7 +164,7 @@ class State:
         state = State([frame.copy() for frame in self.frames], self.heap.copy())
         state.handling, state.anchor, state.trips = self.handling, self.anchor, self.trips
         state.known, state.scope, state.is_guessed = self.known.copy(), self.scope, self.is_guessed
-        state.loaded = self.loaded.copy()
+        state.loaded, state.cases = self.loaded.copy(), self.cases.copy()
         self._unshared.clear()
         return state
 
@@ -151,3 +174,7 @@ class State:
             self._unshared.add(owner)
             self.heap[owner] = self.heap[owner].copy()
         return self.heap[owner]
+
+
+def _has(state: State, node: Node, fact: Value) -> bool:
+    return node in state.known and state.known[node] is fact

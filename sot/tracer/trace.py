@@ -1,6 +1,7 @@
 """One attempt at a trace. Whatever it learns of the outside world becomes a guard."""
 
 import enum
+import operator
 import types
 import weakref
 from collections import defaultdict, deque
@@ -17,7 +18,7 @@ from sot.tracer.heap.witnesses import Witnesses
 from sot.tracer.hints import Hints, History, Request
 from sot.tracer.live import looking, outside
 from sot.tracer.live.kinds import Kinds
-from sot.tracer.state import State
+from sot.tracer.state import NO_EFFORT, Effort, State
 from sot.tracer.values import (
     BUILTIN_METHODS,
     MADE_HERE,
@@ -68,6 +69,8 @@ class Trace:
         self.clock = 0  # Counts changes of the state.
         self.changes = 0  # Counts those of the objects in its heap.
         self.operations = 0
+        self.decisions: list[Input] = []  # Those whose truth is guarded, each time that the trace has relied on it.
+        self.instructions = 0  # Simulated in this attempt.
         self.kinds, self.accesses = history.kinds, outside.Accesses()
         self.made_in_op = 0  # Real objects, so far in the current op.
         self.dict_owners: dict[Made, Made | Input] = {}  # For each made `__dict__`.
@@ -97,6 +100,10 @@ class Trace:
         self._resolved: dict[Input, Value] = {}
         self._references: dict[int, weakref.ref[Any]] = {}
         self._facts: dict[int, ClassFacts] = {}
+
+    def effort(self, since: Effort = NO_EFFORT) -> Effort:
+        now = self.instructions, self.builder.nodes, len(self.decisions)
+        return Effort(*map(operator.sub, now, since))
 
     def release(self) -> None:
         """Drops the user's objects at once, though the trace's own cycles wait for the collector."""
@@ -160,6 +167,8 @@ class Trace:
             return looking.settle(self, value)
         if type(value) is not Input:
             return value
+        if value.derived and type(value.value) is bool:
+            self.decisions.append(value)
         if value not in self._resolved:
             self._resolved[value] = self._resolve(value)
         return self._resolved[value]
@@ -172,10 +181,10 @@ class Trace:
             return contents.ref if type(contents) is Materialised else value
         return outside.ref_of(self, value) if kind is Input and value.number in self.hints.live else value
 
-    def new_kinds(self) -> Kinds:
+    def new_kinds(self, *variant: int) -> Kinds:
         """Returns the kinds of one more object that the current op makes. They are the same in the next attempt."""
         self.made_in_op += 1
-        return self.kinds.at((self.state.place, self.state.frames[-1].index, self.made_in_op))
+        return self.kinds.at((self.state.place, self.state.frames[-1].index, self.made_in_op, *variant))
 
     def require_not_live(self, owner: Value) -> None:
         if type(self.current(owner)) is Ref:
@@ -336,7 +345,7 @@ class Trace:
             return value.cls  # type: ignore[no-any-return]
         if kind is Ref or kind is Either:
             value = self.resolve(value)
-            return value.kind.cls if type(value) is Ref else self.type_of(value)
+            return value.certain.cls if type(value) is Ref else self.type_of(value)
         if kind is Method:
             is_builtin = isinstance(value.function, BUILTIN_METHODS)
             return types.BuiltinFunctionType if is_builtin else types.MethodType

@@ -13,19 +13,21 @@ from sot.tracer.polyfills.marks import RESTARTABLE, RESUMABLE
 from sot.tracer.state import RUNNING, Frame, State
 from sot.tracer.values import Made, Value
 
-
 _YOUNGEST = 2**62  # As a birth date, for an object that no function of the graph inherits.
 
 
 def for_cpython(state: State) -> State | None:
     """Returns a copy of the state in which each frame calls or iterates the next, or None if there can be none."""
     frames = state.frames[state.base :]
-    if state.handling or not _can_go_on(frames[-1]):
+    is_restarted = frames[-1].code in RESTARTABLE and frames[-1].offset in frames[-1].decoded.loops
+    if state.handling or not (is_restarted or _can_go_on(frames[-1])):
         return None
     generators: list[Made] = []
     stack, catches, iterator = [frames[-1]], frames[-1].catch, frames[-1].generator  # From the innermost.
+    if is_restarted:
+        stack, iterator = [], frames[-1].slots[0]
     for caller in reversed(frames[:-1]):
-        if stack[-1].generator and stack[-1].instruction.handler:
+        if stack and stack[-1].generator and stack[-1].instruction.handler:
             return None
         if not _can_go_on(caller):
             if iterator and caller.code in RESTARTABLE:
@@ -44,6 +46,13 @@ def for_cpython(state: State) -> State | None:
     saved.frames[state.base :] = (frame.copy() for frame in reversed(stack))
     saved.heap.update(dict.fromkeys(generators, RUNNING))
     return saved
+
+
+def is_plain(state: State) -> bool:
+    """Returns whether the frames are the user's own functions, each simply calling the next, and none the graph's."""
+    if state.scope or any(frame.internal or frame.generator or frame.catch for frame in state.frames):
+        return False
+    return all(map(_is_calling, state.frames[:-1]))
 
 
 def _is_calling(frame: Frame) -> bool:

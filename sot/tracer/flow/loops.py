@@ -17,6 +17,7 @@ from sot_kernels.errors import Unsupported
 
 LONG_LOOP = 16  # A loop with more trips than this is not unrolled, if it can be helped.
 _COSTLY = 200  # Nodes. Compiling such a loop once is quicker than compiling each trip.
+_TEDIOUS = 3000  # Instructions. So is tracing such a loop once.
 _WORTH_IT = 600  # Nodes, for unrolling that keeps a small container out of memory.
 _MOST_NODES, _MOST_TRIPS, _MOST_TESTS = 5000, 1000, 48  # Of one unrolled loop, and the trips of a `while` loop.
 
@@ -63,7 +64,7 @@ def arrive(t: Trace, frame: Frame, mark: Callable[[], Any], foresee: Callable[[T
     """
     header, is_entering = frame.offset, frame.offset not in frame.loops
     if is_entering:
-        frame.loops[header] = Trip(0, t.builder.nodes, mark())
+        frame.loops[header] = Trip(0, t.effort(), mark())
     *_, loop = t.state.loops()
     if is_entering and mode_of(t, loop) is None:
         for name, *args in frame.instruction.ops:
@@ -81,16 +82,19 @@ def arrive(t: Trace, frame: Frame, mark: Callable[[], Any], foresee: Callable[[T
 
 
 def _limit_unrolling(t: Trace, loop: Loop) -> None:
-    done, nodes = loop.trip.number, t.builder.nodes - loop.trip.nodes
+    done, (spent, nodes, _) = loop.trip.number, t.effort(loop.trip.started)
     if not loop.frame.internal:
         left = t.hints.trips.get(loop.key, 0) - done
-        holds_native_loop = bool(t.native_loops) and t.native_loops[-1] >= loop.trip.nodes
+        holds_native_loop = bool(t.native_loops) and t.native_loops[-1] >= loop.trip.started.nodes
         if left > 0 and holds_native_loop:
             _make_native(t, [loop])
         if left > 2 and nodes // done * left > _COSTLY:
             t.hints.costs[loop.key] = nodes // done * (done + left)
             _make_native(t, [loop])
         if not loop.is_for and done > LONG_LOOP:
+            _make_native(t, [loop])
+        to_spend = spent // done * left if loop.key in t.hints.trips else spent
+        if to_spend > _TEDIOUS and not t.mirrors and not t.hints.needs_constants:
             _make_native(t, [loop])
     is_endless = not loop.is_for and loop.frame.forked and done > _MOST_TESTS
     if nodes > _MOST_NODES or done > _MOST_TRIPS or is_endless:
@@ -102,6 +106,13 @@ def before_fork(t: Trace) -> None:
     """The end of a `while` loop may depend on the branch. Other polyfills than the brief ones count their trips."""
     loops = (loop for loop in t.state.loops() if not loop.frame.internal or loop.frame.code in BRIEF)
     _make_native(t, (loop for loop in loops if not loop.is_for))
+
+
+def repeat_natively(t: Trace) -> None:
+    """A polyfill's loop is about to go round. If it has branched on a run-time value, unrolling it would never end."""
+    *_, loop = t.state.loops()
+    if loop.frame.forked:
+        _make_native(t, [loop])
 
 
 def _advancing(t: Trace) -> list[Loop]:
@@ -120,8 +131,9 @@ def before_yield(t: Trace, generator: Frame) -> None:
 def note_length(t: Trace, count: int | None, is_constant: bool, longest: int = LONG_LOOP) -> None:
     """An iterator that a native loop could advance has `count` items left on this call, if the inputs tell."""
     loops = _advancing(t)
-    for loop in loops if count is not None else ():
-        t.hints.trips.setdefault(loop.key, count)
+    if count is not None:
+        for loop in loops:
+            t.hints.trips.setdefault(loop.key, count)
     if count is None or count > longest or not is_constant:
         _make_native(t, loops)
 
@@ -144,7 +156,7 @@ def unroll_for_constant(t: Trace) -> None:
 
 
 def release_unrolled(t: Trace) -> bool:
-    """The instruction becomes a break, so the loops that were unrolled for its sake need not be. Returns if any were."""
+    """The instruction becomes a break, so no loop need be unrolled for its sake. Returns whether any was."""
     hints = t.hints
     unrolled = [key for key in hints.unrolled_for.pop(users_place(t), ()) if hints.loops[key] is LoopMode.UNROLLED]
     hints.loops |= dict.fromkeys(unrolled, LoopMode.NATIVE)

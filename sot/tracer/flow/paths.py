@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from sot.signals import Break
-from sot.tracer.flow import loops, snapshots
+from sot.tracer.flow import handover, loops, snapshots
 from sot.tracer.flow.exits import Exits
 from sot.tracer.flow.joins import Route, Walk, argument, walk
 from sot.tracer.flow.widening import MOST_CASES, foresee, widen_keys, widen_leaves
@@ -28,7 +28,7 @@ from sot.tracer.models import iteration
 from sot.tracer.polyfills.marks import BRIEF
 from sot.tracer.state import Frame, Loop, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Ref
+from sot.tracer.values import Input, Ref
 from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir.builder import Mark, Snapshot
 from sot_kernels.ir.graph import Block, Branch, End, Jump, Location, Node, next_id
@@ -92,7 +92,8 @@ class Paths:
         self._pending: list[Path] = []
         self._headers: list[_Header] = []
         self._numbers = itertools.count()
-        self._logs: tuple[list[Any], ...] = self.breaks, self.deferred, self._headers, t.native_loops
+        self._logs: tuple[list[Any], ...] = self.breaks, self.deferred, self._headers, t.native_loops, t.decisions
+        self._undone: set[Input] = set()  # The decisions of what was traced and then dropped.
         t.builder.snapshot = Snapshot(self.exits.restart)
 
     def end(self, end: End) -> NoReturn:
@@ -157,8 +158,13 @@ class Paths:
         t.state, t.operations, self._pending = checkpoint.state.copy(), checkpoint.operations, list(checkpoint.pending)
         t.builder.rewind(checkpoint.mark)
         t.kinds.forget_reads(checkpoint.reads)
+        self._undone.update(t.decisions[checkpoint.lengths[-1] :])
         for log, length in zip(self._logs, checkpoint.lengths):
             del log[length:]
+
+    def has_needless_guards(self) -> bool:
+        """Returns whether a dropped pass has guarded a test that the graph now makes for itself."""
+        return not self._undone.issubset(self.t.decisions)
 
     def wait_for_others(self) -> None:
         """Lets the paths that are earlier in the program catch up, if there are any."""
@@ -175,12 +181,14 @@ class Paths:
         if not frame.has_met:
             frame.has_met = True
             has_left = bool(frame.loops) and loops.leave_finished(frame)
-            if self._pending and (has_left or frame.must_meet or frame.offset in frame.decoded.joins):
+            # Cases that meet before `isinstance`'s answer has been branched on would lose what it says.
+            must_meet = frame.must_meet and not (frame.stack and type(frame.stack[-1]) is bool)
+            if self._pending and (has_left or must_meet or frame.offset in frame.decoded.joins):
                 frame.must_meet = False
                 self.wait_for_others()
-        if frame.offset in frame.decoded.loops:
-            if loop := loops.arrive(t, frame, self._checkpoint_if_cheap, iteration.foresee):
-                self._enter_header(loop)
+        is_header = frame.offset in frame.decoded.loops
+        if is_header and (loop := loops.arrive(t, frame, self._checkpoint_if_cheap, iteration.foresee)):
+            self._enter_header(loop)
 
     def _checkpoint_if_cheap(self) -> Checkpoint | None:
         return self.checkpoint() if len(self.t.state.heap) < _LARGEST_COPY else None
@@ -219,12 +227,7 @@ class Paths:
         for path, other in group:
             self._select(path)
             path.block.end = self._jump(block, general.parameters, other, name)
-        known = first.state.known.items()
-        general.state.known = {
-            node: fact for node, fact in known if all(p.state.known.get(node) is fact for p, _ in group)
-        }
-        general.state.loaded = dict(set.intersection(*(set(path.state.loaded.items()) for path, _ in group)))
-        general.state.is_guessed = all(path.state.is_guessed for path, _ in group) and len(group) == 1
+        general.state.keep_common_facts([path.state for path, _ in group])
         if any(path.snapshot is not first.snapshot for path, _ in group):
             t.builder.snapshot = None
         self.postpone(general.state, block)
@@ -275,7 +278,7 @@ class Paths:
         t.native_loops.append(builder.nodes)
         if loop.frame.code not in BRIEF:
             poll = builder.poll()
-            if builder.snapshot and builder.snapshot.age > before and snapshots.is_plain(t.state):
+            if builder.snapshot and builder.snapshot.age > before and handover.is_plain(t.state):
                 t.fresh_polls.add(poll)
 
     def _go_round(self, header: _Header, loop: Loop, found: Walk) -> NoReturn:

@@ -10,9 +10,9 @@ its own snapshot. In any other, each level hands its frames to the one before, a
 
 from __future__ import annotations
 
+import inspect
 import sys
 import types
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -34,7 +34,9 @@ from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir.builder import Snapshot
 from sot_kernels.ir.graph import DECLINED, INT, OBJECT, Block, Invoke, Node, Operand, Return
 
-_MOST_INLINED = 24  # Calls that a function makes of itself, where constants decide them.
+_MOST_INLINED = 1500  # Instructions, in the calls that a function makes of itself where constants decide them.
+_DEEPEST_INLINED = 50  # Frames.
+_MOST_NODES = 500  # Where it has to be inlined. A function that calls itself twice would soon have millions.
 _SPARE_FRAMES = 16  # Of the recursion limit, for handing over to CPython.
 
 
@@ -96,7 +98,6 @@ class Scope:
 class Recursion:
     def __init__(self, t: Trace, paths: Paths) -> None:
         self.t, self.paths = t, paths
-        self._inlined: Counter[int] = Counter()
 
     def enter(self, frame: Frame) -> None:
         """The frame, which is the top one, has just been called."""
@@ -105,14 +106,26 @@ class Recursion:
             self._call_again(scope)
         elif t.hints.functions.get(label):
             self._open(frame)
-        elif label not in t.hints.functions and not t.mirrors:
+        else:
             outer = (each for each in t.state.frames[:-1] if each.code is frame.code)
             if first := next((each for each in outer if _is_same(t, each.function, frame.function)), None):
-                self._inlined[label] += 1
-                if first.forked or self._inlined[label] > _MOST_INLINED:
-                    t.hints.functions[label] = True
-                    raise Retrace
+                self._limit_inlining(frame, first)
         frame.is_new = False
+
+    def _limit_inlining(self, frame: Frame, outermost: Frame) -> None:
+        t, label = self.t, frame.decoded.label
+        spent = t.effort(outermost.started)
+        if label in t.hints.functions or t.mirrors:  # It can only be inlined.
+            if spent.nodes > _MOST_NODES and t.state.frames[-2].code is frame.code:
+                raise Unsupported(f"the recursion of {frame.code.co_qualname} is too large to inline")
+            return
+        is_decided = not outermost.forked and not spent.decisions  # By constants.
+        if is_decided and spent.instructions <= _MOST_INLINED and len(t.state.frames) <= _DEEPEST_INLINED:
+            return
+        if frame.code.co_flags & inspect.CO_GENERATOR:
+            raise Unsupported(f"{frame.code.co_qualname} is a generator that calls itself, so it runs in Python")
+        t.hints.functions[label] = True
+        raise Retrace
 
     def check_purity(self) -> None:
         scope = self.t.state.scope

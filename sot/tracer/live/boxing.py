@@ -34,16 +34,19 @@ from sot.tracer.values import (
     Ref,
     Value,
     ends,
+    fingerprint,
     has_type_in,
     is_constant,
     is_immutable_class,
     real_function,
 )
 from sot_kernels.arrays.symbolic import Array, Dim, Scalar
-from sot_kernels.errors import NeedsConstant
+from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import BOOL, Box, Call, Node, operands_of
 from sot_kernels.ir.views import dense_strides
+
+_MANY, _TOO_MANY = 16, 1000  # Items of a new list. Each takes some machine code, unless all are constants.
 
 
 def box(t: Trace, value: Value, into: Kinds | None = None) -> Box:
@@ -71,7 +74,7 @@ def box(t: Trace, value: Value, into: Kinds | None = None) -> Box:
         return value.box()
     if _is_plain_number(value):
         into.of_class(kind)
-        return Box(np.asarray(value)[()], kind in (int, float))
+        return Box(np.dtype(kind).type(value), kind in (int, float))
     ref = _ref(t, value)
     if ref.kind:
         into.add(ref.kind)
@@ -111,7 +114,7 @@ def _ref(t: Trace, value: Value) -> Ref:
     kind = type(value)
     if kind is Ref:
         known = t.state.known.get(value.node)
-        return known if type(known) is Ref and known.kind else value  # type: ignore[no-any-return]
+        return known if type(known) is Ref and known.kind else value
     if kind is Input:
         if outside.base_of(type(value.value)) and value not in t.accesses.namespaces:
             outside.make_live(t, value)
@@ -130,7 +133,7 @@ def _ref(t: Trace, value: Value) -> Ref:
         return _ref(t, _real_function(t, value))
     if value is NULL or kind in MADE_HERE or id(value) in t.tokens:
         raise NeedsConstant
-    kinds = Kinds(t.kinds)
+    kinds = t.kinds.at(("constant", fingerprint(value)))
     found = kinds.observe(value)
     if id(value) in t.new_nans:
         return Ref(t.builder.on_objects("box", values=[Box(np.float64(value), True)]), kinds)
@@ -186,13 +189,14 @@ def materialise(t: Trace, made: Made) -> Ref:
     if iterators_of(t, made) and made.origin not in t.hints.live_origins:
         t.hints.live_origins.add(made.origin)  # It has to be real before the iteration starts.
         raise Retrace
+    _settle_numbers(t, made, set())
     outside.before_change(t, made)
     kinds = t.kinds.at((made.origin, id(cls)))
     if cls is list:
         t.state.heap[made] = Lost(made)  # It may hold itself.
         kind = kinds.of_class(cls)
         kind.widen_length(len(contents))
-        node = t.builder.on_objects("new_list", values=[box(t, item, kind.part(ITEM)) for item in contents])
+        node = _new_list(t, contents, kind.part(ITEM))
     elif is_stand_in(cls):
         node = quick_call(t, range, [box(t, contents[name]) for name in ("start", "stop", "step")])
     else:
@@ -203,6 +207,28 @@ def materialise(t: Trace, made: Made) -> Ref:
     if cls is not list and not is_stand_in(cls):
         _fill(t, ref, contents)
     return ref
+
+
+def _settle_numbers(t: Trace, value: Value, seen: set[Made]) -> None:
+    """Raises NeedsCase now for any number that `box` would, since the op could not begin again with it half made."""
+    if type(value) is Either and int in looking.cases_left(t, value):
+        looking.settle(t, value)
+    parts: Any = value if type(value) is tuple else value.items if type(value) is DerivedTuple else ()
+    if type(value) is Made and value not in seen:
+        seen.add(value)
+        contents = t.state.heap[value]
+        parts = contents.values() if type(contents) is dict else contents if type(contents) is list else ()
+    for part in parts:
+        _settle_numbers(t, part, seen)
+
+
+def _new_list(t: Trace, items: list[Value], kinds: Kinds) -> Node:
+    if len(items) > _MANY and is_constant(whole := tuple(items)) and not t.has_new_nan(whole):
+        kinds.observe_all(samples.some(whole))
+        return quick_call(t, list, [Box(t.builder.literal(whole))])
+    if len(items) > _TOO_MANY:
+        raise Unsupported(f"a list of more than {_TOO_MANY} separate values is left to Python")
+    return t.builder.on_objects("new_list", values=[box(t, item, kinds) for item in items])
 
 
 def _empty(t: Trace, cls: type, contents: Any, kind: Kind) -> Node:
@@ -216,7 +242,7 @@ def _empty(t: Trace, cls: type, contents: Any, kind: Kind) -> Node:
         return quick_call(t, deque, [Box(items), box(t, contents["maxlen"])])
     if cls is defaultdict:
         return quick_call(t, cls, [box(t, contents[dicts.FACTORY], kind.part("default_factory"))])
-    if cls in (dict, types.CellType, types.SimpleNamespace):
+    if cls in (dict, OrderedDict, types.CellType, types.SimpleNamespace):
         return quick_call(t, cls, [])
     return t.builder.on_objects("new_instance", looking.node_of(t, cls))
 
@@ -230,7 +256,10 @@ def _fill(t: Trace, ref: Ref, contents: Any) -> None:
         for key, value in contents.items():
             if key is not dicts.FACTORY:
                 pair = box(t, key, kind.part(KEY)), box(t, value, kind.part(ITEM))
-                builder.on_objects("insert", ref.node, values=pair, born=ref.born)
+                if kind.cls is OrderedDict:
+                    quick_call(t, OrderedDict.__setitem__, [ref.box(), *pair], ref)
+                else:
+                    builder.on_objects("insert", ref.node, values=pair, born=ref.born)
         return
     for name, value in contents.items():
         if name == "__dict__":
@@ -254,7 +283,7 @@ def _has_real_form(t: Trace, made: Made) -> bool:
         return False
     if cls is dict:  # An instance's own is made with the instance.
         return made not in t.dict_owners
-    if cls in (list, set, deque, defaultdict, types.CellType):
+    if cls in (list, set, deque, defaultdict, OrderedDict, types.CellType):
         return True
     if is_stand_in(cls):
         return namespace(cls).get("stands_for") is range
@@ -285,7 +314,8 @@ def can_box(t: Trace, values: Iterable[Value]) -> bool:
             if type(contents) is not Materialised and not _has_real_form(t, value):
                 return False
             if type(contents) is dict:
-                held = {**contents, **t.state.heap.get(contents.get("__dict__"), {}), "__dict__": None}
+                attributes = t.state.heap.get(contents["__dict__"], {}) if "__dict__" in contents else {}
+                held = {**contents, **attributes, "__dict__": None}
                 pending += (each for each in held.values() if each is not NULL)
             elif type(contents) is list:
                 pending += contents
@@ -309,7 +339,8 @@ def is_better_live(t: Trace, container: Value, length: int, longest: int) -> boo
 
 
 def can_be_live(real: Any, depth: int = 3) -> bool:
-    if real is NULL or issubclass(type(real), OrderedDict) or is_extensions(type(real)):
+    is_derived = issubclass(type(real), OrderedDict) and type(real) is not OrderedDict
+    if real is NULL or is_derived or is_extensions(type(real)):
         return False
     is_container = bool(outside.base_of(type(real))) or issubclass(type(real), tuple)
     parts = samples.parts_of(real, ITEM)[:4] if EXTENSIONS and is_container and depth else ()

@@ -1,5 +1,6 @@
 """Calls builtins on live objects, from the graph, where that can run none of the user's code."""
 
+import datetime
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -45,7 +46,8 @@ def operate(t: Trace, op: str, receiver: Ref, *operands: Operand, may_be_text: b
     values = operands_of(options.get("values", ()))
     key = base_of(receiver), op, receiver.node, options.get("key_items"), *map(_identify, (*operands, *values))
     if key in t.state.loaded:
-        return t.state.loaded[key]
+        earlier: Node = t.state.loaded[key]
+        return earlier
     node = t.builder.on_objects(op, receiver.node, *operands, born=receiver.born, **options)
     outside.note_access(t, receiver, node, node.writes_outside, may_be_text)
     if node.writes_object:
@@ -92,7 +94,7 @@ def truth(node: Node) -> Scalar:
 
 def result(t: Trace, node: Node, *classes: type) -> Ref:
     """Returns what a call gave, which is likely to be of one of these classes. With none, the first run will tell."""
-    kinds = t.new_kinds()
+    kinds = t.new_kinds(*map(id, classes))
     for cls in classes:
         kinds.of_class(cls)
     return Ref(node, kinds)
@@ -125,23 +127,31 @@ def are_keys(t: Trace, options: Sequence[Kind], depth: int = 4, containers: Any 
     """Returns whether objects of these kinds are likely to be hashed and compared with no Python code."""
 
     def is_key(kind: Kind) -> bool:
-        if _is_atom(kind):
+        if _is_atom(kind) or kind.cls is datetime.datetime:
             return True
+        if kind.cls is frozenset:
+            return not depth or are_keys(t, kind.items().options(), depth - 1)
         base = next((each for each in (tuple, list) if issubclass(kind.cls, each)), object)
         if any(t.lookup(kind.cls, name) is not getattr(base, name) for name in ("__hash__", "__eq__", "__lt__")):
             return False
         return base is object or (
-            issubclass(base, containers) and (not depth or are_keys(t, kind.items().options(), depth - 1))
+            issubclass(base, containers) and (not depth or are_keys(t, kind.items().options(), depth - 1, containers))
         )
 
     return all(map(is_key, options))
+
+
+def compares_as_tuple(t: Trace, cls: type) -> bool:
+    return issubclass(cls, tuple) and all(
+        t.lookup(cls, name) is getattr(tuple, name) for name in ("__hash__", "__eq__")
+    )
 
 
 def is_key(t: Trace, value: Value, containers: Any = tuple) -> bool:
     """As `are_keys`, of a Ref, a number, or a tuple of those."""
     value = t.current(value)
     if type(value) is tuple:
-        return all(is_key(t, each) for each in value)
+        return all(is_key(t, each, containers) for each in value)
     if type(value) is not Ref:
         value = boxing.as_ref(t, value) if boxing.can_box(t, [value]) else None
-    return value is not None and are_keys(t, looking.options_of(value), containers=containers)
+    return value is not None and are_keys(t, looking.options_of(t, value), containers=containers)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sot.frontend import NULL
 from sot.tracer.calls import call, live_models, models, polyfill
-from sot.tracer.live import boxing, calls, fields, looking
+from sot.tracer.live import boxing, calls, fields, keys, looking
 from sot.tracer.live.calls import base_of, kind_of
 from sot.tracer.live.kinds import Kinds
 from sot.tracer.live.samples import DICT_ITERATORS, ITEM, KEY, PLAIN_ITERATORS
@@ -22,11 +22,11 @@ _FEW = 16  # A loop over no more items than this is unrolled, where they are kno
 _ITERATORS = {view: cls for cls, view in DICT_ITERATORS.items()}
 
 
-def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box) -> Node:
+def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box, **given: Any) -> Node:
     """Adds an operation on one key. A tuple of numbers need not be made for it."""
-    if issubclass(kind_of(table).cls, OrderedDict):
-        raise NeedsConstant
-    key, kinds = looking.unboxed(t, t.current(key)), Kinds(t.kinds)
+    if issubclass(kind_of(table).cls, OrderedDict) and op != "lookup":
+        return keys.operate(t, op, table, key, values)
+    key, kinds = looking.unboxed(t, t.current(key)), t.new_kinds()
     is_spread = type(key) is tuple and 0 < len(key) <= 8
     if is_spread:
         kind = kinds.of_class(tuple)
@@ -36,13 +36,13 @@ def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box) -> Node:
         boxes = [boxing.box(t, key, kinds)]
     options = kinds.options()
     if not calls.are_keys(t, options):
-        raise NeedsConstant
+        return keys.operate(t, op, table, key, values)
     if op in ("insert", "add_member"):
         kind_of(table).part(KEY if op == "insert" else ITEM).include(kinds)
     is_certain = type(key) is not Ref or key.kind is not None
     may_be_text = base_of(table) is dict and (not is_certain or any(kind.cls is str for kind in options))
     key_items = len(boxes) if is_spread else None
-    return calls.operate(t, op, table, values=[*boxes, *values], key_items=key_items, may_be_text=may_be_text)
+    return calls.operate(t, op, table, values=[*boxes, *values], key_items=key_items, may_be_text=may_be_text, **given)
 
 
 live_models(dict.__len__, set.__len__, frozenset.__len__)(calls.length)
@@ -102,7 +102,7 @@ def _delete(t: Trace, mapping: Ref, key: Value, /) -> None:
     _pop(t, mapping, key)
 
 
-def _pairs(t: Trace, mapping: Ref) -> Kinds:
+def pairs(t: Trace, mapping: Ref) -> Kinds:
     kinds = t.new_kinds()
     pair = kinds.of_class(tuple)
     pair.widen_length(2)
@@ -119,7 +119,7 @@ def _plain(table: Ref) -> Ref:
 
 @live_models(dict.popitem)
 def _pop_item(t: Trace, mapping: Ref, /) -> Ref:
-    return Ref(calls.call(t, dict.popitem, _plain(mapping), writes=True), _pairs(t, mapping))
+    return Ref(calls.call(t, dict.popitem, _plain(mapping), writes=True), pairs(t, mapping))
 
 
 @live_models(dict.clear, set.clear)
@@ -164,7 +164,7 @@ def _most_common(t: Trace, counter: Ref, n: Value = None) -> Value:
         raise NeedsConstant
     calls.checked(t, "is_data", calls.like(t, calls.call(t, _values, counter), list))
     return calls.like(
-        t, calls.call(t, Counter.most_common, counter, calls.checked(t, "is_data", n)), list, _pairs(t, counter)
+        t, calls.call(t, Counter.most_common, counter, calls.checked(t, "is_data", n)), list, pairs(t, counter)
     )
 
 
@@ -185,14 +185,16 @@ def _add(t: Trace, members: Ref, key: Value, /) -> None:
     keyed(t, "add_member", members, key)
 
 
-def _discard(method: Any, t: Trace, members: Ref, key: Value, /) -> None:
-    if not calls.is_key(t, key):
-        raise NeedsConstant
-    calls.call(t, method, members, calls.checked(t, "is_key", key), writes=True)
+@live_models(set.discard)
+def _discard(t: Trace, members: Ref, key: Value, /) -> None:
+    keyed(t, "discard_member", members, key, detail=False)
 
 
-live_models(set.discard)(functools.partial(_discard, set.discard))
-live_models(set.remove)(functools.partial(_discard, set.remove))
+@live_models(set.remove)
+def _remove(t: Trace, members: Ref, key: Value, /) -> None:
+    keyed(t, "discard_member", members, key, detail=True)
+
+
 live_models(set.pop)(
     lambda t, members, /: Ref(calls.call(t, set.pop, members, writes=True), kind_of(members).part(ITEM))
 )
@@ -213,9 +215,9 @@ def _with_sets(method: Any, t: Trace, members: Ref, /, *others: Value) -> Value:
         or not all(calls.are_keys(t, each.options()) for each in held)
     ):
         raise NeedsConstant
-    for source, _ in sources:
-        if base_of(source) in (list, tuple, deque):
-            t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, source)))
+    for other, _ in sources:
+        if base_of(other) in (list, tuple, deque):
+            t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, other)))
     writes = name.endswith("update") or name.startswith("__i")
     node = calls.call(t, method, members, *(source for source, _ in sources), writes=writes)
     if name in _TESTS:
@@ -283,7 +285,7 @@ def _live_iterator(t: Trace, container: Value, view: str) -> Value:
     table = _plain(t.resolve(boxing.as_ref(t, owner)))
     if view:
         node, cls = boxing.quick_call(t, iter, [Box(calls.call(t, getattr(dict, view), table))]), _ITERATORS[view]
-        items = _pairs(t, table) if view == "items" else kind_of(table).part(KEY if view == "keys" else ITEM)
+        items = pairs(t, table) if view == "items" else kind_of(table).part(KEY if view == "keys" else ITEM)
     else:
         base = base_of(table)
         node, cls, items = calls.call(t, base.__iter__, table), type(iter(base())), kind_of(table).part(ITEM)

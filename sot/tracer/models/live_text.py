@@ -10,12 +10,14 @@ from sot.tracer.live import boxing, calls, looking
 from sot.tracer.live.calls import kind_of
 from sot.tracer.live.samples import ITEM
 from sot.tracer.models import pure
-from sot.tracer.polyfills import builtins
+from sot.tracer.models.live_sequences import sliced
+from sot.tracer.polyfills import builtins, library
 from sot.tracer.trace import Trace
-from sot.tracer.values import Ref, Value
+from sot.tracer.values import Found, Ref, Value
 from sot_kernels.arrays.symbolic import require
 from sot_kernels.errors import NeedsConstant
 from sot_kernels.ir.graph import Box, Node
+from sot_kernels.ir.objects import ABSENT
 
 # CPython extends a str in place, where a graph would copy it on every trip.
 _LONGEST_COPIED = 20_000
@@ -30,6 +32,8 @@ _TESTS = (
     "isnumeric isidentifier"
 )
 _LISTS, _TUPLES = "split rsplit splitlines", "partition rpartition"
+# These are quicker than the slots' wrappers, which take their arguments as a tuple.
+_OPERATORS = {"__add__": operator.add, "__mul__": operator.mul, "__contains__": operator.contains}
 
 
 def _exact(text: Ref) -> Any:
@@ -54,7 +58,7 @@ def _method(method: Any, t: Trace, text: Ref, /, *args: Value, **kwargs: Value) 
         raise NeedsConstant
     if name == "__add__" and loops.native_loops(t):
         require(calls.length(t, text) < _LONGEST_COPIED)
-    node = _call(t, method, text, *args, **kwargs)
+    node = _call(t, _OPERATORS.get(name, method), text, *args, **kwargs)
     if name in _SAME.split() or name in ("encode", "decode"):
         return looking.of_class(t, node, {"encode": bytes, "decode": str}.get(name, cls))
     if name in _COUNTS.split() or name in _TESTS.split():
@@ -77,6 +81,8 @@ def _compare(name: str, t: Trace, left: Ref, right: Value, /) -> Value:
 def _get_item(t: Trace, text: Ref, index: Value, /) -> Value:
     cls = _exact(text)
     if t.type_of(index) is slice:
+        if node := sliced(t, text, index):
+            return looking.of_class(t, node, cls)
         ends = [calls.checked(t, "is_data", call(t, getattr, index, name)) for name in ("start", "stop", "step")]
         return looking.of_class(t, calls.call(t, operator.getitem, text, Box(boxing.quick_call(t, slice, ends))), cls)
     node = t.builder.on_objects("item", text.node, calls.index(t, index))
@@ -92,9 +98,27 @@ for _cls in str, bytes:
         live_models(vars(_cls)[f"__{_name}__"])(functools.partial(_compare, _name))
 
 
+def _expects_errors(t: Trace) -> bool:
+    """Returns whether a ValueError is likely to be caught, and so is worth a branch. Only speed depends on it."""
+    frames = (frame for frame in t.state.frames if frame.instruction.handler and not frame.internal)
+    return any("ValueError" in frame.code.co_names for frame in frames)
+
+
+def _parsed_or_absent(function: Any, *args: Any) -> Any:
+    try:
+        return function(*args)
+    except ValueError as error:
+        if type(error) is not ValueError:
+            raise
+        return ABSENT
+
+
 def parse(function: Any, t: Trace, text: Ref, /, *args: Value) -> Value:
     """`int`, `float` or `ord` of a text."""
     _exact(text)
+    if function is not ord and _expects_errors(t):
+        node = _call(t, functools.partial(_parsed_or_absent, function), text, *args)
+        return call(t, library.parsed, Found(calls.result(t, node, function)))
     return t.resolve(calls.result(t, _call(t, function, text, *args), int if function is ord else function))
 
 

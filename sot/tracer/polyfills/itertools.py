@@ -4,7 +4,20 @@ import itertools
 from typing import Any
 
 from sot.tracer.polyfills.iterators import Iterator, Started, advanced, iterators_of
-from sot.tracer.polyfills.primitives import MISSING, live_selections, note_endless, selections, unsupported
+from sot.tracer.polyfills.marks import restartable
+from sot.tracer.polyfills.primitives import (
+    MISSING,
+    ensure,
+    following,
+    is_absent,
+    item_of,
+    live_selections,
+    note_endless,
+    note_left,
+    repeat_natively,
+    selections,
+    unsupported,
+)
 
 _FOREVER = 2**62
 
@@ -12,35 +25,37 @@ _FOREVER = 2**62
 def _count(value: Any, default: Any) -> Any:
     if value is None:
         return default
-    if type(value) is not int or not 0 <= value < _FOREVER:
-        unsupported("this count is left to `itertools`")
+    ensure(type(value) is int and (value >= 0) & (value < _FOREVER), "this count is left to `itertools`")
     return value
 
 
 class Chain(Iterator):
-    __slots__ = ("current", "rest")
+    __slots__ = ("current", "is_long", "rest")
     stands_for = itertools.chain
     rebuild = staticmethod(
-        lambda current, rest: itertools.chain.from_iterable(itertools.chain([Started(current)], Started(rest)))
+        lambda current, rest, is_long: itertools.chain.from_iterable(itertools.chain([Started(current)], Started(rest)))
     )
 
-    def __init__(self, iterables: Any) -> None:
-        self.current, self.rest = iter(()), iter(iterables)
+    def __init__(self, iterables: Any, is_long: bool = True) -> None:
+        self.current, self.rest, self.is_long = iter(()), iter(iterables), is_long
 
+    @restartable
     def __next__(self) -> Any:
-        item = next(self.current, MISSING)
-        if item is not MISSING:
-            return item
-        try:
-            self.current = iter(next(self.rest))
-        except BaseException:
-            self.current = self.rest = iter(())
-            raise
-        return next(self)
+        while True:
+            item = next(self.current, MISSING)
+            if item is not MISSING:
+                return item
+            try:
+                self.current = iter(next(self.rest))
+            except BaseException:
+                self.current = self.rest = iter(())
+                raise
+            if self.is_long:
+                repeat_natively()
 
 
 def chain(*iterables: Any) -> Any:
-    return Chain(iterables)
+    return Chain(iterables, is_long=False)
 
 
 def chain_from_iterable(cls: type, iterables: Any, /) -> Any:
@@ -78,6 +93,7 @@ class Repeat(Iterator):
 
     def __next__(self) -> Any:
         if self.times is not None:
+            note_left(self.times)
             if not self.times:
                 raise StopIteration
             self.times -= 1
@@ -129,10 +145,12 @@ class Pairwise(Iterator):
     def __init__(self, iterable: Any, /) -> None:
         self.iterator, self.last = iter(iterable), MISSING
 
+    @restartable
     def __next__(self) -> Any:
         try:
-            last = next(self.iterator) if self.last is MISSING else self.last
-            self.last = next(self.iterator)
+            if self.last is MISSING:
+                self.last = next(self.iterator)
+            last, self.last = self.last, next(self.iterator)
         except BaseException:
             self.iterator, self.last = iter(()), MISSING
             raise
@@ -152,6 +170,7 @@ class Accumulate(Iterator):
     def __init__(self, iterable: Any, func: Any = None, *, initial: Any = None) -> None:
         self.iterator, self.function, self.initial, self.total = iter(iterable), func, initial, MISSING
 
+    @restartable
     def __next__(self) -> Any:
         if self.initial is not None:
             self.total, self.initial = self.initial, None
@@ -201,6 +220,28 @@ class StarMap(Iterator):
 
     def __next__(self) -> Any:
         return self.function(*next(self.iterator))
+
+
+def next_column(real: Any, index: int) -> Any:
+    """The next item of a real `zip`, which may be absent."""
+
+
+class Columns(Iterator):
+    """`zip(*rows)` of any number of rows. It holds the real iterator."""
+
+    __slots__ = ("index", "real")
+    stands_for = zip
+    rebuild = staticmethod(lambda real, index: real)
+
+    def __init__(self, real: Any) -> None:
+        self.real, self.index = real, 0
+
+    def __next__(self) -> Any:
+        found = next_column(self.real, self.index)
+        if is_absent(found):
+            raise StopIteration
+        self.index = following(self.index)
+        return item_of(found)
 
 
 class Selections(Iterator):

@@ -3,6 +3,7 @@
 Only those that a resumable polyfill uses have a body, for when CPython carries it on.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from sot.frontend.intrinsics import load_special
@@ -42,7 +43,7 @@ def take_next(iterator: Any) -> Any:
     """That item."""
 
 
-def in_order(keys: list[Any], items: list[Any], reverse: bool) -> Any:
+def in_order(keys: Sequence[Any], items: Sequence[Any], reverse: bool) -> Any:
     """A list of the items, sorted by their keys."""
     return [items[at] for at in sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)]
 
@@ -76,6 +77,14 @@ def note_endless() -> None:
     """Says that a loop that advances this iterator is better compiled than unrolled."""
 
 
+def note_left(count: int) -> None:
+    """Says how many items this iterator has left, from which a loop that advances it is compiled or unrolled."""
+
+
+def repeat_natively() -> None:
+    """Says that the `while` loop round it is to be compiled, if only the running code knows when it ends."""
+
+
 def following(count: int) -> Any:
     """`count + 1`, for a count of items, which cannot overflow."""
 
@@ -94,6 +103,10 @@ def precedes(a: Any, b: Any) -> Any:
 
 def as_heap(heap: list[Any], *item: Any) -> Any:
     """The list, which is live from now on, and is soon to hold the item."""
+
+
+def place_in_heap(heap: list[Any], end: int, item: Any, is_pushed: bool) -> Any:
+    """Where the item belongs, or None unless the graph's own operations can compare it with the heap's items."""
 
 
 def change_heap(heap: list[Any], op: str, position: int, *item: Any) -> Any:

@@ -111,7 +111,7 @@ def test_a_branch_stays_if_a_side_is_costly_or_may_warn(side):
     ("between", "is_borrowed"),
     [
         ("%n: int64 = length %items {detail=@list}", True),
-        ("%made: object = new_list", False),
+        ("%made: object = new_list", True),
         ("put_item %items, 0 with python(1.0) else decline", False),
         ("%printed: object = call @print() {ordered} else decline", False),
         ("poll else decline", False),
