@@ -17,11 +17,8 @@ from sot_kernels.ir.float_errors import Operation, errors_of
 from sot_kernels.ir.graph import (
     BOOL,
     DECLINED,
-    FLOAT,
-    FOREIGN,
     INT,
-    MISS,
-    OBJECT,
+    MISMATCH,
     Block,
     Box,
     Exit,
@@ -39,8 +36,8 @@ from sot_kernels.ir.graph import (
     nodes_of,
     operands_of,
 )
-from sot_kernels.ir.objects import OBJECT_OPS
-from sot_kernels.ir.primitives import ELEMENTWISE, apply
+from sot_kernels.ir.ops import OPS
+from sot_kernels.ir.primitives import apply
 from sot_kernels.ir.sizes import Polynomial, Shape, Size
 from sot_kernels.ir.views import DType, View, dense_strides
 
@@ -69,14 +66,6 @@ class Mark(NamedTuple):
     exit: Exit | None  # The snapshot's, if it had been built.
 
 
-_RESULTS: dict[str, tuple[Kind, DType]] = {
-    "object": ("object", OBJECT),
-    "nothing": ("effect", OBJECT),
-    "bool": ("scalar", BOOL),
-    "int": ("scalar", INT),
-    "float": ("scalar", FLOAT),
-}
-
 _current: ContextVar[Builder] = ContextVar("builder")
 current = _current.get
 
@@ -85,7 +74,7 @@ class Builder:
     def __init__(self) -> None:
         self.graph = Graph()
         self.block = Block()
-        self.graph.entry.end = Jump(self.block)
+        self.graph.start.end = Jump(self.block)
         self.line: Location = ("", 0)
         self.operation: Operation | None = None  # The user's, which is being traced. With None no node warns.
         self.snapshot: Snapshot | None = Snapshot(lambda: DECLINED)  # None once a write has outdated it.
@@ -143,12 +132,12 @@ class Builder:
         node.line = self.line
         (block or self.block).nodes.append(node)
         self.nodes += 1
-        if self.on_yield and node.op in ("call", "poll", "store"):
+        if self.on_yield and OPS[node.op].meets_threads:
             self.on_yield(node)
         return node
 
     def param(self, block: Block, kind: Kind, dtype: DType, attr: Any = None) -> Node:
-        node = Node("input" if block is self.graph.entry else "param", kind, dtype, attr=attr)
+        node = Node("input" if block is self.graph.start else "param", kind, dtype, attr=attr)
         block.params.append(node)
         return node
 
@@ -162,23 +151,23 @@ class Builder:
     def scalar(self, op: str, dtype: DType, *args: Operand, attr: Hashable = None) -> Node | np.generic:
         """A pure scalar operation. It is folded or shared where it can be, and never traps."""
         nodes = [*nodes_of(args), *sizes.atoms([attr] if isinstance(attr, Polynomial) else [])]
-        at_entry = dtype.kind in "bi" and all(node.example is not None for node in nodes)
+        at_start = dtype.kind in "bi" and all(node.example is not None for node in nodes)
         if self._can_fail(op, dtype, args) and (nodes or errors_of(op, args, dtype)):
             # The error belongs to this place in the program, even if the value is known before.
             warning = self.add(Node(op, "scalar", dtype, args))
             warning.operation = self.operation
-            if nodes and not at_entry:
+            if nodes and not at_start:
                 return warning
         if not nodes:
             return element(apply(op, args, dtype))
-        block = self.graph.entry if at_entry else self.block
+        block = self.graph.start if at_start else self.block
         operands = tuple((arg.dtype, arg.tobytes()) if isinstance(arg, np.generic) else arg for arg in args)
         key = block, (op, dtype, operands, attr)
         if key not in self._known:
             node = self._known[key] = self.add(Node(op, "scalar", dtype, args, attr), block)
-            if at_entry and isinstance(attr, Polynomial):
+            if at_start and isinstance(attr, Polynomial):
                 node.example = sizes.example(attr)
-            elif at_entry:
+            elif at_start:
                 examples = [arg.dtype.type(arg.example) if isinstance(arg, Node) else arg for arg in args]
                 node.example = int(apply(op, examples, dtype))
         return self._known[key]
@@ -203,7 +192,7 @@ class Builder:
         attr: Any = None,
     ) -> Node:
         """A new dense buffer. The views among an elementwise operation's `args` have its shape."""
-        if op in ELEMENTWISE and 0 in shape:
+        if 0 in shape and OPS[op].is_elementwise:
             op, args = "empty", ()
         strides = dense_strides(shape, dtype.itemsize, order)
         node = self.add(Node(op, "buffer", dtype, tuple(args), attr, shape, strides))
@@ -213,7 +202,7 @@ class Builder:
     def constant(self, array: np.ndarray[Any, Any]) -> Node:
         """A buffer that is never written and never leaves the graph."""
         node = Node("constant", "buffer", array.dtype, (), array, array.shape, array.strides)
-        return self.add(node, self.graph.entry)
+        return self.add(node, self.graph.start)
 
     def load(self, view: View) -> Node:
         return self.add(Node("load", "scalar", view.dtype, (view,)))
@@ -231,7 +220,7 @@ class Builder:
         With `offsets` it is a scatter: each element goes that many bytes past its place in `target`, in C order.
         """
         base = target.base
-        visible = self.snapshot is None or base.op in FOREIGN or base.id < self.snapshot.age
+        visible = self.snapshot is None or base.is_foreign or base.id < self.snapshot.age
         args = (target, value) if offsets is None else (target, value, offsets)
         self.add(Node("store", "effect", args=args, attr=Store(visible, combine, distinct)))
         self._stores[base.dtype] += 1
@@ -243,7 +232,7 @@ class Builder:
         """An object that the graph keeps alive."""
         if (key := ("literal", id(value))) not in self._known:
             node = Node("literal", "object", attr=OnObjects(detail=value))
-            self._known[key] = self.add(node, self.graph.entry)
+            self._known[key] = self.add(node, self.graph.start)
         return self._known[key]
 
     def on_objects(
@@ -257,11 +246,13 @@ class Builder:
         in_dict: bool = False,
     ) -> Node:
         """One of the operations in `objects.py`. For a write, `born` is as for `note_write`."""
-        row = OBJECT_OPS[op]
+        row = OPS[op]
         exit_ = self.failure() if row.can_fail else None
-        attr = OnObjects(exit_, len(operands), tuple(values), key_items, detail, row.writes and born is None, in_dict)
-        node = self.add(Node(op, *_RESULTS[row.result], (*operands, *operands_of(values)), attr))
-        if row.writes:
+        writes_outside = row.writes_object and born is None
+        attr = OnObjects(exit_, len(operands), tuple(values), key_items, detail, writes_outside, in_dict)
+        assert row.dtype is not None
+        node = self.add(Node(op, row.gives[0], row.dtype, (*operands, *operands_of(values)), attr))
+        if row.writes_object:
             self.note_write(born)
         return node
 
@@ -277,16 +268,16 @@ class Builder:
         return self.snapshot.exit()
 
     def check(self, condition: Operand) -> None:
-        """Leaves the graph unless the condition holds: at entry as a guard, where the inputs alone decide it."""
+        """Leaves the graph unless the condition holds. Where the inputs alone decide that, it is a guard."""
         if not isinstance(condition, Node) or condition.example == 0:
             if isinstance(condition, Node):
                 self.check(self.scalar("logical_not", BOOL, condition))
             elif condition:
                 return
             raise Unsupported("these arguments are an error, or a case that is left to NumPy")
-        block = self.block if condition.example is None else self.graph.entry
+        block = self.block if condition.example is None else self.graph.start
         if (key := (block, ("check", condition))) not in self._known:
-            attr = Fallible(self.failure() if condition.example is None else MISS)
+            attr = Fallible(self.failure() if condition.example is None else MISMATCH)
             self._known[key] = self.add(Node("check", "effect", args=(condition,), attr=attr), block)
 
     def poll(self) -> Node:

@@ -1,4 +1,4 @@
-"""The operations on real Python objects, each with its meaning as a Python function.
+"""The rows of the operations on real Python objects, each with its meaning as a Python function.
 
 None of them runs the user's code. One that might have to, say to compare two instances, fails instead, and so does one
 that Python would raise an error for. An operation that fails has changed nothing, so CPython can do it again.
@@ -8,19 +8,24 @@ checked before. *Values* come after the operands and are boxed as needed, which 
 
     put_item(numbers, 3, 0.5)       may overwrite the old float, if nothing else refers to that
     lookup(cells, 4, 7)             with `key_items=2` finds the key (4, 7) without making a tuple
+
+An operation `may_free` objects if it writes, or compares keys through the C API.
 """
 
 import ctypes
 import datetime
+import functools
+import inspect
 import operator
 import types
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from sot_kernels.ir.graph import BOOL, FLOAT, INT, OBJECT, Kind, Node, OnObjects, operands_of
+from sot_kernels.ir.ops import OPS, Op, Refused, accepting, expect
 from sot_kernels.ir.primitives import DTYPES
 
 ABSENT = object()  # Stands for a key, an attribute or a next item that is not there.
@@ -31,30 +36,45 @@ ATOMS |= {datetime.date, datetime.timedelta}
 DEEPEST_DATA = 16  # A container may hold itself.
 
 F = TypeVar("F", bound=Callable[..., Any])
-Result = Literal["object", "bool", "int", "float", "nothing"]
+
+_RESULTS: dict[str, tuple[Kind, np.dtype[Any]]] = {
+    "object": ("object", OBJECT),
+    "nothing": ("effect", OBJECT),
+    "bool": ("scalar", BOOL),
+    "int": ("scalar", INT),
+    "float": ("scalar", FLOAT),
+}
 
 
-class Refused(Exception):
-    """The reference's way to fail."""
+def _op(result: str, *, can_fail: bool = False, writes: bool = False, **columns: Any) -> Callable[[F], F]:
+    """Makes a row from a reference's signature: operands, then any `key`, `value` or `*values`, then `detail`."""
 
-
-@dataclass(frozen=True)
-class ObjectOp:
-    reference: Callable[..., Any]  # It takes the operands, the values and then the node's `detail`, if it has one.
-    result: Result
-    can_fail: bool
-    writes: bool  # To its first operand.
-
-
-OBJECT_OPS: dict[str, ObjectOp] = {}
-
-
-def _op(result: Result, *, can_fail: bool = False, writes: bool = False) -> Callable[[F], F]:
     def register(reference: F) -> F:
-        OBJECT_OPS[reference.__name__.strip("_")] = ObjectOp(reference, result, can_fail or writes, writes)
+        params = inspect.signature(reference).parameters
+        names = [name for name, each in params.items() if each.default is each.empty and name != "detail"]
+        operands = [name for name in names if name not in ("key", "value", "values")]
+        text = " ".join(f"{name}:{'scalar/int64' if params[name].annotation is int else 'object'}" for name in operands)
+        rule = functools.partial(_check_values, None if "values" in names else len(names) - len(operands))
+        kind, dtype = _RESULTS[result]
+        columns.update(is_on_objects=True, hands_over=True, can_fail=can_fail or writes, writes_object=writes)
+        columns.setdefault("may_free", writes)  # The reference that it overwrites may be the last.
+        OPS[reference.__name__.strip("_")] = Op(reference, (kind,), accepting(text), OnObjects, rule, dtype, **columns)
         return reference
 
     return register
+
+
+def _check_values(count: int | None, node: Node) -> None:
+    attr = node.attr
+    expect(attr.operands == len(node.row.operands), "it has the wrong number of operands")
+    given = len(attr.boxes) if attr.key_items is None else len(attr.boxes) - attr.key_items + 1
+    expect(count in (None, given), "it has the wrong number of values")
+    boxed = operands_of(attr.boxes) if attr.boxes else ()
+    expect(node.args[attr.operands :] == boxed, "its arguments are not its operands and its boxes' own")
+
+
+def _always(node: Node) -> bool:
+    return True
 
 
 def _require(condition: object) -> None:
@@ -62,9 +82,9 @@ def _require(condition: object) -> None:
         raise Refused
 
 
-@_op("object")
+@_op("object", is_constant=True, is_step=False)
 def _literal(detail: object) -> object:
-    """An object that the graph keeps alive. The node lies in the entry block."""
+    """An object that the graph keeps alive. The node lies in the start block."""
     return detail
 
 
@@ -153,7 +173,7 @@ def _length(container: Any, detail: type) -> int:
     return int(detail.__len__(container))
 
 
-@_op("object", can_fail=True)
+@_op("object", can_fail=True, is_bookkeeping=True, lends=lambda node: node.attr.detail is not None)
 def _item(sequence: Any, index: int, detail: Any) -> object:
     """The detail is list or tuple, which allow subclasses, or else None for any builtin sequence."""
     return (detail or type(sequence)).__getitem__(sequence, index)
@@ -207,7 +227,7 @@ def _heap_pop(heap: list[object], position: int) -> object:
     return _heap_replace(heap, position, last) if heap else last
 
 
-@_op("int", can_fail=True)
+@_op("int", can_fail=True, may_free=True, needs_owned_operands=True)
 def _heap_leaf(heap: list[object], end: int) -> int:
     """The position that the smaller children lead to from the root, among the keys before `end`."""
     _require(end <= len(heap))
@@ -217,19 +237,19 @@ def _heap_leaf(heap: list[object], end: int) -> int:
     return position
 
 
-@_op("int", can_fail=True)
-def _heap_rise(heap: list[object], position: int, key: object, detail: bool) -> int:
+@_op("int", can_fail=True, may_free=True, needs_owned_operands=True)
+def _heap_rise(heap: list[object], position: int, item: object, detail: bool) -> int:
     """The position that a key rises to from this one, for as long as it is smaller than what it passes.
 
     With a true detail it is to be pushed, and so meets the parents. Otherwise the path is to be lifted by a level.
     """
     _require(0 <= position < len(heap) + detail)
-    while position > 0 and _compare(key, heap[(position - 1) // 2 if detail else position], "lt"):
+    while position > 0 and _compare(item, heap[(position - 1) // 2 if detail else position], "lt"):
         position = (position - 1) // 2
     return position
 
 
-@_op("bool", can_fail=True)
+@_op("bool", can_fail=True, may_free=True)
 def _compare(a: Any, b: Any, detail: str) -> bool:
     """The truth of `a < b`, or of another relation by its name in `operator`, for keys or for lists of keys.
 
@@ -239,7 +259,7 @@ def _compare(a: Any, b: Any, detail: str) -> bool:
     return bool(getattr(operator, detail)(a, b))
 
 
-@_op("int", can_fail=True)
+@_op("int", can_fail=True, may_free=True)
 def _search(items: Any, value: object) -> int:
     """The position of a key in an exact list or tuple of keys, as `index` finds it, or -1."""
     _require(_is_key(value))
@@ -250,7 +270,7 @@ def _search(items: Any, value: object) -> int:
     return -1
 
 
-@_op("object", can_fail=True)
+@_op("object", can_fail=True, lends=_always, may_free=True)
 def _lookup(mapping: dict[Any, Any], key: object) -> object:
     """It never calls `__missing__`. Here and below, a dict or a set may be of a subclass other than OrderedDict."""
     _require(_is_key(key))
@@ -269,7 +289,7 @@ def _remove(mapping: dict[Any, Any], key: object) -> object:
     return dict.pop(mapping, key, ABSENT)
 
 
-@_op("bool", can_fail=True)
+@_op("bool", can_fail=True, may_free=True)
 def _has_member(members: set[Any] | frozenset[Any], key: object) -> bool:
     _require(_is_key(key))
     return (set.__contains__ if isinstance(members, set) else frozenset.__contains__)(members, key)  # type: ignore[operator]
@@ -288,7 +308,7 @@ def _discard_member(members: set[Any], key: object, detail: bool) -> None:
     (set.remove if detail else set.discard)(members, key)
 
 
-@_op("object", can_fail=True)
+@_op("object", can_fail=True, lends=_always)
 def _field(obj: object, detail: Any) -> object:
     """What the object itself holds, or ABSENT. It never makes CPython give the object a real `__dict__`.
 
@@ -313,7 +333,7 @@ def _put_field(obj: object, value: object, detail: Any) -> None:
         detail.__set__(obj, value)
 
 
-@_op("object", writes=True)
+@_op("object", writes=True, needs_owned_operands=True)
 def _next(iterator: Any) -> object:
     """Of a builtin iterator that runs no Python code, and ends with ABSENT. Its error goes with the exit."""
     return next(iterator, ABSENT)

@@ -23,8 +23,8 @@ def test_the_printer_shows_types_views_and_sizes():
         "block0(%0: float64[40]):",
         "  jump block1()",
         "block1():",
-        "  %1: float64[39] = multiply %0[at 8: 39 by 8], 2.0",
-        "  %2: float64[] = reduce %1[...], add over [0]",
+        "  %1: float64[39] = multiply %0[at 1: 39], 2.0",
+        "  %2: float64[] = reduce %1[...] {op='add', axes=(0,)}",
         "  %3: float64 = load %2[...]",
         "  exit0(%3)",
     ]
@@ -32,7 +32,7 @@ def test_the_printer_shows_types_views_and_sizes():
 
 def test_the_verifier_refuses_a_value_from_another_arm():
     builder = Builder()
-    x = builder.param(builder.graph.entry, "scalar", FLOAT)
+    x = builder.param(builder.graph.start, "scalar", FLOAT)
     builder.block.end = branch = Branch(builder.scalar("isnan", np.dtype(bool), x), Block(), Block())
     builder.block = branch.yes
     branch.no.end = Exit(0, (Box(builder.scalar("negative", FLOAT, x)),))

@@ -12,7 +12,7 @@ from sot_kernels.passes.rewrites.selects import select_results
 
 def rewrite(graph: Graph) -> None:
     blocks = graph.blocks()
-    has_work = any(node.kind == "buffer" or node.op == "store" for block in blocks for node in block.nodes)
+    has_work = any(node.kind == "buffer" or node.row.writes_memory for block in blocks for node in block.nodes)
     if has_work and (cycles := [each for each in find_cycles(blocks) if not _meets_a_call(each)]):
         aliases = Aliases(blocks, live_in(blocks))
         hoist(blocks, cycles, aliases)
@@ -23,4 +23,4 @@ def rewrite(graph: Graph) -> None:
 
 def _meets_a_call(cycle: Cycle) -> bool:
     """A function may write anything, so no work may move across a call in the loop or on the way into it."""
-    return any(isinstance(block.end, Invoke) for block in (*cycle.entries, *cycle.body))
+    return any(isinstance(block.end, Invoke) for block in (*cycle.preheaders, *cycle.body))

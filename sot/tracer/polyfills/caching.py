@@ -6,12 +6,12 @@ from sot.frontend import lru_caches
 from sot.tracer.polyfills.marks import resumable
 from sot.tracer.polyfills.primitives import is_absent, item_of, lookup
 from sot.tracer.polyfills.vectorizing import is_traced
-from sot_kernels.ir.objects import OBJECT_OPS
+from sot_kernels.ir.ops import OPS
 
 
 def tally(wrapper: Any, counter: str) -> None:
     """Adds one to the wrapper's "hits" or "misses"."""
-    OBJECT_OPS["tally"].reference(wrapper, lru_caches.offsets()[counter])
+    OPS["tally"].reference(wrapper, lru_caches.offsets()[counter])
 
 
 @resumable
