@@ -23,7 +23,7 @@ from sot.frontend.segments import Opening, opening, position_of
 from sot.frontend.transfer import Transfer, op
 
 AnyGenerator = Generator[Any, Any, Any]
-_Entry = Opening | Literal["suspend"]
+_Way = Opening | Literal["suspend"]
 
 _STATE = ".state"
 _WORKING_STACK = 4
@@ -64,40 +64,40 @@ def _make(function: FunctionType, code: CodeType, state: list[Any]) -> AnyGenera
 
 
 @per_code
-def _made(code: CodeType) -> dict[tuple[_Entry, int], CodeType]:
+def _made(code: CodeType) -> dict[tuple[_Way, int], CodeType]:
     return {}
 
 
-def _cached(code: CodeType, entry: _Entry, offset: int) -> CodeType:
+def _cached(code: CodeType, way: _Way, offset: int) -> CodeType:
     made = _made(code)
-    if (entry, offset) not in made:
-        made[entry, offset] = _build(code, entry, offset)
-    return made[entry, offset]
+    if (way, offset) not in made:
+        made[way, offset] = _build(code, way, offset)
+    return made[way, offset]
 
 
-def _build(code: CodeType, entry: _Entry, offset: int) -> CodeType:
-    _check(code, entry, offset)
+def _build(code: CodeType, way: _Way, offset: int) -> CodeType:
+    _check(code, way, offset)
     decoded = decode(code)
     first = decoded.instructions[offset]
     transfer = Transfer(code, decoded, None)
     handlers = _handler_of_each_unit(code)
     # These make a generator and start it. One that has not started leaves them to the original instructions.
     start = op("RETURN_GENERATOR") + op("POP_TOP") + op("RESUME", 0)
-    if entry != "suspend":
-        stack, action = opening(decoded, entry, first)
+    if way != "suspend":
+        stack, action = opening(decoded, way, first)
     elif first.resumable:
         stack, action = first.stack[:-1], transfer.const(None)
     else:
         stack, action, start = first.stack, b"", b""
 
-    target = first.next if entry == "call" else offset
+    target = first.next if way == "call" else offset
     assert target is not None
     position = position_of(first)
     header = op("COPY_FREE_VARS", len(code.co_freevars) + 1) + start
     pieces = [
         Piece(None, header + transfer.enter_from_cell(len(decoded.names), stack), position),
         # For an exception from a Python callee, CPython may look up the handler of the unit before the call.
-        Piece(None, op("NOP") + action, position, handlers[offset >> 1] if entry in ("call", "throw") else None),
+        Piece(None, op("NOP") + action, position, handlers[offset >> 1] if way in ("call", "throw") else None),
         Piece(None, b"", position, jump=(dis.opmap["JUMP_FORWARD"], target)),
         *_original(code, handlers, target),
     ]
@@ -117,17 +117,17 @@ def _build(code: CodeType, entry: _Entry, offset: int) -> CodeType:
     )
 
 
-def _check(code: CodeType, entry: _Entry, offset: int) -> None:
+def _check(code: CodeType, way: _Way, offset: int) -> None:
     if not code.co_flags & inspect.CO_GENERATOR:
         raise ValueError(f"{code.co_qualname} is not a generator function")
     first = decode(code).instructions.get(offset)
-    if entry == "suspend" and first is not None and first.ops == (("start_generator",),):
+    if way == "suspend" and first is not None and first.ops == (("start_generator",),):
         return
     if first is None or not first.resumable:
         raise ValueError(f"offset {offset} of {code.co_qualname} is not resumable")
-    if entry == "suspend" and first.ops != (("yield",),):
+    if way == "suspend" and first.ops != (("yield",),):
         raise ValueError(f"the instruction at offset {offset} of {code.co_qualname} does not suspend")
-    if entry == "call" and not first.ends_in_call:
+    if way == "call" and not first.ends_in_call:
         raise ValueError(f"the instruction at offset {offset} of {code.co_qualname} does not end in a call")
 
 

@@ -126,15 +126,15 @@ def _tallies(code: CodeType) -> dict[int, Tally]:
     return {}
 
 
-def _cached(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -> CodeType:
+def _cached(code: CodeType, way: Opening, offset: int, limits: Limits | None) -> CodeType:
     made = _segments(code)
-    key = (entry, offset, limits)
+    key = (way, offset, limits)
     if key not in made:
-        made[key] = _build(code, entry, offset, limits)
+        made[key] = _build(code, way, offset, limits)
     return made[key]
 
 
-def _build(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -> CodeType:
+def _build(code: CodeType, way: Opening, offset: int, limits: Limits | None) -> CodeType:
     stops, counted = limits or Limits(frozenset())
     decoded = decode(code)
     instructions = decoded.instructions
@@ -144,18 +144,18 @@ def _build(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -
         if each not in instructions or not instructions[each].resumable:
             raise ValueError(f"offset {each} of {code.co_qualname} is not resumable")
     first = instructions[offset]
-    if entry == "call" and not first.ends_in_call:
+    if way == "call" and not first.ends_in_call:
         raise ValueError(f"the instruction at offset {offset} of {code.co_qualname} does not end in a call")
 
-    roots = first.successors() if entry != "throw" else [first.handler.target] if first.handler else []
+    roots = first.successors() if way != "throw" else [first.handler.target] if first.handler else []
     reached = _reach(instructions, roots, stops.__contains__)
-    copied = reached - stops | ({offset} if entry == "start" else set())
+    copied = reached - stops | ({offset} if way == "start" else set())
     written = _written_slots(instructions[each] for each in copied)
     if "resize" in code.co_names:  # It refuses an array with a second reference, which an unwritten slot has.
         written = set(range(decoded.first_free))
     transfer = Transfer(code, decoded, written if limits else None)
 
-    pieces = _prologue(code, decoded, transfer, entry, first, limits is not None)
+    pieces = _prologue(code, decoded, transfer, way, first, limits is not None)
     raw = code.co_code
     placed = _before_back_edges([instructions[each] for each in sorted(copied)], limits is not None)
     gates = stops | counted
@@ -172,8 +172,8 @@ def _build(code: CodeType, entry: Opening, offset: int, limits: Limits | None) -
         placed.append((each, _copy(raw, instruction, label, transfer, limits is not None)))
         if (tail := instruction.native.target) is not None and tail != instruction.target:
             placed.append((tail, Piece(tail, raw[tail : instruction.target], instruction.native.position)))
-    if entry != "throw":
-        resume = first.next if entry == "call" else -offset if offset in gates else offset
+    if way != "throw":
+        resume = first.next if way == "call" else -offset if offset in gates else offset
         assert resume is not None
         pieces.append(Piece(None, b"", position_of(first), jump=(dis.opmap["JUMP_FORWARD"], resume)))
     # Never run: before 3.13, `locals()` looks into a cell only if its MAKE_CELL lies before the current instruction.
@@ -208,27 +208,27 @@ def position_of(instruction: Instruction) -> Position:
     return (instruction.line, None, None, None) if position[0] is None else position
 
 
-def opening(decoded: Decoded, entry: Opening, first: Instruction) -> tuple[str, bytes]:
+def opening(decoded: Decoded, way: Opening, first: Instruction) -> tuple[str, bytes]:
     """Returns the kinds of the stack in a state for this way in, and the bytecode to run once that is restored."""
-    if entry == "call":
+    if way == "call":
         assert first.next is not None
         stack = decoded.instructions[first.next].stack
         return (stack + VALUE, call_top() + op("POP_TOP")) if first.ops[-1] == ("pop",) else (stack, call_top())
-    if entry == "throw":
+    if way == "throw":
         return first.stack + VALUE, op("RAISE_VARARGS", 1)
     # These instructions take anything but True for false, and the state may hold a NumPy bool.
     return first.stack, op("TO_BOOL") if dis.opname[first.native.opcode] in _NEEDS_BOOL else b""
 
 
 def _prologue(
-    code: CodeType, decoded: Decoded, transfer: Transfer, entry: Opening, first: Instruction, can_stop: bool
+    code: CodeType, decoded: Decoded, transfer: Transfer, way: Opening, first: Instruction, can_stop: bool
 ) -> list[Piece]:
     header = (op("COPY_FREE_VARS", len(code.co_freevars)) if code.co_freevars else b"") + op("RESUME", 0)
     if not code.co_argcount:
         header += op("LOAD_FAST", 0) + op("UNPACK_SEQUENCE", 1) + op("STORE_FAST", 0)
-    stack, action = opening(decoded, entry, first)
+    stack, action = opening(decoded, way, first)
     position = position_of(first)
-    handler = None if entry == "start" else _handler(first, can_stop)
+    handler = None if way == "start" else _handler(first, can_stop)
     return [Piece(None, header + transfer.enter(stack), position), Piece(None, action, position, handler)]
 
 

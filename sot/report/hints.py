@@ -39,7 +39,7 @@ def hint_for_python(journal: Journal, line: Location) -> str:
 
 def hint_for_compiling(journal: Journal, line: Location) -> str:
     if journal.instructions_by_line[line] > _OFTEN_SIMULATED:
-        return "it is traced many times over, being unrolled or inlined; fewer calls of it, or one longer loop, cost less"
+        return "it is traced many times over, being unrolled or inlined; one longer loop costs less than several calls"
     return "this is the usual cost, and part of it is saved by the cache in later runs"
 
 

@@ -14,7 +14,7 @@ from sot.runtime.sites import Region, Site
 from sot.signals import Postponed
 
 if TYPE_CHECKING:
-    from sot.runtime.entries import Entry
+    from sot.runtime.dispatchers import Dispatcher
 
 NO_LIMITS = Limits(frozenset())
 _MOST_STOPS = 2000  # In one lap. If they do not even make one trip, the loops inside are timed instead.
@@ -22,7 +22,7 @@ _MANY_TRIPS = 8  # In a lap of so many, a part of a trip more or less does not m
 _IDLE_STOPS = 100
 
 
-class Loop:
+class TimedLoop:
     """A loop that is timed on its own: one with a break inside, or one that was found hot while it ran in CPython."""
 
     def __init__(self, around: Region, header: int, unit: Unit) -> None:
@@ -42,7 +42,7 @@ class Loop:
 class _Lap:
     """Some trips of a loop, in a region of compiled code or else in CPython."""
 
-    loop: Loop
+    loop: TimedLoop
     region: Region | None
     offset: int
     trips: int
@@ -53,9 +53,9 @@ class _Lap:
 class Course:
     """The choices for one call under the policy. `outside` is the code that runs outside loops; None is CPython."""
 
-    def __init__(self, entry: Entry, outside: Region | None) -> None:
+    def __init__(self, dispatcher: Dispatcher, outside: Region | None) -> None:
         self.limits = NO_LIMITS  # Where the original bytecode must stop, whatever it was started for.
-        self._entry, self._outside = entry, outside
+        self._dispatcher, self._outside = dispatcher, outside
         self._laps: list[_Lap] = []  # From the outermost. Only the last can be compiled.
         self._region = outside  # That of the latest choice.
 
@@ -83,11 +83,13 @@ class Course:
             site.region.unit.postpone(action.is_ready, stalls=site.region is not self._outside)
             self._outside = None
         self._region = self._choose(site.offset)
-        self._entry.group.start_watch()
+        self._dispatcher.group.start_watch()
 
     def limits_after_redo(self, offset: int) -> Limits | None:
         """A check has failed in a function that was inlined here. It may well pass on the next trip."""
-        return self.limits._replace(stops=self.limits.stops | frozenset(stops.loops_around(self._entry.code, offset)))
+        return self.limits._replace(
+            stops=self.limits.stops | frozenset(stops.loops_around(self._dispatcher.code, offset))
+        )
 
     @property
     def is_plain(self) -> bool:
@@ -98,8 +100,8 @@ class Course:
 
     def _choose(self, offset: int) -> Region | None:
         region, exits = self._outside, set[int]()
-        for header in stops.loops_around(self._entry.code, offset):
-            loop = self._entry.loop(header, region) if region else self._entry.loops.get(header)
+        for header in stops.loops_around(self._dispatcher.code, offset):
+            loop = self._dispatcher.loop(header, region) if region else self._dispatcher.loops.get(header)
             if loop is None:
                 continue
             if loop.has_slow_trips and not loop.unit.is_stalled:
@@ -107,7 +109,7 @@ class Course:
                 continue
             lap = next((each for each in self._laps if each.loop is loop), None) or self._begin(loop, region, offset)
             if region and not loop.unit.is_wanted():
-                self._entry.group.start_watch()  # To come back for the next trial, and to find its hot parts.
+                self._dispatcher.group.start_watch()  # To come back for the next trial, and to find its hot parts.
             region = lap.region if lap else None
             if region:
                 break
@@ -116,11 +118,11 @@ class Course:
         if region:
             self.limits = Limits(region.ends, counted) if counted or region.ends else NO_LIMITS
         else:
-            waiting = {loop.header for loop in list(self._entry.loops.values()) if loop.unit.is_wanted()} - counted
+            waiting = {loop.header for loop in list(self._dispatcher.loops.values()) if loop.unit.is_wanted()} - counted
             self.limits = Limits(frozenset(exits | waiting), counted)
         return region
 
-    def _begin(self, loop: Loop, around: Region | None, offset: int) -> _Lap | None:
+    def _begin(self, loop: TimedLoop, around: Region | None, offset: int) -> _Lap | None:
         """Returns None if the loop is resting, or has to get to its header first."""
         if not loop.unit.is_wanted():
             return None
@@ -144,7 +146,7 @@ class Course:
         seconds = clock.now() - loop.unit.account.paused - lap.started
         trips = lap.trips - loop.tally[0]
         if trips <= 0:
-            is_nest = offset is not None and stops.loops_around(self._entry.code, offset)[-1:] != (loop.header,)
+            is_nest = offset is not None and stops.loops_around(self._dispatcher.code, offset)[-1:] != (loop.header,)
             loop.has_slow_trips |= lap.stops >= _MOST_STOPS and is_nest
             return
         pace, expected = max(seconds, 1e-9) / trips, loop.next_laps[is_compiled][1]
@@ -165,22 +167,22 @@ class Course:
 class EagerCourse:
     """The choices for one call with no clock: all is compiled, but for loops that keep stopping and run no graph."""
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         self.limits, self.is_plain = NO_LIMITS, False
-        self._entry, self._idle = entry, 0
-        self._graph_runs = entry.group.wrapped_graphs
+        self._dispatcher, self._idle = dispatcher, 0
+        self._graph_runs = dispatcher.group.wrapped_graphs
 
     def site_at(self, offset: int) -> Site | None:
-        site = self._entry.region.site_at(offset)
+        site = self._dispatcher.region.site_at(offset)
         self.limits, self._idle = NO_LIMITS, 0 if site.has_graph else self._idle + 1
         if self._idle < _IDLE_STOPS:
             return site
-        around = stops.loops_around(self._entry.code, offset)
-        has_called_graphs = self._graph_runs != self._entry.group.wrapped_graphs
-        self._idle, self._graph_runs = 0, self._entry.group.wrapped_graphs
+        around = stops.loops_around(self._dispatcher.code, offset)
+        has_called_graphs = self._graph_runs != self._dispatcher.group.wrapped_graphs
+        self._idle, self._graph_runs = 0, self._dispatcher.group.wrapped_graphs
         if has_called_graphs or not around or not settings.current.get().min_graph_size:
             return site
-        self.limits = Limits(stops.exits_of(self._entry.code, around[0]))
+        self.limits = Limits(stops.exits_of(self._dispatcher.code, around[0]))
         return None
 
     def postponed(self, site: Site, action: Postponed) -> None:

@@ -17,36 +17,38 @@ from sot.signals import MISS, ORIGINAL, Break, Original, Postponed, Redo, Restar
 from sot_kernels.ir.graph import Paused
 
 if TYPE_CHECKING:
-    from sot.runtime.entries import Entry
+    from sot.runtime.dispatchers import Dispatcher
     from sot.runtime.groups import Group
     from sot.runtime.sites import Site
 
 
 @hidden
-def proceed(entry: Entry, signal: Signal, function: types.FunctionType, args: list[Any]) -> Any:
+def proceed(dispatcher: Dispatcher, signal: Signal, function: types.FunctionType, args: list[Any]) -> Any:
     """The wrapper's slow path. It empties `args`, unless it returns MISS for the wrapper to make a plain call.
 
     All of a call's parts run from this one frame, so that a recursion through wrappers takes little of the stack.
     """
     if signal is MISS:
-        if not has_code(function, entry.code) or not can_trace(function):
+        if not has_code(function, dispatcher.code) or not can_trace(function):
             return MISS
-        signal = entry.dispatch(function, args)
+        signal = dispatcher.dispatch(function, args)
         if type(signal) is not Signal:
             return signal
-    action, record = signal[0], entry.record
+    action, record = signal[0], dispatcher.record
     if record.journal:
-        _note_setback(entry.site, signal)
+        _note_setback(dispatcher.site, signal)
     if type(action) in (Restart, Postponed) or (type(action) is Original and not action.breaks and not action.to_loop):
         if error := interruption(signal):
             raise error
         return MISS
-    decoded = decode(entry.code)
+    decoded = decode(dispatcher.code)
     offset, state = decoded.body, _first_state(decoded, args) if type(action) is Original else []
     args.clear()
     is_running = type(action) is Running
-    course = EagerCourse(entry) if record.is_eager() else Course(entry, None if is_running else entry.region)
-    site: Site | None = entry.site
+    course = (
+        EagerCourse(dispatcher) if record.is_eager() else Course(dispatcher, None if is_running else dispatcher.region)
+    )
+    site: Site | None = dispatcher.site
     paused: tuple[int, list[Any]] | None = None  # Where the frame is, while none of it is running.
     try:
         if type(action) is Running:
@@ -67,7 +69,7 @@ def proceed(entry: Entry, signal: Signal, function: types.FunctionType, args: li
                 is_pause = type(action) is Redo and type(signal[1]) is Paused
                 if len(frames) > 1 or error:
                     if is_pause:
-                        result = _finish_call(entry.group, offsets, frames)
+                        result = _finish_call(dispatcher.group, offsets, frames)
                     else:
                         result = redo(offsets, frames, error, course.limits_after_redo(offsets[0]))(frames[0][1])
                     if result is not STOPPED:
@@ -83,9 +85,9 @@ def proceed(entry: Entry, signal: Signal, function: types.FunctionType, args: li
             offset, state = paused
             del signal
             if type(action) is not Stopped and type(action) is not Running:
-                run = bind(entry.segment(offset, action, course), function)
+                run = bind(dispatcher.segment(offset, action, course), function)
                 if found := stops.break_at(action, offset):
-                    run = entry.group.prepare_call(found, decoded.instructions[offset], state, run)
+                    run = dispatcher.group.prepare_call(found, decoded.instructions[offset], state, run)
                 paused = None
                 result = run(state)
                 if result is not STOPPED:
@@ -132,7 +134,7 @@ def _resume(group: Group, offsets: tuple[int, ...], frames: Any) -> Any:
         if (result := _finish_call(group, offsets, frames)) is not STOPPED:
             return result
         offset = state.pop()
-    return proceed(group.entry(code_of(function)), Signal((Stopped(offset), state)), function, [])
+    return proceed(group.dispatcher(code_of(function)), Signal((Stopped(offset), state)), function, [])
 
 
 def _hide_our_frames(raised: BaseException) -> None:

@@ -14,7 +14,7 @@ from sot.policy import Account
 from sot.policy.accounts import wrapped_account
 from sot.runtime import shelves
 from sot.runtime.callees import find_callee
-from sot.runtime.entries import Entry
+from sot.runtime.dispatchers import Dispatcher
 from sot.runtime.record import Record
 from sot.runtime.shelves import MOST_VERSIONS, Shelf
 from sot.runtime.wrappers import wrap
@@ -22,7 +22,7 @@ from sot.signals import Break
 from sot.watching.callbacks import catching_callbacks
 from sot.watching.watch import Watch
 
-_MOST_ENTRIES = 1000
+_MOST_DISPATCHERS = 1000
 
 
 class Group:
@@ -30,13 +30,13 @@ class Group:
 
     def __init__(self, record: Record, account: Account | None, code: types.CodeType | None = None) -> None:
         self.record = record
-        self.entries: dict[int, Entry] = {}  # By the id of their code.
+        self.dispatchers: dict[int, Dispatcher] = {}  # By the id of their code.
         self.wrapped_graphs = 0  # Counts the calls at breaks that have gone to a callee with a graph.
         self.origin = b""  # Shared by all the pickled copies of one wrapper.
         self._watch: Watch | None = None
         self._call: tuple[int, int] | None = None  # The thread and the id of the wrapper's frame, in a timed call.
         self.account = account or self._shared_account(code)
-        self.root = code and self.entry(code)
+        self.root = code and self.dispatcher(code)
         everything.add(self)
 
     def _shared_account(self, code: types.CodeType | None) -> Account:
@@ -52,31 +52,31 @@ class Group:
             return Shelf(code)
         return shelves.shelf_of(code, (record.full_graph, record.backend, record.compiles_always))
 
-    def entry(self, code: types.CodeType, is_found: bool = False) -> Entry:
+    def dispatcher(self, code: types.CodeType, is_found: bool = False) -> Dispatcher:
         """`is_found` says that the function was seen to be hot, and not called from compiled code."""
-        if id(code) not in self.entries:
-            self.entries[id(code)] = Entry(self, code, self.account.is_asked_for and not is_found)
-        return self.entries[id(code)]
+        if id(code) not in self.dispatchers:
+            self.dispatchers[id(code)] = Dispatcher(self, code, self.account.is_asked_for and not is_found)
+        return self.dispatchers[id(code)]
 
     def wrapper(self, function: types.FunctionType) -> types.FunctionType:
-        return wrap(function, self.entry(code_of(function)))
+        return wrap(function, self.dispatcher(code_of(function)))
 
     def forget(self) -> None:
         self.record.too_long.clear()
         if self.root:
             self.account, self._watch = self._shared_account(self.root.code), None
-            self.entries = {id(self.root.code): self.root}
-        for entry in list(self.entries.values()):
-            entry.forget()
+            self.dispatchers = {id(self.root.code): self.root}
+        for dispatcher in list(self.dispatchers.values()):
+            dispatcher.forget()
 
     def prepare_call(self, stop: Break, instruction: Instruction, state: list[Any], run: Callable[..., Any]) -> Any:
         """Sees to the callee and the callbacks of the call at a break. Returns `run`, or what to call in its place."""
         if stop.translate_callee and (found := find_callee(instruction, state, stop.package)):
             callee, receiver, place = found
-            if id(code_of(callee)) in self.entries or len(self.entries) < _MOST_ENTRIES:
+            if id(code_of(callee)) in self.dispatchers or len(self.dispatchers) < _MOST_DISPATCHERS:
                 wrapper = self.wrapper(callee)
                 state[place] = wrapper if receiver is NULL else types.MethodType(wrapper, receiver)
-                self.wrapped_graphs += self.entries[id(code_of(callee))].region.has_graph
+                self.wrapped_graphs += self.dispatchers[id(code_of(callee))].region.has_graph
                 return run
         if stop.has_callback and self.record.is_eager():
             return catching_callbacks(self, run, state[len(state) - instruction.depth :])
@@ -84,11 +84,11 @@ class Group:
             self.start_watch()
         return run
 
-    def begin_call(self, entry: Entry, wrapper: types.FrameType) -> None:
-        if entry is self.root and self._call is None:
+    def begin_call(self, dispatcher: Dispatcher, wrapper: types.FrameType) -> None:
+        if dispatcher is self.root and self._call is None:
             self._call = _thread.get_ident(), id(wrapper)
 
-    def end_call(self, entry: Entry, wrapper: types.FrameType) -> None:
+    def end_call(self, dispatcher: Dispatcher, wrapper: types.FrameType) -> None:
         if self._call and self._call[1] == id(wrapper):
             self._call = None
             if self._watch:
@@ -107,14 +107,14 @@ class Group:
 
     def is_crowded(self) -> bool:
         """Whether one more copy, which may fail all the others' guards, could run into the limit on versions."""
-        sites = [site for entry in self.entries.values() for site in entry.region.sites.values()]
+        sites = [site for dispatcher in self.dispatchers.values() for site in dispatcher.region.sites.values()]
         return any(len(site.versions) > MOST_VERSIONS // 2 for site in sites)
 
 
 everything: weakref.WeakSet[Group] = weakref.WeakSet()
 
 
-def _arrive(origin: bytes, code: types.CodeType, full_graph: bool, backend: str) -> Entry | None:
+def _arrive(origin: bytes, code: types.CodeType, full_graph: bool, backend: str) -> Dispatcher | None:
     """A worker may unpickle a function for each task. The copies share versions, whose guards keep that exact."""
     latest = _latest_arrival(origin)
     if not latest or latest[0].is_crowded():

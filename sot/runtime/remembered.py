@@ -1,4 +1,4 @@
-"""Keeps what one process has learnt for the next, in the cache. It only ever steers, so a stale entry costs time."""
+"""Keeps what one process has learnt for the next, in the cache. It only ever steers, so a stale record costs time."""
 
 import functools
 import hashlib

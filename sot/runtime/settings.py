@@ -47,10 +47,10 @@ def pop() -> None:
     _wake()
 
 
-def may_rest(entry: Any) -> bool:
-    """A resting entry does not look at the settings, so none other may be in force, and any change ends its rest."""
+def may_rest(dispatcher: Any) -> bool:
+    """A resting dispatcher ignores the settings, so none other may be in force, and any change ends its rest."""
     mine = current.get()
-    _resting.add(entry)
+    _resting.add(dispatcher)
     return mine.min_graph_size > 0 and all(each is mine for each in _open)
 
 

@@ -1,4 +1,4 @@
-"""A site is a place where tracing starts: a function's entry, a loop's header, or the instruction after a break."""
+"""A site is a point where tracing begins: a function's start, a loop's header, or the instruction after a break."""
 
 import functools
 import os
@@ -61,7 +61,7 @@ class Region:
 
 
 class Site:
-    """An entry's versions take the function and its parameters; the others take the function and the frame's state."""
+    """Its versions take the function, and either its parameters or, after the start, the frame's state."""
 
     def __init__(self, region: Region, offset: int | None) -> None:
         self.region, self.record, self.code, self.offset = region, region.record, region.shelf.code, offset

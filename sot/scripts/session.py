@@ -45,7 +45,7 @@ class Session:
             self._account.close()
             if self._group and self._watch:
                 self._watch.stop()
-                filenames = {entry.code.co_filename for entry in list(self._group.entries.values())}
+                filenames = {dispatcher.code.co_filename for dispatcher in list(self._group.dispatchers.values())}
                 self._loader.remember({self._filename, *filenames})
 
     def wrapper(self, function: types.FunctionType) -> Callable[..., Any] | None:

@@ -149,11 +149,11 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
             raise Untraceable(describe(real), "belongs to another library, so it is called and not traced")
         return enter(t, function, code_of(real), args, kwargs)
     if kind is Input and type(real) is types.MethodType:
-        return call(t, *t.attributes(function, "__func__", "__self__"), *args, **kwargs)
+        return call(t, *t.inputs.attributes(function, "__func__", "__self__"), *args, **kwargs)
     if kind is Input and type(real) in _BOUND_BUILTINS:
         return call(t, *_unbound(t, function), *args, **kwargs)
     cls = t.type_of(function)
-    special = t.lookup(cls, "__call__")
+    special = t.classes.lookup(cls, "__call__")
     if special is NULL or (type(special) is types.WrapperDescriptorType and id(special) not in MODELS):
         raise Untraceable(describe(real) if kind is Input or cls is kind else f"a {cls.__name__} object")
     if t.type_of(special) not in (types.FunctionType, types.WrapperDescriptorType):
@@ -175,7 +175,7 @@ def _unbound(t: Trace, method: Input) -> tuple[Value, Value]:
         # Without the class, binding some methods crashes CPython.
         if is_method and found.__objclass__ is cls and found.__get__(real.__self__, cls) == real:
             t.guards.require("{0} == {1}.__get__({0}.__self__, {1}.__objclass__)", method, found)
-            return found, t.read(real.__self__, "{}.__self__", method)
+            return found, t.inputs.read(real.__self__, "{}.__self__", method)
     raise Untraceable(describe(real))
 
 
@@ -194,7 +194,7 @@ def catching(t: Trace, cls: type[BaseException], default: Value, attempt: Callab
     try:
         result = attempt()
     except Raised as raised:
-        if cls not in t.order_of(raised.exception.cls):
+        if cls not in t.classes.order_of(raised.exception.cls):
             raise
         return default
     if type(result) is Frame:

@@ -63,14 +63,14 @@ def closure(t: Trace, function: Value, count: int) -> list[Value]:
     if type(function) is Function:
         return list(function.attributes["__closure__"])
     cells = function.value.__closure__
-    return [t.read(cell, "{}.__closure__[{}]", function, index, lazy=True) for index, cell in enumerate(cells)]
+    return [t.inputs.read(cell, "{}.__closure__[{}]", function, index, lazy=True) for index, cell in enumerate(cells)]
 
 
 def _attribute(t: Trace, function: Value, name: str) -> Value:
     if type(function) is Function:
         return function.attributes.get(name)
     if type(function) is Input:
-        return t.resolve(*t.attributes(function, name))
+        return t.resolve(*t.inputs.attributes(function, name))
     found = getattr(function, name)
     return dicts.new(t, found) if type(found) is dict else found
 

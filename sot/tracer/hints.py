@@ -90,13 +90,13 @@ class Hints:
     loops: dict[Hashable, LoopMode] = field(default_factory=dict)
     trips: dict[Hashable, int] = field(default_factory=dict)  # Of the loops whose length is a constant.
     costs: dict[Hashable, int] = field(default_factory=dict)  # In nodes, of unrolling those that are native to save it.
-    unrolled_for: dict[Hashable, list[Hashable]] = field(default_factory=lambda: defaultdict(list))  # By the place.
+    unrolled_for: dict[Hashable, list[Hashable]] = field(default_factory=lambda: defaultdict(list))  # By the point.
     widenings: dict[Hashable, Widenings] = field(default_factory=lambda: defaultdict(Widenings))  # By loop or function.
     functions: dict[int, bool] = field(default_factory=dict)  # By a code's label. False if that has been tried in vain.
     impure: set[Hashable] = field(default_factory=set)  # Functions that write to what their callers can see.
     read_by_dict: set[int] = field(default_factory=set)  # The ids of classes whose instances' `__dict__` is needed.
     # What is live: outside containers and cells by number, globals by their dict's number and name, attributes by
-    # name, and the objects that are made at some places.
+    # name, and the objects that are made at some points.
     live: set[Hashable] = field(default_factory=set)
     live_names: set[str] = field(default_factory=set)
     live_origins: set[Position] = field(default_factory=set)

@@ -362,7 +362,7 @@ class Interpreter:
 
     def _catch(self, finished: Frame, exception: Made) -> bool:
         for cls, default in finished.catch:
-            if cls in self.t.order_of(exception.cls):
+            if cls in self.t.classes.order_of(exception.cls):
                 self._push(default)  # The caller tells it from a result at once, so it is not worth meeting others.
                 return True
         return False

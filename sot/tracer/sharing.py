@@ -49,8 +49,8 @@ def add_witnesses(t: Trace, exits: Exits) -> None:
     """Adds those that say that the objects and arrays which the graph changes are still where it found them."""
     if _has_writes(exits) or t.native_loops:
         written = set(written_inputs(t.builder.graph))
-        arrays = [source for source, array in t.input_arrays().items() if array.memory.base in written]
-        t.witnesses.keep_reachable([*t.written_keys, *arrays])
+        arrays = [source for source, array in t.inputs.arrays().items() if array.memory.base in written]
+        t.witnesses.keep_reachable([*t.accesses.written_keys, *arrays])
 
 
 def unsafe_nodes(t: Trace, exits: Exits) -> list[Node]:

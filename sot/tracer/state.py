@@ -76,7 +76,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Loop:
+class OpenLoop:
     """One that the trace is inside."""
 
     key: Hashable
@@ -103,7 +103,7 @@ class State:
     def __init__(self, frames: list[Frame], heap: dict[Made | Input, Any]) -> None:
         self.frames, self.heap = frames, heap
         self.handling: Made | None = None  # What `sys.exception()` would give, if it was raised in the trace.
-        self.anchor: Position = ()  # The latest place in the outermost frame at which a break was possible.
+        self.anchor: Position = ()  # The latest position in the outermost frame at which a break was possible.
         self.trips: dict[int, Value] = {}  # How often the outermost frame has come to each header that is counted.
         self.known: dict[Node, Any] = {}  # What this path has found each object to be.
         # What is left after tests: the keys of an object's kinds, or the ranks that a number's tag may have.
@@ -120,7 +120,7 @@ class State:
         return self.scope.base if self.scope else 0
 
     @property
-    def place(self) -> Position:
+    def point(self) -> Position:
         """Where it is in the program, through all frames. Unlike the position, it is the same on every trip."""
         return tuple([(frame.decoded.label, frame.offset) for frame in self.frames])
 
@@ -151,12 +151,12 @@ class State:
     def forget_loaded(self, subject: Hashable) -> None:
         self.loaded = {key: node for key, node in self.loaded.items() if key[0] != subject}
 
-    def loops(self) -> Iterator[Loop]:
+    def loops(self) -> Iterator[OpenLoop]:
         """From the outermost."""
         calls: tuple[Any, ...] = ()
         for frame in self.frames:
             for header in frame.loops:
-                yield Loop((calls, frame.decoded.label, header), frame, header)
+                yield OpenLoop((calls, frame.decoded.label, header), frame, header)
             calls += (frame.decoded.label, frame.offset)
 
     def copy(self) -> State:

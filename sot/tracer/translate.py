@@ -195,21 +195,23 @@ class _Attempt:
     def result(self) -> Translation:
         t = self.t
         guard_distinct_objects(t)
-        for number, value in t.specialised.items():
+        for number, value in t.inputs.specialised.items():
             t.history.seen[number].add(value)
-        for source in t.graph_inputs:
+        for source in t.inputs.of_graph:
             t.guards.fetch(source)
         for mirror in t.mirrors.values():
             mirror.finish(self.paths.exits.code)
         shared = sharing.arrange(t, self.paths.exits, self._is_observed)
         graph = t.builder.graph
         end = graph.blocks()[-1].end
-        is_empty = not t.builder.nodes and not t.graph_inputs
+        is_empty = not t.builder.nodes and not t.inputs.of_graph
         only_exit = end.number if is_empty and isinstance(end, Exit) and not end.outputs else None
-        checks = [self._rough_guard(source) for source in t.input_arrays()]
+        checks = [self._rough_guard(source) for source in t.inputs.arrays()]
         exits, breaks = self.paths.exits.code, dict(self.paths.breaks)
         size = t.operations, t.builder.nodes, t.operations < t.request.min_graph_size
-        return Translation(t.guards, graph, t.graph_inputs, exits, shared, breaks, *size, only_exit, checks, self.lines)
+        return Translation(
+            t.guards, graph, t.inputs.of_graph, exits, shared, breaks, *size, only_exit, checks, self.lines
+        )
 
     def _rough_guard(self, source: Input) -> str:
         name, real = self.t.guards.constant, source.value
@@ -221,13 +223,13 @@ class _Attempt:
     def _first_frame(self, values: list[Any], own_iterators: list[int]) -> Frame:
         t, code, offset = self.t, self.t.request.code, self.t.request.offset
         decoded = decode(code)
-        function = t.read(self.function, "function")
+        function = t.inputs.read(self.function, "function")
         if offset is None:
             t.guards.require_code(function, code)
-            slots: list[Value] = [t.read(value, f"a{index}", lazy=True) for index, value in enumerate(values)]
+            slots: list[Value] = [t.inputs.read(value, f"a{index}", lazy=True) for index, value in enumerate(values)]
             slots += [NULL] * (len(decoded.names) - len(slots))
         else:
-            slots = [t.read(value, "state[{}]", index, lazy=True) for index, value in enumerate(values)]
+            slots = [t.inputs.read(value, "state[{}]", index, lazy=True) for index, value in enumerate(values)]
             for index in own_iterators:
                 slots[index] = adoption.adopt(t, slots[index])
         slots[decoded.first_free : len(decoded.names)] = closure(t, function, len(code.co_freevars))
@@ -335,13 +337,13 @@ class _Attempt:
 
     def _leave_unless_common(self) -> None:
         """A case that cannot be traced is not worth a break until it has been seen to happen, and often."""
-        t, place, taken = self.t, self.t.state.place, self.t.history.taken
+        t, point, taken = self.t, self.t.state.point, self.t.history.taken
 
         def learn(_: object) -> bool:
-            taken[place] += 1
-            return taken[place] >= _COMMON
+            taken[point] += 1
+            return taken[point] >= _COMMON
 
-        if taken[place] < _COMMON and not t.request.is_whole:
+        if taken[point] < _COMMON and not t.request.is_whole:
             attr = Fallible(t.builder.failure(), learn)
             t.builder.add(Node("check", "effect", args=(np.False_, t.builder.literal(None)), attr=attr))
             self.paths.end(attr.exit)

@@ -50,7 +50,7 @@ class Input:
 
     @property
     def is_resumed(self) -> bool:
-        """Whether it is from the state of a resumed frame, at the place `args[0]`."""
+        """Whether it is from the state of a resumed frame, at the index `args[0]`."""
         return self.template == "state[{}]"
 
     @property
@@ -67,7 +67,7 @@ class Made:
     """A mutable object made during the trace. Its contents are in the state's heap."""
 
     cls: type
-    origin: Position  # The `State.place` of the instruction that made it.
+    origin: Position  # The `State.point` of the instruction that made it.
     anchor: Position  # A break here would leave the making of it to Python.
     born: int
 

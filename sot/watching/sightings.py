@@ -44,8 +44,8 @@ class StackReader:
                 return
             code = frame.f_code
             if target := stub_target(code):
-                entry = self._group.entries.get(id(target.code))
-                if entry is None or (entry.unit.pace > _SHORT_CALL and is_innermost):
+                dispatcher = self._group.dispatchers.get(id(target.code))
+                if dispatcher is None or (dispatcher.unit.pace > _SHORT_CALL and is_innermost):
                     return
                 is_in_compiled_call = False
             elif is_ours(code) and code.co_name not in _LAST_OF_OURS:
@@ -69,10 +69,10 @@ class StackReader:
         if is_segment(code):
             source = source_of(code)
             original = source and source.code()
-            entry = original and self._group.entries.get(id(original))
-            if not (source and entry and id(code) in entry.plain_segments):
+            dispatcher = original and self._group.dispatchers.get(id(original))
+            if not (source and dispatcher and id(code) in dispatcher.plain_segments):
                 return None
-            code, offset = entry.code, source.offset_at(offset) or 0
+            code, offset = dispatcher.code, source.offset_at(offset) or 0
         elif not is_plain_function(code) or code.co_varnames[:1] == (".0",):  # The last is a comprehension.
             return None
         return Sighting(frame, code, offset, traps.mark_of(frame) if enters_loops else None)

@@ -12,14 +12,14 @@ from sot.signals import Running, Signal
 from sot.watching.tracebacks import without_ours
 
 if TYPE_CHECKING:
-    from sot.runtime.entries import Entry
+    from sot.runtime.dispatchers import Dispatcher
 
 
-def take_over(entry: Entry, frame: FrameType) -> bool:
+def take_over(dispatcher: Dispatcher, frame: FrameType) -> bool:
     """Returns False if the frame is between two instructions that cannot be parted."""
     source = source_of(frame.f_code)
     offset = source.offset_at(frame.f_lasti, exactly=True) if source else frame.f_lasti
-    decoded, live = decode(entry.code), LiveFrame(frame)
+    decoded, live = decode(dispatcher.code), LiveFrame(frame)
     instruction = decoded.instructions.get(offset or 0)
     if offset is None or instruction is None or not instruction.resumable:
         return False
@@ -34,17 +34,17 @@ def take_over(entry: Entry, frame: FrameType) -> bool:
     else:
         state += stack
         del stack
-        _finish_in_driver(entry, frame, Running(offset), state)
+        _finish_in_driver(dispatcher, frame, Running(offset), state)
     return True
 
 
-def _finish_in_driver(entry: Entry, frame: FrameType, running: Running, state: list[Any]) -> None:
+def _finish_in_driver(dispatcher: Dispatcher, frame: FrameType, running: Running, state: list[Any]) -> None:
     """The frame itself stays where it is, until it ends as the driver's parts of it did."""
     live = LiveFrame(frame)
     frame.f_trace = None
     try:
         # Traps, debuggers and profilers do not work inside a trace function otherwise.
-        live.return_(sys.call_tracing(_run, (entry, live, running, state)))
+        live.return_(sys.call_tracing(_run, (dispatcher, live, running, state)))
     except BaseException as error:
         error.__traceback__ = without_ours(error.__traceback__)
         if not live.reraise(error):
@@ -52,11 +52,11 @@ def _finish_in_driver(entry: Entry, frame: FrameType, running: Running, state: l
             raise
 
 
-def _run(entry: Entry, live: LiveFrame, running: Running, state: list[Any]) -> Any:
+def _run(dispatcher: Dispatcher, live: LiveFrame, running: Running, state: list[Any]) -> Any:
     function: Any = live.function
     try:
         live.release()
-        return entry.proceed(Signal((running, state)), function, [])
+        return dispatcher.proceed(Signal((running, state)), function, [])
     except BaseException as error:
         if running.is_taken:
             raise

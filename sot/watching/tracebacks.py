@@ -20,6 +20,6 @@ def without_ours(traceback: types.TracebackType | None) -> types.TracebackType |
         if not is_ours(traceback.tb_frame.f_code):
             kept.append(traceback)
         traceback = traceback.tb_next
-    for entry in reversed(kept):
-        entry.tb_next, traceback = traceback, entry
+    for link in reversed(kept):
+        link.tb_next, traceback = traceback, link
     return traceback

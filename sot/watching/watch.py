@@ -29,7 +29,7 @@ from sot.watching.stubs import Stub, copies
 from sot.watching.takeover import take_over
 
 if TYPE_CHECKING:
-    from sot.runtime.entries import Entry
+    from sot.runtime.dispatchers import Dispatcher
     from sot.runtime.groups import Group
 
 _WINDOW_SECONDS, _WINDOW_SAMPLES, _LEAST_SHARE = 0.03, 4, 0.2
@@ -58,8 +58,10 @@ class Watch:
             self._is_on, self._call = True, None if thread is None else (thread, wrapper)
             self._update_stubs()
             sampler.add(self._observe)
-            entries = list(self._group.entries.values())
-            if thread is None or any(loop.unit.is_wanted() for entry in entries for loop in list(entry.loops.values())):
+            dispatchers = list(self._group.dispatchers.values())
+            if thread is None or any(
+                loop.unit.is_wanted() for dispatcher in dispatchers for loop in list(dispatcher.loops.values())
+            ):
                 sampler.hurry()
 
     def stop(self) -> None:
@@ -83,10 +85,10 @@ class Watch:
     def _update_stubs(self) -> None:
         """A stub costs each call some time, so it is in place only while there is compiled code to run or to try."""
         for key, stubs in self._stubs.items():
-            entry = self._group.entries.get(key)
+            dispatcher = self._group.dispatchers.get(key)
             stubs[:] = [stub for stub in stubs if stub.function]
             for stub in stubs:
-                stub.put_in() if self._is_on and entry and entry.unit.is_wanted() else stub.take_out()
+                stub.put_in() if self._is_on and dispatcher and dispatcher.unit.is_wanted() else stub.take_out()
 
     def _look_at(self, top: FrameType, seconds: float, enters_loops: bool) -> None:
         sightings = list(self._reader.sightings(top, seconds, self._call[1] if self._call else 0, enters_loops))
@@ -122,20 +124,20 @@ class Watch:
         is_long = seen.mark is not None and seen.mark.age > 0
         if seen.mark:
             seen.mark.age += seconds
-        if (entry := self._group.entries.get(id(seen.code))) is None:
+        if (dispatcher := self._group.dispatchers.get(id(seen.code))) is None:
             return
         if id(seen.code) in self._stubs and not is_segment(seen.frame.f_code) and not _is_called_by_us(seen.frame):
-            entry.unit.record_untimed(seconds)
-            if entry.unit.is_wanted() and not is_long:
+            dispatcher.unit.record_untimed(seconds)
+            if dispatcher.unit.is_wanted() and not is_long:
                 self._add_stubs(seen)  # It is a new closure.
         source = source_of(seen.frame.f_code)
         awaited = source.limits.stops | source.limits.counted if source else frozenset()
         for header in self._loops_around(seen):
-            if (loop := entry.loops.get(header)) is None or (header in awaited and loop.unit.is_wanted()):
+            if (loop := dispatcher.loops.get(header)) is None or (header in awaited and loop.unit.is_wanted()):
                 continue
             loop.unit.record_untimed(seconds)
             if loop.unit.is_wanted() and seen.mark and is_long and pending.has_room(top):
-                traps.set_trap(seen.mark, lambda frame: take_over(entry, frame))
+                traps.set_trap(seen.mark, lambda frame: take_over(dispatcher, frame))
 
     def _loops_around(self, seen: Sighting) -> tuple[int, ...]:
         if seen.mark is None or not may_be_moved(seen.code):
@@ -146,15 +148,15 @@ class Watch:
             return ()
         return () if decoded.reads_own_frame else stops.loops_around(seen.code, decoded.offset_at(seen.offset))
 
-    def _units(self, seen: Sighting, entry: Entry) -> list[Unit]:
-        loops = [entry.loops[header].unit for header in self._loops_around(seen) if header in entry.loops]
-        return [entry.unit, *loops] if self._stubs.get(id(seen.code)) else loops
+    def _units(self, seen: Sighting, dispatcher: Dispatcher) -> list[Unit]:
+        loops = [dispatcher.loops[header].unit for header in self._loops_around(seen) if header in dispatcher.loops]
+        return [dispatcher.unit, *loops] if self._stubs.get(id(seen.code)) else loops
 
     def _is_hopeful(self, seen: Sighting) -> bool:
-        entry, now = self._group.entries.get(id(seen.code)), clock.now()
-        return entry is not None and any(
+        dispatcher, now = self._group.dispatchers.get(id(seen.code)), clock.now()
+        return dispatcher is not None and any(
             not unit.has_failed and (unit.is_stalled or now - unit.last_lap_at < _SLOW_STEP)
-            for unit in self._units(seen, entry)
+            for unit in self._units(seen, dispatcher)
         )
 
     def _has_won_before(self, seen: Sighting) -> bool:
@@ -181,23 +183,25 @@ class Watch:
 
     def _next_loop(self, seen: Sighting) -> int | None:
         """Returns the header of the loop to promote, or None if the function comes first or there is none."""
-        entry = self._group.entries.get(id(seen.code))
-        has_failed = entry is not None and entry.unit.has_failed
+        dispatcher = self._group.dispatchers.get(id(seen.code))
+        has_failed = dispatcher is not None and dispatcher.unit.has_failed
         if (
             seen.mark is None
             or seen.mark.age < (_LONG_CALL / 5 if has_failed else _LONG_CALL)
             or self._is_hopeful(seen)
         ):
             return None
-        return next((header for header in self._loops_around(seen) if not entry or header not in entry.loops), None)
+        return next(
+            (header for header in self._loops_around(seen) if not dispatcher or header not in dispatcher.loops), None
+        )
 
     def _promote(self, seen: Sighting, seconds: float) -> None:
         sampler.hurry()
         header = self._next_loop(seen)
-        entry = self._group.entry(seen.code, is_found=True)
+        dispatcher = self._group.dispatcher(seen.code, is_found=True)
         if header is None:
             self._add_stubs(seen)
-        unit = entry.unit if header is None else entry.loop(header, None).unit
+        unit = dispatcher.unit if header is None else dispatcher.loop(header, None).unit
         unit.record_untimed(seconds)
 
     def _add_stubs(self, seen: Sighting) -> None:

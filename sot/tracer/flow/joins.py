@@ -332,4 +332,4 @@ def argument(t: Trace, leaf: Any, parameter: Node) -> Operand:
         return t.builder.from_size(leaf.size)
     if type(leaf) is int and not sizes.INT64[0] <= leaf <= sizes.INT64[1]:
         raise NeedsConstant
-    return operand(t.symbol(leaf) if type(leaf) is Input else leaf, parameter.dtype, ())
+    return operand(t.inputs.symbol(leaf) if type(leaf) is Input else leaf, parameter.dtype, ())

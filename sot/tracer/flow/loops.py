@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from sot.tracer.hints import LoopMode, Retrace
 from sot.tracer.polyfills.marks import BRIEF
-from sot.tracer.state import Frame, Loop, Trip
+from sot.tracer.state import Frame, OpenLoop, Trip
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
 from sot_kernels.errors import Unsupported
@@ -22,17 +22,17 @@ _WORTH_IT = 600  # Nodes, for unrolling that keeps a small container out of memo
 _MOST_NODES, _MOST_TRIPS, _MOST_TESTS = 5000, 1000, 48  # Of one unrolled loop, and the trips of a `while` loop.
 
 
-def mode_of(t: Trace, loop: Loop) -> LoopMode | None:
+def mode_of(t: Trace, loop: OpenLoop) -> LoopMode | None:
     return t.hints.loops.get(loop.key) or t.hints.loops.get(loop.source)
 
 
-def native_loops(t: Trace) -> list[Loop]:
+def native_loops(t: Trace) -> list[OpenLoop]:
     """Returns those that the trace is inside, within its function."""
     frames = t.state.frames[t.state.base :]
     return [each for each in t.state.loops() if mode_of(t, each) is LoopMode.NATIVE and each.frame in frames]
 
 
-def _make_native(t: Trace, loops: Iterable[Loop]) -> None:
+def _make_native(t: Trace, loops: Iterable[OpenLoop]) -> None:
     undecided = [loop for loop in loops if mode_of(t, loop) is None]
     for loop in undecided:
         if not loop.frame.internal:  # Other calls of the function need not find that out again.
@@ -43,7 +43,7 @@ def _make_native(t: Trace, loops: Iterable[Loop]) -> None:
             raise Retrace(loop.trip.checkpoint)
 
 
-def _switch(t: Trace, loop: Loop, mode: LoopMode) -> NoReturn:
+def _switch(t: Trace, loop: OpenLoop, mode: LoopMode) -> NoReturn:
     t.hints.loops[loop.key] = mode
     t.hints.prefer_constants()
     raise Retrace
@@ -57,7 +57,7 @@ def leave_finished(frame: Frame) -> bool:
     return bool(left)
 
 
-def arrive(t: Trace, frame: Frame, mark: Callable[[], Any], foresee: Callable[[Trace, Value], None]) -> Loop | None:
+def arrive(t: Trace, frame: Frame, mark: Callable[[], Any], foresee: Callable[[Trace, Value], None]) -> OpenLoop | None:
     """The top frame is at a loop's header. Returns the loop if it is a native one.
 
     `mark` makes a checkpoint. `foresee` may call `note_length` for an iterator before it is advanced.
@@ -81,7 +81,7 @@ def arrive(t: Trace, frame: Frame, mark: Callable[[], Any], foresee: Callable[[T
     return None
 
 
-def _limit_unrolling(t: Trace, loop: Loop) -> None:
+def _limit_unrolling(t: Trace, loop: OpenLoop) -> None:
     done, (spent, nodes, _) = loop.trip.number, t.effort(loop.trip.started)
     if not loop.frame.internal:
         left = t.hints.trips.get(loop.key, 0) - done
@@ -115,7 +115,7 @@ def repeat_natively(t: Trace) -> None:
         _make_native(t, [loop])
 
 
-def _advancing(t: Trace) -> list[Loop]:
+def _advancing(t: Trace) -> list[OpenLoop]:
     """Returns the loops that are waiting for their next item."""
     return [loop for loop in t.state.loops() if loop.frame.offset == loop.header and loop.is_for]
 
@@ -151,17 +151,17 @@ def unroll_for_constant(t: Trace) -> None:
     for loop in reversed(native_loops(t)):
         trips = t.hints.trips.get(loop.key, math.inf if loop.is_for else 0)
         can_unroll = trips <= _MOST_TRIPS and (loop.is_for or loop.key not in t.history.too_long)
-        t.hints.unrolled_for[users_place(t)].append(loop.key)
+        t.hints.unrolled_for[users_point(t)].append(loop.key)
         _switch(t, loop, LoopMode.UNROLLED if can_unroll else LoopMode.BREAK)
 
 
 def release_unrolled(t: Trace) -> bool:
     """The instruction becomes a break, so no loop need be unrolled for its sake. Returns whether any was."""
     hints = t.hints
-    unrolled = [key for key in hints.unrolled_for.pop(users_place(t), ()) if hints.loops[key] is LoopMode.UNROLLED]
+    unrolled = [key for key in hints.unrolled_for.pop(users_point(t), ()) if hints.loops[key] is LoopMode.UNROLLED]
     hints.loops |= dict.fromkeys(unrolled, LoopMode.NATIVE)
     return bool(unrolled)
 
 
-def users_place(t: Trace) -> Hashable:
+def users_point(t: Trace) -> Hashable:
     return tuple((id(frame.code), frame.offset) for frame in t.state.frames if not frame.internal)

@@ -26,7 +26,7 @@ from sot.tracer.heap.contents import Escapes
 from sot.tracer.hints import Cause, Retrace, Widenings
 from sot.tracer.models import iteration
 from sot.tracer.polyfills.marks import BRIEF
-from sot.tracer.state import Frame, Loop, State
+from sot.tracer.state import Frame, OpenLoop, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Ref
 from sot_kernels.errors import NeedsConstant, Unsupported
@@ -199,7 +199,7 @@ class Paths:
         for path in arrivals:
             self._take_up(path)
             taken.append(path._replace(state=t.state, block=t.builder.block))
-        name, repeats = t.state.place, bool(t.state.scope or loops.native_loops(t))
+        name, repeats = t.state.point, bool(t.state.scope or loops.native_loops(t))
         while True:
             groups: dict[Hashable, list[tuple[Path, Walk]]] = {}
             for path in taken:
@@ -245,7 +245,7 @@ class Paths:
                 kinds.add(leaf.kind) if leaf.kind else kinds.include(leaf.kinds)
         return Jump(block, tuple(argument(self.t, leaf, param) for leaf, param in zip(leaves, block.params)))
 
-    def _enter_header(self, loop: Loop) -> None:
+    def _enter_header(self, loop: OpenLoop) -> None:
         """Goes on in a new block, or ends the path with a jump to one that fits."""
         t, builder = self.t, self.t.builder
         for frame in t.state.frames:
@@ -281,7 +281,7 @@ class Paths:
             if builder.snapshot and builder.snapshot.age > before and handover.is_plain(t.state):
                 t.fresh_polls.add(poll)
 
-    def _go_round(self, header: _Header, loop: Loop, found: Walk) -> NoReturn:
+    def _go_round(self, header: _Header, loop: OpenLoop, found: Walk) -> NoReturn:
         t, widenings = self.t, self.t.hints.widenings[loop.key]
         has_widened = widen_leaves(widenings, header.first, found)
         has_widened |= any(route in widenings.varying for route in found.leaves.keys() - header.parameters)

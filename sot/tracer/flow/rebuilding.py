@@ -66,7 +66,9 @@ class Writer:
         self.boxes: list[Box] = []
         self.lines: list[str] = []
         self.writes: int | None = None  # How many of the lines make those writes, once they are complete.
-        self._spelled: dict[int, str] = {id(symbol): t.guards.fetch(source) for source, symbol in t.symbols.items()}
+        self._spelled: dict[int, str] = {
+            id(symbol): t.guards.fetch(source) for source, symbol in t.inputs.symbols.items()
+        }
         self._kept: list[Value] = []  # So that no id is used twice.
         self._unfilled: dict[Made | Input, None] = {
             owner: None for owner in state.heap if type(owner) is Input and not state.scope
@@ -164,9 +166,9 @@ class Writer:
         if type(value) is slice:
             return self._call(slice, *ends(value))
         if type(value) is DerivedTuple:
-            return self._call(tuple.__new__, self.t.known(value.cls), value.items)
+            return self._call(tuple.__new__, self.t.inputs.known(value.cls), value.items)
         if type(value) is Super:
-            return self._call(super, self.t.known(value.after), value.receiver)
+            return self._call(super, self.t.inputs.known(value.after), value.receiver)
         if type(value) is Method:
             return self._method(value.function, value.receiver)
         return self._call(_new_function, value.code, real_function(value), value.attributes.get("__closure__"))
@@ -211,14 +213,14 @@ class Writer:
         if issubclass(cls, BaseException):
             if "args" not in contents or "__traceback__" in contents:
                 raise Escapes(made)
-            return self._call(_new_exception, self.t.known(cls), contents["args"])
+            return self._call(_new_exception, self.t.inputs.known(cls), contents["args"])
         if cls is list or cls is dict:
             return "[]" if cls is list else "{}"
         if cls is deque:
             return self._call(deque, (), contents["maxlen"])
         if cls in (types.CellType, types.SimpleNamespace, OrderedDict, defaultdict):
             return self._call(cls)
-        return self._call(list.__new__ if issubclass(cls, list) else object.__new__, self.t.known(cls))
+        return self._call(list.__new__ if issubclass(cls, list) else object.__new__, self.t.inputs.known(cls))
 
     def _generator(self, made: Made, contents: Any) -> str:
         self._unfinished.add(made)
@@ -234,7 +236,7 @@ class Writer:
         return expression
 
     def _stand_in(self, made: Made, fields: dict[str, Value]) -> str:
-        """An iterator can only be put back at its place in a container that is complete."""
+        """An iterator can only be put back at its position in a container that is complete."""
         if "rebuild" not in namespace(made.cls) or made in self._unfinished:
             raise Escapes(made)
         self._unfinished.add(made)
@@ -272,16 +274,16 @@ class Writer:
         return [line for name, value in contents.items() for line in self._field(owner, cls, name, value)]
 
     def _changed_list(self, owner: Any, items: list[Value]) -> list[str]:
-        """Where the length is the same, the other places are left alone: other threads may be filling them."""
-        old = self.t.items(owner)
-        places = [at for at, item in enumerate(old) if len(items) != len(old) or items[at] is not item]
+        """Where the length is the same, the other indices are left alone: other threads may be filling them."""
+        old = self.t.inputs.items(owner)
+        indices = [at for at, item in enumerate(old) if len(items) != len(old) or items[at] is not item]
         self.t.witnesses.add(Reading(list.__len__, (owner,), len(old)))
-        for at in places:
+        for at in indices:
             quick = "{}[{}]" if type(owner.value) is list else ""
             self.t.witnesses.add(Reading(list.__getitem__, (owner, at), old[at], quick))
         if len(items) != len(old):
             return [self._call(list.__setitem__, owner, slice(None), tuple(items))]
-        return [self._call(list.__setitem__, owner, at, items[at]) for at in places]
+        return [self._call(list.__setitem__, owner, at, items[at]) for at in indices]
 
     def _items(self, owner: Made | Input, cls: type, writes: dict[Any, Value]) -> list[str]:
         base = OrderedDict if cls is OrderedDict else dict
@@ -306,7 +308,11 @@ class Writer:
             return [self._call(_empty_field, owner, name)] if type(owner) is Input else []
         if cls is types.CellType:
             return [f"{self.spell(owner)}.cell_contents = {self.spell(value)}"]
-        if owner in self.t.by_name and is_plain_name(name) and self.t.lookup(cls, "__setattr__") is object.__setattr__:
+        if (
+            owner in self.t.accesses.by_name
+            and is_plain_name(name)
+            and self.t.classes.lookup(cls, "__setattr__") is object.__setattr__
+        ):
             return [f"{self.spell(owner)}.{name} = {self.spell(value)}"]
         return [self._call(object.__setattr__, owner, name, value)]
 
@@ -316,8 +322,8 @@ class Writer:
         is_plain = type(contents) is dict and all(type(name) is str for name in contents) and has_lazy_dict(cls)
         if (
             is_plain
-            and not any(map(is_immutable_class, self.t.order_of(cls)[:-1]))
-            and all(self.t.lookup(cls, name) is NULL for name in contents)
+            and not any(map(is_immutable_class, self.t.classes.order_of(cls)[:-1]))
+            and all(self.t.classes.lookup(cls, name) is NULL for name in contents)
         ):
             return [self._call(object.__setattr__, owner, name, value) for name, value in contents.items()]
         self.spell(names)

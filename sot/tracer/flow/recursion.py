@@ -146,7 +146,7 @@ class Recursion:
 
     def _open(self, frame: Frame) -> None:
         t, builder, checkpoint = self.t, self.t.builder, self.paths.checkpoint()
-        name, state = t.state.place, t.state
+        name, state = t.state.point, t.state
         for owner in list(state.heap):
             if type(owner) is Made and owner.origin in t.hints.live_origins and boxing.can_box(t, [owner]):
                 boxing.as_ref(t, owner)
@@ -226,9 +226,11 @@ class Recursion:
         t = self.t
         if t.state.scope:
             return t.state.scope.room
-        source = t.read(_frames_left(), "{}()", _frames_left, derived=True)
+        source = t.inputs.read(_frames_left(), "{}()", _frames_left, derived=True)
         t.unwatched.append(source)
-        room = t.builder.add(Node("positive", "scalar", INT, (t.symbol(source).box().value,)))  # It is never a guard.
+        room = t.builder.add(
+            Node("positive", "scalar", INT, (t.inputs.symbol(source).box().value,))
+        )  # It is never a guard.
         return number_of(room, int)
 
 

@@ -20,11 +20,11 @@ def updates(code: types.CodeType) -> dict[int, tuple[int, int]]:
     run: list[Instruction] = []  # The latest instructions, as far back as a call or a jump.
     for each in instructions.values():
         run = [*run, each] if _PLAIN.issuperset(op[0] for op in each.ops) else []
-        if (place := _place(each, setattr, operator.setitem)) is None or each.next is None:
+        if (target := _target(each, setattr, operator.setitem)) is None or each.next is None:
             continue
         starts = [at for at, first in enumerate(run) if first.depth == instructions[each.next].depth]
         statement = run[starts[-1] :] if starts and run[starts[-1]].resumable else []
-        if any(_place(part, getattr, operator.getitem) == place for part in statement):
+        if any(_target(part, getattr, operator.getitem) == target for part in statement):
             found |= {part.offset: (statement[0].offset, each.offset) for part in statement}
     return found | _resizes(list(instructions.values()))
 
@@ -41,7 +41,7 @@ def _resizes(instructions: list[Instruction]) -> dict[int, tuple[int, int]]:
     return found
 
 
-def _place(instruction: Instruction, of_attribute: object, of_item: object) -> str | None:
+def _target(instruction: Instruction, of_attribute: object, of_item: object) -> str | None:
     """Returns the attribute's name, or "[]" for an item, if the instruction applies one of these functions."""
     applied = [op[1] for op in instruction.ops if op[0] == "apply"]
     if of_attribute in applied:

@@ -14,7 +14,7 @@ from sot.tracer.flow.joins import PENDING, Route, Walk, is_same_leaf, number_typ
 from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.hints import Retrace, Widenings
 from sot.tracer.live import boxing, either, outside
-from sot.tracer.state import Loop, State
+from sot.tracer.state import OpenLoop, State
 from sot.tracer.trace import Trace
 from sot.tracer.values import Either, Input, Made, Ref, Value, class_of, fingerprint, peek
 from sot_kernels.arrays.symbolic import Array
@@ -40,7 +40,7 @@ def widen_leaves(widenings: Widenings, first: Walk, other: Walk) -> bool:
     return before != (len(widenings.varying), len(widenings.unchecked))
 
 
-def foresee(widenings: Widenings, found: Walk, loop: Loop, depth: int) -> None:
+def foresee(widenings: Widenings, found: Walk, loop: OpenLoop, depth: int) -> None:
     """Takes it that a loop changes the numbers that it assigns, the counts in its iterator, and the floats in the lists
     that the trace has made. That saves a pass, and a parameter that turns out not to vary is removed later.
     """

@@ -13,7 +13,7 @@ _MOST_PAIRS = 6  # Beyond this, counting distinct ids is quicker.
 
 def guard_distinct_objects(t: Trace) -> None:
     by_type: dict[int, list[Input]] = defaultdict(list)
-    for source in sorted({*t.read_keys, *t.written_keys}, key=lambda source: source.number):
+    for source in sorted({*t.accesses.read_keys, *t.accesses.written_keys}, key=lambda source: source.number):
         by_type[id(type(source.value))].append(source)
     for sources in by_type.values():
         pairs = [
@@ -26,19 +26,19 @@ def guard_distinct_objects(t: Trace) -> None:
             t.guards.require_distinct(list(dict.fromkeys(source for pair in pairs for source in pair)))
     _guard_distinct_storage(t)
     if t.needs_distinct_arrays:
-        t.guards.require_distinct(list(t.input_arrays()))
+        t.guards.require_distinct(list(t.inputs.arrays()))
 
 
 def _guard_distinct_storage(t: Trace) -> None:
     """An instance whose attributes were taken as fields may share its dict with another, or be known by that dict."""
-    touched = sorted({*t.read_keys, *t.written_keys}, key=lambda source: source.number)
-    instances = [source for source in touched if source in t.by_name]
+    touched = sorted({*t.accesses.read_keys, *t.accesses.written_keys}, key=lambda source: source.number)
+    instances = [source for source in touched if source in t.accesses.by_name]
     others = instances + [source for source in touched if issubclass(type(source.value), dict)]
     pairs = ((a, b) for at, a in enumerate(instances) for b in others[at + 1 :] if _upsets(t, a, b) or _upsets(t, b, a))
     involved = list(dict.fromkeys(source for pair in pairs for source in pair))
     instances, dicts = (
-        [each for each in involved if each in t.by_name],
-        [each for each in involved if each not in t.by_name],
+        [each for each in involved if each in t.accesses.by_name],
+        [each for each in involved if each not in t.accesses.by_name],
     )
     if not _are_apart([each.value for each in instances], [each.value for each in dicts]):
         retrace_by_dict(t, next(each for each in instances if storage_of(each.value) != id(each.value)))
@@ -47,13 +47,15 @@ def _guard_distinct_storage(t: Trace) -> None:
 
 
 def _are_apart(instances: list[object], dicts: list[object]) -> bool:
-    places = set(map(storage_of, instances))
-    return len(places) == len(instances) and places.isdisjoint(map(id, dicts))
+    storages = set(map(storage_of, instances))
+    return len(storages) == len(instances) and storages.isdisjoint(map(id, dicts))
 
 
 def _upsets(t: Trace, written: Input, other: Input) -> bool:
-    keys = t.written_keys.get(written)
-    return bool(keys and (_meet(keys, t.read_keys.get(other)) or _meet(keys, t.written_keys.get(other))))
+    keys = t.accesses.written_keys.get(written)
+    return bool(
+        keys and (_meet(keys, t.accesses.read_keys.get(other)) or _meet(keys, t.accesses.written_keys.get(other)))
+    )
 
 
 def _meet(keys: set[Any], others: set[Any] | None) -> bool:

@@ -7,7 +7,7 @@ from sot.frontend import assign_tag, version_tag
 
 
 def find_owner(cls: type, name: str, start: int = 0) -> int | None:
-    """The place in the method resolution order of the class that defines the name."""
+    """The position in the method resolution order of the class that defines the name."""
     order = mro(cls)
     return next((index for index in range(start, len(order)) if name in namespace(order[index])), None)
 

@@ -10,7 +10,9 @@ from sot.tracer.values import Input, Made, Value
 
 def max_length(t: Trace, owner: Made | Input) -> Any:
     t.require_not_live(owner)
-    source = t.read(owner.value.maxlen, "{}.maxlen", owner) if type(owner) is Input else t.state.heap[owner]["maxlen"]
+    source = (
+        t.inputs.read(owner.value.maxlen, "{}.maxlen", owner) if type(owner) is Input else t.state.heap[owner]["maxlen"]
+    )
     return t.constant(source)
 
 

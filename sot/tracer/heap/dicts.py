@@ -5,11 +5,12 @@ from collections import OrderedDict
 from typing import Any
 
 from sot.frontend import NULL, is_lazy_import
+from sot.tracer.guards.inputs import MOST_ITEMS
 from sot.tracer.heap.contents import Dropped, NeedsContents, TooLarge
 from sot.tracer.heap.iterated import before_resize, iterators_of
 from sot.tracer.heap.lifetimes import before_release
 from sot.tracer.heap.witnesses import Reading
-from sot.tracer.trace import MOST_ITEMS, Trace
+from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value, is_constant, peek
 from sot_kernels.errors import Unsupported
 
@@ -22,7 +23,7 @@ def new(t: Trace, items: dict[Any, Value]) -> Made:
 
 
 def of_module(t: Trace, module: types.ModuleType) -> Input:
-    names = t.read(vars(module), "{}", vars(module), lazy=True)
+    names = t.inputs.read(vars(module), "{}", vars(module), lazy=True)
     t.accesses.namespaces.add(names)
     return names
 
@@ -51,7 +52,7 @@ def get(t: Trace, owner: Made | Input, key: Any) -> Value:
     if key in writes or type(owner) is Made or Dropped(key) in writes:
         return writes.get(key, NULL)
     assert type(owner) is Input
-    t.read_keys[owner].add(key)
+    t.accesses.read_keys[owner].add(key)
     found = _read(t, owner, key)
     quick = "{}[{}]" if type(owner.value) is dict and found is not NULL else ""
     t.witnesses.readings[owner, key] = Reading(dict.get, (owner, key, NULL), found, quick)
@@ -71,16 +72,16 @@ def _read(t: Trace, owner: Input, key: Any) -> Value:
         t.guards.require("type({}[{}]) is {}", owner, key, type(found))
         raise Unsupported("a lazy import has yet to run")
     if is_exact:
-        return t.read(found, "{}[{}]", owner, key)
+        return t.inputs.read(found, "{}[{}]", owner, key)
     t.guards.require("{}({}, {})", dict.__contains__, owner, key)
-    return t.read(found, "{}({}, {})", dict.get, owner, key)
+    return t.inputs.read(found, "{}({}, {})", dict.get, owner, key)
 
 
 def _writes(t: Trace, owner: Made | Input, key: Any) -> dict[Any, Value]:
     _require_assumed(t, owner, key)
     if type(owner) is Input:
         before_release(dict.get(owner.value, _real(key)))
-        t.written_keys[owner].add(key)
+        t.accesses.written_keys[owner].add(key)
         t.state.heap.setdefault(owner, {})
     return t.changing(owner)  # type: ignore[no-any-return]
 
@@ -122,9 +123,11 @@ def keys(t: Trace, owner: Made | Input) -> list[Any]:
         reason = f"only a dict with at most {MOST_ITEMS} keys, all numbers, text or tuples, is read whole"
         raise TooLarge(owner, reason)
     real = list(owner.value if is_direct else dict.keys(owner.value))
-    t.read_whole(owner, len(real))
-    t.read_keys[owner].add(None)
+    t.inputs.read_whole(owner, len(real))
+    t.accesses.read_keys[owner].add(None)
     t.witnesses.readings[owner, CLEARED] = Reading(dict.__len__, (owner,), len(real))
-    t.guards.require_listing(t.read(real, "[*{}]", owner) if is_direct else t.read(real, "[*{}({})]", dict.keys, owner))
+    t.guards.require_listing(
+        t.inputs.read(real, "[*{}]", owner) if is_direct else t.inputs.read(real, "[*{}({})]", dict.keys, owner)
+    )
     kept = [key for key in real if Dropped(key) not in writes]
     return list(dict.fromkeys([*kept, *(key for key in writes if type(key) is not Dropped)]))

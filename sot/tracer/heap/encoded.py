@@ -62,7 +62,7 @@ def data_of(t: Trace, value: Value) -> Value:
     if type(value) is Made:
         return t.state.heap[value]["data"]
     dtype = dtype_of(t, value)
-    return t.read(encode(value.value, dtype), "{}({}, {})", encode, value, dtype, derived=True)
+    return t.inputs.read(encode(value.value, dtype), "{}({}, {})", encode, value, dtype, derived=True)
 
 
 def new(t: Trace, dtype: DType, data: Value, is_scalar: bool) -> Made:

@@ -30,7 +30,7 @@ def get(t: Trace, owner: Made | Input, name: str, is_direct: bool = True) -> Val
     if name in writes or type(owner) is Made:
         return writes.get(name, NULL)
     assert type(owner) is Input
-    t.read_keys[owner].add(name)
+    t.accesses.read_keys[owner].add(name)
     found = _field_of(owner.value, name)
     if found is NULL:
         t.guards.require("{}({}, {}) is {}", _field_of, owner, name, NULL)
@@ -38,7 +38,7 @@ def get(t: Trace, owner: Made | Input, name: str, is_direct: bool = True) -> Val
             t.witnesses.readings[owner, name] = Reading(hasattr, (owner, name), False)
         return NULL
     template, *args = source(owner, name, is_direct)
-    value = t.read(found, template, *args)
+    value = t.inputs.read(found, template, *args)
     if type(found) is not MethodType or _field_of(owner.value, name) is found:  # Each read may bind a new one.
         quick = template if len(args) == 1 else ""
         t.witnesses.readings[owner, name] = Reading(object.__getattribute__, (owner, name), value, quick)
@@ -65,6 +65,6 @@ def put(t: Trace, owner: Made | Input, name: str, value: Value) -> None:
         raise Unsupported("changing a slot of a container is left to Python")
     if type(owner) is Input:
         before_release(_field_of(owner.value, name))
-        t.written_keys[owner].add(name)
+        t.accesses.written_keys[owner].add(name)
         t.state.heap.setdefault(owner, {})
     t.changing(owner)[name] = value

@@ -18,15 +18,23 @@ from sot_kernels.errors import Unsupported
 
 def goes_by_name(t: Trace, obj: Value, on_class: Value) -> bool:
     """Whether an attribute is a field of the object. `on_class` is what its class has under that name, or NULL."""
-    if type(obj) is not Input or obj in t.by_dict:
+    if type(obj) is not Input or obj in t.accesses.by_dict:
         return False
     cls = t.type_of(obj)
-    if id(cls) in t.hints.read_by_dict or not has_lazy_dict(cls) or any(map(is_immutable_class, t.order_of(cls)[:-1])):
+    if (
+        id(cls) in t.hints.read_by_dict
+        or not has_lazy_dict(cls)
+        or any(map(is_immutable_class, t.classes.order_of(cls)[:-1]))
+    ):
         return False
     # Looking for the instance's own attribute falls back on the class's, which must run none of the user's code.
-    if on_class is not NULL and not _is_method(t, on_class) and t.lookup(t.type_of(on_class), "__get__") is not NULL:
+    if (
+        on_class is not NULL
+        and not _is_method(t, on_class)
+        and t.classes.lookup(t.type_of(on_class), "__get__") is not NULL
+    ):
         return False
-    t.by_name.add(obj)
+    t.accesses.by_name.add(obj)
     return True
 
 
@@ -36,12 +44,12 @@ def get(t: Trace, obj: Input, name: str, on_class: Value, is_direct: bool) -> Va
         return fields.get(t, obj, name, is_direct)
     function, receiver = t.resolve(on_class), obj
     if t.type_of(on_class) is classmethod:
-        function, receiver = t.resolve(fields.get(t, on_class, "__func__")), t.known(t.type_of(obj))
+        function, receiver = t.resolve(fields.get(t, on_class, "__func__")), t.inputs.known(t.type_of(obj))
     found = object.__getattribute__(obj.value, name)
     is_bound = type(found) is types.MethodType and found.__func__ is peek(function)
     if not (is_bound and found.__self__ is peek(receiver)):
         return fields.get(t, obj, name, is_direct)
-    t.read_keys[obj].add(name)
+    t.accesses.read_keys[obj].add(name)
     template, *args = fields.source(obj, name, is_direct)
     check = f"type(method := {template}) is {{}} and method.__func__ is {{}} and method.__self__ is {{}}"
     t.guards.require(check, *args, types.MethodType, function, receiver)
@@ -57,9 +65,9 @@ def refuse_if_graph_owns(t: Trace, obj: Value, name: str) -> None:
 def need_dict(t: Trace, obj: Value) -> None:
     """The trace is about to read the object's `__dict__`."""
     if type(obj) is Input:
-        if obj in t.by_name:
+        if obj in t.accesses.by_name:
             retrace_by_dict(t, obj)
-        t.by_dict.add(obj)
+        t.accesses.by_dict.add(obj)
 
 
 def retrace_by_dict(t: Trace, obj: Input) -> NoReturn:

@@ -9,7 +9,7 @@ from sot.tracer.values import Input, Made
 def iterators_of(t: Trace, owner: Made | Input) -> list[Made]:
     return [
         other
-        for other, fields in (t.state.heap.items() if owner in t.iterated else ())
+        for other, fields in (t.state.heap.items() if owner in t.accesses.iterated else ())
         if type(other) is Made and is_stand_in(other.cls) and type(fields) is dict and fields.get("container") is owner
     ]
 

@@ -19,8 +19,8 @@ def items(t: Trace, owner: Made | Input) -> list[Value]:
     if type(contents) is not Appended:
         return contents
     assert type(owner) is Input
-    found = t.items(owner)
-    t.read_keys[owner].add(None)
+    found = t.inputs.items(owner)
+    t.accesses.read_keys[owner].add(None)
     return [*found, *contents]
 
 
@@ -28,7 +28,7 @@ def is_untouched(t: Trace, owner: Value) -> bool:
     """Returns whether it is an outside list that can be read item by item."""
     if type(t.current(owner)) is not Input or type(owner.value) is not list or owner in t.state.heap:
         return False
-    t.read_keys[owner].add(None)
+    t.accesses.read_keys[owner].add(None)
     return True
 
 
@@ -37,7 +37,7 @@ def appended(t: Trace, owner: Value) -> list[Value]:
     contents = t.state.heap.get(owner)
     if type(contents) is not Appended or type(owner.value) is not list:
         return []
-    t.read_keys[owner].add(None)
+    t.accesses.read_keys[owner].add(None)
     return contents
 
 
@@ -46,7 +46,7 @@ def changing(t: Trace, owner: Made | Input) -> list[Value]:
     current = items(t, owner)
     if type(owner) is Input:
         before_release(owner.value)
-        t.written_keys[owner].add(None)
+        t.accesses.written_keys[owner].add(None)
         t.state.heap[owner] = list(current)
     return t.changing(owner)  # type: ignore[no-any-return]
 
@@ -54,6 +54,6 @@ def changing(t: Trace, owner: Made | Input) -> list[Value]:
 def append(t: Trace, owner: Made | Input, item: Value) -> None:
     t.require_not_live(owner)
     if type(owner) is Input:
-        t.written_keys[owner].add(None)
+        t.accesses.written_keys[owner].add(None)
         t.state.heap.setdefault(owner, Appended())
     t.changing(owner).append(item)

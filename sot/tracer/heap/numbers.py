@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from sot.tracer.guards.inputs import MOST_ITEMS
 from sot.tracer.heap import lists
-from sot.tracer.trace import MOST_ITEMS, Trace
+from sot.tracer.trace import Trace
 from sot.tracer.values import SCALARS, Input, Value, class_of, has_type_in
 from sot_kernels.arrays.calls import Returns, call
 from sot_kernels.arrays.convert import as_count
@@ -26,7 +27,7 @@ def number_type(items: Any) -> type | None:
 
 def is_short(t: Trace, owner: Input, numbers: int, few: int = _FEW) -> bool:
     """Whether to take a list's numbers one by one, which ties the translation to its length."""
-    return not numbers or (numbers <= few and not t.has_grown(owner, len(owner.value)))
+    return not numbers or (numbers <= few and not t.inputs.has_grown(owner, len(owner.value)))
 
 
 def guard_as_numbers(t: Trace, owner: Value) -> bool:
@@ -35,7 +36,7 @@ def guard_as_numbers(t: Trace, owner: Value) -> bool:
         return False
     if (kind := number_type(owner.value)) is None or not lists.is_untouched(t, owner):
         return False
-    t.count_items(owner, len(owner.value))
+    t.inputs.count_items(owner, len(owner.value))
     t.guards.require("{{*map(type, {})}} == {}", owner, frozenset({kind}))
     return True
 
@@ -52,11 +53,11 @@ def as_array(t: Trace, owner: Value, dtype: Any) -> Array | None:
         return None
     shape, part = [], owner
     for _ in range(rank):
-        length = t.resolve(t.read(len(part.value), "len({})", part))
-        shape.append(as_count(t.symbol(length) if type(length) is Input else length))
-        t.type_of(part := t.read(part.value[0], "{}[0]", part))
+        length = t.resolve(t.inputs.read(len(part.value), "len({})", part))
+        shape.append(as_count(t.inputs.symbol(length) if type(length) is Input else length))
+        t.type_of(part := t.inputs.read(part.value[0], "{}[0]", part))
     returns = Returns(np.result_type(*set(map(type, leaves))) if dtype is None else dtype, shape)
-    array: Array = call(np.array, [t.handle(owner)], {"dtype": dtype}, returns=returns)
+    array: Array = call(np.array, [t.inputs.handle(owner)], {"dtype": dtype}, returns=returns)
     return array
 
 

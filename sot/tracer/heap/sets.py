@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from sot.tracer.guards.inputs import MOST_ITEMS
 from sot.tracer.heap.contents import SetLog, TooLarge
 from sot.tracer.heap.iterated import before_resize
 from sot.tracer.heap.witnesses import Reading
-from sot.tracer.trace import MOST_ITEMS, Trace
+from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, is_constant
 from sot_kernels.errors import NeedsConstant
 
@@ -58,7 +59,7 @@ def change(t: Trace, owner: Made | Input, method: Any, *args: Any) -> None:
     _cost(args)
     before_resize(t, owner)
     if type(owner) is Input and (method is set.add or method is set.discard):
-        t.written_keys[owner].add(None)
+        t.accesses.written_keys[owner].add(None)
         log = t.state.heap.get(owner, SetLog())
     else:
         log = log_of(t, owner)
@@ -73,7 +74,7 @@ def contains(t: Trace, owner: Made | Input, key: Any) -> bool:
     for method, changed in reversed(t.state.heap.get(owner, SetLog()).steps):
         if key in {changed}:
             return method is set.add
-    t.read_keys[owner].add(key)
+    t.accesses.read_keys[owner].add(key)
     found = set.__contains__(owner.value, key)
     t.guards.require("{}({}, {}) is {}", set.__contains__, owner, key, found)
     t.witnesses.readings[owner, key] = Reading(set.__contains__, (owner, key), found)
@@ -88,8 +89,8 @@ def members(t: Trace, owner: Made | Input) -> tuple[Any, ...]:
     is_small = set.__len__(owner.value) <= MOST_ITEMS
     if owner in t.state.heap or not is_small or not all(map(is_constant, set.__iter__(owner.value))):
         raise TooLarge(owner, f"only an unchanged set of at most {MOST_ITEMS} constants is read whole")
-    t.read_whole(owner, set.__len__(owner.value))
-    t.read_keys[owner].add(None)
-    listing = t.read(list(set.__iter__(owner.value)), "[*{}({})]", set.__iter__, owner)
+    t.inputs.read_whole(owner, set.__len__(owner.value))
+    t.accesses.read_keys[owner].add(None)
+    listing = t.inputs.read(list(set.__iter__(owner.value)), "[*{}({})]", set.__iter__, owner)
     t.guards.require_listing(listing)
     return tuple(listing.value)

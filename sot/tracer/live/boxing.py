@@ -50,7 +50,7 @@ _MANY, _TOO_MANY = 16, 1000  # Items of a new list. Each takes some machine code
 
 
 def box(t: Trace, value: Value, into: Kinds | None = None) -> Box:
-    """Returns how the graph makes an object of the value. `into` is the place where that is to be kept."""
+    """Returns how the graph makes an object of the value. `into` has the kinds of its holder."""
     value, into = t.current(value), into or Kinds(t.kinds)
     kind = type(value)
     if kind is Either:
@@ -63,7 +63,7 @@ def box(t: Trace, value: Value, into: Kinds | None = None) -> Box:
         return Box(value.value, is_python if isinstance(is_python, Node) else bool(is_python))
     if kind is Input and type(value.value) is int and sizes.INT64[0] <= value.value <= sizes.INT64[1]:
         t.type_of(value)
-        value = t.symbol(value)
+        value = t.inputs.symbol(value)
     elif kind is Input and type(value.value) is np.ndarray:
         value = t.resolve(value)
     if isinstance(value, Array):
@@ -159,7 +159,7 @@ def _real_function(t: Trace, function: Function) -> Value:
     key = id(function.code), id(parent.value.__globals__)
     made = t.history.lambdas.setdefault(key, types.FunctionType(function.code, parent.value.__globals__))
     t.guards.require("{}.__globals__ is {}.__globals__", parent, made)
-    return t.known(made)
+    return t.inputs.known(made)
 
 
 def quick_call(t: Trace, function: Callable[..., object], boxes: Sequence[Box], changes: Ref | None = None) -> Node:

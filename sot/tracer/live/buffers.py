@@ -29,7 +29,7 @@ def _refuse_view(real: Any) -> None:
 
 def keep_apart(t: Trace) -> None:
     """Called when the trace is complete. It leaves the attempt stale if such writes must be left to Python."""
-    inputs = t.input_arrays()
+    inputs = t.inputs.arrays()
     if t.hints.shares_buffers or not t.accesses.writes_buffers:
         return
     if any(views_buffer(source.value) for source in inputs):

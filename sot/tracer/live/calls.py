@@ -22,13 +22,8 @@ from sot_kernels.ir.objects import ATOMS
 _BASES = (list, tuple, dict, set, frozenset, deque, str, bytes)
 
 
-def kind_of(ref: Ref) -> Kind:
-    assert ref.kind
-    return ref.kind
-
-
 def base_of(ref: Ref) -> Any:
-    return next((base for base in _BASES if issubclass(kind_of(ref).cls, base)), None)
+    return next((base for base in _BASES if issubclass(ref.certain.cls, base)), None)
 
 
 def call(t: Trace, function: Callable[..., Any], receiver: Ref, *args: Value, writes: bool = False) -> Node:
@@ -67,7 +62,7 @@ def length(t: Trace, container: Ref) -> Value:
     """A short list or tuple is checked to have its usual length, which is then a constant."""
     node = operate(t, "length", container, detail=base_of(container))
     node.bounds = 0, sizes.LARGEST_SIZE
-    if base_of(container) in (list, tuple) and (usual := kind_of(container).length()) is not None:
+    if base_of(container) in (list, tuple) and (usual := container.certain.length()) is not None:
         if (key := ("[usual]", node)) not in t.state.loaded:
             looking.check_kind(t, t.builder.compare("equal", sizes.atom(node), usual), container)
             t.state.loaded[key] = node
@@ -80,7 +75,7 @@ def index(t: Trace, value: Value) -> Operand:
     if t.type_of(value) not in ATOMS:
         raise NeedsConstant
     try:
-        position = as_size(as_index(t.symbol(value) if type(value) is Input else value))
+        position = as_size(as_index(t.inputs.symbol(value) if type(value) is Input else value))
     except TypeError:
         raise NeedsConstant from None
     if isinstance(position, int) and not sizes.INT64[0] <= position <= sizes.INT64[1]:
@@ -101,11 +96,11 @@ def result(t: Trace, node: Node, *classes: type) -> Ref:
 
 
 def like(t: Trace, node: Node, cls: type, *sources: Kinds) -> Ref:
-    """Returns a new container of any length, whose items are from those places."""
+    """Returns a new container of any length, whose items are of those kinds."""
     made = looking.of_class(t, node, cls, is_new=True)
-    kind_of(made).widen_length(None)
+    made.certain.widen_length(None)
     for kinds in sources:
-        kind_of(made).part(ITEM).include(kinds)
+        made.certain.part(ITEM).include(kinds)
     return made
 
 
@@ -132,7 +127,9 @@ def are_keys(t: Trace, options: Sequence[Kind], depth: int = 4, containers: Any 
         if kind.cls is frozenset:
             return not depth or are_keys(t, kind.items().options(), depth - 1)
         base = next((each for each in (tuple, list) if issubclass(kind.cls, each)), object)
-        if any(t.lookup(kind.cls, name) is not getattr(base, name) for name in ("__hash__", "__eq__", "__lt__")):
+        if any(
+            t.classes.lookup(kind.cls, name) is not getattr(base, name) for name in ("__hash__", "__eq__", "__lt__")
+        ):
             return False
         return base is object or (
             issubclass(base, containers) and (not depth or are_keys(t, kind.items().options(), depth - 1, containers))
@@ -143,7 +140,7 @@ def are_keys(t: Trace, options: Sequence[Kind], depth: int = 4, containers: Any 
 
 def compares_as_tuple(t: Trace, cls: type) -> bool:
     return issubclass(cls, tuple) and all(
-        t.lookup(cls, name) is getattr(tuple, name) for name in ("__hash__", "__eq__")
+        t.classes.lookup(cls, name) is getattr(tuple, name) for name in ("__hash__", "__eq__")
     )
 
 

@@ -55,7 +55,7 @@ def widened(t: Trace, value: Value, types: frozenset[type]) -> Value:
     if type(value) is Either:
         return Either(value.value, value.tag, types)
     (cls,) = own
-    number = operand(t.symbol(value) if type(value) is Input else value, BOOL if own <= _TRUTHS else FLOAT, ())
+    number = operand(t.inputs.symbol(value) if type(value) is Input else value, BOOL if own <= _TRUTHS else FLOAT, ())
     return Either(number, np.int64(RANKS[cls]), types)  # type: ignore[arg-type]
 
 
@@ -103,7 +103,7 @@ def binary(t: Trace, op: Callable[[Any, Any], Any], a: Value, b: Value) -> Value
         return NULL
     if int in types[0] and int in types[1] and op not in (*_COMPARISONS, operator.truediv):
         return NULL
-    x, y = (t.symbol(each) if type(each) is Input else as_float(each) for each in (a, b))
+    x, y = (t.inputs.symbol(each) if type(each) is Input else as_float(each) for each in (a, b))
     result = python_numbers.binary(op, x, y)
     if op in _ARITHMETIC and any(np.float64 in each for each in types):  # NumPy would warn of a new infinity or NaN.
         number = Scalar(result.operand)

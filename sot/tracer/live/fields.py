@@ -103,7 +103,7 @@ def _slot(t: Trace, owner: Value, name: str) -> Any:
     cls = t.type_of(owner)
     if cls is types.CellType:
         return cls
-    found = t.lookup(cls, name)
+    found = t.classes.lookup(cls, name)
     if type(found) is not Input or t.type_of(found) is not types.MemberDescriptorType:
         raise NeedsContents
     return boxing.slot_of(cls, name)
@@ -115,7 +115,7 @@ def is_builtin_field(found: Value) -> bool:
 
 
 def get_slot(t: Trace, owner: Value, name: str) -> Ref:
-    if is_builtin_field(found := t.lookup(t.type_of(owner), name)) and t.type_of(owner) is not types.CellType:
+    if is_builtin_field(found := t.classes.lookup(t.type_of(owner), name)) and t.type_of(owner) is not types.CellType:
         ref = _reference(t, owner)
         assert ref.kind
         return Ref(boxing.quick_call(t, found.__get__, [ref.box()]), ref.kind.part(name))

@@ -17,7 +17,7 @@ from sot.frontend import NULL
 from sot.tracer.calls import call
 from sot.tracer.guards.hierarchy import namespace
 from sot.tracer.live import boxing, calls, fields, looking
-from sot.tracer.live.calls import base_of, kind_of
+from sot.tracer.live.calls import base_of
 from sot.tracer.live.kinds import Kind
 from sot.tracer.live.samples import ITEM, KEY
 from sot.tracer.trace import Trace
@@ -38,11 +38,11 @@ def _sample_dataclass(names: tuple[str, ...]) -> type:
 def compared_fields(t: Trace, cls: type, *methods: str) -> tuple[str, ...] | None:
     """Returns the fields of a dataclass whose methods of these names are the generated ones, or None."""
     found = namespace(cls).get("__dataclass_fields__")
-    if type(found) is not dict or t.lookup(cls, "__getattribute__") is not object.__getattribute__:
+    if type(found) is not dict or t.classes.lookup(cls, "__getattribute__") is not object.__getattribute__:
         return None
     names = tuple(each.name for each in dataclasses.fields(cls) if each.compare)
     for name in methods:
-        method, expected = t.lookup(cls, name), getattr(_sample_dataclass(names), name).__code__
+        method, expected = t.classes.lookup(cls, name), getattr(_sample_dataclass(names), name).__code__
         if type(method) is not Input or t.type_of(method) is not types.FunctionType:
             return None
         code = method.value.__code__
@@ -51,21 +51,23 @@ def compared_fields(t: Trace, cls: type, *methods: str) -> tuple[str, ...] | Non
         if "hash" in method.value.__globals__:  # The generated method would call that.
             return None
         t.guards.require_code(method, code)
-    has_plain_fields = t.lookup(cls, "__class__") is vars(object)["__class__"] and all(
-        (held := t.lookup(cls, name)) is NULL
+    has_plain_fields = t.classes.lookup(cls, "__class__") is vars(object)["__class__"] and all(
+        (held := t.classes.lookup(cls, name)) is NULL
         or t.type_of(held) is types.MemberDescriptorType
-        or t.lookup(t.type_of(held), "__get__") is NULL
+        or t.classes.lookup(t.type_of(held), "__get__") is NULL
         for name in names
     )
     return names if has_plain_fields else None
 
 
 def _is_plain_enum(t: Trace, cls: type) -> bool:
-    hashing = t.lookup(cls, "__hash__")
-    if not issubclass(cls, enum.Enum) or t.lookup(cls, "__eq__") not in (object.__eq__, int.__eq__, str.__eq__):
+    hashing = t.classes.lookup(cls, "__hash__")
+    if not issubclass(cls, enum.Enum) or t.classes.lookup(cls, "__eq__") not in (object.__eq__, int.__eq__, str.__eq__):
         return False
     is_standard = t.pin(hashing) in (enum.Enum.__hash__, int.__hash__, str.__hash__)
-    return is_standard and t.lookup(cls, "__getattribute__") in [each.__getattribute__ for each in (object, int, str)]
+    return is_standard and t.classes.lookup(cls, "__getattribute__") in [
+        each.__getattribute__ for each in (object, int, str)
+    ]
 
 
 def check(t: Trace, key: Value, depth: int = _DEEPEST) -> None:
@@ -92,7 +94,7 @@ def check(t: Trace, key: Value, depth: int = _DEEPEST) -> None:
 
 
 def _check_parts(t: Trace, key: Ref, depth: int) -> None:
-    kind = kind_of(key)
+    kind = key.certain
     if calls.compares_as_tuple(t, kind.cls) and (length := kind.length()) is not None:
         calls.length(t, key)
         check(t, tuple(call(t, tuple.__getitem__, key, at) for at in range(length)), depth - 1)
@@ -105,7 +107,7 @@ def _check_parts(t: Trace, key: Ref, depth: int) -> None:
 
 
 def _field(t: Trace, instance: Ref, name: str) -> Ref:
-    on_class = t.lookup(kind_of(instance).cls, name)
+    on_class = t.classes.lookup(instance.certain.cls, name)
     if on_class is not NULL and t.type_of(on_class) is types.MemberDescriptorType:
         return fields.get_slot(t, instance, name)
     return fields.present(t, fields.load(t, instance, name, name))
@@ -113,14 +115,14 @@ def _field(t: Trace, instance: Ref, name: str) -> Ref:
 
 def operate(t: Trace, op: str, table: Ref, key: Value, values: Sequence[Box], detail: object = None) -> Node:
     """Does as the graph's operation of that name would."""
-    cls, base = kind_of(table).cls, base_of(table)
+    cls, base = table.certain.cls, base_of(table)
     if issubclass(cls, OrderedDict) and cls is not OrderedDict:
         raise NeedsConstant
     if not boxing.can_box(t, [key]):
         raise NeedsConstant
     check(t, key)
     is_added = op in ("insert", "add_member")
-    boxed = boxing.box(t, key, kind_of(table).part(KEY if op == "insert" else ITEM) if is_added else None)
+    boxed = boxing.box(t, key, table.certain.part(KEY if op == "insert" else ITEM) if is_added else None)
     absent = Box(t.builder.literal(ABSENT))
     if op == "has_member":
         return unbox(calls.call(t, base.__contains__, table, boxed), Returns(bool)).operand  # type: ignore[no-any-return]

@@ -113,15 +113,15 @@ def settle(t: Trace, number: Either) -> Value:
 
 
 def check_kind(t: Trace, condition: Operand, ref: Ref) -> None:
-    """Leaves the graph unless the condition holds, and has the object's place learn of it."""
+    """Leaves the graph unless the condition holds, and has the object's holder learn of it."""
     attr = Fallible(t.builder.failure(), ref.kinds.learn)
     t.builder.add(Node("check", "effect", args=(condition, ref.node), attr=attr))
 
 
 def node_of(t: Trace, real: Any) -> Node:
     """Returns a node for an object whose identity is certain."""
-    known = t.known(real)
-    return t.handle(known).node if type(known) is Input else t.builder.literal(real)
+    known = t.inputs.known(real)
+    return t.inputs.handle(known).node if type(known) is Input else t.builder.literal(real)
 
 
 def _test(t: Trace, ref: Ref, kind: Kind) -> Node:
@@ -140,7 +140,7 @@ def _assume(t: Trace, ref: Ref, kind: Kind) -> Value:
         node = t.builder.add(Node("unbox", "scalar", np.dtype(kind.cls), (ref.node,), attr))
         return as_int(sizes.atom(node)) if kind.cls is int else Scalar(node, attr.python)
     check_kind(t, _test(t, ref, kind), ref)
-    return t.known(kind.thing) if kind.is_one_object else Ref(ref.node, ref.kinds, kind, ref.born)
+    return t.inputs.known(kind.thing) if kind.is_one_object else Ref(ref.node, ref.kinds, kind, ref.born)
 
 
 def _as_either(t: Trace, ref: Ref) -> Either:
@@ -178,6 +178,6 @@ def text(t: Trace, node: Node) -> Ref:
 
 
 def of_class(t: Trace, node: Node, cls: type, kinds: Kinds | None = None, is_new: bool = False) -> Ref:
-    """Returns a Ref for a node whose class is certain. Its kind is that of the current place unless one is given."""
+    """Returns a Ref for a node whose class is certain. Its kind is that of the current op unless one is given."""
     kinds = kinds or t.new_kinds()
     return Ref(node, kinds, kinds.of_class(cls), node.id if is_new else None)

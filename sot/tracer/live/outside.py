@@ -29,9 +29,16 @@ _PROMPT_ATTEMPTS = 8  # After so many, an attempt goes on to find all that must 
 
 
 class Accesses:
-    """What one attempt has done through references, to objects that the graph may not have made."""
+    """What one attempt has done to objects that the graph may not have made."""
 
     def __init__(self) -> None:
+        # For each assumed object, the keys that were read or written; None stands for all.
+        self.read_keys: dict[Input, set[Any]] = defaultdict(set)
+        self.written_keys: dict[Input, set[Any]] = defaultdict(set)
+        self.by_name: set[Input] = set()  # Instances whose attributes are fields, so that no `__dict__` is made.
+        self.by_dict: set[Input] = set()
+        self.iterated: set[Made | Input] = set()  # Containers whose iterators would not notice a change of size.
+        # The rest is done through references.
         self.refs: dict[Input, Ref] = {}
         self.names_read: set[str] = set()
         self.names_written: set[str] = set()
@@ -53,20 +60,20 @@ def ref_of(t: Trace, source: Input) -> Ref:
         kind = kinds.observe(source.value)
         t.type_of(source)
         is_certain = not kind.is_one_object and not kind.array_type and not has_type_in(source.value, SCALARS)
-        t.accesses.refs[source] = Ref(t.handle(source).node, kinds, kind if is_certain else None)
+        t.accesses.refs[source] = Ref(t.inputs.handle(source).node, kinds, kind if is_certain else None)
     return t.accesses.refs[source]
 
 
 def make_live(t: Trace, source: Input) -> None:
     if source.number not in t.hints.live:
         t.hints.live.add(source.number)
-        if t.read_keys.get(source) or t.written_keys.get(source):
+        if t.accesses.read_keys.get(source) or t.accesses.written_keys.get(source):
             start_again(t)
 
 
 def make_writes_live(t: Trace, owner: Input) -> None:
     """Has the next attempt make at once the writes that this one keeps pending for the object."""
-    keys = t.written_keys[owner]
+    keys = t.accesses.written_keys[owner]
     if owner in t.accesses.namespaces:
         t.hints.live.update((owner.number, key) for key in keys)
     elif base_of(class_of(owner)):
@@ -113,11 +120,11 @@ def keep_apart(t: Trace) -> None:
     """Called when the trace is complete. It leaves the attempt stale if more has to be live."""
     buffers.keep_apart(t)
     accesses, hints = t.accesses, t.hints
-    touched = [source for source in {**t.read_keys, **t.written_keys} if _keys(t, source)]
+    touched = [source for source in {**t.accesses.read_keys, **t.accesses.written_keys} if _keys(t, source)]
     assumed: dict[type, list[Input]] = defaultdict(list)
     before = len(hints.live), len(hints.live_names)
     for source in touched:
-        base, written = base_of(class_of(source)), t.written_keys.get(source, set())
+        base, written = base_of(class_of(source)), t.accesses.written_keys.get(source, set())
         clashes = (_keys(t, source) & accesses.names_written) | (written & accesses.names_read)
         if base is None:
             hints.live_names |= clashes | (written if class_of(source) in accesses.classes else set())
@@ -137,14 +144,14 @@ def keep_apart(t: Trace) -> None:
 
 
 def _keys(t: Trace, source: Input) -> set[Any]:
-    return t.read_keys.get(source, set()) | t.written_keys.get(source, set())
+    return t.accesses.read_keys.get(source, set()) | t.accesses.written_keys.get(source, set())
 
 
 def _add_checks(t: Trace, assumed: dict[type, list[Input]]) -> None:
     accesses, aliased = t.accesses, t.history.aliased
     inputs: dict[Operand, Input] = {ref.node: source for source, ref in accesses.refs.items()}
     namespaces = sorted(accesses.namespaces, key=lambda source: source.number)
-    instances = sorted(t.by_name, key=lambda source: source.number)
+    instances = sorted(t.accesses.by_name, key=lambda source: source.number)
 
     def learn(culprit: object) -> bool:
         base = base_of(type(culprit))
@@ -157,11 +164,11 @@ def _add_checks(t: Trace, assumed: dict[type, list[Input]]) -> None:
         writes = node in accesses.writes
         others = list(assumed.get(accesses.writes[node], ())) if writes else []
         if node in accesses.by_text:
-            others += (each for each in namespaces if writes or t.written_keys.get(each))
+            others += (each for each in namespaces if writes or t.accesses.written_keys.get(each))
         if source := inputs.get(node.args[0]):
             for other in others:
                 t.guards.require("{} is not {}", source, other)
-        handles = [] if source else [t.handle(other).node for other in others]
+        handles = [] if source else [t.inputs.handle(other).node for other in others]
         return handles + (_own_dicts(t, instances, writes) if node in accesses.by_text else [])
 
     def checked(node: Node) -> Iterator[Node]:
@@ -181,10 +188,12 @@ def _own_dicts(t: Trace, instances: list[Input], writes: bool) -> list[Node]:
     """Returns the `__dict__` of each assumed instance that has one, and guards that the others still have none."""
     found = []
     for source in instances:
-        if writes or t.written_keys.get(source):
+        if writes or t.accesses.written_keys.get(source):
             has_dict = storage_of(source.value) != id(source.value)
             t.guards.require("({0}({1}) != id({1})) is {2}", storage_of, source, has_dict)
             if has_dict:
                 names = object.__getattribute__(source.value, "__dict__")
-                found.append(t.handle(t.read(names, "{}({}, '__dict__')", object.__getattribute__, source)).node)
+                found.append(
+                    t.inputs.handle(t.inputs.read(names, "{}({}, '__dict__')", object.__getattribute__, source)).node
+                )
     return found

@@ -22,7 +22,7 @@ _OVER_SEQUENCES = frozenset(map(type, map(iter, _SEQUENCES)))
 
 
 def own_iterators(state: list[Any], first: int) -> list[int]:
-    """Returns the places on a resumed frame's stack that hold such an iterator."""
+    """Returns the indices on a resumed frame's stack that hold such an iterator."""
     return [
         at
         for at in range(first, len(state))
@@ -32,7 +32,7 @@ def own_iterators(state: list[Any], first: int) -> list[int]:
 
 def adopt(t: Trace, source: Input) -> Value:
     parts = _parts([source.value], 0, holders=sys.maxsize)  # The trace itself holds it by now.
-    return _stand_in(t, t.read(parts, "{}(state, {})", _parts, *source.args))
+    return _stand_in(t, t.inputs.read(parts, "{}(state, {})", _parts, *source.args))
 
 
 def _parts(holder: Any, index: int, holders: int = 1) -> tuple[Any, ...] | None:
@@ -73,7 +73,7 @@ def _is_adoptable(parts: tuple[Any, ...]) -> bool:
 
 
 def _stand_in(t: Trace, parts: Input) -> Value:
-    kind, first, *rest = (t.read(part, "{}[{}]", parts, at) for at, part in enumerate(parts.value))
+    kind, first, *rest = (t.inputs.read(part, "{}[{}]", parts, at) for at, part in enumerate(parts.value))
     t.guards.require("{} is {} and len({}) == {}", kind, kind.value, parts, len(parts.value))
     if kind.value in PLAIN_ITERATORS:
         return first

@@ -102,7 +102,7 @@ class _Lowering:
             return slice(*self(ends(value)))
         if kind is Input and type(value.value) in SCALARS:
             self.has_numbers = True
-            return t.constant(value) if self.specialise else t.symbol(value)
+            return t.constant(value) if self.specialise else t.inputs.symbol(value)
         if kind is Input and is_constant(value.value):
             return t.constant(value)
         if kind is DerivedTuple:
@@ -113,7 +113,9 @@ class _Lowering:
                 raise Unsupported(f"a list of more than {_MOST_ARRAYS} arrays is left to NumPy")
             return [self(item, in_list=True) for item in items]
         if kind is Ref and issubclass(t.type_of(value), list | tuple):
-            if (length := value.kind.length()) is not None and t.lookup(value.kind.cls, "__iter__") in _ITERATIONS:
+            if (length := value.kind.length()) is not None and t.classes.lookup(
+                value.kind.cls, "__iter__"
+            ) in _ITERATIONS:
                 items = [self(item, in_list) for item in live_sequences.unpacked(t, value, length)]
                 return items if issubclass(value.kind.cls, list) else tuple(items)
             if in_list:
@@ -186,7 +188,7 @@ def attribute(t: Trace, value: Value, name: str) -> Value:
     if name in ("itemsize", "nbytes"):
         return run(t, name, lambda value: value.dtype.itemsize * (value.size if name == "nbytes" else 1), value)
     cls = t.type_of(value)
-    found = t.lookup(cls, name)
+    found = t.classes.lookup(cls, name)
     if found is NULL:
         t.fail(AttributeError)
     if name == "__class__":
@@ -272,7 +274,7 @@ def _scalar(cls: type[np.generic], t: Trace, value: Value = 0, /) -> Value:
 
 
 def _draw(implementation: Callable[..., Any], t: Trace, generator: Value, /, *args: Value, **kwargs: Value) -> Value:
-    handle = t.handle(t.resolve(generator))
+    handle = t.inputs.handle(t.resolve(generator))
     return run(t, "a random draw", functools.partial(implementation, handle), *args, **kwargs)
 
 
@@ -290,7 +292,7 @@ def _through_dispatcher(function: Any, t: Trace, /, *args: Value, **kwargs: Valu
     inner = function.__wrapped__
     if type(inner) is not types.FunctionType or any(name.startswith("like") for name in kwargs):
         raise Unsupported(f"{describe(function)} is not supported")
-    return call(t, t.read(inner, "{}.__wrapped__", function), *args, **kwargs)
+    return call(t, t.inputs.read(inner, "{}.__wrapped__", function), *args, **kwargs)
 
 
 def _find(function: Any) -> Model | None:

@@ -42,7 +42,7 @@ def _change(t: Trace, obj: Value, name: Value, hook_name: str, *value: Value) ->
         return modules.put_name(t, names, name, *value) if value else _change_item(t, names, name, value)
     if type(obj) is Function and value:
         return functions.put(t, obj, name, value[0])
-    hook = t.lookup(t.type_of(obj), hook_name)
+    hook = t.classes.lookup(t.type_of(obj), hook_name)
     if is_generic(hook):
         return _generic_change(t, obj, name, *value)
     return call(t, objects.discard_result, bound_hook(t, hook, obj), name, *value)
@@ -54,12 +54,12 @@ models(object.__delattr__)(lambda t, obj, name, /: _generic_change(t, obj, name)
 
 def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Value:
     obj, name, cls = t.resolve(obj), name_of(t, name), t.type_of(obj)
-    base = next(each for each in t.order_of(cls) if is_immutable_class(each))
+    base = next(each for each in t.classes.order_of(cls) if is_immutable_class(each))
     is_hidden = is_stand_in(cls) and not is_our_own(t, name)
     is_container = type(obj) is Made and issubclass(cls, dict)
     if (
         type(obj) not in (Made, Input, Ref)
-        or not is_generic(t.lookup(base, "__setattr__"))
+        or not is_generic(t.classes.lookup(base, "__setattr__"))
         or is_hidden
         or is_container
     ):
@@ -68,12 +68,12 @@ def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Valu
     if is_traceback and type(obj) is Made and issubclass(cls, BaseException):
         return fields.put(t, obj, name, value[0])
     instances.refuse_if_graph_owns(t, obj, name)
-    found = t.lookup(cls, name)
+    found = t.classes.lookup(cls, name)
     if found is NULL or not is_data_descriptor(t, found):
         if (
             value
             and is_live_attribute(t, obj, name)
-            and (found is NULL or t.lookup(t.type_of(found), "__get__") is NULL)
+            and (found is NULL or t.classes.lookup(t.type_of(found), "__get__") is NULL)
         ):
             return live_fields.store(t, obj, name, name, value[0])
         if value and instances.goes_by_name(t, obj, found):
@@ -84,7 +84,7 @@ def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Valu
         if not value and fields.get(t, obj, name, is_direct=False) is NULL:
             t.fail(AttributeError)
         return fields.put(t, obj, name, value[0] if value else NULL)
-    method = t.lookup(t.type_of(found), "__set__" if value else "__delete__")
+    method = t.classes.lookup(t.type_of(found), "__set__" if value else "__delete__")
     if method is vars(property)["__set__" if value else "__delete__"]:
         function = t.resolve(part(t, found, "fset" if value else "fdel"))
         return t.fail(AttributeError) if function is None else call(t, objects.discard_result, function, obj, *value)

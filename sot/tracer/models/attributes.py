@@ -86,13 +86,13 @@ def get(t: Trace, obj: Value, name: Value, default: Value = NULL, /) -> Value:
         return Method(vars(np.ufunc)[name], obj)
     if issubclass(cls, np.dtype | np.finfo | np.iinfo) and pure.plain(t, obj) is not NULL:
         return pure.attempt(t, getattr, obj, name) if hasattr(t.constant(obj), name) else t.fail(AttributeError)
-    getter, hook = t.lookup(cls, "__getattribute__"), t.lookup(cls, "__getattr__")
+    getter, hook = t.classes.lookup(cls, "__getattribute__"), t.classes.lookup(cls, "__getattr__")
     if is_generic(getter):
         getter = object.__getattribute__
     try:
         result = call(t, getter, original, name)
     except Raised as raised:
-        if hook is NULL or AttributeError not in t.order_of(raised.exception.cls):
+        if hook is NULL or AttributeError not in t.classes.order_of(raised.exception.cls):
             raise
         return call(t, bound_hook(t, hook, obj), name)
     if hook is not NULL and type(result) is Frame:
@@ -125,12 +125,12 @@ def _of_module(t: Trace, module: types.ModuleType, name: str) -> Value:
 def _of_super(t: Trace, proxy: Super, name: str) -> Value:
     receiver = proxy.receiver
     cls = t.type_of(receiver)
-    on_class = issubclass(cls, type) and proxy.after in t.order_of(t.pin(receiver))
+    on_class = issubclass(cls, type) and proxy.after in t.classes.order_of(t.pin(receiver))
     cls = t.pin(receiver) if on_class else cls
-    order = t.order_of(cls)
+    order = t.classes.order_of(cls)
     if proxy.after not in order or name == "__class__":
         raise Unsupported("this use of `super` is left to Python")
-    found = t.lookup(cls, name, order.index(proxy.after) + 1)
+    found = t.classes.lookup(cls, name, order.index(proxy.after) + 1)
     if found is NULL or t.type_of(found) is types.MemberDescriptorType:
         raise Unsupported(f"super() has no plain attribute {name}")
     return bind(t, found, NULL if on_class else receiver, cls)
@@ -141,7 +141,7 @@ def _super(t: Trace, after: Value, receiver: Value, /) -> Super:
     cls = t.pin(after)
     kind = t.type_of(receiver)
     if not is_class(cls) or not (
-        cls in t.order_of(kind) or (issubclass(kind, type) and cls in t.order_of(t.pin(receiver)))
+        cls in t.classes.order_of(kind) or (issubclass(kind, type) and cls in t.classes.order_of(t.pin(receiver)))
     ):
         raise Unsupported("this use of `super` is left to Python")
     return Super(cls, receiver)
@@ -163,7 +163,7 @@ def instance_dict(t: Trace, obj: Value) -> Value:
     cls = t.type_of(obj)
     if not cls.__dictoffset__:
         return NULL
-    descriptor = t.lookup(cls, "__dict__")
+    descriptor = t.classes.lookup(cls, "__dict__")
     is_plain = t.type_of(descriptor) in _FIELDS
     if type(obj) is DerivedTuple or (type(obj) is Made and cls is collections.OrderedDict):
         return NULL  # It would be empty.
@@ -171,7 +171,7 @@ def instance_dict(t: Trace, obj: Value) -> Value:
     if not is_plain or type(obj) not in (Made, Input):
         raise Unsupported(f"the attributes of a {cls.__name__} are left to Python")
     instances.need_dict(t, obj)
-    found = fields.get(t, obj, "__dict__", is_generic(t.lookup(cls, "__getattribute__")))
+    found = fields.get(t, obj, "__dict__", is_generic(t.classes.lookup(cls, "__getattribute__")))
     if found is NULL:
         fields.put(t, obj, "__dict__", found := dicts.new_for(t, obj, {}))
     # The guard on its type matters in any case, since attributes do not use the hooks of a subclass of dict.
@@ -182,12 +182,12 @@ def instance_dict(t: Trace, obj: Value) -> Value:
 
 def is_data_descriptor(t: Trace, found: Value) -> bool:
     kind = t.type_of(found)
-    return t.lookup(kind, "__set__") is not NULL or t.lookup(kind, "__delete__") is not NULL
+    return t.classes.lookup(kind, "__set__") is not NULL or t.classes.lookup(kind, "__delete__") is not NULL
 
 
 def _overrides(t: Trace, found: Value) -> bool:
     """Whether it is read in preference to the instance's own attribute."""
-    return is_data_descriptor(t, found) and t.lookup(t.type_of(found), "__get__") is not NULL
+    return is_data_descriptor(t, found) and t.classes.lookup(t.type_of(found), "__get__") is not NULL
 
 
 @models(object.__getattribute__)
@@ -195,7 +195,7 @@ def _generic_get(t: Trace, obj: Value, name: Value, /) -> Value:
     name, cls = name_of(t, name), t.type_of(obj)
     if issubclass(cls, type):
         raise Unsupported("object.__getattribute__ of a class is left to Python")
-    found = t.lookup(cls, name)
+    found = t.classes.lookup(cls, name)
     if is_stand_in(cls) and (found is NULL or not is_our_own(t, name)):
         _require_shown(t, cls, name, found)
     if found is not NULL and _overrides(t, found):
@@ -217,7 +217,7 @@ def is_live_attribute(t: Trace, obj: Value, name: str) -> bool:
 def _live_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
     if on_class is NULL:
         return live_fields.present(t, live_fields.load(t, obj, name, name))
-    if t.lookup(t.type_of(on_class), "__get__") is NULL:
+    if t.classes.lookup(t.type_of(on_class), "__get__") is NULL:
         return call(t, live.or_else, Found(live_fields.load(t, obj, name, name)), on_class)
     if t.type_of(on_class) not in (*_METHODS, staticmethod, classmethod, types.ClassMethodDescriptorType):
         raise NeedsContents
@@ -236,7 +236,7 @@ def _own_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
 
 
 def _has_no_hooks(t: Trace, cls: type) -> bool:
-    return is_generic(t.lookup(cls, "__getattribute__")) and t.lookup(cls, "__getattr__") is NULL
+    return is_generic(t.classes.lookup(cls, "__getattribute__")) and t.classes.lookup(cls, "__getattr__") is NULL
 
 
 def is_our_own(t: Trace, name: str) -> bool:
@@ -257,7 +257,7 @@ def _require_shown(t: Trace, cls: type, name: str, found: Value) -> None:
 
 @models(vars)
 def _variables(t: Trace, obj: Value, /) -> Value:
-    if not t.type_of(obj).__dictoffset__ or t.lookup(t.type_of(obj), "__dict__") is NULL:
+    if not t.type_of(obj).__dictoffset__ or t.classes.lookup(t.type_of(obj), "__dict__") is NULL:
         raise Unsupported("`vars` of this object is left to Python")
     return get(t, obj, "__dict__")
 
@@ -265,22 +265,24 @@ def _variables(t: Trace, obj: Value, /) -> Value:
 @models(type.__getattribute__)
 def _of_class(t: Trace, obj: Value, name: Value, /) -> Value:
     name, cls, meta = name_of(t, name), t.pin(obj), t.type_of(obj)
-    on_meta = t.lookup(meta, name)
+    on_meta = t.classes.lookup(meta, name)
     if on_meta is not NULL and _overrides(t, on_meta):
         if name in _CLASS_FACTS and type(on_meta) is not Input:
             real = getattr(cls, name)
             is_fixed = is_immutable_class(cls) and name != "__doc__"
             # CPython's method cache sets and clears a bit of the flags, so they are never specialised whole.
-            return _known(t, real) if is_fixed else t.read(real, f"{{}}.{name}", obj, derived=name == "__flags__")
+            return (
+                _known(t, real) if is_fixed else t.inputs.read(real, f"{{}}.{name}", obj, derived=name == "__flags__")
+            )
         return bind(t, on_meta, obj, meta, name)
-    found = t.lookup(cls, name)
+    found = t.classes.lookup(cls, name)
     if found is not NULL:
         return bind(t, found, NULL, cls)
     return t.fail(AttributeError) if on_meta is NULL else bind(t, on_meta, obj, meta)
 
 
 def _known(t: Trace, real: Any) -> Value:
-    return tuple(map(t.known, real)) if type(real) is tuple else t.known(real)
+    return tuple(map(t.inputs.known, real)) if type(real) is tuple else t.inputs.known(real)
 
 
 def bind(t: Trace, found: Value, obj: Value, cls: type, name: str = "") -> Value:
@@ -289,13 +291,13 @@ def bind(t: Trace, found: Value, obj: Value, cls: type, name: str = "") -> Value
     if kind in _METHODS:
         return found if obj is NULL else Method(t.resolve(found), obj)
     if kind is types.ClassMethodDescriptorType:
-        return Method(t.resolve(found), t.known(cls))
+        return Method(t.resolve(found), t.inputs.known(cls))
     if kind is staticmethod or kind is classmethod:
         function = part(t, found, "__func__")
         if kind is classmethod and t.type_of(function) is not types.FunctionType:
             raise Unsupported("a classmethod wraps something that is not a function")
-        return function if kind is staticmethod else Method(t.resolve(function), t.known(cls))
-    getter = t.lookup(kind, "__get__")
+        return function if kind is staticmethod else Method(t.resolve(function), t.inputs.known(cls))
+    getter = t.classes.lookup(kind, "__get__")
     is_builtin = kind in (property, TUPLE_GETTER, *_FIELDS)
     if getter is NULL or (is_builtin and obj is NULL):
         return found
@@ -308,7 +310,7 @@ def bind(t: Trace, found: Value, obj: Value, cls: type, name: str = "") -> Value
         return call(t, tuple.__getitem__, obj, t.resolve(found).__reduce__()[1][0])
     if is_builtin:
         return _field(t, found, t.resolve(obj), cls, name)
-    return call(t, getter, found, None if obj is NULL else obj, t.known(cls))
+    return call(t, getter, found, None if obj is NULL else obj, t.inputs.known(cls))
 
 
 def part(t: Trace, owner: Value, name: str) -> Value:
@@ -322,7 +324,7 @@ def is_slot(t: Trace, found: Value, name: str) -> bool:
 
 def _field(t: Trace, found: Value, obj: Value, cls: type, name: str) -> Value:
     if name == "__class__" and found is vars(object)["__class__"] and not is_stand_in(cls):
-        return t.known(cls)
+        return t.inputs.known(cls)
     if name == "__dict__" and not issubclass(cls, type) and (names := instance_dict(t, obj)) is not NULL:
         return names
     if type(obj) is slice:
@@ -353,7 +355,7 @@ def _field(t: Trace, found: Value, obj: Value, cls: type, name: str) -> Value:
 def special(t: Trace, obj: Value, name: str) -> Value:
     """A special method, bound; NULL if the type has none."""
     cls = t.type_of(obj)
-    found = t.lookup(cls, name)
+    found = t.classes.lookup(cls, name)
     if found is NULL:
         if is_stand_in(cls) and name not in ("__bool__", "__contains__", "__next__", "__length_hint__"):
             raise Unsupported(f"{name} of this builtin object is left to Python")

@@ -38,7 +38,7 @@ def _call(t: Trace, wrapper: Value, /, *args: Value, **kwargs: Value) -> Value:
     if not boxing.can_box(t, args):
         raise refusal
     function, cache = (
-        t.read(lru_caches.held(real, name), "{}({}, {})", lru_caches.held, wrapper, name)
+        t.inputs.read(lru_caches.held(real, name), "{}({}, {})", lru_caches.held, wrapper, name)
         for name in ("function", "cache")
     )
     key = args[0] if len(args) == 1 and t.type_of(args[0]) in (int, str) else args
@@ -61,7 +61,7 @@ def _bind(t: Trace, wrapper: Value, obj: Value, cls: Value = None, /) -> Value:
 
 @models(caching.tally)
 def _tally(t: Trace, wrapper: Input, counter: str) -> None:
-    t.builder.on_objects("tally", t.handle(wrapper).node, detail=lru_caches.offsets()[counter])
+    t.builder.on_objects("tally", t.inputs.handle(wrapper).node, detail=lru_caches.offsets()[counter])
 
 
 if lru_caches.WRAPPER is not types.FunctionType:

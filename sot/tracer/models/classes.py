@@ -39,14 +39,14 @@ def visible_type(t: Trace, value: Value) -> type:
 
 @models(type)
 def _type(t: Trace, value: Value, /) -> Value:
-    return t.known(visible_type(t, value))
+    return t.inputs.known(visible_type(t, value))
 
 
 @models(type.__call__)
 def _construct(t: Trace, cls_value: Value, /, *args: Value, **kwargs: Value) -> Value:
     cls = _class(t, cls_value)
-    new, init = t.lookup(cls, "__new__"), t.lookup(cls, "__init__")
-    if t.lookup(cls, "__del__") is not NULL:
+    new, init = t.classes.lookup(cls, "__new__"), t.classes.lookup(cls, "__init__")
+    if t.classes.lookup(cls, "__del__") is not NULL:
         raise Unsupported(f"a {cls.__name__} has a finalizer")
     if issubclass(cls, BaseException):
         return exceptions.construct(t, cls, args, kwargs)
@@ -59,15 +59,15 @@ def _construct(t: Trace, cls_value: Value, /, *args: Value, **kwargs: Value) -> 
 
 
 def _require_layout_of(t: Trace, cls: type, base: type) -> None:
-    solid = next(each for each in t.order_of(cls) if is_immutable_class(each) and each.__module__ != "typing")
+    solid = next(each for each in t.classes.order_of(cls) if is_immutable_class(each) and each.__module__ != "typing")
     is_abstract = cls.__flags__ & inspect.TPFLAGS_IS_ABSTRACT
-    if solid is not base or cls is object or is_abstract or t.lookup(cls, "__del__") is not NULL:
+    if solid is not base or cls is object or is_abstract or t.classes.lookup(cls, "__del__") is not NULL:
         raise Unsupported(f"making a {cls.__name__} is left to Python")
 
 
 def _ignores_arguments(t: Trace, cls: type, name: str, other: str) -> bool:
     """`object`'s half of construction accepts arguments only if the class overrides just the other half."""
-    return t.lookup(cls, name) is vars(object)[name] and t.lookup(cls, other) is not vars(object)[other]
+    return t.classes.lookup(cls, name) is vars(object)[name] and t.classes.lookup(cls, other) is not vars(object)[other]
 
 
 @models(object.__new__)
@@ -106,12 +106,12 @@ def _members(t: Trace, value: Value) -> tuple[Value, ...] | None:
     if type(value) is Made and value.cls is objects.Union:
         return t.state.heap[value]["members"]  # type: ignore[no-any-return]
     if type(value) is Input and t.type_of(value) is types.UnionType:
-        return t.items(t.read(value.value.__args__, "{}.__args__", value))
+        return t.inputs.items(t.inputs.read(value.value.__args__, "{}.__args__", value))
     return None
 
 
 def _has_plain_operators(t: Trace, meta: type) -> bool:
-    return all(t.lookup(meta, name) is t.lookup(type, name) for name in ("__or__", "__ror__", "__eq__"))
+    return all(t.classes.lookup(meta, name) is t.classes.lookup(type, name) for name in ("__or__", "__ror__", "__eq__"))
 
 
 def union(t: Trace, *operands: Value) -> Value:
@@ -129,7 +129,7 @@ def union(t: Trace, *operands: Value) -> Value:
 @models(type.__subclasscheck__)
 def _inherits(t: Trace, base: Value, derived: Value, /) -> bool:
     wanted = _class(t, base)
-    return any(each is wanted for each in t.order_of(_class(t, derived)))
+    return any(each is wanted for each in t.classes.order_of(_class(t, derived)))
 
 
 def _matches(t: Trace, cls: type, kinds: Value, hook_name: str) -> bool:
@@ -137,17 +137,17 @@ def _matches(t: Trace, cls: type, kinds: Value, hook_name: str) -> bool:
     if (members := kinds if type(kinds) is tuple else _members(t, kinds)) is not None:
         return any(_matches(t, cls, each, hook_name) for each in members)
     wanted = _class(t, kinds)
-    hook = t.lookup(t.type_of(kinds), hook_name)
+    hook = t.classes.lookup(t.type_of(kinds), hook_name)
     is_plain = hook is vars(type)[hook_name]
     if is_stand_in(cls) and not (is_plain and wanted.__flags__ & _CAN_BE_A_BASE):
         raise Unsupported("the type of this builtin object is left to Python")
     if is_plain or (wanted is cls and hook_name == "__instancecheck__"):
-        return any(each is wanted for each in t.order_of(cls))
-    has_own_test = t.lookup(wanted, "__subclasshook__") is not vars(object)["__subclasshook__"]
+        return any(each is wanted for each in t.classes.order_of(cls))
+    has_own_test = t.classes.lookup(wanted, "__subclasshook__") is not vars(object)["__subclasshook__"]
     if type(wanted) is not abc.ABCMeta or (has_own_test and wanted.__module__ not in _STANDARD_ABCS):
         raise Unsupported(f"{wanted.__name__} has its own test of membership")
     answer = issubclass(cls, wanted)
-    t.guards.require("issubclass({}, {}) is {}", t.known(cls), kinds, answer)
+    t.guards.require("issubclass({}, {}) is {}", t.inputs.known(cls), kinds, answer)
     return answer
 
 
@@ -158,7 +158,8 @@ def _is_instance(t: Trace, value: Value, kinds: Value, /) -> bool:
     if _matches(t, cls, kinds, "__instancecheck__"):
         return True
     has_hook = (
-        t.lookup(cls, "__class__") is not vars(object)["__class__"] or type(t.lookup(cls, "__getattribute__")) is Input
+        t.classes.lookup(cls, "__class__") is not vars(object)["__class__"]
+        or type(t.classes.lookup(cls, "__getattribute__")) is Input
     )
     if has_hook or issubclass(cls, _PROXIES):
         raise Unsupported(f"a {cls.__name__} may claim another class")
@@ -172,13 +173,13 @@ def _is_subclass(t: Trace, derived: Value, kinds: Value, /) -> bool:
 
 @models(callable)
 def _callable(t: Trace, value: Value, /) -> bool:
-    return t.lookup(t.type_of(value), "__call__") is not NULL
+    return t.classes.lookup(t.type_of(value), "__call__") is not NULL
 
 
 @models(intrinsics.exception_matches)
 def _exception_matches(t: Trace, exception: Value, kinds: Value) -> bool:
     kinds = t.resolve(kinds)
     classes = [_class(t, each) for each in (kinds if type(kinds) is tuple else (kinds,))]
-    if not all(is_class(each) and BaseException in t.order_of(each) for each in classes):
+    if not all(is_class(each) and BaseException in t.classes.order_of(each) for each in classes):
         raise Unsupported("`except` is not given an exception class")
-    return any(base is each for base in t.order_of(exception.cls) for each in classes)
+    return any(base is each for base in t.classes.order_of(exception.cls) for each in classes)

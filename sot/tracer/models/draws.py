@@ -33,19 +33,19 @@ def _is_standard(t: Trace, generator: Value) -> bool:
             fields.require_unset(t, generator, name)
     elif dicts.keys(t, attributes.instance_dict(t, generator)) != ["gauss_next"]:
         return False
-    return all(t.pin(t.lookup(random.Random, name)) is _ORIGINALS[name] for name in _CALLED_BY_OTHERS)
+    return all(t.pin(t.classes.lookup(random.Random, name)) is _ORIGINALS[name] for name in _CALLED_BY_OTHERS)
 
 
 def _draw(name: str, t: Trace, generator: Value, /, *args: Value, **kwargs: Value) -> Value:
     if not _is_standard(t, generator):
         raise Unsupported("a customised random generator runs in Python")
-    handle = generator if type(generator) is Ref else t.handle(generator)
+    handle = generator if type(generator) is Ref else t.inputs.handle(generator)
     return arrays.run(t, f"random.{name}", functools.partial(METHODS[name], handle), *args, **kwargs)
 
 
 def _new_generator(t: Trace, seed: Value = None, /) -> Value:
-    is_standard = all(_is_original(t.pin(t.lookup(random.Random, name))) for name in ("__init__", "seed"))
-    is_standard = is_standard and type(t.pin(t.lookup(random.Random, "__new__"))) is types.BuiltinFunctionType
+    is_standard = all(_is_original(t.pin(t.classes.lookup(random.Random, name))) for name in ("__init__", "seed"))
+    is_standard = is_standard and type(t.pin(t.classes.lookup(random.Random, "__new__"))) is types.BuiltinFunctionType
     if not is_standard or t.type_of(seed) not in (int, str, bytes, types.NoneType) or not plain_calls.is_wanted(t):
         raise Untraceable("random.Random")
     return looking.of_class(t, boxing.quick_call(t, random.Random, [boxing.box(t, seed)]), random.Random, is_new=True)

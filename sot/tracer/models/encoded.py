@@ -31,7 +31,7 @@ _FACTS: dict[str, Callable[[Encoded], Any]] = {
     "itemsize": lambda value: value.dtype.itemsize,
     "nbytes": lambda value: math.prod(value.shape) * value.dtype.itemsize,
 }
-_DTYPE_PLACES = {np.zeros: 1, np.empty: 1, np.zeros_like: 1, np.empty_like: 1, np.full: 2, "astype": 1, "view": 1}
+_DTYPE_POSITIONS = {np.zeros: 1, np.empty: 1, np.zeros_like: 1, np.empty_like: 1, np.full: 2, "astype": 1, "view": 1}
 
 
 def _run(t: Trace, name: str, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
@@ -54,10 +54,10 @@ def _run(t: Trace, name: str, function: Callable[..., Any], /, *args: Value, **k
 
 def _call(key: Any, implementation: Callable[..., Any], t: Trace, /, *args: Value, **kwargs: Value) -> Value:
     """`key` is NumPy's function, or the name of its method."""
-    place = _DTYPE_PLACES.get(key, math.inf)
-    if len(args) == place and "dtype" in kwargs:
+    position = _DTYPE_POSITIONS.get(key, math.inf)
+    if len(args) == position and "dtype" in kwargs:
         args = (*args, kwargs.pop("dtype"))
-    dtype = encoded.described(t, args[-1]) if len(args) == place + 1 else None
+    dtype = encoded.described(t, args[-1]) if len(args) == position + 1 else None
     if dtype is not None:
         args = (*args[:-1], dtype)
     elif not any(map(is_encoded, (*args, *kwargs.values()))):
@@ -117,7 +117,11 @@ def _attribute(t: Trace, /, *args: Value, **kwargs: Value) -> Value:
         return getattr(encoded.dtype_of(t, value), name) if name in ("names", "itemsize", "kind") else NULL
     if name == "dtype":
         dtype = encoded.dtype_of(t, value)
-        return t.read(value.value.dtype, "{}.dtype", value) if _is_outside_array(value) else encoded.new_dtype(t, dtype)
+        return (
+            t.inputs.read(value.value.dtype, "{}.dtype", value)
+            if _is_outside_array(value)
+            else encoded.new_dtype(t, dtype)
+        )
     if name in _FACTS:
         return _run(t, name, _FACTS[name], value)
     return Method(getattr(encoded.real_type(t, value), name), value) if name in METHODS else NULL

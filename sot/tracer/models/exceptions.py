@@ -16,10 +16,10 @@ _HAVE_FIELDS = (*_PARSE_ARGUMENTS, StopIteration, SystemExit, ImportError, Attri
 
 
 def construct(t: Trace, cls: type, args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
-    has_own_init = type(t.lookup(cls, "__init__")) is Input
-    is_foreign = any(is_immutable_class(base) and base.__module__ != "builtins" for base in t.order_of(cls))
+    has_own_init = type(t.classes.lookup(cls, "__init__")) is Input
+    is_foreign = any(is_immutable_class(base) and base.__module__ != "builtins" for base in t.classes.order_of(cls))
     is_odd = issubclass(cls, _HAVE_FIELDS) if has_own_init else bool(kwargs) or issubclass(cls, _PARSE_ARGUMENTS)
-    if is_foreign or is_odd or type(t.lookup(cls, "__new__")) is Input:
+    if is_foreign or is_odd or type(t.classes.lookup(cls, "__new__")) is Input:
         raise Unsupported(f"making a {cls.__name__} is left to Python")
     # A polyfill does not know CPython's messages, so the user's code must not see the arguments of its errors.
     is_exact = cls is StopIteration or cls is GeneratorExit or (cls is KeyError and len(args) == 1)
@@ -62,7 +62,7 @@ def mark_raised(t: Trace, exception: Made) -> None:
 
 
 def is_exception_class(t: Trace, value: Value) -> bool:
-    return issubclass(t.type_of(value), type) and BaseException in t.order_of(t.pin(value))
+    return issubclass(t.type_of(value), type) and BaseException in t.classes.order_of(t.pin(value))
 
 
 def raising(t: Trace, *operands: Value) -> Raised:

@@ -66,7 +66,7 @@ def _is_same_reference(t: Trace, ref: Ref, other: Value) -> Value:
         return False
     if is_unseen or type(other) in (Either, Dim, tuple) or (isinstance(other, Scalar) and other.dtype != bool):
         raise Unsupported("whether these objects are one is left to Python")
-    node = t.handle(other).node if type(other) is Input else boxing.as_ref(t, other).node
+    node = t.inputs.handle(other).node if type(other) is Input else boxing.as_ref(t, other).node
     return Scalar(t.builder.on_objects("is", ref.node, node), python=True)
 
 
@@ -87,7 +87,7 @@ def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:
         raise Unsupported("whether these arrays are one is only known when the graph runs")
     if a.whole and b.whole:
         if later.op == earlier.op == "input":
-            sources = [source for source, symbol in t.symbols.items() if symbol is a or symbol is b]
+            sources = [source for source, symbol in t.inputs.symbols.items() if symbol is a or symbol is b]
             t.guards.require("{} is not {}", *sources)
         elif any(
             x.op == "param" and y not in t.apart[x] and (y.op == "input" or y is earlier)

@@ -8,6 +8,7 @@ from sot.frontend import NULL
 from sot.tracer.calls import call, catching, models, polyfill
 from sot.tracer.flow import loops
 from sot.tracer.guards.hierarchy import find_owner
+from sot.tracer.guards.inputs import MOST_ITEMS
 from sot.tracer.heap import lists, sets
 from sot.tracer.heap.contents import NeedsContents
 from sot.tracer.live import boxing, samples
@@ -15,7 +16,7 @@ from sot.tracer.live.fields import is_absent
 from sot.tracer.models import arrays, attributes, live_sequences, live_tables, pure
 from sot.tracer.polyfills import iterators, live, objects, primitives
 from sot.tracer.state import Frame
-from sot.tracer.trace import MOST_ITEMS, Trace
+from sot.tracer.trace import Trace
 from sot.tracer.values import DerivedTuple, Input, Made, Ref, Value, has_type_in, is_immutable_class, peek
 from sot_kernels.arrays import python_numbers
 from sot_kernels.arrays.convert import numeric
@@ -50,7 +51,7 @@ def base_items(t: Trace, value: Value) -> tuple[Value, ...]:
         if issubclass(cls, list) or (length := value.certain.length()) is None:
             raise NeedsContents
         return live_sequences.unpacked(t, value, length)
-    return t.items(value) if issubclass(cls, tuple) else tuple(lists.items(t, value))
+    return t.inputs.items(value) if issubclass(cls, tuple) else tuple(lists.items(t, value))
 
 
 def known_items(t: Trace, value: Value) -> tuple[Value, ...] | None:
@@ -64,7 +65,7 @@ def known_items(t: Trace, value: Value) -> tuple[Value, ...] | None:
         return tuple(call(t, operator.getitem, value, at) for at in range(rows))
     if type(value) in (str, bytes, range, frozenset):
         return tuple(value) if len(value[: MOST_ITEMS + 1] if type(value) is range else value) <= MOST_ITEMS else None
-    method = t.lookup(t.type_of(value), "__iter__")
+    method = t.classes.lookup(t.type_of(value), "__iter__")
     if type(value) is Ref:
         length = value.certain.length() if method is tuple.__iter__ or method is list.__iter__ else None
         return None if length is None else live_sequences.unpacked(t, value, length)
@@ -106,7 +107,7 @@ def _iter(t: Trace, value: Value, /) -> Value:
 def _is_steady(t: Trace, source: Input) -> bool:
     """Returns whether a loop over an outside list is worth unrolling, with guards on each item."""
     length, seen = len(source.value), t.history.seen[source.number]
-    t.specialised[source.number] = length
+    t.inputs.specialised[source.number] = length
     are_alike = len({id(type(item)) for item in source.value[: loops.LONG_LOOP]}) == 1
     longest = _FEW_OBJECTS if are_alike and not is_immutable_class(type(source.value[0])) else loops.LONG_LOOP
     return not boxing.is_better_live(t, source, length, 0 if len(seen - {length}) > 1 else longest)

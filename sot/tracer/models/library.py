@@ -10,16 +10,16 @@ from typing import Any
 from sot.frontend import NULL
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.flow import loops
+from sot.tracer.guards.inputs import MOST_ITEMS
 from sot.tracer.heap import dicts
 from sot.tracer.live import boxing, looking
-from sot.tracer.live.calls import kind_of
 from sot.tracer.live.kinds import SHORT
 from sot.tracer.live.samples import ITEM
 from sot.tracer.models import plain_calls
 from sot.tracer.models.iteration import base_items
 from sot.tracer.polyfills import callables, copying, filtering, grouping, primitives
 from sot.tracer.polyfills import itertools as stand_ins
-from sot.tracer.trace import MOST_ITEMS, Trace
+from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Ref, Value, is_immutable_class
 from sot_kernels.errors import Unsupported
 
@@ -88,7 +88,7 @@ def _live_selections(t: Trace, function: Any, pools: Value, options: Value) -> V
     refs = [t.resolve(boxing.as_ref(t, pool)) for pool in pools]
     node = boxing.quick_call(t, functools.partial(function, **counts), [ref.box() for ref in refs])
     iterator = looking.of_class(t, node, function, is_new=True)
-    selection = kind_of(iterator).part(ITEM).of_class(tuple)
+    selection = iterator.certain.part(ITEM).of_class(tuple)
     if function is itertools.product:
         sources = refs * counts["repeat"]
     else:
@@ -97,7 +97,7 @@ def _live_selections(t: Trace, function: Any, pools: Value, options: Value) -> V
         )
     selection.widen_length(len(sources))
     for at, source in enumerate(sources):
-        selection.part(at if len(sources) <= SHORT else ITEM).include(kind_of(source).items())
+        selection.part(at if len(sources) <= SHORT else ITEM).include(source.certain.items())
     return iterator
 
 
@@ -118,7 +118,7 @@ def _selections(t: Trace, function: Any, pools: Value, options: Value) -> Value:
 def _call_getter(run: Any, t: Trace, getter: Value, obj: Value, /) -> Value:
     if type(getter) is not Input or t.type_of(getter) not in (operator.itemgetter, operator.attrgetter):
         raise Unsupported("this getter is left to Python")
-    return call(t, run, t.read(getter.value.__reduce__()[1], "{}.__reduce__()[1]", getter), obj)
+    return call(t, run, t.inputs.read(getter.value.__reduce__()[1], "{}.__reduce__()[1]", getter), obj)
 
 
 models(operator.itemgetter.__call__)(functools.partial(_call_getter, callables.get_items))
@@ -129,7 +129,7 @@ models(operator.attrgetter.__call__)(functools.partial(_call_getter, callables.g
 def _copy_if_live(t: Trace, obj: Value, is_deep: bool) -> Value:
     if type(ref := t.resolve(obj)) is not Ref:
         return primitives.MISSING
-    cls = kind_of(ref).cls
+    cls = ref.certain.cls
     if is_deep and cls is list and plain_calls.is_data(t, ref):
         node = boxing.quick_call(t, copy.deepcopy, [plain_calls.checked(t, ref)])
     elif not is_deep and _is_plain_instance(t, ref) and not issubclass(cls, (list, tuple, dict, set)):
@@ -145,8 +145,8 @@ def _is_plain_instance(t: Trace, obj: Value) -> bool:
     cls = t.type_of(obj)
     if is_immutable_class(cls) or type(cls) is not type:
         return False
-    is_plain = all(t.lookup(cls, name) is vars(object)[name] for name in _COPY_DEFAULTS) and all(
-        t.lookup(cls, name) is NULL for name in _COPY_HOOKS
+    is_plain = all(t.classes.lookup(cls, name) is vars(object)[name] for name in _COPY_DEFAULTS) and all(
+        t.classes.lookup(cls, name) is NULL for name in _COPY_HOOKS
     )
-    reducers = t.read(copyreg.dispatch_table, "{}", copyreg.dispatch_table, lazy=True)
-    return is_plain and dicts.get(t, reducers, t.key(t.known(cls))) is NULL
+    reducers = t.inputs.read(copyreg.dispatch_table, "{}", copyreg.dispatch_table, lazy=True)
+    return is_plain and dicts.get(t, reducers, t.key(t.inputs.known(cls))) is NULL

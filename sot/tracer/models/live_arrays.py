@@ -62,7 +62,7 @@ def converted(t: Trace, sequence: Ref, function: Any, dtype: Any = None, axis: i
 def listed(t: Trace, array: Array) -> Ref:
     """Returns `array.tolist()`."""
     made = looking.of_class(t, boxing.quick_call(t, np.ndarray.tolist, [array.box()]), list, is_new=True)
-    kind = calls.kind_of(made)
+    kind = made.certain
     for axis, size in enumerate(array.shape, 1):
         kind.widen_length(size if type(size) is int else None)
         kind = kind.part(ITEM).of_class(list if axis < array.ndim else type(array.dtype.type(0).item()))

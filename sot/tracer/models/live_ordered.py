@@ -4,7 +4,6 @@ from collections import OrderedDict
 
 from sot.tracer.calls import LIVE_MODELS, live_models
 from sot.tracer.live import calls, keys
-from sot.tracer.live.calls import kind_of
 from sot.tracer.models import live_tables
 from sot.tracer.trace import Trace
 from sot.tracer.values import Ref, Value
@@ -12,7 +11,7 @@ from sot_kernels.errors import NeedsConstant
 
 
 def _require_plain(t: Trace, mapping: Ref, last: Value) -> None:
-    if kind_of(mapping).cls is not OrderedDict or t.type_of(last) not in (bool, int):
+    if mapping.certain.cls is not OrderedDict or t.type_of(last) not in (bool, int):
         raise NeedsConstant
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from sot.frontend import intrinsics
 from sot.tracer.calls import Model, call, live_models, models
 from sot.tracer.live import boxing, calls, looking, outside
-from sot.tracer.live.calls import base_of, kind_of
+from sot.tracer.live.calls import base_of
 from sot.tracer.live.keys import sort_key
 from sot.tracer.live.kinds import Kinds
 from sot.tracer.live.samples import ITEM, KEY
@@ -29,13 +29,13 @@ _COMPARING, _DEEPEST_COMPARED = (containers.compare.__code__, live.lists_equal._
 
 def _exact(sequence: Ref) -> Ref:
     """The graph's operations would pass over what a subclass overrides."""
-    if kind_of(sequence).cls not in (list, tuple, deque):
+    if sequence.certain.cls not in (list, tuple, deque):
         raise NeedsConstant
     return sequence
 
 
 def _item_for(t: Trace, sequence: Ref, value: Value, resizes: bool = True) -> Box:
-    kind = kind_of(_exact(sequence))
+    kind = _exact(sequence).certain
     if resizes:
         kind.widen_length(None)
     return boxing.box(t, value, kind.part(ITEM))
@@ -48,7 +48,7 @@ def iterated(t: Trace, value: Value) -> tuple[Ref, Kinds] | None:
     ref = boxing.as_ref(t, t.current(value))
     ref = looking.look(t, ref)
     calls.operate(t, "length", ref, detail=base_of(ref))  # So that it counts as read.
-    return ref, kind_of(ref).part(KEY) if base_of(ref) is dict else kind_of(ref).items()
+    return ref, ref.certain.part(KEY) if base_of(ref) is dict else ref.certain.items()
 
 
 live_models(list.__len__, tuple.__len__, deque.__len__)(calls.length)
@@ -56,7 +56,7 @@ live_models(list.__len__, tuple.__len__, deque.__len__)(calls.length)
 
 @live_models(list.__getitem__, tuple.__getitem__, deque.__getitem__)
 def get_item(t: Trace, sequence: Ref, index: Value, /) -> Value:
-    kind, base, index = kind_of(sequence), base_of(sequence), t.resolve(index)
+    kind, base, index = sequence.certain, base_of(sequence), t.resolve(index)
     length = kind.length() if base is tuple else None
     if t.type_of(index) is slice:
         if length is not None:
@@ -71,7 +71,7 @@ def get_item(t: Trace, sequence: Ref, index: Value, /) -> Value:
 def sliced(t: Trace, sequence: Ref, index: Value) -> Node | None:
     """Returns a node for a slice of a list, a tuple or a str that has no step, and ints or None for its ends."""
     start, stop, step = (t.resolve(call(t, getattr, index, name)) for name in ("start", "stop", "step"))
-    cls, ends = kind_of(sequence).cls, [0 if start is None else start, sizes.INT64[1] if stop is None else stop]
+    cls, ends = sequence.certain.cls, [0 if start is None else start, sizes.INT64[1] if stop is None else stop]
     if step is not None or cls not in (list, tuple, str) or any(t.type_of(end) not in (int, np.int64) for end in ends):
         return None
     ends = [max(sizes.INT64[0], min(end, sizes.INT64[1])) if type(end) is int else end for end in ends]
@@ -98,9 +98,9 @@ def unpacked(t: Trace, sequence: Ref, count: int) -> tuple[Value, ...]:
 
 @live_models(intrinsics.unpack)
 def _unpack(t: Trace, iterable: Ref, count: int) -> Value:
-    if t.lookup(kind_of(iterable).cls, "__iter__") not in (list.__iter__, tuple.__iter__):
+    if t.classes.lookup(iterable.certain.cls, "__iter__") not in (list.__iter__, tuple.__iter__):
         return call(t, builtins.unpack, iterable, count)
-    return t.fail(ValueError) if kind_of(iterable).length() not in (None, count) else unpacked(t, iterable, count)
+    return t.fail(ValueError) if iterable.certain.length() not in (None, count) else unpacked(t, iterable, count)
 
 
 @live_models(list.__setitem__)
@@ -108,8 +108,8 @@ def _set_item(t: Trace, items: Ref, index: Value, value: Value, /) -> Value:
     if t.type_of(index) is not slice:
         calls.operate(t, "put_item", items, calls.index(t, index), values=[_item_for(t, items, value, resizes=False)])
     elif source := iterated(t, value):
-        kind_of(_exact(items)).widen_length(None)
-        kind_of(items).part(ITEM).include(source[1])
+        _exact(items).certain.widen_length(None)
+        items.certain.part(ITEM).include(source[1])
         calls.call(t, list.__setitem__, items, _slice(t, index), source[0], writes=True)
     else:
         return call(t, containers.assign_slice, items, index, value)
@@ -136,16 +136,16 @@ def _add_to_deque(method: Any, t: Trace, items: Ref, value: Value, /) -> None:
 
 
 def _take(method: Any, t: Trace, items: Ref, /, *index: Value) -> Ref:
-    kind_of(_exact(items)).widen_length(None)
+    _exact(items).certain.widen_length(None)
     if method is list.pop and not index:
-        return Ref(calls.operate(t, "pop", items), kind_of(items).part(ITEM))
+        return Ref(calls.operate(t, "pop", items), items.certain.part(ITEM))
     positions = [as_index(t, each) for each in index]
-    return Ref(calls.call(t, method, items, *positions, writes=True), kind_of(items).part(ITEM))
+    return Ref(calls.call(t, method, items, *positions, writes=True), items.certain.part(ITEM))
 
 
 def _rearrange(method: Any, t: Trace, items: Ref, /, *index: Value) -> None:
     if method is not list.reverse:
-        kind_of(_exact(items)).widen_length(None)
+        _exact(items).certain.widen_length(None)
     positions = [_slice(t, each) if t.type_of(each) is slice else as_index(t, each) for each in index]
     calls.call(t, method, _exact(items), *positions, writes=True)
 
@@ -153,8 +153,8 @@ def _rearrange(method: Any, t: Trace, items: Ref, /, *index: Value) -> None:
 def _extend(method: Any, t: Trace, items: Ref, iterable: Value, /) -> Value:
     if (source := iterated(t, iterable)) is None:
         return call(t, containers.extend if method is list.extend else containers.append_all, items, iterable)
-    kind_of(_exact(items)).widen_length(None)
-    kind_of(items).part(ITEM).include(source[1])
+    _exact(items).certain.widen_length(None)
+    items.certain.part(ITEM).include(source[1])
     calls.call(t, method, items, source[0], writes=True)
     return None
 
@@ -171,9 +171,9 @@ for _model, _methods in _METHODS.items():
 
 
 def _convert(cls: Any, t: Trace, iterable: Ref, /) -> Value:
-    if cls is tuple and kind_of(iterable).cls is tuple:
+    if cls is tuple and iterable.certain.cls is tuple:
         return iterable
-    if kind_of(iterable).cls in (list, tuple) and (length := kind_of(iterable).length()) is not None:
+    if iterable.certain.cls in (list, tuple) and (length := iterable.certain.length()) is not None:
         return call(t, cls, unpacked(t, iterable, length))
     if source := iterated(t, iterable):
         return calls.like(t, boxing.quick_call(t, cls, [source[0].box()]), cls, source[1])
@@ -190,13 +190,13 @@ def _concatenate(base: Any, t: Trace, left: Ref, right: Value, /) -> Value:
     if t.type_of(right) is not base or not (other := iterated(t, right)):
         raise NeedsConstant
     joined = calls.call(t, vars(base)["__add__"], _exact(left), other[0])
-    return calls.like(t, joined, base, kind_of(left).items(), other[1])
+    return calls.like(t, joined, base, left.certain.items(), other[1])
 
 
 def _repeat(base: Any, t: Trace, sequence: Ref, count: Value, /) -> Value:
     if t.type_of(count) is not int:  # NumPy's own ints would make an array.
         raise NeedsConstant
-    return calls.like(t, calls.call(t, operator.mul, _exact(sequence), count), base, kind_of(sequence).items())
+    return calls.like(t, calls.call(t, operator.mul, _exact(sequence), count), base, sequence.certain.items())
 
 
 def _compare(base: Any, name: str, t: Trace, left: Ref, right: Value, /) -> Value:
@@ -214,7 +214,7 @@ def _compare(base: Any, name: str, t: Trace, left: Ref, right: Value, /) -> Valu
 
 def _position(t: Trace, sequence: Ref, wanted: Value) -> Node | None:
     """Returns a node for the item's position or -1, unless comparing might run the user's code."""
-    if not calls.are_keys(t, kind_of(_exact(sequence)).items().options()) or not calls.is_key(t, wanted):
+    if not calls.are_keys(t, _exact(sequence).certain.items().options()) or not calls.is_key(t, wanted):
         return None
     items = calls.like(t, calls.call(t, tuple, sequence), tuple) if base_of(sequence) is deque else sequence
     return calls.operate(t, "search", items, values=[boxing.box(t, wanted)])
@@ -254,7 +254,7 @@ def _sorted(items: list[Any], reverse: bool) -> list[Any]:
 
 @live_models(primitives.in_order)
 def _in_order(t: Trace, keys: Ref, items: Value, reverse: Value) -> Value:
-    options = kind_of(keys).items().options()
+    options = keys.certain.items().options()
     if not calls.are_keys(t, options, containers=(tuple, list)) and (fields := sort_key(t, keys, options)) is not None:
         keys, options = fields, []
     if not calls.are_keys(t, options, containers=(tuple, list)) or t.type_of(reverse) is not bool:
@@ -265,7 +265,7 @@ def _in_order(t: Trace, keys: Ref, items: Value, reverse: Value) -> Value:
         calls.checked(t, "is_data", keys)
     items = t.resolve(boxing.as_ref(t, items))
     given = (_sorted, keys) if items.node is keys.node else (_sorted_by, keys, items)
-    return calls.like(t, calls.call(t, *given, reverse), list, kind_of(items).part(ITEM))
+    return calls.like(t, calls.call(t, *given, reverse), list, items.certain.part(ITEM))
 
 
 def _heapified(items: list[Any]) -> None:
@@ -278,7 +278,7 @@ def _heapified(items: list[Any]) -> None:
 @models(heapq.heapify)
 def _heapify(t: Trace, heap: Value, /) -> None:
     ref = _as_heap(t, heap)
-    if not calls.are_keys(t, kind_of(ref).items().options()):
+    if not calls.are_keys(t, ref.certain.items().options()):
         raise NeedsConstant
     t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, ref)))
     calls.call(t, _heapified, ref, writes=True)
@@ -301,7 +301,7 @@ def _precedes(t: Trace, a: Value, b: Value) -> Value:
 
 @live_models(primitives.place_in_heap)
 def _place_in_heap(t: Trace, heap: Ref, end: Value, item: Value, is_pushed: bool) -> Value:
-    item, options = looking.unboxed(t, t.current(item)), kind_of(heap).items().options()
+    item, options = looking.unboxed(t, t.current(item)), heap.certain.items().options()
     are_keys = calls.are_keys(t, options, containers=(tuple, list))
     if type(item) is not Ref or not are_keys or not calls.is_key(t, item, (tuple, list)):
         return None
@@ -313,9 +313,9 @@ def _place_in_heap(t: Trace, heap: Ref, end: Value, item: Value, is_pushed: bool
 
 @live_models(primitives.change_heap)
 def _change_heap(t: Trace, heap: Ref, op: str, position: Value, *item: Value) -> Value:
-    kind_of(_exact(heap)).widen_length(None)
+    _exact(heap).certain.widen_length(None)
     node = calls.operate(t, op, heap, calls.index(t, position), values=[_item_for(t, heap, each) for each in item])
-    return None if op == "heap_push" else Ref(node, kind_of(heap).part(ITEM))
+    return None if op == "heap_push" else Ref(node, heap.certain.part(ITEM))
 
 
 @models(primitives.as_heap)
@@ -323,7 +323,7 @@ def _as_heap(t: Trace, heap: Value, *item: Value) -> Value:
     if t.type_of(heap) is not list or not boxing.can_box(t, [heap, *item]):
         raise NeedsConstant
     ref: Ref = t.resolve(boxing.as_ref(t, heap))
-    kind_of(ref).widen_length(None)
+    ref.certain.widen_length(None)
     for each in item:
-        boxing.box(t, each, kind_of(ref).part(ITEM))
+        boxing.box(t, each, ref.certain.part(ITEM))
     return ref

@@ -8,7 +8,7 @@ from typing import Any
 from sot.frontend import NULL
 from sot.tracer.calls import call, live_models, models, polyfill
 from sot.tracer.live import boxing, calls, fields, keys, looking
-from sot.tracer.live.calls import base_of, kind_of
+from sot.tracer.live.calls import base_of
 from sot.tracer.live.kinds import Kinds
 from sot.tracer.live.samples import DICT_ITERATORS, ITEM, KEY, PLAIN_ITERATORS
 from sot.tracer.models.live_sequences import iterated
@@ -24,7 +24,7 @@ _ITERATORS = {view: cls for cls, view in DICT_ITERATORS.items()}
 
 def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box, **given: Any) -> Node:
     """Adds an operation on one key. A tuple of numbers need not be made for it."""
-    if issubclass(kind_of(table).cls, OrderedDict) and op != "lookup":
+    if issubclass(table.certain.cls, OrderedDict) and op != "lookup":
         return keys.operate(t, op, table, key, values)
     key, kinds = looking.unboxed(t, t.current(key)), t.new_kinds()
     is_spread = type(key) is tuple and 0 < len(key) <= 8
@@ -38,7 +38,7 @@ def keyed(t: Trace, op: str, table: Ref, key: Value, *values: Box, **given: Any)
     if not calls.are_keys(t, options):
         return keys.operate(t, op, table, key, values, **given)
     if op in ("insert", "add_member"):
-        kind_of(table).part(KEY if op == "insert" else ITEM).include(kinds)
+        table.certain.part(KEY if op == "insert" else ITEM).include(kinds)
     is_certain = type(key) is not Ref or key.kind is not None
     may_be_text = base_of(table) is dict and (not is_certain or any(kind.cls is str for kind in options))
     key_items = len(boxes) if is_spread else None
@@ -55,7 +55,7 @@ live_models(primitives.advance)(lambda t, iterator: Found(advance(t, iterator)))
 
 
 def lookup(t: Trace, mapping: Ref, key: Value) -> Ref:
-    return Ref(keyed(t, "lookup", mapping, key), kind_of(mapping).part(ITEM))
+    return Ref(keyed(t, "lookup", mapping, key), mapping.certain.part(ITEM))
 
 
 def _may_be_caught(t: Trace) -> bool:
@@ -65,7 +65,7 @@ def _may_be_caught(t: Trace) -> bool:
 @live_models(dict.__getitem__)
 def _get_item(t: Trace, mapping: Ref, key: Value, /) -> Value:
     found = lookup(t, mapping, key)
-    if t.lookup(kind_of(mapping).cls, "__missing__") is NULL and not _may_be_caught(t):
+    if t.classes.lookup(mapping.certain.cls, "__missing__") is NULL and not _may_be_caught(t):
         return fields.present(t, found)
     return call(t, live.found_or_missing, Found(found), containers.missing, mapping, key)
 
@@ -83,7 +83,7 @@ def _contains(t: Trace, mapping: Ref, key: Value, /) -> Value:
 
 @live_models(dict.__setitem__)
 def insert(t: Trace, mapping: Ref, key: Value, value: Value, /) -> None:
-    keyed(t, "insert", mapping, key, boxing.box(t, value, kind_of(mapping).part(ITEM)))
+    keyed(t, "insert", mapping, key, boxing.box(t, value, mapping.certain.part(ITEM)))
 
 
 live_models(dict.setdefault)(lambda t, mapping, key, default=None, /: call(t, live.set_default, mapping, key, default))
@@ -93,7 +93,7 @@ live_models(dict.setdefault)(lambda t, mapping, key, default=None, /: call(t, li
 def _pop(t: Trace, mapping: Ref, key: Value, default: Value = NULL, /) -> Value:
     if default is NULL:
         fields.present(t, lookup(t, mapping, key))
-    found = Ref(keyed(t, "remove", mapping, key), kind_of(mapping).part(ITEM))
+    found = Ref(keyed(t, "remove", mapping, key), mapping.certain.part(ITEM))
     return found if default is NULL else call(t, live.or_else, Found(found), default)
 
 
@@ -107,12 +107,12 @@ def pairs(t: Trace, mapping: Ref) -> Kinds:
     pair = kinds.of_class(tuple)
     pair.widen_length(2)
     for at, name in enumerate((KEY, ITEM)):
-        pair.part(at).merge(kind_of(mapping).part(name))
+        pair.part(at).merge(mapping.certain.part(name))
     return kinds
 
 
 def _plain(table: Ref) -> Ref:
-    if issubclass(kind_of(table).cls, OrderedDict):
+    if issubclass(table.certain.cls, OrderedDict):
         raise NeedsConstant
     return table
 
@@ -129,12 +129,12 @@ def _clear(t: Trace, table: Ref, /) -> None:
 
 def _take_kinds(target: Ref, source: Ref) -> None:
     for name in KEY, ITEM:
-        kind_of(target).part(name).include(kind_of(source).part(name))
+        target.certain.part(name).include(source.certain.part(name))
 
 
 @live_models(dict.copy)
 def _copy(t: Trace, mapping: Ref, /) -> Ref:
-    if t.lookup(kind_of(mapping).cls, "__iter__") is not dict.__iter__:
+    if t.classes.lookup(mapping.certain.cls, "__iter__") is not dict.__iter__:
         raise NeedsConstant
     made = looking.of_class(t, calls.call(t, dict.copy, mapping), dict, is_new=True)
     _take_kinds(made, mapping)
@@ -160,7 +160,7 @@ def _counter(t: Trace, iterable: Value = None, /) -> Value:
 
 @live_models(Counter.most_common)
 def _most_common(t: Trace, counter: Ref, n: Value = None) -> Value:
-    if kind_of(counter).cls is not Counter:
+    if counter.certain.cls is not Counter:
         raise NeedsConstant
     calls.checked(t, "is_data", calls.like(t, calls.call(t, _values, counter), list))
     return calls.like(
@@ -196,19 +196,19 @@ def _remove(t: Trace, members: Ref, key: Value, /) -> None:
 
 
 live_models(set.pop)(
-    lambda t, members, /: Ref(calls.call(t, set.pop, members, writes=True), kind_of(members).part(ITEM))
+    lambda t, members, /: Ref(calls.call(t, set.pop, members, writes=True), members.certain.part(ITEM))
 )
 
 
 def _with_sets(method: Any, t: Trace, members: Ref, /, *others: Value) -> Value:
     """A set or a dict has the hashes of its keys at hand, and any other container is checked to hold keys."""
-    name, cls = method.__name__, kind_of(members).cls
+    name, cls = method.__name__, members.certain.cls
     if name.startswith("__") and not all(issubclass(t.type_of(each), set | frozenset) for each in others):
         return NotImplemented
     sources = [source for each in others if (source := iterated(t, each))]
     if method is set.update and len(others) == 1 and not sources:
         return call(t, objects.discard_result, containers.add_all, members, *others)
-    held = [kind_of(members).part(ITEM), *(kinds for _, kinds in sources)]
+    held = [members.certain.part(ITEM), *(kinds for _, kinds in sources)]
     if (
         len(sources) < len(others)
         or cls not in (set, frozenset)
@@ -285,17 +285,17 @@ def _live_iterator(t: Trace, container: Value, view: str) -> Value:
     table = _plain(t.resolve(boxing.as_ref(t, owner)))
     if view:
         node, cls = boxing.quick_call(t, iter, [Box(calls.call(t, getattr(dict, view), table))]), _ITERATORS[view]
-        items = pairs(t, table) if view == "items" else kind_of(table).part(KEY if view == "keys" else ITEM)
+        items = pairs(t, table) if view == "items" else table.certain.part(KEY if view == "keys" else ITEM)
     else:
         base = base_of(table)
-        node, cls, items = calls.call(t, base.__iter__, table), type(iter(base())), kind_of(table).part(ITEM)
+        node, cls, items = calls.call(t, base.__iter__, table), type(iter(base())), table.certain.part(ITEM)
     iterator = looking.of_class(t, node, cls, is_new=True)
-    kind_of(iterator).part(ITEM).merge(items)
+    iterator.certain.part(ITEM).merge(items)
     return iterator
 
 
 def advance(t: Trace, iterator: Ref) -> Ref:
-    if kind_of(iterator).cls not in PLAIN_ITERATORS:
-        raise Unsupported(f"advancing a {kind_of(iterator).cls.__name__} runs in Python")
+    if iterator.certain.cls not in PLAIN_ITERATORS:
+        raise Unsupported(f"advancing a {iterator.certain.cls.__name__} runs in Python")
     t.accesses.classes |= {dict, set, deque} if iterator.born is None else set()
-    return Ref(t.builder.on_objects("next", iterator.node, born=iterator.born), kind_of(iterator).part(ITEM))
+    return Ref(t.builder.on_objects("next", iterator.node, born=iterator.born), iterator.certain.part(ITEM))

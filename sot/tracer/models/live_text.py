@@ -7,7 +7,6 @@ from typing import Any
 from sot.tracer.calls import call, live_models
 from sot.tracer.flow import loops
 from sot.tracer.live import boxing, calls, looking
-from sot.tracer.live.calls import kind_of
 from sot.tracer.live.samples import ITEM
 from sot.tracer.models import pure
 from sot.tracer.models.live_sequences import sliced
@@ -37,9 +36,9 @@ _OPERATORS = {"__add__": operator.add, "__mul__": operator.mul, "__contains__": 
 
 
 def _exact(text: Ref) -> Any:
-    if kind_of(text).cls not in (str, bytes):
+    if text.certain.cls not in (str, bytes):
         raise NeedsConstant
-    return kind_of(text).cls
+    return text.certain.cls
 
 
 def _call(t: Trace, function: Any, *args: Value, **kwargs: Value) -> Node:
@@ -64,7 +63,7 @@ def _method(method: Any, t: Trace, text: Ref, /, *args: Value, **kwargs: Value) 
     if name in _COUNTS.split() or name in _TESTS.split():
         return t.resolve(calls.result(t, node, int if name in _COUNTS.split() else bool))
     parts = calls.like(t, node, list if name in _LISTS.split() else tuple)
-    kind_of(parts).part(ITEM).of_class(cls)
+    parts.certain.part(ITEM).of_class(cls)
     return parts
 
 

@@ -94,7 +94,7 @@ def _contains(t: Trace, mapping: Value, key: Value, /) -> bool:
 def _set_item(t: Trace, mapping: Value, key: Value, value: Value, /) -> None:
     dicts.put(t, owner := _own(t, mapping), t.key(key), value)
     if type(owner) is Input:
-        t.written_keys[owner].add(_END)
+        t.accesses.written_keys[owner].add(_END)
 
 
 @models(*_of_both("setdefault"))
@@ -141,7 +141,7 @@ def _length(t: Trace, mapping: Value, /) -> int:
 
 @models(dict.copy)
 def _copy(t: Trace, mapping: Value, /) -> Value:
-    if t.lookup(t.type_of(mapping), "__iter__") not in _of_both("__iter__"):
+    if t.classes.lookup(t.type_of(mapping), "__iter__") not in _of_both("__iter__"):
         raise Unsupported("copying this mapping is left to Python")
     return dicts.new(t, {key: _get(t, mapping, key) for key in _keys(t, mapping)})
 

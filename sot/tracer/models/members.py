@@ -17,7 +17,7 @@ def _watched_items(t: Trace, container: Value) -> Value:
         return tuple(t.constant(owner))
     if type(owner) not in (Made, Input):
         raise NeedsContents
-    t.iterated.add(owner)
+    t.accesses.iterated.add(owner)
     if cls is deque:
         return deques.items_of(t, owner)
     return sets.members(t, owner) if cls is set else call(t, primitives.key_tuple, owner)

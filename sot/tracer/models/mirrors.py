@@ -34,7 +34,7 @@ def register(extension: Extension, skipped: Iterable[Any]) -> None:
 
 
 def _context(getter: Callable[[], Any], t: Trace) -> Input:
-    source = t.read(getter(), "{}()", t.read(getter, "{}", getter, lazy=True))
+    source = t.inputs.read(getter(), "{}()", t.inputs.read(getter, "{}", getter, lazy=True))
     t.type_of(source)
     return source
 
@@ -87,14 +87,14 @@ class Mirror:
     def _copy_tokens(self) -> None:
         """Snapshots and other paths share the tokens, and must not see a change."""
         t = self.t
-        places = [
+        holders = [
             (owner, name, value)
             for owner, contents in t.state.heap.items()
             if type(contents) is dict
             for name in self.extension.fields
             if type(value := contents.get(name)) is self.extension.token
         ]
-        for (owner, name, _), new in zip(places, self.session.copies([token for _, _, token in places])):
+        for (owner, name, _), new in zip(holders, self.session.copies([token for _, _, token in holders])):
             t.changing(owner)[name] = self._lift(new)
 
     def _outline(self, value: Value, leaves: list[Value], records: dict[Made | Input, dict[str, Any]]) -> Any:
@@ -151,7 +151,7 @@ class Mirror:
     def finish(self, exits: list[Any]) -> None:
         t = self.t
         written = set(written_inputs(t.builder.graph))
-        sources = [source for source, array in t.input_arrays().items() if array.memory.base in written]
+        sources = [source for source, array in t.inputs.arrays().items() if array.memory.base in written]
         if sources:
             line = f"{t.guards.constant(self.extension.announce_writes)}({', '.join(map(t.guards.fetch, sources))})"
             for each in exits:

@@ -19,7 +19,7 @@ def namespace(t: Trace, function: Value, name: str) -> Input:
     real = getattr(function.value, name)
     if type(real) is not dict:
         raise Unsupported(f"{name} is not a plain dict")
-    names = t.read(real, f"{{}}.{name}", function)
+    names = t.inputs.read(real, f"{{}}.{name}", function)
     t.accesses.namespaces.add(names)
     return names
 
@@ -30,7 +30,7 @@ def get_name(t: Trace, names: Input, name: str) -> Value:
         return dicts.get(t, names, name)
     key = boxing.box(t, name)
     return fields.present(
-        t, Ref(t.builder.on_objects("lookup", t.handle(names).node, values=[key]), _kinds(t, names, name))
+        t, Ref(t.builder.on_objects("lookup", t.inputs.handle(names).node, values=[key]), _kinds(t, names, name))
     )
 
 
@@ -38,7 +38,7 @@ def put_name(t: Trace, names: Input, name: str, value: Value) -> None:
     if (names.number, name) not in t.hints.live:
         return dicts.put(t, names, name, value)
     pair = boxing.box(t, name), boxing.box(t, value, _kinds(t, names, name))
-    t.builder.on_objects("insert", t.handle(names).node, values=pair)
+    t.builder.on_objects("insert", t.inputs.handle(names).node, values=pair)
 
 
 def _kinds(t: Trace, names: Input, name: str) -> Kinds:
@@ -59,7 +59,7 @@ def imported(t: Trace, function: Value, name: str, level: Value, names: Value) -
         or t.constant(level)
     ):
         raise Unsupported("a relative or customised import is left to Python")
-    loaded = t.read(sys.modules, "{}", sys.modules, lazy=True)
+    loaded = t.inputs.read(sys.modules, "{}", sys.modules, lazy=True)
     module = t.resolve(dicts.get(t, loaded, name))
     if type(module) is not types.ModuleType or getattr(vars(module).get("__spec__"), "_initializing", False):
         raise Unsupported(f"importing {name} runs its code")

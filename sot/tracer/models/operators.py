@@ -76,8 +76,10 @@ def _attempts(
     first = attributes.special(t, a, forward)
     second: Value = attributes.special(t, b, reflected) if is_comparison or right is not left else NULL
     attempts = [(method.function, *pair) for method, pair in ((first, (a, b)), (second, (b, a))) if method is not NULL]
-    is_subclass = right is not left and any(each is left for each in t.order_of(right))
-    goes_first = is_subclass and (is_comparison or t.lookup(right, reflected) is not t.lookup(left, reflected))
+    is_subclass = right is not left and any(each is left for each in t.classes.order_of(right))
+    goes_first = is_subclass and (
+        is_comparison or t.classes.lookup(right, reflected) is not t.classes.lookup(left, reflected)
+    )
     if len(attempts) == 2 and any(attempts[0][0] is each for each in _LAST_RESORTS):
         goes_first |= not isinstance(attempts[1][0], types.WrapperDescriptorType)
     return attempts[::-1] if goes_first else attempts
@@ -121,7 +123,7 @@ def _arithmetic(name: str, in_place: bool, t: Trace, left: Value, right: Value, 
         return result
     attempts = _attempts(t, left, right, f"__{name}__", f"__r{name}__", False)
     if in_place and (method := attributes.special(t, left, f"__i{name}__")) is not NULL:
-        if method.function is list.__iadd__ and t.lookup(t.type_of(b), "__radd__") is not NULL:
+        if method.function is list.__iadd__ and t.classes.lookup(t.type_of(b), "__radd__") is not NULL:
             raise Unsupported("`+=` of a list and a number or an array is left to Python")
         attempts.insert(0, (method.function, left, right))
     symbol = pure.SYMBOLS.get(name, "@") + ("=" if in_place else " or pow()" if name == "pow" else "")
@@ -196,7 +198,11 @@ def convert(t: Trace, function: Any, /, *args: Value) -> Value:
     if function in (int, float) and values and type(values[0]) is Ref and t.type_of(values[0]) in (str, bytes):
         return live_text.parse(function, t, *values)
     if all(arrays.is_number(each) or arrays.is_numpy(each) for each in values):
-        if function in _ROUNDINGS and values and t.lookup(t.type_of(args[0]), f"__{function.__name__}__") is NULL:
+        if (
+            function in _ROUNDINGS
+            and values
+            and t.classes.lookup(t.type_of(args[0]), f"__{function.__name__}__") is NULL
+        ):
             if function is round or function is math.trunc:
                 t.fail(TypeError)
             values[0] = call(t, float, values[0])
@@ -223,15 +229,15 @@ def truth(t: Trace, value: Value = False, /) -> Value:
     if type(value) is tuple or (is_constant(value) and value is not NotImplemented):
         return bool(value)
     cls = t.type_of(value)
-    if t.lookup(cls, "__bool__") is NULL and t.lookup(cls, "__len__") is NULL:
+    if t.classes.lookup(cls, "__bool__") is NULL and t.classes.lookup(cls, "__len__") is NULL:
         return True
     is_untouched = type(value) is Input and value not in t.state.heap
     if is_untouched and cls in (list, dict, set):
-        t.read_keys[value].add(None)
+        t.accesses.read_keys[value].add(None)
         t.guards.require("{}" if value.value else "not {}", value)
         return bool(value.value)
-    goes_by_length = type(value) is Ref and t.lookup(cls, "__bool__") is NULL
-    if goes_by_length and type(method := t.lookup(cls, "__len__")) is types.WrapperDescriptorType:
+    goes_by_length = type(value) is Ref and t.classes.lookup(cls, "__bool__") is NULL
+    if goes_by_length and type(method := t.classes.lookup(cls, "__len__")) is types.WrapperDescriptorType:
         return truth(t, call(t, method, value))
     return call(t, objects.truth, value)
 
@@ -251,6 +257,6 @@ def _is_not(t: Trace, a: Value, b: Value, /) -> Value:
 
 @pure.unless_plain(hash)
 def _hash(t: Trace, _: object, value: Value, /) -> Value:
-    if t.lookup(t.type_of(value), "__hash__") is None:
+    if t.classes.lookup(t.type_of(value), "__hash__") is None:
         t.fail(TypeError)
     return call(t, objects.hash_of, attributes.special(t, value, "__hash__"))

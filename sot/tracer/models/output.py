@@ -29,7 +29,9 @@ def _writes_plainly(t: Trace) -> bool:
     if stream is NULL or t.state.heap.get(names):
         return False
     cls = t.type_of(stream)
-    return type(t.lookup(cls, "write")) is types.MethodDescriptorType or cls.__module__.startswith(_KNOWN_STREAMS)
+    return type(t.classes.lookup(cls, "write")) is types.MethodDescriptorType or cls.__module__.startswith(
+        _KNOWN_STREAMS
+    )
 
 
 def _as_text(t: Trace, value: Value) -> Value:

@@ -20,7 +20,6 @@ from sot.frontend import NULL
 from sot.tracer.calls import fallback
 from sot.tracer.flow import loops
 from sot.tracer.live import boxing, calls, looking
-from sot.tracer.live.calls import kind_of
 from sot.tracer.live.kinds import Kinds
 from sot.tracer.live.samples import ITEM
 from sot.tracer.models.plain_table import RESULTS, SAMPLES, Effect, callables
@@ -59,7 +58,7 @@ def is_data(t: Trace, value: Value) -> bool:
         if type(value) is Made:
             return boxing.can_box(t, [value]) and all(_is_flat_data(t, each) for each in t.state.heap[value])
         kinds = value.kinds if type(value) is Ref else Kinds(t.kinds)
-        return _are_data([kind_of(t.resolve(value)) if type(value) is Ref else kinds.observe(peek(value))])
+        return _are_data([t.resolve(value).certain if type(value) is Ref else kinds.observe(peek(value))])
     if cls is type:
         return t.resolve(value) in (*SAMPLES, int, float, bytes) if is_class(t.resolve(value)) else False
     return type(cls) is type and (cls in ATOMS or cls in SAMPLES)
@@ -111,7 +110,7 @@ def _sample(t: Trace, value: Value) -> Any:
     if cls in SAMPLES:
         return SAMPLES[cls]()
     if (cls is list or cls is tuple) and type(value) is Ref:
-        is_of_floats = any(kind.cls is float for kind in kind_of(t.resolve(value)).items().options())
+        is_of_floats = any(kind.cls is float for kind in t.resolve(value).certain.items().options())
         return cls([1.0, 2.0] if is_of_floats else [1, 2])
     others: dict[type, Any] = {str: "1", bytes: b"1", list: [1, 2], tuple: (1, 2), dict: {}, slice: slice(None)}
     return others[cls] if cls in others else None if cls is types.NoneType else cls(1)
@@ -182,7 +181,7 @@ def _result(t: Trace, function: Any, node: Node, args: tuple[Value, ...], result
         return _with_items(made, peek(args[0])) if function is array.array else made
     is_of_array = getattr(function, "__objclass__", None) is array.array
     if is_of_array and function.__name__ in ("__getitem__", "pop") and list(map(type, results)) == [int]:
-        return Ref(node, kind_of(t.resolve(boxing.as_ref(t, args[0]))).part(ITEM))
+        return Ref(node, t.resolve(boxing.as_ref(t, args[0])).certain.part(ITEM))
     kinds = t.new_kinds()
     for result in results:
         kind = kinds.observe(result)
@@ -193,7 +192,7 @@ def _result(t: Trace, function: Any, node: Node, args: tuple[Value, ...], result
 
 def _with_items(items: Ref, typecode: object) -> Ref:
     if type(typecode) is str:
-        kind_of(items).part(ITEM).of_class(float if typecode in "fd" else str if typecode in "uw" else int)
+        items.certain.part(ITEM).of_class(float if typecode in "fd" else str if typecode in "uw" else int)
     return items
 
 
@@ -210,9 +209,9 @@ def _iterate(t: Trace, buffer: Value, /) -> Value:
     if t.type_of(buffer) not in _BUFFERS or not is_wanted(t, buffer):
         return NULL
     items = t.resolve(boxing.as_ref(t, buffer))
-    cls = kind_of(items).cls
+    cls = items.certain.cls
     iterator = looking.of_class(t, boxing.quick_call(t, iter, [items.box()]), type(iter(SAMPLES[cls]())), is_new=True)
-    kind_of(_with_items(items, "B") if cls is bytearray else items).part(ITEM).merge(kind_of(iterator).part(ITEM))
+    (_with_items(items, "B") if cls is bytearray else items).certain.part(ITEM).merge(iterator.certain.part(ITEM))
     return iterator
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from sot.frontend import NULL
 from sot.tracer.calls import LIBRARY_MODELS, Untraceable, call, fallback, models
 from sot.tracer.live import boxing, calls
-from sot.tracer.live.calls import kind_of
 from sot.tracer.models import plain_calls
 from sot.tracer.models.plain_table import Effect
 from sot.tracer.polyfills import builtins, iterators, library
@@ -47,7 +46,7 @@ def _compiled(t: Trace, pattern: Value, flags: Value) -> Value:
     if t.type_of(pattern) not in (str, bytes) or not is_constant(peek(pattern)):
         return NULL
     if type(flags) is Input and t.type_of(flags) is re.RegexFlag:
-        flags = t.constant(t.read(int.__int__(flags.value), "{}({})", int.__int__, flags, derived=True))
+        flags = t.constant(t.inputs.read(int.__int__(flags.value), "{}({})", int.__int__, flags, derived=True))
     if type(flags) is not int or flags & re.DEBUG:
         return NULL
     try:
@@ -105,16 +104,16 @@ def _extremes(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Va
 @models(library.chosen)
 def _chosen(t: Trace, function: Value, count: Value, keys: Value, items: Value, is_sized: Value) -> Value:
     keys, items = (t.resolve(boxing.as_ref(t, each)) for each in (keys, items))
-    if not calls.are_keys(t, kind_of(keys).items().options()):
+    if not calls.are_keys(t, keys.certain.items().options()):
         raise NeedsConstant
     t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, keys)))
     boxes = [boxing.box(t, each) for each in (function, count, keys, items, is_sized)]
-    return calls.like(t, boxing.quick_call(t, library.chosen, boxes), list, kind_of(items).items())
+    return calls.like(t, boxing.quick_call(t, library.chosen, boxes), list, items.certain.items())
 
 
 @models(library.has_length)
 def _has_length(t: Trace, value: Value) -> bool:
-    method = t.lookup(t.type_of(value), "__len__")
+    method = t.classes.lookup(t.type_of(value), "__len__")
     if type(method) is Input:  # Whether it would be called depends on the count.
         raise NeedsConstant
     return method is not NULL

@@ -122,12 +122,12 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
             t.new_nans[id(result)] = result
         return result
     if function in _INFIX and not kwargs:
-        return t.read(result, _INFIX[function], *values, derived=True)
+        return t.inputs.read(result, _INFIX[function], *values, derived=True)
     # It may give back a NaN that it is given, as `max` does, so all calls must now share that one.
     t.new_nans = {key: nan for key, nan in t.new_nans.items() if not _holds(examples, nan)}
     keywords = [part for pair in zip(kwargs, values[len(args) :]) for part in pair]
     template = "{}(" + "{}, " * len(args) + ("**{{" + "{}: {}, " * len(kwargs) + "}}" if kwargs else "") + ")"
-    return t.read(result, template, function, *values[: len(args)], *keywords, derived=True)
+    return t.inputs.read(result, template, function, *values[: len(args)], *keywords, derived=True)
 
 
 def required(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
@@ -194,7 +194,7 @@ def _as_base(t: Trace, value: Value) -> Value:
     if type(value) is Input and not is_immutable_class(cls := t.type_of(value)):
         for base, exact in _EXACT.items():
             if issubclass(cls, base):
-                return t.read(exact(value.value), "{}({})", exact, value, derived=True)
+                return t.inputs.read(exact(value.value), "{}({})", exact, value, derived=True)
     return value
 
 

@@ -6,13 +6,14 @@ from typing import Any
 
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
+from sot.tracer.guards.inputs import MOST_ITEMS
 from sot.tracer.heap import lists
 from sot.tracer.heap.contents import NeedsContents
 from sot.tracer.live import boxing
 from sot.tracer.models import tables
 from sot.tracer.models.iteration import base_items, known_items
 from sot.tracer.polyfills import builtins, containers, objects
-from sot.tracer.trace import MOST_ITEMS, Trace
+from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Ref, Value, is_constant, peek
 from sot_kernels.arrays.symbolic import Dim, Symbolic
 from sot_kernels.errors import Unsupported
@@ -51,9 +52,9 @@ def length(t: Trace, sequence: Value, /) -> Value:
     if issubclass(t.type_of(sequence), list):
         owner = t.resolve(sequence)
         if lists.is_untouched(t, owner):
-            return t.read(len(owner.value), "len({})", owner)
+            return t.inputs.read(len(owner.value), "len({})", owner)
         if added := lists.appended(t, owner):
-            return t.read(len(owner.value) + len(added), "len({}) + {}", owner, len(added))
+            return t.inputs.read(len(owner.value) + len(added), "len({}) + {}", owner, len(added))
     return len(base_items(t, sequence))
 
 
@@ -71,12 +72,12 @@ def _get(t: Trace, sequence: Value, index: Value, /) -> Value:
     if is_list and t.type_of(index) is int and not isinstance(index, Symbolic) and lists.is_untouched(t, owner):
         at = peek(index)
         if -len(owner.value) <= at < len(owner.value):
-            return t.read(owner.value[at], "{}[{}]", owner, index)
+            return t.inputs.read(owner.value[at], "{}[{}]", owner, index)
     if is_list and type(index) is int and index < 0 and (added := lists.appended(t, owner)):
         if (at := index + len(added)) >= 0:
             return added[index]
         if -at <= len(owner.value):
-            return t.read(owner.value[at], "{}[{}]", owner, at)
+            return t.inputs.read(owner.value[at], "{}[{}]", owner, at)
     items, index = base_items(t, sequence), _index(t, index)
     found = natively(t, operator.getitem, items, index)
     return _like(t, list if is_list else tuple, found, sequence) if type(index) is slice else found
@@ -156,7 +157,7 @@ def _register_operators(base: Any) -> None:
     def _(t: Trace, left: Value, right: Value, /) -> Value:
         if not issubclass(t.type_of(right), base):
             return NotImplemented
-        if t.lookup(t.type_of(right), "__radd__") is not NULL:
+        if t.classes.lookup(t.type_of(right), "__radd__") is not NULL:
             raise Unsupported(f"adding a subclass of {base.__name__} with its own `__radd__` is left to Python")
         return _like(t, base, _joinable(base_items(t, left)) + _joinable(base_items(t, right)), left, right)
 

@@ -8,7 +8,6 @@ from typing import Any
 from sot.tracer.calls import call, models
 from sot.tracer.flow import loops
 from sot.tracer.live import calls, looking
-from sot.tracer.live.calls import kind_of
 from sot.tracer.live.samples import ITEM
 from sot.tracer.models import live_sequences
 from sot.tracer.polyfills import itertools as stand_ins
@@ -48,11 +47,11 @@ def _zipped(rows: Any) -> Any:
 
 
 def _transposed(t: Trace, rows: Ref) -> Value:
-    if not all(type(kind.cls) is type and kind.cls in _ROWS for kind in kind_of(rows).items().options()):
+    if not all(type(kind.cls) is type and kind.cls in _ROWS for kind in rows.certain.items().options()):
         raise NeedsConstant
     t.accesses.classes.add(list)
     real = looking.of_class(t, calls.call(t, _zipped, rows), zip, is_new=True)
-    kind_of(real).part("rows").include(kind_of(rows).items())
+    real.certain.part("rows").include(rows.certain.items())
     return call(t, stand_ins.Columns, real)
 
 
@@ -64,7 +63,7 @@ def _next_column(t: Trace, real: Value, index: Value) -> Found:
         kinds = t.kinds.at((kinds, index))
     column = kinds.of_class(tuple)
     column.widen_length(None)
-    for row in kind_of(real).part("rows").options():
+    for row in real.certain.part("rows").options():
         if row.cls is str:
             column.part(ITEM).of_class(str)
         else:

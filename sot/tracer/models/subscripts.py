@@ -39,7 +39,7 @@ def _contains(t: Trace, container: Value, item: Value, /) -> Value:
         return result
     if arrays.is_numpy(t.resolve(container)):
         raise Unsupported("`in` an array is left to NumPy")
-    method = t.lookup(t.type_of(container), "__contains__")
+    method = t.classes.lookup(t.type_of(container), "__contains__")
     if type(method) in (types.WrapperDescriptorType, types.MethodDescriptorType):
         return call(t, method, container, item)
     return call(t, objects.contains, container, item)

@@ -23,7 +23,7 @@ _GUARDED_REPR = dataclasses.make_dataclass("Sample", []).__repr__.__code__
 def graph_argument(t: Trace, value: Value) -> Value:
     """As a call from the graph takes it. NULL if that could run the user's code, or miss effects that are pending."""
     if type(value) is Input and t.type_of(value) in (str, int, float):
-        return t.handle(value)
+        return t.inputs.handle(value)
     value = t.resolve(value)
     if type(value) is tuple:
         items = tuple(graph_argument(t, item) for item in value)
@@ -37,7 +37,7 @@ def graph_argument(t: Trace, value: Value) -> Value:
         return value
     if type(value) is slice or pure.plain(t, value, allow_list=False) is NULL:
         return NULL
-    return t.handle(value) if type(value) is Input else value
+    return t.inputs.handle(value) if type(value) is Input else value
 
 
 def _in_graph(t: Trace, function: Callable[..., str], args: tuple[Value, ...], kwargs: dict[str, Value]) -> Value:
@@ -59,9 +59,9 @@ def _convert(t: Trace, function: Any, value: Value, /, *spec: Value) -> Value:
         return result
     if function is repr and not spec:
         # A dataclass's wrapper only cuts cycles short, and here a cycle ends in a break.
-        method = t.lookup(t.type_of(value), "__repr__")
+        method = t.classes.lookup(t.type_of(value), "__repr__")
         if type(method) is Input and getattr(method.value, "__code__", None) is _GUARDED_REPR:
-            inner = t.read(t.pin(method).__wrapped__, "{}.__wrapped__", method)
+            inner = t.inputs.read(t.pin(method).__wrapped__, "{}.__wrapped__", method)
             return call(t, objects.checked, inner, str, value)
     return call(t, _PROTOCOLS[function], value, *spec)
 

@@ -147,8 +147,8 @@ def move_to_end(self: dict[Any, Any], /, key: Any) -> None:
     known = key_tuple(self)
     if key not in self:
         raise KeyError(key)
-    if (place := known.index(key)) < len(known) - 1:
-        dict.__setitem__(self, known[place], dict.pop(self, key))
+    if (at := known.index(key)) < len(known) - 1:
+        dict.__setitem__(self, known[at], dict.pop(self, key))
 
 
 def keys(self: dict[Any, Any]) -> Any:

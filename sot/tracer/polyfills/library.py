@@ -70,8 +70,8 @@ def has_length(value: Any) -> bool:
 
 def chosen(function: Any, count: int, keys: list[Any], items: list[Any], is_sized: bool) -> list[Any]:
     """Returns the items whose keys `nsmallest` or `nlargest` picks. Its method depends on whether it knows a length."""
-    places = range(len(keys))
-    return [items[at] for at in function(count, places if is_sized else iter(places), key=keys.__getitem__)]
+    indices = range(len(keys))
+    return [items[at] for at in function(count, indices if is_sized else iter(indices), key=keys.__getitem__)]
 
 
 @resumable

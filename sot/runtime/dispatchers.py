@@ -1,4 +1,4 @@
-"""An entry is the start of one code object: what a wrapper calls, and where its calls are timed."""
+"""A dispatcher stands for one code object: a wrapper calls it, and it times the calls."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from sot.frontend import label, segment
 from sot.policy import Budget, Contest, clock
 from sot.policy.contests import LAP_SECONDS
 from sot.runtime import driver, settings, stops
-from sot.runtime.courses import Course, EagerCourse, Loop
+from sot.runtime.courses import Course, EagerCourse, TimedLoop
 from sot.runtime.sites import Region
 from sot.signals import MISS, Postponed, Signal
 
@@ -47,7 +47,7 @@ class _Untimed:
     left: Iterator[bool]
 
 
-class Entry:
+class Dispatcher:
     """The wrapper runs the original for each item of `rest`, compiled code for each of `stint`, or else a lap."""
 
     miss = MISS  # The wrapper finds it here, since cloudpickle would copy its globals.
@@ -65,7 +65,7 @@ class Entry:
         self.region = Region(self.record, self.group.shelf_of(self.code), self.unit)
         self.site = self.region.site_at(None)
         self.first = self.site.first
-        self.loops: dict[int, Loop] = {}
+        self.loops: dict[int, TimedLoop] = {}
         self.plain_segments: set[int] = set()  # The ids of those that run a resting loop, or wait for a header.
         self.rest: Iterator[bool] | None = None
         self.stint = _NONE_LEFT
@@ -85,11 +85,11 @@ class Entry:
             self.group.start_watch()
         return result
 
-    def loop(self, header: int, compiled_in: Region | None) -> Loop:
+    def loop(self, header: int, compiled_in: Region | None) -> TimedLoop:
         """Returns the loop with this header, which is timed on its own from now on."""
         if header not in self.loops:
             unit = self.group.account.unit((label(self.code), header), is_asked_for=compiled_in is not None)
-            self.loops[header] = Loop(self.region, header, unit)
+            self.loops[header] = TimedLoop(self.region, header, unit)
         loop = self.loops[header]
         if compiled_in and loop.unit not in compiled_in.units:
             compiled_in.units.append(loop.unit)

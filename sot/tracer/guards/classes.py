@@ -1,0 +1,42 @@
+"""Looks things up in classes, with guards that those stay as they are."""
+
+from sot.frontend import NULL
+from sot.tracer.guards.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace
+from sot.tracer.guards.inputs import Inputs
+from sot.tracer.values import Value, is_immutable_class
+from sot_kernels.errors import Unsupported
+
+
+class Classes:
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._facts: dict[int, ClassFacts] = {}
+
+    def order_of(self, cls: type) -> tuple[type, ...]:
+        """The method resolution order of a class whose identity is guarded."""
+        self._facts_of(cls)
+        return mro(cls)
+
+    def lookup(self, cls: type, name: str, start: int = 0) -> Value:
+        """What the class or a base defines under the name, or NULL."""
+        position = find_owner(cls, name, start)
+        if facts := self._facts_of(cls):
+            facts.owners[name, start] = position
+        if position is None:
+            return NULL
+        owner = mro(cls)[position]
+        found = namespace(owner)[name]
+        if is_immutable_class(owner) or is_stand_in(owner):
+            return found
+        return self._inputs.read(found, "{}().__dict__[{}]", self._inputs.reference(owner), name)
+
+    def _facts_of(self, cls: type) -> ClassFacts | None:
+        if is_immutable_class(cls) or is_stand_in(cls):
+            return None
+        if id(cls) not in self._facts:
+            meta = type(cls)
+            if mro(meta)[find_owner(meta, "__getattribute__") or 0] is not type:
+                raise Unsupported(f"the metaclass {meta.__name__} intercepts attribute access")
+            facts = self._facts[id(cls)] = ClassFacts(cls)
+            self._inputs.guards.require("{0}.value == {1}.tag or {1}.still_hold()", facts.cell, facts)
+        return self._facts[id(cls)]
