@@ -14,8 +14,8 @@ class ABSENT:
     """Stands for each default, which is read from the original at every call. A class pickles by reference."""
 
 
-# `Dispatcher` says which way each call goes. `(result := site.first)()` is quicker than `site.first()`, which looks for a
-# method first.
+# `Dispatcher` says which way each call goes. `(result := site.first)()` is quicker than `site.first()`, which looks
+# for a method first.
 _TEMPLATE = """
 def make(function, site):
     def wrapper({signature}):
