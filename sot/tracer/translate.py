@@ -232,6 +232,10 @@ class _Attempt:
             slots = [t.inputs.read(value, "state[{}]", index, lazy=True) for index, value in enumerate(values)]
             for index in own_iterators:
                 slots[index] = adoption.adopt(t, slots[index])
+            around = (header for header, body in decoded.loops.items() if offset in body)
+            for slot in {slot for header in around for slot in decoded.stored_in(header)}:
+                if type(slots[slot].value) is int:
+                    t.history.seen[slots[slot].number].add(None)  # It is sure to change.
         slots[decoded.first_free : len(decoded.names)] = closure(t, function, len(code.co_freevars))
         start = decoded.start if offset is None else offset
         return Frame(function, code, decoded, slots[: len(decoded.names)], start, False, slots[len(decoded.names) :])

@@ -126,7 +126,11 @@ class Inputs:
         if kind is int or kind is str or kind is bytes or kind is range:
             is_steady = self._seen[source.number] <= {real} and not source.derived
             is_long = kind in (str, bytes) and len(real) > _LONGEST_CONSTANT
-            return self._specialise(source) if is_steady and not is_long else source
+            if is_steady and not is_long:
+                return self._specialise(source)
+            if not source.derived and not is_long:
+                self.specialised.setdefault(source.number, None)  # So it is not steady when its first value returns.
+            return source
         if is_constant(real) and kind not in SCALARS:
             return self._specialise(source)
         return source

@@ -16,7 +16,7 @@ from sot.tracer.polyfills import builtins, containers, objects
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Ref, Value, is_constant, peek
 from sot_kernels.arrays.symbolic import Dim, Symbolic
-from sot_kernels.errors import Unsupported
+from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir import sizes
 
 _LONGEST_REPEATED, _LONGEST_SEARCHED = 64, 4
@@ -27,7 +27,11 @@ def _list(t: Trace, value: Value) -> Made | Input:
 
 
 def _index(t: Trace, value: Value) -> Any:
-    """A constant int or slice."""
+    """Returns a constant int or slice. An index that has changed since the last translation is better not guarded."""
+    has_changed = type(value) is Input and type(value.value) is int and t.history.seen[value.number] - {value.value}
+    if has_changed and not t.mirrors and not t.hints.needs_constants:
+        t.hints.chose_live = True
+        raise NeedsConstant
     index = t.constant(value)
     if not is_constant(index):
         raise Unsupported("this index is left to Python")

@@ -187,3 +187,13 @@ def test_members_of_an_enum_are_taken_out_of_a_set():
         return sizes
 
     assert_same(f, NUMBERS, graphs=1)
+
+
+def test_nested_counters_that_start_again_need_no_new_version_after_a_break():
+    def f(table):
+        for row in range(3):
+            for column in range(30):
+                table[row][column] *= sot.psdb.breakgraph() or row + column
+        return table
+
+    assert assert_same(f, [[1.0] * 30 for _ in range(3)], breaks=1).translations <= 3
