@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from sot_kernels.ir.graph import Block, Exit, Jump, Node, nodes_of
+from sot_kernels.ir.functions import find_starts
+from sot_kernels.ir.graph import Block, Exit, Invoke, Jump, Node, nodes_of
 from sot_kernels.ir.sizes import product
 from sot_kernels.passes.statements import Step
 
@@ -48,8 +49,20 @@ def plan_lifetimes(block: Block, steps: list[Step], needed_later: set[Node]) -> 
     return lifetimes
 
 
+def _read_by_inner_exits(blocks: list[Block]) -> set[Node]:
+    """Returns what a function's exits need of its callers' nodes. Each level's exit would make its own copy of that."""
+    starts = find_starts(blocks)
+    homes = {node: starts[block] for block in blocks for node in block.nodes}
+    found = set()
+    for block in (each for each in blocks if starts[each] is not blocks[0]):
+        end = block.end.exit if isinstance(block.end, Invoke) else block.end
+        exits = {each for each in (*(node.exit for node in block.nodes), end) if isinstance(each, Exit)}
+        found.update(node for each in exits for node in each.reads() if homes.get(node) is not starts[block])
+    return found
+
+
 def plan_storage(blocks: list[Block], buffers: list[Node]) -> dict[Node, Storage]:
-    shared: set[Node] = set()  # With Python or a block parameter, while the graph still runs.
+    shared = _read_by_inner_exits(blocks)  # With Python or a block parameter, while the graph still runs.
     returned: set[Node] = set()
     for block in blocks:
         shared.update(nodes_of(arg for node in block.nodes if node.row.hands_over for arg in node.args))

@@ -20,7 +20,7 @@ from sot.tracer.translate import Translation
 from sot_kernels.arrays.trapping import current_filters
 from sot_kernels.ir.aliasing import has_effects
 from sot_kernels.ir.float_errors import ErrorLog
-from sot_kernels.ir.graph import MISMATCH, Interrupted, Paused
+from sot_kernels.ir.graph import MISMATCH, Interrupted, Paused, Surprise
 
 Run = Callable[..., Any]
 
@@ -180,7 +180,10 @@ def _unless_intact(sharing: Sharing, result: str, prefix: str = "") -> list[str]
 def _throw_away(out: tuple[Any, ...], log: ErrorLog, has_loop: bool) -> Signal:
     """Somebody else has changed what the graph was about to overwrite, so CPython does its work again."""
     log.clear()
-    error = out[-1] if isinstance(out[-1], BaseException) and type(out[-1]) is not Paused else None
+    last = out[-1]
+    while type(last) is tuple and last and type(last[0]) is int:  # A function's answer, inside its caller's.
+        last = last[-1]
+    error = last if isinstance(last, BaseException) and type(last) not in (Paused, Surprise) else None
     return _TO_LOOP if has_loop and error is None else restart(error)
 
 

@@ -5,7 +5,7 @@ import dataclasses
 import types
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from sot import marks, observers
 from sot.codes import Origin, callback_in, home_of, origin_of
 from sot.errors import InternalError
 from sot.frontend import NULL, decode, per_code
-from sot.report.source import call_text
 from sot.report.stats import Stop
 from sot.signals import Break, Stopped
 from sot.tracer import sharing
+from sot.tracer.blame import Blame
 from sot.tracer.calls import Untraceable
 from sot.tracer.flow import loops, snapshots
 from sot.tracer.flow.exits import ExitCode
@@ -33,7 +33,7 @@ from sot.tracer.live import outside
 from sot.tracer.models import adoption
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Method, NeedsCase, Position, Raised, Value, peek, real_function
+from sot.tracer.values import Function, Input, Made, Method, NeedsCase, Position, Raised, Value, peek
 from sot_kernels.arrays.symbolic import Dim
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.errors import NeedsConstant, Unsupported
@@ -110,6 +110,18 @@ def translate(
             attempt.t.release()
 
 
+class _Before(NamedTuple):
+    """How things stood when the outermost frame began its latest instruction."""
+
+    stack: list[Value]
+    clock: int
+    effects: int
+
+    def is_current(self, t: Trace) -> bool:
+        """Returns whether the instruction has changed nothing but that stack, so that CPython can run it instead."""
+        return (self.clock, self.effects) == (t.clock, t.builder.effects)
+
+
 class _Attempt:
     def __init__(self, t: Trace, function: types.FunctionType, budget: int, effort: Counter[Location]) -> None:
         self.t, self.function, self.budget, self.effort = t, function, budget, effort
@@ -117,10 +129,10 @@ class _Attempt:
         self.recursion = Recursion(t, self.paths)
         self.interpreter = Interpreter(t, self.paths, self.recursion)
         self.lines: dict[str, set[int]] = defaultdict(set)
-        self._is_users: dict[int, bool] = {}
+        self._blame = Blame(t)
         self._has_started = False
         self._progress = 0, budget  # The count of operations, and the budget when it last changed.
-        self._before: tuple[Any, ...] = ()  # The outermost frame's stack at its latest instruction, and the time.
+        self._before: _Before | None = None
         self._anchors: dict[int, Position] = {}  # The latest at each offset.
         self._is_observed = observers.has_threads_or_handlers()
         self._yields: dict[Node, tuple[Position, Cause]] = {}  # The break that would take each such node's place.
@@ -154,7 +166,7 @@ class _Attempt:
     def _trace_all_paths(self) -> None:
         has_path = True
         while True:
-            self._before = ()  # The saved stack belongs to the previous path.
+            self._before = None  # The saved stack belongs to the previous path.
             try:
                 try:
                     if not has_path and not self.paths.resume():
@@ -174,13 +186,13 @@ class _Attempt:
             except Escapes as error:
                 self._give_up(error)
             except Unsupported as error:  # The exit itself cannot be written.
-                raise Fallback(self._stop(str(error))) from None
+                raise Fallback(self._blame.stop(str(error))) from None
 
     def _note_yield(self, node: Node) -> None:
         if node.op == "store" and not sharing.is_large(node):
             return
         frames = self.t.state.frames
-        stop = self._stop("other threads or signal handlers could see the function's writes half done here")
+        stop = self._blame.stop("other threads or signal handlers could see the function's writes half done here")
         cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]))
         self._yields[node] = _on_every_trip(self.t.state.anchor), cause
 
@@ -256,7 +268,7 @@ class _Attempt:
         self.budget -= 1
         t.instructions += 1
         if self.budget < 0:
-            raise Fallback(self._stop(f"more than {MOST_INSTRUCTIONS} instructions would have to be simulated"))
+            raise Fallback(self._blame.stop(f"more than {MOST_INSTRUCTIONS} instructions would have to be simulated"))
         if self.budget % _CHECK_EVERY == 0:
             checkpoint()
         can_break = len(t.state.frames) == 1 and frame.instruction.resumable
@@ -280,8 +292,8 @@ class _Attempt:
         if t.builder.snapshot is None:
             snapshots.take(t, self.paths.exits)
         if can_break:
-            self._before = frame.stack.copy(), t.clock, t.builder.effects
-        if self._belongs_to_user(frame):
+            self._before = _Before(frame.stack.copy(), t.clock, t.builder.effects)
+        if self._blame.is_users(frame):
             t.builder.line = filename, line = frame.code.co_filename, frame.instruction.line
             self.lines[filename].add(line)
         self.effort[t.builder.line] += 1
@@ -290,7 +302,7 @@ class _Attempt:
     def _arrive_outermost(self, frame: Frame) -> None:
         """The outermost frame is at an instruction where it could be handed to CPython."""
         state = self.t.state
-        state.anchor, self._before = frame.position, ()
+        state.anchor, self._before = frame.position, None
         self._anchors[frame.offset] = state.anchor
         if frame.offset in self.t.request.ends:
             self.paths.end(self.paths.exits.breaking(state, Stopped(frame.offset)))
@@ -309,28 +321,6 @@ class _Attempt:
             elif type(value) is tuple or (type(value) is Made and type(t.state.heap[value]) is list):
                 items = t.state.heap[value] if isinstance(value, Made) else value
                 pending += [item for item in items[:_OPERANDS] if type(item) is Input]
-
-    def _belongs_to_user(self, frame: Frame) -> bool:
-        if id(frame.code) not in self._is_users:
-            function = real_function(frame.function)
-            is_borrowed = frame.internal or (type(function) is Input and self._is_borrowed(function.value))
-            self._is_users[id(frame.code)] = frame.code is self.t.state.frames[0].code or not is_borrowed
-        return self._is_users[id(frame.code)]
-
-    def _is_borrowed(self, function: types.FunctionType) -> bool:
-        kind = origin_of(function)
-        return kind is Origin.LIBRARY or (
-            kind in (Origin.LARGE, Origin.INSTALLED) and home_of(function) != self.t.package
-        )
-
-    def _stop(self, reason: str, of_callee: str = "") -> Stop:
-        """At the user's innermost line. What went wrong inside a library is put down to the user's call of it."""
-        frames = self.t.state.frames
-        frame = next(filter(self._belongs_to_user, reversed(frames)), frames[0])
-        is_inside = any(not each.internal for each in frames[frames.index(frame) + 1 :])
-        if (is_inside or (of_callee and frame is frames[-1])) and (call := call_text(frame.code, frame.instruction)):
-            reason = f"{call} cannot be traced ({reason})" if is_inside else f"{call} {of_callee}"
-        return Stop(reason, frame.code.co_filename, frame.instruction.line)
 
     def _leave_to_raise(self) -> NoReturn:
         """CPython raises the exception, with its own message and traceback."""
@@ -367,14 +357,14 @@ class _Attempt:
                 t.hints.prefer_constants()
                 raise Retrace
         if isinstance(error, Escapes):
-            self._retrace(error.made.anchor, Cause(self._stop(str(error)), in_callee=len(error.made.origin) > 1))
+            self._retrace(error.made.anchor, Cause(self._blame.stop(str(error)), in_callee=len(error.made.origin) > 1))
         user = next(frame for frame in reversed(frames) if not frame.internal)
         can_be_caught = any(frame.instruction.handler or frame.catch for frame in frames)
         is_doomed = user.offset in _doomed(user.code) and not isinstance(error, TooManyCases)
         if t.builder.snapshot and is_doomed and not can_be_caught:
             with contextlib.suppress(Unsupported):
                 self._leave_to_raise()
-        stop = self._stop(str(error), error.why if isinstance(error, Untraceable) else "")
+        stop = self._blame.stop(str(error), error.why if isinstance(error, Untraceable) else "")
         if any(frame.code in marks.must_not_break for frame in frames):
             raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")
         # A wrapper round the callee would only meet the same again, one level further down.
@@ -385,9 +375,9 @@ class _Attempt:
             self._retrace(_on_every_trip(t.state.anchor), cause)
         if t.state.anchor and not in_callee:
             cause = self._of_whole_update(cause)
-        if self._before[1:] != (t.clock, t.builder.effects):
+        if self._before is None or not self._before.is_current(t):
             self._retrace(t.state.anchor, cause)
-        frames[0].offset, frames[0].stack = t.state.anchor[1], self._before[0]
+        frames[0].offset, frames[0].stack = t.state.anchor[1], self._before.stack
         self._break(cause)
 
     def _of_whole_update(self, cause: Cause) -> Cause:
@@ -401,7 +391,7 @@ class _Attempt:
 
     def _retrace(self, anchor: Position, cause: Cause) -> NoReturn:
         if not anchor or anchor in self.t.hints.breaks:
-            raise Fallback(cause.stop or self._stop("no break is possible here"))
+            raise Fallback(cause.stop or self._blame.stop("no break is possible here"))
         self.t.hints.breaks[anchor] = cause
         raise Retrace
 

@@ -120,3 +120,19 @@ def test_a_generator_that_calls_itself_is_soon_left_to_python():
 
     stats = assert_same(lambda tree: sum(leaves(tree)), tree_of(12), breaks=None)
     assert "generator that calls itself" in stats.breaks[0].reason
+
+
+@pytest.mark.parametrize("size", [8, 5000])
+def test_all_levels_get_one_array_when_python_takes_over(size):
+    def mark(marks, numbers, at):
+        if at < len(numbers):
+            marks[at % 8] += numbers[at]
+            mark(marks, numbers, at + 1)
+            marks[1:][at % 4] *= 2
+
+    def f(numbers):
+        marks = np.zeros(size)
+        mark(marks, numbers, 0)
+        return marks + 1
+
+    assert assert_same_calls(f, ([1] * 100,), ([1] * 50 + [0.5] * 50,)).graphs
