@@ -67,7 +67,6 @@ class Op:
     dtype: np.dtype[Any] | None = None  # Of the result, if that is always the same.
     kinds: str = ""  # The dtype kinds that an elementwise op's last operand may have.
     cost: int = 0  # Of an element, in additions, roughly. It decides what is recomputed, hoisted or run in parallel.
-    derivative: Callable[..., Any] | None = None  # None if a gradient cannot pass through it.
 
     # How it is computed.
     is_elementwise: bool = False  # It is a row of `primitives.py`.

@@ -53,7 +53,7 @@ def _read_by_inner_exits(blocks: list[Block]) -> set[Node]:
     """Returns what a function's exits need of its callers' nodes. Each level's exit would make its own copy of that."""
     starts = find_starts(blocks)
     homes = {node: starts[block] for block in blocks for node in block.nodes}
-    found = set()
+    found: set[Node] = set()
     for block in (each for each in blocks if starts[each] is not blocks[0]):
         end = block.end.exit if isinstance(block.end, Invoke) else block.end
         exits = {each for each in (*(node.exit for node in block.nodes), end) if isinstance(each, Exit)}

@@ -42,10 +42,6 @@ class Build:
         self._needs = max(needs, _LEAST_FOR_TRACING)  # From the budget, for the next stage to start.
         self._job: Any = None
 
-    @property
-    def waits_for_llvm(self) -> bool:
-        return self._job is not None
-
     def is_ready(self, budget: Budget) -> bool:
         """Whether `advance` could get any further."""
         return bool(self._job.is_done()) if self._job else budget.allows(self._needs)

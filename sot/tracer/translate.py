@@ -1,29 +1,23 @@
 """Translates a frame: traces it, and traces again for as long as an attempt learns something."""
 
-import contextlib
-import dataclasses
 import types
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
-import numpy as np
-
-from sot import marks, observers
-from sot.codes import Origin, callback_in, home_of, origin_of
-from sot.errors import InternalError
-from sot.frontend import NULL, decode, per_code
+from sot import observers
+from sot.codes import home_of
+from sot.frontend import NULL, decode
 from sot.report.stats import Stop
 from sot.signals import Break, Stopped
 from sot.tracer import sharing
 from sot.tracer.blame import Blame
-from sot.tracer.calls import Untraceable
-from sot.tracer.flow import loops, snapshots
+from sot.tracer.flow import snapshots
+from sot.tracer.flow.breaking import Breaking, on_every_trip
 from sot.tracer.flow.exits import ExitCode
-from sot.tracer.flow.paths import PathEnded, Paths, TooManyCases
+from sot.tracer.flow.paths import PathEnded, Paths
 from sot.tracer.flow.recursion import Recursion
-from sot.tracer.flow.updates import updates
-from sot.tracer.frames import TooDeep, closure, why_never_traced
+from sot.tracer.frames import closure, why_never_traced
 from sot.tracer.guards.aliasing import guard_distinct_objects
 from sot.tracer.guards.sources import Guards
 from sot.tracer.heap.contents import Escapes
@@ -33,16 +27,14 @@ from sot.tracer.live import outside
 from sot.tracer.models import adoption
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
-from sot.tracer.values import Function, Input, Made, Method, NeedsCase, Position, Raised, Value, peek
+from sot.tracer.values import Input, NeedsCase, Position, Raised, Value
 from sot_kernels.arrays.symbolic import Dim
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.errors import NeedsConstant, Unsupported
-from sot_kernels.ir.graph import Exit, Fallible, Graph, Location, Node
+from sot_kernels.ir.graph import Exit, Graph, Location, Node
 
 MOST_INSTRUCTIONS = 200_000  # Simulated for one translation, over all its attempts.
-_OPERANDS = 4
 _CHECK_EVERY = 16
-_COMMON = 3
 _LONGEST_IDLE = 20_000, 50_000  # Instructions before the first array operation, and between two.
 
 
@@ -110,18 +102,6 @@ def translate(
             attempt.t.release()
 
 
-class _Before(NamedTuple):
-    """How things stood when the outermost frame began its latest instruction."""
-
-    stack: list[Value]
-    clock: int
-    effects: int
-
-    def is_current(self, t: Trace) -> bool:
-        """Returns whether the instruction has changed nothing but that stack, so that CPython can run it instead."""
-        return (self.clock, self.effects) == (t.clock, t.builder.effects)
-
-
 class _Attempt:
     def __init__(self, t: Trace, function: types.FunctionType, budget: int, effort: Counter[Location]) -> None:
         self.t, self.function, self.budget, self.effort = t, function, budget, effort
@@ -130,10 +110,9 @@ class _Attempt:
         self.interpreter = Interpreter(t, self.paths, self.recursion)
         self.lines: dict[str, set[int]] = defaultdict(set)
         self._blame = Blame(t)
+        self._breaking = Breaking(t, self.paths, self.recursion, self._blame)
         self._has_started = False
         self._progress = 0, budget  # The count of operations, and the budget when it last changed.
-        self._before: _Before | None = None
-        self._anchors: dict[int, Position] = {}  # The latest at each offset.
         self._is_observed = observers.has_threads_or_handlers()
         self._yields: dict[Node, tuple[Position, Cause]] = {}  # The break that would take each such node's place.
         if self._is_observed and not t.request.is_whole:
@@ -155,7 +134,7 @@ class _Attempt:
             for finish in reversed(self.paths.deferred):
                 finish()
         except Escapes as error:
-            self._give_up(error)
+            self._breaking.give_up(error)
         outside.keep_apart(t)
         if not t.is_stale:
             self.paths.exits.drop_unused()
@@ -166,16 +145,16 @@ class _Attempt:
     def _trace_all_paths(self) -> None:
         has_path = True
         while True:
-            self._before = None  # The saved stack belongs to the previous path.
+            self._breaking.forget_instruction()  # The saved stack belongs to the previous path.
             try:
                 try:
                     if not has_path and not self.paths.resume():
                         return
                     self._follow_path()
                 except NeedsCase:
-                    self._give_up(NeedsConstant())
+                    self._breaking.give_up(NeedsConstant())
                 except Unsupported as error:
-                    self._give_up(error)
+                    self._breaking.give_up(error)
             except PathEnded:
                 has_path = False
             except Retrace as retrace:
@@ -184,7 +163,7 @@ class _Attempt:
                 self.paths.rewind(retrace.checkpoint)
                 has_path = True
             except Escapes as error:
-                self._give_up(error)
+                self._breaking.give_up(error)
             except Unsupported as error:  # The exit itself cannot be written.
                 raise Fallback(self._blame.stop(str(error))) from None
 
@@ -194,7 +173,7 @@ class _Attempt:
         frames = self.t.state.frames
         stop = self._blame.stop("other threads or signal handlers could see the function's writes half done here")
         cause = Cause(stop, in_callee=any(not frame.internal for frame in frames[1:]))
-        self._yields[node] = _on_every_trip(self.t.state.anchor), cause
+        self._yields[node] = on_every_trip(self.t.state.anchor), cause
 
     def _break_where_unsafe(self) -> None:
         found = dict(self._yields[node] for node in sharing.unsafe_nodes(self.t, self.paths.exits))
@@ -261,7 +240,7 @@ class _Attempt:
                 self.interpreter.step()
             except Raised as raised:
                 if not self.interpreter.unwind(raised.exception):
-                    self._leave_to_raise()
+                    self._breaking.leave_to_raise()
 
     def _begin_instruction(self, frame: Frame) -> None:
         t = self.t
@@ -278,9 +257,7 @@ class _Attempt:
             self.recursion.enter(frame)
         if can_break and not frame.has_met:
             self._arrive_outermost(frame)
-            if cause := t.hints.breaks.get(t.state.anchor) or t.hints.breaks.get(_on_every_trip(t.state.anchor)):
-                self._guard_operands(frame)
-                self._break(cause)
+            self._breaking.break_if_known(frame)
         if t.operations != self._progress[0]:
             self._progress = t.operations, self.budget
         elif self._progress[1] - self.budget > _LONGEST_IDLE[t.operations > 0]:
@@ -292,7 +269,7 @@ class _Attempt:
         if t.builder.snapshot is None:
             snapshots.take(t, self.paths.exits)
         if can_break:
-            self._before = _Before(frame.stack.copy(), t.clock, t.builder.effects)
+            self._breaking.begin_instruction(frame)
         if self._blame.is_users(frame):
             t.builder.line = filename, line = frame.code.co_filename, frame.instruction.line
             self.lines[filename].add(line)
@@ -302,144 +279,15 @@ class _Attempt:
     def _arrive_outermost(self, frame: Frame) -> None:
         """The outermost frame is at an instruction where it could be handed to CPython."""
         state = self.t.state
-        state.anchor, self._before = frame.position, None
-        self._anchors[frame.offset] = state.anchor
+        self._breaking.arrive(frame)
         if frame.offset in self.t.request.ends:
             self.paths.end(self.paths.exits.breaking(state, Stopped(frame.offset)))
         if frame.offset in state.trips and self._has_started:
             state.trips = state.trips | {frame.offset: _one_more(state.trips[frame.offset])}
         self._has_started = True
 
-    def _guard_operands(self, frame: Frame) -> None:
-        """A break that an earlier attempt found should not also catch calls with other types, which may not need it."""
-        t, pending = self.t, frame.stack[-_OPERANDS:]
-        while pending:
-            value = pending.pop()
-            if type(value) is Input and not t.is_null(value):
-                if t.type_of(value) is np.ndarray:
-                    t.resolve(value)
-            elif type(value) is tuple or (type(value) is Made and type(t.state.heap[value]) is list):
-                items = t.state.heap[value] if isinstance(value, Made) else value
-                pending += [item for item in items[:_OPERANDS] if type(item) is Input]
-
-    def _leave_to_raise(self) -> NoReturn:
-        """CPython raises the exception, with its own message and traceback."""
-        self.recursion.check_purity()
-        if self.t.builder.snapshot is None:
-            self._retrace(self.t.state.anchor, Cause(None))
-        self.paths.end(self.t.builder.failure())
-
-    def _leave_unless_common(self) -> None:
-        """A case that cannot be traced is not worth a break until it has been seen to happen, and often."""
-        t, point, taken = self.t, self.t.state.point, self.t.history.taken
-
-        def learn(_: object) -> bool:
-            taken[point] += 1
-            return taken[point] >= _COMMON
-
-        if taken[point] < _COMMON and not t.request.is_whole:
-            attr = Fallible(t.builder.failure(), learn)
-            t.builder.add(Node("check", "effect", args=(np.False_, t.builder.literal(None)), attr=attr))
-            self.paths.end(attr.exit)
-
-    def _give_up(self, error: Unsupported) -> NoReturn:
-        t = self.t
-        frames = t.state.frames
-        self.recursion.check_purity()
-        if t.is_stale or t.kinds.has_widened():
-            raise Retrace
-        if t.state.is_guessed and t.builder.snapshot and not isinstance(error, TooManyCases | Escapes):
-            self._leave_unless_common()
-        if isinstance(error, NeedsConstant):
-            loops.unroll_for_constant(t)
-            self.recursion.inline_for_constant()
-            if t.hints.chose_live and not t.hints.needs_constants:
-                t.hints.prefer_constants()
-                raise Retrace
-        if isinstance(error, Escapes):
-            self._retrace(error.made.anchor, Cause(self._blame.stop(str(error)), in_callee=len(error.made.origin) > 1))
-        user = next(frame for frame in reversed(frames) if not frame.internal)
-        can_be_caught = any(frame.instruction.handler or frame.catch for frame in frames)
-        is_doomed = user.offset in _doomed(user.code) and not isinstance(error, TooManyCases)
-        if t.builder.snapshot and is_doomed and not can_be_caught:
-            with contextlib.suppress(Unsupported):
-                self._leave_to_raise()
-        stop = self._blame.stop(str(error), error.why if isinstance(error, Untraceable) else "")
-        if any(frame.code in marks.must_not_break for frame in frames):
-            raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")
-        # A wrapper round the callee would only meet the same again, one level further down.
-        is_recursive = isinstance(error, TooDeep) or any(frame.code is frames[0].code for frame in frames[1:])
-        in_callee = any(not frame.internal for frame in frames[1:]) and not is_recursive
-        cause = Cause(stop, in_callee, is_certain=isinstance(error, Untraceable))
-        if isinstance(error, TooManyCases) or (isinstance(error, NeedsConstant) and loops.release_unrolled(t)):
-            self._retrace(_on_every_trip(t.state.anchor), cause)
-        if t.state.anchor and not in_callee:
-            cause = self._of_whole_update(cause)
-        if self._before is None or not self._before.is_current(t):
-            self._retrace(t.state.anchor, cause)
-        frames[0].offset, frames[0].stack = t.state.anchor[1], self._before.stack
-        self._break(cause)
-
-    def _of_whole_update(self, cause: Cause) -> Cause:
-        """Moves a break inside an update to that statement's start, or failing that runs it to the statement's end."""
-        offset = self.t.state.anchor[1]
-        start, end = updates(self.t.request.code).get(offset, (offset, None))
-        cause = dataclasses.replace(cause, through=end)
-        if start != offset and start in self._anchors and self._anchors[start] not in self.t.hints.breaks:
-            self._retrace(self._anchors[start], cause)
-        return cause
-
-    def _retrace(self, anchor: Position, cause: Cause) -> NoReturn:
-        if not anchor or anchor in self.t.hints.breaks:
-            raise Fallback(cause.stop or self._blame.stop("no break is possible here"))
-        self.t.hints.breaks[anchor] = cause
-        raise Retrace
-
-    def _break(self, cause: Cause) -> NoReturn:
-        frame = self.t.state.frames[0]
-        action = Break(frame.offset, cause.in_callee, _passes_callback(frame), self.t.package, cause.through)
-        try:
-            exit_ = self.paths.exits.breaking(self.t.state, action)
-        except Escapes as error:
-            if error.made.cls is not types.GeneratorType or not cause.stop:
-                raise
-            self._retrace(error.made.anchor, Cause(cause.stop, in_callee=len(error.made.origin) > 1))
-        self.paths.breaks.append((action, cause))
-        self.paths.end(exit_)
-
 
 def _one_more(trips: int | Dim) -> int | Dim:
     """Unlike the user's ints, it needs no check for overflow."""
     size = (trips if isinstance(trips, int) else trips.size) + 1
     return size if isinstance(size, int) else Dim(size)
-
-
-def _passes_callback(frame: Frame) -> bool:
-    """Whether the frame is about to give one of the user's functions to a call. It only steers, so needs no guard."""
-    name, *args = frame.instruction.ops[-1] if frame.instruction.ops else ("",)
-    if name != "call":
-        return False
-    count = args[0] + sum(op[0] == "pop" for op in frame.instruction.ops)
-    functions = (
-        peek(each.function if type(each) is Method else each) for each in frame.stack[len(frame.stack) - count :]
-    )
-    return any(
-        type(each) is Function or ((found := callback_in(each)) and origin_of(found) is Origin.USER)
-        for each in functions
-    )
-
-
-def _on_every_trip(anchor: Position) -> Position:
-    return anchor and (*anchor[:2], None)
-
-
-@per_code
-def _doomed(code: types.CodeType) -> frozenset[int]:
-    """The offsets in an expression that is about to be raised: whatever cannot be traced there is no loss."""
-    doomed: set[int] = set()
-    for offset, instruction in reversed(decode(code).instructions.items()):
-        names = {op[0] for op in instruction.ops}
-        leads_there = instruction.target is None and instruction.next in doomed and names.isdisjoint(("pop", "store"))
-        if "raise" in names or leads_there:
-            doomed.add(offset)
-    return frozenset(doomed)
