@@ -21,7 +21,7 @@ import numpy as np
 
 from sot.frontend import NULL
 from sot.tracer.flow import handover
-from sot.tracer.flow.joins import argument, is_same_leaf, number_of
+from sot.tracer.flow.joins import argument, is_same_leaf, number_of, number_type
 from sot.tracer.flow.paths import Checkpoint, PathEnded, Paths
 from sot.tracer.hints import Retrace
 from sot.tracer.live import boxing
@@ -251,7 +251,7 @@ def _is_same(t: Trace, a: Value, b: Value) -> bool:
         return are_alike and all(_is_same(t, held, b.attributes[name]) for name, held in a.attributes.items())
     if type(a) is tuple and type(b) is tuple:
         return len(a) == len(b) and all(_is_same(t, *pair) for pair in zip(a, b))
-    return type(a) is not Array and is_same_leaf(a, b)
+    return type(a) is not Array and number_type(a) is number_type(b) and is_same_leaf(a, b)
 
 
 def _plain(t: Trace, value: Value) -> Value:

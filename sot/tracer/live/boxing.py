@@ -71,7 +71,7 @@ def box(t: Trace, value: Value, into: Kinds | None = None) -> Box:
         return value.box()
     if isinstance(value, Scalar | Dim):
         into.of_class(t.type_of(value))
-        return value.box()
+        return _original(value) or value.box()
     if _is_plain_number(value):
         into.of_class(kind)
         return Box(np.dtype(kind).type(value), kind in (int, float))
@@ -90,6 +90,15 @@ def as_ref(t: Trace, value: Value) -> Ref:
         return _ref(t, value)
     kinds = t.new_kinds()
     return Ref(t.builder.on_objects("box", values=[box(t, value, kinds)]), kinds)
+
+
+def _original(number: Scalar | Dim) -> Box | None:
+    """Returns the object that a float was read from. Containers tell NaNs apart by their identity."""
+    boxed = number.box()
+    node = boxed.value
+    if not isinstance(node, Node) or node.op != "unbox" or node.dtype.kind != "f":
+        return None
+    return Box(node.args[0]) if node.attr.python is boxed.python else None
 
 
 def _is_plain_number(value: Value) -> bool:

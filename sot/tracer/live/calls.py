@@ -32,8 +32,15 @@ def call(t: Trace, function: Callable[..., Any], receiver: Ref, *args: Value, wr
     node = boxing.quick_call(t, function, [receiver.box(), *boxes], receiver if writes else None)
     outside.note_access(t, receiver, node, writes, may_be_text=base_of(receiver) is dict)
     if writes:
-        t.state.forget_loaded(base_of(receiver))
+        _forget(t, receiver, may_be_text=base_of(receiver) is dict)
     return node
+
+
+def _forget(t: Trace, receiver: Ref, may_be_text: bool) -> None:
+    t.state.forget_loaded(base_of(receiver))
+    if may_be_text and receiver.born is None:  # It may be an instance's `__dict__`.
+        for name in t.accesses.names_read | t.accesses.names_written:
+            t.state.forget_loaded(name)
 
 
 def operate(t: Trace, op: str, receiver: Ref, *operands: Operand, may_be_text: bool = False, **options: Any) -> Node:
@@ -46,7 +53,7 @@ def operate(t: Trace, op: str, receiver: Ref, *operands: Operand, may_be_text: b
     node = t.builder.on_objects(op, receiver.node, *operands, born=receiver.born, **options)
     outside.note_access(t, receiver, node, node.writes_outside, may_be_text)
     if node.writes_object:
-        t.state.forget_loaded(base_of(receiver))
+        _forget(t, receiver, may_be_text)
     else:
         t.state.loaded[key] = node
     return node
@@ -111,6 +118,8 @@ def checked(t: Trace, test: str, value: Value) -> Box:
         known = t.state.known.get(boxed.value, value)
         if not (type(known) is Ref and known.kind and _is_atom(known.kind)):
             t.builder.check(t.builder.on_objects(test, boxed.value))
+            if test == "is_data":  # It may hold a list at any depth.
+                t.accesses.classes.add(list)
     return boxed
 
 
@@ -131,6 +140,8 @@ def are_keys(t: Trace, options: Sequence[Kind], depth: int = 4, containers: Any 
             t.classes.lookup(kind.cls, name) is not getattr(base, name) for name in ("__hash__", "__eq__", "__lt__")
         ):
             return False
+        if base is list and issubclass(list, containers):
+            t.accesses.classes.add(list)  # C code will read it, so no list may have writes pending.
         return base is object or (
             issubclass(base, containers) and (not depth or are_keys(t, kind.items().options(), depth - 1, containers))
         )

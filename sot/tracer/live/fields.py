@@ -70,6 +70,8 @@ def store(t: Trace, owner: Value, name: str, detail: Any, value: Value) -> None:
         "put_field", ref.node, values=[stored], detail=detail, born=ref.born, in_dict=_in_dict(ref, detail)
     )
     t.state.forget_loaded(name)
+    if type(detail) is str and ref.born is None:  # Its `__dict__` may be live too.
+        t.state.forget_loaded(dict)
     if isinstance(value := t.current(value), Array | Scalar | Dim) or (type(value) is Ref and value.kind):
         t.state.loaded[name, ref.node, _Stored] = _Stored(value)
     if detail is types.CellType:

@@ -126,10 +126,15 @@ def keep_apart(t: Trace) -> None:
     for source in touched:
         base, written = base_of(class_of(source)), t.accesses.written_keys.get(source, set())
         clashes = (_keys(t, source) & accesses.names_written) | (written & accesses.names_read)
+        if base is dict and None in _keys(t, source) and source.number not in hints.live and accesses.by_dict:
+            clashes |= accesses.names_written
+        if base not in (None, dict, types.CellType):  # A subclass may have slots.
+            hints.live_names |= clashes
         if base is None:
             hints.live_names |= clashes | (written if class_of(source) in accesses.classes else set())
-        elif source in accesses.namespaces:
-            continue
+            hints.live_names |= _new_attributes(source, written) if dict in accesses.classes else set()
+        elif source in accesses.namespaces:  # It may be an instance's `__dict__` too.
+            hints.live.update((source.number, key) for key in written & clashes)
         elif (written and base in accesses.classes - {types.CellType}) or (clashes and base is dict):
             hints.live.add(source.number)
             hints.live_names |= clashes
@@ -141,6 +146,12 @@ def keep_apart(t: Trace) -> None:
     t.is_stale |= before != (len(hints.live), len(hints.live_names))
     if not t.is_stale and (accesses.writes or accesses.by_text):
         _add_checks(t, assumed)
+
+
+def _new_attributes(source: Input, names: set[Any]) -> set[Any]:
+    """Returns those that would change the length of the instance's `__dict__`, if it has one that could be live."""
+    has_dict = type(source.value).__dictoffset__ and storage_of(source.value) != id(source.value)
+    return names - object.__getattribute__(source.value, "__dict__").keys() if names and has_dict else set()
 
 
 def _keys(t: Trace, source: Input) -> set[Any]:

@@ -100,7 +100,10 @@ def unpacked(t: Trace, sequence: Ref, count: int) -> tuple[Value, ...]:
 def _unpack(t: Trace, iterable: Ref, count: int) -> Value:
     if t.classes.lookup(iterable.certain.cls, "__iter__") not in (list.__iter__, tuple.__iter__):
         return call(t, builtins.unpack, iterable, count)
-    return t.fail(ValueError) if iterable.certain.length() not in (None, count) else unpacked(t, iterable, count)
+    if iterable.certain.length() not in (None, count):
+        calls.length(t, iterable)  # It checks the guess.
+        t.fail(ValueError)
+    return unpacked(t, iterable, count)
 
 
 @live_models(list.__setitem__)
@@ -180,7 +183,8 @@ def _convert(cls: Any, t: Trace, iterable: Ref, /) -> Value:
     return call(t, containers.collect, iterable) if cls is list else call(t, builtins.then, list, tuple, iterable)
 
 
-live_models(list, list.copy)(functools.partial(_convert, list))
+live_models(list)(functools.partial(_convert, list))
+live_models(list.copy)(lambda t, items, /: _convert(list, t, _exact(items)))
 live_models(tuple)(functools.partial(_convert, tuple))
 
 

@@ -145,6 +145,8 @@ def _copy(t: Trace, mapping: Ref, /) -> Ref:
 def _update(t: Trace, mapping: Ref, /, *sources: Value, **items: Value) -> Value:
     if len(sources) != 1 or items or t.type_of(sources[0]) is not dict or not (source := iterated(t, sources[0])):
         return call(t, containers.update, mapping, *sources, **items)
+    if not all(calls.are_keys(t, each.certain.part(KEY).options()) for each in (mapping, source[0])):
+        raise NeedsConstant
     _take_kinds(mapping, source[0])
     calls.call(t, dict.update, _plain(mapping), source[0], writes=True)
     return None
