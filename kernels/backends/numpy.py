@@ -150,6 +150,9 @@ class _Run:
 
     def has_layout(self, node: Node) -> bool:
         array = self.values[node]
+        for measure in sizes.atoms(node.shape + node.strides):
+            if measure.op in ("extent", "stride") and measure.args[0] is node:
+                self.values.pop(measure, None)  # It may be left from the previous trip.
         if node.op == "input" and any(
             size < 2 and not isinstance(want, int) for size, want in zip(array.shape, node.shape)
         ):
