@@ -29,6 +29,7 @@ from sot_kernels.ir.graph import Fallible, Node
 
 _OPERANDS = 4  # How many, on top of the stack, may be the cause of a break.
 _COMMON = 3  # Times.
+_MOST_DOUBTS = 100  # Cases that one attempt leaves out in the hope that they are rare.
 
 
 class _Before(NamedTuple):
@@ -47,6 +48,7 @@ class Breaking:
     def __init__(self, t: Trace, paths: Paths, recursion: Recursion, blame: Blame) -> None:
         self.t, self.paths, self.recursion, self._blame = t, paths, recursion, blame
         self._before: _Before | None = None
+        self._doubts = 0
         self._anchors: dict[int, Position] = {}  # The latest at each offset.
 
     def arrive(self, frame: Frame) -> None:
@@ -94,7 +96,8 @@ class Breaking:
             taken[point] += 1
             return taken[point] >= _COMMON
 
-        if taken[point] < _COMMON and not t.request.is_whole:
+        if taken[point] < _COMMON and not t.request.is_whole and self._doubts < _MOST_DOUBTS:
+            self._doubts += 1
             attr = Fallible(t.builder.failure(), learn)
             t.builder.add(Node("check", "effect", args=(np.False_, t.builder.literal(None)), attr=attr))
             self.paths.end(attr.exit)

@@ -1,5 +1,6 @@
 """Reads the world outside a trace. Whatever is learnt of it becomes a guard."""
 
+import enum
 import weakref
 from collections import deque
 from typing import Any
@@ -70,15 +71,23 @@ class Inputs:
         """The value for an object whose identity is already certain."""
         if is_constant(real) or is_permanent(real):
             return real
-        source = self.read(real, "{}()", self.reference(real), lazy=True)
+        source = self.read(real, *self._lasting_source(real), lazy=True)
         self.pin(source)
         return source
 
     def pin(self, source: Input) -> Any:
         """Returns the real object, with a guard on its identity."""
         if source.template != "{}()":
-            self.guards.require("{} is {}()", source, self.reference(source.value))
+            template, *args = self._lasting_source(source.value)
+            self.guards.require("{} is " + template, source, *args)
         return source.value
+
+    def _lasting_source(self, real: Any) -> tuple[Any, ...]:
+        """Returns a template and its arguments. An IntEnum's member has no weak reference, but its class has."""
+        cls = type(real)
+        if not cls.__weakrefoffset__ and issubclass(cls, enum.Enum) and cls._member_map_.get(real._name_) is real:
+            return "{}()._member_map_[{}]", self.reference(cls), real._name_
+        return "{}()", self.reference(real)
 
     def type_of(self, source: Input) -> type:
         cls = type(source.value)

@@ -79,8 +79,8 @@ def checked(method: Any, kind: type, /, *args: Any) -> Any:
 
 def length(method: Any) -> Any:
     count = checked(method, int)
-    if not 0 <= count < 2**63:
-        unsupported("`__len__` is out of range")
+    ensure(count >= 0, "`__len__` is out of range")
+    ensure(count <= 2**63 - 1, "`__len__` is out of range")
     return count
 
 

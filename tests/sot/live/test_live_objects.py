@@ -1,6 +1,7 @@
 """Instances that a native loop reads, writes and makes."""
 
 import dataclasses
+import enum
 import traceback
 
 import numpy as np
@@ -193,3 +194,23 @@ def test_a_traceback_has_no_frame_for_a_builtin():
         (translated := sot.symbolic_translate(f))(Account(40), list(range(60)))
     assert [frame.name for frame in traceback.extract_tb(caught.tb)][-2:] == ["f", "note"]
     assert sot.stats(translated).graphs
+
+
+def test_objects_hold_members_of_an_int_enum():
+    state = enum.IntEnum("State", "WELL ILL")
+
+    def f(things):
+        for thing in things:
+            if thing.value is state.WELL:
+                thing.value = state.ILL
+        return sum(thing.value == state.ILL for thing in things)
+
+    assert_same(f, [Plain(state(at % 2 + 1)) for at in range(60)], graphs=1)
+
+
+def test_a_length_that_only_the_graph_knows():
+    class Shelf(Plain):
+        def __len__(self):
+            return self.value
+
+    assert_same(lambda shelves: [len(each) for each in shelves], [Shelf(at) for at in [*range(60), -1]], graphs=1)
