@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from graphs import duplicate
-from tracing import strictly
+from tracing import assert_same, strictly
 
 import sot
 from sot_kernels.backends.native.entry.reruns import Rerun
@@ -206,3 +206,11 @@ def test_a_scalar_loop_that_is_full_of_infinities_still_sees_a_zero_divisor():
             out[i] = values[i] / (i - 50) + (values[i] - np.inf)
 
     assert assert_warns_alike(f, (np.ones(100), np.ones(100))) != [[]]
+
+
+def test_several_scalars_may_be_needed_only_on_later_paths():
+    def f(x):
+        low, high = x[0] * x[1], x[1] / x[2]
+        return low if x[3] > 0 else high
+
+    assert_same(f, np.arange(1.0, 5.0), graphs=1)

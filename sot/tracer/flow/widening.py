@@ -74,7 +74,7 @@ def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State
                 widenings.either[route] = types | widenings.either.get(route, frozenset())
                 widenings.varying |= {(route, 0), (route, 1)}
                 has_widened = True
-            elif route in widenings.boxed or route[1] in _OF_FRAMES or not _is_better_boxed(a, b, repeats, is_crowded):
+            elif route in widenings.boxed or route[-1] in _OF_FRAMES or not _is_better_boxed(a, b, repeats, is_crowded):
                 continue
             elif _can_box(t, [a], state) and _can_box(t, [b], last_state):
                 widenings.boxed.add(route)

@@ -49,6 +49,16 @@ def look(t: Trace, ref: Ref) -> Value:
     return found
 
 
+def expecting(t: Trace, value: Value, cls: type) -> Value:
+    """Returns the value as of this class, if it may be. The graph is then left for any other, which would be odd."""
+    if type(value) is Ref and value.node not in t.state.known and not value.kind:
+        for kind in options_of(t, value):
+            if kind.cls is cls:
+                t.state.known[value.node] = _assume(t, value, kind)
+                return t.state.known[value.node]
+    return value
+
+
 def options_of(t: Trace, ref: Ref) -> list[Kind]:
     """Returns the kinds that the object may have on this path."""
     left = t.state.cases.get(ref.node)

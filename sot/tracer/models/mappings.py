@@ -5,7 +5,7 @@ from collections import OrderedDict, defaultdict
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.heap import dicts
-from sot.tracer.live import boxing
+from sot.tracer.live import boxing, looking
 from sot.tracer.models import live_tables
 from sot.tracer.polyfills import containers, primitives
 from sot.tracer.trace import Trace
@@ -40,6 +40,7 @@ def keywords(t: Trace, mapping: Value) -> dict[str, Value]:
 
 @models(dict)
 def _dict(t: Trace, /, *args: Value, **items: Value) -> Value:
+    args = tuple(looking.expecting(t, each, dict) for each in args)
     return call(t, containers.filled, dicts.new(t, {}), *args, **items) if args else dicts.new(t, items)
 
 

@@ -211,3 +211,18 @@ def test_a_builtin_method_words_its_error_by_how_it_was_called():
 
     assert_same(lambda x: x.swapaxes(axis1=0, axis2=0), np.ones(3), breaks=1)
     assert_same(bound_first, np.ones(3), breaks=1)
+
+
+def test_paths_that_handle_different_exceptions_meet():
+    def f(a, names, flag):
+        try:
+            raise ValueError
+        except ValueError:
+            try:
+                if a.sum():
+                    raise OSError
+                return names["missing"]
+            except Exception:
+                return a + 1 if flag else a - 1
+
+    assert assert_same(f, np.ones(3), {}, True, breaks=None, fallbacks=0).translations

@@ -38,7 +38,8 @@ class Tripwire:
 
     def pin(self, result: Number) -> None:
         """Has a scalar computed here. LLVM might move it to where it is used, which some paths never reach."""
-        self._pin = self._pin or self._fn.allocate("double")
+        if self._pin is None:
+            self._pin = self._fn.allocate("double")
         for part in numbers.parts(result):
             self._pin.store(part, volatile=True)
 
