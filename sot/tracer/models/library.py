@@ -75,7 +75,7 @@ for _function in itertools.permutations, itertools.combinations, itertools.combi
 
 @models(primitives.live_selections)
 def _live_selections(t: Trace, function: Any, pools: Value, options: Value) -> Value:
-    function, pools = t.pin(function), [t.resolve(pool) for pool in t.resolve(pools)]
+    function, pools = t.pin(function), [t.resolve(pool) for pool in base_items(t, pools)]
     counts = {name: t.constant(dicts.get(t, options, name)) for name in dicts.keys(t, options)}
     if any(each is not None and (type(each) is not int or not 0 <= each <= MOST_ITEMS) for each in counts.values()):
         raise Unsupported(f"this count is left to itertools.{function.__name__}")
@@ -104,7 +104,7 @@ def _live_selections(t: Trace, function: Any, pools: Value, options: Value) -> V
 @models(primitives.selections)
 def _selections(t: Trace, function: Any, pools: Value, options: Value) -> Value:
     """These functions never look at the items, so they can run on the trace's own values."""
-    function, items = t.pin(function), [base_items(t, pool) for pool in t.resolve(pools)]
+    function, items = t.pin(function), [base_items(t, pool) for pool in base_items(t, pools)]
     counts = {name: t.constant(dicts.get(t, options, name)) for name in dicts.keys(t, options)}
     try:
         found = tuple(itertools.islice(function(*items, **counts), MOST_ITEMS + 1))

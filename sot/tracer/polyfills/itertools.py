@@ -266,10 +266,19 @@ def _select(function: Any, pools: tuple[Any, ...], options: dict[str, Any]) -> A
     return Selections(function, pools, options) if iterator is MISSING else iterator
 
 
+@resumable
+def _pools(iterables: tuple[Any, ...]) -> tuple[Any, ...]:
+    """It has no loop, which might be compiled and so hide how many pools there are."""
+    if not iterables:
+        return ()
+    first = tuple(iterables[0])
+    return (first, *_pools(iterables[1:]))
+
+
 def product(*iterables: Any, repeat: Any = 1) -> Any:
     if not repeat:
         unsupported("an empty `product` is left to Python")
-    return _select(itertools.product, tuple(map(tuple, iterables)), {"repeat": repeat})
+    return _select(itertools.product, _pools(iterables), {"repeat": repeat})
 
 
 def choices(function: Any, /, iterable: Any, r: Any = None) -> Any:

@@ -3,6 +3,7 @@
 import bisect
 import enum
 import heapq
+import itertools
 from collections import Counter, defaultdict, deque
 
 import numpy as np
@@ -197,3 +198,10 @@ def test_nested_counters_that_start_again_need_no_new_version_after_a_break():
         return table
 
     assert assert_same(f, [[1.0] * 30 for _ in range(3)], breaks=1).translations <= 3
+
+
+def test_a_product_of_ranges_whose_length_varies():
+    def f(a):
+        return [i * j for i, j in itertools.product(range(len(a)), (1, 2))]
+
+    assert assert_same_calls(f, *((np.ones(size),) for size in (3, 5, 40))).graphs
