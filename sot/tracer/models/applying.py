@@ -7,6 +7,7 @@ import numpy as np
 
 from sot.tracer.calls import call, models, polyfill
 from sot.tracer.models import arrays
+from sot.tracer.models.iteration import base_items
 from sot.tracer.polyfills import applying, vectorizing
 from sot.tracer.trace import Trace
 from sot.tracer.values import Value
@@ -30,7 +31,7 @@ def _is_numeric(value: Value) -> bool:
 
 @models(vectorizing.loop_over)
 def _loop_over(t: Trace, operands: Value) -> Value:
-    values = [t.resolve(each) for each in t.resolve(operands)]
+    values = [t.resolve(each) for each in base_items(t, operands)]
     if not all(map(_is_numeric, values)):
         raise Unsupported("a vectorized function is traced only on arrays and numbers")
 
@@ -44,7 +45,7 @@ def _loop_over(t: Trace, operands: Value) -> Value:
 
 @models(vectorizing.put)
 def _put(t: Trace, outputs: Value, position: Value, result: Value, late: Value) -> None:
-    targets = [t.resolve(each) for each in t.resolve(outputs)]
+    targets = [t.resolve(each) for each in base_items(t, outputs)]
     results = (result,) if len(targets) == 1 else t.resolve(result)
     if type(results) is not tuple or len(results) != len(targets):
         raise Unsupported("a vectorized function does not give a tuple of the right length")

@@ -4,7 +4,7 @@ import itertools
 from typing import Any
 
 from sot.tracer.polyfills.iterators import Iterator, Started, advanced, iterators_of
-from sot.tracer.polyfills.marks import restartable
+from sot.tracer.polyfills.marks import restartable, resumable
 from sot.tracer.polyfills.primitives import (
     MISSING,
     ensure,
