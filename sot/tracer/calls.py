@@ -145,6 +145,7 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
         model = LIBRARY_MODELS.get((home_of(real), real.__code__.co_qualname)) if kind is Input else None
         if model and origin_of(real) is Origin.LIBRARY and (result := model(t, function, *args, **kwargs)) is not NULL:
             return result
+        t.meets_extension |= kind is Input and origin_of(real) is Origin.EXTENSION
         if kind is Input and _is_only_called(t, real):
             raise Untraceable(describe(real), "belongs to another library, so it is called and not traced")
         return enter(t, function, code_of(real), args, kwargs)

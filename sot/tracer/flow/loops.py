@@ -94,7 +94,7 @@ def _limit_unrolling(t: Trace, loop: OpenLoop) -> None:
         if not loop.is_for and done > LONG_LOOP:
             _make_native(t, [loop])
         to_spend = spent // done * left if loop.key in t.hints.trips else spent
-        if to_spend > _TEDIOUS and not t.mirrors and not t.hints.needs_constants:
+        if to_spend > _TEDIOUS and not t.meets_extension and not t.hints.needs_constants:
             _make_native(t, [loop])
     is_endless = not loop.is_for and loop.frame.forked and done > _MOST_TESTS
     if nodes > _MOST_NODES or done > _MOST_TRIPS or is_endless:
@@ -151,6 +151,10 @@ def unroll_for_constant(t: Trace) -> None:
     for loop in reversed(native_loops(t)):
         trips = t.hints.trips.get(loop.key, math.inf if loop.is_for else 0)
         can_unroll = trips <= _MOST_TRIPS and (loop.is_for or loop.key not in t.history.too_long)
+        if not can_unroll and t.hints.chose_live and not t.hints.needs_constants:
+            t.hints.prefer_constants()  # It may be native only because its container was live.
+            t.hints.loops = {key: mode for key, mode in t.hints.loops.items() if mode is not LoopMode.NATIVE}
+            raise Retrace
         t.hints.unrolled_for[users_point(t)].append(loop.key)
         _switch(t, loop, LoopMode.UNROLLED if can_unroll else LoopMode.BREAK)
 

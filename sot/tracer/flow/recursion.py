@@ -115,7 +115,7 @@ class Recursion:
     def _limit_inlining(self, frame: Frame, outermost: Frame) -> None:
         t, label = self.t, frame.decoded.label
         spent = t.effort(outermost.started)
-        if label in t.hints.functions or t.mirrors:  # It can only be inlined.
+        if label in t.hints.functions or t.meets_extension:  # It can only be inlined.
             if spent.nodes > _MOST_NODES and t.state.frames[-2].code is frame.code:
                 raise Unsupported(f"the recursion of {frame.code.co_qualname} is too large to inline")
             return

@@ -85,8 +85,9 @@ class Inputs:
     def _lasting_source(self, real: Any) -> tuple[Any, ...]:
         """Returns a template and its arguments. An IntEnum's member has no weak reference, but its class has."""
         cls = type(real)
-        if not cls.__weakrefoffset__ and issubclass(cls, enum.Enum) and cls._member_map_.get(real._name_) is real:
-            return "{}()._member_map_[{}]", self.reference(cls), real._name_
+        name = real._name_ if not cls.__weakrefoffset__ and issubclass(cls, enum.Enum) else None
+        if name is not None and cls._member_map_.get(name) is real:
+            return "{}()._member_map_[{}]", self.reference(cls), name
         return "{}()", self.reference(real)
 
     def type_of(self, source: Input) -> type:

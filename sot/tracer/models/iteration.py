@@ -183,7 +183,7 @@ def _longest_unrolled(t: Trace, sequence: Value) -> int | None:
     sequence = t.resolve(sequence)
     if type(sequence) in (Array, Ref, str, bytes):
         return loops.LONG_LOOP
-    if t.mirrors or t.hints.needs_constants or not boxing.can_box(t, [sequence]):
+    if t.meets_extension or t.hints.needs_constants or not boxing.can_box(t, [sequence]):
         return None
     return loops.LONG_LOOP if type(sequence) is Input else _LONGEST_MADE
 

@@ -28,6 +28,7 @@ def register(extension: Extension, skipped: Iterable[Any]) -> None:
     def model(function: Any, t: Trace, /, *args: Value, **kwargs: Value) -> Value:
         if id(extension) not in t.mirrors:
             t.mirrors[id(extension)] = Mirror(t, extension)
+            t.meets_extension = True
         return t.mirrors[id(extension)].call(function, args, kwargs)
 
     calls.FAMILIES.append(lambda real: functools.partial(model, real) if extension.is_direct(real) else None)

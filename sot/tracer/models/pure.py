@@ -11,6 +11,7 @@ import numpy as np
 
 from sot.frontend import NULL
 from sot.tracer.calls import FAMILIES, LIVE_MODELS, Model, apply_model, models
+from sot.tracer.guards.inputs import MOST_ITEMS
 from sot.tracer.heap import lists, numbers
 from sot.tracer.trace import Trace
 from sot.tracer.values import (
@@ -108,8 +109,11 @@ def attempt(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: V
         raise Unsupported(f"{describe(function)} raises {type(error).__name__}") from None
     if _size(result) > max([_LARGEST_RESULT, *map(_size, examples)]):
         raise Unsupported("the result is huge")
-    if type(result) is list and id(function) in LIVE_MODELS and (inputs or len(result) > _LONGEST_LIST):
-        return NULL
+    if type(result) is list and id(function) in LIVE_MODELS:
+        is_new_text = bool(inputs) and not t.hints.needs_constants
+        if is_new_text or len(result) > (MOST_ITEMS if t.hints.needs_constants else _LONGEST_LIST):
+            t.hints.chose_live = True
+            return NULL
     if type(result) is list and is_constant(tuple(result)):
         for source in inputs:
             t.constant(source)

@@ -29,7 +29,7 @@ def _list(t: Trace, value: Value) -> Made | Input:
 def _index(t: Trace, value: Value) -> Any:
     """Returns a constant int or slice. An index that has changed since the last translation is better not guarded."""
     has_changed = type(value) is Input and type(value.value) is int and t.history.seen[value.number] - {value.value}
-    if has_changed and not t.mirrors and not t.hints.needs_constants:
+    if has_changed and not t.meets_extension and not t.hints.needs_constants:
         t.hints.chose_live = True
         raise NeedsConstant
     index = t.constant(value)
