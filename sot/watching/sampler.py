@@ -12,13 +12,15 @@ import time
 from collections.abc import Callable
 from types import FrameType
 
-from sot.observers import own_threads
+from sot.observers import has_threads, own_threads
+from sot_kernels.switching import switching_within, wake_on_time
 
 Observer = Callable[[dict[int, FrameType], float], None]  # It gets each thread's top frame, and the seconds passed.
 
 # A sample costs the program up to half a millisecond, so they grow rarer for as long as nothing comes of them.
 _SHORTEST_PAUSE, _LONGEST_PAUSE, _GROWTH = 0.004, 0.05, 1.08
 _MOST_SECONDS = 0.1  # That one sample stands for.
+_SWITCH_SECONDS = 1e-6
 _IDLE_SAMPLES = 20  # The thread lingers, since a wrapped function may well be called again.
 
 _pause = _SHORTEST_PAUSE
@@ -55,14 +57,17 @@ def _start() -> None:
 def _run() -> None:
     global _pause
     own_threads.add(_thread.get_ident())
+    wake_on_time()
     idle, before = 0, time.perf_counter()
     try:
         while idle < _IDLE_SAMPLES:
-            if _wanted.acquire(timeout=_pause):
-                return
-            now = time.perf_counter()
-            _pause = min(_pause * _GROWTH, _LONGEST_PAUSE)
-            _sample(min(now - before, _MOST_SECONDS))
+            # A short switch interval would slow the program's own threads, if it has some that take turns.
+            with switching_within(_SWITCH_SECONDS) if _observers and not has_threads() else contextlib.nullcontext():
+                if _wanted.acquire(timeout=_pause):
+                    return
+                now = time.perf_counter()
+                _pause = min(_pause * _GROWTH, _LONGEST_PAUSE)
+                _sample(min(now - before, _MOST_SECONDS))
             idle, before = 0 if _observers else idle + 1, now
     finally:
         _running.release()

@@ -14,6 +14,7 @@ import time
 
 from sot_kernels.backends.native.llvm import codegen
 from sot_kernels.backends.native.llvm.jit import Part
+from sot_kernels.switching import switching_within, wake_on_time
 
 # The thread needs the GIL back after each of some fifty calls into LLVM, and by default would wait 5 ms for it.
 _SWITCH_SECONDS = 0.0002
@@ -44,16 +45,12 @@ class Job:
 
 
 def _work() -> None:
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(min(usual, _SWITCH_SECONDS))
-    ours = sys.getswitchinterval()
+    wake_on_time()
     try:
-        with contextlib.suppress(IndexError):  # The queue is empty.
+        with switching_within(_SWITCH_SECONDS), contextlib.suppress(IndexError):  # The queue is empty.
             while True:
                 _compile(*_queue.popleft())
     finally:
-        if sys.getswitchinterval() == ours:
-            sys.setswitchinterval(usual)
         _working.release()
 
 
