@@ -3,10 +3,12 @@
 import collections
 import ctypes
 import sys
+import time
 from collections.abc import Callable
 from types import FrameType
 
 _SPARE_FRAMES = 150
+_PATIENCE = 1.0  # Seconds. Ctrl-C may have stopped the runner before its first instruction.
 
 _calls: collections.deque[Callable[[], None]] = collections.deque()
 _add_pending_call = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(
@@ -17,9 +19,14 @@ _add_pending_call = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_vo
 class _Runner:
     """`PyObject_IsTrue` has the signature of a pending call. Unlike a ctypes callback, it does not swallow Ctrl-C."""
 
+    due_until = 0.0
+
     def __bool__(self) -> bool:
-        while _calls:
-            _calls.popleft()()
+        try:
+            while _calls:
+                _calls.popleft()()
+        finally:
+            self.due_until = 0.0
         return False
 
 
@@ -31,6 +38,9 @@ def call_in_main_thread(function: Callable[[], None]) -> None:
     """Returns at once. The call waits for as long as the main thread is in C code."""
     if function not in _calls:
         _calls.append(function)
+    # While tracing is on, CPython 3.11 hangs if one pending call enters a function while another is waiting.
+    if (now := time.monotonic()) > _runner.due_until:
+        _runner.due_until = now + _PATIENCE
         _add_pending_call(ctypes.cast(ctypes.pythonapi.PyObject_IsTrue, ctypes.c_void_p), id(_runner))
 
 
