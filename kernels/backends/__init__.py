@@ -14,7 +14,7 @@ from sot_kernels.ir.verifier import verify
 from sot_kernels.passes.estimates import greatest_speed_up
 from sot_kernels.passes.plan import plan
 from sot_kernels.passes.profile import Profile
-from sot_kernels.passes.rewrites import rewrite
+from sot_kernels.passes.rewriting import rewrite
 from sot_kernels.passes.simplify import simplify
 
 BACKENDS = ("native", "numpy")
@@ -47,7 +47,7 @@ def lower_graph(graph: Graph, backend: str, timed: bool = False) -> Lowered:
         return Lowered(graph)
     if not check_layout():
         raise BrokenBackend("this build of Python or NumPy lays out its objects in an unknown way")
-    rewrite(graph)
+    loops = rewrite(graph)
     planned = plan(graph)
-    profile = Profile(planned) if timed else None
+    profile = Profile(planned, loops) if timed else None
     return Lowered(graph, NativeCode(planned, profile=profile), planned.kernels, greatest_speed_up(planned), profile)

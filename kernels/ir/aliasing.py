@@ -48,6 +48,8 @@ def _exposed(blocks: list[Block]) -> set[Node]:
 
 def written_by(node: Node) -> Iterator[Node]:
     """The existing buffers that a node may write."""
+    if node.op == "trips":
+        yield from node.attr.written()
     for arg in node.args[:1] if node.row.writes_memory else node.args if node.is_ordered else ():
         if isinstance(arg, View):
             yield arg.base

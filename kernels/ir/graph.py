@@ -143,6 +143,8 @@ class Node:
             found += [node for node in atoms(self.shape + self.strides) if self not in node.args]
         if isinstance(self.attr, Polynomial):
             found += atoms([self.attr])
+        elif self.op == "trips":
+            found += self.attr.needs()
         return found
 
 

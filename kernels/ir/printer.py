@@ -68,26 +68,31 @@ def graph_text(graph: Graph, names: dict[str, object] | None = None) -> str:
 
     A Python object is written as `@name`. It keeps the name that it has in `names`, or else is added there.
     """
-    return "\n".join(_Printer(graph, {} if names is None else names).lines())
+    return "\n".join(_Printer({} if names is None else names).lines(graph))
 
 
 class _Printer:
-    def __init__(self, graph: Graph, names: dict[str, object]) -> None:
-        self._labels = {block: f"block{number}" for number, block in enumerate(graph.blocks())}
-        self._placed = {node for block in self._labels for node in block.nodes}
+    def __init__(self, names: dict[str, object]) -> None:
+        self._labels: dict[Block, str] = {}
+        self._placed: set[Node] = set()
         self._numbers: dict[Node, int] = {}
         self._exits: dict[int, Exit] = {}  # The latest that has been written out, for each number.
         self._names, self._by_id = names, {id(thing): name for name, thing in names.items()}
         self._namesakes: Counter[str] = Counter()
 
-    def lines(self) -> Iterator[str]:
-        for block, label in self._labels.items():
+    def lines(self, graph: Graph) -> Iterator[str]:
+        labels = {block: f"block{number}" for number, block in enumerate(graph.blocks(), len(self._labels))}
+        self._labels |= labels
+        self._placed.update(node for block in labels for node in block.nodes)
+        for block, label in labels.items():
             yield f"{label}({', '.join(self._declared(param) + self._notes(param) for param in block.params)}):"
             for param in block.params:
                 yield from self._dropped_measures(param)
             for node in block.nodes:
                 yield f"  {self._line(node)}"
                 yield from self._dropped_measures(node)
+                if node.op == "trips":
+                    yield from (f"    {line}" for line in self.lines(node.attr.body))
             yield f"  {self._end(block.end)}"
 
     def _dropped_measures(self, buffer: Node) -> Iterator[str]:
@@ -128,6 +133,8 @@ class _Printer:
         attr, notes = node.attr, dict[str, object]()
         if attr is True:
             notes["python"] = True
+        elif node.op == "trips":
+            notes = {name: True for name in ("in_lanes", "is_bounded", "undone", "apart") if getattr(attr, name)}
         elif dataclasses.is_dataclass(attr) and not node.row.is_constant:
             for field in dataclasses.fields(attr):
                 value, usual = getattr(attr, field.name), field.default

@@ -96,8 +96,18 @@ def product(sizes: Iterable[Size]) -> Size:
 
 
 def substituted(size: Size, values: Mapping[Node, Size]) -> Size:
+    if not any(node in values for node in atoms([size])):
+        return size
     terms = _terms(size).items()
     return sum(product(values.get(node, atom(node)) for node in monomial) * factor for monomial, factor in terms)
+
+
+def factor_of(size: Size, node: Node) -> Size | None:
+    """Returns what the node is multiplied by, or None if the size has a higher power of it."""
+    terms = {monomial: factor for monomial, factor in _terms(size).items() if node in monomial}
+    if any(monomial.count(node) > 1 for monomial in terms):
+        return None
+    return _normal({tuple(each for each in monomial if each is not node): terms[monomial] for monomial in terms})
 
 
 def evaluate(size: Size, value_of: Callable[[Node], int]) -> int:

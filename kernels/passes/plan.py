@@ -1,5 +1,7 @@
 """Runs the passes in order."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from sot_kernels.checkpoints import checkpoint
@@ -27,6 +29,7 @@ class Plan:
     log: ErrorLog
     has_effects: bool
     borrowed: set[Node]  # The objects and arrays that the graph holds no reference to.
+    bodies: dict[Node, Plan]  # Of the `trips` nodes whose own trips are not in lanes.
 
 
 def plan(graph: Graph) -> Plan:
@@ -48,4 +51,6 @@ def plan(graph: Graph) -> Plan:
         lifetimes[block] = plan_lifetimes(block, steps[block], needed_later)
     buffers = [node for each in lifetimes.values() for born in each.born.values() for node in born]
     storage, borrowed = plan_storage(blocks, buffers), plan_borrowing(steps, lifetimes, live_after)
-    return Plan(steps, lifetimes, storage, written_inputs(graph), kernels, graph.log, has_effects(graph), borrowed)
+    spread = [node for block in blocks for node in block.nodes if node.op == "trips" and not node.attr.in_lanes]
+    bodies, written = {node: plan(node.attr.body) for node in spread}, written_inputs(graph)
+    return Plan(steps, lifetimes, storage, written, kernels, graph.log, has_effects(graph), borrowed, bodies)

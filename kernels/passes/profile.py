@@ -1,5 +1,6 @@
 """What a plan's costly steps are, and how long each has run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from sot_kernels.ir.sizes import Shape
 from sot_kernels.passes.estimates import numpy_seconds
 from sot_kernels.passes.plan import Plan
 from sot_kernels.passes.statements import Kernel, Step, is_costly
+from sot_kernels.passes.trips.reports import LoopReport
 
 _LEAVES = frozenset({"read", "scalar", "index", "cast"})
 
@@ -25,7 +27,8 @@ class Timed:
 class Profile:
     """Timed code adds each run's nanoseconds, and 1, to the step's row of `counters`. It also counts `block_runs`."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, loops: Sequence[LoopReport] = ()) -> None:
+        self.loops = loops
         self.numbers = numbers = {block: number for number, block in enumerate(plan.steps)}
         self.successors = [[numbers[each] for each in block.successors] for block in plan.steps]
         self.steps: list[Timed] = []
@@ -52,6 +55,8 @@ class Profile:
 
 
 def _describe(step: Kernel | Node) -> tuple[str, frozenset[Location], list[Node]]:
+    if isinstance(step, Node) and step.op == "trips":
+        return "trips of a loop", frozenset(node.line for node in (step, *step.attr.nodes())), step.attr.written()
     if isinstance(step, Node):
         label = f"call {step.attr.name}" if step.op == "call" else f"{step.op} {_shape(step.shape)}"
         return label, frozenset([step.line]), [step]

@@ -11,12 +11,12 @@ from sot_kernels.ir.graph import Block, Branch, Jump, Node, Operand
 _MOST_COST = 16  # In additions, of both sides together.
 
 
-def select_results(blocks: list[Block]) -> None:
-    """Inner branches come first, so a chain of `elif` becomes one block too."""
+def select_results(blocks: list[Block], of_any_type: bool = False) -> None:
+    """Inner branches come first, so a chain of `elif` becomes one block too. In vectors, any type of value gains."""
     arrivals = Counter(successor for block in blocks for successor in block.successors)
     for block in reversed(blocks):
         branch = block.end
-        if not isinstance(branch, Branch) or not _compares_floats(branch.condition):
+        if not isinstance(branch, Branch) or not (of_any_type or _compares_floats(branch.condition)):
             continue
         sides = branch.yes, branch.no
         yes, no = (side.end for side in sides)
@@ -26,9 +26,9 @@ def select_results(blocks: list[Block]) -> None:
         pairs = list(zip(yes.target.params, yes.args, no.args))
         if (
             all(arrivals[side] == 1 and not side.params for side in sides)
-            and all(map(_is_harmless, nodes))
+            and all(_is_harmless(node) and (of_any_type or node.dtype.kind in "bf") for node in nodes)
             and sum(node.row.cost for node in nodes) <= _MOST_COST
-            and all(a is b or (param.kind == "scalar" and param.dtype.kind == "f") for param, a, b in pairs)
+            and all(a is b or _can_choose(param, of_any_type) for param, a, b in pairs)
         ):
             block.nodes += nodes
             block.end = Jump(yes.target, tuple(_chosen(block, branch.condition, *pair) for pair in pairs))
@@ -41,8 +41,12 @@ def _compares_floats(condition: Node) -> bool:
 
 
 def _is_harmless(node: Node) -> bool:
-    """Returns whether it may run where the program would not run it: it is float arithmetic that never warns."""
-    return node.kind == "scalar" and node.row.is_elementwise and node.operation is None and node.dtype.kind in "bf"
+    """Returns whether it may run where the program would not run it: it is arithmetic that never warns."""
+    return node.kind == "scalar" and (node.row.is_elementwise or node.op == "size") and node.operation is None
+
+
+def _can_choose(param: Node, of_any_type: bool) -> bool:
+    return param.kind == "scalar" and (of_any_type or param.dtype.kind == "f")
 
 
 def _chosen(block: Block, condition: Node, param: Node, yes: Operand, no: Operand) -> Operand:

@@ -6,7 +6,7 @@ from sot_kernels.ir.float_errors import Operation
 from sot_kernels.ir.parser import parse_graph
 from sot_kernels.ir.printer import graph_text
 from sot_kernels.passes.plan import plan
-from sot_kernels.passes.rewrites import rewrite
+from sot_kernels.passes.rewriting import rewrite
 from sot_kernels.passes.simplify import simplify
 
 NAMES = {"list": list, "print": print, "divide": Operation("divide", "model.py", 1, "model", {})}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from sot_kernels.backends.native import numbers
-from sot_kernels.backends.native.entry import objects, operations, steps, unboxing
+from sot_kernels.backends.native.entry import objects, operations, steps, strips, unboxing
 from sot_kernels.backends.native.entry.calls import FUEL, Calls, passed_types
 from sot_kernels.backends.native.entry.draws import Draws
 from sot_kernels.backends.native.entry.exits import Exits
@@ -208,6 +208,10 @@ class Blocks:
         if self.fuel and self.has_polled and work != 0:
             self.fuel.set(self.fuel.get() - self.scope.size(work) // _WORK_PER_FUEL)
 
+    def _burn_nanoseconds(self, nanoseconds: Value) -> None:
+        assert self.fuel
+        self.fuel.set(self.fuel.get() - (nanoseconds >> 1))
+
     def _burn_by_lengths(self, operands: Sequence[Operand]) -> None:
         """For a step that may go through every item of the containers among these."""
         for each in operands:
@@ -229,6 +233,8 @@ class Blocks:
             case "matmul":
                 steps.run_matmul(scope, node, node)
                 self._burn(step_work(node))
+            case "trips":
+                self._burn_nanoseconds(strips.run_trips(scope, node, self.plan))
             case "nonzero":
                 steps.run_nonzero(scope, node)
             case _ if self.short_cuts.takes(node):

@@ -1,11 +1,10 @@
 """A function's values, and the references and memory that it holds."""
 
 import functools
-import operator
 from collections.abc import Hashable, Sequence
 from typing import Literal
 
-from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.bindings import Bindings
 from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.entry.frames import Frame
 from sot_kernels.backends.native.llvm.module import Function, Variable
@@ -16,8 +15,7 @@ from sot_kernels.backends.native.math import Number
 from sot_kernels.backends.native.objects.references import retain
 from sot_kernels.backends.native.runtime.memory import give_back
 from sot_kernels.ir.float_errors import ErrorLog, Operation
-from sot_kernels.ir.graph import Node, Operand
-from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.graph import Node
 
 _MOST_INLINE_RELEASES = 8
 
@@ -128,7 +126,7 @@ class Run:
         return capi.TUPLE_ITEMS + 8 * self._constant_numbers[id(value)]
 
 
-class Scope:
+class Scope(Bindings):
     """For one function. It reads other functions' nodes as it does its own, and they are loaded from their frames."""
 
     def __init__(self, run: Run, fn: Function, outer: Sequence[Frame] = ()) -> None:
@@ -146,12 +144,11 @@ class Scope:
         self.main: Scope = self if self.is_main else run.scopes[0]
         run.scopes.append(self)
         self.has_acted = self.shared("has_acted", BOOL)  # Whether Python could tell that the graph has run.
-        self.has_claimed: Variable | None = None  # None if the graph has no call that claims.
         self.log = log = run.log
         self.tripped = self.shared("tripped", U8)
         self.tripwire = None if run.is_exact else Tripwire(fn, lambda: self.tripped.address)
         offset_of = functools.cache(lambda each: log.reserve([each]))
-        self.alarm = self.tripwire or Alarm(fn, self._log_start, offset_of, self.shared("looks", I64))
+        self.alarm = self.tripwire or Alarm(fn, self.log_start, offset_of, self.shared("looks", I64))
 
     def shared(self, name: str, type_: Type) -> Variable:
         """Returns a variable that all the functions of a run have in common, and that is zero at first.
@@ -174,10 +171,12 @@ class Scope:
         return self.frame.fetch(self.main.references.address(0)) + 8 * self.run.slots[key]
 
     def flags(self, operations: tuple[Operation, ...]) -> Value:
-        """Where a kernel notes the errors of these operations."""
-        return self.tripped.address if self.tripwire else self._log_start() + self.log.reserve(operations)
+        return self.log_start() + (0 if self.tripwire else self.log.reserve(operations))
 
-    def _log_start(self) -> Value:
+    def log_start(self) -> Value:
+        """Returns the address of the log of floating-point errors, or else of the tripwire's cell."""
+        if self.tripwire:
+            return self.tripped.address
         return capi.call(self.fn, PTR, "PyByteArray_AsString", self.constant(self.log.flags))
 
     def constant(self, value: object) -> Value:
@@ -201,29 +200,3 @@ class Scope:
     def bind_array(self, node: Node, array: Value) -> None:
         self.objects[node] = array
         self.data[node] = (array + capi.ARRAY_DATA).load(PTR)
-
-    def scalar(self, operand: Operand) -> Number:
-        return self.scalars[operand] if isinstance(operand, Node) else numbers.constant(self.fn, operand)
-
-    def integer(self, operand: Operand) -> Value:
-        """An int or bool scalar."""
-        value = self.scalar(operand)
-        assert isinstance(value, Value)
-        return value
-
-    def size(self, size: Size) -> Value:
-        if isinstance(size, int):
-            return self.fn.const(I64, size)
-        terms = []
-        for monomial, factor in size.terms.items():
-            factors = [self.integer(node) for node in monomial]
-            if factor != 1 or not monomial:
-                factors.append(self.fn.const(I64, factor))
-            terms.append(functools.reduce(operator.mul, factors))
-        return sum(terms[1:], terms[0])
-
-    def amount(self, size: Size) -> int | Value:
-        return size if isinstance(size, int) else self.size(size)
-
-    def address(self, base: Node, offset: Size) -> Value:
-        return self.data[base] + self.amount(offset)

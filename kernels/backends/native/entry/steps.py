@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Iterator
 
 from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.bindings import Bindings
 from sot_kernels.backends.native.entry import boxing, capi, recycling
 from sot_kernels.backends.native.entry.scope import Scope
-from sot_kernels.backends.native.llvm.values import F64, I64, PTR
+from sot_kernels.backends.native.llvm.values import F64, I64, PTR, Value
 from sot_kernels.backends.native.loops.arguments import ARGUMENT_BYTES, Address, Flags
 from sot_kernels.backends.native.loops.kernel import emit_kernel
 from sot_kernels.backends.native.loops.nonzero import emit_nonzero
@@ -35,7 +36,7 @@ def timing(scope: Scope, profile: Profile | None, step: Step) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _keeping_gil_if_claimed(scope: Scope) -> Iterator[None]:
+def _keeping_gil_if_claimed(scope: Bindings) -> Iterator[None]:
     if scope.has_claimed:
         with scope.fn.when(scope.has_claimed.get()):
             keep_gil(scope.fn, True)
@@ -65,16 +66,22 @@ def allocate(scope: Scope, buffer: Node, storage: Storage, is_carried: bool) -> 
         slots.put(buffer, array)
         scope.bind_array(buffer, array)
         return
-    if len(buffer.shape) > 1 and not isinstance(nbytes, int):
-        count = fn.const(F64, 1)  # The product in int64 could wrap round to a small number.
-        for size in buffer.shape:
-            count *= scope.size(size).to(F64)
-        fn.jump_if(count > LARGEST_SIZE, scope.out_of_memory, rare=True)
-    scope.data[buffer] = scope.allocated(borrow(fn, scope.size(nbytes)))
+    scope.data[buffer] = scope.allocated(borrow(fn, checked_bytes(scope, buffer)))
     slots.put(buffer, scope.data[buffer])
 
 
-def run_kernel(scope: Scope, kernel: Kernel) -> None:
+def checked_bytes(scope: Bindings, buffer: Node) -> Value:
+    nbytes = product(buffer.shape) * buffer.dtype.itemsize
+    if len(buffer.shape) > 1 and not isinstance(nbytes, int):
+        count = scope.fn.const(F64, 1)  # The product in int64 could wrap round to a small number.
+        for size in buffer.shape:
+            count *= scope.size(size).to(F64)
+        scope.fn.jump_if(count > LARGEST_SIZE, scope.out_of_memory, rare=True)
+    return scope.size(nbytes)
+
+
+def pack_kernel(scope: Bindings, kernel: Kernel) -> tuple[str, Value]:
+    """Returns the name of the kernel's function, and its block of arguments in scratch memory."""
     fn = scope.fn
     name, arguments = emit_kernel(fn.module, kernel, is_exact=scope.tripwire is None)
     block = fn.scratch(len(arguments) * ARGUMENT_BYTES)
@@ -86,6 +93,11 @@ def run_kernel(scope: Scope, kernel: Kernel) -> None:
         else:
             value = scope.address(*argument) if isinstance(argument, Address) else scope.size(argument)
         numbers.store(block + index * ARGUMENT_BYTES, value)
+    return name, block
+
+
+def run_kernel(scope: Scope, kernel: Kernel) -> None:
+    fn, (name, block) = scope.fn, pack_kernel(scope, kernel)
     zero = fn.const(I64, 0)
     if kernel.product and kernel.home:
         run_matmul(scope, kernel.product, kernel.home, Epilogue(fn.symbol(name), block))
@@ -102,7 +114,7 @@ def run_kernel(scope: Scope, kernel: Kernel) -> None:
             parallel(fn, fn.symbol(name), block, chunks)
 
 
-def run_matmul(scope: Scope, node: Node, home: Node, epilogue: Epilogue | None = None) -> None:
+def run_matmul(scope: Bindings, node: Node, home: Node, epilogue: Epilogue | None = None) -> None:
     def matrix(view: View) -> Matrix:
         *batch, row, column = map(scope.amount, view.strides)
         return Matrix(scope.address(view.base, view.offset), row, column, tuple(batch))
@@ -117,7 +129,7 @@ def run_matmul(scope: Scope, node: Node, home: Node, epilogue: Epilogue | None =
     scope.fn.jump_if(~done, scope.out_of_memory, rare=True)
 
 
-def run_nonzero(scope: Scope, node: Node) -> None:
+def run_nonzero(scope: Bindings, node: Node) -> None:
     (mask,) = node.args
     assert isinstance(mask, View)
     source, length, stride = scope.address(mask.base, mask.offset), *map(scope.size, (mask.shape[0], mask.strides[0]))

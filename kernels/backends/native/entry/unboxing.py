@@ -82,6 +82,16 @@ def check_flags(array: Value, is_written: bool, mismatch: str) -> None:
     array.fn.jump_if(flags.ne(wanted), mismatch, rare=True)
 
 
+def span_of(scope: Scope, buffer: Node) -> tuple[Value, Value]:
+    """Returns the address of a buffer's lowest byte, and the one after its highest."""
+    low = scope.data[buffer].to(I64)
+    high = low + buffer.dtype.itemsize
+    for size, stride in zip(buffer.shape, buffer.strides):
+        reach = scope.size((size - 1) * stride)
+        low, high = low + reach.minimum(0), high + reach.maximum(0)
+    return low, high
+
+
 def decline_odd_inputs(scope: Scope, arrays: list[Node], written: list[Node], decline: str) -> None:
     """Leaves to NumPy the inputs that are unaligned, or that are written but read-only or overlapping another."""
     fn = scope.fn
@@ -93,11 +103,7 @@ def decline_odd_inputs(scope: Scope, arrays: list[Node], written: list[Node], de
         return
     spans = fn.allocate(f"[{2 * len(arrays)} x i64]")
     for index, node in enumerate(arrays):
-        low = scope.data[node].to(I64)
-        high = low + node.dtype.itemsize
-        for size, stride in zip(node.shape, node.strides):
-            reach = scope.size((size - 1) * stride)
-            low, high = low + reach.minimum(0), high + reach.maximum(0)
+        low, high = span_of(scope, node)
         (spans + 16 * index).store(low)
         (spans + (16 * index + 8)).store(high)
     with fn.loop(0, writers) as first, fn.loop(first + 1, len(arrays)) as second:

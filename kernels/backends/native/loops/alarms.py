@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.llvm.module import Function, Variable
-from sot_kernels.backends.native.llvm.values import BOOL, F64, I64, Type, Value
+from sot_kernels.backends.native.llvm.values import BOOL, F64, I64, U8, Type, Value
 from sot_kernels.backends.native.loops.lanes import Lanes
 from sot_kernels.backends.native.math import Complex, Number, faults
 from sot_kernels.backends.native.math.ieee import absolute, isfinite, isnan
@@ -131,19 +131,21 @@ class Alarm:
 
         is_foldable = len(totals) == 1 and not conditions and active is None
         with self._fn.when(suspects([self._folded(totals[0])] if is_foldable else totals).any(), rare=True):
-            looks = self._looks()
-            chosen = suspects(totals)
-            has_room = looks.get() < _MOST_LOOKS
-            nans = None
-            if self._lanes.count > 1 and totals:
-                nans = functools.reduce(operator.or_, map(isnan, totals))
-                others = self._saw_nans().get().select(chosen & ~nans, chosen & nans)
-                chosen = has_room.select(chosen, others)
-                has_room = chosen.any() & (looks.get() < 2 * _MOST_LOOKS)
-            elif self._lanes.count == 1:
-                has_room = functools.reduce(operator.or_, _sure_signs(steps), has_room)
-            with self._fn.when(has_room):
-                self._look(steps, chosen, nans)
+            self._respond(steps, totals, suspects(totals))
+
+    def _respond(self, steps: list[_Step], totals: list[Value], chosen: Value) -> None:
+        looks = self._looks()
+        has_room = looks.get() < _MOST_LOOKS
+        nans = None
+        if self._lanes.count > 1 and totals:
+            nans = functools.reduce(operator.or_, map(isnan, totals))
+            others = self._saw_nans().get().select(chosen & ~nans, chosen & nans)
+            chosen = has_room.select(chosen, others)
+            has_room = chosen.any() & (looks.get() < 2 * _MOST_LOOKS)
+        elif self._lanes.count == 1:
+            has_room = functools.reduce(operator.or_, _sure_signs(steps), has_room)
+        with self._fn.when(has_room):
+            self._look(steps, chosen, nans)
 
     def _folded(self, total: Value) -> Value:
         """Adds the halves of a vector that is longer than the machine's."""
@@ -193,6 +195,17 @@ class Alarm:
         if isinstance(number, Complex):
             return absolute(number.real) * 0.5 + absolute(number.imag) * 0.5
         return self._loads[number.name]() if number.name in self._loads else number
+
+
+class PlainAlarm(Alarm):
+    """Only sets a tripwire's cell, for code whose idle lanes would raise the processor's flags."""
+
+    def __init__(self, fn: Function, cell: Callable[[], Value]) -> None:
+        super().__init__(fn, cell, lambda _: 0)
+
+    def _respond(self, steps: list[_Step], totals: list[Value], chosen: Value) -> None:
+        with self._fn.when(chosen.any()):
+            self._flags().store(self._fn.const(U8, 1))
 
 
 def _sure_signs(steps: list[_Step]) -> Iterator[Value]:

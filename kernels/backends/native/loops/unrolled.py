@@ -1,35 +1,20 @@
 """Emits a tiny statement as straight scalar code."""
 
-from typing import Protocol
-
 import numpy as np
 
 from sot_kernels.backends.native import numbers
+from sot_kernels.backends.native.bindings import Bindings
 from sot_kernels.backends.native.llvm.module import Function
-from sot_kernels.backends.native.llvm.values import I64, Value
+from sot_kernels.backends.native.llvm.values import I64
 from sot_kernels.backends.native.loops.accumulators import Accumulator, identity
-from sot_kernels.backends.native.loops.alarms import Alarm
 from sot_kernels.backends.native.loops.lanes import Lanes
-from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import Number, lower
-from sot_kernels.ir.graph import Node
 from sot_kernels.ir.sizes import Size
 from sot_kernels.ir.views import View
 from sot_kernels.passes.statements import Statement, Term
 
 
-class Scope(Protocol):
-    """Where the graph's values are found."""
-
-    fn: Function
-    alarm: Alarm | Tripwire
-
-    def scalar(self, operand: Node | np.generic) -> Number: ...
-    def size(self, size: Size) -> Value: ...
-    def address(self, base: Node, offset: Size) -> Value: ...
-
-
-def emit_unrolled(scope: Scope, statement: Statement) -> Number:
+def emit_unrolled(scope: Bindings, statement: Statement) -> Number:
     """Returns the last value, which is a load's result."""
     target, combine = statement.target, statement.combine
     groups: dict[tuple[int, ...], list[Number]] = {}
@@ -60,7 +45,7 @@ def _offset(view: View, index: tuple[int, ...]) -> Size:
 
 
 def _term(
-    scope: Scope, term: Term, index: tuple[int, ...], values: dict[Term, Number], known: dict[object, Number]
+    scope: Bindings, term: Term, index: tuple[int, ...], values: dict[Term, Number], known: dict[object, Number]
 ) -> Number:
     """`known` shares work between elements. No element reads what another writes, so it never goes stale."""
     if term.scalar is not None:

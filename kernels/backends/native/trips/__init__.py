@@ -1,0 +1,1 @@
+"""The bodies of `trips` nodes, as functions that any thread can run."""

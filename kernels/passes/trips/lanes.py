@@ -1,0 +1,120 @@
+"""Chooses which loops of a nest put their trips in the lanes of vectors.
+
+It is best to choose one along which memory is contiguous. That may be an outer loop: each lane then keeps its own sums,
+in the user's order.
+"""
+
+from typing import NamedTuple
+
+from sot_kernels.ir.aliasing import Aliases
+from sot_kernels.ir.graph import INT, Block, Node, Operand
+from sot_kernels.ir.loops import CountedLoop
+from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.views import View
+from sot_kernels.passes.trips.bodies import BodyMaker
+from sot_kernels.passes.trips.carrying import sort_carried
+from sot_kernels.passes.trips.dependence import find_apart
+from sot_kernels.passes.trips.ranges import Ranges
+from sot_kernels.passes.trips.reports import Hindrance, LoopReport
+from sot_kernels.passes.trips.variation import Variation
+
+_LANES = 8  # Of a usual vector. The choice is the same for every processor.
+_MOST_BLOCKS = 120
+# In the time of one vector addition, for one trip.
+_SCALAR_STEP, _STRIDED, _GATHERED, _SCATTERED, _DIVISION = 0.6, 1.2, 2.5, 4, 14
+_WORTH_CHANGING = 1.1  # Neighbouring trips of an inner loop tend to take the same branches.
+
+
+class Choice(NamedTuple):
+    loops: tuple[CountedLoop, ...] = ()
+    saving: float = 0  # On one trip of the loop that the choice is for.
+    assumptions: tuple[Size, ...] = ()
+
+
+def try_lanes(maker: BodyMaker, aliases: Aliases, inner: list[CountedLoop], report: LoopReport) -> list[CountedLoop]:
+    """Returns the chosen loops, and adds what they assume to the ranges. The unused `maker` has its own loop in lanes."""
+    try:
+        choice = _choose(maker, aliases, inner)
+    except Hindrance as hindrance:
+        report.hindrance = hindrance
+        choice = Choice()
+    maker.ranges.assumptions |= dict.fromkeys(choice.assumptions)
+    report.lanes = [loop.line for loop in choice.loops]
+    return list(choice.loops)
+
+
+def _choose(maker: BodyMaker, aliases: Aliases, inner: list[CountedLoop]) -> Choice:
+    inside = _choose_among(inner, maker.loop, maker.ranges, aliases)
+    try:
+        own = Choice((maker.loop,), _saving(maker))
+    except Hindrance:
+        if not inside.loops:
+            raise
+        return inside
+    return own if own.saving > _WORTH_CHANGING * inside.saving else inside
+
+
+def _choose_among(loops: list[CountedLoop], top: CountedLoop, ranges: Ranges, aliases: Aliases) -> Choice:
+    total = Choice()
+    for loop in loops:
+        best, before = _choose_among(loop.inner, top, ranges, aliases), ranges.assumptions.copy()
+        try:
+            _require_independent(loop, top, ranges, aliases)
+            own = Choice((loop,), _saving(BodyMaker(loop, ranges, [loop])), tuple(ranges.assumptions))
+            best = own if own.saving > _WORTH_CHANGING * best.saving else best
+        except Hindrance:
+            pass
+        ranges.assumptions = before
+        saving = total.saving + best.saving * loop.typical_count
+        total = Choice(total.loops + best.loops, saving, total.assumptions + best.assumptions)
+    return total
+
+
+def _require_independent(loop: CountedLoop, top: CountedLoop, ranges: Ranges, aliases: Aliases) -> None:
+    """An inner loop gives no results but last values, which its last trip must set."""
+    breaks = [block for block, target in loop.ways_out() if block not in loop.tests and target in top.members]
+    passed = dict(zip(loop.header.params, loop.back.args))
+    is_kept = [_is_among(ranges.original(passed[each.param]), each.holders) for each in sort_carried(loop, ranges)]
+    if breaks or any(is_kept) or not ranges.can_count(loop):
+        raise Hindrance("its trips must come in order", loop.line)
+    find_apart(loop, ranges, aliases)
+
+
+def _is_among(operand: Operand, nodes: set[Node]) -> bool:
+    return isinstance(operand, Node) and operand in nodes
+
+
+def _saving(maker: BodyMaker) -> float:
+    loop = maker.loop
+    if len(loop.cycle.body) > _MOST_BLOCKS:
+        raise Hindrance("it has too many branches", loop.line)
+    variation = Variation(maker.make())
+    counts = {maker.blocks.get(each.header): each.typical_count for each in loop.with_inner() if each is not loop}
+    lanes, saving = min(loop.typical_count, _LANES), 0.0
+    for block in variation.blocks:
+        runs, share = 1, 1.0
+        for inner in (each for each in variation.loops.values() if block in each.members):
+            runs, share = runs * counts[inner.header], 0.6 if variation.is_uneven(inner) else share
+        gain = sum(_gain(node, variation, lanes * share) for node in block.nodes)
+        saving += runs * (gain - _cost_of_mask(block, variation) / lanes)
+    if saving <= 0:
+        raise Hindrance("its elements lie too far apart, or it has too little arithmetic", loop.line)
+    return saving
+
+
+def _cost_of_mask(block: Block, variation: Variation) -> float:
+    return 2 if block is variation.blocks[0] or variation.has_own_mask(block) else 0
+
+
+def _gain(node: Node, variation: Variation, lanes: float) -> float:
+    view = node.args[0] if node.args else None
+    if isinstance(view, View) and view.base not in variation.own_buffers:
+        slope = variation.slope_of_size(view.offset)
+        if slope is None:
+            return _SCALAR_STEP - (_GATHERED if node.op == "load" else _SCATTERED)
+        is_near = isinstance(slope, int) and abs(slope) <= view.dtype.itemsize
+        return _SCALAR_STEP - (1 / lanes if is_near else _STRIDED)
+    is_division = node.op in ("floor_divide", "remainder") and node.dtype == INT and isinstance(node.args[1], Node)
+    if is_division and variation.slope(node) is None:
+        return node.row.cost * _SCALAR_STEP - _DIVISION  # No processor has it for vectors.
+    return max(node.row.cost, 1) * (_SCALAR_STEP - 1 / lanes) if node.kind == "scalar" else 0

@@ -1,0 +1,26 @@
+"""What became of each loop, for `explain`."""
+
+from dataclasses import dataclass, field
+
+from sot_kernels.ir.graph import Block, Location
+from sot_kernels.ir.trips import Trips
+
+
+class Hindrance(Exception):
+    """Something keeps a loop's trips from running together. `lines` are those of the user's code that is at fault."""
+
+    def __init__(self, reason: str, *lines: Location) -> None:
+        super().__init__(reason)
+        self.reason, self.lines = reason, list(dict.fromkeys(lines))
+
+
+@dataclass
+class LoopReport:
+    line: Location
+    header: Block
+    trips: Trips | None = None
+    lanes: list[Location] = field(
+        default_factory=list
+    )  # The loops whose trips share vectors: this one, or some inside it.
+    is_partial: bool = False  # Only some of each trip's work is done together.
+    hindrance: Hindrance | None = None  # To all that it has not got.
