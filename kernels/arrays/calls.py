@@ -59,7 +59,7 @@ def call(
         function = filling(function, args, kwargs or {})
         quick, short_cut = False, None
     attr = Call(builder.failure(), function=function, name=name, boxes=boxes, ordered=ordered, draw=draw[0])
-    attr = replace(attr, is_quick=quick, short_cut=short_cut)
+    attr = replace(attr, is_quick=quick, short_cut=short_cut, public=getattr(function, "sot_public", None))
     node = builder.add(Node("call", "object", args=(*operands_of(boxes), *draw[1]), attr=attr))
     results: Any = None
     if isinstance(returns, Returns):

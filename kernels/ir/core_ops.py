@@ -235,6 +235,15 @@ def _matmul(run: Run, node: Node, left: NDArray, right: NDArray, *tables: NDArra
     return left @ right
 
 
+@_op("buffer", "space:view/float64 matrix:view right:view?", cost=_ALONG_AN_AXIS, is_costly=True)
+def _solve(run: Run, node: Node, space: NDArray, matrix: NDArray, right: NDArray | None = None) -> Any:
+    """With no right side it gives the inverse. The first element is NaN if the matrix may be singular."""
+    try:
+        return np.linalg.inv(matrix) if right is None else np.linalg.solve(matrix, right)
+    except np.linalg.LinAlgError:
+        return np.nan
+
+
 def _nonzero_rule(node: Node) -> None:
     expect(len(node.shape) == len(node.args[0].shape) == 1, "it takes and gives one axis")
 

@@ -287,6 +287,7 @@ class Call(Fallible):
     # the boxes, with the generator (unless it is NumPy's global one) and what that function takes after its state.
     draw: str = ""
     short_cut: ShortCut | None = None
+    public: Callable[..., object] | None = None  # The function of NumPy's that gives the same for these arguments.
     # After such a call the graph keeps the GIL. With "once" it is skipped if the run has made one already.
     claims: Literal["once", "again"] | None = None
     is_quick: bool = False  # It is a C function that takes and gives no array, and keeps the GIL.

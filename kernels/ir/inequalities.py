@@ -19,12 +19,14 @@ Proof: TypeAlias = Facts | None  # What has been assumed, or None if there is no
 # It may end the search at a goal, by giving a proof or None.
 Shortcut: TypeAlias = Callable[[Polynomial], Proof | Literal["go on"]]
 
-_MOST_STEPS = 60
+_MOST_STEPS = 60  # For one goal.
 _MODEST = 2**32  # A wider bound says so little that an assumption which rests on it would never hold.
 
 
 class Prover:
-    def __init__(self) -> None:
+    def __init__(self, steps: Iterator[object]) -> None:
+        """Each step takes an item from `steps`. When there are no more, only the plainest goals are proved."""
+        self.steps = steps
         self.ranks: dict[Node, float] = {}  # The order in which the nodes come to exist.
         self.cases: dict[Node, list[Facts]] = {}  # What defines a node: all the facts of some case hold.
 
@@ -44,7 +46,7 @@ class _Search:
         if bounds(goal)[0] >= 0:
             return ()
         self._steps -= 1
-        if isinstance(goal, int) or self._steps < 0:
+        if isinstance(goal, int) or self._steps < 0 or next(self._prover.steps, None) is None:
             return None
         if self._shortcut and (answer := self._shortcut(goal)) != "go on":
             return answer

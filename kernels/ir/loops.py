@@ -37,7 +37,7 @@ class CountedLoop:
     typical_count: int = 1
 
     def __post_init__(self) -> None:
-        self.header, self.members = self.cycle.body[0], set(self.cycle.body)
+        self.header, self.members, self.defined = self.cycle.body[0], set(self.cycle.body), self.cycle.defined()
 
     @property
     def back(self) -> Jump:
@@ -74,15 +74,16 @@ class CountedLoop:
 def find_loops(blocks: list[Block]) -> list[CountedLoop]:
     """Outer ones come first. A cycle of another form is left out, and so is each one around it."""
     sources, loops = find_sources(blocks), []
-    irregular: list[Block] = []
+    order = {block: at for at, block in enumerate(blocks)}
+    irregular = {each for block in blocks for each in block.successors if order[each] <= order[block]}
     outermost: dict[Block, CountedLoop] = {}
     for cycle in find_cycles(blocks):
         header, members = cycle.body[0], set(cycle.body)
         ways = sources[header]
         is_regular = len(ways) == 2 and len(cycle.preheaders) == 1 and all(type(way.end) is Jump for way in ways)
-        if not is_regular or not members.isdisjoint(irregular):
-            irregular.append(header)
+        if not is_regular or members & irregular != {header}:
             continue
+        irregular.remove(header)
         entry = cycle.preheaders[0].end
         assert isinstance(entry, Jump)
         loop = CountedLoop(cycle, entry, ways[-1])

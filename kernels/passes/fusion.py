@@ -122,6 +122,9 @@ class _Schedule:
         if fits_last and all(_stays_in_row(conflict, kernel.rows) for conflict in across):
             kernel.nests[-1].statements.append(statement)
             return True
+        if not across and not last and (nest := _nest_with_same_source(kernel, statement)):
+            nest.statements.append(statement)
+            return True
         rows = _shared_rows(kernel, statement, across + last)
         if rows:
             kernel.rows = rows
@@ -144,6 +147,15 @@ class _Schedule:
 def _scalar_turn(earliest: int) -> int:
     """Returns the first turn from this one on that holds scalar steps."""
     return earliest + earliest % 2
+
+
+def _nest_with_same_source(kernel: Kernel, statement: Statement) -> Nest | None:
+    """Returns an earlier nest that goes through one of the statement's arrays in the same way, as in `A @ x; y @ A`."""
+    sources = {view for view, _ in statement.loads() if 0 not in view.strides}
+    for nest in kernel.nests if _allows_rows(statement, kernel.rows) else ():
+        if nest.shape == statement.shape and any(view in sources for each in nest.statements for view in each.views()):
+            return nest
+    return None
 
 
 def _shared_rows(kernel: Kernel, statement: Statement, conflicts: list[_Conflict]) -> int:

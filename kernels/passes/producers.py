@@ -13,7 +13,7 @@ from sot_kernels.passes.statements import Statement, Term, is_sequential
 
 _MOST_USES = 16
 _MOST_TERMS = 256  # LLVM's time grows faster than a loop's body does.
-_CHEAP = 3
+_CHEAP, _MOST_IN_A_SCATTER = 3, 6
 _LEAST_ACROSS = 8  # Fewer columns are scanned sooner one by one.
 
 Use = tuple[Node, View]  # The node that becomes a statement, and what it sees of a buffer, by its own axes.
@@ -78,12 +78,15 @@ class _Inliner:
             return False
         if not all(len(self.members[root]) < _MOST_TERMS and self._can_move(node, root, view) for root, view in uses):
             return False
-        if node.row.cost > _CHEAP and any(is_sequential(root) for root, _ in uses):
+        if any(is_sequential(root) and not self._is_light_in(node, root) for root, _ in uses):
             return False  # It would lose its vectors and threads.
         for root, view in uses:
             self.members[root].append((node, view))
             self.note_uses(node, root, view)
         return True
+
+    def _is_light_in(self, node: Node, root: Node) -> bool:
+        return node.row.cost <= _CHEAP and (not root.is_scatter or len(self.members[root]) < _MOST_IN_A_SCATTER)
 
     def _can_move(self, node: Node, root: Node, through: View) -> bool:
         """Whether the node's operands still hold the same values when, and while, the root runs."""

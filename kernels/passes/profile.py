@@ -47,9 +47,13 @@ class Profile:
         self.counters: np.ndarray[Any, Any] = np.zeros((len(self.steps), 2), np.int64)
         self.block_runs: np.ndarray[Any, Any] = np.zeros(len(numbers), np.int64)
 
+    def trips_of(self, loop: LoopReport) -> int:
+        return int(self.block_runs[self.numbers[loop.header]] + (loop.trips.record[1] if loop.trips else 0))
+
     def numpy_seconds(self) -> float:
         """Estimates how long NumPy would have taken over the runs so far."""
         in_blocks = sum(numpy_seconds(block) * int(self.block_runs[number]) for block, number in self.numbers.items())
+        in_blocks += sum(loop.numpy_seconds * int(loop.trips.record[1]) for loop in self.loops if loop.trips)
         kept = (row for step, row in self.rows.items() if not isinstance(step, Kernel) or step.product)
         return in_blocks + sum(int(self.counters[row, 0]) for row in kept) / 1e9
 

@@ -8,6 +8,8 @@ from sot_kernels.passes.rewrites.forwarding import forward_stores
 from sot_kernels.passes.rewrites.hoisting import hoist
 from sot_kernels.passes.rewrites.products import rewrite_products
 from sot_kernels.passes.rewrites.selects import select_results
+from sot_kernels.passes.rewrites.snapshots import copy_broadcast_operands
+from sot_kernels.passes.rewrites.solves import rewrite_solves
 from sot_kernels.passes.trips.reports import LoopReport
 from sot_kernels.passes.trips.spreading import spread_trips
 
@@ -19,6 +21,8 @@ def rewrite(graph: Graph) -> list[LoopReport]:
     if has_work and (cycles := _find_plain_cycles(blocks)):
         hoist(blocks, cycles, Aliases(blocks, live_in(blocks)))
     rewrite_products(graph)
+    rewrite_solves(blocks)
+    copy_broadcast_operands(blocks)
     reports = spread_trips(graph)
     if has_work and (cycles := _find_plain_cycles(blocks := graph.blocks())):
         forward_stores(cycles, Aliases(blocks, live_in(blocks)))

@@ -189,4 +189,6 @@ def step_work(step: Step) -> Size:
         return step.work + (step_work(step.product) if step.product else 0)
     if isinstance(step, Node) and step.op == "matmul":
         return product(step.shape) * step.args[0].shape[-1]
+    if isinstance(step, Node) and step.op == "solve":
+        return product(step.args[0].shape) * step.shape[0]
     return 0

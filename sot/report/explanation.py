@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sot.report import contents, page, verdict
 from sot.report.journal import Journal
+from sot.report.loops import hot_loops
 
 _MOST_LINES_UNFOLDED = 30
 _MOST_COSTS = 12
@@ -48,6 +49,9 @@ class Explanation:
             yield f"\nMost time in {heading}:"
             for line in lines:
                 yield from (f"  {line.place}  {line.source}".rstrip(), f"    {line.cost}", f"    hint: {line.hint}")
+        for at, loop in enumerate(hot_loops(journal)):
+            yield "\nLoops:\n" * (not at) + f"  {loop.place}  {loop.source}".rstrip()
+            yield from (f"    {loop.outcome}", *(f"      {each}" for each in loop.culprits))
 
     def _details(self) -> Iterator[str]:
         journal = self._journal

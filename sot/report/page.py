@@ -5,6 +5,7 @@ from html import escape
 
 from sot.report import contents, verdict
 from sot.report.journal import CompiledGraph, Journal
+from sot.report.loops import hot_loops
 from sot.report.picture import picture
 
 # Colours are translucent, so that they suit a light or a dark notebook.
@@ -52,6 +53,10 @@ def _parts(journal: Journal, title: str) -> Iterator[str]:
             place, source, cost, hint = map(escape, line)
             yield f'<div class="event"><span class="faint">{place}</span> <code>{source}</code><br>'
             yield f"{cost}<br>Hint: {hint}</div>"
+    for at, loop in enumerate(hot_loops(journal)):
+        place, source, outcome = map(escape, loop[:3])
+        yield "<h3>Loops</h3>" * (not at) + f'<p><span class="faint">{place}</span> <code>{source}</code><br>{outcome}'
+        yield "".join(f"<br><code>{escape(each)}</code>" for each in loop.culprits) + "</p>"
     yield "<details><summary>The source, and each break and graph</summary>"
     yield from _details(journal)
     yield "</details>"

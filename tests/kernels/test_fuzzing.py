@@ -10,9 +10,19 @@ TOOL = Path(__file__).parents[2] / "tools/fuzz_arrays.py"
 
 
 def test_random_array_programs_are_captured_and_match_numpy():
-    run = subprocess.run([sys.executable, TOOL, "--count=100", "--shrink=0"], capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, TOOL, "--count=100", "--nests=0", "--shrink=0"], capture_output=True, text=True
+    )
     assert run.returncode == 0, run.stdout + run.stderr
     assert int(re.search(r"(\d+) captured", run.stdout)[1]) >= 70, run.stdout
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_random_nests_of_loops_match_cpython_bit_for_bit(threads):
+    options = [f"--first={threads * 100}", "--count=15", "--nests=1", f"--threads={threads}", "--shrink=0"]
+    run = subprocess.run([sys.executable, TOOL, *options], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert int(re.search(r"(\d+) nest in lanes", run.stdout)[1]) >= 3, run.stdout
 
 
 @pytest.mark.parametrize("offset,status", [(0, 0), (23, 0), (24, -signal.SIGSEGV), (-1, -signal.SIGABRT)])

@@ -83,9 +83,9 @@ def judge(case, backend):
         with guarding_new_arrays():
             got = observe(translated, call)
         runs = (observe(shaken(case.source, namespace(), seed), call) for seed in range(_SHAKES))
-        if difference := _difference(got, want := observe(function, call), runs):
+        if found := difference(got, want := observe(function, call), runs):
             if not (_spills_buffer(case.source, got, want) or casts_wildly(case.source, namespace(), call.arguments())):
-                return failure("mismatch", f"{difference}\n{call}: {_described(call.arguments())}")
+                return failure("mismatch", f"{found}\n{call}: {_described(call.arguments())}")
             is_undefined = True
     return Verdict("undefined in NumPy") if is_undefined else _warm_verdict(translated, function, case.calls[-1])
 
@@ -147,7 +147,7 @@ def observe(function, call):
     return facts
 
 
-def _difference(got, want, shaken_runs):
+def difference(got, want, shaken_runs):
     """The first fact that differs by more than the roundings that are allowed can explain."""
     left = {name: _distance(got.get(name), value) for name, value in want.items()}
     left = {name: distance for name, distance in left.items() if np.any(distance)}

@@ -8,6 +8,7 @@ The blocks that every trip passes are the loop's *spine*. Their nodes go ahead o
 them, such as a branch or an inner loop, goes ahead whole or not at all.
 """
 
+import itertools
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -37,8 +38,8 @@ class _Division:
         nested = {block for inner in loop.inner for block in inner.members}
         self.spine = [block for block in loop.cycle.always if block not in nested]
         places = [loop.cycle.body.index(block) for block in self.spine]
-        self.between = {loop.cycle.body[at]: loop.cycle.body[at + 1 : end] for at, end in zip(places, places[1:])}
-        self.next = dict(zip(self.spine, self.spine[1:]))
+        self.between = {loop.cycle.body[at]: loop.cycle.body[at + 1 : end] for at, end in itertools.pairwise(places)}
+        self.next = dict(itertools.pairwise(self.spine))
         nodes = loop.cycle.nodes()
         written = {each for node in nodes for base in written_by(node) for each in aliases.of(base)}
         self.late = {*carried_params(loop, ranges), *(written - self.inside), *filter(why_unfit, self.inside)}
@@ -116,9 +117,8 @@ class _Ahead(BodyMaker):
         super().__init__(division.loop, division.ranges, in_lanes, polled)
         self._division, self._taken = division, taken
 
-    def copy_node(self, node: Node) -> None:
-        if node not in self._division.late:
-            super().copy_node(node)
+    def takes(self, node: Node) -> bool:
+        return super().takes(node) and node not in self._division.late
 
     def copy_end(self, block: Block) -> None:
         if block in self._division.late_after:
@@ -150,8 +150,7 @@ class _Rest(Copier):
     def make(self, results: Results, done: Node, reads_outside: bool) -> None:
         strips, loop = self._strips, self.loop
         strips.inside.block.end = Jump(self._header, tuple(strips.header.params))
-        super().copy_node(strips.poll)
-        poll = self.block.nodes[-1]
+        poll = self.copy_first_poll()
         if reads_outside and poll.attr.must_leave:  # Others might change what has been read ahead.
             poll.attr = replace(poll.attr, must_leave=poll.attr.must_leave_copies or poll.attr.must_leave)
         goes_on = self.scalar("less", BOOL, self._counter, self.number(atom(strips.first) + atom(done)))

@@ -96,8 +96,11 @@ class BodyMaker(Copier):
     def exit(self, exit_: Exit) -> Exit:
         return ABORTED
 
+    def takes(self, node: Node) -> bool:
+        return node.op != "poll"
+
     def copy_node(self, node: Node) -> None:
-        if node.op == "poll":
+        if not self.takes(node):
             return
         view = self.operand(node.args[0]) if node.op in ("load", "store") else None
         if not isinstance(view, View):

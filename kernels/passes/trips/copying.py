@@ -28,6 +28,7 @@ from sot_kernels.ir.sizes import Shape, Size, atom, atoms, substituted
 from sot_kernels.ir.views import DType, View
 from sot_kernels.passes.trips.counting import start_and_step
 from sot_kernels.passes.trips.ranges import ROOM, Ranges
+from sot_kernels.passes.trips.reports import Hindrance
 
 ZERO = np.int64(0)
 
@@ -133,6 +134,8 @@ class Copier(Writer):
             return
         self.line = node.line
         args = tuple(map(self.operand, node.args))
+        if node.op == "check" and isinstance(args[0], np.bool_) and args[0]:
+            return
         if node.kind == "scalar" and node.row.is_elementwise and node.operation is None:
             self.names[node] = self.scalar(node.op, node.dtype, *args)
             return
@@ -148,6 +151,22 @@ class Copier(Writer):
         if node.exit:
             new.attr = replace(new.attr, exit=self.exit(node.exit))
         self.add(new)
+
+    def copy_first_poll(self) -> Node:
+        """Copies the poll with which a trip begins, for a point between two trips. Raises Hindrance if there is none."""
+        block = self.loop.header
+        while True:
+            for node in block.nodes:
+                if node.op != "poll" and (node.operation or not node.row.is_pure or node.row.is_statement):
+                    raise Hindrance("it cannot be resumed between two trips", self.loop.line)
+                Copier.copy_node(self, node)
+                if node.op == "poll":
+                    return self.block.nodes[-1]
+            if not isinstance(jump := block.end, Jump) or block is self.loop.latch:
+                raise Hindrance("it cannot be resumed between two trips", self.loop.line)
+            block = jump.target
+            self.names |= {param: self.operand(arg) for param, arg in zip(block.params, jump.args)}
+            self.names |= {self.ranges.loops[block].counter: ZERO} if block in self.ranges.loops else {}
 
     def copy_blocks(self, blocks: Iterable[Block]) -> None:
         """The first block goes on from the current one. A block that nothing copied leads to is left out."""
@@ -166,8 +185,10 @@ class Copier(Writer):
             self.jump(end)
         elif self.loop.members.issuperset(block.successors):
             assert isinstance(end, Branch)
-            yes, no = (self.blocks.setdefault(side, Block()) for side in block.successors)
-            self.branch(self.operand(end.condition), yes, no)
+            if isinstance(condition := self.operand(end.condition), Node):
+                self.branch(condition, *(self.blocks.setdefault(side, Block()) for side in block.successors))
+            else:
+                self.jump(Jump(end.yes if condition else end.no))
         else:
             self.stay(block)
 

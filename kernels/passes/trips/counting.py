@@ -4,10 +4,13 @@ In `for j in range(i + 1, n, 2)`, the parameter for `j` is `i + 1 + 2 * counter`
 `n - i - 2 - 2 * counter` is not negative.
 """
 
+import copy
+
 import numpy as np
 
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import to_size
+from sot_kernels.ir.flow import find_sources
 from sot_kernels.ir.graph import INT, Block, Branch, Node, Operand
 from sot_kernels.ir.inequalities import Facts
 from sot_kernels.ir.loops import MOST_TRIPS, CountedLoop, find_arguments
@@ -19,7 +22,7 @@ _UNSIGNED = np.dtype(np.uint64)
 _ORDERINGS = {"less": (1, 1), "less_equal": (1, 0), "greater": (0, 1), "greater_equal": (0, 0)}
 
 
-def find_copies(blocks: list[Block]) -> dict[Node, Operand]:
+def _find_copies(blocks: list[Block]) -> dict[Node, Operand]:
     """Returns the scalar parameters that only ever get one value, with that value."""
     passed, copies = find_arguments(blocks), dict[Node, Operand]()
 
@@ -46,8 +49,13 @@ def _identity(operand: Operand) -> object:
 class Integers:
     """The value of each int64 node that is more than itself. It is in terms of nodes that have no such value."""
 
-    def __init__(self, copies: dict[Node, Operand], values: dict[Node, Size]) -> None:
-        self.copies, self.values = copies, values
+    def __init__(self, blocks: list[Block]) -> None:
+        self.copies, self.values = _find_copies(blocks), dict[Node, Size]()
+        self.sources, order = find_sources(blocks), {block: at for at, block in enumerate(blocks)}
+        passed = find_arguments(blocks)
+        joins = [block for block in blocks if all(order[source] < order[block] for source in self.sources[block])]
+        # The arguments of each parameter where paths meet. A loop's header also gets some from another trip.
+        self.joined = {param: passed[param] for block in joins for param in block.params if param in passed}
 
     def original(self, operand: Operand) -> Operand:
         return self.copies.get(operand, operand) if isinstance(operand, Node) else operand
@@ -68,15 +76,17 @@ class Integers:
             self.values[node] = self.resolved(node.attr)
         elif node.op == "positive":
             self.values[node] = self.value(node.args[0])
+        elif len(found := set(map(self.value, self.joined.get(node, ())))) == 1:
+            self.values[node] = found.pop()
 
     def note_counters(self, loop: CountedLoop) -> None:
         """Finds the header's parameters that change by the same step on every trip."""
-        inside, count = loop.cycle.defined(), atom(loop.counter)
+        inside, count, plain = loop.defined, atom(loop.counter), self._within_a_trip(loop)
         found: dict[Node, Size] = {}
         followers = []
         for param, first, following in zip(loop.header.params, loop.entry.args, loop.back.args):
             if param.kind == "scalar" and param.dtype == INT and param not in self.copies:
-                start, after = self.value(first), self._spelt_out(following, inside)
+                start, after = self.value(first), plain.value(following)
                 if inside.isdisjoint(atoms([after - atom(param)])):
                     found[param] = start + (after - atom(param)) * count
                 else:
@@ -87,14 +97,15 @@ class Integers:
                 found[param] = before
         self.values |= found
 
-    def _spelt_out(self, operand: Operand, inside: set[Node]) -> Size:
-        """Like `value`, for a node of a loop whose definitions have not been noted yet."""
-        operand = self.original(operand)
-        if not isinstance(operand, Node) or operand not in inside:
-            return self.value(operand)
-        if operand.op == "size":
-            return substituted(operand.attr, {each: self._spelt_out(each, inside) for each in atoms([operand.attr])})
-        return self._spelt_out(operand.args[0], inside) if operand.op == "positive" else atom(operand)
+    def _within_a_trip(self, loop: CountedLoop) -> "Integers":
+        """Returns the values of the loop's nodes in terms of its header's parameters."""
+        plain = copy.copy(self)
+        plain.values = {node: value for node, value in self.values.items() if node not in loop.defined}
+        for block in loop.cycle.body:
+            for node in (*block.params, *block.nodes):
+                if node.kind == "scalar" and node.dtype == INT:
+                    plain.note_definition(node)
+        return plain
 
     def inequalities(self, condition: Operand, truth: bool) -> Facts | None:
         """Returns facts that all hold exactly when the condition has this truth, if there are such."""
@@ -136,7 +147,7 @@ class Integers:
         return index, length - 1 - index
 
     def note_tests(self, loop: CountedLoop) -> None:
-        inside = loop.cycle.defined().union(inner.counter for each in loop.inner for inner in each.with_inner())
+        inside = loop.defined.union(inner.counter for each in loop.inner for inner in each.with_inner())
         nested = {block for each in loop.inner for block in each.members}
         for block, _ in loop.ways_out():
             if block in loop.cycle.always and block not in nested and isinstance(block.end, Branch):

@@ -72,24 +72,31 @@ class _TwoTrips:
         if earlier.is_indexed or later.is_indexed:
             return False
         in_bytes = earlier.view.flat or later.view.flat
+        if not in_bytes and any(self._never_meet(earlier.view, later.view, at) for at in range(len(later.view.start))):
+            return True
         (firsts, first_facts), (seconds, second_facts) = (self._element(each, in_bytes) for each in (earlier, later))
         counter = atom(self._loop.counter)
         facts = (*first_facts, *map(self._later, second_facts), self._later(counter) - counter - 1)
         above, below = (each.view.dtype.itemsize if in_bytes else 1 for each in (earlier, later))
         axes = [(first, self._later(second)) for first, second in zip(firsts, seconds)]
-        if not in_bytes and any(map(self._interleave, firsts, seconds)):
-            return True
+        axes.sort(key=lambda pair: self._loop.counter not in atoms(pair))
         goals = [goal for first, second in axes for goal in (second - first - above, first - second - below)]
         # An axis that needs no assumption is the better choice.
         return any(self._prover.prove(goal, facts) is not None for goal in goals) or any(
             self._ranges.holds((goal,), facts, is_hopeful) for is_hopeful in (False, True) for goal in goals
         )
 
-    def _interleave(self, first: Size, second: Size) -> bool:
-        """As `2 * i` and `2 * i + 3` do."""
+    def _never_meet(self, earlier: View, later: View, axis: int) -> bool:
+        """The commonest cases need no prover: both have the index `i`, or they have `2 * i` and `2 * i + 3`."""
+        first, second = earlier.start[axis], later.start[axis]
+        if any(at == axis and step != 0 for at, step in (*earlier.steps, *later.steps)):
+            return False
         step, gap = factor_of(first, self._loop.counter), second - first
-        is_steady = not any(self._changes(node) for node in atoms([first]) if node is not self._loop.counter)
-        return is_steady and isinstance(step, int) and isinstance(gap, int) and step != 0 and gap % step != 0
+        if any(self._changes(node) for node in atoms([first]) if node is not self._loop.counter):
+            return False
+        if not (isinstance(step, int) and isinstance(gap, int)):
+            return False
+        return gap != 0 if step == 0 else gap == 0 or gap % step != 0
 
     def _element(self, access: _Access, in_bytes: bool) -> tuple[Shape, Facts]:
         """Returns the indices in the buffer of any one of the view's elements, and what is known of them."""

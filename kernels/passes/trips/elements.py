@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Iterable
 
 from sot_kernels.ir.graph import Graph, Node, Operand
 from sot_kernels.ir.layout import TINY
@@ -12,9 +13,18 @@ from sot_kernels.passes.trips.reports import Hindrance
 
 Index = tuple[int, ...]
 
+_REASON = "its array operations have vectors of their own"
+
+
+def require_tiny_arrays(nodes: Iterable[Node]) -> None:
+    for node in nodes:
+        counts = [product(node.shape), *(arg.size for arg in node.args if isinstance(arg, View))]
+        if not all(isinstance(count, int) and count <= TINY for count in counts):
+            raise Hindrance(_REASON, node.line)
+
 
 def split_tiny_arrays(body: Graph) -> None:
-    """Afterwards the body's own buffers are all `empty`, and are loaded and stored at constant offsets alone."""
+    """The body has passed `require_tiny_arrays`. Afterwards its own buffers are all `empty`, and are loaded and stored at constant offsets alone."""
     blocks = body.blocks()
     own = {node for block in blocks for node in block.nodes if node.kind == "buffer"}
     for block in blocks:
@@ -23,21 +33,18 @@ def split_tiny_arrays(body: Graph) -> None:
         for node in nodes:
             views = [arg for arg in node.args if isinstance(arg, View)]
             if not _can_split(node, views, own):
-                raise Hindrance("its array operations have vectors of their own", node.line)
+                raise Hindrance(_REASON, node.line)
             writer.line = node.line
             is_one_element = node.kind != "buffer" and len(views) <= 1 and not any(view.shape for view in views)
             writer.add(node) if is_one_element else writer.split(node)
 
 
 def _can_split(node: Node, views: list[View], own: set[Node]) -> bool:
-    counts = [product(node.shape), *(view.size for view in views)]
-    if not all(isinstance(count, int) and count <= TINY for count in counts):
-        return False
     for view in (each for each in views if each.base in own):
         if view.dtype != view.base.dtype or not all(isinstance(each, int) for each in (view.offset, *view.strides)):
             return False
     if node.op == "reduce":
-        return not node.attr.op.startswith("arg") and 0 not in counts
+        return not node.attr.op.startswith("arg") and views[0].size != 0
     return not node.is_scatter and (node.kind != "buffer" or node.op == "empty" or node.row.is_elementwise)
 
 

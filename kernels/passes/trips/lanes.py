@@ -14,6 +14,7 @@ from sot_kernels.ir.views import View
 from sot_kernels.passes.trips.bodies import BodyMaker
 from sot_kernels.passes.trips.carrying import sort_carried
 from sot_kernels.passes.trips.dependence import find_apart
+from sot_kernels.passes.trips.elements import require_tiny_arrays
 from sot_kernels.passes.trips.ranges import Ranges
 from sot_kernels.passes.trips.reports import Hindrance, LoopReport
 from sot_kernels.passes.trips.variation import Variation
@@ -59,6 +60,7 @@ def _choose_among(loops: list[CountedLoop], top: CountedLoop, ranges: Ranges, al
     for loop in loops:
         best, before = _choose_among(loop.inner, top, ranges, aliases), ranges.assumptions.copy()
         try:
+            require_tiny_arrays(loop.cycle.nodes())
             _require_independent(loop, top, ranges, aliases)
             own = Choice((loop,), _saving(BodyMaker(loop, ranges, [loop])), tuple(ranges.assumptions))
             best = own if own.saving > _WORTH_CHANGING * best.saving else best
@@ -88,6 +90,7 @@ def _saving(maker: BodyMaker) -> float:
     loop = maker.loop
     if len(loop.cycle.body) > _MOST_BLOCKS:
         raise Hindrance("it has too many branches", loop.line)
+    require_tiny_arrays(filter(maker.takes, loop.cycle.nodes()))
     variation = Variation(maker.make())
     counts = {maker.blocks.get(each.header): each.typical_count for each in loop.with_inner() if each is not loop}
     lanes, saving = min(loop.typical_count, _LANES), 0.0

@@ -7,6 +7,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import operator
 from typing import Literal
 
@@ -14,29 +15,29 @@ import numpy as np
 
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir import sizes
-from sot_kernels.ir.flow import Dominators, find_sources
+from sot_kernels.ir.flow import Dominators
 from sot_kernels.ir.graph import INT, Block, Branch, Node, Operand
 from sot_kernels.ir.inequalities import Facts, Proof, Prover
-from sot_kernels.ir.loops import CountedLoop, find_arguments
+from sot_kernels.ir.loops import CountedLoop
 from sot_kernels.ir.sizes import Polynomial, Size, atom, substituted
-from sot_kernels.passes.trips.counting import GUESSED_COUNT, Integers, find_copies, fits_int64, start_and_step
+from sot_kernels.passes.trips.counting import GUESSED_COUNT, Integers, fits_int64, start_and_step
 
 ROOM = 2**61  # Sums of a few such numbers still fit an int64.
 _MOST_FACTS, _MOST_CASES, _MOST_TERMS = 24, 4, 8
+_LEAST_STEPS, _STEPS_PER_NODE = 2000, 10  # Of all proofs together. A step takes some 15 µs.
 _ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul}
 
 
 class Ranges(Integers):
     def __init__(self, blocks: list[Block], loops: list[CountedLoop]) -> None:
-        super().__init__(find_copies(blocks), {})
+        super().__init__(blocks)
         self.loops = {loop.header: loop for loop in loops}
-        self.prover, self.facts = Prover(), dict[Block, Facts]()
+        steps = _LEAST_STEPS + _STEPS_PER_NODE * sum(len(loop.defined) for loop in loops if loop.outer is None)
+        self.prover, self.facts = Prover(itertools.repeat(True, steps)), dict[Block, Facts]()
         self.passed: set[Node] = set()  # The checks that cannot fail.
         self.assumptions: dict[Size, None] = {}
         self.scope: CountedLoop | None = None  # The loop that the assumptions are for.
-        self.sources, self._parents = find_sources(blocks), Dominators(blocks).parents
-        self._order = {block: at for at, block in enumerate(blocks)}
-        self._passed_to = find_arguments(blocks)
+        self._parents = Dominators(blocks).parents
         self._counted = {loop.counter: loop for loop in loops}
         self._repeated = {block for loop in loops for block in loop.members}
         for block in blocks:
@@ -52,7 +53,7 @@ class Ranges(Integers):
     def assuming(self, loop: CountedLoop) -> Ranges:
         ranges = copy.copy(self)
         ranges.values, ranges.facts, ranges.passed = self.values.copy(), self.facts.copy(), self.passed.copy()
-        ranges.prover = Prover()
+        ranges.prover = Prover(self.prover.steps)
         ranges.prover.ranks, ranges.prover.cases = self.prover.ranks.copy(), self.prover.cases.copy()
         ranges.scope, ranges.assumptions = loop, {}
         ranges._visit(loop.cycle.body, decides=True)
@@ -117,7 +118,7 @@ class Ranges(Integers):
             checkpoint()
             facts = self.facts[block] = self._facts_at(block)
             for param in block.params:
-                self._note_parameter(param, block)
+                self._note_parameter(param)
             if block in self.loops:
                 self.note_counters(self.loops[block])
             for node in block.nodes:
@@ -125,9 +126,11 @@ class Ranges(Integers):
                     self.note_definition(node)
                     if decides and node.row.is_elementwise:
                         self._decide(node, facts)
-                elif decides and node.op == "check" and node not in self.passed:
-                    if self.holds(self.inequalities(node.args[0], True), facts, is_hopeful=True):
-                        self.passed.add(node)
+                elif decides and node.op == "check" and self._always_passes(node, facts):
+                    self.passed.add(node)
+
+    def _always_passes(self, check: Node, facts: Facts) -> bool:
+        return check in self.passed or self.holds(self.inequalities(check.args[0], True), facts, is_hopeful=True)
 
     def _facts_at(self, block: Block) -> Facts:
         facts = self.facts.get(self._parents[block], ())
@@ -137,14 +140,11 @@ class Ranges(Integers):
             facts += tuple(map(self.resolved, self.scope.tests.values()))
         return facts[-_MOST_FACTS:]
 
-    def _note_parameter(self, param: Node, block: Block) -> None:
-        if param.kind != "scalar" or param.dtype != INT:
-            return
-        self.note_definition(param)
-        args = self._passed_to.get(param, [])
-        is_after_all = all(self._order[source] < self._order[block] for source in self.sources[block])
-        if args and param not in self.copies and len(args) <= _MOST_CASES and is_after_all:
-            self.prover.cases[param] = [self._equal(param, arg) for arg in args]
+    def _note_parameter(self, param: Node) -> None:
+        if param.kind == "scalar" and param.dtype == INT:
+            self.note_definition(param)
+            if param not in self.values and 0 < len(args := self.joined.get(param, ())) <= _MOST_CASES:
+                self.prover.cases[param] = [self._equal(param, arg) for arg in args]
 
     def _equal(self, node: Node, operand: Operand) -> Facts:
         return atom(node) - self.value(operand), self.value(operand) - atom(node)

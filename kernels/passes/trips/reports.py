@@ -23,4 +23,5 @@ class LoopReport:
         default_factory=list
     )  # The loops whose trips share vectors: this one, or some inside it.
     is_partial: bool = False  # Only some of each trip's work is done together.
+    numpy_seconds: float = 0  # A guess at what CPython takes for one trip, if the body has all of it.
     hindrance: Hindrance | None = None  # To all that it has not got.

@@ -4,6 +4,7 @@ from sot_kernels.ir.aliasing import Aliases
 from sot_kernels.ir.graph import INT, Block, Graph, Invoke
 from sot_kernels.ir.liveness import live_in
 from sot_kernels.ir.loops import CountedLoop, find_loops
+from sot_kernels.passes.estimates import numpy_seconds
 from sot_kernels.passes.simplify import drop_dead_nodes
 from sot_kernels.passes.trips.ahead import run_ahead
 from sot_kernels.passes.trips.copying import ZERO
@@ -66,9 +67,16 @@ class _Spreader:
                 hindrances.append(hindrance)
             else:
                 report.hindrance = hindrances[0] if hindrances else report.hindrance
+                report.numpy_seconds = 0 if report.is_partial else _numpy_seconds(loop)
                 return True
         report.hindrance, report.lanes = hindrances[0], []
         return False
+
+
+def _numpy_seconds(loop: CountedLoop) -> float:
+    nested = {block for inner in loop.inner for block in inner.members}
+    own = sum(numpy_seconds(block) for block in loop.cycle.body if block not in nested)
+    return own + sum(inner.typical_count * _numpy_seconds(inner) for inner in loop.inner)
 
 
 def _settle(blocks: list[Block], ranges: Ranges) -> None:

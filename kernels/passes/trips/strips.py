@@ -37,20 +37,7 @@ class Strips:
         self.carried = {param: Node("param", param.kind, param.dtype) for param in carried_params(loop, ranges)}
         self.header = Block([self.first, *self.carried.values()])
         self.inside = Copier(loop, ranges, self.header, {loop.counter: self.first, **self.carried})
-        self.poll = self._find_poll()
         self._leaving, self._has_results = Block(), False
-
-    def _find_poll(self) -> Node:
-        """Returns the poll with which a trip begins. Between two strips the program is in the same state."""
-        inside, known = self.loop.cycle.defined(), {*self.carried, *self.ranges.values}
-        for node in self.loop.cycle.nodes_on_every_trip():
-            if node.op == "poll":
-                reads = [self.ranges.original(each) for each in node.reads()]
-                if all(each in known or each not in inside for each in reads if isinstance(each, Node)):
-                    return node
-            if node.kind != "scalar" or node.exit:
-                break
-        raise Hindrance("it cannot be resumed between two trips", self.loop.line)
 
     def new_results(self, dtypes: Iterable[DType]) -> list[Node]:
         """Returns buffers with an element for each trip of a strip."""
@@ -75,7 +62,7 @@ class Strips:
             for pair in (-ROOM, self.carried[param]), (self.carried[param], ROOM):
                 goes_on = inside.scalar("bitwise_and", BOOL, goes_on, inside.scalar("less", BOOL, *pair))
         self._go_on_if(goes_on)
-        inside.copy_node(self.poll)
+        inside.copy_first_poll()
         trips.longest = LONGEST_WITH_RESULTS if self._has_results else trips.longest
         done = inside.add(Node("trips", "scalar", INT, (self.first, stop), trips))
         done.line, done.bounds = loop.line, (0, trips.longest)

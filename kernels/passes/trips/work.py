@@ -40,7 +40,7 @@ def _work(
         for node in (each for each in block.nodes if each not in skipped):
             shape = node.shape if node.is_map else next((arg.shape for arg in node.args if type(arg) is View), ())
             if shape:
-                cost = node.row.cost if node.is_map else node.args[1].shape[-1] if node.op == "matmul" else 1
+                cost = node.row.cost if node.is_map else node.args[1].shape[-1] if node.op in ("matmul", "solve") else 1
                 total += _ARRAY_STEP + sizes.product(amount(size, block) for size in shape) * (cost + 1)
             elif node.is_on_objects or node.op == "call":
                 total += _OBJECT_STEP

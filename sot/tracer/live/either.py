@@ -105,7 +105,11 @@ def binary(t: Trace, op: Callable[[Any, Any], Any], a: Value, b: Value) -> Value
         return NULL
     x, y = (t.inputs.symbol(each) if type(each) is Input else as_float(each) for each in (a, b))
     result = python_numbers.binary(op, x, y)
-    if op in _ARITHMETIC and any(np.float64 in each for each in types):  # NumPy would warn of a new infinity or NaN.
+    is_harmless = op in (operator.add, operator.sub) and any(
+        type(each) in _REALS and abs(each) < 1e20 for each in (a, b)
+    )
+    if op in _ARITHMETIC and any(np.float64 in each for each in types) and not is_harmless:
+        # NumPy would warn of a new infinity or NaN.
         number = Scalar(result.operand)
         require(np.isfinite(number) | (number == x) | (number == y))
     tags = [

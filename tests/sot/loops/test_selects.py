@@ -4,7 +4,7 @@ import numpy as np
 from tracing import assert_same
 
 from sot_kernels.ir.graph import Branch
-from sot_kernels.passes import rewrites
+from sot_kernels.passes import rewriting
 
 X = np.array([np.nan, np.inf, -np.inf, 0.0, -0.0, *np.random.default_rng(0).normal(size=40)])
 
@@ -22,8 +22,8 @@ def test_a_chain_of_branches_becomes_one_block(monkeypatch):
         select_results(blocks)
         removed.append(before - sum(isinstance(block.end, Branch) for block in blocks))
 
-    removed, select_results = [], rewrites.select_results
-    monkeypatch.setattr(rewrites, "select_results", counting)
+    removed, select_results = [], rewriting.select_results
+    monkeypatch.setattr(rewriting, "select_results", counting)
     assert_same(f, X, graphs=1)
     assert removed[0] == 2
 

@@ -7,17 +7,22 @@ import numpy as np
 
 from sot_kernels.arrays.broadcasting import broadcast_shapes, require_shape, stretched
 from sot_kernels.arrays.calls import Returns, call
-from sot_kernels.arrays.convert import as_axes, asarray, cast, copy, result_type
+from sot_kernels.arrays.convert import as_axes, as_index, asarray, cast, copy, numeric, result_type
 from sot_kernels.arrays.functions.arguments import as_tuple
 from sot_kernels.arrays.functions.creation.filled import empty
 from sot_kernels.arrays.functions.results import into, laid_out, stack_order
 from sot_kernels.arrays.functions.shapes.axes import expand_dims, moveaxis, transpose
 from sot_kernels.arrays.functions.shapes.reshaping import reshape
+from sot_kernels.arrays.python_numbers import choose
 from sot_kernels.arrays.reduce import UNROLLED, reduce
 from sot_kernels.arrays.registry import implements
-from sot_kernels.arrays.symbolic import Array, Condition, as_int, as_size, as_sizes, require, unwrapped
+from sot_kernels.arrays.symbolic import Array, Condition, Scalar, as_int, as_size, as_sizes, require, unwrapped
 from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import INT
 from sot_kernels.ir.layout import TINY
+from sot_kernels.ir.sizes import bounds
+
+_SHALLOW = 4  # A complex product with so few terms is quicker as elementwise work than as a call.
 
 
 def sum_of_products(terms: Array, axes: Sequence[int], is_dot: bool = False) -> Any:
@@ -37,6 +42,7 @@ def matmul(a: Array, b: Array) -> Any:
     left, right = stretched(left, (*batch, rows, depth)), stretched(right, (*batch, depth, columns))
     order = (*stack_order([left, right], 2, batch), len(batch), len(batch) + 1)
     tiny = isinstance(count := rows * columns, int) and count <= TINY and isinstance(depth, int) and depth <= UNROLLED
+    tiny |= a.dtype.kind == "c" and isinstance(depth, int) and depth <= _SHALLOW
     if not (tiny or 1 in (rows, columns) or a.dtype.kind in "biu"):
         if a.dtype.kind == "c":
             return call(np.matmul, [left, right], returns=Returns(a.dtype, (*left.shape[:-1], right.shape[-1]), order))
@@ -75,11 +81,20 @@ def _minding_single_elements(product: Any, left: Array, right: Array) -> Any:
     if not any(isinstance(each.size == 1, Condition) for each in (left, right)):
         return product
     if product.ndim == 0 and product.dtype.kind == "f":
-        return unwrapped(np.where((left.size == 1) & np.signbit(left * right).all(), -abs(product), product))
+        is_single = numeric(left.size == 1)
+        can_peek = all(bounds(size)[0] > 0 for each in (left, right) for size in each.memory.base.shape)
+        terms = _first_or_any(left, is_single) * _first_or_any(right, is_single) if can_peek else left * right
+        return choose(is_single & np.signbit(terms).all(), -abs(product), product)
     are_both, is_either = (left.size == 1) & (right.size == 1), (left.size == 1) | (right.size == 1)
     doubtful = (is_either & np.isnan(product)) | (are_both & ((product.real == 0) | (product.imag == 0)))
     require(~doubtful.any())
     return product
+
+
+def _first_or_any(vector: Array, has_first: Scalar) -> Scalar:
+    """Loads the vector's first element, or else any one of its buffer, which has some."""
+    view, factor = vector.memory, as_size(as_index(cast(has_first, INT)))
+    return Scalar(current().load(view._replace(start=tuple(at * factor for at in view.start)).pick([])))
 
 
 def _require_no_zero_factor(a: Array, b: Array) -> None:

@@ -14,6 +14,7 @@ from sot_kernels.backends.native.entry.short_cuts import ShortCuts
 from sot_kernels.backends.native.entry.survey import Survey
 from sot_kernels.backends.native.llvm.module import Function, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, PTR, U64, Type, Value
+from sot_kernels.backends.native.loops.solving import run_solve
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.math import lower
 from sot_kernels.backends.native.math.trigonometry import SharedAngles
@@ -235,6 +236,9 @@ class Blocks:
                 self._burn(step_work(node))
             case "trips":
                 self._burn_nanoseconds(strips.run_trips(scope, node, self.plan))
+            case "solve":
+                run_solve(scope, node)
+                self._burn(step_work(node))
             case "nonzero":
                 steps.run_nonzero(scope, node)
             case _ if self.short_cuts.takes(node):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sot_kernels.backends.native.llvm.target import Target
-from sot_kernels.backends.native.llvm.values import I64, PTR, Type, Value, literal
+from sot_kernels.backends.native.llvm.values import I32, I64, PTR, Type, Value, literal
 
 _METADATA = """!0 = !{!"branch_weights", i32 1, i32 2000}
 !1 = distinct !{!1, !{!"llvm.loop.align", i32 64}}
@@ -217,6 +217,10 @@ class Function:
                 self.module.imports[callee] = address
         name = f"@{callee}" if isinstance(callee, str) else callee.name
         return f"call {result} {name}({', '.join(map(str, args))})"
+
+    def prefetch(self, address: Value) -> None:
+        """Any address is safe."""
+        self.run("llvm.prefetch.p0", address, *(self.const(I32, each) for each in (0, 3, 1)))  # To read, as data.
 
     def label(self) -> str:
         self._count += 1

@@ -1,6 +1,7 @@
 """Emits what a loop's statements do with the elements of one row."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 
 from sot_kernels.backends.native import numbers
@@ -9,9 +10,12 @@ from sot_kernels.backends.native.loops.accumulators import Accumulator
 from sot_kernels.backends.native.loops.arguments import Arguments
 from sot_kernels.backends.native.loops.lanes import Amount, Lanes, as_value
 from sot_kernels.backends.native.math import Number, lower
-from sot_kernels.ir.graph import Node
+from sot_kernels.ir.sizes import example, product
 from sot_kernels.ir.views import View
-from sot_kernels.passes.statements import Statement, Term
+from sot_kernels.passes.statements import Kernel, Statement, Term
+
+_LARGE = 2**20  # Elements.
+_AHEAD, _LINE_BYTES = 1536, 64
 
 
 class Body:
@@ -26,8 +30,11 @@ class Body:
         statements: list[Statement],
         outer: Sequence[Value],
         accumulators: dict[Statement, Accumulator],
-        registers: set[Node],
+        kernel: Kernel,
     ) -> None:
+        registers = kernel.registers
+        earlier = itertools.takewhile(lambda each: each is not statements[0], kernel.statements)
+        self.earlier_bases = {view.base for each in earlier for view in each.views()}
         self.arguments, self.statements, self.outer = arguments, statements, outer
         self.accumulators, self.registers = accumulators, registers
         self.is_single = len(outer) == len(statements[0].shape)
@@ -69,6 +76,7 @@ class Body:
         if term.op == "index":
             return self.alarm.loaded(lanes.ramp(place, stride), None)
         if term.op == "read":
+            self._fetch_ahead(term.view, place, lanes)
             read = functools.partial(lanes.read, place, stride, term.dtype)
             return self.alarm.loaded(
                 read(), read if isinstance(stride, int) and stride == term.dtype.itemsize else None
@@ -79,6 +87,19 @@ class Body:
             return self.alarm.loaded(lanes.read(place + offsets, stride, term.dtype), None)
         offsets += lanes.ramp(as_value(lanes.fn, 0), stride)
         return self.alarm.loaded(lanes.gather(place, offsets, term.dtype), None)
+
+    def _fetch_ahead(self, view: View, place: Value, lanes: Lanes) -> None:
+        """A sum over a large array waits for memory, above all where the processor's own prefetching stops at a page."""
+        is_streamed = view.strides[-1] == view.dtype.itemsize and 0 not in view.strides and lanes.mask is None
+        if is_streamed and self.statements[0].reduced and (example(product(view.base.shape)) or 0) > _LARGE:
+            distance = _AHEAD
+            if self._is_read_again(view):  # This row is in the cache, so memory is free to bring the next.
+                distance = self.arguments.amount(view.strides[0])
+            for line in range(0, lanes.count * view.dtype.itemsize * (lanes.count > 1), _LINE_BYTES):
+                lanes.fn.prefetch(place + distance + line)
+
+    def _is_read_again(self, view: View) -> bool:
+        return len(view.shape) == 2 and view.base in self.earlier_bases
 
     def _at(self, view: View, index: Value | None) -> Value:
         stride = self._stride(view)

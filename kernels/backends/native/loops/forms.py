@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.loops.arguments import Arguments
 from sot_kernels.ir.graph import Node
-from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.sizes import Size, bounds, example
 from sot_kernels.ir.views import View
 from sot_kernels.passes.statements import Kernel, Statement, Term
 
@@ -50,4 +50,5 @@ def form_of(kernel: Kernel, arguments: Arguments) -> Hashable:
         return how, tuple(map(term, each.terms)), number(each.value), each.offsets and number(each.offsets)
 
     nests = tuple(tuple(map(statement, nest.statements)) for nest in kernel.nests)
-    return arguments.fn.body(), kernel.rows, sizes([kernel.chunks]), kernel.product is None, nests
+    lengths = tuple((bounds(size), example(size) is None) for nest in kernel.nests for size in nest.shape)
+    return arguments.fn.body(), lengths, kernel.rows, sizes([kernel.chunks]), kernel.product is None, nests

@@ -15,13 +15,14 @@ from sot_kernels.backends.native.loops.forms import form_of
 from sot_kernels.backends.native.loops.lanes import Amount, Lanes, Sweep, as_value
 from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import lower
-from sot_kernels.ir.sizes import estimate, product
+from sot_kernels.ir.sizes import bounds, estimate, example, product
 from sot_kernels.passes.chunking import COLUMN_GRAIN
 from sot_kernels.passes.statements import Kernel, Nest, Statement
 
 _MOST_LANES = 64
 _SHORT_ROW = 16  # In vectors. Unrolling a shorter row mostly lengthens its tail.
 _LIGHT_BODY = 16
+_SHORT_SUM = 6  # So few elements are added sooner than a vector's lanes are.
 _DOT_BLOCK = 256  # What a lane of BLAS adds plainly, at the least.
 
 
@@ -34,7 +35,13 @@ def emit_kernel(module: Module, kernel: Kernel, is_exact: bool) -> tuple[str, li
         tripwire = arguments.alarm if isinstance(arguments.alarm, Tripwire) else None
         if tripwire and kernel.is_shared_out:
             tripwire.clear_flags()
-        _emit_loops(arguments, kernel)
+        done = fn.label()
+        if _may_be_short(kernel):
+            with fn.when(as_value(fn, arguments.amount(kernel.nests[0].shape[0])) <= _SHORT_SUM):
+                _emit_loops(arguments, kernel, is_short=True)
+                fn.jump(done)
+        _emit_loops(arguments, kernel, is_short=False)
+        fn.start(done)
         if tripwire:  # The entry reads its own thread's flags.
             tripwire.collect(from_processor=kernel.is_shared_out)
         fn.ret()
@@ -42,10 +49,18 @@ def emit_kernel(module: Module, kernel: Kernel, is_exact: bool) -> tuple[str, li
     return module.known[form], list(arguments.values)
 
 
-def _emit_loops(arguments: Arguments, kernel: Kernel) -> None:
+def _may_be_short(kernel: Kernel) -> bool:
+    """Returns whether it is a light reduction of one row, whose length only the running code knows."""
+    statements, shape = kernel.statements, kernel.nests[0].shape
+    if len(shape) != 1 or len(kernel.nests) > 1 or not any(each.reduced for each in statements):
+        return False
+    return example(shape[0]) is None and sum(each.cost for each in statements) <= 2 * _LIGHT_BODY
+
+
+def _emit_loops(arguments: Arguments, kernel: Kernel, is_short: bool) -> None:
     fn = arguments.fn
     outer = [arguments.amount(size) for size in kernel.nests[0].shape[: kernel.rows]]
-    nests = [_NestEmitter(arguments, kernel, nest) for nest in kernel.nests]
+    nests = [_NestEmitter(arguments, kernel, nest, is_short) for nest in kernel.nests]
     if outer:
         count = functools.reduce(operator.mul, outer)
         with fn.loop(*(fn.params[1:3] if kernel.product else _share(arguments, kernel, count, 1))) as row:
@@ -77,9 +92,9 @@ class _NestEmitter:
     reduced axes further out, its target is first filled with the identity and then updated in memory.
     """
 
-    def __init__(self, arguments: Arguments, kernel: Kernel, nest: Nest) -> None:
+    def __init__(self, arguments: Arguments, kernel: Kernel, nest: Nest, is_short: bool) -> None:
         self.arguments, self.fn, self.kernel, self.statements = arguments, arguments.fn, kernel, nest.statements
-        self.rank = len(nest.shape)
+        self.rank, self.is_short = len(nest.shape), is_short
         self.ranges: list[tuple[Amount, Amount]] = [(0, arguments.amount(size)) for size in nest.shape]
         if kernel.product:
             self.ranges[-1] = self.fn.params[3], self.fn.params[4]
@@ -99,7 +114,8 @@ class _NestEmitter:
         target = self.fn.module.target
         terms = [term for statement in self.statements for term in statement.terms if term.scalar is None]
         sizes = [numbers.part_type(each.dtype).bits // 8 or 1 for each in (*terms, *(s.value for s in self.statements))]
-        if self.rank == self.kernel.rows or (self.statements[0].is_sequential and not self.statements[0].is_across):
+        is_in_order = self.statements[0].is_sequential and not self.statements[0].is_across
+        if self.rank == self.kernel.rows or is_in_order or self.is_short:
             return Sweep(self.fn, 1, False, True)
         is_search = any(each.is_search for each in self.statements)
         width = target.vector_bytes // (8 if is_search else max(sizes))
@@ -130,7 +146,7 @@ class _NestEmitter:
         assert statement.combine
         dtype, count = statement.value.dtype, product(statement.shape[self.depths[statement] :])
         block = _DOT_BLOCK if statement.is_dot else SUM_BLOCK
-        is_long = not isinstance(count, int) or count > block * self.sweep.width
+        is_long = bounds(count)[1] > block * self.sweep.width and not self.is_short
         compensated = statement.combine == "add" and dtype.kind in "fc" and is_long and not statement.is_scan
         accumulator = Accumulator(self.fn, statement.combine, dtype, self.sweep.width, compensated)
         if statement.is_scan and statement.combine == "add" and dtype.kind in "fc":
@@ -183,7 +199,7 @@ class _NestEmitter:
             self._close(each, indices)
 
     def _emit_row(self, outer: list[Value]) -> None:
-        body = Body(self.arguments, self.statements, outer, self.accumulators, self.kernel.registers)
+        body = Body(self.arguments, self.statements, outer, self.accumulators, self.kernel)
 
         def settle() -> None:
             for accumulator in self.accumulators.values():

@@ -3,7 +3,7 @@
 from sot_kernels.backends.native.llvm.module import Function, Module
 from sot_kernels.backends.native.llvm.values import I64, PTR, U8, U64, Value
 
-_RUN = 8  # Bools in one word.
+_RUN, _LONG_RUN = 8, 64  # Bools in one word, and in one cache line.
 
 
 def emit_nonzero(module: Module, is_contiguous: bool) -> str:
@@ -21,6 +21,11 @@ def emit_nonzero(module: Module, is_contiguous: bool) -> str:
 
     if is_contiguous:
         with fn.forever() as near_the_end:
+            with fn.forever() as at_a_true:
+                line = start.get()
+                fn.jump_if(((line & _LONG_RUN - 1).ne(0)) | (line + _LONG_RUN > length), at_a_true)
+                fn.jump_if((mask + line).load(U8.vector(_LONG_RUN)).ne(0).any(), at_a_true)
+                start.set(line + _LONG_RUN)
             first = start.get()
             fn.jump_if((first + _RUN > length) | (found.get() + _RUN > count), near_the_end)
             with fn.when((mask + first).load(U8.vector(_RUN)).bitcast(U64).ne(0)):

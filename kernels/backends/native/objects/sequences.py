@@ -59,18 +59,14 @@ def any_item(fn: Function, sequence: Value, index: Value) -> None:
 @helper(BOOL)
 def prefetch(fn: Function, items: Value, index: Value) -> None:
     """Has the processor fetch what a loop over a list will soon need: an item, and the contents of a nearer tuple."""
-
-    def fetch(obj: Value) -> None:
-        fn.run("llvm.prefetch.p0", obj, *(fn.const(I32, each) for each in (0, 3, 1)))  # To read, from any cache, data.
-
     far = index + 2 * _PREFETCH_DISTANCE
     return_if(fn, (index < 0) | (far >= SIZE.get(items)), 0, rare=True)
-    fetch(farther := place(items, list, far).load(PTR))
-    fetch(farther + (TUPLE_ITEMS + 8 * _PREFETCHED_PARTS - 1))
+    fn.prefetch(farther := place(items, list, far).load(PTR))
+    fn.prefetch(farther + (TUPLE_ITEMS + 8 * _PREFETCHED_PARTS - 1))
     nearer = place(items, list, index + _PREFETCH_DISTANCE).load(PTR)
     return_if(fn, TYPE.get(nearer).ne(lasting(fn, "tuple")), 0)
     with fn.loop(0, SIZE.get(nearer).minimum(_PREFETCHED_PARTS)) as at:
-        fetch(place(nearer, tuple, at).load(PTR))
+        fn.prefetch(place(nearer, tuple, at).load(PTR))
     fn.ret(fn.const(BOOL, 1))
 
 

@@ -25,8 +25,8 @@ STRIP_BYTES = 112
 ABORTED, OVERDUE = -1, -2  # What it gives in place of a number of trips. After the second, a shorter strip may do.
 _PACE, _TRIPS, _SHARED_TRIPS = Field(0, F64), Field(8, F64), Field(16, F64)  # As `Trips.record` has them.
 
-# In nanoseconds. Ctrl-C waits for the strip, so none may take longer than the last.
-_CHUNK, _STRIP, _LONG_STRIP, _LONGEST_STRIP = 8e3, 4e6, 50e6, 250e6
+# Ctrl-C waits for the strip, so none may take longer than the last.
+CHUNK_NS, STRIP_NS, _LONG_STRIP_NS, _LONGEST_STRIP_NS = 8e3, 4e6, 50e6, 250e6
 _FIRST_PACE, _FIRST_PACE_OF_A_GUESS = 0.25, 20
 _MOST_WORK = 2.0**31  # For one thread in one strip, in case its trips are much slower than the last strip's.
 _CHUNKS_PER_THREAD, _GROUPS_PER_THREAD = 24, 4
@@ -59,14 +59,14 @@ def _define_run(module: Module) -> None:
     pace = (known > 0).select(known, is_bounded.select(known.coerce(_FIRST_PACE), _FIRST_PACE_OF_A_GUESS))
     group_work = work * group.to(F64)
     group_time = pace * group_work
-    with fn.when(is_bounded & (group_time > _LONGEST_STRIP)):
+    with fn.when(is_bounded & (group_time > _LONGEST_STRIP_NS)):
         _PACE.set(record, 0)
         fn.ret(fn.const(I64, 0))
-    each = (_STRIP / group_time).maximum((_LONG_STRIP / group_time).minimum(_GROUPS_PER_THREAD))
+    each = (STRIP_NS / group_time).maximum((_LONG_STRIP_NS / group_time).minimum(_GROUPS_PER_THREAD))
     each = each.minimum(_MOST_WORK / group_work).maximum(1).to(I64)
     count = (left < each * team * group * 3 // 2).select(left, each * team * group)
     groups = (count + group - 1) // group
-    chunks = (groups.to(F64) * group_time / _CHUNK).minimum(cores * _CHUNKS_PER_THREAD).to(I64).minimum(groups)
+    chunks = (groups.to(F64) * group_time / CHUNK_NS).minimum(cores * _CHUNKS_PER_THREAD).to(I64).minimum(groups)
     chunks = (team > 1).select(chunks.maximum(1), 1)
     for field, value in (_COUNT, count), (_CHUNKS, chunks), (_DEADLINE, 0), (_FAILURE, 0), (NANOSECONDS, 0):
         field.set(strip, value)
@@ -78,7 +78,7 @@ def _define_run(module: Module) -> None:
         keep_gil(fn, False)
     failure = _FAILURE.get(strip)
     with fn.when(failure.eq(OVERDUE)):
-        _PACE.set(record, (pace * 16).maximum(_LONGEST_STRIP * cores / (count.to(F64) * work)))
+        _PACE.set(record, (pace * 16).maximum(_LONGEST_STRIP_NS * cores / (count.to(F64) * work)))
     with fn.when(failure.ne(0)):
         fn.ret((groups > team).select(failure, ABORTED))
     _PACE.set(record, (NANOSECONDS.get(strip) + 1).to(F64) / (count.to(F64) * work))
@@ -94,7 +94,7 @@ def _define_chunk(module: Module) -> None:
     with fn.when(_FAILURE.get(strip, "monotonic").eq(0)):
         count, group, chunks, started = _COUNT.get(strip), GROUP.get(strip), _CHUNKS.get(strip), now(fn)
         with fn.when(_DEADLINE.get(strip, "monotonic").eq(0)):
-            _DEADLINE.set(strip, started + int(_LONGEST_STRIP), "monotonic")
+            _DEADLINE.set(strip, started + int(_LONGEST_STRIP_NS), "monotonic")
         groups = (count + group - 1) // group
         first, stop = (FIRST.get(strip) + (groups * at // chunks * group).minimum(count) for at in (chunk, chunk + 1))
         has_ended = fn.call(BOOL, BODY.get(strip), strip, first, stop, JOURNALS.get(strip) + worker * JOURNAL_BYTES)

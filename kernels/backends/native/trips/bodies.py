@@ -6,6 +6,7 @@ from sot_kernels.backends.native import numbers
 from sot_kernels.backends.native.entry import steps
 from sot_kernels.backends.native.llvm.module import Module, Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U64, Type, Value
+from sot_kernels.backends.native.loops.solving import run_solve
 from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.runtime import undoing
 from sot_kernels.backends.native.runtime.memory import ALIGNMENT
@@ -122,6 +123,8 @@ class _Blocks:
             LaneLoop(worker, node.attr, is_shared_out=False).emit(*map(worker.integer, node.args))
         elif node.op == "matmul":
             steps.run_matmul(worker, node, node)
+        elif node.op == "solve":
+            run_solve(worker, node)
         elif node.op == "nonzero":
             steps.run_nonzero(worker, node)
         else:

@@ -24,7 +24,7 @@ def hoisted(monkeypatch):
         hoist(blocks, *analyses)
         moved.extend(node.op for block in blocks for node in block.nodes if homes[node] is not block)
 
-    monkeypatch.setattr("sot_kernels.passes.rewrites.hoist", watched)
+    monkeypatch.setattr("sot_kernels.passes.rewriting.hoist", watched)
     return moved
 
 
@@ -132,7 +132,7 @@ def forwarded(monkeypatch):
         forward_stores(cycles, aliases)
         counts.append(sum(node.op != "load" for node in loads))
 
-    monkeypatch.setattr("sot_kernels.passes.rewrites.forward_stores", watched)
+    monkeypatch.setattr("sot_kernels.passes.rewriting.forward_stores", watched)
     return counts
 
 
