@@ -23,10 +23,10 @@ def rewrite(graph: Graph) -> list[LoopReport]:
     rewrite_products(graph)
     rewrite_solves(blocks)
     copy_broadcast_operands(blocks)
+    select_results(blocks)
     reports = spread_trips(graph)
     if has_work and (cycles := _find_plain_cycles(blocks := graph.blocks())):
         forward_stores(cycles, Aliases(blocks, live_in(blocks)))
-    select_results(graph.blocks())
     return reports
 
 

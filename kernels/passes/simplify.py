@@ -1,15 +1,19 @@
 """Joins straight runs of blocks, and drops the nodes that nothing needs."""
 
+import operator
 from collections import Counter, defaultdict
 from dataclasses import replace
 
 from sot_kernels.ir.aliasing import written_buffers, written_by
-from sot_kernels.ir.graph import Graph, Jump, Node
+from sot_kernels.ir.graph import Branch, Graph, Jump, Node
 
 
 def simplify(graph: Graph) -> None:
     _join_blocks(graph)
     drop_dead_nodes(graph)
+    if _drop_idle_branches(graph):
+        _join_blocks(graph)
+        drop_dead_nodes(graph)
     for buffer in written_buffers(graph):
         if buffer.is_shared:
             buffer.attr = replace(buffer.attr, is_written=True)
@@ -27,6 +31,18 @@ def _join_blocks(graph: Graph) -> None:
             joined.add(following)
             block.nodes += following.nodes
             block.end = following.end
+
+
+def _drop_idle_branches(graph: Graph) -> bool:
+    """The tracer forks on a number's type, and often the two sides turn out alike. Returns whether there were any."""
+    found = False
+    for block in reversed(graph.blocks()):
+        if isinstance(block.end, Branch) and not block.end.yes.nodes and not block.end.no.nodes:
+            yes, no = block.end.yes.end, block.end.no.end
+            is_one_way = isinstance(yes, Jump) and isinstance(no, Jump) and yes.target is no.target
+            if is_one_way and all(map(operator.is_, yes.args, no.args)):  # type: ignore[union-attr]
+                block.end, found = replace(yes), True
+    return found
 
 
 def drop_dead_nodes(graph: Graph) -> None:

@@ -78,6 +78,7 @@ class Widenings:
     varying: set[Hashable] = field(default_factory=set)  # Leaves that are parameters of the block.
     unchecked: set[Hashable] = field(default_factory=set)  # References whose class is not certain.
     either: dict[Hashable, frozenset[type]] = field(default_factory=dict)  # Numbers of several types.
+    unbound: dict[Hashable, object] = field(default_factory=dict)  # Variables that may be, with a number to stand in.
     boxed: set[Hashable] = field(default_factory=set)  # Values that are passed as real objects.
 
 

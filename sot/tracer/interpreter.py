@@ -29,7 +29,19 @@ from sot.tracer.models import (
 from sot.tracer.polyfills import objects
 from sot.tracer.state import Frame, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Either, Function, Input, Made, Method, NeedsCase, Raised, Ref, Value, real_function
+from sot.tracer.values import (
+    Either,
+    Function,
+    Input,
+    Made,
+    MaybeBound,
+    Method,
+    NeedsCase,
+    Raised,
+    Ref,
+    Value,
+    real_function,
+)
 from sot_kernels.arrays.symbolic import Scalar
 from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir.graph import Node
@@ -137,6 +149,9 @@ class Interpreter:
         stack[-1], stack[-depth] = stack[-depth], stack[-1]
 
     def load(self, slot: int) -> None:
+        if type(value := self.frame.slots[slot]) is MaybeBound:
+            self.t.builder.check(value.is_bound)
+            self.frame.slots[slot] = value.value
         self._push(self._bound(self.frame.slots[slot], UnboundLocalError))
 
     def store(self, slot: int) -> None:
@@ -147,7 +162,8 @@ class Interpreter:
         frame.slots[slot] = looking.unboxed(self.t, frame.stack.pop())
 
     def delete(self, slot: int) -> None:
-        self._bound(self.frame.slots[slot], UnboundLocalError)
+        self.load(slot)
+        self.pop()
         self.null()
         self.store(slot)
 

@@ -140,6 +140,14 @@ class Either:
     types: frozenset[type]
 
 
+@dataclass(frozen=True, eq=False)
+class MaybeBound:
+    """A variable that a loop has given a number, unless it has yet to. It lies only in a frame, and nothing takes it."""
+
+    value: Value  # Any number of the right type, if there is none.
+    is_bound: Node | np.generic
+
+
 # Arithmetic on two of these gives the one of higher rank.
 RANKS: dict[type, int] = {int: 0, float: 1, np.float64: 2, bool: 1, np.bool_: 2}
 

@@ -62,7 +62,14 @@ _RULES = {
         *["total = max(total, <value>)", "found.append(<value>)", "w[p[$]] += <value>", "out[i] = a[i] * <leaf>"],
         *["b[i, 1:] += a[<down>, :-1]", "out[i, :3] += a[i, :3] * b[<down>, 2:5]", "row[i] = (a[i, :3] - v[:3]).max()"],
         *["out[i, J] = out[J % n, i % m] = <value>", "b[i, :i] = w[:min(i, m)]", "t = clamp(<value>, 2)"],
-        *["u = first_over(a[i], <leaf>)", "b[i, J], out[i, J] = out[i, J], b[i, J]", "total += t"],
+        *[
+            "u = first_over(a[i], <leaf>)",
+            "b[i, J], out[i, J] = out[i, J], b[i, J]",
+            "total += t",
+            "count = max(count, p[$])",
+            "total = min(total, <element>)",
+            "late = <value>",
+        ],
     ],
     "local": ["t", "u"],
 }
@@ -106,7 +113,9 @@ def random_case(seed):
     lines = writer.loop("")
     if rng.random() < 0.15:
         lines = ["for step in range(3):", *_indented([*lines, rng.choice(["a, b = b, a", "x = x + 1", "v, w = w, v"])])]
-    results = "out, row, total, count, last, len(found), found[:9], found[-30:]" + rng.choice([""] * 5 + [", i"])
+    results = "out, row, total, count, last, len(found), found[:9], found[-30:]" + rng.choice(
+        [""] * 5 + [", i", ", t, u", ", late" * ("late =" in "".join(lines))]
+    )
     source = _HEAD + "\n".join(_indented([*lines, f"return {results}"]))
     return Case(source, tuple(Call(seed, seed + at) for at in range(rng.choice([1, 2, 2]))))
 
@@ -155,11 +164,16 @@ class _Writer:
         return lines
 
     def compound(self, loops, depth):
-        kind = self.rng.choice(["if"] * 5 + ["else"] * 3 + ["while"] * 2 + ["continue", "break", "raise"])
+        kind = self.rng.choice(["if"] * 5 + ["else"] * 3 + ["while", "best"] * 2 + ["continue", "break", "raise"])
         test = self.fill("<test>", loops)
         if kind == "while" and len(loops) < 3 and depth == 1:
             body = ["fuel -= 1", *self.block(loops + "i", depth + 1)]
             return [f"fuel = {self.rng.choice(['p[i] % 7', '4'])}", f"while fuel > 0 and ({test}):", *_indented(body)]
+        if kind == "best":
+            relation, best = self.rng.choice("<>"), self.rng.choice(["total", "t", "t"])
+            companion = self.rng.choice(["last", "u"])
+            updates = [f"{best} = y", self.fill(f"{companion} = $", loops)][: self.rng.randint(1, 2)]
+            return [self.fill("y = <value>", loops), f"if y {relation} {best}:", *_indented(updates)]
         if kind == "raise":
             return [f"if {self.fill('<element>', loops)} > 10:", "    raise ValueError(i)"]
         lines = [f"if {test}:", *_indented([kind] if kind in ("continue", "break") else self.block(loops, depth))]

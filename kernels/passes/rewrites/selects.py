@@ -28,7 +28,7 @@ def select_results(blocks: list[Block], of_any_type: bool = False) -> None:
             all(arrivals[side] == 1 and not side.params for side in sides)
             and all(_is_harmless(node) and (of_any_type or node.dtype.kind in "bf") for node in nodes)
             and sum(node.row.cost for node in nodes) <= _MOST_COST
-            and all(a is b or _can_choose(param, of_any_type) for param, a, b in pairs)
+            and all(a is b or _can_choose(param, of_any_type or not nodes) for param, a, b in pairs)
         ):
             block.nodes += nodes
             block.end = Jump(yes.target, tuple(_chosen(block, branch.condition, *pair) for pair in pairs))

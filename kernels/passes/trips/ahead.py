@@ -17,12 +17,13 @@ from sot_kernels.ir.graph import BOOL, Block, Jump, Node, Operand, Return
 from sot_kernels.ir.loops import CountedLoop, new_counter
 from sot_kernels.ir.sizes import atom, atoms
 from sot_kernels.ir.trips import Trips
-from sot_kernels.passes.trips.bodies import BodyMaker, Results, why_unfit
+from sot_kernels.passes.trips.bodies import BodyMaker, why_unfit
 from sot_kernels.passes.trips.carrying import carried_params
 from sot_kernels.passes.trips.copying import Copier
 from sot_kernels.passes.trips.lanes import try_lanes
 from sot_kernels.passes.trips.ranges import Ranges
 from sot_kernels.passes.trips.reports import Hindrance, LoopReport
+from sot_kernels.passes.trips.results import Results
 from sot_kernels.passes.trips.strips import Strips, require_countable
 from sot_kernels.passes.trips.work import Workload, least_work, typical_work
 
@@ -129,10 +130,7 @@ class _Ahead(BodyMaker):
 
     def end_trip(self) -> None:
         for node in self._taken:
-            if self.results:
-                self.store_result(self.results.buffers[node], self.operand(node))
-            else:  # It is only being weighed.
-                self.check(self.scalar("equal", BOOL, self.operand(node), node.dtype.type(0)))
+            self.give(node, self.operand(node))
         self.block.end = Return()
 
 
@@ -156,8 +154,8 @@ class _Rest(Copier):
         goes_on = self.scalar("less", BOOL, self._counter, self.number(atom(strips.first) + atom(done)))
         self.branch(goes_on, trip := Block(), Block(end=Jump(strips.header, tuple(self._header.params))))
         self.block = trip
-        for node, buffer in results.buffers.items():
-            self.names[node] = self.load(results.element(buffer, atom(self._counter)))
+        for node, buffer in results.values.items():
+            self.names[node] = self.load(results.element(buffer, self._counter))
         self.copy_blocks(loop.cycle.body)
 
     def copy_node(self, node: Node) -> None:
@@ -194,11 +192,11 @@ def run_ahead(loop: CountedLoop, always: Ranges, aliases: Aliases, report: LoopR
 
     strips = Strips(loop, ranges)
     workload = Workload(loop, ranges, strips.before, division.late)
-    results = Results(strips.first, dict(zip(taken, strips.new_results(node.dtype for node in taken))))
+    results = Results(strips.before, taken, (), atom(strips.first), strips.most_results)
     maker = _Ahead(division, taken, in_lanes, workload.polled)
     maker.results = results
     trips = Trips(maker.make(), loop in in_lanes, loop.typical_count, workload.work, not workload.polled)
-    done = strips.run(trips, least)
+    done = strips.run(trips, results, least)
     buffers = [node for node in trips.needs() if node.kind == "buffer"]
     _Rest(division, kept, strips).make(results, done, any(each.is_outside for at in buffers for each in aliases.of(at)))
     report.trips, report.is_partial = trips, True

@@ -1,39 +1,33 @@
 """Makes the body of a `trips` node: one trip of a loop, with no exits."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from sot_kernels.ir.aliasing import written_by
+from sot_kernels.ir.aliasing import Aliases, written_by
+from sot_kernels.ir.builder import to_size
+from sot_kernels.ir.flow import find_cycles
 from sot_kernels.ir.graph import BOOL, INT, Block, Branch, Exit, Fallible, Graph, Jump, Node, Operand, Poll, Return
+from sot_kernels.ir.liveness import live_in
 from sot_kernels.ir.loops import CountedLoop, find_arguments, new_counter
-from sot_kernels.ir.sizes import Size, atom, estimate, example, product
+from sot_kernels.ir.sizes import estimate, example, product
 from sot_kernels.ir.trips import ABORTED, Trips
-from sot_kernels.ir.views import View
+from sot_kernels.ir.views import View, dense_strides
+from sot_kernels.passes.rewrites.forwarding import forward_stores
 from sot_kernels.passes.rewrites.selects import select_results
-from sot_kernels.passes.trips.carrying import Carried, carried_params
+from sot_kernels.passes.trips.carrying import Carried, sort_carried
 from sot_kernels.passes.trips.copying import ZERO, Copier
 from sot_kernels.passes.trips.elements import split_tiny_arrays
 from sot_kernels.passes.trips.promotion import promote_elements
-from sot_kernels.passes.trips.ranges import Ranges
+from sot_kernels.passes.trips.ranges import ROOM, Ranges
 from sot_kernels.passes.trips.reports import Hindrance
+from sot_kernels.passes.trips.results import Results
 
 LARGEST_ADDEND = 2**40  # Of one trip's sum, so that a strip's cannot overflow.
 _SMALL_PRODUCT, _LONGEST_SIDE = 12**3, 64  # A larger product may need the pool and its memory.
+_SMALL_ARRAY = 256
 _LARGE_ARRAY = 2**17  # Work on so many elements is shared out among the threads well enough by itself.
-
-
-class Results(NamedTuple):
-    """Each trip leaves its results in these buffers, at its number less `first`."""
-
-    first: Node
-    buffers: Mapping[Node, Node]  # By the node or the carried parameter.
-    flags: Mapping[Node, Node] = {}  # For each last value, whether the trip has set it.
-
-    def element(self, buffer: Node, counter: Size) -> View:
-        return View(buffer, buffer.dtype, (), (counter - atom(self.first),), ())
 
 
 def why_unfit(node: Node) -> str | None:
@@ -55,10 +49,19 @@ def why_unfit(node: Node) -> str | None:
 
 
 def require_fit(loop: CountedLoop) -> None:
-    for block in loop.cycle.body:
-        for node in (*block.nodes, *block.params):
-            if reason := why_unfit(node):
-                raise Hindrance(reason, node.line if node.line[1] else loop.line)
+    for node in loop.cycle.nodes():
+        if reason := why_unfit(node):
+            raise Hindrance(reason, node.line if node.line[1] else loop.line)
+    passed, written = (
+        find_arguments(loop.cycle.body),
+        {base for node in loop.cycle.nodes() for base in written_by(node)},
+    )
+    for param in (each for block in loop.cycle.body for each in block.params if each.kind != "scalar"):
+        # A small array that is never written can be copied, in place of being passed.
+        is_small = param.kind == "buffer" and isinstance(count := product(param.shape), int) and count <= _SMALL_ARRAY
+        is_small = is_small and param.strides == dense_strides(param.shape, param.dtype.itemsize)
+        if param in loop.header.params or not is_small or not written.isdisjoint([param, *passed[param]]):
+            raise Hindrance(why_unfit(param) or "", loop.line)
 
 
 class BodyMaker(Copier):
@@ -76,21 +79,24 @@ class BodyMaker(Copier):
         self.graph = Graph(Block([self.counter]))
         super().__init__(loop, ranges, self.graph.start, {**names, loop.counter: self.counter})
         self.in_lanes, self.polled = in_lanes, polled
-        self.carried: list[Carried] = []
-        self.results: Results | None = None
+        self.carried: Sequence[Carried] = ()
+        self.results: Results | None = None  # Without them, the body is only fit to be weighed.
         self._elements: dict[tuple[Block, Node], dict[View, Operand]] = defaultdict(dict)  # What memory holds.
         self._flags: dict[Node, Operand] = {}
         self._finished: set[Block] = set()  # The headers of inner loops whose whole trips have all been run.
 
     def make(self) -> Graph:
-        self.names |= {param: param.dtype.type(0) for param in carried_params(self.loop, self.ranges)}
-        self._flags = {each.param: np.False_ for each in self.carried if not each.is_sum}
+        self.names |= {each.param: each.start for each in self.carried}
+        self._flags = {each.param: np.False_ for each in self.carried if each.kind == "last"}
         self.copy_blocks(self.loop.cycle.body)
         prune(self.graph)
         if self.loop in self.in_lanes:
             split_tiny_arrays(self.graph)
             select_results(self.graph.blocks(), of_any_type=True)
         promote_elements(self.graph)
+        if self.loop not in self.in_lanes:
+            blocks = self.graph.blocks()
+            forward_stores(find_cycles(blocks), Aliases(blocks, live_in(blocks)))
         return self.graph
 
     def exit(self, exit_: Exit) -> Exit:
@@ -139,22 +145,27 @@ class BodyMaker(Copier):
     def check(self, condition: Operand) -> None:
         self.add(Node("check", "effect", args=(condition,), attr=Fallible(ABORTED)))
 
+    def require_within(self, value: Operand, limit: int) -> None:
+        for pair in (-limit, value), (value, limit):
+            self.check(self.scalar("less_equal", BOOL, *pair))
+
     def end_trip(self) -> None:
         passed = dict(zip(self.loop.header.params, self.loop.back.args))
         for each in self.carried:
-            assert self.results
-            value = self.operand(passed[each.param])
-            self.store_result(self.results.buffers[each.param], value)
-            if each.is_sum:
-                for pair in (-LARGEST_ADDEND, value), (value, LARGEST_ADDEND):
-                    self.check(self.scalar("less_equal", BOOL, *pair))
-            else:
-                self.store_result(self.results.flags[each.param], self._flag(passed[each.param]))
+            self.give(each.param, value := self.operand(passed[each.param]))
+            if each.kind == "sum":
+                self.require_within(value, LARGEST_ADDEND)
+            elif each.kind == "last" and self.results:
+                self.store(
+                    self.results.element(self.results.flags[each.param], self.counter), self._flag(passed[each.param])
+                )
         self.block.end = Return()
 
-    def store_result(self, buffer: Node, value: Operand) -> None:
-        assert self.results
-        self.store(self.results.element(buffer, atom(self.counter)), value)
+    def give(self, node: Node, value: Operand) -> None:
+        if self.results:
+            self.store(self.results.element(self.results.values[node], self.counter), value)
+        else:
+            self.check(self.scalar("equal", BOOL, value, node.dtype.type(0)))  # It keeps the value alive.
 
     def _flag(self, operand: Operand) -> Operand:
         """Returns whether this trip has set the value."""
@@ -164,16 +175,18 @@ class BodyMaker(Copier):
     def jump(self, jump: Jump, trips_done: Operand = ZERO) -> None:
         inner = self.ranges.loops.get(jump.target)
         if inner and inner in self.in_lanes and jump is inner.entry:
-            has_last_values = bool(carried_params(inner, self.ranges))
-            trips_done = self._run_in_lanes(inner, has_last_values)
-            if not has_last_values and list(inner.tests) == [inner.header]:
-                self.names[inner.counter], self.blocks[inner.header] = trips_done, self.block
+            jump, trips_done = self._run_in_lanes(inner)
+            if list(inner.tests) == [inner.header]:  # It is only left to find that the loop has ended.
+                pairs = [pair for pair in zip(inner.header.params, jump.args) if self.keeps(pair[0])]
+                self.names |= {inner.counter: trips_done} | {param: self.operand(arg) for param, arg in pairs}
+                self._flags |= {param: self._flag(arg) for param, arg in pairs}
+                self.blocks[inner.header] = self.block
                 self._finished.add(inner.header)
                 return
+        self._copy_arrays(jump)
         super().jump(jump, trips_done)
-        holders = set[Node]().union(*(each.holders for each in self.carried if not each.is_sum))
         for param, arg in zip(jump.target.params, jump.args):
-            if param in holders and self.keeps(param):
+            if self.keeps(param) and any(each.kind == "last" and param in each.holders for each in self.carried):
                 end = self.block.end
                 assert isinstance(end, Jump)
                 if param not in self._flags:
@@ -181,16 +194,43 @@ class BodyMaker(Copier):
                     self._flags[param] = flag
                 end.args += (self._flag(arg),)
 
-    def _run_in_lanes(self, inner: CountedLoop, leaves_one: bool) -> Operand:
-        """Returns how many trips that makes. The loop itself makes the last one, if it has to give last values."""
-        count = self.count(inner)
-        if leaves_one:
-            count = self.scalar("maximum", INT, self.scalar("subtract", INT, count, 1), 0)
-        body = BodyMaker(inner, self.ranges, [inner], self.polled, self.names).make()
+    def argument(self, jump: Jump, param: Node, arg: Operand) -> Operand:
+        return self.operand(arg) if self.ranges.takes(jump, param) else param.dtype.type(0)
+
+    def keeps(self, param: Node) -> bool:
+        return param.kind == "scalar" and super().keeps(param)
+
+    def _copy_arrays(self, jump: Jump) -> None:
+        """Each array parameter is a buffer of the body's own. All the arguments are read before one is written."""
+        copies = []
+        for param, arg in zip(jump.target.params, jump.args):
+            if param.kind == "buffer" and isinstance(source := self.operand(arg), Node):
+                layout = {"shape": param.shape, "strides": dense_strides(param.shape, param.dtype.itemsize)}
+                if param not in self.names:
+                    self.graph.start.nodes.insert(0, home := Node("empty", "buffer", param.dtype, **layout))
+                    self.names[param] = home
+                copies.append((param, self.add(Node("cast", "buffer", param.dtype, (View.of(source),), **layout))))
+        for param, copy in copies:
+            self.store(self.operand(View.of(param)), View.of(copy))  # type: ignore[arg-type]
+            self._elements.clear()
+
+    def _run_in_lanes(self, inner: CountedLoop) -> tuple[Jump, Operand]:
+        """Returns the jump into the loop after its whole trips, and their number."""
+        count, passed = self.count(inner), dict(zip(inner.header.params, inner.entry.args))
+        maker = BodyMaker(inner, self.ranges, [inner], self.polled, self.names)
+        maker.carried = carried = sort_carried(inner, self.ranges)
+        maker.results = Results.of(self, carried, 0, to_size(count))
+        before = {each.param: self.argument(inner.entry, each.param, passed[each.param]) for each in carried}
+        for each in carried:
+            if each.kind == "sum":
+                self.require_within(before[each.param], ROOM)
         self.line = inner.line
-        self.add(Node("trips", "scalar", INT, (ZERO, count), Trips(body, True, inner.typical_count)))
+        self.add(Node("trips", "scalar", INT, (ZERO, count), Trips(maker.make(), True, inner.typical_count)))
         self._elements.clear()
-        return count
+        after, are_set = maker.results.fold(self, carried, before, to_size(count))
+        for param, is_set in are_set.items():
+            self._flags[after[param]] = self.scalar("bitwise_or", BOOL, is_set, self._flag(passed[param]))  # type: ignore[index]
+        return Jump(inner.header, tuple((passed | after).values())), count
 
 
 def prune(body: Graph) -> None:

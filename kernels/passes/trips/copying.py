@@ -203,7 +203,7 @@ class Copier(Writer):
         """`trips_done` is for a jump into an inner loop, some of whose trips have been run in another way."""
         target, ranges = jump.target, self.ranges
         pairs = [pair for pair in zip(target.params, jump.args) if self.keeps(pair[0])]
-        args = [self.operand(arg) for _, arg in pairs]
+        args = [self.argument(jump, *pair) for pair in pairs]
         if len(ranges.sources[target]) == 1 and not pairs:
             self.blocks[target] = self.block
             return
@@ -216,9 +216,12 @@ class Copier(Writer):
                 self.names[inner.counter] = counter
             self.blocks[target] = Block(params)
         if inner:
-            is_entering = jump is inner.entry
+            is_entering = jump is not inner.back
             args.append(trips_done if is_entering else self.number(self.size(atom(inner.counter) + 1)))
         self.block.end = Jump(self.blocks[target], tuple(args))
+
+    def argument(self, jump: Jump, param: Node, arg: Operand) -> Operand:
+        return self.operand(arg)
 
     def keeps(self, param: Node) -> bool:
         """Returns whether the copy needs this parameter."""

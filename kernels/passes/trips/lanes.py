@@ -4,15 +4,18 @@ It is best to choose one along which memory is contiguous. That may be an outer 
 in the user's order.
 """
 
+import math
 from typing import NamedTuple
 
 from sot_kernels.ir.aliasing import Aliases
-from sot_kernels.ir.graph import INT, Block, Node, Operand
+from sot_kernels.ir.graph import INT, Block, Node
+from sot_kernels.ir.layout import INTERLEAVED
 from sot_kernels.ir.loops import CountedLoop
 from sot_kernels.ir.sizes import Size
 from sot_kernels.ir.views import View
-from sot_kernels.passes.trips.bodies import BodyMaker
+from sot_kernels.passes.trips.bodies import BodyMaker, require_fit
 from sot_kernels.passes.trips.carrying import sort_carried
+from sot_kernels.passes.trips.counting import start_and_step
 from sot_kernels.passes.trips.dependence import find_apart
 from sot_kernels.passes.trips.elements import require_tiny_arrays
 from sot_kernels.passes.trips.ranges import Ranges
@@ -21,8 +24,11 @@ from sot_kernels.passes.trips.variation import Variation
 
 _LANES = 8  # Of a usual vector. The choice is the same for every processor.
 _MOST_BLOCKS = 120
-# In the time of one vector addition, for one trip.
-_SCALAR_STEP, _STRIDED, _GATHERED, _SCATTERED, _DIVISION = 0.6, 1.2, 2.5, 4, 14
+_MOST_RESULTS = 2**20
+# In processor cycles, for one trip.
+_SIMPLE_STEP, _FLOAT_STEP, _VECTOR_STEP = 0.3, 0.6, 0.6
+_STRIDED, _GATHERED, _SCATTERED, _DIVISION, _RESULT, _FOLD = 1, 1.6, 3, 8, 0.3, 60
+_BUSY_SHARE = 0.4  # Of the lanes, in a loop that some leave early.
 _WORTH_CHANGING = 1.1  # Neighbouring trips of an inner loop tend to take the same branches.
 
 
@@ -60,9 +66,9 @@ def _choose_among(loops: list[CountedLoop], top: CountedLoop, ranges: Ranges, al
     for loop in loops:
         best, before = _choose_among(loop.inner, top, ranges, aliases), ranges.assumptions.copy()
         try:
-            require_tiny_arrays(loop.cycle.nodes())
-            _require_independent(loop, top, ranges, aliases)
-            own = Choice((loop,), _saving(BodyMaker(loop, ranges, [loop])), tuple(ranges.assumptions))
+            maker = _independent_body(loop, top, ranges, aliases)
+            saving = _saving(maker) - len(maker.carried) * (_RESULT + _FOLD / loop.typical_count)
+            own = Choice((loop,), saving, tuple(ranges.assumptions))
             best = own if own.saving > _WORTH_CHANGING * best.saving else best
         except Hindrance:
             pass
@@ -72,18 +78,20 @@ def _choose_among(loops: list[CountedLoop], top: CountedLoop, ranges: Ranges, al
     return total
 
 
-def _require_independent(loop: CountedLoop, top: CountedLoop, ranges: Ranges, aliases: Aliases) -> None:
-    """An inner loop gives no results but last values, which its last trip must set."""
+def _independent_body(loop: CountedLoop, top: CountedLoop, ranges: Ranges, aliases: Aliases) -> BodyMaker:
+    """Raises Hindrance unless an inner loop's trips are independent."""
+    require_tiny_arrays(loop.cycle.nodes())
+    require_fit(loop)
+    maker = BodyMaker(loop, ranges, [loop])
+    maker.carried = sort_carried(loop, ranges)
     breaks = [block for block, target in loop.ways_out() if block not in loop.tests and target in top.members]
-    passed = dict(zip(loop.header.params, loop.back.args))
-    is_kept = [_is_among(ranges.original(passed[each.param]), each.holders) for each in sort_carried(loop, ranges)]
-    if breaks or any(is_kept) or not ranges.can_count(loop):
+    if breaks or not ranges.can_count(loop):
         raise Hindrance("its trips must come in order", loop.line)
+    starts = [ranges.resolved(start_and_step(loop, limit)[0]) for limit in loop.tests.values()]
+    if maker.carried and not ranges.holds((_MOST_RESULTS - starts[0],), ranges.facts[loop.header], is_hopeful=True):
+        raise Hindrance("it has too many results", loop.line)
     find_apart(loop, ranges, aliases)
-
-
-def _is_among(operand: Operand, nodes: set[Node]) -> bool:
-    return isinstance(operand, Node) and operand in nodes
+    return maker
 
 
 def _saving(maker: BodyMaker) -> float:
@@ -97,8 +105,8 @@ def _saving(maker: BodyMaker) -> float:
     for block in variation.blocks:
         runs, share = 1, 1.0
         for inner in (each for each in variation.loops.values() if block in each.members):
-            runs, share = runs * counts[inner.header], 0.6 if variation.is_uneven(inner) else share
-        gain = sum(_gain(node, variation, lanes * share) for node in block.nodes)
+            runs, share = runs * counts[inner.header], _BUSY_SHARE if variation.is_uneven(inner) else share
+        gain = sum(_gain(node, variation, lanes, share) for node in block.nodes)
         saving += runs * (gain - _cost_of_mask(block, variation) / lanes)
     if saving <= 0:
         raise Hindrance("its elements lie too far apart, or it has too little arithmetic", loop.line)
@@ -109,15 +117,18 @@ def _cost_of_mask(block: Block, variation: Variation) -> float:
     return 2 if block is variation.blocks[0] or variation.has_own_mask(block) else 0
 
 
-def _gain(node: Node, variation: Variation, lanes: float) -> float:
+def _gain(node: Node, variation: Variation, lanes: float, share: float) -> float:
+    """`share` of the lanes do useful work."""
     view = node.args[0] if node.args else None
     if isinstance(view, View) and view.base not in variation.own_buffers:
         slope = variation.slope_of_size(view.offset)
         if slope is None:
-            return _SCALAR_STEP - (_GATHERED if node.op == "load" else _SCATTERED)
-        is_near = isinstance(slope, int) and abs(slope) <= view.dtype.itemsize
-        return _SCALAR_STEP - (1 / lanes if is_near else _STRIDED)
+            return _FLOAT_STEP - (_GATHERED if node.op == "load" else _SCATTERED) / share
+        items = abs(slope) / view.dtype.itemsize if isinstance(slope, int) else math.inf
+        is_near = items <= (INTERLEAVED if node.op == "load" else 1)
+        return _FLOAT_STEP - (max(items, 1) / lanes if is_near else _STRIDED) / share
     is_division = node.op in ("floor_divide", "remainder") and node.dtype == INT and isinstance(node.args[1], Node)
     if is_division and variation.slope(node) is None:
-        return node.row.cost * _SCALAR_STEP - _DIVISION  # No processor has it for vectors.
-    return max(node.row.cost, 1) * (_SCALAR_STEP - 1 / lanes) if node.kind == "scalar" else 0
+        return _DIVISION - _DIVISION / share  # No processor has it for vectors.
+    step = _FLOAT_STEP if node.dtype.kind in "fc" else _SIMPLE_STEP
+    return max(node.row.cost, 1) * (step - _VECTOR_STEP / lanes / share) if node.kind == "scalar" else 0

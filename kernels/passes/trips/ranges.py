@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 import itertools
 import operator
+from collections import defaultdict
 from typing import Literal
 
 import numpy as np
@@ -16,7 +17,7 @@ import numpy as np
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir import sizes
 from sot_kernels.ir.flow import Dominators
-from sot_kernels.ir.graph import INT, Block, Branch, Node, Operand
+from sot_kernels.ir.graph import INT, Block, Branch, Jump, Node, Operand
 from sot_kernels.ir.inequalities import Facts, Proof, Prover
 from sot_kernels.ir.loops import CountedLoop
 from sot_kernels.ir.sizes import Polynomial, Size, atom, substituted
@@ -37,7 +38,12 @@ class Ranges(Integers):
         self.passed: set[Node] = set()  # The checks that cannot fail.
         self.assumptions: dict[Size, None] = {}
         self.scope: CountedLoop | None = None  # The loop that the assumptions are for.
-        self._parents = Dominators(blocks).parents
+        self._dominators = Dominators(blocks)
+        self._parents, self._taken = self._dominators.parents, dict[Node, bool]()
+        self._users: dict[Node, list[Block]] = defaultdict(list)
+        for block in blocks:
+            for node in set(block.end.reads()).union(*map(Node.own_reads, block.nodes)):
+                self._users[node].append(block)
         self._counted = {loop.counter: loop for loop in loops}
         self._repeated = {block for loop in loops for block in loop.members}
         for block in blocks:
@@ -55,7 +61,7 @@ class Ranges(Integers):
         ranges.values, ranges.facts, ranges.passed = self.values.copy(), self.facts.copy(), self.passed.copy()
         ranges.prover = Prover(self.prover.steps)
         ranges.prover.ranks, ranges.prover.cases = self.prover.ranks.copy(), self.prover.cases.copy()
-        ranges.scope, ranges.assumptions = loop, {}
+        ranges.scope, ranges.assumptions, ranges._taken = loop, {}, {}
         ranges._visit(loop.cycle.body, decides=True)
         return ranges
 
@@ -80,6 +86,21 @@ class Ranges(Integers):
             assumed += proof
         self.assumptions |= dict.fromkeys(assumed)
         return goals is not None
+
+    def takes(self, jump: Jump, param: Node) -> bool:
+        """Returns whether the value that a jump passes can matter to anything but an exit.
+
+        It cannot if it enters a loop that is sure to make a trip, and to give the parameter a new value before any use.
+        """
+        loop = self.loops.get(jump.target)
+        if loop is None or jump is not loop.entry or loop.header not in loop.tests or param.kind != "scalar":
+            return True
+        if param not in self._taken:
+            (after,) = set(loop.header.successors) - loop.members
+            is_used_early = not all(self._dominators.dominates(after, block) for block in self._users[param])
+            first_test = self.resolved(substituted(loop.tests[loop.header], {loop.counter: 0}))
+            self._taken[param] = is_used_early or not self.holds((first_test,), self.facts[loop.cycle.preheaders[0]])
+        return self._taken[param]
 
     def can_count(self, loop: CountedLoop) -> bool:
         """Returns whether the loop's tests tell, when it starts, how many whole trips it will make."""

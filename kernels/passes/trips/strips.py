@@ -3,16 +3,15 @@
 from collections.abc import Iterable
 
 from sot_kernels.ir.aliasing import written_by
-from sot_kernels.ir.graph import BOOL, INT, Block, Jump, Node, Operand, Reduce
+from sot_kernels.ir.graph import BOOL, INT, Block, Jump, Node, Operand
 from sot_kernels.ir.loops import CountedLoop, new_counter
-from sot_kernels.ir.sizes import Size, atom
+from sot_kernels.ir.sizes import atom
 from sot_kernels.ir.trips import Trips
-from sot_kernels.ir.views import DType, View
-from sot_kernels.passes.trips.bodies import Results
 from sot_kernels.passes.trips.carrying import Carried, carried_params
 from sot_kernels.passes.trips.copying import ZERO, Copier
 from sot_kernels.passes.trips.ranges import ROOM, Ranges
 from sot_kernels.passes.trips.reports import Hindrance
+from sot_kernels.passes.trips.results import Results
 
 LONGEST_WITH_RESULTS = 2**16
 
@@ -37,16 +36,13 @@ class Strips:
         self.carried = {param: Node("param", param.kind, param.dtype) for param in carried_params(loop, ranges)}
         self.header = Block([self.first, *self.carried.values()])
         self.inside = Copier(loop, ranges, self.header, {loop.counter: self.first, **self.carried})
-        self._leaving, self._has_results = Block(), False
+        self._leaving = Block()
 
-    def new_results(self, dtypes: Iterable[DType]) -> list[Node]:
-        """Returns buffers with an element for each trip of a strip."""
-        length = max(min(self.loop.counter.bounds[1], LONGEST_WITH_RESULTS), 1)
-        made = [Node("empty", "buffer", dtype, shape=(length,), strides=(dtype.itemsize,)) for dtype in dtypes]
-        self._has_results |= bool(made)
-        return list(map(self.before.add, made))
+    @property
+    def most_results(self) -> int:
+        return max(min(self.loop.counter.bounds[1], LONGEST_WITH_RESULTS), 1)
 
-    def run(self, trips: Trips, least_work: int, sums: Iterable[Node] = ()) -> Node:
+    def run(self, trips: Trips, results: Results, least_work: int, sums: Iterable[Node] = ()) -> Node:
         """Adds all up to the `trips` node, which it returns. `inside` then goes on where that has run some."""
         loop, before, inside = self.loop, self.before, self.inside
         count = before.count(loop)
@@ -63,7 +59,7 @@ class Strips:
                 goes_on = inside.scalar("bitwise_and", BOOL, goes_on, inside.scalar("less", BOOL, *pair))
         self._go_on_if(goes_on)
         inside.copy_first_poll()
-        trips.longest = LONGEST_WITH_RESULTS if self._has_results else trips.longest
+        trips.longest = LONGEST_WITH_RESULTS if results.values else trips.longest
         done = inside.add(Node("trips", "scalar", INT, (self.first, stop), trips))
         done.line, done.bounds = loop.line, (0, trips.longest)
         self._go_on_if(inside.scalar("less", BOOL, 0, done))
@@ -75,23 +71,8 @@ class Strips:
 
     def take_results(self, carried: list[Carried], results: Results, done: Node) -> None:
         """Folds the results of a strip into the carried values, and goes round."""
-        inside, count = self.inside, atom(done)
-
-        def folded(op: str, buffer: Node, start: Size, step: int) -> Node:
-            source = View(buffer, buffer.dtype, (count,), (start,), ((0, step),))
-            return inside.load(View.of(inside.add(Node("reduce", "buffer", INT, (source,), Reduce(op, (0,))))))
-
-        def following(each: Carried) -> Operand:
-            old, values = self.carried[each.param], results.buffers[each.param]
-            if each.is_sum:
-                return inside.scalar("add", INT, old, folded("add", values, 0, 1))
-            flags = results.flags[each.param]
-            at = count - 1 - atom(folded("argmax", flags, count - 1, -1))
-            is_set, value = (inside.load(View(base, base.dtype, (), (at,), ())) for base in (flags, values))
-            return inside.scalar("where", old.dtype, is_set, value, old)
-
-        args = [inside.number(atom(self.first) + count), *map(following, carried)]
-        inside.block.end = Jump(self.header, tuple(args))
+        after, _ = results.fold(self.inside, carried, self.carried, atom(done))
+        self.inside.block.end = Jump(self.header, (self.inside.number(atom(self.first) + atom(done)), *after.values()))
 
     def splice(self) -> None:
         loop, self.inside.block = self.loop, self._leaving

@@ -25,7 +25,8 @@ class Variation:
         self.blocks = blocks = body.blocks()
         self.sources, self.passed = find_sources(blocks), find_arguments(blocks)
         self.loops = {loop.header: loop for loop in find_loops(blocks)}
-        self.own_buffers = {node for block in blocks for node in block.nodes if node.kind == "buffer"}
+        self._own = {node for block in blocks for node in (*block.params, *block.nodes)}
+        self.own_buffers = {node for node in self._own if node.kind == "buffer"}
         # Each block hangs from its dominator, or else from the loop that it comes after.
         self.parents: dict[Block, Block | CountedLoop] = {}
         self.children: dict[Block | CountedLoop, list[Block]] = defaultdict(list)
@@ -145,4 +146,5 @@ class Variation:
             return (is_regular or slopes[0] == 0) and len(arms) == 1 and None not in arms
         if None in slopes or slopes.count(0) != 1:
             return False
-        return node.op in ("minimum", "maximum") or (node.op == "remainder" and slopes[1] == 0)
+        # A remainder by something that the body computes is arithmetic, and no index that wraps.
+        return node.op in ("minimum", "maximum") or (node.op == "remainder" and node.args[1] not in self._own)

@@ -29,6 +29,7 @@ from sot.tracer.values import (
     Function,
     Input,
     Made,
+    MaybeBound,
     Method,
     Ref,
     Super,
@@ -124,6 +125,15 @@ class Walk:
     def value(self, value: Value, route: Route) -> Value:
         t, widenings = self.t, self.widenings
         value = t.current(value)
+        if route in widenings.unbound and type(value) is not MaybeBound:
+            if t.is_null(value):
+                value = MaybeBound(widenings.unbound[route], np.False_)
+            elif type(value) is Either or number_type(value):
+                value = MaybeBound(value, np.True_)
+        if type(value) is MaybeBound:
+            self.values[route], self.forms[route] = value, MaybeBound
+            number, is_bound = self.value(value.value, (route, 0)), self._operand(value.is_bound, (route, 1))
+            return MaybeBound(number, is_bound) if isinstance(is_bound, Node) else number if is_bound else NULL
         if route in widenings.boxed and type(value) is not object and boxing.can_box(t, [value]):
             value = boxing.as_ref(t, value)
         elif type(value) is Ref:

@@ -213,7 +213,9 @@ class Paths:
             raise TooManyCases
         t.clock += 1
         for group in groups.values():
-            self._merge(group, name, Widenings(either=widenings.either, boxed=widenings.boxed))
+            self._merge(
+                group, name, Widenings(either=widenings.either, unbound=widenings.unbound, boxed=widenings.boxed)
+            )
 
     def _select(self, path: Path) -> None:
         self.t.state, self.t.builder.block, self.t.builder.snapshot = path.state, path.block, path.snapshot

@@ -23,6 +23,7 @@ from sot.tracer.values import (
     Function,
     Input,
     Made,
+    MaybeBound,
     Method,
     Ref,
     Super,
@@ -37,7 +38,7 @@ from sot.tracer.values import (
 from sot_kernels.arrays.symbolic import Scalar, Symbolic
 from sot_kernels.ir.graph import Box
 
-_BUILT_HERE = (*MADE_HERE, Symbolic, Either, tuple, slice)
+_BUILT_HERE = (*MADE_HERE, Symbolic, Either, MaybeBound, tuple, slice)
 
 
 def check_abandoned_generators(state: State, reached: Container[Made | Input] = ()) -> None:
@@ -153,6 +154,9 @@ class Writer:
     def _immutable(self, value: Value) -> str:
         if type(value) is float:
             return f"--{self.name(value)}"
+        if type(value) is MaybeBound:
+            is_bound = self.spell(Scalar(value.is_bound, python=True))
+            return f"({self.spell(value.value)} if {is_bound} else {self.spell(NULL)})"
         if type(value) is Either:
             classes = {RANKS[cls]: cls for cls in value.types}
             tag, number = (self.spell(Scalar(part, python=True)) for part in (value.tag, value.value))

@@ -9,14 +9,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from sot.frontend import ITERATOR_SLOTS
+from sot.frontend import ITERATOR_SLOTS, NULL
 from sot.tracer.flow.joins import PENDING, Route, Walk, is_same_leaf, number_type
 from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.hints import Retrace, Widenings
 from sot.tracer.live import boxing, either, outside
 from sot.tracer.state import OpenLoop, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Either, Input, Made, Ref, Value, class_of, fingerprint, peek
+from sot.tracer.values import Either, Input, Made, MaybeBound, Ref, Value, class_of, fingerprint, is_constant, peek
 from sot_kernels.arrays.symbolic import Array
 
 FEW_CASES, MOST_CASES = 3, 8
@@ -74,6 +74,8 @@ def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State
                 widenings.either[route] = types | widenings.either.get(route, frozenset())
                 widenings.varying |= {(route, 0), (route, 1)}
                 has_widened = True
+            elif MaybeBound in (type(a), type(b)) or peek(a) is NULL or peek(b) is NULL:
+                has_widened |= repeats and _let_be_unbound(widenings, route, a, b)
             elif route in widenings.boxed or route[-1] in _OF_FRAMES or not _is_better_boxed(a, b, repeats, is_crowded):
                 continue
             elif _can_box(t, [a], state) and _can_box(t, [b], last_state):
@@ -82,6 +84,17 @@ def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State
     if not has_widened and (repeats or is_crowded):
         _make_pending_live(t, cases, is_crowded)
     return has_widened
+
+
+def _let_be_unbound(widenings: Widenings, route: Route, *values: Value) -> bool:
+    """A variable that a loop assigns and that is used after it would otherwise need a copy of the loop's first trip."""
+    numbers = [each.value if type(each) is MaybeBound else each for each in values if peek(each) is not NULL]
+    types = [min(each.types, key=str) if type(each) is Either else number_type(each) for each in numbers]
+    is_variable = len(route[0]) == 1 and type(route[1]) is int and route[1] >= 0
+    if route in widenings.unbound or not is_variable or not types or not all(types):
+        return False
+    widenings.unbound[route] = numbers[0] if is_constant(numbers[0]) else types[0](0)  # type: ignore[misc]
+    return True
 
 
 def _can_box(t: Trace, values: Iterable[Value], state: State) -> bool:

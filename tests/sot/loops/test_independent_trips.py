@@ -135,6 +135,49 @@ def test_counts_and_last_values_are_carried_out():
     assert_loops(f, (ROW[:200],), (np.arange(200.0),), expected=["own lanes"])
 
 
+def test_the_first_best_value_wins_with_its_position():
+    def f(a, new):
+        error, where = 0.0, -1
+        for i in range(1, len(a)):
+            for j in range(a.shape[1]):
+                new[i, j] = change = (a[i, j] - a[i - 1, j]) / 3
+                if change > error:
+                    error, where = change, i * 100 + j
+        return error, where
+
+    ties = np.where(GRID > 2, np.nan, np.rint(GRID))
+    calls = [(each, np.zeros(GRID.shape)) for each in (GRID, ties, GRID * 0)]
+    assert_loops(f, *calls, expected=["inner lanes"])
+
+
+def test_a_loop_variable_that_is_used_afterwards_needs_no_copy_of_the_loop():
+    def f(starts, most):
+        out = np.zeros(len(starts), int)
+        for i in range(len(starts)):
+            x = starts[i]
+            for k in range(most):
+                x = x * x + 0.3
+                if x > 2:
+                    break
+            out[i] = k
+        return out
+
+    assert len(assert_loops(f, (ROW, 40), (ROW, 41), (ROW, 0), expected=["own lanes"])) == 2
+
+
+def test_a_small_state_vector_is_carried_round_an_inner_loop():
+    def f(starts):
+        ends = np.empty_like(starts)
+        for i in range(len(starts)):
+            state, before = starts[i].copy(), starts[i] * 2
+            for _ in range(50):
+                state, before = state + np.array([before[1], -state[0]]) / 8, state
+            ends[i] = state
+        return ends
+
+    assert_loops(f, (GRID[:, :2].copy(),), expected=["own lanes"])
+
+
 def test_a_float_sum_is_added_in_order_after_its_terms():
     def f(v):
         total = best = 0.0

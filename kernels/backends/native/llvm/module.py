@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sot_kernels.backends.native.llvm.target import Target
-from sot_kernels.backends.native.llvm.values import I32, I64, PTR, Type, Value, literal
+from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Type, Value, literal
 
 _METADATA = """!0 = !{!"branch_weights", i32 1, i32 2000}
 !1 = distinct !{!1, !{!"llvm.loop.align", i32 64}}
@@ -279,6 +279,16 @@ class Function:
         yield after
         self.jump(head)
         self.start(after)
+
+    @contextmanager
+    def each_bit(self, word: Value) -> Iterator[Value]:
+        """A loop over the positions of the bits that are set in 64, from the lowest."""
+        left = self.variable(word.to(I64))
+        with self.forever() as done:
+            bits = left.get()
+            self.jump_if(bits.eq(0), done)
+            left.set(bits & bits - 1)
+            yield self.call(I64, "llvm.cttz.i64", bits, self.const(BOOL, 1))
 
     @contextmanager
     def loop(self, start: Value | int, stop: Value | int, step: Value | int = 1) -> Iterator[Value]:

@@ -53,7 +53,7 @@ def _by_lane(call: Callable[..., Value], initial: Value, hard: Value, *operands:
     caller, element = initial.fn, initial.type.vector(1)
     fn = Function(caller.module, None, [U64, *[PTR] * (1 + len(operands))])
     lanes, results, *sources = fn.params
-    with fn.loop(0, 64) as lane, fn.when((lanes >> lane & 1).ne(0)):
+    with fn.each_bit(lanes) as lane:
         offset = lane * (element.bits // 8)
         (results + offset).store(call(*((source + offset).load(element) for source in sources)))
     fn.ret()

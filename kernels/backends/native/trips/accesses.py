@@ -10,6 +10,7 @@ from sot_kernels.backends.native.loops.lanes import Amount, Lanes
 from sot_kernels.backends.native.math import Number
 from sot_kernels.ir.views import DType
 
+_MOST_SINGLE_LOADS = 16
 _PAGE_BYTES = 4096  # At the least.
 
 
@@ -51,7 +52,7 @@ def load(places: Places, mask: Mask) -> Number:
         return numbers.whole([_gather(base, offsets, type_, mask.lanes) for base in _halves(places)])
 
     if first is None or places.stride is None:
-        return gathered()
+        return _load_one_by_one(places, mask) if width <= _MOST_SINGLE_LOADS else gathered()
     if places.is_contiguous and fn.module.target.can_mask(dtype.itemsize):
         return _either(places.is_even, lambda: first.load(type_, mask.lanes), gathered)
     is_safe = mask.is_full
@@ -60,6 +61,18 @@ def load(places: Places, mask: Mask) -> Number:
         is_safe |= (first.to(I64) & _PAGE_BYTES - 1) <= _PAGE_BYTES - places.stride * width
     stride = places.stride
     return _either(places.provided(is_safe), lambda: Lanes(fn, width, width).read(first, stride, dtype), gathered)
+
+
+def _load_one_by_one(places: Places, mask: Mask) -> Number:
+    """That is quicker than a gather on most processors. An idle lane takes the buffer's first element."""
+    fn, width = mask.lanes.fn, mask.lanes.type.lanes
+    offsets = fn.allocate(f"[{width} x i64]", 64)
+    offsets.store(mask.lanes.select(places.offsets(), 0), volatile=True)
+    vector = numbers.constant(fn, places.dtype.type(0), width)
+    for lane in range(width):
+        item = numbers.load(places.base + (offsets + 8 * lane).load(I64), places.dtype)
+        vector = numbers.each_part(lambda whole, part, at=lane: whole.with_lane(at, part), vector, item)
+    return vector
 
 
 def store(places: Places, value: Number, mask: Mask) -> None:
@@ -125,13 +138,9 @@ def _by_lane(base: Value, offsets: Value, items: Value, lanes: Value, is_store: 
     caller, element = base.fn, Type("u", max(items.type.bits, 8))
     fn = Function(caller.module, None, [PTR, PTR, PTR, U64])
     origin, distances, row, chosen = fn.params
-    left = fn.variable(chosen)
-    with fn.forever() as done:
-        lane = fn.call(I64, "llvm.cttz.i64", left.get().to(I64), fn.const(BOOL, 1))
+    with fn.each_bit(chosen) as lane:
         ends = origin + (distances + lane * 8).load(I64), row + lane * (element.bits // 8)
         ends[not is_store].store(ends[is_store].load(element))
-        left.set(left.get() & left.get() - 1)
-        fn.jump_if(left.get().eq(0), done)
     fn.ret()
 
     count = lanes.type.lanes
