@@ -24,11 +24,14 @@ def select_results(blocks: list[Block], of_any_type: bool = False) -> None:
             continue
         nodes = [node for side in sides for node in side.nodes]
         pairs = list(zip(yes.target.params, yes.args, no.args))
+        # Where the sides only name what they pass, as `best, at = x, i + 1` does, any type is worth choosing.
+        takes_any = of_any_type or all(node.op == "size" for node in nodes)
+        changed = [param for param, a, b in pairs if a is not b]
         if (
             all(arrivals[side] == 1 and not side.params for side in sides)
-            and all(_is_harmless(node) and (of_any_type or node.dtype.kind in "bf") for node in nodes)
+            and all(_is_harmless(node) and (takes_any or node.dtype.kind in "bf") for node in nodes)
             and sum(node.row.cost for node in nodes) <= _MOST_COST
-            and all(a is b or _can_choose(param, of_any_type or not nodes) for param, a, b in pairs)
+            and all(param.kind == "scalar" and (takes_any or param.dtype.kind == "f") for param in changed)
         ):
             block.nodes += nodes
             block.end = Jump(yes.target, tuple(_chosen(block, branch.condition, *pair) for pair in pairs))
@@ -43,10 +46,6 @@ def _compares_floats(condition: Node) -> bool:
 def _is_harmless(node: Node) -> bool:
     """Returns whether it may run where the program would not run it: it is arithmetic that never warns."""
     return node.kind == "scalar" and (node.row.is_elementwise or node.op == "size") and node.operation is None
-
-
-def _can_choose(param: Node, of_any_type: bool) -> bool:
-    return param.kind == "scalar" and (of_any_type or param.dtype.kind == "f")
 
 
 def _chosen(block: Block, condition: Node, param: Node, yes: Operand, no: Operand) -> Operand:

@@ -147,7 +147,21 @@ def test_the_first_best_value_wins_with_its_position():
 
     ties = np.where(GRID > 2, np.nan, np.rint(GRID))
     calls = [(each, np.zeros(GRID.shape)) for each in (GRID, ties, GRID * 0)]
-    assert_loops(f, *calls, expected=["inner lanes"])
+    assert_loops(f, *calls, expected=["own lanes"])
+
+
+def test_an_inner_loop_in_lanes_gives_its_best_value_and_its_count():
+    def f(a, new):
+        error, moved = 0.0, 0
+        for i in range(1, len(a) - 1):
+            for j in range(1, a.shape[1] - 1):
+                new[i, j] = (a[i - 1, j] + a[i + 1, j] + a[i, j - 1] + a[i, j + 1]) / 4
+                error = max(error, abs(new[i, j] - a[i, j]))
+                if new[i, j] > a[i, j]:
+                    moved += 1
+        return error, moved
+
+    assert_loops(f, (GRID, GRID * 0), (GRID * 0, GRID), expected=["inner lanes"])
 
 
 def test_a_loop_variable_that_is_used_afterwards_needs_no_copy_of_the_loop():
