@@ -4,6 +4,7 @@ from tensor import methods  # noqa: F401  # isort: skip
 from tensor import autograd, base, decomposition, framework, io, jit, nn, optimizer, regularizer, static, tensor, utils
 from tensor.autograd import grad, ir_backward  # noqa: F401
 from tensor.core import Size, Tensor
+from tensor.core import names as _names
 from tensor.core.dtypes import DType as dtype
 from tensor.core.dtypes import (
     bool,
@@ -69,3 +70,8 @@ __all__ = [
     "utils",
 ]
 __all__ += tensor.__all__
+
+# Few scripts need the other subpackages, such as `vision` and `distributed`, so each loads on first use.
+__getattr__ = _names.fallback(
+    __name__, Model="tensor.hapi", summary="tensor.hapi", flops="tensor.hapi", DataParallel="tensor.distributed"
+)
