@@ -1,313 +1,65 @@
-"""Paddle's functions on tensors. As in Paddle, this module can also be called, to make a tensor."""
+"""Paddle's functions on tensors. As in Paddle, this module can also be called, to make a tensor.
+
+It offers what the modules of `tensor.ops` list in their `__all__`, under Paddle's second names too and in place.
+"""
+# ruff: noqa: F403
 
 import sys
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tensor.core import Tensor
-from tensor.ops.creation import (
-    arange,
-    clone,
-    diag,
-    empty,
-    empty_like,
-    eye,
-    from_dlpack,
-    full,
-    full_like,
-    linspace,
-    meshgrid,
-    ones,
-    ones_like,
-    to_tensor,
-    tril,
-    triu,
-    zeros,
-    zeros_like,
-)
-from tensor.ops.elementwise import (
-    abs,
-    acos,
-    acosh,
-    add,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    ceil,
-    clip,
-    cos,
-    cosh,
-    divide,
-    erf,
-    exp,
-    expm1,
-    floor,
-    floor_divide,
-    lerp,
-    log,
-    log1p,
-    log2,
-    log10,
-    maximum,
-    minimum,
-    mod,
-    multiply,
-    neg,
-    pow,
-    reciprocal,
-    remainder,
-    round,
-    rsqrt,
-    scale,
-    sigmoid,
-    sign,
-    sin,
-    sinh,
-    sqrt,
-    square,
-    subtract,
-    tan,
-    tanh,
-    trunc,
-)
-from tensor.ops.indexing import (
-    gather,
-    gather_nd,
-    index_select,
-    masked_select,
-    put_along_axis,
-    scatter,
-    slice,
-    take_along_axis,
-)
-from tensor.ops.logic import (
-    allclose,
-    bitwise_and,
-    bitwise_not,
-    bitwise_or,
-    bitwise_xor,
-    equal,
-    equal_all,
-    greater_equal,
-    greater_than,
-    is_floating_point,
-    is_tensor,
-    isclose,
-    isfinite,
-    isinf,
-    isnan,
-    less_equal,
-    less_than,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    not_equal,
-)
-from tensor.ops.operands import cast
-from tensor.ops.products import bmm, dot, matmul, mm, outer
-from tensor.ops.random import (
-    bernoulli,
-    multinomial,
-    normal,
-    rand,
-    rand_like,
-    randint,
-    randn,
-    randn_like,
-    randperm,
-    uniform,
-)
-from tensor.ops.reduction import all, any, cumsum, logsumexp, max, mean, min, norm, prod, std, sum, var
-from tensor.ops.search import argmax, argmin, argsort, masked_fill, nonzero, sort, topk, unique, where
-from tensor.ops.shape import (
-    broadcast_to,
-    chunk,
-    concat,
-    expand,
-    expand_as,
-    flatten,
-    flip,
-    matrix_transpose,
-    moveaxis,
-    numel,
-    reshape,
-    roll,
-    shape,
-    split,
-    squeeze,
-    stack,
-    t,
-    tile,
-    transpose,
-    unbind,
-    unsqueeze,
-    unstack,
-)
-from tensor.ops.writes import assign
+from tensor.ops import creation, decompositions, in_place, solving, spellings
+from tensor.ops.arithmetic import *
+from tensor.ops.complex_numbers import *
+from tensor.ops.contractions import *
+from tensor.ops.creation import *
+from tensor.ops.elementwise import *
+from tensor.ops.in_place import *
+from tensor.ops.indexing import *
+from tensor.ops.joining import *
+from tensor.ops.logic import *
+from tensor.ops.measures import *
+from tensor.ops.operands import *
+from tensor.ops.products import *
+from tensor.ops.random import *
+from tensor.ops.reduction import *
+from tensor.ops.scans import *
+from tensor.ops.scattering import *
+from tensor.ops.search import *
+from tensor.ops.shape import *
+from tensor.ops.special import *
+from tensor.ops.statistics import *
+from tensor.ops.views import *
+from tensor.ops.writes import *
 
-__all__ = [
-    "abs",
-    "acos",
-    "acosh",
-    "add",
-    "all",
-    "allclose",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "argsort",
-    "asin",
-    "asinh",
-    "assign",
-    "atan",
-    "atan2",
-    "atanh",
-    "bernoulli",
-    "bitwise_and",
-    "bitwise_not",
-    "bitwise_or",
-    "bitwise_xor",
-    "bmm",
-    "broadcast_to",
-    "cast",
-    "ceil",
-    "chunk",
-    "clip",
-    "clone",
-    "concat",
-    "cos",
-    "cosh",
-    "cumsum",
-    "diag",
-    "divide",
-    "dot",
-    "empty",
-    "empty_like",
-    "equal",
-    "equal_all",
-    "erf",
-    "exp",
-    "expand",
-    "expand_as",
-    "expm1",
-    "eye",
-    "flatten",
-    "flip",
-    "floor",
-    "floor_divide",
-    "from_dlpack",
-    "full",
-    "full_like",
-    "gather",
-    "gather_nd",
-    "greater_equal",
-    "greater_than",
-    "index_select",
-    "is_floating_point",
-    "is_tensor",
-    "isclose",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "lerp",
-    "less_equal",
-    "less_than",
-    "linspace",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "logsumexp",
-    "masked_fill",
-    "masked_select",
-    "matmul",
-    "matrix_transpose",
-    "max",
-    "maximum",
-    "mean",
-    "meshgrid",
-    "min",
-    "minimum",
-    "mm",
-    "mod",
-    "moveaxis",
-    "multinomial",
-    "multiply",
-    "neg",
-    "nonzero",
-    "norm",
-    "normal",
-    "not_equal",
-    "numel",
-    "ones",
-    "ones_like",
-    "outer",
-    "pow",
-    "prod",
-    "put_along_axis",
-    "rand",
-    "rand_like",
-    "randint",
-    "randn",
-    "randn_like",
-    "randperm",
-    "reciprocal",
-    "remainder",
-    "reshape",
-    "roll",
-    "round",
-    "rsqrt",
-    "scale",
-    "scatter",
-    "shape",
-    "sigmoid",
-    "sign",
-    "sin",
-    "sinh",
-    "slice",
-    "sort",
-    "split",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stack",
-    "std",
-    "subtract",
-    "sum",
-    "t",
-    "take_along_axis",
-    "tan",
-    "tanh",
-    "tile",
-    "to_tensor",
-    "topk",
-    "transpose",
-    "tril",
-    "triu",
-    "trunc",
-    "unbind",
-    "uniform",
-    "unique",
-    "unsqueeze",
-    "unstack",
-    "var",
-    "where",
-    "zeros",
-    "zeros_like",
-]
+_SECOND_NAMES = {
+    "bitwise_invert": "bitwise_not", "cat": "concat", "clamp": "clip", "concatenate": "concat", "div": "divide",
+    "eq": "equal", "floor_mod": "mod", "ge": "greater_equal", "ger": "outer", "greater": "greater_than",
+    "gt": "greater_than", "le": "less_equal", "less": "less_than", "lt": "less_than", "mul": "multiply",
+    "ne": "not_equal", "negative": "neg", "reverse": "flip", "row_stack": "vstack", "sub": "subtract",
+    "swapaxes": "transpose", "swapdims": "transpose", "take_along_dim": "take_along_axis", "true_divide": "divide",
+}  # fmt: skip
+
+
+def _functions() -> dict[str, Any]:
+    found = {name: each for name, each in globals().items() if getattr(each, "__module__", "").startswith("tensor.ops")}
+    found |= {"cholesky": decompositions.cholesky, "eigvalsh": decompositions.eigvalsh, "inverse": solving.inv}
+    found |= {name: found[first] for name, first in _SECOND_NAMES.items()}
+    changing = (in_place.WRITING + in_place.REBINDING).split()
+    return found | {f"{name}_": in_place.variant(found[name], f"{name}_") for name in changing}
+
+
+spellings.offer(globals(), _functions())
 
 
 class _Callable(ModuleType):
     def __call__(self, data: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
-        return to_tensor(data, dtype, device, not requires_grad)
+        return creation.to_tensor(data, dtype, device, not requires_grad)
 
 
 sys.modules[__name__].__class__ = _Callable
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

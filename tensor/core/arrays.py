@@ -47,14 +47,21 @@ def erf(x: Array) -> Array:
     return special.erf(x.astype(np.float32)).astype(np.float16) if x.dtype == np.float16 else special.erf(x)
 
 
+def conjugate(x: Array) -> Array:
+    """Returns a real array as it is, where NumPy would copy it."""
+    return np.conjugate(x) if x.dtype.kind == "c" else x
+
+
 def is_int(value: object) -> bool:
     return isinstance(value, int | np.integer | Dim)
 
 
 def number_kind(value: object) -> str:
-    """The dtype kind of a Python or NumPy number: "b", "i" or "f". Anything else gives ""."""
+    """The dtype kind of a Python or NumPy number: "b", "i", "f" or "c". Anything else gives ""."""
     if isinstance(value, Scalar | np.generic):
         return value.dtype.kind.replace("u", "i")
+    if isinstance(value, complex):
+        return "c"
     return "f" if isinstance(value, float) else "b" if isinstance(value, bool) else "i" if is_int(value) else ""
 
 
@@ -64,7 +71,7 @@ def weak(number: Any) -> Any:
         kind = number_kind(number)
         if kind == "i":
             return convert.as_index(number)
-        return Scalar(number.astype(np.float64 if kind == "f" else np.bool_).operand, python=True)
+        return Scalar(number.astype({"b": np.bool_, "f": np.float64, "c": np.complex128}[kind]).operand, python=True)
     return number.item() if isinstance(number, np.generic) else number
 
 

@@ -28,6 +28,19 @@ class DType:
 BY_NUMPY: dict[np.dtype[Any], DType] = {}
 bool, uint8, int8, int16, int32, int64 = map(DType, ["bool", "uint8", "int8", "int16", "int32", "int64"])
 float16, float32, float64 = map(DType, ["float16", "float32", "float64"])
+complex64, complex128 = map(DType, ["complex64", "complex128"])
+
+
+class _Absent:
+    """A type that scripts compare with, and that no tensor has."""
+
+    name = "BFLOAT16"
+
+    def __repr__(self) -> str:
+        return "paddle.bfloat16"
+
+
+bfloat16 = _Absent()
 
 
 class Default:
@@ -51,6 +64,8 @@ def as_numpy(dtype: Any) -> np.dtype[Any]:
     """From one of Paddle's dtypes, a name or one of NumPy's. None is the default float."""
     if type(dtype) is DType:
         return dtype._numpy
+    if dtype is bfloat16 or (type(dtype) is str and dtype == "bfloat16"):
+        raise TypeError("dtype bfloat16 is not supported; use float32 or float16")
     known = BY_NUMPY.get(np.dtype(default.float if dtype is None else dtype))
     if known is None:
         raise TypeError(f"dtype {np.dtype(dtype)} is not supported; use one of {', '.join(map(str, BY_NUMPY))}")

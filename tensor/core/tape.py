@@ -72,7 +72,9 @@ def fitted(grad: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
             grad = arrays.summed(grad, axes)
         if grad.shape != shape:
             grad = np.broadcast_to(grad, shape)
-    return grad if grad.dtype == dtype else grad.astype(dtype)
+    if grad.dtype == dtype:
+        return grad
+    return (grad.real if grad.dtype.kind == "c" and dtype.kind != "c" else grad).astype(dtype)
 
 
 def history(roots: Iterable[Edge]) -> list[TapeNode]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tensor.core import arrays, dtypes
+from tensor.core import arrays, dtypes, places, printing
 from tensor.core.arrays import Array
 from tensor.core.mode import local
 
@@ -39,7 +39,7 @@ class Size(list[int]):
 class Tensor:
     """An array that can remember how it was computed. Make one with `to_tensor`."""
 
-    __slots__ = ("__weakref__", "_data", "_grad", "_is_cleared", "_name", "_node", "stop_gradient")
+    __slots__ = ("__dict__", "__weakref__", "_data", "_grad", "_is_cleared", "_name", "_node", "stop_gradient")
     __array_ufunc__ = None  # So that `ndarray + tensor` comes here.
 
     _data: Array
@@ -49,6 +49,9 @@ class Tensor:
     _is_cleared: bool
     _name: str
     stop_gradient: bool
+    _hooks: tuple[Callable[[Tensor], Tensor | None], ...] = ()  # Of a leaf. Any other tensor's are on its node.
+    place = device = places.CPU
+    persistable = is_cuda = False
 
     def __init__(self, value: Any) -> None:
         """A copy. As in Paddle, a list of any numbers gets the default float dtype."""
@@ -78,6 +81,22 @@ class Tensor:
     @property
     def is_leaf(self) -> bool:
         return self._node is None
+
+    @property
+    def requires_grad(self) -> bool:
+        return not self.stop_gradient
+
+    @requires_grad.setter
+    def requires_grad(self, requires_grad: bool) -> None:
+        self.stop_gradient = not requires_grad
+
+    def requires_grad_(self, requires_grad: bool = True) -> Tensor:
+        self.stop_gradient = not requires_grad
+        return self
+
+    def detach_(self) -> Tensor:
+        self._node, self.stop_gradient = None, True
+        return self
 
     @property
     def name(self) -> str:
@@ -119,6 +138,8 @@ class Tensor:
     def dim(self) -> int:
         return self.ndim
 
+    ndimension = dim
+
     def numpy(self) -> np.ndarray[Any, Any]:
         return self._data.copy()
 
@@ -152,6 +173,9 @@ class Tensor:
     def __float__(self) -> float:
         return float(self._only())
 
+    def __complex__(self) -> complex:
+        return complex(self._only())
+
     def __int__(self) -> int:
         return int(self._only())
 
@@ -178,12 +202,13 @@ class Tensor:
         facts = f"shape={self.shape}, dtype={self._data.dtype}, stop_gradient={self.stop_gradient}"
         if type(self._data) is not np.ndarray:
             return f"Tensor({facts})"
-        return f"Tensor({facts},\n       {np.array2string(self._data, separator=', ', prefix=' ' * 7)})"
+        return f"Tensor({facts},\n       {printing.formatted(self._data, 7)})"
 
     def __getstate__(self) -> Any:
-        """A copy or a pickle is a leaf."""
+        """A copy or a pickle is a leaf, with no hooks."""
         extra, slots = object.__getstate__(self)  # type: ignore[misc]
-        return extra, {**slots, "_node": None}  # type: ignore[has-type]
+        attributes = {key: value for key, value in (extra or {}).items() if key != "_hooks"}  # type: ignore[has-type]
+        return attributes or None, {**slots, "_node": None}  # type: ignore[has-type]
 
     if TYPE_CHECKING:
 

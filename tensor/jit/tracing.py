@@ -10,7 +10,7 @@ from sot.tracer.models.mirrors import register
 from sot_kernels.errors import NeedsConstant, Unsupported
 from tensor.autograd import PyLayer
 from tensor.autograd.gradients import grad, leaf_gradients
-from tensor.core import Tensor, clock, dtypes, mode, tape, trees
+from tensor.core import Tensor, clock, dtypes, mode, places, tape, trees
 from tensor.core.arrays import Array
 from tensor.core.plans import BackwardPlan, boundary, is_boundary
 from tensor.jit.graph_nodes import Linker
@@ -105,7 +105,7 @@ def _announce(*written: Array) -> None:
 register(
     Extension(
         is_direct=_is_direct,
-        is_constant=lambda value: type(value) is dtypes.DType,
+        is_constant=lambda value: type(value) is dtypes.DType or value is places.CPU,
         record=Tensor,
         fields=("_data", "_node", "stop_gradient"),
         token=tape.TapeNode,

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from tensor.core import Tensor, arrays, describe
+from tensor.core import Tensor, arrays, describe, places
 from tensor.core.arrays import Array, Int, Shape
 from tensor.ops.define import F
 
@@ -27,8 +27,8 @@ def is_label(value: Any) -> bool:
 
 
 def require_cpu(name: str, option: str, device: Any) -> None:
-    if device not in (None, "cpu"):
-        raise ValueError(f"{name}: {option} {device!r} is not supported; tensors live on the CPU")
+    if device is not None and not places.is_cpu(device):
+        places.refuse_device(f"{name}: {option} {device!r}")
 
 
 def _elements(x: Tensor) -> Array:

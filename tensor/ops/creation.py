@@ -4,13 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from tensor.core import Tensor, arrays, dtypes, wrap
+from tensor.core import Tensor, arrays, describe, dtypes, wrap
 from tensor.core.arrays import Array, Shape
 from tensor.core.mode import local
 from tensor.ops.arguments import as_int, as_ints, is_label, require_cpu, separate_sizes
 from tensor.ops.define import primitive
-from tensor.ops.operands import cast, constant
+from tensor.ops.operands import cast, constant, natural_dtype
 from tensor.ops.shape import broadcast_to, reshape, stack
+
+__all__ = [
+    "arange", "as_tensor", "clone", "diag", "empty", "empty_like", "eye", "from_dlpack", "from_numpy", "full",
+    "full_like", "linspace", "logspace", "meshgrid", "ones", "ones_like", "to_tensor", "tril", "tril_indices", "triu",
+    "triu_indices", "vander", "zeros", "zeros_like",
+]  # fmt: skip
 
 
 @primitive
@@ -64,15 +70,25 @@ def _gathered(items: Any, dtype: Any) -> Tensor:
         for each in items
     ]
     kinds = [each._data.dtype for each in parts]
-    common = np.result_type(*([each for each in kinds if each.kind == "f"] or kinds))
+    common = np.result_type(*([each for each in kinds if each.kind in "fc"] or kinds))
     return stack([cast(each, common if dtype is None else dtype) for each in parts])
+
+
+def as_tensor(data: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
+    return to_tensor(data, dtype, device, not requires_grad)
+
+
+def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
+    """Shares the array's memory."""
+    if not isinstance(ndarray, arrays.ARRAYS):
+        raise TypeError(f"from_numpy: the operand must be an array, not a {type(ndarray).__name__}")
+    dtypes.as_numpy(ndarray.dtype)
+    return constant(ndarray) if local.mode.is_static else wrap(ndarray)
 
 
 def from_dlpack(dlpack: Any) -> Tensor:
     """Shares the memory of an object that has `__dlpack__`."""
-    data = np.from_dlpack(dlpack)
-    dtypes.as_numpy(data.dtype)
-    return constant(data) if local.mode.is_static else wrap(data)
+    return from_numpy(np.from_dlpack(dlpack))
 
 
 @primitive
@@ -86,8 +102,8 @@ def _full_like(x: Array, value: Any, *, dtype: np.dtype[Any]) -> Array:
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None, name: str | None = None) -> Tensor:
-    if dtype is None and arrays.number_kind(fill_value) == "b":
-        dtype = np.bool_
+    if dtype is None and arrays.number_kind(fill_value) in ("b", "c"):
+        dtype = natural_dtype(fill_value)
     return _full(fill_value, shape=as_ints(shape), dtype=dtypes.as_numpy(dtype))
 
 
@@ -140,6 +156,10 @@ def linspace(start: Any, stop: Any, num: Any, dtype: Any = None, name: str | Non
     return _linspace(start, stop, num=as_int(num), dtype=dtypes.as_numpy(dtype))
 
 
+def logspace(start: Any, stop: Any, num: Any, base: Any = 10.0, dtype: Any = None, name: str | None = None) -> Tensor:
+    return cast(base ** linspace(start, stop, num, "float64"), dtype)
+
+
 @primitive
 def _eye(*, rows: int, columns: int, dtype: np.dtype[Any]) -> Array:
     return arrays.eye(rows, columns, dtype=dtype)
@@ -173,6 +193,31 @@ def triu(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
 
 
 @primitive
+def _triangle_indices(*, lower: bool, rows: int, columns: int, offset: int) -> Array:
+    return arrays.array(np.stack((np.tril_indices if lower else np.triu_indices)(rows, offset, columns)), np.int64)
+
+
+def _triangle(lower: bool, row: int, col: int | None, offset: int, dtype: Any) -> Tensor:
+    rows, columns, offset = (arrays.fixed(as_int(each)) for each in (row, row if col is None else col, offset))
+    return cast(_triangle_indices(lower=lower, rows=rows, columns=columns, offset=offset), dtype)
+
+
+def tril_indices(row: int, col: int, offset: int = 0, dtype: Any = "int64") -> Tensor:
+    return _triangle(True, row, col, offset, dtype)
+
+
+def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: Any = "int64") -> Tensor:
+    return _triangle(False, row, col, offset, dtype)
+
+
+def vander(x: Tensor, n: int | None = None, increasing: bool = False, name: str | None = None) -> Tensor:
+    if x.ndim != 1:
+        raise ValueError(f"vander: the operand must be a vector, not a {describe(x)}")
+    count = x._data.shape[0] if n is None else n
+    return x[:, None] ** cast(arange(count) if increasing else arange(count - 1, -1, -1), x.dtype)
+
+
+@primitive
 def _diag(x: Array, padding: Any, *, offset: int) -> Array:
     if x.ndim != 1 or padding is None:
         return np.diag(x, offset).copy()
@@ -196,8 +241,14 @@ def diag(x: Tensor, offset: int = 0, padding_value: float = 0, name: str | None 
     return _diag(x, None if is_plain else padding_value, offset=arrays.fixed(offset))
 
 
-def meshgrid(*args: Any, name: str | None = None) -> list[Tensor]:
+def meshgrid(*args: Any, indexing: str | None = "ij", name: str | None = None) -> list[Tensor]:
+    """With the indexing "xy", the first two axes change places."""
     xs = args[0] if len(args) == 1 and isinstance(args[0], list | tuple) else args
+    if indexing not in (None, "ij", "xy"):
+        raise ValueError(f"meshgrid: indexing must be 'ij' or 'xy', not {indexing!r}")
+    if indexing == "xy" and len(xs) > 1:
+        second, first, *rest = meshgrid(xs[1], xs[0], *xs[2:])
+        return [first, second, *rest]
     shape = [x._data.size for x in xs]
     lines = (reshape(x, [-1 if axis == at else 1 for axis in range(len(xs))]) for at, x in enumerate(xs))
     return [broadcast_to(line, shape) for line in lines]

@@ -109,7 +109,7 @@ class Op:
             return
         node = TapeNode(self.name, _pull_several, (steps, [(each.shape, each.dtype) for each in out]), edges)
         for index, each in enumerate(result):
-            if each._data.dtype.kind == "f":
+            if each._data.dtype.kind in "fc":
                 each._node, each.stop_gradient = part(node, index), False
 
 
@@ -160,6 +160,10 @@ class primitive(Op):
         if tracked and mode.grad:
             self._record(result, saved, args, values, attributes)
         return result
+
+    def on_arrays(self, *values: Any, **attributes: Any) -> Any:
+        """Returns the forward's result, for use in a gradient. Its own gradient then serves the next derivative."""
+        return self.forward(*values, **attributes)
 
 
 class composite(Op):

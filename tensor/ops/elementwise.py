@@ -9,10 +9,16 @@ import numpy as np
 
 from tensor.core import Tensor, arrays
 from tensor.core.arrays import Array
-from tensor.core.keywords import aliased
 from tensor.ops.arguments import as_int, is_label, refuse
 from tensor.ops.define import Rule, composite, primitive
 from tensor.ops.operands import cast, floating, promote
+
+__all__ = [
+    "abs", "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "ceil", "clip", "cos", "cosh", "erf", "exp",
+    "expm1", "floor", "floor_divide", "lerp", "log", "log1p", "log2", "log10", "maximum", "minimum", "mod", "multiply",
+    "neg", "pow", "reciprocal", "remainder", "round", "rsqrt", "scale", "sigmoid", "sign", "sin", "sinh", "sqrt",
+    "square", "tan", "tanh", "trunc",
+]  # fmt: skip
 
 
 class Unary(Protocol):
@@ -91,6 +97,10 @@ def _sigmoid(x: Array) -> Array:
     return 1 / (1 + np.exp(-x))
 
 
+def _slope_of_abs(x: Array) -> Array:
+    return np.sign(x) if x.dtype.kind != "c" else np.conjugate(x) / np.where(x == 0, 1, np.absolute(x))
+
+
 def _flat(grad: Array) -> Array:
     return np.zeros_like(grad)
 
@@ -124,12 +134,12 @@ atan2 = binary(
 mod = remainder
 
 neg = unary("neg", np.negative, lambda grad: -grad, floats=False)
-abs = unary("abs", np.absolute, lambda grad, x: grad * np.sign(x), floats=False)
+abs = unary("abs", np.absolute, lambda grad, x: grad * _slope_of_abs(x), floats=False)
 sign = unary("sign", np.sign, _flat, floats=False)
 square = unary("square", np.square, lambda grad, x: grad * 2 * x, floats=False)
 floor = unary("floor", np.floor, _flat, floats=False)
 ceil = unary("ceil", np.ceil, _flat, floats=False)
-trunc = aliased(input="x")(unary("trunc", np.trunc, _flat, floats=False))
+trunc = unary("trunc", np.trunc, _flat, floats=False)
 _round_to_whole = unary("round", _round, _flat, floats=False)
 reciprocal = unary("reciprocal", np.reciprocal, lambda grad, out: -grad * out * out)
 sqrt = unary("sqrt", np.sqrt, lambda grad, out: grad * 0.5 / out)

@@ -11,8 +11,10 @@ from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_axis, as_int, as_ints, refuse
 from tensor.ops.creation import clone, to_tensor
 from tensor.ops.define import primitive
-from tensor.ops.operands import constant, require_integers, same_dtype
+from tensor.ops.operands import cast, constant, require_integers
 from tensor.ops.shape import along, flatten, unbind
+
+__all__ = ["gather", "gather_nd", "index_select", "masked_select", "slice", "take_along_axis"]
 
 Pattern = tuple[Any, ...]  # An index, with TENSOR in the place of each tensor.
 TENSOR = "tensor"
@@ -106,15 +108,23 @@ def slice(input: Tensor, axes: Sequence[int], starts: Any, ends: Any) -> Tensor:
     return getitem(input, tuple(index))
 
 
-def gather(x: Tensor, index: Tensor, axis: Any = None, name: str | None = None, out: None = None) -> Tensor:
+def gather(
+    x: Tensor, index: Any, axis: Any = None, name: str | None = None, out: None = None, *, dim: int | None = None
+) -> Tensor:
+    """Takes whole slices. As `gather(x, dim, index)`, or with `dim=`, it takes single elements, as PyTorch's does."""
     refuse("gather", "out", out is not None)
+    if dim is not None or arrays.is_int(index):
+        return take_along_axis(x, *((axis, index) if dim is None else (index, dim)), broadcast=False)
     require_integers("gather", x, index)
     index = flatten(index) if index.ndim == 2 and index._data.shape[1] == 1 else index
     result = getitem(x, along(as_axis(0 if axis is None else axis, x.ndim), index))
     return result if index.ndim else clone(result)
 
 
-def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
+def index_select(x: Tensor, index: Any, axis: Any = 0, name: str | None = None) -> Tensor:
+    """The axis may also come before the index."""
+    index, axis = (axis, index) if arrays.is_int(index) else (index, axis)
+    require_integers("index_select", x, index)
     return gather(x, index, axis)
 
 
@@ -153,11 +163,16 @@ def take_along_axis(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = T
     require_integers("take_along_axis", arr, indices)
     axis = as_axis(axis, arr.ndim)
     if not broadcast:
-        sizes = list(enumerate(indices._data.shape))
-        if indices.ndim != arr.ndim or any(at != axis and size > arr._data.shape[at] for at, size in sizes):
-            raise ValueError(f"take_along_axis: without broadcast, a {describe(indices)} cannot index {describe(arr)}")
-        arr = getitem(arr, tuple([_ALL if at == axis else builtins.slice(size) for at, size in sizes]))
+        arr = getitem(arr, corner("take_along_axis", arr, indices, axis))
     return _take_along_axis(arr, indices, axis=axis)
+
+
+def corner(name: str, x: Tensor, indices: Tensor, axis: int | None) -> Pattern:
+    """Returns the index of the part of `x` that is as large as `indices`, except along the axis."""
+    sizes = list(enumerate(indices._data.shape))
+    if indices.ndim != x.ndim or any(at != axis and size > x._data.shape[at] for at, size in sizes):
+        raise ValueError(f"{name}: without broadcast, a {describe(indices)} cannot index {describe(x)}")
+    return tuple([_ALL if at == axis else builtins.slice(size) for at, size in sizes])
 
 
 def overwritten(grad: Array, pattern: Pattern, indices: Sequence[Array] = ()) -> Array:
@@ -179,65 +194,36 @@ def assigned(grad: Array, index: Pattern) -> Array:
 
 
 @primitive
-def _put_along_axis(x: Array, indices: Array, values: Any, *, axis: int, add: bool) -> Array:
-    result, index = x.copy(), along_axis(x.shape, indices, axis)
-    if add:
-        np.add.at(result, index, values)
-    else:
-        result[index] = values
-    return result
-
-
-_put_along_axis.gradient(
-    x=lambda grad, indices, axis, add: grad if add else overwritten(grad, along_axis(grad.shape, indices, axis)),
-    values=lambda grad, indices, axis, add: (
-        grad[along_axis(grad.shape, indices, axis)] if add else assigned(grad, along_axis(grad.shape, indices, axis))
-    ),
-)
-
-
-def put_along_axis(
-    arr: Tensor,
-    indices: Tensor,
-    values: Any,
-    axis: int,
-    reduce: str = "assign",
-    include_self: bool = True,
-    broadcast: bool = True,
-) -> Tensor:
-    refuse("put_along_axis", "broadcast=False", not broadcast)
-    if reduce not in ("assign", "add"):
-        raise NotImplementedError(f"put_along_axis: reduce={reduce!r} is not supported")
-    values = values if isinstance(values, Tensor) else constant(values, arr.dtype)
-    same_dtype("put_along_axis", (arr, values))
-    require_integers("put_along_axis", arr, indices)
-    if reduce == "add" and not include_self:
-        arr = put_along_axis(arr, indices, 0, axis)
-    return _put_along_axis(arr, indices, values, axis=as_axis(axis, arr.ndim), add=reduce == "add")
-
-
-@primitive
-def _scatter(x: Array, index: Array, updates: Array, *, overwrite: bool) -> Array:
-    if updates.shape != (*index.shape, *x.shape[1:]):
-        raise ValueError("there must be one row of updates for each index")
+def _index_put(x: Array, value: Any, *indices: Array, pattern: Pattern, add: bool) -> Array:
     result = x.copy()
-    result[index] = updates if overwrite else 0
-    if not overwrite:
-        np.add.at(result, index, updates)
+    view, index = located(result, pattern, indices)
+    if add and _may_repeat(index):
+        np.add.at(view, index, value)
+    else:
+        view[index] = view[index] + value if add else value
     return result
 
 
-_scatter.gradient(
-    x=lambda grad, index: overwritten(grad, (index,)),
-    updates=lambda grad, index, overwrite: assigned(grad, (index,)) if overwrite else grad[index],
+def value_gradient(grad: Array, value_shape: Shape, indices: Any, pattern: Pattern, add: bool = False) -> Array:
+    """The gradient of a value that is assigned or added at an index. The value may have further axes of size 1."""
+    view, index = located(grad, pattern, indices)
+    picked = view[index] if add else assigned(view, index)
+    return picked[(*[None] * (len(value_shape) - picked.ndim), ...)]
+
+
+_index_put.gradient(
+    x=lambda grad, indices, pattern, add: grad if add else overwritten(grad, pattern, indices), value=value_gradient
 )
 
 
-def scatter(
-    x: Tensor, index: Tensor, updates: Tensor, overwrite: bool = True, name: str | None = None, out: None = None
-) -> Tensor:
-    refuse("scatter", "out", out is not None)
-    same_dtype("scatter", (x, updates))
-    require_integers("scatter", x, index)
-    index = flatten(index) if index.ndim == 2 else index
-    return _scatter(x, index, updates, overwrite=bool(overwrite))
+def replaced(x: Tensor, index: Any, value: Any, add: bool = False) -> Tensor:
+    """Returns a copy of `x` after `x[index] = value`. With `add`, every value is added, even where positions repeat."""
+    pattern, tensors = parse(index)
+    return _index_put(x, as_value(value, x), *tensors, pattern=pattern, add=add)
+
+
+def as_value(value: Any, x: Tensor) -> Any:
+    """Returns what is to be written to `x` as a number, or else as a tensor of its dtype."""
+    if arrays.number_kind(value):
+        return value
+    return cast(value if isinstance(value, Tensor) else to_tensor(value, x.dtype), x.dtype)

@@ -8,9 +8,15 @@ from tensor.core import Tensor
 from tensor.core.arrays import Array
 from tensor.ops import reduction
 from tensor.ops.arguments import is_label, refuse
-from tensor.ops.define import primitive
+from tensor.ops.define import composite, primitive
 from tensor.ops.elementwise import binary, unary
 from tensor.ops.operands import constant, same_dtype
+
+__all__ = [
+    "allclose", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "equal", "equal_all", "greater_equal",
+    "greater_than", "is_empty", "is_floating_point", "is_integer", "is_tensor", "isclose", "isfinite", "isinf", "isnan",
+    "less_equal", "less_than", "logical_and", "logical_not", "logical_or", "logical_xor", "not_equal",
+]  # fmt: skip
 
 equal = binary("equal", np.equal)
 not_equal = binary("not_equal", np.not_equal)
@@ -80,3 +86,12 @@ def is_tensor(x: Any) -> bool:
 
 def is_floating_point(x: Tensor) -> bool:
     return bool(x._data.dtype.kind == "f")
+
+
+def is_integer(x: Tensor) -> bool:
+    return bool(x._data.dtype.kind in "iu")
+
+
+@composite
+def is_empty(x: Tensor, name: str | None = None) -> Tensor:
+    return constant(bool(x._data.size == 0))

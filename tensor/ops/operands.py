@@ -9,12 +9,14 @@ from tensor.core import Tensor, arrays, describe, dtypes
 from tensor.core.arrays import Array
 from tensor.ops.define import primitive, signature
 
-_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2}
+__all__ = ["cast"]
+
+_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
 @primitive
 def _cast(x: Array, *, dtype: np.dtype[Any]) -> Array:
-    return x.astype(dtype)
+    return (x.real if x.dtype.kind == "c" and dtype.kind not in "bc" else x).astype(dtype)
 
 
 _cast.gradient(x=lambda grad: grad)  # Through integers and bools too, as in Paddle.
@@ -41,12 +43,14 @@ def natural_dtype(value: Any) -> np.dtype[Any]:
     if hasattr(value, "dtype") and not getattr(value, "python", False):
         return dtypes.as_numpy(value.dtype)
     found = arrays.asarray(value).dtype
+    if found == np.complex128:
+        return np.promote_types(dtypes.as_numpy(None), np.complex64)
     return dtypes.as_numpy(None if found == np.float64 else found)
 
 
 def floating(x: Tensor) -> Tensor:
     """Integers and bools become floats."""
-    return x if x._data.dtype.kind == "f" else cast(x, None)
+    return x if x._data.dtype.kind in "fc" else cast(x, None)
 
 
 def promote(name: str, x: Any, y: Any) -> tuple[Any, Any]:
@@ -62,8 +66,10 @@ def promote(name: str, x: Any, y: Any) -> tuple[Any, Any]:
         return x, y
     if bool(x._data.ndim) != bool(y._data.ndim) and _RANKS[a.kind] == _RANKS[b.kind]:
         common = a if x._data.ndim else b
-    elif a.kind == b.kind == "f":
+    elif a.kind in "fc" and b.kind in "fc":
         common = np.promote_types(a, b)
+    elif "c" in (a.kind, b.kind):
+        common = a if a.kind == "c" else b
     elif not (x._data.ndim and y._data.ndim):
         common = np.promote_types(a, b) if _RANKS[a.kind] == _RANKS[b.kind] else max(a, b, key=lambda t: _RANKS[t.kind])
     else:
@@ -76,10 +82,12 @@ def _with_other(name: str, x: Tensor, other: Any) -> tuple[Any, Any]:
     if own == "f" and type(other) in (float, int):
         return x, other
     kind = arrays.number_kind(other)
+    if kind == "c":
+        return cast(x, np.promote_types(floating(x)._data.dtype, np.complex64)), arrays.weak(other)
     if kind in _RANKS:
         return (cast(x, None if kind == "f" else np.int64) if _RANKS[kind] > _RANKS[own] else x), arrays.weak(other)
     if not isinstance(other, (*arrays.ARRAYS, list, tuple)):
-        raise TypeError(f"{signature(name, (x, other))}: the operands must be tensors, arrays or real numbers")
+        raise TypeError(f"{signature(name, (x, other))}: the operands must be tensors, arrays or numbers")
     return promote(name, x, constant(other))
 
 

@@ -9,9 +9,16 @@ from tensor.core import Tensor, arrays, dtypes
 from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_int, as_ints, is_label, require_cpu
 from tensor.ops.creation import full_like
-from tensor.ops.define import primitive
-from tensor.ops.operands import cast
+from tensor.ops.define import composite, primitive
+from tensor.ops.elementwise import exp
+from tensor.ops.operands import cast, floating
 from tensor.ops.search import topk
+from tensor.ops.special import gamma_sample_slope
+
+__all__ = [
+    "bernoulli", "binomial", "log_normal", "multinomial", "normal", "poisson", "rand", "rand_like", "randint",
+    "randint_like", "randn", "randn_like", "randperm", "standard_gamma", "standard_normal", "uniform",
+]  # fmt: skip
 
 _generator = np.random.default_rng()
 
@@ -38,11 +45,13 @@ def _sample(method: str, shape: Shape, dtype: np.dtype[Any], *parameters: Any) -
     if method == "bits":
         count = math.prod(shape)
         return _generator.bit_generator.random_raw((count + 1) // 2).view(dtype)[:count].reshape(shape)
+    if method in ("binomial", "poisson", "standard_gamma"):
+        return np.array(getattr(_generator, method)(*parameters, size=shape), dtype)
     return getattr(_generator, method)(*parameters, size=shape, dtype=dtype)
 
 
 def draw(method: str, shape: Shape, dtype: Any, *parameters: Any) -> Array:
-    """For primitives: the array from `random`, `standard_normal`, `integers` or `permutation` of NumPy's Generator.
+    """For primitives: the array from a method of NumPy's Generator, such as `random`, `integers` or `poisson`.
 
     `bits` gives uniform uint32s, in a fraction of the time of any of those. `seeded` is `random` from a stream of
     its own, which starts from the given seed at each call.
@@ -80,8 +89,12 @@ def randn(shape: Any, *rest: Any, dtype: Any = None, name: str | None = None) ->
     return _floats("standard_normal", shape, rest, dtype)
 
 
-def rand_like(input: Tensor, name: str | None = None) -> Tensor:
-    return _random_like(input, method="random", dtype=input._data.dtype)
+def standard_normal(shape: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+    return randn(shape, dtype=dtype)
+
+
+def rand_like(input: Tensor, name: str | None = None, *, dtype: Any = None) -> Tensor:
+    return _random_like(input, method="random", dtype=input._data.dtype if dtype is None else dtypes.as_numpy(dtype))
 
 
 def randn_like(x: Tensor, dtype: Any = None, name: str | None = None) -> Tensor:
@@ -108,6 +121,46 @@ def randint(low: int = 0, high: Any = None, shape: Any = (1,), dtype: Any = None
     low, high = (0, low) if high is None else (low, high)
     dtype = dtypes.as_numpy("int64" if dtype is None else dtype)
     return _random(as_int(low), as_int(high), method="integers", shape=as_ints(shape), dtype=dtype)
+
+
+@composite
+def randint_like(x: Tensor, low: int = 0, high: Any = None, dtype: Any = None, name: str | None = None) -> Tensor:
+    return cast(randint(low, high, x._data.shape), x.dtype if dtype is None else dtype)
+
+
+def log_normal(mean: Any = 1.0, std: Any = 2.0, shape: Any = None, name: str | None = None) -> Tensor:
+    return exp(normal(mean, std, shape))
+
+
+@primitive
+def _poisson(x: Array) -> Array:
+    return draw("poisson", x.shape, x.dtype, x)
+
+
+def poisson(x: Tensor, name: str | None = None) -> Tensor:
+    return _poisson(x)
+
+
+@primitive
+def _binomial(count: Array, prob: Array) -> Array:
+    return draw("binomial", (count + prob).shape, np.int64, count, prob)
+
+
+def binomial(count: Tensor, prob: Tensor, name: str | None = None) -> Tensor:
+    return _binomial(cast(count, "int64"), prob)
+
+
+@primitive
+def _standard_gamma(x: Array) -> Array:
+    return np.maximum(draw("standard_gamma", x.shape, x.dtype, x), float(np.finfo(x.dtype).tiny))
+
+
+_standard_gamma.gradient(x=lambda grad, x, out: grad * gamma_sample_slope(x, out))
+
+
+def standard_gamma(x: Tensor, name: str | None = None) -> Tensor:
+    """Draws for the shape parameters `x`. The gradient is that of each draw at a fixed quantile."""
+    return _standard_gamma(floating(x))
 
 
 def randperm(n: int, dtype: Any = "int64", name: str | None = None) -> Tensor:

@@ -14,6 +14,8 @@ from tensor.ops.operands import cast, floating
 from tensor.ops.search import where
 from tensor.ops.shape import flatten
 
+__all__ = ["all", "amax", "amin", "any", "cumsum", "logsumexp", "max", "mean", "min", "prod", "std", "sum", "var"]
+
 Axes = tuple[int, ...]
 
 
@@ -23,7 +25,7 @@ def kept(reduced: Array, shape: Shape, axes: Axes) -> Array:
 
 
 def _widened(x: Tensor, dtype: Any) -> Tensor:
-    return cast(x, dtype) if dtype is not None else x if x._data.dtype.kind == "f" else cast(x, np.int64)
+    return cast(x, dtype) if dtype is not None else x if x._data.dtype.kind in "fc" else cast(x, np.int64)
 
 
 @primitive
@@ -45,18 +47,27 @@ def _count(x: Tensor, axis: Any) -> Any:
 
 
 @composite
-def mean(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
-    wide = cast(x, np.float32 if x._data.dtype == np.float16 else x.dtype if x._data.dtype.kind == "f" else np.float64)
+def mean(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = None, *, dtype: Any = None) -> Tensor:
+    x = x if dtype is None else cast(x, dtype)
+    wide = cast(x, np.promote_types(x._data.dtype, np.float32) if x._data.dtype.kind in "fc" else np.float64)
     return cast(sum(wide, axis, keepdim=keepdim) / _count(x, axis), x.dtype)
 
 
 @composite
 def var(
-    x: Tensor, axis: Any = None, unbiased: bool | None = None, keepdim: bool = False, name: str | None = None
+    x: Tensor,
+    axis: Any = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    name: str | None = None,
+    *,
+    correction: float = 1,
 ) -> Tensor:
-    """Unbiased, unless `unbiased` is False."""
-    x, correction = floating(x), unbiased is None or bool(unbiased)
-    return sum(elementwise.square(x - mean(x, axis, True)), axis, keepdim=keepdim) / (_count(x, axis) - correction)
+    """Divides by the count less `correction`. If `unbiased` is given, that is 1 or 0."""
+    x, correction = floating(x), correction if unbiased is None else bool(unbiased)
+    gaps = x - mean(x, axis, True)
+    squares = elementwise.square(elementwise.abs(gaps) if x._data.dtype.kind == "c" else gaps)
+    return sum(squares, axis, keepdim=keepdim) / (_count(x, axis) - correction)
 
 
 @composite
@@ -114,6 +125,9 @@ def min(x: Tensor, axis: Any = None, keepdim: bool = False, name: str | None = N
     return _min(x, axes=as_axes(axis, x.ndim), keepdim=bool(keepdim))
 
 
+amax, amin = max, min
+
+
 @primitive
 def _all(x: Array, *, axes: Axes, keepdim: bool) -> Array:
     return x.all(axis=axes, keepdims=keepdim)
@@ -156,24 +170,17 @@ _euclidean_norm.gradient(x=lambda grad, x, out, axes: x * kept(np.where(out == 0
 
 
 @composite
-def norm(
-    x: Tensor,
-    p: Any = None,
-    axis: Any = None,
-    keepdim: bool = False,
-    out: None = None,
-    dtype: Any = None,
-    name: str | None = None,
+def vector_norm(
+    x: Tensor, p: Any = 2.0, axis: Any = None, keepdim: bool = False, name: str | None = None, *, dtype: Any = None
 ) -> Tensor:
-    """A vector norm, or the Frobenius norm."""
-    refuse("norm", "out", not is_label(out))
-    x = x if dtype is None else cast(x, dtype)
-    axes = as_axes(axis, x.ndim)
-    if p is not None and p != "fro" and (isinstance(p, str) or (axis is not None and len(axes) > 1)):
-        raise NotImplementedError(f"norm: the matrix norm p={p!r} is not supported")
-    if p is None or p in ("fro", 2):
-        return _euclidean_norm(floating(x), axes=axes, keepdim=bool(keepdim))
-    size = elementwise.abs(floating(x))
+    """Takes the elements along all the axes together as one vector."""
+    if isinstance(p, str):
+        raise ValueError(f"vector_norm: p must be a number, not {p!r}")
+    x, axes = floating(x if dtype is None else cast(x, dtype)), as_axes(axis, x.ndim)
+    if p == 2:
+        real = elementwise.abs(x) if x._data.dtype.kind == "c" else x
+        return _euclidean_norm(real, axes=axes, keepdim=bool(keepdim))
+    size = elementwise.abs(x)
     if math.isinf(p):
         return (max if p > 0 else min)(size, axes, keepdim)
     if p == 0:
@@ -182,16 +189,19 @@ def norm(
     return where(total == 0, 0.0, total) ** (1 / p)  # The root's slope at 0 is infinite, and must not pass back.
 
 
+norm = vector_norm
+
+
 @primitive
 def _cumsum(x: Array, *, axis: int) -> Array:
     return np.cumsum(x, axis, x.dtype)
 
 
-def _summed_from_end(x: Array, axis: int) -> Array:
+def summed_from_end(x: Array, axis: int) -> Array:
     return np.flip(np.cumsum(np.flip(x, axis), axis), axis)
 
 
-_cumsum.gradient(x=lambda grad, axis: _summed_from_end(grad, axis))
+_cumsum.gradient(x=lambda grad, axis: summed_from_end(grad, axis))
 
 
 def cumsum(x: Tensor, axis: Any = None, dtype: Any = None, name: str | None = None) -> Tensor:

@@ -13,6 +13,12 @@ from tensor.ops.arguments import as_axes, as_axis, as_int, as_ints, is_label, se
 from tensor.ops.define import primitive
 from tensor.ops.operands import same_dtype
 
+__all__ = [
+    "broadcast_to", "chunk", "concat", "expand", "expand_as", "flatten", "flip", "matrix_transpose", "moveaxis",
+    "numel", "reshape", "roll", "shape", "split", "squeeze", "stack", "t", "tile", "transpose", "unbind", "unsqueeze",
+    "unstack",
+]  # fmt: skip
+
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:
     return (*[slice(None)] * axis, index, ...)
@@ -106,9 +112,13 @@ def _transpose(x: Array, *, perm: tuple[int, ...]) -> Array:
 _transpose.gradient(x=lambda grad, perm: grad.transpose([perm.index(axis) for axis in range(len(perm))]))
 
 
-def transpose(x: Tensor, perm: Sequence[int], name: str | None = None) -> Tensor:
+def transpose(x: Tensor, perm: Any, name: Any = None) -> Tensor:
+    """`perm` lists all the axes in their new order. As `transpose(x, a, b)`, it swaps two axes."""
     if arrays.is_int(perm):
-        raise TypeError(f"transpose({describe(x)}): perm must list all the axes in their new order")
+        if not arrays.is_int(name):
+            raise TypeError(f"transpose({describe(x)}): give all the axes in their new order, or two to swap")
+        first, second = as_axis(perm, x.ndim), as_axis(name, x.ndim)
+        perm = [{first: second, second: first}.get(axis, axis) for axis in range(x.ndim)]
     return _transpose(x, perm=tuple(as_axis(axis, x.ndim) for axis in perm))
 
 
@@ -176,6 +186,7 @@ def _tile_gradient(grad: Array, x_shape: Shape, times: Shape) -> Array:
 _tile.gradient(x=_tile_gradient)
 
 
+@separate_sizes(1)
 def tile(x: Tensor, repeat_times: Any, name: str | None = None) -> Tensor:
     return _tile(x, times=as_ints(repeat_times))
 
