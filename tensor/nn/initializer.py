@@ -1,6 +1,7 @@
 """The first values of parameters."""
 
 import math
+import re
 from statistics import NormalDist
 from typing import Any
 
@@ -14,15 +15,20 @@ from tensor.ops.writes import overwrite
 
 __all__ = [
     "Assign",
+    "Bilinear",
     "Constant",
+    "Dirac",
     "Initializer",
     "KaimingNormal",
     "KaimingUniform",
     "Normal",
+    "Orthogonal",
     "TruncatedNormal",
     "Uniform",
     "XavierNormal",
     "XavierUniform",
+    "calculate_gain",
+    "set_global_initializer",
 ]
 
 
@@ -84,7 +90,7 @@ class TruncatedNormal(Initializer):
     def _values(self, shape: Shape, dtype: Any) -> Tensor:
         low, high = map(self._normal.cdf, self._bounds)
         quantiles = np.clip(random.uniform(shape, "float64", low, high).numpy(), 1e-300, 1 - 1e-16)
-        values = np.vectorize(self._normal.inv_cdf, [np.float64])(quantiles)
+        values = np.fromiter(map(self._normal.inv_cdf, quantiles.ravel().tolist()), np.float64).reshape(shape)
         return creation.to_tensor(np.clip(values, *self._bounds), dtype)
 
 
@@ -121,17 +127,24 @@ class XavierUniform(XavierNormal):
     _is_uniform = True
 
 
+def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
+    """The factor on a weight's deviation that makes up for an activation. `param` is a leaky ReLU's slope."""
+    gains = {"linear": 1, "sigmoid": 1, "tanh": 5 / 3, "selu": 0.75, "relu": math.sqrt(2)}
+    gains["leaky_relu"] = math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
+    if re.fullmatch(r"conv[123]d(_transpose)?|conv_transpose[123]d", nonlinearity):
+        return 1
+    if nonlinearity not in gains:
+        raise ValueError(f"nonlinearity must be a convolution or one of {list(gains)}, not {nonlinearity!r}")
+    return gains[nonlinearity]
+
+
 class KaimingNormal(_Scaled):
     def __init__(
         self, fan_in: float | None = None, negative_slope: float = 0.0, nonlinearity: str = "relu", mode: str = "fan_in"
     ) -> None:
-        gains = {"linear": 1, "sigmoid": 1, "tanh": 5 / 3, "selu": 0.75, "relu": math.sqrt(2)}
-        gains["leaky_relu"] = math.sqrt(2 / (1 + negative_slope**2))
-        if nonlinearity not in gains or mode not in ("fan_in", "fan_out"):
-            raise ValueError(
-                f"{type(self).__name__}: nonlinearity must be one of {list(gains)}, and mode 'fan_in' or 'fan_out'"
-            )
-        self._fan, self._gain, self._mode = fan_in, gains[nonlinearity], mode
+        if mode not in ("fan_in", "fan_out"):
+            raise ValueError(f"{type(self).__name__}: mode must be 'fan_in' or 'fan_out', not {mode!r}")
+        self._fan, self._gain, self._mode = fan_in, calculate_gain(nonlinearity, negative_slope), mode
 
     def _deviation(self, fan_in: int, fan_out: int) -> float:
         return self._gain / math.sqrt(self._fan or (fan_in if self._mode == "fan_in" else fan_out))
@@ -139,3 +152,55 @@ class KaimingNormal(_Scaled):
 
 class KaimingUniform(KaimingNormal):
     _is_uniform = True
+
+
+class Orthogonal(Initializer):
+    """The slices along the first axis are orthonormal, or those across it are, if there are fewer of them."""
+
+    def __init__(self, gain: float = 1.0, name: str | None = None) -> None:
+        self._gain = gain
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        if len(shape) < 2:
+            raise ValueError(f"Orthogonal: the parameter needs two axes or more, but has shape {list(shape)}")
+        rows, columns = shape[0], math.prod(shape[1:])
+        q, r = np.linalg.qr(random.randn([max(rows, columns), min(rows, columns)], dtype="float64").numpy())
+        q = q * np.sign(np.diagonal(r)) * self._gain  # With these signs, every orthogonal matrix is equally likely.
+        return creation.to_tensor((q if rows >= columns else q.T).reshape(shape), dtype)
+
+
+class Dirac(Initializer):
+    """A convolution's weight that passes on as many of each group's input channels as it has outputs for."""
+
+    def __init__(self, groups: int = 1, name: str | None = None) -> None:
+        self._groups = groups
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        if len(shape) < 3 or self._groups < 1 or shape[0] % self._groups:
+            raise ValueError(f"Dirac: {list(shape)} is not the shape of a kernel with groups={self._groups}")
+        values, passed = np.zeros(shape), np.eye(shape[0] // self._groups, shape[1])
+        values[(..., *[size // 2 for size in shape[2:]])] = np.tile(passed, (self._groups, 1))
+        return creation.to_tensor(values, dtype)
+
+
+class Bilinear(Initializer):
+    """Makes a transposed convolution, with a group for each channel, enlarge an image bilinearly."""
+
+    def _values(self, shape: Shape, dtype: Any) -> Tensor:
+        if len(shape) != 4 or shape[2] != shape[3]:
+            raise ValueError(f"Bilinear: {list(shape)} is not the shape of a square kernel")
+        factor = math.ceil(shape[3] / 2)
+        line = 1 - abs(np.arange(shape[3]) - (factor - 0.5 - factor % 2 / 2)) / factor
+        return creation.to_tensor(np.broadcast_to(np.outer(line, line), shape), dtype)
+
+
+_global: dict[bool, Initializer | None] = {False: None, True: None}  # By whether the parameter is a bias.
+
+
+def set_global_initializer(weight_init: Initializer | None, bias_init: Initializer | None = None) -> None:
+    """Replaces the layers' own defaults from now on. A `ParamAttr`'s initializer still wins. None undoes it."""
+    _global.update({False: weight_init, True: bias_init})
+
+
+def global_initializer(is_bias: bool) -> Initializer | None:
+    return _global[bool(is_bias)]

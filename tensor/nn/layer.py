@@ -5,21 +5,16 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from tensor.core import Tensor
+from tensor.core import Tensor, describe
 from tensor.core.dtypes import get_default_dtype
-from tensor.nn.parameter import Filler, Parameter, checked_value, new_parameter
+from tensor.nn.hooks import Hook, HookHandle, call_with_hooks
+from tensor.nn.members import view
+from tensor.nn.parameter import Filler, Parameter, checked_value, convert_floats, is_dtype_like, new_parameter
 from tensor.ops.arguments import refuse, require_cpu
 from tensor.utils import unique_name
 
-Hook = Callable[..., Any]
-
-
-class HookHandle:
-    def __init__(self, layer: "Layer", hook: Hook, is_before: bool, with_kwargs: bool) -> None:
-        self._layer, self.hook, self.is_before, self.with_kwargs = layer, hook, is_before, with_kwargs
-
-    def remove(self) -> None:
-        self._layer._hooks = tuple(each for each in self._layer._hooks if each is not self)
+# Sublayers and parameters may take these names of methods, which are likely ones for an attribute too.
+_NOT_RESERVED = {"to", "cpu", "astype", "float", "float16", "half", "double", "modules"}
 
 
 class Layer:
@@ -30,6 +25,9 @@ class Layer:
     _full_name = ""
     _hooks: tuple[HookHandle, ...] = ()
     _persistable: frozenset[str] = frozenset()
+    _sub_layers = view(lambda layer: layer._own(Layer))
+    _parameters = view(lambda layer: layer._own(Parameter))
+    _buffers = view(lambda layer: layer._own_buffers())
 
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self.training, self._hooks, self._dtype = True, (), dtype or get_default_dtype()
@@ -38,7 +36,7 @@ class Layer:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._hooks:
-            return self._call_with_hooks(args, kwargs)
+            return call_with_hooks(self, args, kwargs)
         return self.forward(*args, **kwargs)
 
     def _no_forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -93,10 +91,23 @@ class Layer:
         self._add(name, tensor, Tensor)
         self._persistable = self._persistable | {name} if persistable else self._persistable - {name}
 
+    def register_parameter(self, name: str, param: Any) -> None:
+        self.add_parameter(name, param)
+
+    def add_module(self, name: str, module: Any) -> None:
+        self.add_sublayer(name, module)
+
+    def set_sublayer(self, target: str, layer: "Layer", strict: bool = False) -> None:
+        """`target` is a path, such as "features.0". With `strict`, a layer must be there already."""
+        if strict:
+            self.get_sublayer(target)
+        parent, _, name = target.rpartition(".")
+        self.get_sublayer(parent).add_sublayer(name, layer)
+
     def _add(self, name: str, value: Any, kind: type) -> Any:
         if value is not None and not isinstance(value, kind):
             raise TypeError(f"{name} must be a {kind.__name__}, not a {type(value).__name__}")
-        if not name or not isinstance(getattr(self, name, None), kind | None):
+        if not name or not (name in _NOT_RESERVED or isinstance(getattr(self, name, None), kind | None)):
             raise KeyError(f"{type(self).__name__} cannot use the name {name!r} for a {kind.__name__}")
         setattr(self, name, value)
         return value
@@ -131,6 +142,33 @@ class Layer:
 
     def sublayers(self, include_self: bool = False) -> list["Layer"]:
         return [layer for _, layer in self.named_sublayers(include_self=include_self)]
+
+    def modules(self) -> Iterator["Layer"]:
+        return iter(self.sublayers(include_self=True))
+
+    def named_modules(
+        self, memo: None = None, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, "Layer"]]:
+        return self.named_sublayers(prefix, True, memo, remove_duplicate)
+
+    def get_sublayer(self, target: str) -> "Layer":
+        return self._at(target, Layer) if target else self
+
+    def get_parameter(self, target: str) -> Parameter:
+        return self._at(target, Parameter)
+
+    def get_buffer(self, target: str) -> Tensor:
+        return self._at(target, Tensor)
+
+    get_submodule, set_submodule = get_sublayer, set_sublayer
+
+    def _at(self, path: str, kind: type) -> Any:
+        found: Any = self
+        for name in path.split("."):
+            found = getattr(found, name, None)
+        if not isinstance(found, kind):
+            raise AttributeError(f"{type(self).__name__} has no {kind.__name__} at {path!r}")
+        return found
 
     def _named(self, members: Callable[["Layer"], list[Any]], prefix: str, deep: bool) -> list[tuple[str, Any]]:
         layers = self._tree(prefix) if deep else [(prefix, self)]
@@ -175,6 +213,14 @@ class Layer:
         for parameter in self.parameters():
             parameter.clear_gradient(set_to_zero)
 
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self.clear_gradients(not set_to_none)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        for parameter in self.parameters():
+            parameter.stop_gradient = not requires_grad
+        return self
+
     # State
 
     def _own_tensors(self) -> list[tuple[str, Tensor]]:
@@ -194,13 +240,16 @@ class Layer:
         use_hook: bool = True,
         keep_vars: bool = True,
     ) -> dict[str, Tensor]:
-        """The tensors themselves, not copies. A layer has no state hooks for `use_hook` to switch off."""
+        """The tensors themselves, not copies."""
         if isinstance(include_sublayers, str):
             raise TypeError("state_dict: include_sublayers must be a bool; give a prefix as structured_name_prefix")
         state = {} if destination is None else destination
         members = Layer._own_tensors if include_non_persistable_buffer else Layer._own_state
         for name, value in self._named(members, "", include_sublayers):
             state[structured_name_prefix + name] = value if keep_vars else value.detach()
+        for each in self._hooks if use_hook else ():
+            if each.moment == "state" and (changed := each.hook(state)) is not None:
+                state = changed
         return state
 
     def set_state_dict(
@@ -210,6 +259,7 @@ class Layer:
         own = self.state_dict()
         if not use_structured_name:
             own = {value.name: value for value in own.values()}
+        _require_shapes(own, state_dict)
         values = [(own[key], checked_value(key, state_dict[key], own[key])) for key in own if key in state_dict]
         loaded = {id(target) for target, _ in values}
         missing = [key for key in own if key not in state_dict]
@@ -221,50 +271,73 @@ class Layer:
 
     set_dict = load_dict = set_state_dict
 
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> tuple[list[str], list[str]]:
+        """As `set_state_dict`, but with `strict` a missing or an unexpected key is an error."""
+        refuse("load_state_dict", "assign", assign)
+        if strict and (odd := sorted(self.state_dict().keys() ^ state_dict.keys())):
+            raise RuntimeError(f"load_state_dict: only one of the layer and the state has {', '.join(odd)}")
+        return self.set_state_dict(state_dict)
+
     # Hooks
 
     def register_forward_pre_hook(self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False) -> HookHandle:
         """`hook(layer, args)` may return new arguments."""
-        return self._register(HookHandle(self, hook, True, with_kwargs), prepend)
+        return HookHandle(self, hook, "before", with_kwargs, prepend)
 
     def register_forward_post_hook(self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False) -> HookHandle:
         """`hook(layer, args, output)` may return a new output."""
-        return self._register(HookHandle(self, hook, False, with_kwargs), prepend)
+        return HookHandle(self, hook, "after", with_kwargs, prepend)
 
-    def _register(self, handle: HookHandle, prepend: bool) -> HookHandle:
-        self._hooks = (handle, *self._hooks) if prepend else (*self._hooks, handle)
-        return handle
+    def register_state_dict_hook(self, hook: Hook) -> HookHandle:
+        """`hook(state)` may change or replace what this layer's `state_dict` returns."""
+        return HookHandle(self, hook, "state")
 
-    def _call_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        for each in self._hooks:
-            if each.is_before and each.with_kwargs:
-                args, kwargs = each.hook(self, args, kwargs) or (args, kwargs)
-            elif each.is_before and (changed := each.hook(self, args)) is not None:
-                args = changed if isinstance(changed, tuple) else (changed,)
-        output = self.forward(*args, **kwargs)
-        for each in self._hooks:
-            if not each.is_before:
-                changed = each.hook(self, args, kwargs, output) if each.with_kwargs else each.hook(self, args, output)
-                output = output if changed is None else changed
-        return output
+    register_forward_hook = register_forward_post_hook
+
+    # Conversion
+
+    def to(
+        self, device: Any = None, dtype: Any = None, blocking: bool | None = None, non_blocking: bool | None = None
+    ) -> Self:
+        """Converts the parameters and buffers that hold floats, in place. The dtype may come first, or as a tensor."""
+        if dtype is None and is_dtype_like(device):
+            device, dtype = None, device.dtype if isinstance(device, Tensor) else device
+        require_cpu("to", "device", device)
+        if dtype is not None:
+            convert_floats([*self.parameters(), *self.buffers()], dtype)
+            for layer in self.sublayers(include_self=True):
+                layer._dtype = dtype
+        return self
+
+    def astype(self, dtype: Any = None) -> Self:
+        return self.to(dtype=dtype)
+
+    def cpu(self) -> Self:
+        return self
+
+    def double(self) -> Self:
+        return self.to(dtype="float64")
+
+    def float(self, excluded_layers: None = None) -> Self:
+        refuse("float", "excluded_layers", excluded_layers is not None)
+        return self.to(dtype="float32")
+
+    def half(self) -> Self:
+        return self.to(dtype="float16")
 
 
-class Stateless(Layer):
-    """A layer with no parameters to name. It advances no counter, so that traced code can build one."""
-
-    def __init__(self, name: str | None = None) -> None:
-        self.training, self._hooks = True, ()
-
-
-class Functional(Stateless):
-    """Calls a function on its input, followed by fixed options."""
-
-    def __init__(self, function: Callable[..., Tensor], *options: Any) -> None:
-        super().__init__()
-        self._function, self._options = function, options
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self._function(x, *self._options)
+def _require_shapes(own: Mapping[str, Tensor], state: Mapping[str, Any]) -> None:
+    """Names every key whose shape differs, and shows how to load the others."""
+    given = {key: state[key] for key in own if hasattr(state.get(key), "shape")}
+    if unfit := [key for key, value in given.items() if own[key].shape != list(value.shape)]:
+        first = unfit[0]
+        raise ValueError(
+            f"set_state_dict: {first} is a {describe(own[first])}, but the state holds a "
+            f"{describe(Tensor(given[first]))}. To fine-tune a new head, leave out the entries that do not fit:\n"
+            f"    model.set_state_dict({{key: value for key, value in state.items() if key not in {unfit}}})"
+        )
 
 
 def _joined(prefix: str, name: str) -> str:

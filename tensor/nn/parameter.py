@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from tensor.core import Tensor, describe, dtypes, mode
-from tensor.nn.initializer import Constant, XavierUniform
+from tensor.nn.initializer import Constant, XavierUniform, global_initializer
 from tensor.utils import unique_name
 
 Filler = Callable[[Tensor], object]
@@ -28,13 +28,24 @@ class ParamAttr:
 
 
 class Parameter(Tensor):
-    __slots__ = ("need_clip", "optimize_attr", "regularizer")
+    __slots__ = ("has_sparse_grad", "need_clip", "optimize_attr", "regularizer")
 
-    def __init__(self, value: Any, name: str, attr: ParamAttr) -> None:
+    def __init__(self, data: Any, requires_grad: bool = True) -> None:
+        """A trainable copy of `data`. `Layer.create_parameter` also takes a `ParamAttr`."""
+        self._set_up(data, unique_name.generate("_eager_param_base"), ParamAttr(trainable=requires_grad))
+
+    @classmethod
+    def described(cls, value: Any, name: str, attr: ParamAttr) -> Self:
+        made = cls.__new__(cls)
+        made._set_up(value, name, attr)
+        return made
+
+    def _set_up(self, value: Any, name: str, attr: ParamAttr) -> None:
         super().__init__(value)
         self.name, self.stop_gradient = name, not attr.trainable
         self.optimize_attr = {"learning_rate": float(attr.learning_rate)}
         self.regularizer, self.need_clip = attr.regularizer, attr.need_clip
+        self.has_sparse_grad = False  # Whether `lazy_mode` leaves alone the rows whose gradient is zero.
 
     @property
     def trainable(self) -> bool:
@@ -65,9 +76,11 @@ def new_parameter(
     elif not isinstance(attr, ParamAttr):
         raise TypeError(f"a parameter's attr must be a ParamAttr, a name, an initializer or a bool, not {attr!r}")
     name = unique_name._claim(attr.name) if attr.name else unique_name.generate(prefix)
-    made = Parameter(np.zeros(list(shape), dtypes.as_numpy(dtype)), name, attr)
+    made = Parameter.described(np.zeros(list(shape), dtypes.as_numpy(dtype)), name, attr)
     with mode.switched(is_static=False, recorder=None):  # A static program must not initialize it on every run.
-        (attr.initializer or default or (Constant(0.0) if is_bias else XavierUniform()))(made)
+        (attr.initializer or global_initializer(is_bias) or default or (Constant() if is_bias else XavierUniform()))(
+            made
+        )
     return made
 
 
@@ -91,3 +104,19 @@ def checked_value(key: str, value: Any, target: Tensor) -> Tensor:
     if made.shape != target.shape or made.dtype is not target.dtype:
         raise ValueError(f"set_state_dict: {key} is a {describe(target)}, but the state holds a {describe(made)}")
     return made
+
+
+def is_dtype_like(value: Any) -> bool:
+    """Whether the first argument of `Layer.to` gives a dtype, and not a device."""
+    return isinstance(value, Tensor | dtypes.DType | np.dtype | type) or (isinstance(value, str) and "float" in value)
+
+
+def convert_floats(tensors: Sequence[Tensor], dtype: Any) -> None:
+    """Changes the dtype of those that hold floats, and of their gradients. They stay the same objects."""
+    wanted = dtypes.as_numpy(dtype)
+    if wanted.kind not in "fc":
+        raise TypeError(f"to: a layer's parameters must hold floats, not {wanted}")
+    for each in tensors:
+        if each._data.dtype.kind == "f":
+            for part in [each] if each._grad is None else [each, each._grad]:
+                part._data = part._data.astype(wanted, copy=False)

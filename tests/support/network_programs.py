@@ -477,8 +477,8 @@ KINDS = {
 }
 
 
-def assert_recorded(results, key):
-    with np.load(RECORDED / "values.npz") as archive:
+def assert_recorded(results, key, recording="values"):
+    with np.load(RECORDED / f"{recording}.npz") as archive:
         expected = [archive[each] for each in archive.files if each.rpartition("/")[0] == key]
     assert len(results) == len(expected)
     for index, (got, want) in enumerate(zip(results, expected)):

@@ -5,8 +5,10 @@ from typing import Any
 from tensor.core import Tensor
 from tensor.nn import functional as F
 from tensor.nn.initializer import Constant
-from tensor.nn.layer import Functional, Layer, Stateless
+from tensor.nn.layer import Layer
+from tensor.nn.layers.base import Functional, Stateless
 from tensor.ops.arguments import refuse
+from tensor.ops.network.activations import SELU_ALPHA, SELU_SCALE
 
 
 class ReLU(Stateless):
@@ -67,37 +69,93 @@ class Silu(Swish):
 
 class LeakyReLU(Functional):
     def __init__(self, negative_slope: float = 0.01, name: str | None = None) -> None:
-        super().__init__(F.leaky_relu, negative_slope)
+        super().__init__(F.leaky_relu, _negative_slope=negative_slope)
 
 
 class ELU(Functional):
     def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
-        super().__init__(F.elu, alpha)
+        super().__init__(F.elu, _alpha=alpha)
 
 
 class GELU(Functional):
     def __init__(self, approximate: bool = False, name: str | None = None) -> None:
-        super().__init__(F.gelu, approximate)
+        super().__init__(F.gelu, _approximate=approximate)
 
 
 class Softplus(Functional):
     def __init__(self, beta: float = 1, threshold: float = 20, name: str | None = None) -> None:
-        super().__init__(F.softplus, beta, threshold)
+        super().__init__(F.softplus, _beta=beta, _threshold=threshold)
 
 
 class Hardtanh(Functional):
     def __init__(self, min: float = -1.0, max: float = 1.0, name: str | None = None) -> None:
-        super().__init__(F.hardtanh, min, max)
+        super().__init__(F.hardtanh, _min=min, _max=max)
 
 
 class Softmax(Functional):
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
-        super().__init__(F.softmax, axis)
+        super().__init__(F.softmax, _axis=axis)
 
 
 class LogSoftmax(Functional):
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
-        super().__init__(F.log_softmax, axis)
+        super().__init__(F.log_softmax, _axis=axis)
+
+
+class CELU(Functional):
+    def __init__(self, alpha: float = 1.0, name: str | None = None) -> None:
+        super().__init__(F.celu, _alpha=alpha)
+
+
+class SELU(Functional):
+    def __init__(self, scale: float = SELU_SCALE, alpha: float = SELU_ALPHA, name: str | None = None) -> None:
+        super().__init__(F.selu, _scale=scale, _alpha=alpha)
+
+
+class Hardshrink(Functional):
+    def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
+        super().__init__(F.hardshrink, _threshold=threshold)
+
+
+class Softshrink(Functional):
+    def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
+        super().__init__(F.softshrink, _threshold=threshold)
+
+
+class ThresholdedReLU(Functional):
+    def __init__(self, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> None:
+        super().__init__(F.thresholded_relu, _threshold=threshold, _value=value)
+
+
+class GLU(Functional):
+    def __init__(self, axis: int = -1, name: str | None = None) -> None:
+        super().__init__(F.glu, _axis=axis)
+
+
+class Maxout(Functional):
+    def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None:
+        super().__init__(F.maxout, _groups=groups, _axis=axis)
+
+
+class Tanhshrink(Stateless):
+    def forward(self, x: Tensor) -> Tensor:
+        return F.tanhshrink(x)
+
+
+class Softmax2D(Stateless):
+    """Over the channels of [c, h, w] or [n, c, h, w]."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.softmax(x, -3)
+
+
+class RReLU(Stateless):
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, name: str | None = None) -> None:
+        super().__init__()
+        self._lower, self._upper = lower, upper
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.rrelu(x, self._lower, self._upper, self.training)
 
 
 class PReLU(Layer):

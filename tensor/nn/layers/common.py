@@ -4,9 +4,10 @@ from typing import Any
 
 from tensor.core import Tensor
 from tensor.nn import functional as F
-from tensor.nn.layer import Layer, Stateless
-from tensor.ops.arguments import refuse
+from tensor.nn.layer import Layer
+from tensor.nn.layers.base import Functional, Stateless, TakesInput
 from tensor.ops.network.common import padding_row, refuse_embedding_options
+from tensor.ops.network.rearranging import split_axis
 from tensor.ops.shape import flatten
 
 
@@ -20,6 +21,7 @@ class Linear(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__()
+        self._weight_attr, self._bias_attr = weight_attr, bias_attr
         self.weight = self.create_parameter([in_features, out_features], weight_attr)
         self.bias = self.create_parameter([out_features], bias_attr, is_bias=True)
 
@@ -59,9 +61,11 @@ class Embedding(Layer):
         name: str | None = None,
     ) -> None:
         super().__init__()
-        refuse_embedding_options("Embedding", max_norm, norm_type, sparse)
+        refuse_embedding_options("Embedding", max_norm, norm_type)
+        self._num_embeddings, self._embedding_dim, self._sparse = num_embeddings, embedding_dim, sparse
         self._padding_idx = padding_row(padding_idx, num_embeddings)
         self.weight = self.create_parameter([num_embeddings, embedding_dim], weight_attr)
+        self.weight.has_sparse_grad = bool(sparse)
         if self._padding_idx is not None:
             rows = self.weight.numpy()
             rows[self._padding_idx] = 0
@@ -71,32 +75,6 @@ class Embedding(Layer):
         return F.embedding(x, self.weight, self._padding_idx)
 
 
-class Dropout(Stateless):
-    def __init__(
-        self,
-        p: float = 0.5,
-        inplace: bool = False,
-        axis: Any = None,
-        mode: str = "upscale_in_train",
-        name: str | None = None,
-    ) -> None:
-        super().__init__()
-        refuse("Dropout", "inplace", inplace)
-        self.p, self.axis, self.mode = p, axis, mode
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout(input, self.p, self.axis, self.training, mode=self.mode)
-
-
-class Dropout2D(Stateless):
-    def __init__(self, p: float = 0.5, data_format: str = "NCHW", name: str | None = None) -> None:
-        super().__init__()
-        self.p, self.data_format = p, data_format
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.dropout2d(input, self.p, self.training, self.data_format)
-
-
 class Flatten(Stateless):
     def __init__(self, start_axis: int = 1, stop_axis: int = -1) -> None:
         super().__init__()
@@ -104,6 +82,27 @@ class Flatten(Stateless):
 
     def forward(self, input: Tensor) -> Tensor:
         return flatten(input, self.start_axis, self.stop_axis)
+
+
+class Unflatten(TakesInput):
+    def __init__(self, axis: int, shape: Any, name: str | None = None) -> None:
+        super().__init__(split_axis, axis=axis, shape=shape)
+
+
+class CosineSimilarity(Functional):
+    def __init__(self, axis: int = 1, eps: float = 1e-8) -> None:
+        super().__init__(F.cosine_similarity, _axis=axis, _eps=eps)
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:  # type: ignore[override]
+        return self._call(x1, x2)
+
+
+class PairwiseDistance(Functional):
+    def __init__(self, p: float = 2.0, epsilon: float = 1e-6, keepdim: bool = False, name: str | None = None) -> None:
+        super().__init__(F.pairwise_distance, p=p, epsilon=epsilon, keepdim=keepdim)
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:  # type: ignore[override]
+        return self._call(x, y)
 
 
 class Identity(Stateless):

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from tensor.core.keywords import aliased
-from tensor.nn.layer import Layer, Stateless
+from tensor.nn.layer import Layer
+from tensor.nn.layers.base import Stateless
 from tensor.nn.parameter import Parameter
 
 
@@ -124,24 +125,20 @@ class Sequential(_List):
         return Sequential(*members)
 
 
-class LayerDict(_Container):
-    def __init__(self, sublayers: Any = None) -> None:
-        super().__init__()
-        self.update(sublayers or ())
-
+class _Dict(_Container):
     def __getitem__(self, key: str) -> Any:
         if key not in self:
             raise KeyError(key)
         return getattr(self, key)
 
-    def __setitem__(self, key: str, sublayer: Layer) -> None:
-        self._put(key, sublayer)
+    def __setitem__(self, key: str, member: Any) -> None:
+        self._put(key, member)
 
     def __delitem__(self, key: str) -> None:
         self.pop(key)
 
     def __contains__(self, key: str) -> bool:
-        return isinstance(getattr(self, key, None), Layer)
+        return isinstance(getattr(self, key, None), self._kind)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
@@ -149,21 +146,36 @@ class LayerDict(_Container):
     def keys(self) -> list[str]:
         return [key for key, _ in self.items()]
 
-    def values(self) -> list[Layer]:
+    def values(self) -> list[Any]:
         return list(self._members)
 
-    def items(self) -> list[tuple[str, Layer]]:
-        return self._own(Layer)
+    def items(self) -> list[tuple[str, Any]]:
+        return self._own(self._kind)
 
     def pop(self, key: str) -> Any:
-        sublayer = self[key]
+        member = self[key]
         delattr(self, key)
-        return sublayer
+        return member
 
     def clear(self) -> None:
         for key in self.keys():
             delattr(self, key)
 
+    @aliased(parameters="sublayers")
     def update(self, sublayers: Any) -> None:
-        for key, sublayer in dict(sublayers).items():
-            self[key] = sublayer
+        for key, member in dict(sublayers).items():
+            self[key] = member
+
+
+class LayerDict(_Dict):
+    def __init__(self, sublayers: Any = None) -> None:
+        super().__init__()
+        self.update(sublayers or ())
+
+
+class ParameterDict(_Dict):
+    _kind = Parameter
+
+    def __init__(self, parameters: Any = None) -> None:
+        super().__init__()
+        self.update(parameters or ())

@@ -1,103 +1,41 @@
-"""Recurrent layers."""
+"""Layers that run cells over a sequence."""
 
 from typing import Any
 
 from tensor.core import Tensor
 from tensor.nn import functional as F
-from tensor.nn.initializer import Constant, Uniform
 from tensor.nn.layer import Layer
+from tensor.nn.layers.cells import GRUCell, LSTMCell, SimpleRNNCell, WeightedCell
 from tensor.nn.layers.containers import LayerList
-from tensor.nn.parameter import ParamAttr
 from tensor.ops.arguments import refuse
 from tensor.ops.creation import zeros, zeros_like
-from tensor.ops.elementwise import tanh
 from tensor.ops.network.recurrence import recur
-from tensor.ops.products import matmul
 from tensor.ops.search import where
-from tensor.ops.shape import concat, split, stack, unbind, unsqueeze
+from tensor.ops.shape import concat, stack, unbind, unsqueeze
 
 _PARAMETERS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-
-
-class _Cell(Layer):
-    _gates: int
-
-    def __init__(
-        self,
-        input_size: int,
-        hidden_size: int,
-        weight_ih_attr: Any = None,
-        weight_hh_attr: Any = None,
-        bias_ih_attr: Any = None,
-        bias_hh_attr: Any = None,
-        name: str | None = None,
-    ) -> None:
-        super().__init__()
-        self.input_size, self.hidden_size = input_size, hidden_size
-        refuse(type(self).__name__, "a weight_attr of False", weight_ih_attr is False or weight_hh_attr is False)
-        width, initializer = self._gates * hidden_size, Uniform(-(hidden_size**-0.5), hidden_size**-0.5)
-        # Paddle's checkpoints hold a switched-off bias as frozen zeros.
-        biases = [
-            ParamAttr(None, Constant(0.0), trainable=False) if attr is False else attr
-            for attr in (bias_ih_attr, bias_hh_attr)
-        ]
-        self.weight_ih = self.create_parameter([width, input_size], weight_ih_attr, None, False, initializer)
-        self.weight_hh = self.create_parameter([width, hidden_size], weight_hh_attr, None, False, initializer)
-        self.bias_ih = self.create_parameter([width], biases[0], None, True, initializer)
-        self.bias_hh = self.create_parameter([width], biases[1], None, True, initializer)
-
-    def _zeros(self, inputs: Tensor) -> Tensor:
-        return zeros([inputs.shape[0], self.hidden_size], inputs.dtype)
-
-    def _projected(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        return (
-            matmul(inputs, self.weight_ih, transpose_y=True) + self.bias_ih,
-            matmul(hidden, self.weight_hh, transpose_y=True) + self.bias_hh,
-        )
-
-
-class LSTMCell(_Cell):
-    _gates = 4
-
-    def __init__(
-        self,
-        input_size: int,
-        hidden_size: int,
-        weight_ih_attr: Any = None,
-        weight_hh_attr: Any = None,
-        bias_ih_attr: Any = None,
-        bias_hh_attr: Any = None,
-        proj_size: int = 0,
-        name: str | None = None,
-    ) -> None:
-        refuse("LSTMCell", "proj_size", proj_size)
-        super().__init__(input_size, hidden_size, weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr)
-
-    def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        hidden, cell = (self._zeros(inputs), self._zeros(inputs)) if states is None else states
-        given, carried = self._projected(inputs, hidden)
-        write, keep, candidate, show = split(given + carried, 4, axis=-1)
-        cell = F.sigmoid(keep) * cell + F.sigmoid(write) * tanh(candidate)
-        hidden = F.sigmoid(show) * tanh(cell)
-        return hidden, (hidden, cell)
-
-
-class GRUCell(_Cell):
-    _gates = 3
-
-    def forward(self, inputs: Tensor, states: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        hidden = self._zeros(inputs) if states is None else states
-        given, carried = self._projected(inputs, hidden)
-        x, h = split(given, 3, axis=-1), split(carried, 3, axis=-1)
-        candidate = tanh(x[2] + F.sigmoid(x[0] + h[0]) * h[2])
-        hidden = (hidden - candidate) * F.sigmoid(x[1] + h[1]) + candidate
-        return hidden, hidden
 
 
 def _held(live: Tensor, new: Any, old: Any) -> Any:
     if isinstance(new, Tensor):
         return where(live, new, zeros_like(new) if old is None else old)
     return tuple([_held(live, part, None if old is None else old[index]) for index, part in enumerate(new)])
+
+
+def _unrolled(
+    cell: Layer, inputs: Tensor, states: Any, sequence_length: Tensor | None, time_major: bool, is_reverse: bool
+) -> tuple[Tensor, Any]:
+    """Calls the cell at each step. A sequence that has ended keeps its state."""
+    axis = 0 if time_major else 1
+    steps, outputs = unbind(inputs, axis), []
+    order = range(len(steps))
+    for time in order[::-1] if is_reverse else order:
+        output, following = cell(steps[time]) if states is None else cell(steps[time], states)
+        if sequence_length is not None:
+            following = _held(unsqueeze(sequence_length > time, 1), following, states)
+        states = following
+        outputs.append(output)
+    return stack(outputs[::-1] if is_reverse else outputs, axis), states
 
 
 class RNN(Layer):
@@ -110,23 +48,29 @@ class RNN(Layer):
     def forward(
         self, inputs: Tensor, initial_states: Any = None, sequence_length: Tensor | None = None
     ) -> tuple[Tensor, Any]:
-        """A sequence that has ended keeps its state."""
-        axis, states = 0 if self.time_major else 1, initial_states
-        steps, outputs = unbind(inputs, axis), []
-        order = range(len(steps))
-        for time in order[::-1] if self.is_reverse else order:
-            output, following = self.cell(steps[time]) if states is None else self.cell(steps[time], states)
-            if sequence_length is not None:
-                following = _held(unsqueeze(sequence_length > time, 1), following, states)
-            states = following
-            outputs.append(output)
-        return stack(outputs[::-1] if self.is_reverse else outputs, axis), states
+        return _unrolled(self.cell, inputs, initial_states, sequence_length, self.time_major, self.is_reverse)
+
+
+class BiRNN(Layer):
+    """Runs one cell forwards and another backwards, and joins their outputs."""
+
+    def __init__(self, cell_fw: Layer, cell_bw: Layer, time_major: bool = False) -> None:
+        super().__init__()
+        self.cell_fw, self.cell_bw, self.time_major = cell_fw, cell_bw, time_major
+
+    def forward(
+        self, inputs: Tensor, initial_states: Any = None, sequence_length: Tensor | None = None
+    ) -> tuple[Tensor, Any]:
+        first, last = (None, None) if initial_states is None else initial_states
+        forwards, first = _unrolled(self.cell_fw, inputs, first, sequence_length, self.time_major, False)
+        backwards, last = _unrolled(self.cell_bw, inputs, last, sequence_length, self.time_major, True)
+        return concat([forwards, backwards], -1), (first, last)
 
 
 class _Stack(LayerList):
     """As in Paddle's checkpoints, each parameter has two keys: `0.cell.weight_ih` and `weight_ih_l0`."""
 
-    _cell: type[_Cell]
+    _cell: type[WeightedCell]
     _mode: str
 
     def __init__(
@@ -152,7 +96,7 @@ class _Stack(LayerList):
         for depth in range(num_layers):
             level, width = Layer("rnn_level"), hidden_size * len(self._ways) if depth else input_size
             for way, suffix in zip(self._ways, ("", "_reverse")):
-                cell = self._cell(width, hidden_size, weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr)
+                cell = self._new_cell(width, weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr)
                 level.add_sublayer(way, cell)
                 for each in _PARAMETERS:
                     self.add_parameter(f"{each}_l{depth}{suffix}", getattr(cell, each))
@@ -167,15 +111,19 @@ class _Stack(LayerList):
             outputs = []
             for index, way in enumerate(self._ways):
                 start, cell = starts[depth * len(self._ways) + index], getattr(level, way)
-                parameters = [getattr(cell, each) for each in _PARAMETERS]
-                output, final = recur(
-                    self._mode, inputs, start, parameters, sequence_length, self.time_major, index == 1
-                )
+                output, final = self._run(cell, inputs, start, sequence_length, index == 1)
                 outputs.append(output)
                 finals.append(final)
             inputs = concat(outputs, -1) if len(outputs) > 1 else outputs[0]
         parts = unbind(stack(finals, 1))
-        return inputs, parts[0] if self._cell is GRUCell else tuple(parts)
+        return inputs, tuple(parts) if self._cell is LSTMCell else parts[0]
+
+    def _new_cell(self, width: int, *attrs: Any) -> WeightedCell:
+        return self._cell(width, self.hidden_size, *attrs)
+
+    def _run(self, cell: Layer, inputs: Tensor, start: Tensor, lengths: Tensor | None, is_reverse: bool) -> Any:
+        parameters = [getattr(cell, each) for each in _PARAMETERS]
+        return recur(self._mode, inputs, start, parameters, lengths, self.time_major, is_reverse)
 
     def _starts(self, inputs: Tensor, states: Any) -> list[Any]:
         """Each cell's first state, with its parts stacked."""
@@ -186,8 +134,8 @@ class _Stack(LayerList):
             )
         wanted = [count, inputs.shape[1 if self.time_major else 0], self.hidden_size]
         if states is None:
-            return unbind(zeros([1 if self._cell is GRUCell else 2, *wanted], inputs.dtype), 1)
-        parts = [states] if self._cell is GRUCell else [states[0], states[1]]
+            return unbind(zeros([2 if self._cell is LSTMCell else 1, *wanted], inputs.dtype), 1)
+        parts = [states[0], states[1]] if self._cell is LSTMCell else [states]
         for part in parts:
             if list(part.shape) != wanted:
                 raise ValueError(
@@ -221,3 +169,37 @@ class LSTM(_Stack):
 
 class GRU(_Stack):
     _cell, _mode = GRUCell, "GRU"
+
+
+class SimpleRNN(_Stack):
+    """Unlike `LSTM` and `GRU`, it calls its cells at each step."""
+
+    _cell = SimpleRNNCell
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        direction: str = "forward",
+        time_major: bool = False,
+        dropout: float = 0.0,
+        activation: str = "tanh",
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        self.activation, attrs = activation, (weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr)
+        super().__init__(input_size, hidden_size, num_layers, direction, time_major, dropout, *attrs)
+
+    def _new_cell(self, width: int, *attrs: Any) -> WeightedCell:
+        return SimpleRNNCell(width, self.hidden_size, self.activation, *attrs)
+
+    def _run(self, cell: Layer, inputs: Tensor, start: Tensor, lengths: Tensor | None, is_reverse: bool) -> Any:
+        outputs, final = _unrolled(cell, inputs, start[0], lengths, self.time_major, is_reverse)
+        if lengths is not None:
+            is_live = F.sequence_mask(lengths, inputs.shape[0 if self.time_major else 1], "bool")
+            outputs = where(unsqueeze(is_live.T if self.time_major else is_live, -1), outputs, 0.0)
+        return outputs, unsqueeze(final, 0)

@@ -8,12 +8,19 @@ import numpy as np
 from tensor.core import Tensor
 from tensor.core.arrays import Array
 from tensor.ops.arguments import as_axis, refuse
+from tensor.ops.creation import detach
 from tensor.ops.define import composite, primitive
-from tensor.ops.elementwise import erf, maximum, minimum, saturate, sigmoid, tanh, unary
-from tensor.ops.network.arguments import channel_shape, channels_last, require_floats, require_vectors
+from tensor.ops.elementwise import abs, erf, expm1, log, maximum, minimum, saturate, sigmoid, tanh, unary
+from tensor.ops.indexing import take_along_axis
+from tensor.ops.network.arguments import channel_shape, channels_last, positions, require_floats, require_vectors
+from tensor.ops.network.rearranging import split_axis
 from tensor.ops.operands import cast, floating
-from tensor.ops.search import where
-from tensor.ops.shape import reshape
+from tensor.ops.random import rand_like
+from tensor.ops.search import argmax, where
+from tensor.ops.shape import reshape, split, squeeze
+from tensor.ops.writes import _in_place
+
+SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
 @composite
@@ -102,9 +109,9 @@ def swish(x: Tensor, name: str | None = None) -> Tensor:
 
 # The op has the second name, under which pickle looks for the function.
 log_sigmoid = logsigmoid = unary(
-    "logsigmoid", lambda x: np.minimum(x, 0) - np.log1p(np.exp(-abs(x))), lambda grad, x: grad / (1 + np.exp(x))
+    "logsigmoid", lambda x: np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x))), lambda grad, x: grad / (1 + np.exp(x))
 )
-softsign = unary("softsign", lambda x: x / (1 + abs(x)), lambda grad, x: grad / np.square(1 + abs(x)))
+softsign = unary("softsign", lambda x: x / (1 + np.abs(x)), lambda grad, x: grad / np.square(1 + np.abs(x)))
 
 
 @composite
@@ -116,6 +123,63 @@ def softplus(x: Tensor, beta: float = 1, threshold: float = 20, name: str | None
 @composite
 def mish(x: Tensor, name: str | None = None) -> Tensor:
     return x * tanh(softplus(x))
+
+
+def celu(x: Tensor, alpha: float = 1.0, name: str | None = None) -> Tensor:
+    if alpha == 0:
+        raise ZeroDivisionError("celu: alpha must not be 0")
+    return where(x > 0, x, expm1(where(x > 0, 0.0, x) / alpha) * alpha)
+
+
+def selu(x: Tensor, scale: float = SELU_SCALE, alpha: float = SELU_ALPHA, name: str | None = None) -> Tensor:
+    if scale <= 1 or alpha < 0:
+        raise ValueError(f"selu: scale must be above 1 and alpha not negative, but they are {scale} and {alpha}")
+    return elu(x, alpha) * scale
+
+
+def hardshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
+    return where(abs(x) <= threshold, 0.0, x)
+
+
+def softshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
+    if threshold < 0:
+        raise ValueError(f"softshrink: threshold must not be negative, but is {threshold}")
+    return where(abs(x) <= threshold, 0.0, where(x > 0, x - threshold, x + threshold))
+
+
+def tanhshrink(x: Tensor, name: str | None = None) -> Tensor:
+    return x - tanh(x)
+
+
+def thresholded_relu(x: Tensor, threshold: float = 1.0, value: float = 0.0, name: str | None = None) -> Tensor:
+    return where(x > threshold, x, float(value))
+
+
+def rrelu(
+    x: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = True, name: str | None = None
+) -> Tensor:
+    """A leaky ReLU whose slopes are random in training, and their mean otherwise."""
+    if not 0 <= lower <= upper <= 1:
+        raise ValueError(f"rrelu: 0 <= lower <= upper <= 1 must hold, but they are {lower} and {upper}")
+    return where(x < 0, x * (rand_like(x) * (upper - lower) + lower if training else (lower + upper) / 2), x)
+
+
+def glu(x: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
+    values, gates = split(x, 2, axis)
+    return values * sigmoid(gates)
+
+
+def swiglu(x: Tensor, y: Tensor | None = None, name: str | None = None) -> Tensor:
+    """Without `y`, the two halves of the last axis serve as `x` and `y`."""
+    gates, values = split(x, 2, -1) if y is None else (x, y)
+    return silu(gates) * values
+
+
+def maxout(x: Tensor, groups: int, axis: int = 1, name: str | None = None) -> Tensor:
+    """The greatest of each run of `groups` channels."""
+    within = as_axis(axis, x.ndim) + 1
+    runs = split_axis(x, axis, [-1, groups])
+    return squeeze(take_along_axis(runs, argmax(runs, within, True), within), within)
 
 
 def exp_below(x: Array, top: Array) -> Array:
@@ -154,3 +218,21 @@ def softmax(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None = Non
 
 def log_softmax(x: Tensor, axis: int = -1, dtype: Any = None, name: str | None = None) -> Tensor:
     return _along_axis(_log_softmax, x, axis, dtype)
+
+
+def gumbel_softmax(
+    x: Tensor, temperature: float = 1.0, hard: bool = False, axis: int = -1, name: str | None = None
+) -> Tensor:
+    """A soft random draw from the logits `x`. With `hard` it is one-hot, and has the soft draw's gradient."""
+    if temperature <= 0:
+        raise ValueError(f"gumbel_softmax: temperature must be positive, not {temperature}")
+    soft = softmax((x - log(-log(maximum(rand_like(x), 1e-30)))) / temperature, axis)
+    if not hard:
+        return soft
+    classes = reshape(positions(x, axis=axis), [-1] + [1] * (x.ndim - 1 - as_axis(axis, x.ndim)))
+    return cast(classes == argmax(soft, axis, True), x.dtype) + (soft - detach(soft))
+
+
+relu_, elu_, hardtanh_, leaky_relu_, softmax_, tanh_, thresholded_relu_ = map(
+    _in_place, (relu, elu, hardtanh, leaky_relu, softmax, tanh, thresholded_relu)
+)

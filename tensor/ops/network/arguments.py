@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from tensor.core import Tensor, arrays, describe
-from tensor.core.arrays import Int, Shape
+from tensor.core.arrays import Array, Int, Shape
 from tensor.ops.arguments import as_int
-from tensor.ops.define import signature
+from tensor.ops.define import primitive, signature
 from tensor.ops.operands import same_dtype
 from tensor.ops.shape import moveaxis
 
@@ -75,3 +75,9 @@ def from_channels_first(x: Tensor, is_last: bool) -> Tensor:
 def channel_shape(ndim: int, is_last: bool = False) -> Shape:
     """The shape in which a vector broadcasts along the channels."""
     return (-1, *[1] * (0 if is_last else ndim - 2))
+
+
+@primitive
+def positions(x: Array, *, axis: int) -> Array:
+    """0, 1, 2... along an axis, whose size a static program may not know until it runs."""
+    return arrays.arange(x.shape[axis])

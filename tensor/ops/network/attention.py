@@ -5,8 +5,8 @@ from tensor.core.arrays import Array
 from tensor.ops.arguments import refuse
 from tensor.ops.define import primitive, signature
 from tensor.ops.network.activations import softmax
-from tensor.ops.network.arguments import require_floats
-from tensor.ops.network.common import dropout
+from tensor.ops.network.arguments import positions, require_floats
+from tensor.ops.network.dropout import dropout
 from tensor.ops.operands import cast
 from tensor.ops.products import matmul
 from tensor.ops.search import where
@@ -54,11 +54,15 @@ def scaled_dot_product_attention(
     heads, shared = query._data.shape[2], key._data.shape[2]
     if heads != shared and not enable_gqa:
         raise ValueError(f"{signature(label, operands)}: without enable_gqa, the operands must have as many heads")
-    refuse(label, "enable_gqa with several groups of heads", heads != shared and shared != 1 and heads != 1)
+    if heads != shared and shared != 1 and heads != 1:
+        if heads % shared:
+            raise ValueError(f"{signature(label, operands)}: the key's heads must divide the query's")
+        owners = positions(query, axis=2) // arrays.fixed(heads // shared)
+        key, value = key[:, :, owners], value[:, :, owners]
     if is_causal and attn_mask is not None:
         raise ValueError(f"{label}: give attn_mask or is_causal, not both")
     mask = _causal_mask(query, key) if is_causal else attn_mask
-    query, key, value = (transpose(each, _BY_HEAD) for each in operands)
+    query, key, value = (transpose(each, _BY_HEAD) for each in (query, key, value))
     weights = attention_weights(
         query, key, mask, arrays.fixed(query._data.shape[-1]) ** -0.5 if scale is None else scale
     )

@@ -1,17 +1,16 @@
-"""Dense products, lookups and dropout."""
+"""Dense products and lookups."""
 
 from typing import Any
 
 import numpy as np
 
-from tensor.core import Tensor, arrays, describe, dtypes
+from tensor.core import Tensor, arrays, dtypes
 from tensor.core.arrays import Array, Int, Shape
-from tensor.ops.arguments import as_axes, as_int, refuse
+from tensor.ops.arguments import as_int, refuse
 from tensor.ops.define import composite, primitive, signature
-from tensor.ops.network.arguments import channels_last, require_floats
+from tensor.ops.network.arguments import require_floats
 from tensor.ops.operands import require_integers, same_dtype
 from tensor.ops.products import matmul
-from tensor.ops.random import draw
 from tensor.ops.reduction import sum
 from tensor.ops.shape import transpose
 
@@ -66,10 +65,9 @@ def padding_row(padding_idx: int | None, rows: int) -> int | None:
     return None if padding_idx is None else padding_idx % rows
 
 
-def refuse_embedding_options(name: str, max_norm: Any, norm_type: float, sparse: bool) -> None:
+def refuse_embedding_options(name: str, max_norm: Any, norm_type: float) -> None:
     refuse(name, "max_norm", max_norm is not None)
     refuse(name, "norm_type", norm_type != 2)
-    refuse(name, "sparse", sparse)
 
 
 def embedding(
@@ -82,7 +80,8 @@ def embedding(
     scale_grad_by_freq: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    refuse_embedding_options("embedding", max_norm, norm_type, sparse)
+    """The weight's gradient is a dense tensor, with the same values whether or not it is `sparse`."""
+    refuse_embedding_options("embedding", max_norm, norm_type)
     refuse("embedding", "scale_grad_by_freq", scale_grad_by_freq)
     require_integers("embedding", x)
     if weight.ndim != 2:
@@ -104,43 +103,11 @@ def one_hot(x: Tensor, num_classes: int = -1, name: str | None = None) -> Tensor
 
 
 @primitive
-def _dropout(x: Array, *, p: float, scale: float, axes: tuple[int, ...]) -> tuple[Array, Array]:
-    bits = draw("bits", tuple([size if axis in axes else 1 for axis, size in enumerate(x.shape)]), np.uint32)
-    keep = bits > int(p * (2**32 - 1))
-    return x * keep * scale, keep
+def _sequence_mask(x: Array, *, count: Int, dtype: Any) -> Array:
+    return (arrays.arange(count) < x[..., None]).astype(dtype)
 
 
-_dropout.gradient(x=lambda grad, saved, scale: grad * saved[0] * scale)
-
-
-def dropout(
-    x: Tensor,
-    p: float = 0.5,
-    axis: Any = None,
-    training: bool = True,
-    inplace: bool = False,
-    mode: str = "upscale_in_train",
-    name: str | None = None,
-) -> Tensor:
-    """Elements that differ only along axes outside `axis` are dropped together."""
-    refuse("dropout", "inplace", inplace)
-    p = float(p)
-    if not 0 <= p <= 1:
-        raise ValueError(f"dropout: p must be between 0 and 1, not {p}")
-    if mode not in ("upscale_in_train", "downscale_in_infer"):
-        raise ValueError(f"dropout: mode must be 'upscale_in_train' or 'downscale_in_infer', not {mode!r}")
-    upscales = mode == "upscale_in_train"
-    if p == 0:
-        return x
-    if not training:
-        return x * (1 if upscales else 1 - p)  # A new tensor either way, so that a write to it spares `x`.
-    require_floats("dropout", x)
-    return _dropout(x, p=p, scale=1 / (1 - p) if upscales and p < 1 else 1.0, axes=as_axes(axis, x.ndim))
-
-
-def dropout2d(
-    x: Tensor, p: float = 0.5, training: bool = True, data_format: str = "NCHW", name: str | None = None
-) -> Tensor:
-    if x.ndim != 4:
-        raise ValueError(f"dropout2d: the input must have 4 axes, but is a {describe(x)}")
-    return dropout(x, p, [0, 3 if channels_last(data_format) else 1], training)
+def sequence_mask(x: Tensor, maxlen: Any = None, dtype: Any = "int64", name: str | None = None) -> Tensor:
+    """For each length in `x`, a row that is 1 up to it. By default the rows are as long as the greatest."""
+    count = as_int(x.max().astype("int64") if maxlen is None else maxlen)
+    return _sequence_mask(x, count=count, dtype=dtypes.as_numpy(dtype))

@@ -3,6 +3,8 @@
 As in Paddle, the targets of `kl_div` and of the binary cross-entropies get no gradient.
 """
 
+from typing import Any
+
 import numpy as np
 
 from tensor.core import Tensor, arrays
@@ -12,16 +14,16 @@ from tensor.ops.creation import detach
 from tensor.ops.define import primitive, signature
 from tensor.ops.elementwise import abs, exp, log, square
 from tensor.ops.indexing import along_axis
-from tensor.ops.network.activations import exp_below, log_sigmoid, log_softmax
+from tensor.ops.network.activations import exp_below, log_sigmoid, log_softmax, softmax
 from tensor.ops.network.arguments import require_floats, require_vectors
 from tensor.ops.network.common import check_range, one_hot
 from tensor.ops.operands import cast, require_integers
 from tensor.ops.reduction import mean, sum
 from tensor.ops.search import where
-from tensor.ops.shape import moveaxis, shape, squeeze, unsqueeze
+from tensor.ops.shape import flatten, moveaxis, shape, squeeze, unsqueeze
 
 
-def _reduced(name: str, losses: Tensor, reduction: str, weights: Tensor | None = None) -> Tensor:
+def reduced(name: str, losses: Tensor, reduction: str, weights: Tensor | None = None) -> Tensor:
     """With `weights`, the mean is over their sum."""
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"{name}: reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
@@ -105,10 +107,10 @@ def _by_class(name: str, losses: Tensor, label: Tensor, weight: Tensor | None, i
     if weight is None:
         # Paddle's cross_entropy counts the ignored rows in the mean if ignore_index is negative.
         skips = reduction == "mean" and (ignore >= 0 or name == "nll_loss")
-        return _reduced(name, losses, reduction, label != ignore if skips else None)
+        return reduced(name, losses, reduction, label != ignore if skips else None)
     counts = label != ignore
     weights = where(counts, weight[where(counts, label, 0)], 0.0)
-    return _reduced(name, losses * weights, reduction, weights)
+    return reduced(name, losses * weights, reduction, weights)
 
 
 def _soft_losses(
@@ -120,9 +122,9 @@ def _soft_losses(
     label = label if counts is None else label * cast(unsqueeze(counts, -1), label.dtype)
     losses = -sum(where(label == 0, 0.0, scores) * label if label.stop_gradient else scores * label, -1)
     if weight is None:
-        return _reduced("cross_entropy", losses, reduction, counts)
+        return reduced("cross_entropy", losses, reduction, counts)
     weights = sum(label * weight, -1)
-    return _reduced("cross_entropy", losses * weights, reduction, weights)
+    return reduced("cross_entropy", losses * weights, reduction, weights)
 
 
 def cross_entropy(
@@ -165,6 +167,31 @@ def cross_entropy(
     return unsqueeze(loss, axis) if reduction == "none" and (label.ndim == input.ndim or smoothing) else loss
 
 
+def softmax_with_cross_entropy(
+    logits: Tensor,
+    label: Tensor,
+    soft_label: bool = False,
+    ignore_index: int = -100,
+    numeric_stable_mode: bool = True,
+    return_softmax: bool = False,
+    axis: int = -1,
+) -> Any:
+    """Each row's loss, with the axis of the classes kept at size 1. It is stable in either mode."""
+    label = unsqueeze(label, axis) if label.ndim < logits.ndim else label
+    losses = cross_entropy(logits, label, None, -100 if soft_label else ignore_index, "none", soft_label, axis)
+    return (losses, softmax(logits, axis)) if return_softmax else losses
+
+
+def label_smooth(
+    label: Tensor, prior_dist: Tensor | None = None, epsilon: float = 0.1, name: str | None = None
+) -> Tensor:
+    """Moves a share `epsilon` of each one-hot row to `prior_dist`, or evenly to all classes."""
+    if not 0 <= epsilon <= 1:
+        raise ValueError(f"label_smooth: epsilon must be between 0 and 1, not {epsilon}")
+    prior = 1 / arrays.fixed(label._data.shape[-1]) if prior_dist is None else detach(flatten(prior_dist))
+    return label * (1 - epsilon) + prior * epsilon
+
+
 def nll_loss(
     input: Tensor,
     label: Tensor,
@@ -181,11 +208,15 @@ def nll_loss(
 
 
 def mse_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
-    return _reduced("mse_loss", square(input - label), reduction)
+    return reduced("mse_loss", square(input - label), reduction)
+
+
+def square_error_cost(input: Tensor, label: Tensor) -> Tensor:
+    return square(input - label)
 
 
 def l1_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
-    return _reduced("l1_loss", abs(input - label), reduction)
+    return reduced("l1_loss", abs(input - label), reduction)
 
 
 def smooth_l1_loss(
@@ -199,7 +230,7 @@ def smooth_l1_loss(
     _require_alike("smooth_l1_loss", input, label)
     gap = abs(input - label)
     losses = where(gap <= delta, gap * gap * 0.5, (gap - 0.5 * delta) * delta)
-    return _reduced("smooth_l1_loss", losses if is_huber else losses / delta if delta else gap, reduction)
+    return reduced("smooth_l1_loss", losses if is_huber else losses / delta if delta else gap, reduction)
 
 
 @primitive
@@ -217,7 +248,7 @@ def binary_cross_entropy(
 ) -> Tensor:
     _require_alike("binary_cross_entropy", input, label)
     losses = _bce_loss(input, label)
-    return _reduced("binary_cross_entropy", losses if weight is None else losses * weight, reduction)
+    return reduced("binary_cross_entropy", losses if weight is None else losses * weight, reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -232,7 +263,7 @@ def binary_cross_entropy_with_logits(
     label = detach(label)
     positive = label if pos_weight is None else detach(label * pos_weight)
     losses = (label - 1) * log_sigmoid(-logit) - positive * log_sigmoid(logit)
-    return _reduced("binary_cross_entropy_with_logits", losses if weight is None else losses * weight, reduction)
+    return reduced("binary_cross_entropy_with_logits", losses if weight is None else losses * weight, reduction)
 
 
 def kl_div(
@@ -246,4 +277,4 @@ def kl_div(
         losses = where(label > 0, label * (log(where(label > 0, label, 1.0)) - input), 0.0)
     if reduction == "batchmean":
         return sum(losses) / cast(shape(input)[0], input.dtype)
-    return _reduced("kl_div", losses, reduction)
+    return reduced("kl_div", losses, reduction)

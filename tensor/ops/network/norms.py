@@ -8,7 +8,7 @@ import numpy as np
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_ints, refuse
-from tensor.ops.creation import detach
+from tensor.ops.creation import clone, detach
 from tensor.ops.define import composite, primitive
 from tensor.ops.elementwise import clip, rsqrt
 from tensor.ops.network.arguments import (
@@ -16,11 +16,15 @@ from tensor.ops.network.arguments import (
     channel_shape,
     channels_last,
     from_channels_first,
+    per_axis,
+    require_floats,
     require_vectors,
     to_channels_first,
 )
-from tensor.ops.reduction import Axes, norm
-from tensor.ops.shape import flatten, reshape, reshaped_back
+from tensor.ops.network.padding import pad
+from tensor.ops.products import matmul
+from tensor.ops.reduction import Axes, mean, norm
+from tensor.ops.shape import flatten, moveaxis, reshape, reshaped_back, squeeze
 from tensor.ops.writes import overwrite
 
 
@@ -108,6 +112,57 @@ def group_norm(
     return from_channels_first(_affine(_reshape_as(result, x), weight, bias, channel_shape(x.ndim)), is_last)
 
 
+def instance_norm(
+    x: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.9,
+    eps: float = 1e-5,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """Standardizes each channel of each sample. As in Paddle, it neither reads nor updates running statistics."""
+    refuse("instance_norm", "use_input_stats=False", not use_input_stats)
+    is_last = channels_last(data_format)
+    x = to_channels_first("instance_norm", x, max(x.ndim - 2, 0), is_last)
+    require_vectors("instance_norm", x, x._data.shape[1], weight, bias)
+    result = _standardize(x, axes=tuple(range(2, x.ndim)), epsilon=arrays.weak(eps))[0]
+    return from_channels_first(_affine(result, weight, bias, channel_shape(x.ndim)), is_last)
+
+
+def rms_norm(
+    input: Tensor, normalized_shape: Sizes, weight: Tensor | None = None, eps: float = 1e-5, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Divides by the root of the mean square. As in Paddle, it also returns the reciprocal of that root."""
+    shape = as_ints(normalized_shape)
+    if not shape or input._data.shape[-len(shape) :] != shape:
+        raise ValueError(f"rms_norm: a {describe(input)} does not end in the normalized_shape {list(shape)}")
+    require_floats("rms_norm", input, weight)
+    axes = list(range(input.ndim - len(shape), input.ndim))
+    factor = rsqrt(mean(input * input, axes, True) + eps)
+    return _affine(input * factor, weight, None, shape), squeeze(detach(factor), axes)
+
+
+def local_response_norm(
+    x: Tensor,
+    size: int,
+    alpha: float = 1e-4,
+    beta: float = 0.75,
+    k: float = 1.0,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """Divides by `(k + alpha * m) ** beta`, where `m` is the mean square of `size` neighbouring channels."""
+    is_last, [size] = channels_last(data_format), per_axis("size", size, 1)
+    x = to_channels_first("local_response_norm", x, max(x.ndim - 2, 1), is_last)
+    squares = pad(x * x, [0, 0, size // 2, (size - 1) // 2] + [0, 0] * (x.ndim - 2))
+    shifted = [squares[:, at : at + 1 - size or None] for at in range(size)]
+    return from_channels_first(x / (sum(shifted[1:], shifted[0]) * (alpha / size) + k) ** beta, is_last)
+
+
 def batch_norm(
     x: Tensor,
     running_mean: Tensor,
@@ -143,3 +198,24 @@ def normalize(
 ) -> Tensor:
     refuse("normalize", "out", out is not None)
     return x / clip(norm(x, p, 0 if x.ndim == 1 and axis == 1 else axis, True), epsilon)
+
+
+def as_rows(weight: Tensor, axis: Any) -> Tensor:
+    """A matrix with a row for each index of `axis`."""
+    return reshape(moveaxis(weight, axis, 0), [0, -1])
+
+
+def power_iterations(
+    weight: Tensor, axis: Any, u: Tensor, v: Tensor, count: int, epsilon: float
+) -> tuple[Tensor, Tensor]:
+    """Better estimates than `u` and `v` of the weight's first singular vectors. They are copies, with no gradient."""
+    matrix, u, v = as_rows(detach(weight), axis), clone(detach(u)), clone(detach(v))
+    for _ in range(count):
+        v = normalize(matmul(u, matrix), epsilon=epsilon)
+        u = normalize(matmul(matrix, v), epsilon=epsilon)
+    return u, v
+
+
+def spectral_normalized(weight: Tensor, axis: Any, u: Tensor, v: Tensor) -> Tensor:
+    """Divides by the singular value that belongs to the vectors `u` and `v`."""
+    return weight / matmul(u, matmul(as_rows(weight, axis), v))

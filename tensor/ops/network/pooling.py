@@ -1,6 +1,7 @@
 """Pooling. A window's maximum or mean is taken one axis at a time."""
 
 import functools
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -97,6 +98,33 @@ _max_pool.gradient(x=_to_first_maximum)
 
 
 @primitive
+def _flat_positions(x: Array) -> Array:
+    """Each element's position within its channel, counted by rows."""
+    flat = arrays.arange(math.prod(x.shape[2:])).astype(np.int32)
+    return np.broadcast_to(flat.reshape(x.shape[2:]), x.shape)
+
+
+@primitive
+def _places_of_maxima(x: Array, places: Array, out: Array, *, window: _Window) -> Array:
+    """Of the `places` in each window, that of the first element which equals its maximum `out`."""
+    taps = list(zip(window.taps(x, -np.inf), window.taps(places, -1)))
+    chosen = taps[-1][1].copy()
+    for tap, place in reversed(taps[:-1]):
+        chosen = np.where(((tap == out) | (tap != tap)) & (place >= 0), place, chosen)
+    return chosen
+
+
+def _maxima(x: Tensor, places: Tensor | None, window: _Window) -> tuple[Tensor, Tensor | None]:
+    out = _max_pool(x, window=window)
+    return out, None if places is None else _places_of_maxima(x, places, out, window=window)
+
+
+def _results(x: Tensor, places: Tensor | None, is_last: bool) -> Any:
+    x = from_channels_first(x, is_last)
+    return x if places is None else (x, from_channels_first(places, is_last))
+
+
+@primitive
 def _avg_pool(x: Array, *, window: _Window, exclusive: bool) -> Array:
     return functools.reduce(np.add, window.taps(x, 0)) / window.divisors(x.shape, x.dtype, exclusive)
 
@@ -119,10 +147,9 @@ def _pool(
     exclusive: bool | None = None,
     divisor: float | None = None,
     return_mask: bool = False,
-) -> Tensor:
+) -> Any:
     """An average if `exclusive` is given, and otherwise a maximum."""
     name, is_last = f"{'max' if exclusive is None else 'avg'}_pool{rank}d", channels_last(data_format)
-    refuse(name, "return_mask", return_mask)
     require_floats(name, x)
     widths = per_axis("kernel_size", kernel_size, rank)
     strides = widths if stride is None else per_axis("stride", stride, rank)
@@ -132,44 +159,54 @@ def _pool(
             raise ValueError(f"{name}: padding='VALID' contradicts ceil_mode=True")
         ceil_mode = False
     x = to_channels_first(name, x, rank, is_last)
+    places = _flat_positions(x) if return_mask else None
     for at in reversed(range(rank)):  # In this order a tie goes to the first element by rows, as in Paddle.
         window = _Window(at + 2, widths[at], strides[at], pads[at] if pads else None, bool(ceil_mode))
-        x = _max_pool(x, window=window) if exclusive is None else _avg_pool(x, window=window, exclusive=exclusive)
+        if exclusive is None:
+            x, places = _maxima(x, places, window)
+        else:
+            x = _avg_pool(x, window=window, exclusive=exclusive)
     if divisor is not None:
         if divisor <= 0:
             raise ValueError(f"{name}: divisor_override must be positive, not {divisor}")
         x = x * (int(np.prod(widths)) / divisor)
-    return from_channels_first(x, is_last)
+    return _results(x, places, is_last)
 
 
-def _whole_axis(x: Tensor, axis: int, is_max: bool) -> Tensor:
-    return take_along_axis(x, argmax(x, axis, True), axis) if is_max else mean(x, axis, True)
+def _whole_axis(x: Tensor, places: Tensor | None, axis: int, is_max: bool) -> tuple[Tensor, Tensor | None]:
+    if not is_max:
+        return mean(x, axis, True), None
+    best = argmax(x, axis, True)
+    return take_along_axis(x, best, axis), None if places is None else take_along_axis(places, best, axis)
 
 
 def _adaptive(
     rank: int, x: Tensor, output_size: Any, is_max: bool, data_format: str | None = None, return_mask: bool = False
-) -> Tensor:
+) -> Any:
     name, is_last = f"adaptive_{'max' if is_max else 'avg'}_pool{rank}d", channels_last(data_format)
-    refuse(name, "return_mask", return_mask)
     require_floats(name, x)
     x = to_channels_first(name, x, rank, is_last)
     wanted = output_size if isinstance(output_size, list | tuple) else [output_size] * rank
     counts = per_axis("output_size", [1 if count is None else count for count in wanted], rank)
+    places = _flat_positions(x) if return_mask else None
     for axis in reversed(range(2, rank + 2)):
         if wanted[axis - 2] is not None:
-            x = _adapted(x, axis, counts[axis - 2], is_max)
-    return from_channels_first(x, is_last)
+            x, places = _adapted(x, places, axis, counts[axis - 2], is_max)
+    return _results(x, places, is_last)
 
 
-def _adapted(x: Tensor, axis: int, count: int, is_max: bool) -> Tensor:
+def _adapted(x: Tensor, places: Tensor | None, axis: int, count: int, is_max: bool) -> tuple[Tensor, Tensor | None]:
     if count == 1:
-        return _whole_axis(x, axis, is_max)
+        return _whole_axis(x, places, axis, is_max)
     size = arrays.fixed(x._data.shape[axis])
     if size % count == 0:
         window = _Window(axis, size // count, size // count)
-        return _max_pool(x, window=window) if is_max else _avg_pool(x, window=window, exclusive=True)
-    parts = [x[along(axis, slice(at * size // count, -(-(at + 1) * size // count)))] for at in range(count)]
-    return concat([_whole_axis(part, axis, is_max) for part in parts], axis)
+        return _maxima(x, places, window) if is_max else (_avg_pool(x, window=window, exclusive=True), None)
+    spans = [along(axis, slice(at * size // count, -(-(at + 1) * size // count))) for at in range(count)]
+    parts, found = zip(
+        *[_whole_axis(x[span], None if places is None else places[span], axis, is_max) for span in spans]
+    )
+    return concat(parts, axis), None if places is None else concat(found, axis)
 
 
 def max_pool1d(
@@ -180,7 +217,7 @@ def max_pool1d(
     return_mask: bool = False,
     ceil_mode: bool = False,
     name: str | None = None,
-) -> Tensor:
+) -> Any:
     return _pool(1, x, kernel_size, stride, padding, ceil_mode, None, return_mask=return_mask)
 
 
@@ -196,7 +233,7 @@ def avg_pool1d(
     return _pool(1, x, kernel_size, stride, padding, ceil_mode, None, bool(exclusive))
 
 
-def adaptive_max_pool1d(x: Tensor, output_size: Any, return_mask: bool = False, name: str | None = None) -> Tensor:
+def adaptive_max_pool1d(x: Tensor, output_size: Any, return_mask: bool = False, name: str | None = None) -> Any:
     return _adaptive(1, x, output_size, True, return_mask=return_mask)
 
 
@@ -213,7 +250,7 @@ def max_pool2d(
     ceil_mode: bool = False,
     data_format: str = "NCHW",
     name: str | None = None,
-) -> Tensor:
+) -> Any:
     return _pool(2, x, kernel_size, stride, padding, ceil_mode, data_format, return_mask=return_mask)
 
 
@@ -231,7 +268,7 @@ def avg_pool2d(
     return _pool(2, x, kernel_size, stride, padding, ceil_mode, data_format, bool(exclusive), divisor_override)
 
 
-def adaptive_max_pool2d(x: Tensor, output_size: Any, return_mask: bool = False, name: str | None = None) -> Tensor:
+def adaptive_max_pool2d(x: Tensor, output_size: Any, return_mask: bool = False, name: str | None = None) -> Any:
     return _adaptive(2, x, output_size, True, return_mask=return_mask)
 
 
@@ -248,7 +285,7 @@ def max_pool3d(
     ceil_mode: bool = False,
     data_format: str = "NCDHW",
     name: str | None = None,
-) -> Tensor:
+) -> Any:
     return _pool(3, x, kernel_size, stride, padding, ceil_mode, data_format, return_mask=return_mask)
 
 
@@ -266,9 +303,47 @@ def avg_pool3d(
     return _pool(3, x, kernel_size, stride, padding, ceil_mode, data_format, bool(exclusive), divisor_override)
 
 
-def adaptive_max_pool3d(x: Tensor, output_size: Any, return_mask: bool = False, name: str | None = None) -> Tensor:
+def adaptive_max_pool3d(x: Tensor, output_size: Any, return_mask: bool = False, name: str | None = None) -> Any:
     return _adaptive(3, x, output_size, True, return_mask=return_mask)
 
 
 def adaptive_avg_pool3d(x: Tensor, output_size: Any, data_format: str = "NCDHW", name: str | None = None) -> Tensor:
     return _adaptive(3, x, output_size, False, data_format)
+
+
+def _lp_pool(
+    rank: int, x: Tensor, power: float, size: Sizes, stride: Sizes | None, padding: Any, ceil_mode: bool, layout: str
+) -> Tensor:
+    """The `power`-norm of each window."""
+    if power == 0:
+        raise ValueError(f"lp_pool{rank}d: norm_type must not be 0")
+    if power == math.inf:
+        return _pool(rank, x, size, stride, padding, ceil_mode, layout)
+    refuse(f"lp_pool{rank}d", "ceil_mode", ceil_mode)
+    return _pool(rank, x**power, size, stride, padding, ceil_mode, layout, False, 1) ** (1 / power)
+
+
+def lp_pool1d(
+    x: Tensor,
+    norm_type: float,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Any = 0,
+    ceil_mode: bool = False,
+    data_format: str = "NCL",
+    name: str | None = None,
+) -> Tensor:
+    return _lp_pool(1, x, float(norm_type), kernel_size, stride, padding, ceil_mode, data_format)
+
+
+def lp_pool2d(
+    x: Tensor,
+    norm_type: float,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Any = 0,
+    ceil_mode: bool = False,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    return _lp_pool(2, x, float(norm_type), kernel_size, stride, padding, ceil_mode, data_format)
