@@ -11,6 +11,7 @@ from tensor.ops.arguments import as_axis, refuse
 from tensor.ops.creation import detach
 from tensor.ops.define import composite, primitive
 from tensor.ops.elementwise import abs, erf, expm1, log, maximum, minimum, saturate, sigmoid, tanh, unary
+from tensor.ops.in_place import variant
 from tensor.ops.indexing import take_along_axis
 from tensor.ops.network.arguments import channel_shape, channels_last, positions, require_floats, require_vectors
 from tensor.ops.network.rearranging import split_axis
@@ -18,7 +19,6 @@ from tensor.ops.operands import cast, floating
 from tensor.ops.random import rand_like
 from tensor.ops.search import argmax, where
 from tensor.ops.shape import reshape, split, squeeze
-from tensor.ops.writes import _in_place
 
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
@@ -233,6 +233,6 @@ def gumbel_softmax(
     return cast(classes == argmax(soft, axis, True), x.dtype) + (soft - detach(soft))
 
 
-relu_, elu_, hardtanh_, leaky_relu_, softmax_, tanh_, thresholded_relu_ = map(
-    _in_place, (relu, elu, hardtanh, leaky_relu, softmax, tanh, thresholded_relu)
+relu_, elu_, hardtanh_, leaky_relu_, softmax_, tanh_, thresholded_relu_ = (
+    variant(each, f"{each.__name__}_") for each in (relu, elu, hardtanh, leaky_relu, softmax, tanh, thresholded_relu)
 )
