@@ -1,8 +1,9 @@
 """Collections of samples."""
 
+import bisect
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tensor.ops.arguments import refuse
@@ -54,6 +55,51 @@ class Subset(Dataset):
 
     def __len__(self) -> int:
         return len(self.indices)
+
+
+class ConcatDataset(Dataset):
+    """The samples of each data set in turn."""
+
+    def __init__(self, datasets: Iterable[Any]) -> None:
+        self.datasets = list(datasets)
+        if not self.datasets:
+            raise ValueError("ConcatDataset: there must be at least one data set")
+        self.cumulative_sizes = list(itertools.accumulate(map(len, self.datasets)))
+
+    def __getitem__(self, idx: int) -> Any:
+        if not -len(self) <= idx < len(self):
+            raise IndexError(f"ConcatDataset: index {idx} is outside the {len(self)} samples")
+        which = bisect.bisect_right(self.cumulative_sizes, idx := idx % len(self))
+        return self.datasets[which][idx - (self.cumulative_sizes[which - 1] if which else 0)]
+
+    def __len__(self) -> int:
+        return self.cumulative_sizes[-1]
+
+
+class ComposeDataset(Dataset):
+    """Sample `i` has the fields of sample `i` of each data set."""
+
+    def __init__(self, datasets: Iterable[Any]) -> None:
+        self.datasets = list(datasets)
+        if len(set(lengths := [len(each) for each in self.datasets])) != 1:
+            raise ValueError(f"ComposeDataset: the data sets must have one length, but have {lengths}")
+
+    def __getitem__(self, idx: int) -> tuple[Any, ...]:
+        samples = [each[idx] for each in self.datasets]
+        return tuple(field for each in samples for field in (each if isinstance(each, list | tuple) else [each]))
+
+    def __len__(self) -> int:
+        return len(self.datasets[0])
+
+
+class ChainDataset(IterableDataset):
+    """The samples of each stream in turn."""
+
+    def __init__(self, datasets: Iterable[Any]) -> None:
+        self.datasets = list(datasets)
+
+    def __iter__(self) -> Iterator[Any]:
+        return itertools.chain.from_iterable(self.datasets)
 
 
 def shuffled(count: int) -> list[int]:

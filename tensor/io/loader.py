@@ -1,20 +1,17 @@
 """Turns samples into batches of tensors."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from numbers import Number
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
-from tensor.core import Tensor
-from tensor.io.datasets import IterableDataset, TensorDataset
-from tensor.io.samplers import BatchSampler, batched, checked_size
+from tensor.io.batches import Reader, as_tensors
+from tensor.io.datasets import IterableDataset
+from tensor.io.samplers import BatchSampler, checked_size
 from tensor.ops.arguments import refuse, require_cpu
-from tensor.ops.creation import to_tensor
 
 
 class DataLoader:
-    """Loads in the calling thread. With `batch_size=None`, each sample is a batch already."""
+    """Loads in the calling thread, or in `num_workers` processes. With `batch_size=None`, a sample is a batch."""
 
     def __init__(
         self,
@@ -32,18 +29,20 @@ class DataLoader:
         reader_buffer_size: int = 2,
         prefetch_factor: int = 2,
         use_shared_memory: bool = True,
-        timeout: int = 0,
-        worker_init_fn: None = None,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], object] | None = None,
         persistent_workers: bool = False,
     ) -> None:
-        """Nothing is read ahead or shared, so the options that tune those make no difference."""
-        require_cpu("DataLoader", "places", places)
+        """Each worker loads `prefetch_factor` batches ahead. The options for buffers and shared memory do nothing."""
+        for place in places if isinstance(places, list | tuple) else [places]:
+            require_cpu("DataLoader", "places", place)
         refuse("DataLoader", "feed_list", feed_list is not None)
         refuse("DataLoader", "return_list=False", not return_list)
-        refuse("DataLoader", "num_workers above 0", num_workers)
-        refuse("DataLoader", "timeout", timeout)
-        refuse("DataLoader", "worker_init_fn", worker_init_fn is not None)
-        refuse("DataLoader", "persistent_workers", persistent_workers)
+        if num_workers < 0 or timeout < 0 or prefetch_factor < 1:
+            raise ValueError("DataLoader: num_workers and timeout must be at least 0, and prefetch_factor at least 1")
+        self.num_workers, self.prefetch_factor, self.timeout = num_workers, prefetch_factor, timeout
+        self.worker_init_fn, self.persistent_workers = worker_init_fn, persistent_workers
+        self._idle: Any = None  # The persistent workers, between two epochs.
         if batch_sampler is not None and (batch_size != 1 or shuffle or drop_last):
             raise ValueError("DataLoader: a batch_sampler takes the place of batch_size, shuffle and drop_last")
         if isinstance(dataset, IterableDataset):
@@ -60,44 +59,23 @@ class DataLoader:
         return len(self.batch_sampler)
 
     def __iter__(self) -> Iterator[Any]:
-        dataset = self.dataset
-        if self.batch_sampler is None:
-            return map(self._collated, batched(dataset, self.batch_size or 1, self.drop_last))
-        if type(dataset) is TensorDataset and self.batch_size and self.collate_fn is None:
-            arrays = [each._data if isinstance(each, Tensor) else each for each in dataset.tensors]
-            return (_as_tensors([array[list(rows)] for array in arrays]) for rows in self.batch_sampler)
-        return (self._collated([dataset[row] for row in rows]) for rows in self.batch_sampler)
+        reader = Reader(self.dataset, self.batch_size, self.drop_last, self.collate_fn)
+        if self.num_workers:
+            return self._from_workers(reader)
+        return map(as_tensors, reader.streamed() if self.batch_sampler is None else map(reader.at, self.batch_sampler))
 
     def __call__(self) -> Iterator[Any]:
         return iter(self)
 
-    def _collated(self, samples: list[Any]) -> Any:
-        if self.batch_size is None:
-            return _as_tensors(self.collate_fn(samples[0]) if self.collate_fn else samples[0])
-        return _as_tensors((self.collate_fn or _stacked)(samples))
+    def _from_workers(self, reader: Reader) -> Iterator[Any]:
+        from tensor.io.workers import Workers  # `multiprocessing` is slow to import.
 
-
-def _stacked(samples: Sequence[Any]) -> Any:
-    first = samples[0]
-    if isinstance(first, str | bytes):
-        return list(samples)
-    if isinstance(first, Mapping):
-        return {key: _stacked([sample[key] for sample in samples]) for key in first}
-    if isinstance(first, Sequence):
-        if len(lengths := {len(sample) for sample in samples}) > 1:
-            raise ValueError(f"DataLoader: samples have different lengths, {sorted(lengths)}; pass a collate_fn")
-        return [_stacked(fields) for fields in zip(*samples)]
-    if not isinstance(first, Tensor | np.ndarray | np.generic | Number):
-        raise TypeError(f"DataLoader: cannot batch samples of type {type(first).__name__}; pass a collate_fn")
-    arrays = [np.asarray(sample) for sample in samples]
-    if len(shapes := {array.shape for array in arrays}) > 1:
-        raise ValueError(f"DataLoader: samples have different shapes, {sorted(shapes)}; pass a collate_fn")
-    return np.stack(arrays)
-
-
-def _as_tensors(batch: Any) -> Any:
-    if isinstance(batch, np.ndarray):
-        return to_tensor(batch)
-    if isinstance(batch, Mapping):
-        return {key: _as_tensors(value) for key, value in batch.items()}
-    return [_as_tensors(value) for value in batch] if isinstance(batch, list | tuple) else batch
+        workers, self._idle = self._idle or Workers(reader, self.num_workers, self.worker_init_fn, self.timeout), None
+        tasks = itertools.repeat(None) if self.batch_sampler is None else map(list, self.batch_sampler)
+        try:
+            yield from map(as_tensors, workers.batches(tasks, self.prefetch_factor))
+            # Workers that were left in the middle of an epoch still hold batches of it, so they are not kept.
+            self._idle = workers if self.persistent_workers else None
+        finally:
+            if self._idle is not workers:
+                workers.close()

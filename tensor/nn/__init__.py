@@ -2,9 +2,11 @@
 
 # ruff: noqa: I001
 # fmt: off
+from tensor.core import names as _names
 from tensor.nn import functional, init, initializer, utils
 from tensor.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from tensor.nn.layer import Layer
+from tensor.nn.layers import losses as _losses
 from tensor.nn.layers.activations import (
     CELU, ELU, GELU, GLU, SELU, Hardshrink, Hardsigmoid, Hardswish, Hardtanh, LeakyReLU, LogSigmoid, LogSoftmax, Maxout,
     Mish, PReLU, RReLU, ReLU, ReLU6, Sigmoid, Silu, Softmax, Softmax2D, Softplus, Softshrink, Softsign, Swish, Tanh,
@@ -55,6 +57,7 @@ CircularPad1d, CircularPad2d, CircularPad3d = CircularPad1D, CircularPad2D, Circ
 ConstantPad1d, ConstantPad2d, ConstantPad3d = ConstantPad1D, ConstantPad2D, ConstantPad3D
 ReflectionPad1d, ReflectionPad2d, ReflectionPad3d = ReflectionPad1D, ReflectionPad2D, ReflectionPad3D
 ReplicationPad1d, ReplicationPad2d, ReplicationPad3d = ReplicationPad1D, ReplicationPad2D, ReplicationPad3D
+loss = _losses  # Models reach the losses by this path too.
 
 __all__ = [
     "CELU", "ELU", "GELU", "GLU", "GRU", "LSTM", "RNN", "SELU", "AdaptiveAvgPool1D", "AdaptiveAvgPool2D",
@@ -83,3 +86,4 @@ __all__ = [
     "UpsamplingBilinear2D", "UpsamplingNearest2D", "ZeroPad1D", "ZeroPad2D", "ZeroPad3D", "functional", "init",
     "initializer", "utils",
 ]
+__getattr__ = _names.fallback(__name__)

@@ -2,6 +2,7 @@
 
 # ruff: noqa: I001
 # fmt: off
+from tensor.core import names as _names
 from tensor.nn.triplets import triplet_margin_loss, triplet_margin_with_distance_loss
 from tensor.ops.elementwise import sigmoid, tanh
 from tensor.ops.network.activations import (
@@ -39,6 +40,7 @@ from tensor.ops.network.rearranging import channel_shuffle, fold, pixel_shuffle,
 from tensor.ops.network.resizing import interpolate, upsample
 from tensor.ops.network.sampling import affine_grid, grid_sample
 from tensor.ops.network.unpooling import max_unpool1d, max_unpool2d, max_unpool3d
+from tensor.ops.spellings import respelled as _respelled
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "adaptive_max_pool1d", "adaptive_max_pool2d",
@@ -60,3 +62,7 @@ __all__ = [
     "thresholded_relu", "thresholded_relu_", "triplet_margin_loss", "triplet_margin_with_distance_loss", "unfold",
     "upsample", "zeropad2d",
 ]
+
+# Each op also takes Paddle's second spellings, such as `dim=`. The tracer must still follow the triplet losses.
+globals().update({name: _respelled(globals()[name], name, __name__) for name in __all__ if "triplet" not in name})
+__getattr__ = _names.fallback(__name__)

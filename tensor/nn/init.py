@@ -1,6 +1,6 @@
 """The initializers as functions that fill a tensor and return it, as in `paddle.nn.init`."""
 
-from tensor.core import Tensor
+from tensor.core import Tensor, names
 from tensor.nn import initializer
 from tensor.nn.initializer import calculate_gain
 from tensor.ops.creation import eye
@@ -72,3 +72,6 @@ def kaiming_normal_(tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinea
 
 def kaiming_uniform_(tensor: Tensor, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu") -> Tensor:
     return _filled(tensor, initializer.KaimingUniform(None, a, nonlinearity, mode))
+
+
+__getattr__ = names.fallback(__name__)

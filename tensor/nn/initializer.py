@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tensor.core import Tensor
+from tensor.core import Tensor, names
 from tensor.core.arrays import Shape
 from tensor.ops import creation, random
 from tensor.ops.arguments import refuse
@@ -204,3 +204,6 @@ def set_global_initializer(weight_init: Initializer | None, bias_init: Initializ
 
 def global_initializer(is_bias: bool) -> Initializer | None:
     return _global[bool(is_bias)]
+
+
+__getattr__ = names.fallback(__name__)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from tensor.core import Tensor, describe
+from tensor.core import Tensor, describe, names
 from tensor.nn.hooks import HookHandle
 from tensor.nn.initializer import Assign
 from tensor.nn.layer import Layer
@@ -172,3 +172,6 @@ def spectral_norm(
         layer.register_buffer(f"{name}_{part}", normalize(randn([size], dtype=weight.dtype), epsilon=eps))
     HookHandle(layer, _SpectralNorm(name, axis, n_power_iterations, eps), "before")
     return layer
+
+
+__getattr__ = names.fallback(__name__)

@@ -35,6 +35,11 @@ class Slot:
         self.state: tuple[Tensor, ...] = ()
         self.powers: tuple[float, ...] = ()
 
+    def scale_rate(self, ratio: float) -> None:
+        """From now on the slot has options of its own, so that the parameter's stay as they are."""
+        options = _Options({"learning_rate": self.options.optimize_attr["learning_rate"] * float(ratio)})
+        options.regularizer, self.options = self.options.regularizer, options
+
 
 class Optimizer:
     """State exists from the start, and what changes from step to step is a float, so a traced step compiles once."""
@@ -96,6 +101,15 @@ class Optimizer:
 
     def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
         raise NotImplementedError
+
+    def _check_precision(self, multi_precision: bool) -> None:
+        """Only a float16 parameter would need a master copy."""
+        has_halves = any(each._data.dtype == np.float16 for each in self._parameter_list)
+        refuse(type(self).__name__, "multi_precision for float16 parameters", multi_precision and has_halves)
+
+    @property
+    def _parameter_list(self) -> list[Tensor]:
+        return [slot.parameter for slot in self._slots]
 
     def get_lr(self) -> float:
         rate = self._learning_rate

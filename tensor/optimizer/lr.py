@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 __all__ = [
-    "CosineAnnealingDecay", "CosineAnnealingWarmRestarts", "ExponentialDecay", "InverseTimeDecay", "LRScheduler",
-    "LambdaDecay", "LinearLR", "LinearWarmup", "MultiStepDecay", "MultiplicativeDecay", "NaturalExpDecay",
-    "NoamDecay", "OneCycleLR", "PiecewiseDecay", "PolynomialDecay", "ReduceOnPlateau", "StepDecay",
+    "CosineAnnealingDecay", "CosineAnnealingWarmRestarts", "CyclicLR", "ExponentialDecay", "InverseTimeDecay",
+    "LRScheduler", "LambdaDecay", "LinearLR", "LinearWarmup", "MultiStepDecay", "MultiplicativeDecay",
+    "NaturalExpDecay", "NoamDecay", "OneCycleLR", "PiecewiseDecay", "PolynomialDecay", "ReduceOnPlateau",
+    "StepDecay",
 ]  # fmt: skip
 
 
@@ -306,6 +307,40 @@ class OneCycleLR(LRScheduler):
         phase = sum(self.last_epoch > epoch for epoch, _ in self._corners[1:-1])
         (begin, start), (finish, end) = self._corners[phase : phase + 2]
         return self._between(start, end, (self.last_epoch - begin) / (finish - begin) if finish != begin else 1.0)
+
+
+class CyclicLR(LRScheduler):
+    """Rises and falls in straight lines. `mode` or `scale_fn` shrinks the height, by the cycle or by the step."""
+
+    def __init__(
+        self,
+        base_learning_rate: float,
+        max_learning_rate: float,
+        step_size_up: int,
+        step_size_down: int | None = None,
+        mode: str = "triangular",
+        exp_gamma: float = 1.0,
+        scale_fn: Callable[[float], float] | None = None,
+        scale_mode: str = "cycle",
+        last_epoch: int = -1,
+        verbose: bool = False,
+    ) -> None:
+        self.up, self.down = step_size_up, step_size_up if step_size_down is None else step_size_down
+        self._require(self.up > 0 and self.down > 0, "the step sizes must be positive")
+        self._require(mode in ("triangular", "triangular2", "exp_range"), f"there is no mode {mode!r}")
+        self._require(scale_mode in ("cycle", "iterations"), "scale_mode must be 'cycle' or 'iterations'")
+        self.max_lr, self.mode, self.gamma = max_learning_rate, mode, exp_gamma
+        self.scale_fn, self.scale_mode = scale_fn, scale_mode
+        super().__init__(base_learning_rate, last_epoch, verbose)
+
+    def get_lr(self) -> float:
+        cycle, step = divmod(self.last_epoch, self.up + self.down)
+        height = step / self.up if step <= self.up else 1 - (step - self.up) / self.down
+        if self.scale_fn is not None:
+            height *= self.scale_fn(cycle + 1 if self.scale_mode == "cycle" else self.last_epoch)
+        elif self.mode != "triangular":
+            height *= 0.5**cycle if self.mode == "triangular2" else self.gamma**self.last_epoch
+        return _line(self.base_lr, self.max_lr, height)
 
 
 class ReduceOnPlateau(LRScheduler):

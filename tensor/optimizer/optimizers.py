@@ -7,6 +7,8 @@ from typing import Any
 from tensor.core import Tensor
 from tensor.ops import updates
 from tensor.ops.arguments import refuse
+from tensor.ops.search import where
+from tensor.ops.writes import overwrite
 from tensor.optimizer.base import Optimizer, Slot
 from tensor.optimizer.lr import LRScheduler
 
@@ -23,8 +25,8 @@ class SGD(Optimizer):
         multi_precision: bool = False,
         name: str | None = None,
     ) -> None:
-        refuse("SGD", "multi_precision", multi_precision)
         super().__init__(learning_rate, parameters, weight_decay, grad_clip)
+        self._check_precision(multi_precision)
 
     def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
         updates.sgd_(slot.parameter, grad, rate)
@@ -46,11 +48,10 @@ class Momentum(Optimizer):
         use_multi_tensor: bool = False,
         name: str | None = None,
     ) -> None:
-        refuse("Momentum", "multi_precision", multi_precision)
         refuse("Momentum", "rescale_grad", rescale_grad != 1)
-        refuse("Momentum", "use_multi_tensor", use_multi_tensor)
         self._momentum, self._use_nesterov = float(momentum), bool(use_nesterov)
         super().__init__(learning_rate, parameters, weight_decay, grad_clip)
+        self._check_precision(multi_precision)
 
     def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
         updates.momentum_(slot.parameter, grad, slot.state[0], rate, self._momentum, self._use_nesterov)
@@ -83,7 +84,17 @@ class RMSProp(Optimizer):
         )
 
 
+def checked_betas(optimizer: Optimizer, beta1: float, beta2: float, epsilon: float) -> tuple[float, float, float]:
+    if not (0 <= beta1 < 1 and 0 <= beta2 < 1 and epsilon >= 0):
+        raise ValueError(
+            f"{type(optimizer).__name__}: beta1 and beta2 must be in [0, 1), and epsilon must not be negative"
+        )
+    return float(beta1), float(beta2), float(epsilon)
+
+
 class Adam(Optimizer):
+    """With `lazy_mode`, a row of a sparse `Embedding` whose gradient is zero keeps its weights and its moments."""
+
     _POWERS = ("beta1_pow_acc", "beta2_pow_acc")
 
     def __init__(
@@ -101,19 +112,24 @@ class Adam(Optimizer):
         amsgrad: bool = False,
         name: str | None = None,
     ) -> None:
-        refuse(type(self).__name__, "lazy_mode", lazy_mode)
-        refuse(type(self).__name__, "multi_precision", multi_precision)
-        refuse(type(self).__name__, "use_multi_tensor", use_multi_tensor)
-        if not (0 <= beta1 < 1 and 0 <= beta2 < 1 and epsilon >= 0):
-            raise ValueError(
-                f"{type(self).__name__}: beta1 and beta2 must be in [0, 1), and epsilon must not be negative"
-            )
-        self._beta1, self._beta2, self._epsilon = float(beta1), float(beta2), float(epsilon)
+        self._beta1, self._beta2, self._epsilon = checked_betas(self, beta1, beta2, epsilon)
+        self._lazy_mode = lazy_mode
         self._STATE = ("moment1", "moment2", "moment2_max")[: 3 if amsgrad else 2]
         self._first_powers = self._beta1, self._beta2
         super().__init__(learning_rate, parameters, weight_decay, grad_clip)
+        self._check_precision(multi_precision)
 
     def _update(self, slot: Slot, grad: Tensor, rate: float) -> None:
+        if not (self._lazy_mode and getattr(slot.parameter, "has_sparse_grad", False)):
+            self._update_all(slot, grad, rate)
+            return
+        targets, is_used = [slot.parameter.detach(), *slot.state], (grad != 0).any(-1, keepdim=True)
+        before = [each.clone() for each in targets]
+        self._update_all(slot, grad, rate)
+        for target, old in zip(targets, before):
+            overwrite(target, where(is_used, target, old))
+
+    def _update_all(self, slot: Slot, grad: Tensor, rate: float) -> None:
         beta1, beta2, state = self._beta1, self._beta2, slot.state
         power1, power2 = slot.powers
         root = math.sqrt(1 - power2)
@@ -138,7 +154,7 @@ class AdamW(Adam):
         parameters: Iterable[Any] | None = None,
         weight_decay: float = 0.01,
         use_lowprecision_moment: bool = False,
-        lr_ratio: None = None,
+        lr_ratio: Callable[[Tensor], float] | None = None,
         apply_decay_param_fun: Callable[[str], bool] | None = None,
         grad_clip: Any = None,
         lazy_mode: bool = False,
@@ -147,10 +163,12 @@ class AdamW(Adam):
         name: str | None = None,
     ) -> None:
         refuse("AdamW", "use_lowprecision_moment", use_lowprecision_moment)
-        refuse("AdamW", "lr_ratio", lr_ratio is not None)
         self._decays = apply_decay_param_fun
         options = weight_decay, grad_clip, lazy_mode, multi_precision
         super().__init__(learning_rate, beta1, beta2, epsilon, parameters, *options, amsgrad=amsgrad)
+        if lr_ratio is not None:
+            for slot in self._slots:
+                slot.scale_rate(lr_ratio(slot.parameter))
 
     def _decay(self, parameter: Tensor, weight_decay: Any) -> float | None:
         return float(weight_decay) if self._decays is None or self._decays(parameter.name) else None

@@ -202,7 +202,7 @@ def layers(paddle):
     }
 
 
-def _results(paddle, call, inputs, parameters=()):
+def results(paddle, call, inputs, parameters=()):
     """The outputs, then the gradients. One that does not exist counts as zeros."""
     outputs = programs.leaves(call(*inputs))
     if tracked := [out for out in outputs if not out.stop_gradient and out.dtype == paddle.float32]:
@@ -214,15 +214,15 @@ def _results(paddle, call, inputs, parameters=()):
 
 def run_function(paddle, name, wrap=lambda call: call):
     call, *makers = functions(paddle)[name]
-    return _results(paddle, wrap(call), programs.tensors(paddle, name, makers))
+    return results(paddle, wrap(call), programs.tensors(paddle, name, makers))
 
 
 def run_layer(paddle, name, wrap=lambda call: call):
     make, *makers = layers(paddle)[name]
     layer = programs.with_weights(name, make())
-    results = _results(paddle, wrap(layer), programs.tensors(paddle, name, makers), layer.parameters())
+    found = results(paddle, wrap(layer), programs.tensors(paddle, name, makers), layer.parameters())
     frozen = [each.numpy() for each in layer.parameters() if each.stop_gradient]
-    return [*results, *frozen, np.array(list(layer.state_dict()))]
+    return [*found, *frozen, np.array(list(layer.state_dict()))]
 
 
 KINDS = {functions: run_function, layers: run_layer}

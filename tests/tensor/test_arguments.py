@@ -42,7 +42,7 @@ REFUSED = {
     ),
     "io.DataLoader": (
         ([1],),
-        {"feed_list": [X], "places": "gpu", "timeout": 1, "worker_init_fn": print, "persistent_workers": True},
+        {"feed_list": [X], "places": "gpu"},
     ),
     "io.random_split": (([1], [1]), {"generator": object()}),
     "nn.Embedding": ((2, 2), {"max_norm": 1.0, "norm_type": 1.0}),
@@ -65,13 +65,8 @@ REFUSED = {
         (HEADS, HEADS[:, :, :2], HEADS[:, :, :2]),
         {"backend": "p2p", "enable_gqa": False},
     ),
-    "optimizer.SGD": ((), {"multi_precision": True}),
-    "optimizer.Momentum": ((), {"multi_precision": True, "rescale_grad": 0.5, "use_multi_tensor": True}),
-    "optimizer.Adam": ((), {"lazy_mode": True, "multi_precision": True, "use_multi_tensor": True}),
-    "optimizer.AdamW": (
-        (),
-        {"use_lowprecision_moment": True, "lr_ratio": abs, "lazy_mode": True, "multi_precision": True},
-    ),
+    "optimizer.Momentum": ((), {"rescale_grad": 0.5}),
+    "optimizer.AdamW": ((), {"use_lowprecision_moment": True}),
     "optimizer.SGD.minimize": (
         (optimizer.SGD(parameters=[X]), X),
         {"startup_program": object(), "parameters": [X], "no_grad_set": set()},

@@ -7,8 +7,8 @@ from tensor.nn import functional as F
 from tensor.nn.layer import Layer
 from tensor.nn.layers.base import Functional, Stateless, TakesInput
 from tensor.ops.network.common import padding_row, refuse_embedding_options
-from tensor.ops.network.rearranging import split_axis
 from tensor.ops.shape import flatten
+from tensor.ops.views import unflatten
 
 
 class Linear(Layer):
@@ -86,7 +86,7 @@ class Flatten(Stateless):
 
 class Unflatten(TakesInput):
     def __init__(self, axis: int, shape: Any, name: str | None = None) -> None:
-        super().__init__(split_axis, axis=axis, shape=shape)
+        super().__init__(unflatten, axis=axis, shape=shape)
 
 
 class CosineSimilarity(Functional):

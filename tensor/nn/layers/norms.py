@@ -1,5 +1,6 @@
 """Normalization layers."""
 
+import importlib
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -119,9 +120,11 @@ class SyncBatchNorm(_BatchNorm):
         name: str | None = None,
     ) -> None:
         super().__init__(num_features, momentum, epsilon, weight_attr, bias_attr, data_format, None, name)
+        self._across_ranks = importlib.import_module("tensor.nn.synchronized").across_ranks
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x)
+        output = self._across_ranks(self, x) if self.training else None
+        return super().forward(x) if output is None else output
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:

@@ -51,7 +51,7 @@ def _standardize_gradient(grad: list[Array], out: list[Array], axes: Axes, epsil
 _standardize.gradient(x=_standardize_gradient)
 
 
-def _affine(x: Tensor, weight: Tensor | None, bias: Tensor | None, shape: Shape) -> Tensor:
+def affine(x: Tensor, weight: Tensor | None, bias: Tensor | None, shape: Shape) -> Tensor:
     x = x if weight is None else x * reshape(weight, shape)
     return x if bias is None else x + reshape(bias, shape)
 
@@ -74,7 +74,7 @@ def layer_norm(
     )
     require_vectors("layer_norm", x, math.prod(shape), weight, bias)
     result = _standardize(x, axes=tuple(range(x.ndim - len(shape), x.ndim)), epsilon=arrays.weak(epsilon))[0]
-    return _affine(result, weight, bias, shape)
+    return affine(result, weight, bias, shape)
 
 
 @primitive
@@ -109,7 +109,7 @@ def group_norm(
         raise ValueError(f"group_norm: num_groups={num_groups} must divide the channels of a {describe(x)}")
     require_vectors("group_norm", x, x._data.shape[1], weight, bias)
     result = _standardize(_grouped(x, groups=num_groups), axes=(2,), epsilon=arrays.weak(epsilon))[0]
-    return from_channels_first(_affine(_reshape_as(result, x), weight, bias, channel_shape(x.ndim)), is_last)
+    return from_channels_first(affine(_reshape_as(result, x), weight, bias, channel_shape(x.ndim)), is_last)
 
 
 def instance_norm(
@@ -130,7 +130,7 @@ def instance_norm(
     x = to_channels_first("instance_norm", x, max(x.ndim - 2, 0), is_last)
     require_vectors("instance_norm", x, x._data.shape[1], weight, bias)
     result = _standardize(x, axes=tuple(range(2, x.ndim)), epsilon=arrays.weak(eps))[0]
-    return from_channels_first(_affine(result, weight, bias, channel_shape(x.ndim)), is_last)
+    return from_channels_first(affine(result, weight, bias, channel_shape(x.ndim)), is_last)
 
 
 def rms_norm(
@@ -143,7 +143,7 @@ def rms_norm(
     require_floats("rms_norm", input, weight)
     axes = list(range(input.ndim - len(shape), input.ndim))
     factor = rsqrt(mean(input * input, axes, True) + eps)
-    return _affine(input * factor, weight, None, shape), squeeze(detach(factor), axes)
+    return affine(input * factor, weight, None, shape), squeeze(detach(factor), axes)
 
 
 def local_response_norm(
@@ -184,12 +184,12 @@ def batch_norm(
     require_vectors("batch_norm", x, x._data.shape[channels], running_mean, running_var, weight, bias)
     if use_global_stats or (use_global_stats is None and not training):
         result = (x - reshape(running_mean, shape)) * reshape(rsqrt(running_var + epsilon), shape)
-        return _affine(result, weight, bias, shape)
+        return affine(result, weight, bias, shape)
     axes = tuple([axis for axis in range(x.ndim) if axis != channels])
     result, *statistics = _standardize(x, axes=axes, epsilon=arrays.weak(epsilon))
     for running, latest in zip((running_mean, running_var), statistics):
         overwrite(running, running * momentum + flatten(detach(latest)) * (1 - momentum))
-    return _affine(result, weight, bias, shape)
+    return affine(result, weight, bias, shape)
 
 
 @composite

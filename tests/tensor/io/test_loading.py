@@ -54,5 +54,22 @@ def test_bad_input():
         io.TensorDataset([tensor.ones([1]), tensor.ones([2])])
     with pytest.raises(ValueError, match="batch_size"):
         io.DataLoader([1], batch_size=0)
-    with pytest.raises(NotImplementedError, match="num_workers"):
-        io.DataLoader([1], num_workers=2)
+    with pytest.raises(ValueError, match="num_workers"):
+        io.DataLoader([1], num_workers=-1)
+
+
+def test_joined_data_sets():
+    joined = io.ConcatDataset([range(2), [], range(10, 13)])
+    assert [joined[at] for at in range(-1, len(joined))] == [12, 0, 1, 10, 11, 12]
+    assert io.ComposeDataset([[(1, 2)], [3]])[0] == (1, 2, 3)
+    assert list(io.ChainDataset([iter([1]), iter([2, 3])])) == [1, 2, 3]
+
+
+def test_weighted_and_subset_samplers():
+    tensor.seed(0)
+    counts = np.bincount(list(io.WeightedRandomSampler([1, 0, 3], 2000)))
+    assert counts[1] == 0 and 2.5 < counts[2] / counts[0] < 3.5
+    assert sorted(io.WeightedRandomSampler([1, 0, 3], 2, replacement=False)) == [0, 2]
+    assert sorted(io.SubsetRandomSampler([7, 3, 5])) == [3, 5, 7]
+    with pytest.raises(ValueError, match="cannot draw 3"):
+        io.WeightedRandomSampler([1, 0, 3], 3, replacement=False)

@@ -72,8 +72,8 @@ def test_bad_arguments():
     parameters = nn.Linear(1, 1).parameters()
     with pytest.raises(TypeError, match="learning rate comes first"):
         optimizer.SGD(parameters)
-    with pytest.raises(NotImplementedError, match="lazy_mode"):
-        optimizer.Adam(parameters=parameters, lazy_mode=True)
+    with pytest.raises(NotImplementedError, match="multi_precision"):
+        optimizer.Adam(parameters=nn.Linear(1, 1).half().parameters(), multi_precision=True)
     with pytest.raises(NotImplementedError, match="beta1"):
         optimizer.Adam(parameters=[{"params": parameters, "beta1": 0.5}])
     with pytest.raises(ValueError, match="twice"):
