@@ -70,6 +70,7 @@ def get_group(id: int = 0) -> Group:
     """Group 0 is the world."""
     if not _state.groups:
         world = joined()
+        _state.is_initialized |= world is not None
         _state.groups.append(
             Group(0, range(world.size), world.rank, world.communicator) if world else Group(0, [0], 0, None)
         )

@@ -82,6 +82,11 @@ class DataParallel(Layer):
             for value in layers.state_dict().values():
                 broadcast(value, get_group(number(group)).ranks[0], group)
 
+    @property
+    def _deployed(self) -> Layer:
+        """What `jit.save` and `onnx.export` write."""
+        return self._layers
+
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if not self._is_shared or not is_grad_enabled():
             return self._layers(*inputs, **kwargs)

@@ -39,6 +39,20 @@ def enable_to_static(enable_to_static_bool: bool) -> None:
 
 
 @contextlib.contextmanager
+def running_eagerly() -> Iterator[None]:
+    outer, _switches.is_enabled = _switches.is_enabled, False
+    try:
+        yield
+    finally:
+        _switches.is_enabled = outer
+
+
+def not_to_static(func: Any = None) -> Any:
+    """Marks a function that a compiled one calls in Python, as a break. `jit.save` records its ops all the same."""
+    return not_to_static if func is None else sot.skip(func)
+
+
+@contextlib.contextmanager
 def sot_mode_guard(value: bool) -> Iterator[None]:
     """Inside, `full_graph` defaults to `not value`."""
     outer, _switches.allows_breaks = _switches.allows_breaks, bool(value)
@@ -131,6 +145,13 @@ class _Method:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_function"), name)
+
+
+def receiver(function: Any) -> object:
+    """Returns the object whose method this is, converted or not, or None."""
+    if isinstance(function, _Method):
+        return function._receiver
+    return getattr(getattr(function, "dygraph_function", function), "__self__", None)
 
 
 def to_static(

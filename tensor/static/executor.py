@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from sot_kernels.jit import Jitted
-from tensor.core import Tensor, arrays, clock, describe, tape, trees
+from tensor.core import Tensor, arrays, clock, describe, mode, tape, trees, wrap
 from tensor.core.arrays import Array
-from tensor.ops.arguments import refuse
+from tensor.ops.arguments import refuse, require_cpu
 from tensor.static.building import default_main_program
 from tensor.static.input_spec import fits
 from tensor.static.program import Operation, Program, tensors_in
@@ -16,8 +16,7 @@ from tensor.static.program import Operation, Program, tensors_in
 
 class Executor:
     def __init__(self, place: Any = None) -> None:
-        if place not in (None, "cpu"):
-            raise ValueError(f"Executor: place {place!r} is not supported; programs run on the CPU")
+        require_cpu("Executor", "place", place)
 
     def run(
         self,
@@ -45,6 +44,8 @@ class Executor:
         if unknown := sorted(set(feed) - set(program._feeds)):
             raise ValueError(f"Executor.run: the program has no input named {', '.join(unknown)}")
         fetched = [_fetched(program, each) for each in trees.leaves([] if fetch_list is None else fetch_list)]
+        count = len(fetched)
+        fetched += [grad for update in program._updates for _, grad in update.pairs]
         key = tuple(program.ops), tuple(map(id, fetched))
         if key not in program._compiled:
             program._compiled[key] = _Compiled(program, fetched)
@@ -53,7 +54,19 @@ class Executor:
         results = compiled.run(*values)
         for position in compiled.written:
             clock.written(values[position])
-        return list(results) if return_numpy else list(map(Tensor, results))
+        grads = iter(results[count:])
+        for update in program._updates:
+            _step(update.optimizer, {id(x): wrap(next(grads)) for x, _ in update.pairs})
+        return list(results[:count]) if return_numpy else list(map(Tensor, results[:count]))
+
+
+def _step(optimizer: Any, grads: dict[int, Tensor]) -> None:
+    """Steps with these gradients, by the parameters' ids, and leaves the parameters with none."""
+    with mode.switched(is_static=False, recorder=None):
+        for slot in optimizer._slots:
+            slot.parameter._grad, slot.parameter._is_cleared = grads.get(id(slot.parameter)), False
+        optimizer.step()
+        optimizer.clear_grad(set_to_zero=False)
 
 
 def _fetched(program: Program, item: Any) -> Tensor:

@@ -33,7 +33,7 @@ def fits(spec: InputSpec, value: Any) -> bool:
         return False
     if dtypes.as_numpy(value.dtype) != dtypes.as_numpy(spec.dtype):
         return False
-    return all([want == -1 or want == have for want, have in zip(spec.shape, value.shape)])  # noqa: C419
+    return all([want == -1 or want == value.shape[axis] for axis, want in enumerate(spec.shape)])  # noqa: C419
 
 
 def check_inputs(spec: Any, value: Any) -> None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
+import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from types import FrameType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,45 +15,21 @@ from sot_kernels.arrays.symbolic import Symbolic
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir.builder import Builder
 from sot_kernels.ir.graph import DECLINED, Exit
-from tensor.core import Tensor, arrays, mode, trees, wrap
+from tensor.core import Tensor, arrays, mode, trees
 from tensor.ops.arguments import UnknownSize
 from tensor.ops.define import Op, signature
+from tensor.static import frames, origins
 from tensor.static.input_spec import InputSpec
+from tensor.static.operation import Operation, Origin, tensors_in
+
+__all__ = ["Operation", "Program", "Update", "outline", "tensors_in"]
 
 
-@dataclass(eq=False)
-class Operation:
-    """A call of `op` or, if `forward` is given, the gradient of that operation."""
+class Update(NamedTuple):
+    """A step of an optimizer, which ends each run of a program."""
 
-    label: str
-    op: Op | None = None
-    arguments: Any = ()  # (args, attributes), or the gradients of the forward's results.
-    results: list[Tensor] = field(default_factory=list)
-    tracked: list[bool] = field(default_factory=list)  # For each operand, whether a gradient reaches it.
-    forward: Operation | None = None
-    leaves: list[Tensor] = field(default_factory=list)  # Where the results' own short tape ends.
-
-    def name(self) -> str:
-        return f"pd_op.{self.label}"
-
-    @property
-    def operands(self) -> list[Tensor]:
-        return tensors_in(self.arguments)
-
-    def apply(self, values: Iterable[arrays.Array]) -> tuple[Any, list[Tensor]]:
-        """The op's result for other operands, and the leaves that stood for those."""
-        assert self.op
-        leaves = [wrap(value) for value in values]
-        for leaf, is_tracked in zip(leaves, self.tracked):
-            leaf.stop_gradient = not is_tracked
-        rest = iter(leaves)
-        args, attributes = trees.mapped(lambda each: next(rest) if isinstance(each, Tensor) else each, self.arguments)
-        with mode.switched(grad=True, recorder=None, is_static=False):
-            return self.op(*args, **attributes), leaves
-
-
-def tensors_in(tree: Any) -> list[Tensor]:
-    return [each for each in trees.leaves(tree) if isinstance(each, Tensor)]
+    optimizer: Any
+    pairs: list[tuple[Tensor, Tensor]]  # Each parameter, and the variable of its gradient.
 
 
 class _Shapes(Builder):
@@ -70,9 +48,27 @@ class Program:
         self._variables: dict[int, Tensor] = {}
         self._compiled: dict[Any, Any] = {}
         self._shapes = _Shapes()
+        self._updates: list[Update] = []
+        self._caller: tuple[FrameType, Origin] | None = None  # The latest public call.
 
     def global_block(self) -> Program:
         return self
+
+    def all_parameters(self) -> list[Any]:
+        """Returns the parameters that its ops read."""
+        return list({id(x): x for each in self.ops for x in each.operands if hasattr(x, "trainable")}.values())
+
+    def clone(self, for_test: bool = False) -> Program:
+        """Returns a program with the same variables and parameters, to which other ops can be added.
+
+        With `for_test`, it has no gradients and no optimizer, and dropout and batch norm are in evaluation mode.
+        """
+        made = copy.copy(self)
+        made.ops, made._variables, made._compiled, made._feeds = [], {}, {}, dict(self._feeds)
+        made._updates = [] if for_test else list(self._updates)
+        for each in origins.for_test(self) if for_test else self.ops:
+            made._append(each)
+        return made
 
     def __str__(self) -> str:
         return "\n".join(
@@ -92,7 +88,7 @@ class Program:
 
     def _record(self, op: Op, args: Sequence[Any], attributes: dict[str, Any]) -> Any:
         arguments = trees.mapped(_frozen, (tuple(args), attributes))
-        operation = Operation(op.name, op, arguments)
+        operation = Operation(op.name, op, arguments, origin=self._origin())
         operands = operation.operands
         operation.tracked = [mode.current().grad and not x.stop_gradient for x in operands]
         if op.name == "set_value" and any(operation.tracked):
@@ -106,10 +102,23 @@ class Program:
         self._append(operation)
         return result
 
+    def _origin(self) -> Origin | None:
+        if (found := frames.outermost_op(frames.callers(sys._getframe()))) is None:
+            return None
+        known, frame = found
+        if self._caller is None or self._caller[0] is not frame:
+            arguments = trees.mapped(_copied, known.arguments(frame))
+            self._caller = frame, Origin(known.function, arguments, mode.current().grad)
+        return self._caller[1]
+
 
 def _frozen(value: Any) -> Any:
     if isinstance(value, Symbolic):
         raise UnknownSize
+    return _copied(value)
+
+
+def _copied(value: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray) else list(value) if isinstance(value, list) else value
 
 

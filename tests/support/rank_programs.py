@@ -4,6 +4,7 @@ import copy
 import os
 import signal
 import sys
+import tempfile
 
 import numpy as np
 import pytest
@@ -79,6 +80,10 @@ def gradients(rank):
     for ours, theirs in zip(model.parameters(), alone.parameters(), strict=True):
         assert ours.is_leaf
         np.testing.assert_allclose(ours.grad, theirs.grad, atol=1e-6)
+    if rank == 0:  # Saving involves no other rank.
+        with tempfile.TemporaryDirectory() as folder:
+            T.jit.save(model, f"{folder}/model", [T.static.InputSpec([None, 4])])
+            assert T.jit.load(f"{folder}/model")(batch).equal_all(alone(batch))
 
 
 def everything(rank):

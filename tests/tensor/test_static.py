@@ -5,6 +5,7 @@ import pytest
 
 import tensor as T
 from tensor.autograd.ir_backward import grad
+from tensor.static.training import minimize
 
 
 @pytest.fixture
@@ -52,3 +53,61 @@ def test_bad_input(program):
             T.static.Executor().run(feed=feed, fetch_list=[x * 2])
     with pytest.raises(NotImplementedError):
         T.optimizer.SGD(0.1, parameters=T.nn.Linear(1, 1).parameters()).step()
+
+
+def network():
+    T.seed(0)
+    return T.nn.Sequential(T.nn.Linear(3, 4), T.nn.BatchNorm1D(4), T.nn.ReLU(), T.nn.Dropout(0.25), T.nn.Linear(4, 1))
+
+
+def adam(model):
+    rate = T.optimizer.lr.StepDecay(0.1, 1, 0.5)
+    return rate, T.optimizer.AdamW(rate, parameters=model.parameters(), grad_clip=T.nn.ClipGradByGlobalNorm(0.5))
+
+
+def test_a_program_trains_as_eager_code_does_and_can_be_tested_and_saved(program, tmp_path):
+    rng, executor = np.random.default_rng(0), T.static.Executor()
+    feed = {"x": rng.normal(size=(6, 3)).astype("float32"), "y": rng.normal(size=(6, 1)).astype("float32")}
+    model, x, y = network(), T.static.data("x", [None, 3]), T.static.data("y", [None, 1])
+    with T.static.amp.fp16_guard():
+        loss = ((guess := model(x)) - y).square().mean()
+    (rate, optimizer), losses = adam(model), []
+    minimize(optimizer, loss, no_grad_set=[model[0].bias])
+    for _ in range(3):
+        losses += executor.run(feed=feed, fetch_list=[loss])
+        rate.step()
+    [tested] = executor.run(program.clone(for_test=True), {"x": feed["x"][:2]}, [guess])
+    T.static.save_inference_model(tmp_path / "model", [x], [guess], executor)
+    loaded, names, fetches = T.static.load_inference_model(tmp_path / "model", executor)
+    [served] = executor.run(loaded, {names[0]: feed["x"][:2]}, fetches)
+    with pytest.raises(ValueError, match="needs an input that is not fed"):
+        T.static.save_inference_model(tmp_path / "model", [x], [loss], executor)
+    assert names == ["x"] and isinstance(loss, T.static.Variable)
+
+    T.disable_static()
+    model, x, y = network(), T.to_tensor(feed["x"]), T.to_tensor(feed["y"])
+    model[0].bias.trainable, (rate, optimizer) = False, adam(model)
+    for got in losses:
+        (loss := (model(x) - y).square().mean()).backward()
+        np.testing.assert_allclose(got, loss, rtol=1e-4)
+        optimizer.step(), optimizer.clear_grad(), rate.step()
+    for got in tested, served, T.jit.load(tmp_path / "model")(x[:2])[0]:
+        np.testing.assert_allclose(got, model.eval()(x[:2]), atol=1e-4)
+
+
+def test_layers_as_functions(program):
+    layers, ids, image = T.static.nn, T.static.data("ids", [None, 1], "int64"), T.static.data("image", [None, 1, 3, 3])
+    table = T.ParamAttr(T.utils.unique_name.generate("table"), T.nn.initializer.Constant(3.0))
+    rows = layers.sparse_embedding(ids, [5, 4], param_attr=table) + layers.embedding(ids, [5, 4], param_attr=table)[:, 0]
+    counts = layers.continuous_value_model(rows, rows[:, :2])
+    features = layers.layer_norm(layers.batch_norm(layers.conv2d(image, 2, 2), "relu"))
+    out = layers.fc([counts, features], 3, weight_attr=T.nn.initializer.Constant(1.0), activation="tanh")
+    shapes = [[5, 4], [2, 1, 2, 2], *[[2]] * 5, [8], [8], [4, 3], [8, 3], [3]]
+    assert sorted(each.shape for each in program.all_parameters()) == sorted(shapes)
+    feed = {"ids": np.array([[0], [4]]), "image": np.arange(18, dtype="float32").reshape(2, 1, 3, 3)}
+    got = T.static.Executor().run(feed=feed, fetch_list=[counts, features, out])
+    np.testing.assert_allclose(got[0], [[np.log(7), 0, 6, 6]] * 2, rtol=1e-6)
+    np.testing.assert_allclose(got[1].mean((1, 2, 3)), 0, atol=1e-5)
+    np.testing.assert_allclose(got[2], np.ones((2, 3)), rtol=1e-5)
+    with pytest.raises(ValueError, match="size that is None"):
+        layers.fc(T.static.data("free", [2, None]), 1)

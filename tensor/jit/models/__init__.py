@@ -1,0 +1,1 @@
+"""A model apart from its source: how it is captured, stored and run again."""
