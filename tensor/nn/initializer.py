@@ -89,9 +89,17 @@ class TruncatedNormal(Initializer):
 
     def _values(self, shape: Shape, dtype: Any) -> Tensor:
         low, high = map(self._normal.cdf, self._bounds)
+        if high - low > 0.5:  # Most draws fit, and drawing the others again is much faster than the quantiles are.
+            return creation.to_tensor(self._redrawn(math.prod(shape)).reshape(shape), dtype)
         quantiles = np.clip(random.uniform(shape, "float64", low, high).numpy(), 1e-300, 1 - 1e-16)
         values = np.fromiter(map(self._normal.inv_cdf, quantiles.ravel().tolist()), np.float64).reshape(shape)
         return creation.to_tensor(np.clip(values, *self._bounds), dtype)
+
+    def _redrawn(self, count: int) -> Any:
+        values = random.randn([count], dtype="float64").numpy() * self._normal.stdev + self._normal.mean
+        if (is_outside := (values < self._bounds[0]) | (values > self._bounds[1])).any():
+            values[is_outside] = self._redrawn(int(is_outside.sum()))
+        return values
 
 
 def _fans(shape: Shape) -> tuple[int, int]:
