@@ -6,7 +6,6 @@ from tensor.core import names as _names
 from tensor.nn import functional, init, initializer, utils
 from tensor.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 from tensor.nn.layer import Layer
-from tensor.nn.layers import losses as _losses
 from tensor.nn.layers.activations import (
     CELU, ELU, GELU, GLU, SELU, Hardshrink, Hardsigmoid, Hardswish, Hardtanh, LeakyReLU, LogSigmoid, LogSoftmax, Maxout,
     Mish, PReLU, RReLU, ReLU, ReLU6, Sigmoid, Silu, Softmax, Softmax2D, Softplus, Softshrink, Softsign, Swish, Tanh,
@@ -47,6 +46,7 @@ from tensor.nn.layers.transformer import (
     Transformer, TransformerDecoder, TransformerDecoderLayer, TransformerEncoder, TransformerEncoderLayer,
 )
 from tensor.nn.parameter import Parameter
+from tensor.nn.paths import add_to as _add_paths
 
 # Paddle's second spellings.
 Module, ModuleDict, ModuleList, SiLU = Layer, LayerDict, LayerList, Silu
@@ -57,7 +57,7 @@ CircularPad1d, CircularPad2d, CircularPad3d = CircularPad1D, CircularPad2D, Circ
 ConstantPad1d, ConstantPad2d, ConstantPad3d = ConstantPad1D, ConstantPad2D, ConstantPad3D
 ReflectionPad1d, ReflectionPad2d, ReflectionPad3d = ReflectionPad1D, ReflectionPad2D, ReflectionPad3D
 ReplicationPad1d, ReplicationPad2d, ReplicationPad3d = ReplicationPad1D, ReplicationPad2D, ReplicationPad3D
-loss = _losses  # Models reach the losses by this path too.
+_add_paths(globals())
 
 __all__ = [
     "CELU", "ELU", "GELU", "GLU", "GRU", "LSTM", "RNN", "SELU", "AdaptiveAvgPool1D", "AdaptiveAvgPool2D",

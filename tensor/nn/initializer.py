@@ -85,18 +85,19 @@ class TruncatedNormal(Initializer):
     def __init__(
         self, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0, name: str | None = None
     ) -> None:
-        self._normal, self._bounds = NormalDist(mean, std), (a, b)
+        self._mean, self._std, self._bounds = mean, std, (a, b)
 
     def _values(self, shape: Shape, dtype: Any) -> Tensor:
-        low, high = map(self._normal.cdf, self._bounds)
+        normal = NormalDist(self._mean, self._std)
+        low, high = map(normal.cdf, self._bounds)
         if high - low > 0.5:  # Most draws fit, and drawing the others again is much faster than the quantiles are.
             return creation.to_tensor(self._redrawn(math.prod(shape)).reshape(shape), dtype)
         quantiles = np.clip(random.uniform(shape, "float64", low, high).numpy(), 1e-300, 1 - 1e-16)
-        values = np.fromiter(map(self._normal.inv_cdf, quantiles.ravel().tolist()), np.float64).reshape(shape)
+        values = np.fromiter(map(normal.inv_cdf, quantiles.ravel().tolist()), np.float64).reshape(shape)
         return creation.to_tensor(np.clip(values, *self._bounds), dtype)
 
     def _redrawn(self, count: int) -> Any:
-        values = random.randn([count], dtype="float64").numpy() * self._normal.stdev + self._normal.mean
+        values = random.randn([count], dtype="float64").numpy() * self._std + self._mean
         if (is_outside := (values < self._bounds[0]) | (values > self._bounds[1])).any():
             values[is_outside] = self._redrawn(int(is_outside.sum()))
         return values

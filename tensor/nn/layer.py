@@ -1,12 +1,11 @@
 """`Layer`: the base of every model."""
 
 import re
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from tensor.core import Tensor, describe, names
+from tensor.core import Tensor, describe
 from tensor.core.dtypes import get_default_dtype
 from tensor.nn.hooks import Hook, HookHandle, call_with_hooks
 from tensor.nn.members import view
@@ -361,11 +360,3 @@ def _distinct(pairs: list[tuple[str, Any]], wanted: bool = True) -> list[tuple[s
 
 def _snake_case(name: str) -> str:
     return re.sub(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "_", name).lower()
-
-
-def __getattr__(name: str) -> Any:
-    """In Paddle this module is the package of all layers, so models also write `nn.layer.Sigmoid`."""
-    layers = sys.modules["tensor.nn"]
-    if name in getattr(layers, "__all__", ()):
-        return getattr(layers, name)
-    raise names.missing(__name__, name)

@@ -29,6 +29,7 @@ class ParamAttr:
 
 class Parameter(Tensor):
     __slots__ = ("has_sparse_grad", "need_clip", "optimize_attr", "regularizer")
+    block = None  # Models pass `param.block` to initializers. A parameter is in no program's block.
 
     def __init__(self, data: Any, requires_grad: bool = True) -> None:
         """A trainable copy of `data`. `Layer.create_parameter` also takes a `ParamAttr`."""

@@ -26,6 +26,13 @@ class StaticCache(NamedTuple):
     v: Tensor
 
 
+def additive_mask(attn_mask: Tensor | None, dtype: Any) -> Tensor | None:
+    """A mask of any kind as what is added to the scores, for models that compute the attention themselves."""
+    if attn_mask is None:
+        return None
+    return attn_mask.astype(dtype) if attn_mask.is_floating_point() else (attn_mask.astype(dtype) - 1) * 1e9
+
+
 class MultiHeadAttention(Layer):
     Cache, StaticCache = Cache, StaticCache
 

@@ -29,7 +29,7 @@ def _require_rank(layer: Any, input: Tensor) -> None:
         raise ValueError(f"{type(layer).__name__}: the input's shape {input.shape} must have {layer._ranks[-1]} axes")
 
 
-class _BatchNorm(_Norm):
+class _BatchNormBase(_Norm):
     _ranks: tuple[int, ...] = (2, 3, 4, 5)
 
     def __init__(
@@ -58,7 +58,7 @@ class _BatchNorm(_Norm):
         return F.batch_norm(input, self._mean, self._variance, self.weight, self.bias, self.training, *options)
 
 
-class BatchNorm(_BatchNorm):
+class BatchNorm(_BatchNormBase):
     """Paddle's older batch norm, for inputs of any rank. `act` names a function of `nn.functional` that follows it."""
 
     def __init__(
@@ -94,19 +94,19 @@ class BatchNorm(_BatchNorm):
         return getattr(F, self._act)(output) if self._act else output
 
 
-class BatchNorm1D(_BatchNorm):
+class BatchNorm1D(_BatchNormBase):
     _ranks = (2, 3)
 
 
-class BatchNorm2D(_BatchNorm):
+class BatchNorm2D(_BatchNormBase):
     _ranks = (4,)
 
 
-class BatchNorm3D(_BatchNorm):
+class BatchNorm3D(_BatchNormBase):
     _ranks = (5,)
 
 
-class SyncBatchNorm(_BatchNorm):
+class SyncBatchNorm(_BatchNormBase):
     """In training it takes its statistics from the batches of all ranks. With one rank it is a plain batch norm."""
 
     def __init__(

@@ -131,6 +131,13 @@ def test_initializers():
         nn.initializer.set_global_initializer(None)
 
 
+def test_paddles_inner_paths():
+    from tensor.nn.layer.norm import _BatchNormBase
+
+    assert isinstance(nn.BatchNorm2D(1), _BatchNormBase) and nn.layer.activation.ReLU is nn.layer.ReLU is nn.ReLU
+    assert nn.layer.transformer._convert_attention_mask(T.to_tensor([True, False]), "float32").tolist() == [0, -1e9]
+
+
 def test_second_spellings():
     assert F.softmax(input=T.ones([2, 1]), dim=0).tolist() == [[0.5], [0.5]]
 
