@@ -1,5 +1,6 @@
 """Training on several processes, which `mpiexec` starts. Without it, the world has one rank."""
 
+from tensor.core import names
 from tensor.distributed import fleet
 from tensor.distributed.collectives import (
     ReduceOp,
@@ -57,3 +58,5 @@ __all__ = [
     "scatter",
     "send",
 ]
+
+__getattr__ = names.fallback(__name__)

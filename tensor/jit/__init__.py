@@ -3,6 +3,7 @@
 import sys
 
 import sot
+from tensor.core import names
 from tensor.jit import api, dy2static
 from tensor.jit.api import enable_to_static, not_to_static, to_static
 from tensor.jit.saving import load, save
@@ -22,3 +23,5 @@ __all__ = [
 
 # So that `import tensor.jit.sot.utils` works, and loads nothing twice.
 sys.modules.update({f"{__name__}.{module.__name__}": module for module in (sot, sot.psdb, sot.utils)})
+
+__getattr__ = names.fallback(__name__)

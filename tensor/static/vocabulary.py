@@ -13,12 +13,12 @@ from typing import Any
 
 from tensor.core import Tensor
 from tensor.ops import elementwise, indexing, operands, writes
-from tensor.ops.define import Op
+from tensor.ops.define import DIRECT, Op
 from tensor.ops.network import rearranging, recurrence
 
 Vocabulary = dict[str, Callable[..., Any]]
 
-_MODULES = ("", "nn.functional.", "linalg.", "fft.")
+_MODULES = ("", "nn.functional.", "linalg.", "fft.", "vision.ops.")
 _NOT_OPS = {"as_tensor", "from_dlpack", "from_numpy", "get_rng_state"}  # The first three share their argument's memory.
 # What operators and layers call that has no public name. These signatures are part of the format too.
 _INTERNAL: Vocabulary = {
@@ -51,7 +51,8 @@ def _is_op(function: Any) -> bool:
         return True
     gives_no_tensor = inner.__annotations__.get("return", Any) in (bool, int, str, None)
     is_admitted = inner is writes.set_value or not (gives_no_tensor or inner.__name__ in _NOT_OPS)
-    return inner.__globals__["__name__"].startswith("tensor.ops.") and is_admitted
+    home = inner.__globals__["__name__"]
+    return is_admitted and (home.startswith("tensor.ops.") or (home.startswith("tensor.vision.") and inner in DIRECT))
 
 
 def _public() -> Iterator[tuple[str, str, Any]]:

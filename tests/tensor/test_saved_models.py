@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import pickle
 import random
 import zipfile
 
@@ -85,6 +86,12 @@ def test_free_sizes_stay_free_when_compiled(path):
     for turn in 0, 1:
         assert_close(loaded(*inputs(Patches, turn)), model(*inputs(Patches, turn)))
     assert T.jit.sot.stats(loaded.forward).graphs == 2
+
+
+def test_a_loaded_model_with_a_vision_op_can_be_pickled(path):
+    layer, x, offset = T.vision.ops.DeformConv2D(2, 2, 1), T.randn([3, 2, 4, 4]), T.randn([3, 2, 4, 4])
+    loaded = reloaded(layer, path, [InputSpec([None, 2, None, None])] * 2)
+    assert_close(pickle.loads(pickle.dumps(loaded))(x, offset), layer(x, offset), 0)
 
 
 def test_saving_leaves_the_model_and_the_random_stream_alone(path):

@@ -2,6 +2,7 @@
 
 from typing import Any, TypeVar
 
+from tensor.core import names
 from tensor.distributed.collectives import barrier
 from tensor.distributed.fleet import utils
 from tensor.distributed.groups import get_rank, get_world_size, init_parallel_env
@@ -88,3 +89,6 @@ def is_server() -> bool:
 
 def barrier_worker() -> None:
     barrier()
+
+
+__getattr__ = names.fallback(__name__)

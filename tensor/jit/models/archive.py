@@ -136,7 +136,9 @@ def read(path: str, label: str) -> Model:
         except _Unreadable as error:
             raise ValueError(f"{label}: {path} {error}") from None
         except (*_DAMAGE, OSError) as error:
-            raise ValueError(f"{label}: {path} is damaged, or is no saved model: {error!r}") from None
+            raise ValueError(
+                f"{label}: {path} is damaged, or is no saved model: {type(error).__name__}: {error}"
+            ) from None
 
 
 def _typed(item: Any, kind: Any) -> Any:
@@ -173,7 +175,7 @@ class _Reader:
         document = json.loads(self._bytes(_DOCUMENT)) if _DOCUMENT in self._archive.namelist() else {}
         if document.get("format") != FORMAT:
             raise _Unreadable("is a ZIP archive, but not a saved model")
-        if document["version"] != VERSION:
+        if _typed(document["version"], int) != VERSION:
             raise _Unreadable(
                 f"has version {document['version']!r} of the format, and this release reads version {VERSION}. "
                 "Upgrade sot-jit"
