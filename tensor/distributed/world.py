@@ -1,6 +1,6 @@
 """This process's link to the other ranks, over MPI, on which it never waits for a rank that has ended.
 
-`mpiexec` stops the job when a rank is killed, and a rank with an uncaught exception aborts it. That leaves a rank which
+`mpiexec` stops the job when a rank is killed, or ends at once after an uncaught exception. That leaves a rank which
 exits while others still expect it. So every exchange is counted on a channel, and a rank that exits sends its counts to
 the others. One that waits for the fifth exchange with a rank that left after the fourth raises an error.
 """
@@ -74,7 +74,7 @@ class World:
             return
         if self._unfinished or hasattr(sys, "last_value"):  # Python sets that when it prints an uncaught exception.
             sys.stdout.flush()
-            self.mpi.COMM_WORLD.Abort(1)
+            os._exit(1)  # Unlike MPI's Abort, this lets `mpiexec` pass on the traceback before it stops the job.
         others = [rank for rank in range(self.size) if rank != self.rank]
         sent = [self._farewells.isend((self.rank, self._counts), rank) for rank in others]
         while len(self._ended) < len(others):
