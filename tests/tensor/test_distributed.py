@@ -85,13 +85,17 @@ def test_bad_input():
             call()
 
 
+class Doubled(T.autograd.PyLayer):
+    forward = backward = staticmethod(lambda ctx, x: x * 2)
+
+
 def test_recompute_frees_activations_and_repeats_random_draws():
     layer, hidden = T.nn.Linear(4, 4), []
 
     def block(x, y):
         inner = layer(x).tanh()
         hidden.append(weakref.ref(inner._data))
-        return T.nn.functional.dropout(inner) * y, x
+        return T.nn.functional.dropout(Doubled.apply(inner)) * y, x
 
     def gradients(call):
         T.seed(1)

@@ -7,9 +7,11 @@ and saves no activations. That node's backward runs the function again, and walk
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tensor.autograd import grad
 from tensor.core import Tensor, arrays, clock, mode, tape, trees, wrap
 from tensor.core.arrays import Array
 from tensor.core.tape import Edge, TapeNode
+from tensor.ops.creation import to_tensor
 from tensor.ops.define import direct
 from tensor.ops.random import get_rng_state, set_rng_state
 
@@ -35,16 +37,18 @@ class _Stretch:
                 inner.add(node)
                 pending += filter(is_inner, node.edges)
         self.nodes: list[TapeNode] = sorted(inner, key=lambda node: node.order)
-        self.edges = list({id(e): e for node in self.nodes for e in node.edges if not is_inner(e)}.values())
+        outer = [edge for node in self.nodes for edge in node.edges if not is_inner(edge)]
+        self.edges = list({id(edge): edge for edge in outer if not getattr(edge, "stop_gradient", False)}.values())
 
     def gradients(self, parts: tape.Parts) -> list[Array]:
         """Returns one for each edge. The walk ends there, at leaves that take the edges' places."""
-        leaves = {id(edge): wrap(arrays.zeros(())) for edge in self.edges}
+        leaves = {id(edge): to_tensor(0.0, stop_gradient=False) for edge in self.edges}
         for node in self.nodes:
             node.edges = [leaves.get(id(edge), edge) for edge in node.edges]
-        seeds: list[Any] = [(self.outputs[at]._node, grad) for at, grad in parts.items()]
-        found = {id(leaf): grad for leaf, grad in tape.backpropagate(seeds)}
-        return [found.get(id(leaf)) for leaf in leaves.values()]
+        # The tape carries the conjugates of the gradients that `grad` takes and gives.
+        outputs, seeds = [self.outputs[at] for at in parts], [wrap(each.conj()) for each in parts.values()]
+        found = grad(outputs, list(leaves.values()), seeds, allow_unused=True)
+        return [None if each is None else each._data.conj() for each in found]
 
 
 @direct
