@@ -69,12 +69,14 @@ CASES = {
     ],
     "logic": lambda x: [(x > 0) & ~(x >= 1) | (x != x), T.where(x > 0, x, 0.0), (x > 0).all(1), x.log().isfinite()],
     "rounding": lambda x: [x.floor(), x.ceil(), x.round(), x.log().isnan(), x.masked_fill(x > 0, 2)],
-    "activations": lambda x: [
-        getattr(F, name)(x)
-        for name in "relu relu6 leaky_relu elu selu gelu silu mish softplus softsign log_sigmoid hardswish hardsigmoid "
-        "hardtanh softmax log_softmax normalize".split()
-    ]
-    + [F.prelu(x, VECTOR), F.gelu(x, True), F.glu(x, 1)],
+    "activations": lambda x: (
+        [
+            getattr(F, name)(x)
+            for name in "relu relu6 leaky_relu elu selu gelu silu mish softplus softsign log_sigmoid hardswish hardsigmoid "
+            "hardtanh softmax log_softmax normalize".split()
+        ]
+        + [F.prelu(x, VECTOR), F.gelu(x, True), F.glu(x, 1)]
+    ),
     "reductions": lambda x: [x.sum(), x.mean([2, 3], True), x.max(1), x.prod(1), x.std([1, 2]), x.logsumexp(-1)],
     "orders": lambda x: [x.argmax(2), x.argmin(), x.sort(-1), x.argsort(2, True), x.topk(2, 1), x.cumsum(2)],
     "shapes": lambda x: [
@@ -116,8 +118,16 @@ CASES = {
         [F.pixel_shuffle(x, 2), F.channel_shuffle(x, 2), F.grid_sample(x, x[:, :2].transpose([0, 2, 3, 1]))],
     ],
     "norms": lambda x: [
-        [F.instance_norm(x, weight=VECTOR), F.group_norm(x, 2), F.layer_norm(x, x.shape[1:]), F.local_response_norm(x, 3)],
-        [F.batch_norm(x.transpose([0, 2, 3, 1]), VECTOR, VECTOR, data_format="NHWC"), F.rms_norm(x.transpose([0, 2, 3, 1]), [4], VECTOR)],
+        [
+            F.instance_norm(x, weight=VECTOR),
+            F.group_norm(x, 2),
+            F.layer_norm(x, x.shape[1:]),
+            F.local_response_norm(x, 3),
+        ],
+        [
+            F.batch_norm(x.transpose([0, 2, 3, 1]), VECTOR, VECTOR, data_format="NHWC"),
+            F.rms_norm(x.transpose([0, 2, 3, 1]), [4], VECTOR),
+        ],
     ],
     "attention": lambda x: F.scaled_dot_product_attention(*[x.transpose([0, 2, 3, 1])[:, :, :2]] * 3, is_causal=True),
 }

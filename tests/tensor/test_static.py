@@ -98,7 +98,9 @@ def test_a_program_trains_as_eager_code_does_and_can_be_tested_and_saved(program
 def test_layers_as_functions(program):
     layers, ids, image = T.static.nn, T.static.data("ids", [None, 1], "int64"), T.static.data("image", [None, 1, 3, 3])
     table = T.ParamAttr(T.utils.unique_name.generate("table"), T.nn.initializer.Constant(3.0))
-    rows = layers.sparse_embedding(ids, [5, 4], param_attr=table) + layers.embedding(ids, [5, 4], param_attr=table)[:, 0]
+    rows = (
+        layers.sparse_embedding(ids, [5, 4], param_attr=table) + layers.embedding(ids, [5, 4], param_attr=table)[:, 0]
+    )
     counts = layers.continuous_value_model(rows, rows[:, :2])
     features = layers.layer_norm(layers.batch_norm(layers.conv2d(image, 2, 2), "relu"))
     out = layers.fc([counts, features], 3, weight_attr=T.nn.initializer.Constant(1.0), activation="tanh")
