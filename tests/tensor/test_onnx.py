@@ -68,12 +68,12 @@ CASES = {
         for name in "sqrt rsqrt exp expm1 log log1p log2 log10 erf sin cos tan asin atan tanh atanh sign square".split()
     ],
     "logic": lambda x: [(x > 0) & ~(x >= 1) | (x != x), T.where(x > 0, x, 0.0), (x > 0).all(1), x.log().isfinite()],
-    "rounding": lambda x: [x.floor(), x.ceil(), x.round(), x.log().isnan(), x.masked_fill(x > 0, 2)],
+    "rounding": lambda x: [x.floor(), x.ceil().square(), x.round(), x.log().isnan(), x.masked_fill(x > 0, 2)],
     "activations": lambda x: (
         [
             getattr(F, name)(x)
-            for name in "relu relu6 leaky_relu elu selu gelu silu mish softplus softsign log_sigmoid hardswish hardsigmoid "
-            "hardtanh softmax log_softmax normalize".split()
+            for name in "relu relu6 leaky_relu elu selu gelu silu mish softplus softsign log_sigmoid hardswish "
+            "hardsigmoid hardtanh softmax log_softmax normalize".split()
         ]
         + [F.prelu(x, VECTOR), F.gelu(x, True), F.glu(x, 1)]
     ),
