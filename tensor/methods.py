@@ -5,7 +5,7 @@ from typing import Any
 
 from tensor import linalg
 from tensor import tensor as functions
-from tensor.autograd import gradients
+from tensor.autograd import gradients, hooks
 from tensor.core import Tensor, arrays, describe, dtypes
 from tensor.ops import (
     arithmetic,
@@ -104,6 +104,8 @@ def _members() -> dict[str, Any]:
         "__setitem__": writes.setitem,
         "astype": members["cast"],
         "backward": _backward,
+        "register_hook": hooks.register_hook,
+        "retain_grads": hooks.retain_grads,
         "new_empty": members["new_zeros"],
         "data": property(creation.detach, _set_data),
         "itemsize": property(conversions.element_size),

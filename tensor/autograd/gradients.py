@@ -1,51 +1,27 @@
-"""Gradients of tensors."""
+"""Gradients of tensors. The tracer follows this module's code, so the user's own code is called from here."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from sot_kernels.errors import Unsupported
-from tensor.core import Tensor, arrays, clock, describe, tape, wrap
-from tensor.core.arrays import Array
-from tensor.core.mode import local
-from tensor.core.plans import is_boundary
+from tensor.autograd import hooks, py_layer, walks
+from tensor.core import Tensor, arrays, clock
 from tensor.core.trees import as_list
 from tensor.ops.arguments import refuse
 from tensor.ops.define import direct
 
 
-def _seeds(outputs: Any, grads: Any) -> list[tuple[tape.Edge, Array]]:
-    if local.mode.is_static:
-        raise RuntimeError("a static program gets its gradients from autograd.ir_backward.grad")
-    outputs = as_list(outputs)
-    seeds = []
-    for output, given in zip(outputs, [None] * len(outputs) if grads is None else as_list(grads), strict=True):
-        data = output._data
-        if given is not None and (given._data.shape != data.shape or given._data.dtype != data.dtype):
-            raise ValueError(f"backward: a {describe(given)} cannot be the gradient of a {describe(output)}")
-        if not output.stop_gradient:
-            seed = arrays.ones(data.shape, data.dtype) if given is None else given._data.copy()
-            seeds.append((output._node or output, seed))
-    if arrays.is_symbolic() and any(map(is_boundary, tape.history(edge for edge, _ in seeds))):
-        raise Unsupported("the gradient passes through ops that ran before this graph")
-    return seeds
-
-
-def _owned(grad: Array, taken: set[int]) -> Tensor:
-    """A gradient may be a stretched view, or share its memory with another."""
-    grad = arrays.asarray(grad)
-    owner = arrays.storage(grad)
-    is_own = type(grad) is np.ndarray and grad.flags.carray and grad.size == owner.size and id(owner) not in taken
-    taken.add(id(owner))
-    return wrap(grad if is_own else grad.copy())
-
-
-@direct
-def leaf_gradients(tensors: Any, grad_tensors: Any, retain_graph: bool) -> list[tuple[Any, Tensor]]:
-    taken: set[int] = set()
-    pairs = tape.backpropagate(_seeds(tensors, grad_tensors), retain=retain_graph)
-    return [(leaf, _owned(found, taken)) for leaf, found in pairs]
+def _walk(outputs: Any, grads: Any, inputs: list[Tensor] | None, retain: bool, create_graph: bool) -> list[Any]:
+    """Returns what `walks.advance` finds, over all its stages."""
+    pending = walks.seeds(as_list(outputs), None if grads is None else as_list(grads), create_graph)
+    found, pending, question = walks.advance(pending, inputs, retain, create_graph)
+    while question is not None:
+        answer = py_layer.answer(*question, retain, create_graph)
+        pending = pending + walks.answered(question[0], answer, retain, create_graph)
+        later, pending, question = walks.advance(pending, inputs, retain, create_graph)
+        found = later if inputs is None else [old if new is None else new for old, new in zip(found, later)]
+    return found
 
 
 @direct
@@ -56,16 +32,17 @@ def _accumulate(total: Tensor, more: Tensor) -> None:
 
 def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
     """Adds to the `grad` of every leaf that the tensors depend on."""
-    for leaf, found in leaf_gradients(tensors, grad_tensors, retain_graph):
+    for leaf, found in _walk(tensors, grad_tensors, None, bool(retain_graph), False):
         if leaf.stop_gradient:
             continue
+        if leaf._hooks:
+            found = hooks.hooked(leaf._hooks, found)
         if leaf._grad is None:
             leaf._grad = found
         else:
             _accumulate(leaf._grad, found)
 
 
-@direct
 def grad(
     outputs: Tensor | Sequence[Tensor],
     inputs: Tensor | Sequence[Tensor],
@@ -76,17 +53,20 @@ def grad(
     allow_unused: bool = False,
     no_grad_vars: None = None,
 ) -> list[Any]:
-    """The gradients for `inputs`. No tensor's `grad` changes."""
+    """Returns the gradients for `inputs`. No tensor's `grad` changes.
+
+    With `create_graph` they have a history of their own, so they can be differentiated, and the graph is retained.
+    """
     refuse("grad", "no_grad_vars", no_grad_vars is not None)
-    if create_graph or not only_inputs:
-        raise NotImplementedError("grad: create_graph=True and only_inputs=False are not supported")
-    targets = [x._node or x for x in as_list(inputs)]
-    pairs = tape.backpropagate(_seeds(outputs, grad_outputs), targets, bool(retain_graph))
-    found = {id(edge): each for edge, each in pairs}
-    for position, target in enumerate(targets):
-        if id(target) not in found and not allow_unused:
+    refuse("grad", "only_inputs=False", not only_inputs)
+    inputs, create_graph = as_list(inputs), bool(create_graph)
+    retain = create_graph if retain_graph is None else bool(retain_graph)
+    found = _walk(outputs, grad_outputs, inputs, retain, create_graph)
+    for position, x in enumerate(inputs):
+        if found[position] is None and not allow_unused:
             raise ValueError(
                 f"grad: the outputs do not depend on input {position}; allow_unused=True gives None for it"
             )
-    taken: set[int] = set()
-    return [_owned(found[id(target)], taken) if id(target) in found else None for target in targets]
+        if found[position] is not None and x._hooks:
+            found[position] = hooks.hooked(x._hooks, found[position], create_graph)
+    return found

@@ -6,6 +6,7 @@ from typing import Any
 from tensor.base import core
 from tensor.core import Tensor, describe, mode, wrap
 from tensor.core.trees import as_list
+from tensor.ops.complex_numbers import conjugated
 from tensor.ops.creation import ones_like
 from tensor.static.building import default_main_program
 from tensor.static.executor import pulled
@@ -38,7 +39,7 @@ def grad(outputs: Any, inputs: Any, grad_outputs: Any = None, *, allow_unused: b
             if seed is not None and (seed.shape != output.shape or seed.dtype != output.dtype):
                 raise ValueError(f"ir_backward.grad: a {describe(seed)} cannot be the gradient of a {describe(output)}")
             if id(output) in depends:
-                add(output, ones_like(output) if seed is None else seed)
+                add(output, ones_like(output) if seed is None else conjugated(seed))
         for each in reversed(path):
             incoming = [grads.get(id(x)) for x in each.results]
             if any(x is not None for x in incoming):
@@ -47,7 +48,7 @@ def grad(outputs: Any, inputs: Any, grad_outputs: Any = None, *, allow_unused: b
                     add(x, more)
     if not allow_unused and (unused := [at for at, x in enumerate(inputs) if id(x) not in grads]):
         raise ValueError(f"ir_backward.grad: the outputs do not depend on input {unused[0]}; allow_unused gives None")
-    return [grads.get(id(x)) for x in inputs]
+    return [conjugated(grads[id(x)]) if id(x) in grads else None for x in inputs]
 
 
 def _gradient_op(program: Program, forward: Operation, incoming: Sequence[Tensor | None]) -> list[Tensor | None]:

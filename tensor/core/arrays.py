@@ -1,9 +1,10 @@
 """What real and symbolic arrays need done differently. New arrays are symbolic while a graph is built."""
 
 import contextvars
+import functools
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -13,12 +14,20 @@ from sot_kernels.arrays.symbolic import Array as SymbolicArray
 from sot_kernels.arrays.symbolic import Dim, Scalar, require
 from sot_kernels.ir.builder import current
 from sot_kernels.ir.layout import kept_order
+from tensor.core.mode import local
 
 Array: TypeAlias = Any  # An ndarray or a symbolic array.
 Int: TypeAlias = Any  # An int or a symbolic size.
 Shape: TypeAlias = tuple[Int, ...]
 
-ARRAYS = (np.ndarray, SymbolicArray)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Recording:
+    """The base of the stand-ins that a gradient rule gets for its arrays when it is itself to be differentiated."""
+
+
+ARRAYS = (np.ndarray, SymbolicArray, Recording)
 _MANY = 2**14  # Elements.
 
 _quiet = contextvars.Context()
@@ -34,15 +43,29 @@ def quietly() -> Callable[..., Any]:
     return operator.call if is_symbolic() else _quiet.copy().run
 
 
-def _either(function: Any) -> Callable[..., Array]:
-    symbolic = registry.FUNCTIONS[function]
-    return lambda *args, **kwargs: (function if current(None) is None else symbolic)(*args, **kwargs)
+def _either(function: Any, symbolic: Any = None) -> Callable[..., Array]:
+    """Returns a function that makes a real array, a symbolic one or a stand-in, whichever is in use."""
+    symbolic = symbolic or registry.FUNCTIONS[function]
+
+    @functools.wraps(function, updated=())
+    def either(*args: Any, **kwargs: Any) -> Array:
+        if (lift := local.mode.lift) is not None:
+            return lift(either, args, kwargs)
+        return (function if current(None) is None else symbolic)(*args, **kwargs)
+
+    return either
+
+
+def _lifting(function: F) -> F:
+    """Lets a function that NumPy does not dispatch take stand-ins."""
+    return cast(F, _either(function, function))
 
 
 empty, zeros, ones, full = _either(np.empty), _either(np.zeros), _either(np.ones), _either(np.full)
 array, asarray, arange, linspace, eye = map(_either, (np.array, np.asarray, np.arange, np.linspace, np.eye))
 
 
+@_lifting
 def erf(x: Array) -> Array:
     return special.erf(x.astype(np.float32)).astype(np.float16) if x.dtype == np.float16 else special.erf(x)
 
@@ -75,6 +98,7 @@ def weak(number: Any) -> Any:
     return number.item() if isinstance(number, np.generic) else number
 
 
+@_lifting
 def as_index(value: Any) -> Int:
     """An integer or a 0-d array of one, as an int or a size."""
     return convert.as_index(value) if isinstance(value, SymbolicArray | Scalar | Dim) else value.__index__()
@@ -85,6 +109,7 @@ def fixed(value: Any) -> int:
     return value if type(value) is int else convert.fixed(value)
 
 
+@_lifting
 def check(condition: Any, error: type[Exception], message: str) -> None:
     """For a condition on the data. A graph that fails it is left, and the eager op raises the error."""
     if isinstance(condition, SymbolicArray | Scalar):
@@ -93,6 +118,7 @@ def check(condition: Any, error: type[Exception], message: str) -> None:
         raise error(message)
 
 
+@_lifting
 def in_numpy(function: Callable[..., Any], *args: Any, dtype: Any, shape: Shape, ordered: bool = False) -> Array:
     """`function(*args)`, which gives a new C-ordered array. A graph calls it as is; `ordered` if it has an effect."""
     if not is_symbolic():
@@ -100,6 +126,7 @@ def in_numpy(function: Callable[..., Any], *args: Any, dtype: Any, shape: Shape,
     return calls.call(function, args, returns=calls.Returns(dtype, shape), ordered=ordered)
 
 
+@_lifting
 def laid_like(x: Array, like: Array) -> Array:
     """With its axes in the same order in memory. Arrays in different orders are slow to combine."""
     if type(x) is SymbolicArray:
@@ -110,6 +137,7 @@ def laid_like(x: Array, like: Array) -> Array:
     return x
 
 
+@_lifting
 def new_laid_like(make: Callable[..., Array], shape: Shape, like: Array) -> Array:
     """`empty` or `zeros`, with the dtype and the memory order of `like`.
 

@@ -11,13 +11,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Mode:
-    __slots__ = ("grad", "is_static", "listener", "recorder")
+    __slots__ = ("grad", "is_static", "lift", "listener", "recorder")
 
     def __init__(self) -> None:
         self.grad = True
         self.is_static = False
         # Takes the place of every op while a program or a trace is built: (op, args, attributes) -> result.
         self.recorder: Callable[..., Any] | None = None
+        # Takes the place of the functions of `core.arrays` while a gradient is recorded: (function, args, kwargs).
+        self.lift: Callable[..., Any] | None = None
         self.listener: Callable[[list[str]], None] | None = None  # Is told the ops of each finished trace.
 
 

@@ -20,6 +20,11 @@ def as_list(values: Any) -> list[Any]:
     return list(values) if isinstance(values, list | tuple) else [values]
 
 
+def as_tuple(index: Any) -> tuple[Any, ...]:
+    """Returns the items of an index. A list is one item."""
+    return index if type(index) is tuple else (index,)
+
+
 def leaves(tree: Any) -> list[Any]:
     found: list[Any] = []
     mapped(found.append, tree)

@@ -38,13 +38,15 @@ class Linker:
         self.freed = frozenset(place for place, step in enumerate(plan.steps) if step.saved is None)
         self.backwards: dict[Any, _Backward] = {}
         self.inner_roots = {edge for step in plan.steps for edge in step.edges} & set(plan.roots)
+        self.pauses = any(step.pull is tape.pause for step in plan.steps)  # Then its backward cannot be one call.
 
     def __call__(self, results: Sequence[TapeNode], *values: Any) -> None:
         node = GraphNode(self, values[self._inputs :], values[: self._inputs])
         for index, result in enumerate(results):
             TapeNode.__init__(result, node.name, tape.pull_part, index, (node,))
-        if self.inner_roots:
-            node.results = list(map(weakref.ref, results))
+        node.results = list(map(weakref.ref, results))
+        if self.pauses:
+            node.unpack()
 
 
 class GraphNode(TapeNode):
@@ -88,16 +90,21 @@ class GraphNode(TapeNode):
 
     def expose(self, result: TapeNode) -> None:
         """If other results depend on this one, the ops get nodes of their own, so that their gradients pass it."""
+        if self._linker.plan.roots[result.saved] in self._linker.inner_roots:
+            self.unpack()
+
+    def unpack(self) -> None:
         plan, overwritten = self._linker.plan, self._linker.overwritten
-        if plan.roots[result.saved] not in self._linker.inner_roots:
-            return
         nodes = {place: each() for place, each in zip(plan.roots, self.results)}
         for place, step in enumerate(plan.steps):
             node = nodes[place] = nodes.get(place) or object.__new__(TapeNode)
             edges: list[Any] = [nodes[edge] if edge >= 0 else self.edges[~edge] for edge in step.edges]
-            is_lost = place in overwritten or (place in self._freed and step.pull is not tape.pull_part)
-            TapeNode.__init__(node, step.name, step.pull, None if is_lost else plan.saved(place, self._values), edges)
-            node.order = self.order + place / len(plan.steps)
+            is_freed = place in self._freed and step.pull is not tape.pull_part
+            saved = None if is_freed else tape.OVERWRITTEN if place in overwritten else plan.saved(place, self._values)
+            hooks = getattr(node, "_hooks", ())
+            TapeNode.__init__(node, step.name, step.pull, saved, edges)
+            node.order, node._hooks = self.order + place / len(plan.steps), hooks
+        self.results = ()
 
 
 def _unbound(*args: Any) -> Sequence[Any]:

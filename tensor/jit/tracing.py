@@ -8,8 +8,7 @@ from typing import Any
 from sot.tracer.extensions import Extension
 from sot.tracer.models.mirrors import register
 from sot_kernels.errors import NeedsConstant, Unsupported
-from tensor.autograd import PyLayer
-from tensor.autograd.gradients import grad, leaf_gradients
+from tensor.autograd import hooks, walks
 from tensor.core import Tensor, clock, dtypes, mode, places, tape, trees
 from tensor.core.arrays import Array
 from tensor.core.plans import BackwardPlan, boundary, is_boundary
@@ -21,7 +20,10 @@ from tensor.ops.define import DIRECT, Op
 _PROPERTIES = ((Tensor, "shape"), (Tensor, "dtype"), (Tensor, "ndim"), (Tensor, "size"), (dtypes.DType, "name"))
 _LEFT_TO_PYTHON = {
     Tensor.__repr__,
-    vars(PyLayer)["apply"].__func__,
+    hooks.register_hook,
+    hooks.retain_grads,
+    hooks.HookHandle.remove,
+    creation.from_numpy,
     creation.from_dlpack,
     dtypes.set_default_dtype,
     random.seed,
@@ -109,7 +111,7 @@ register(
         record=Tensor,
         fields=("_data", "_node", "stop_gradient"),
         token=tape.TapeNode,
-        change_tokens={leaf_gradients, grad},
+        change_tokens={walks.advance, walks.answered},
         contexts={mode.current: ("grad", "is_static"), dtypes.defaults: ("float",)},
         identity=identity,
         session=_Session,

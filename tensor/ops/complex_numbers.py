@@ -27,6 +27,11 @@ def is_complex(x: Tensor) -> bool:
     return bool(x._data.dtype.kind == "c")
 
 
+def conjugated(x: Tensor) -> Tensor:
+    """Returns a real tensor as it is, where `conj` would copy it."""
+    return conj(x) if is_complex(x) else x
+
+
 def imag(x: Tensor, name: str | None = None) -> Tensor:
     return _imag(x) if is_complex(x) else zeros_like(x)
 

@@ -18,6 +18,8 @@ A *primitive* is a forward in NumPy, and a gradient for each input that has one:
   a view of `grad`; it never writes to its arguments, and closes over no array or size.
 - The forward returns an array; or `(out, *saved)`, to hand intermediate arrays to the gradient as the tuple `saved`;
   or a list, for several results, and then `grad` is a list. The gradient of `*xs` gives a list.
+- For a second derivative the gradient runs again, on stand-ins that record it (`autograd/stand_ins.py`). That works if
+  it keeps to the NumPy of `autograd/numpy_ops.py`, `tensor.core.arrays`, and other primitives through `on_arrays`.
 
 A *composite* is written in other ops, on tensors. A static program records it under its own name, and `decompose`
 inlines it. If it overrides its gradient, it takes its arguments as a primitive does.
@@ -39,10 +41,12 @@ primitive they read shapes as `x._data.shape`, and leave the elements of `x._dat
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from sot_kernels.errors import Unsupported
-from tensor.core import Tensor, arrays, describe, wrap
+from tensor.core import Tensor, arrays, describe, trees, wrap
 from tensor.core.arrays import Array, quietly
 from tensor.core.mode import local
 from tensor.core.tape import Parts, TapeNode, fitted, part
@@ -59,12 +63,21 @@ def direct(function: F) -> F:
     return function
 
 
+class Derivative(NamedTuple):
+    """An op's gradient for one input."""
+
+    op: "Op"
+    position: int  # Of the input.
+    rule: Rule
+    pick: Rule  # From `out`, `saved` and the op's arguments, it gives what the rule reads.
+    origins: tuple[int | str | None, ...]  # For each of those: an input's position, "out", "saved", or None.
+
+
 class Op:
     def __init__(self, forward: Callable[..., Any], name: str = "") -> None:
         functools.update_wrapper(self, forward)
         self.forward, self.name = forward, name or forward.__name__.lstrip("_")
-        # By the input's position: its gradient, and the function that picks what that reads.
-        self.rules: dict[int, tuple[Rule, Rule]] = {}
+        self.rules: dict[int, Derivative] = {}  # By the input's position.
         self.variadic = False
 
     def gradient(self, **rules: Rule) -> None:
@@ -79,9 +92,11 @@ class Op:
                 return name
             return f"[each.shape for each in {base}]" if base == spec.varargs else f"{base}.shape"
 
+        origins: dict[str, int | str] = {"out": "out", "saved": "saved"} | {x: at for at, x in enumerate(inputs)}
         for name, rule in rules.items():
-            reads = "".join(f"{spell(each)}, " for each in inspect.getfullargspec(rule).args[1:])
-            self.rules[inputs.index(name)] = rule, eval(f"lambda {head}: ({reads})")
+            reads, at = inspect.getfullargspec(rule).args[1:], inputs.index(name)
+            pick = eval(f"lambda {head}: ({''.join(f'{spell(each)}, ' for each in reads)})")
+            self.rules[at] = Derivative(self, at, rule, pick, tuple(map(origins.get, reads)))
             self.variadic |= name == spec.varargs
 
     def __call__(self, *args: Any, **attributes: Any) -> Any:
@@ -92,34 +107,43 @@ class Op:
         several = type(result) is list
         out: Any = [each._data for each in result] if several else result._data
         steps, edges = [], []
-        for index, (rule, pick) in self.rules.items():
+        for index, derivative in self.rules.items():
+            pick = derivative.pick
             if self.variadic and index == max(self.rules):
                 chosen = [(at, x) for at, x in enumerate(args[index:]) if not x.stop_gradient]
                 if chosen:
                     edges += [x._node or x for _, x in chosen]
                     fits = [(at, x._data.shape, x._data.dtype) for at, x in chosen]
-                    steps.append((rule, pick(out, saved, *values, **attributes), fits, None))
+                    steps.append((derivative, pick(out, saved, *values, **attributes), fits, None))
             elif isinstance(x := args[index], Tensor) and not x.stop_gradient:
                 edges.append(x._node or x)
-                steps.append((rule, pick(out, saved, *values, **attributes), x._data.shape, x._data.dtype))
+                steps.append((derivative, pick(out, saved, *values, **attributes), x._data.shape, x._data.dtype))
         if not edges:
             return
         if not several:
-            result._node, result.stop_gradient = TapeNode(self.name, _pull, steps, edges), False
+            result._node, result.stop_gradient = TapeNode(self.name, pull_one, steps, edges), False
+            if saved and holds_floats(saved):
+                result._node.call = values, attributes
             return
-        node = TapeNode(self.name, _pull_several, (steps, [(each.shape, each.dtype) for each in out]), edges)
+        node = TapeNode(self.name, pull_several, (steps, [(each.shape, each.dtype) for each in out]), edges)
         for index, each in enumerate(result):
             if each._data.dtype.kind in "fc":
                 each._node, each.stop_gradient = part(node, index), False
 
 
-def _pull(grad: Any, steps: Any, wanted: Sequence[bool] | None) -> list[Array]:
-    return quietly()(_gradients, grad, steps, wanted)
+def holds_floats(saved: Any) -> bool:
+    """Whether any of a forward's intermediate values may itself have a derivative."""
+    return any(getattr(each, "dtype", np.dtype(int)).kind in "fc" for each in trees.leaves(saved))
 
 
-def _gradients(grad: Any, steps: Any, wanted: Sequence[bool] | None) -> list[Array]:
+def pull_one(grad: Any, steps: Any, wanted: Sequence[bool] | None) -> list[Array]:
+    return quietly()(apply_rules, grad, steps, wanted)
+
+
+def apply_rules(grad: Any, steps: Any, wanted: Sequence[bool] | None) -> list[Array]:
     grads: list[Array] = []
-    for rule, reads, shape, dtype in steps:
+    for derivative, reads, shape, dtype in steps:
+        rule = derivative.rule
         if dtype is None:
             each = rule(grad, *reads)
             grads += [fitted(each[at], *fit) for at, *fit in shape]
@@ -128,9 +152,10 @@ def _gradients(grad: Any, steps: Any, wanted: Sequence[bool] | None) -> list[Arr
     return grads
 
 
-def _pull_several(parts: Parts, saved: Any, wanted: Sequence[bool] | None) -> list[Array]:
+def pull_several(parts: Parts, saved: Any, wanted: Sequence[bool] | None) -> list[Array]:
     steps, results = saved
-    return _pull([parts[at] if at in parts else arrays.zeros(*like) for at, like in enumerate(results)], steps, wanted)
+    grads = [parts[at] if at in parts else arrays.zeros(*like) for at, like in enumerate(results)]
+    return pull_one(grads, steps, wanted)
 
 
 class primitive(Op):
@@ -163,7 +188,8 @@ class primitive(Op):
 
     def on_arrays(self, *values: Any, **attributes: Any) -> Any:
         """Returns the forward's result, for use in a gradient. Its own gradient then serves the next derivative."""
-        return self.forward(*values, **attributes)
+        lift = local.mode.lift
+        return self.forward(*values, **attributes) if lift is None else lift(self, values, attributes)
 
 
 class composite(Op):

@@ -21,6 +21,9 @@ __all__ = [
 ]  # fmt: skip
 
 
+BY_FORWARD: dict[Any, Callable[..., Tensor]] = {}  # The op for a ufunc, for recording a gradient rule that calls it.
+
+
 class Unary(Protocol):
     def __call__(self, x: Tensor, name: str | None = None) -> Tensor: ...
 
@@ -47,6 +50,7 @@ def unary(label: str, forward: Callable[[Array], Array], rule: Rule | None = Non
         return op(floating(x) if floats else x)
 
     _name(function, label)
+    BY_FORWARD[forward] = function
     return function
 
 
@@ -61,6 +65,7 @@ def binary(label: str, forward: Callable[[Array, Array], Array], floats: bool = 
         return op(x, y)
 
     _name(function, label)
+    BY_FORWARD[forward] = function
     return function
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tensor.core import Tensor
 from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_axis
-from tensor.ops.complex_numbers import conj
+from tensor.ops.complex_numbers import conjugated
 from tensor.ops.define import composite, primitive, signature
 from tensor.ops.operands import same_dtype
 from tensor.ops.reduction import sum
@@ -99,7 +99,7 @@ def baddbmm(
 
 
 def vecdot(x: Tensor, y: Tensor, axis: int = -1, name: str | None = None) -> Tensor:
-    return sum((conj(x) if x._data.dtype.kind == "c" else x) * y, axis)
+    return sum(conjugated(x) * y, axis)
 
 
 @composite

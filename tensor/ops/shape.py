@@ -186,7 +186,6 @@ def _tile_gradient(grad: Array, x_shape: Shape, times: Shape) -> Array:
 _tile.gradient(x=_tile_gradient)
 
 
-@separate_sizes(1)
 def tile(x: Tensor, repeat_times: Any, name: str | None = None) -> Tensor:
     return _tile(x, times=as_ints(repeat_times))
 

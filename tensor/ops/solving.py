@@ -8,7 +8,7 @@ import numpy as np
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array
 from tensor.ops.arguments import as_int
-from tensor.ops.complex_numbers import conj
+from tensor.ops.complex_numbers import conjugated
 from tensor.ops.creation import clone, eye, tril, triu
 from tensor.ops.define import composite, primitive, signature
 from tensor.ops.operands import same_dtype
@@ -24,7 +24,7 @@ def require_matrices(name: str, x: Tensor, square: bool = False) -> None:
 
 
 def adjoint(x: Tensor) -> Tensor:
-    return matrix_transpose(conj(x) if x._data.dtype.kind == "c" else x)
+    return matrix_transpose(conjugated(x))
 
 
 @composite
