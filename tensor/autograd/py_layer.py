@@ -75,7 +75,7 @@ class PyLayer:
         results = as_list(result)
         outputs = [each if isinstance(each, Tensor) else None for each in results]
         saved = [each if isinstance(each, Tensor) else None for each in context._saved]
-        linked = _link(cls.__name__, _Call(cls, context), inputs, outputs, saved, context._constant)
+        linked = link(cls.__name__, _Call(cls, context), inputs, outputs, saved, context._constant)
         results = [old if new is None else new for old, new in zip(results, linked)]
         if isinstance(result, tuple):
             return tuple(results)
@@ -95,7 +95,7 @@ class _Facts(NamedTuple):
 
 
 @direct
-def _link(name: str, call: Tensor, inputs: Any, outputs: Any, saved: Any, constant: Any) -> list[Tensor | None]:
+def link(name: str, call: Tensor, inputs: Any, outputs: Any, saved: Any, constant: Any) -> list[Tensor | None]:
     """Puts a call on the tape, and returns its results with their history. None stands for what is no tensor."""
     origins = {id(x): at for at, x in enumerate(outputs)} | {id(x): _INPUT for x in (*inputs, *constant, None)}
     facts = _Facts(
@@ -109,7 +109,10 @@ def _link(name: str, call: Tensor, inputs: Any, outputs: Any, saved: Any, consta
 
     def linked(at: int, x: Tensor) -> Tensor:
         has_gradient = x._data.dtype.kind in "fc" and not any(x is each for each in constant)
-        return with_history(x._data, tape.part(node, at) if has_gradient else None)
+        made = with_history(x._data, tape.part(node, at) if has_gradient else None)
+        if has_gradient and arrays.is_symbolic():
+            made._calls = (call,)
+        return made
 
     return [None if x is None else linked(at, x) for at, x in enumerate(outputs)]
 

@@ -1,10 +1,13 @@
-"""The switches for decomposition."""
+"""As in `paddle.base.core`: mainly the switches for decomposition."""
 
 from typing import Any
 
+from tensor.core import names
+from tensor.core.places import CPUPlace, CUDAPlace
+from tensor.device import is_compiled_with_cuda
 from tensor.ops.define import composite
 
-__all__ = ["has_decomp_rule"]
+__all__ = ["CPUPlace", "CUDAPlace", "has_decomp_rule", "is_compiled_with_cuda", "set_prim_eager_enabled"]
 
 _switches = {"forward": False, "backward": False}
 
@@ -21,5 +24,13 @@ def _set_prim_all_enabled(value: bool) -> None:
     _switches.update(forward=bool(value), backward=bool(value))
 
 
+def set_prim_eager_enabled(value: bool) -> None:
+    """Is only remembered. Paddle needs it for higher derivatives of some ops, which here always work that way."""
+    _switches["eager"] = bool(value)
+
+
 def has_decomp_rule(op: Any) -> bool:
     return isinstance(op.op, composite)
+
+
+__getattr__ = names.fallback(__name__)

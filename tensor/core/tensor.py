@@ -39,7 +39,17 @@ class Size(list[int]):
 class Tensor:
     """An array that can remember how it was computed. Make one with `to_tensor`."""
 
-    __slots__ = ("__dict__", "__weakref__", "_data", "_grad", "_is_cleared", "_name", "_node", "stop_gradient")
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "_calls",
+        "_data",
+        "_grad",
+        "_is_cleared",
+        "_name",
+        "_node",
+        "stop_gradient",
+    )
     __array_ufunc__ = None  # So that `ndarray + tensor` comes here.
 
     _data: Array
@@ -48,6 +58,7 @@ class Tensor:
     # Whether no gradient reads as zeros. Backward never looks here, so a traced step is the same from the first on.
     _is_cleared: bool
     _name: str
+    _calls: tuple[Tensor, ...]  # Only a trace sets it, to keep the calls of `PyLayer`s alive.
     stop_gradient: bool
     _hooks: tuple[Callable[[Tensor], Tensor | None], ...] = ()  # Of a leaf. Any other tensor's are on its node.
     place = device = places.CPU
@@ -208,6 +219,7 @@ class Tensor:
         """A copy or a pickle is a leaf, with no hooks."""
         extra, slots = object.__getstate__(self)  # type: ignore[misc]
         attributes = {key: value for key, value in (extra or {}).items() if key != "_hooks"}  # type: ignore[has-type]
+        slots.pop("_calls", None)  # type: ignore[has-type]
         return attributes or None, {**slots, "_node": None}  # type: ignore[has-type]
 
     if TYPE_CHECKING:

@@ -1,20 +1,26 @@
 """Teaches the tracer to call ops on symbolic tensors."""
 
 import copy
+import functools
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
+from sot.frontend import NULL
+from sot.tracer import calls
 from sot.tracer.extensions import Extension
 from sot.tracer.models.mirrors import register
+from sot.tracer.trace import Trace
+from sot.tracer.values import Input, Made, ends
 from sot_kernels.errors import NeedsConstant, Unsupported
-from tensor.autograd import hooks, walks
-from tensor.core import Tensor, clock, dtypes, mode, places, tape, trees
+from tensor.autograd import hooks, py_layer, walks
+from tensor.core import Tensor, clock, dtypes, known_sizes, mode, places, tape, trees
 from tensor.core.arrays import Array
 from tensor.core.plans import BackwardPlan, boundary, is_boundary
 from tensor.jit.graph_nodes import Linker
 from tensor.nn.layer import identity
-from tensor.ops import creation, random
+from tensor.ops import creation, indexing, random, writes
+from tensor.ops.arguments import as_int
 from tensor.ops.define import DIRECT, Op
 
 _PROPERTIES = ((Tensor, "shape"), (Tensor, "dtype"), (Tensor, "ndim"), (Tensor, "size"), (dtypes.DType, "name"))
@@ -45,7 +51,7 @@ class _Session:
     def __init__(self) -> None:
         self._names: list[str] = []
         self._links: list[tuple[Linker, list[Any]]] = []
-        self._has_tape = False
+        self._has_tape = self._has_py_layers = False
         self._param_writes = 0
 
     def call(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any], context: dict[str, Any]) -> Any:
@@ -58,6 +64,9 @@ class _Session:
             if isinstance(error, RecursionError):
                 raise
             raise Unsupported(str(error)) from None
+        self._has_py_layers |= function is py_layer.link
+        if self._has_py_layers:
+            _keep_calls((args, kwargs), result)
         # Where paths have joined, a buffer goes by a new name, so a write to it might change a saved value unseen.
         latest = max((time for base, time in clock.symbolic_writes().items() if base.op == "param"), default=0)
         is_new, self._param_writes = latest > self._param_writes, latest
@@ -69,6 +78,7 @@ class _Session:
         with mode.switched(recorder=None):
             result = op(*args, **attributes)
         self._names.append(op.name)
+        known_sizes.follow(op.name, args, attributes, result)
         self._has_tape |= any(x._node for x in trees.as_list(result))
         return result
 
@@ -99,11 +109,42 @@ class _Session:
             listener(self._names)
 
 
+def _keep_calls(arguments: Any, result: Any) -> None:
+    """Makes each result refer to the calls of `PyLayer`s in its history.
+
+    Where paths join, the tracer forgets an object that only the tape refers to.
+    """
+    tensors = [each for each in trees.leaves((arguments, result)) if isinstance(each, Tensor)]
+    kept = {id(call): call for each in tensors for call in getattr(each, "_calls", ())}
+    for each in trees.leaves(result):
+        if kept and isinstance(each, Tensor) and each._node:
+            each._calls = tuple(kept.values())
+
+
 def _announce(*written: Array) -> None:
     for each in written:
         clock.written(each)
 
 
+def _read_tensors_in_slices(function: Any, t: Trace, x: Any, index: Any, *rest: Any) -> Any:
+    """Turns a tensor at the end of a slice, as in `x[: shape(y)[0]]`, into a size. The tracer hands no other over."""
+
+    def is_tensor(end: Any) -> bool:
+        return type(end) in (Input, Made) and issubclass(t.type_of(end), Tensor)
+
+    def holds_tensors(item: Any) -> bool:
+        return type(item) is slice and any(map(is_tensor, ends(item)))
+
+    def read(item: slice) -> slice:
+        return slice(*[calls.call(t, as_int, end) if is_tensor(end) else end for end in ends(item)])
+
+    if not any(map(holds_tensors, items := trees.as_tuple(index))):
+        return NULL
+    return calls.call(t, function, x, tuple(read(item) if holds_tensors(item) else item for item in items), *rest)
+
+
+for _function in (indexing.getitem, writes.setitem):
+    calls.override(_function, functools.partial(_read_tensors_in_slices, _function))
 register(
     Extension(
         is_direct=_is_direct,

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from tensor.core import Tensor, arrays, describe, places
+from tensor.core import Tensor, arrays, describe, known_sizes, places
 from tensor.core.arrays import Array, Int, Shape
 from tensor.ops.define import F
 
@@ -44,6 +44,8 @@ def as_int(value: Any) -> Int:
     if isinstance(value, Tensor):
         if value._data.size != 1 or value._data.dtype.kind not in "iu":
             raise TypeError(f"expected one integer, not a {describe(value)}")
+        if sizes := known_sizes.of(value):
+            return sizes[0]
         value = _elements(value).reshape(())
     elif not arrays.is_int(value):
         raise TypeError(f"expected an integer, not a {describe(value)}")
@@ -54,6 +56,8 @@ def as_ints(values: Any, *more: Any) -> Shape:
     """A list of ints, a tensor of them, or the ints themselves as separate arguments."""
     if more:
         values = (values, *more)
+    elif isinstance(values, Tensor) and (sizes := known_sizes.of(values)):
+        return sizes
     elif isinstance(values, (Tensor, *arrays.ARRAYS)):
         flat = (_elements(values) if isinstance(values, Tensor) else values).reshape(-1)
         return tuple(arrays.as_index(flat[at]) for at in range(arrays.fixed(flat.shape[0])))

@@ -43,7 +43,7 @@ def run(paddle, name, call, *given):
 
 def cases(P, every_gradient=False):
     """Returns the calls by family and name. Each takes the four `inputs`."""
-    L, t, nan = P.linalg, P.to_tensor, math.nan
+    D, L, t, nan = P.distribution, P.linalg, P.to_tensor, math.nan
 
     def f64(values):
         return t(values, "float64")
@@ -80,6 +80,15 @@ def cases(P, every_gradient=False):
 
     def combined(x, y, how):
         return P.put_along_axis(x, at(), y[:, :2], 1, how), P.put_along_axis(x, at(), y[:, :2], 1, how, False)
+
+    def described(p, q, value):
+        return [p.mean, p.variance, p.entropy(), p.log_prob(value), D.kl_divergence(p, q)]
+
+    def shares(x):
+        return x / x.sum(-1, keepdim=True)
+
+    def counts():
+        return f64([2, 0, 5, 1])
 
     # fmt: off
     return {
@@ -254,6 +263,50 @@ def cases(P, every_gradient=False):
                     *L.eigh(hermitian(m)), *L.svd(z(x, y)), *L.qr(z(x, y)), L.pinv(z(x, y)),
                 ])),
             ],
+        },
+        "distribution": {
+            "normal": lambda x, y, v, m: detached([
+                described(D.Normal(y, x), D.Normal(x, y), y), described(D.LogNormal(y, x), D.LogNormal(x, y), y),
+            ]),
+            "uniform": lambda x, y, v, m: detached([
+                D.Uniform(-x, y + 1).log_prob(y), D.Uniform(-x, y).entropy(),
+            ]),
+            "laplace": lambda x, y, v, m: detached([
+                described(D.Laplace(y, x), D.Laplace(x, y), y), D.Laplace(v, x).cdf(y), D.Laplace(v, x).icdf(y),
+            ]),
+            "tails": lambda x, y, v, m: detached([
+                D.Cauchy(v, x).log_prob(y), D.Cauchy(v, x).cdf(y), D.Cauchy(v, x).entropy(),
+                D.kl_divergence(D.Cauchy(v, x), D.Cauchy(x, y)), D.Gumbel(v, x).log_prob(y), D.Gumbel(v, x).cdf(y),
+                D.Gumbel(v, x).entropy(), D.StudentT(x * 9, v, y).log_prob(x), D.StudentT(x * 9, v, y).entropy(),
+                D.StudentT(x + 2, v, y).variance,
+            ]),
+            "gamma": lambda x, y, v, m: detached([
+                described(D.Gamma(x * 4, y), D.Gamma(y, x), y), D.Chi2(x * 4).log_prob(y),
+                described(D.Exponential(x), D.Exponential(y), y), D.Exponential(x).cdf(y), D.Exponential(x).icdf(y),
+            ]),
+            "beta": lambda x, y, v, m: detached([
+                described(D.Beta(x * 4, y), D.Beta(y, x), y), described(D.Dirichlet(x * 4), D.Dirichlet(y), shares(y)),
+            ]),
+            "trials": lambda x, y, v, m: detached([
+                described(D.Bernoulli(x), D.Bernoulli(y), (whole() > 4).astype("float64")),
+                described(D.Binomial(5, x), D.Binomial(5, y), counts()), D.Geometric(x).log_pmf(2),
+                D.Geometric(x).entropy(), D.Geometric(x).cdf(2), described(D.Poisson(x * 9), D.Poisson(y), counts()),
+            ]),
+            "outcomes": lambda x, y, v, m: detached([
+                D.Categorical(x).log_prob(at()), D.Categorical(x).probs(t([3, 0])), D.Categorical(x[0]).probs(at()),
+                D.Categorical(x * v).entropy(), D.kl_divergence(D.Categorical(x), D.Categorical(y)),
+                D.Multinomial(8, x).log_prob(counts()), D.Multinomial(8, x).variance, D.Multinomial(8, x).entropy(),
+            ]),
+            "vectors": lambda x, y, v, m: detached([
+                described(D.MultivariateNormal(x[0, :3], positive(m)), D.MultivariateNormal(v[:3], None, positive(m)),
+                          y[:2, :3]),
+                D.Independent(D.Normal(x, y), 1).log_prob(v), D.Independent(D.Normal(x, y), 2).entropy(),
+            ]),
+            "transforms": lambda x, y, v, m: detached([
+                D.TransformedDistribution(D.Normal(x, y), [D.AffineTransform(x, y), D.TanhTransform()]).log_prob(y),
+                D.TransformedDistribution(D.Normal(x, y), [D.ExpTransform(), D.PowerTransform(x)]).log_prob(y),
+                D.SigmoidTransform().inverse_log_det_jacobian(y), D.SigmoidTransform().forward(v),
+            ]),
         },
         "fft": {
             "complex": lambda x, y, v, m: [

@@ -86,16 +86,18 @@ def test_a_model_with_py_layers_is_one_graph():
     assert_one_graph(traced)
 
 
-def test_a_branch_between_forward_and_backward(wrap):
-    @wrap
-    def step(x, flag):
+def test_a_loop_between_forward_and_backward():
+    @T.jit.to_static
+    def step(x, scale):
         y = Scaled.apply(x * x, 0.0).sum()
-        scale = flag * 2 if flag > 0 else flag * 3
+        while scale < 10:
+            scale = scale * 2
         (y * scale).backward()
 
-    for flag, want in (1.0, 8), (-1.0, -12):
-        step(x := leaf(1.0), T.to_tensor(flag))
+    for start, want in (1.0, 64), (3.0, 48):
+        step(x := leaf(1.0), T.to_tensor(start))
         assert x.grad.item() == want
+    assert_one_graph(step)
 
 
 def test_a_break_inside_a_backward_resumes_the_walk(wrap):
