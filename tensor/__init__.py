@@ -83,7 +83,11 @@ e = _math.e
 half, float, double, short, int, long = float16, float32, float64, int16, int32, int64
 cfloat, cdouble = complex64, complex128
 
-# Few scripts need the other subpackages, such as `vision` and `distributed`, so each loads on first use.
+# Few scripts need these, so each loads on first use.
+__all__ += [  # noqa: F405
+    "DataParallel", "Model", "amp", "callbacks", "distributed", "distribution", "flops", "hapi", "incubate", "metric",
+    "onnx", "summary", "vision",
+]  # fmt: skip
 __getattr__ = _names.fallback(
     __name__, Model="tensor.hapi", summary="tensor.hapi", flops="tensor.hapi", DataParallel="tensor.distributed"
 )

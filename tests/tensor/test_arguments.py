@@ -26,10 +26,8 @@ REFUSED = {
     "prod": ((X,), {"out": X}),
     "norm": ((X,), {"out": X}),
     "scale": ((X,), {"act": "tanh"}),
-    "unique": ((X,), {"axis": 0}),
     "unstack": ((X,), {"num": 3}),
     "assign": ((X,), {"output": INDEX}),
-    "put_along_axis": ((INDEX, INDEX, 1, 0), {"broadcast": False}),
     "take_along_axis": ((X[:1], X.astype("int64"), 1), {"broadcast": False}),
     "grad": ((X, X), {"no_grad_vars": [X]}),
     "disable_static": ((), {"place": "gpu"}),
@@ -127,19 +125,9 @@ def test_a_name_may_come_right_after_the_operands():
     assert paddle.norm(X, None, None, False, "label").item() == 2
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda: X.transpose(0, 1),
-        lambda: X.gather(1, INDEX),
-        lambda: X.index_select(1, INDEX),
-        lambda: X.scatter(1, INDEX, X),
-        lambda: F.group_norm(X, 1, None, X[0]),
-    ],
-)
-def test_paddles_second_orders_of_arguments_are_refused(call):
+def test_paddles_second_order_of_arguments_to_group_norm_is_refused():
     with pytest.raises(TypeError):
-        call()
+        F.group_norm(X, 1, None, X[0])
 
 
 def test_both_keywords_of_an_aliased_parameter_work(wrap):

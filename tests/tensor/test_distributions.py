@@ -16,7 +16,7 @@ CONTINUOUS = {
     "Gumbel": lambda p: D.Gumbel(1, p),
     "LogNormal": lambda p: D.LogNormal(0, p),
     "StudentT": lambda p: D.StudentT(p * 40, p, 1),
-    "Gamma": lambda p: D.Gamma(p * [1, 50], 2),
+    "Gamma": lambda p: D.Gamma(p * [1.0, 50.0], 2),
     "Exponential": D.Exponential,
     "Beta": lambda p: D.Beta(p, 2),
     "Dirichlet": lambda p: D.Dirichlet(p * 3),
@@ -48,8 +48,8 @@ def test_draws_have_the_stated_moments(name):
 @pytest.mark.parametrize("name", CONTINUOUS)
 def test_the_gradient_of_draws_estimates_that_of_the_mean(name):
     p = T.to_tensor(PAIR, stop_gradient=False)
-    [found] = T.grad(CONTINUOUS[name](p).rsample([COUNT]).mean(0) * [1, 2], p)
-    [want] = T.grad(CONTINUOUS[name](p).mean * [1, 2], p)
+    [found] = T.grad(CONTINUOUS[name](p).rsample([COUNT]).mean(0) * [1.0, 2.0], p)
+    [want] = T.grad(CONTINUOUS[name](p).mean * [1.0, 2.0], p)
     np.testing.assert_allclose(found, want, rtol=0.05, atol=0.05)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 import pickle
 import subprocess
 import sys
@@ -19,7 +20,8 @@ X = T.ones([2, 3])
 
 
 def output_of(*command):
-    return subprocess.check_output([sys.executable, *command], cwd=ROOT, text=True)
+    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
+    return subprocess.check_output([sys.executable, *command], cwd=ROOT, env=environment, text=True)
 
 
 def test_subpackages_load_on_first_use():
