@@ -3,6 +3,7 @@
 # ruff: noqa: I001
 # fmt: off
 from tensor.core import names as _names
+from tensor.core.keywords import aliased as _aliased
 from tensor.nn.triplets import triplet_margin_loss, triplet_margin_with_distance_loss
 from tensor.ops.elementwise import sigmoid, tanh
 from tensor.ops.network.activations import (
@@ -65,4 +66,5 @@ __all__ = [
 
 # Each op also takes Paddle's second spellings, such as `dim=`. The tracer must still follow the triplet losses.
 globals().update({name: _respelled(globals()[name], name, __name__) for name in __all__ if "triplet" not in name})
+globals().update({name: _aliased(eps="epsilon")(globals()[name]) for name in ("layer_norm", "normalize")})
 __getattr__ = _names.fallback(__name__)

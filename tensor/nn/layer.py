@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from tensor.core import Tensor, describe
 from tensor.core.dtypes import get_default_dtype
+from tensor.core.keywords import aliased
 from tensor.nn.hooks import Hook, HookHandle, call_with_hooks
 from tensor.nn.members import view
 from tensor.nn.parameter import Filler, Parameter, checked_value, convert_floats, is_dtype_like, new_parameter
@@ -87,6 +88,7 @@ class Layer:
     def add_sublayer(self, name: str, sublayer: Any) -> Any:
         return self._add(name, sublayer, Layer)
 
+    @aliased(persistent="persistable")
     def register_buffer(self, name: str, tensor: Tensor | None, persistable: bool = True) -> None:
         self._add(name, tensor, Tensor)
         self._persistable = self._persistable | {name} if persistable else self._persistable - {name}
@@ -174,20 +176,24 @@ class Layer:
         layers = self._tree(prefix) if deep else [(prefix, self)]
         return [(_joined(path, name), value) for path, layer in layers for name, value in members(layer)]
 
+    @aliased(recurse="include_sublayers")
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         found = self._named(lambda layer: layer._own(Parameter), prefix, include_sublayers)
         return iter(_distinct(found, remove_duplicate))
 
+    @aliased(recurse="include_sublayers")
     def parameters(self, include_sublayers: bool = True) -> list[Parameter]:
         return [value for _, value in self.named_parameters("", include_sublayers)]
 
+    @aliased(recurse="include_sublayers")
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
         return iter(_distinct(self._named(Layer._own_buffers, prefix, include_sublayers), remove_duplicate))
 
+    @aliased(recurse="include_sublayers")
     def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
         return [value for _, value in self.named_buffers("", include_sublayers)]
 

@@ -13,6 +13,7 @@ from tensor.ops.arguments import refuse
 from tensor.ops.creation import zeros_like
 from tensor.optimizer.lr import LRScheduler
 from tensor.regularizer import L1Decay, L2Decay
+from tensor.static import training
 
 _SCHEDULE = "LR_Scheduler"
 
@@ -128,7 +129,7 @@ class Optimizer:
     def step(self) -> None:
         """Updates each parameter that has a gradient."""
         if current().is_static:
-            raise NotImplementedError("an optimizer cannot be part of a static program; train with jit.to_static")
+            raise NotImplementedError("step: in a static program, call optimizer.minimize(loss) once instead")
         rate = self.get_lr()
         for slots, clip in self._groups:
             active = [slot for slot in slots if slot.parameter._has_grad() and not slot.parameter.stop_gradient]
@@ -142,13 +143,16 @@ class Optimizer:
                 self._update(slot, grad, rate * slot.options.optimize_attr["learning_rate"])
 
     def minimize(
-        self, loss: Tensor, startup_program: None = None, parameters: None = None, no_grad_set: None = None
-    ) -> None:
-        """As in Paddle's eager mode, this only steps: call `loss.backward()` first."""
+        self, loss: Tensor, startup_program: Any = None, parameters: Any = None, no_grad_set: Any = None
+    ) -> Any:
+        """In a static program, it makes each run end with a step. Otherwise it only steps: call `backward` first."""
+        if current().is_static:
+            return training.minimize(self, loss, startup_program, parameters, no_grad_set)
         refuse("minimize", "startup_program", startup_program is not None)
         refuse("minimize", "parameters", parameters is not None)
         refuse("minimize", "no_grad_set", no_grad_set is not None)
         self.step()
+        return None
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
         for slot in self._slots:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tensor.core import Tensor
+from tensor.core.keywords import aliased
 from tensor.nn import functional as F
 from tensor.nn.initializer import Constant
 from tensor.nn.layer import Layer
@@ -93,11 +94,13 @@ class Hardtanh(Functional):
 
 
 class Softmax(Functional):
+    @aliased(dim="axis")
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(F.softmax, _axis=axis)
 
 
 class LogSoftmax(Functional):
+    @aliased(dim="axis")
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(F.log_softmax, _axis=axis)
 

@@ -85,6 +85,7 @@ class _List(_Container):
 
 
 class LayerList(_List):
+    @aliased(modules="sublayers")
     def __init__(self, sublayers: Iterable[Layer] | None = None) -> None:
         super().__init__()
         self.extend(sublayers or ())
@@ -168,6 +169,7 @@ class _Dict(_Container):
 
 
 class LayerDict(_Dict):
+    @aliased(modules="sublayers")
     def __init__(self, sublayers: Any = None) -> None:
         super().__init__()
         self.update(sublayers or ())

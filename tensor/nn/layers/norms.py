@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tensor.core import Tensor
+from tensor.core.keywords import aliased
 from tensor.nn import functional as F
 from tensor.nn.initializer import Constant, Normal
 from tensor.nn.layer import Layer
@@ -179,6 +180,7 @@ class InstanceNorm3D(_InstanceNorm):
 
 
 class LayerNorm(_Norm):
+    @aliased(eps="epsilon")
     def __init__(
         self,
         normalized_shape: Sizes,
@@ -205,6 +207,7 @@ class LayerNorm(_Norm):
 
 
 class GroupNorm(_Norm):
+    @aliased(eps="epsilon")
     def __init__(
         self,
         num_groups: int,

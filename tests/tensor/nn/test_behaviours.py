@@ -140,6 +140,7 @@ def test_paddles_inner_paths():
 
 def test_second_spellings():
     assert F.softmax(input=T.ones([2, 1]), dim=0).tolist() == [[0.5], [0.5]]
+    assert F.normalize(T.ones([1]), dim=0, eps=4).item() == 0.25 and nn.LayerNorm(2, eps=0.5)._epsilon == 0.5
 
 
 IMAGE, ONE = T.ones([1, 2, 3, 3]), T.to_tensor([1])

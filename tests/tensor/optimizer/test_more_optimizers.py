@@ -75,3 +75,16 @@ def test_a_step_with_mixed_precision_is_one_graph_in_float32():
     assert sot.stats(step).graphs == 1 and not sot.stats(step).breaks
     with pytest.raises(ValueError, match="level"):
         T.amp.auto_cast(level="O3")
+
+
+def test_minimize_trains_a_static_program():
+    T.enable_static()
+    try:
+        with T.static.program_guard(T.static.Program()):
+            layer = nn.Linear(1, 1, nn.initializer.Constant(1), False)
+            loss = (layer(T.static.data("x", [1])) ** 2).sum()
+            optimizer.SGD(0.25, layer.parameters()).minimize(loss)
+            losses = [T.static.Executor().run(feed={"x": np.ones(1, "float32")}, fetch_list=[loss]) for _ in range(3)]
+    finally:
+        T.disable_static()
+    assert np.ravel(losses).tolist() == [1, 0.25, 0.0625]
