@@ -61,7 +61,7 @@ class Accuracy(Metric):
     def reset(self) -> None:
         self.total, self.count = np.zeros(len(self.topk)), 0
 
-    def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:  # type: ignore[override]
+    def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:
         return cast(_hits(pred, label, self.maxk), "float32")
 
     def update(self, correct: Any, *args: Any) -> Any:

@@ -33,7 +33,8 @@ def _examples(input_size: Any, dtypes: Any = None) -> list[Tensor]:
 def _calls(net: nn.Layer, inputs: Sequence[Any]) -> list[_Call]:
     """Runs the network for evaluation. Returns the calls of layers inside which no other layer was called."""
     calls: list[_Call] = []
-    layers, started = list(net.named_sublayers(include_self=True)), []
+    started: list[nn.Layer] = []
+    layers = list(net.named_sublayers(include_self=True))
     paths, modes = {id(layer): path for path, layer in layers}, [layer.training for _, layer in layers]
 
     def finished(layer: nn.Layer, inputs: Any, output: Any) -> None:
@@ -77,16 +78,8 @@ def summary(net: nn.Layer, input_size: Any = None, dtypes: Any = None, input: An
     """Prints each layer's shapes and parameters. `input_size` is a shape or an `InputSpec`, or a list of them."""
     if input is None and not input_size:
         raise ValueError("summary: give input_size or input")
-    if input is None:
-        inputs = _examples(input_size, dtypes)
-    else:
-        inputs = (
-            [input]
-            if isinstance(input, Tensor | Mapping)
-            else input
-            if isinstance(input, list | tuple)
-            else [to_tensor(input)]
-        )
+    given = _examples(input_size, dtypes) if input is None else trees.as_list(input)
+    inputs = [each if isinstance(each, Tensor | Mapping) else to_tensor(each) for each in given]
     _print_table(_calls(net, inputs))
     total, trainable = _count(net.parameters()), _count([each for each in net.parameters() if each.trainable])
     print(f"Total params: {total:,}\nTrainable params: {trainable:,}\nNon-trainable params: {total - trainable:,}")

@@ -233,6 +233,6 @@ def gumbel_softmax(
     return cast(classes == argmax(soft, axis, True), x.dtype) + (soft - detach(soft))
 
 
-relu_, elu_, hardtanh_, leaky_relu_, softmax_, tanh_, thresholded_relu_ = (
-    variant(each, f"{each.__name__}_") for each in (relu, elu, hardtanh, leaky_relu, softmax, tanh, thresholded_relu)
-)
+relu_, elu_, tanh_ = variant(relu, "relu_"), variant(elu, "elu_"), variant(tanh, "tanh_")
+hardtanh_, leaky_relu_ = variant(hardtanh, "hardtanh_"), variant(leaky_relu, "leaky_relu_")
+softmax_, thresholded_relu_ = variant(softmax, "softmax_"), variant(thresholded_relu, "thresholded_relu_")

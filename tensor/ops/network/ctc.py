@@ -38,7 +38,7 @@ def _aligned(scores: Array, labels: Array, steps: Array, lengths: Array, blank: 
             through = _arrivals(own, states) + own + _arrivals(own[::-1, ::-1], states[::-1])[::-1, ::-1]
             total = np.logaddexp.reduce(through[0])
         if total > -np.inf:
-            np.subtract.at(result[:count, sample], (slice(None), states), np.exp(through - total))
+            np.subtract.at(result[:count, sample].T, states, np.exp(through - total).T)
         if total != -np.inf or not zero_infinity:
             result[-1, sample] = -total
     return result

@@ -78,7 +78,7 @@ def _window_counts(sizes: Shape, taps: Shape, how: Geometry) -> Shape:
 def _columns(x: Array, taps: Shape, how: Geometry) -> Array:
     count = math.prod(_window_counts(x.shape[2:], taps, how))
     spans = tuple([(tap - 1) * gap + 1 for tap, gap in zip(taps, how.dilations)])
-    windows = sliding_window_view(padded(x, how.pads), spans, (2, 3))
+    windows: Array = sliding_window_view(padded(x, how.pads), spans, (2, 3))
     windows = windows[(..., *[slice(None, None, step) for step in (*how.strides, *how.dilations)])]
     return windows.transpose(0, 1, 4, 5, 2, 3).copy().reshape(x.shape[0], x.shape[1] * math.prod(taps), count)
 

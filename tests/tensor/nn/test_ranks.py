@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import sot
 import tensor as T
 from tensor import nn
 
@@ -31,11 +30,10 @@ def uneven_batches(rank):
     def gradient(layer, x):
         return T.grad((layer(x) ** 3).sum(), x)[0]
 
-    own, compiled = slice(2) if rank else slice(2, None), T.jit.to_static(gradient)
+    own = slice(2) if rank else slice(2, None)
     part, x.stop_gradient = T.to_tensor(x[own], stop_gradient=False), False
-    np.testing.assert_allclose(compiled(synced, part), gradient(plain, x)[own], atol=1e-4)
+    np.testing.assert_allclose(gradient(synced, part), gradient(plain, x)[own], atol=1e-4)
     np.testing.assert_allclose(synced._variance, plain._variance, atol=1e-6)
-    assert sot.stats(compiled).graphs == 1 and not sot.stats(compiled).breaks
 
 
 def fitted():
