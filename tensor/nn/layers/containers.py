@@ -162,7 +162,7 @@ class _Dict(_Container):
         for key in self.keys():
             delattr(self, key)
 
-    @aliased(parameters="sublayers")
+    @aliased(modules="sublayers")
     def update(self, sublayers: Any) -> None:
         for key, member in dict(sublayers).items():
             self[key] = member
@@ -181,3 +181,6 @@ class ParameterDict(_Dict):
     def __init__(self, parameters: Any = None) -> None:
         super().__init__()
         self.update(parameters or ())
+
+    def update(self, parameters: Any) -> None:
+        super().update(parameters)

@@ -36,7 +36,7 @@ def _mean(x: Array, axes: Axes) -> Array:
 
 @primitive
 def _standardize(x: Array, *, axes: Axes, epsilon: float) -> list[Array]:
-    """The result, the mean and the biased variance. Only the first passes a gradient back."""
+    """The result, the mean and the biased variance. The mean passes no gradient back."""
     mean = _mean(x, axes)
     centered = x - mean
     variance = _mean(centered * centered, axes)
@@ -44,8 +44,11 @@ def _standardize(x: Array, *, axes: Axes, epsilon: float) -> list[Array]:
 
 
 def _standardize_gradient(grad: list[Array], out: list[Array], axes: Axes, epsilon: float) -> Array:
-    given, result = grad[0], out[0]
-    return (given - _mean(given, axes) - result * _mean(given * result, axes)) * (1 / np.sqrt(out[2] + epsilon))
+    """The variance gets a gradient only in a second derivative, because this rule reads it."""
+    given, result, spread = grad[0], out[0], out[2] + epsilon
+    count = math.prod([result.shape[axis] for axis in axes])
+    along_result = _mean(given * result, axes) - grad[2] * spread * (2 / count)
+    return (given - _mean(given, axes) - result * along_result) * (1 / np.sqrt(spread))
 
 
 _standardize.gradient(x=_standardize_gradient)

@@ -102,6 +102,20 @@ def test_gradients_that_paddle_lacks_or_gets_wrong(make):
     np.testing.assert_allclose(x.grad.flatten(), slopes, rtol=1e-4, atol=1e-7)
 
 
+@pytest.mark.parametrize(
+    "call", [lambda x: F.layer_norm(x, 3), F.instance_norm, lambda x: F.interpolate(x, [5], mode="linear")]
+)
+def test_second_derivatives(call):
+    def gradient(values):
+        x = T.to_tensor(values, stop_gradient=False)
+        return x, T.grad((call(x) ** 3).sum(), x, create_graph=True)[0]
+
+    start, way = np.random.default_rng(0).normal(size=(2, 1, 2, 3))
+    x, slope = gradient(start)
+    expected = (gradient(start + way * 1e-6)[1] - gradient(start - way * 1e-6)[1]) / 2e-6
+    np.testing.assert_allclose(T.grad((slope * way).sum(), x)[0], expected, rtol=1e-4, atol=1e-7)
+
+
 def test_rms_norm():
     output, factor = F.rms_norm(T.to_tensor([[1.0, 7.0]]), [2], T.to_tensor([5.0, 10.0]), 0.0)
     assert output[0].tolist() == pytest.approx([1, 14]) and factor.tolist() == pytest.approx([0.2])
