@@ -85,8 +85,8 @@ cfloat, cdouble = complex64, complex128
 
 # Few scripts need these, so each loads on first use.
 __all__ += [  # noqa: F405
-    "DataParallel", "Model", "amp", "callbacks", "distributed", "distribution", "flops", "hapi", "incubate", "metric",
-    "onnx", "summary", "vision",
+    "DataParallel", "Model", "amp", "callbacks", "distributed", "distribution", "flops", "geometric", "hapi",
+    "incubate", "metric", "onnx", "pir", "summary", "vision",
 ]  # fmt: skip
 __getattr__ = _names.fallback(
     __name__, Model="tensor.hapi", summary="tensor.hapi", flops="tensor.hapi", DataParallel="tensor.distributed"

@@ -20,6 +20,7 @@ from tensor.ops.indexing import *
 from tensor.ops.joining import *
 from tensor.ops.logic import *
 from tensor.ops.measures import *
+from tensor.ops.network import activations
 from tensor.ops.operands import *
 from tensor.ops.products import *
 from tensor.ops.random import *
@@ -42,9 +43,15 @@ _SECOND_NAMES = {
 }  # fmt: skip
 
 
+def _softmax(input: Tensor, dim: int | None = None, dtype: Any = None) -> Tensor:
+    """As PyTorch's. Unlike that of `nn.functional`, it does not take the last axis by default."""
+    return activations.softmax(input, int(input.ndim not in (0, 1, 3)) if dim is None else dim, dtype)
+
+
 def _functions() -> dict[str, Any]:
     found = {name: each for name, each in globals().items() if getattr(each, "__module__", "").startswith("tensor.ops")}
     found |= {"cholesky": decompositions.cholesky, "eigvalsh": decompositions.eigvalsh, "inverse": solving.inv}
+    found["softmax"] = _softmax
     found |= {name: found[first] for name, first in _SECOND_NAMES.items()}
     changing = (in_place.WRITING + in_place.REBINDING).split()
     return found | {f"{name}_": in_place.variant(found[name], f"{name}_") for name in changing}

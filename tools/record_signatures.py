@@ -4,6 +4,7 @@ Run `python tools/record_signatures.py` where both `paddlepaddle==3.3.1` and thi
 A line holds only a name if Paddle lacks it, or defines it in C++ with no signature.
 """
 
+import ast
 import inspect
 import operator
 import sys
@@ -18,10 +19,20 @@ import signatures
 FORWARDED = {"nn.Layer.state_dict": "nn.Layer._state_dict_impl"}
 
 
+def literal(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Returns the parameter with `...` for a default that is an object of Paddle's, which no test could rebuild."""
+    if parameter.default is not parameter.empty:
+        try:
+            ast.literal_eval(repr(parameter.default))
+        except (SyntaxError, ValueError):
+            return parameter.replace(default=...)
+    return parameter
+
+
 def line(path: str) -> str:
     try:
         value = operator.attrgetter(FORWARDED.get(path, path))(paddle)
-        return path + str(inspect.Signature(signatures.parameters(value)))
+        return path + str(inspect.Signature(list(map(literal, signatures.parameters(value)))))
     except (AttributeError, ValueError):
         return path
 

@@ -17,8 +17,9 @@ def _walk(outputs: Any, grads: Any, inputs: list[Tensor] | None, retain: bool, c
     pending = walks.seeds(as_list(outputs), None if grads is None else as_list(grads), create_graph)
     found, pending, question = walks.advance(pending, inputs, retain, create_graph)
     while question is not None:
-        answer = py_layer.answer(*question, retain, create_graph)
-        pending = pending + walks.answered(question[0], answer, retain, create_graph)
+        handle, call, given, is_real = question
+        answer = py_layer.answer(handle, call, given, is_real, retain, create_graph)
+        pending = pending + walks.answered(handle, answer, retain, create_graph)
         later, pending, question = walks.advance(pending, inputs, retain, create_graph)
         found = later if inputs is None else [old if new is None else new for old, new in zip(found, later)]
     return found

@@ -24,9 +24,11 @@ def _set_prim_all_enabled(value: bool) -> None:
     _switches.update(forward=bool(value), backward=bool(value))
 
 
-def set_prim_eager_enabled(value: bool) -> None:
+def set_prim_eager_enabled(value: bool, print_flag: bool = False) -> None:
     """Is only remembered. Paddle needs it for higher derivatives of some ops, which here always work that way."""
     _switches["eager"] = bool(value)
+    if print_flag:
+        print(f"eager prim enabled: {bool(value)}")
 
 
 def has_decomp_rule(op: Any) -> bool:

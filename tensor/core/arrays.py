@@ -4,7 +4,7 @@ import contextvars
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -25,6 +25,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 class Recording:
     """The base of the stand-ins that a gradient rule gets for its arrays when it is itself to be differentiated."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
 
 ARRAYS = (np.ndarray, SymbolicArray, Recording)

@@ -44,8 +44,8 @@ class _Absent(Place):
 
     __slots__ = ()
 
-    def __init__(self, *args: Any) -> None:
-        refuse_device(type(self).__name__)
+    def __init__(self, dev_id: Any = 0, *more: Any) -> None:
+        refuse_device(f"{type(self).__name__}({dev_id!r})")
 
 
 class CUDAPlace(_Absent):

@@ -22,8 +22,9 @@ def set_device(device: Any) -> CPUPlace:
     return places.CPU
 
 
-def get_device() -> str:
-    return "cpu"
+def get_device(input: Any = None) -> str | int:
+    """Returns "cpu". For a tensor it returns the number of its GPU, which is -1 on the CPU."""
+    return "cpu" if input is None else -1
 
 
 def is_compiled_with_cuda() -> bool:

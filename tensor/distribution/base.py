@@ -133,7 +133,7 @@ def parameters(*values: Any) -> list[Tensor]:
     made = [floating(each if isinstance(each, Tensor) else to_tensor(each, *given[:1])) for each in values]
     dtype = np.result_type(*[each._data.dtype for each in made])
     made = [cast(each, dtype) for each in made]
-    return made if all(each._data.shape == made[0]._data.shape for each in made) else broadcast_tensors(made)
+    return made if all(each.shape == made[0].shape for each in made) else broadcast_tensors(made)
 
 
 def require_positive(owner: object, **values: Any) -> None:

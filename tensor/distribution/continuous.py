@@ -105,6 +105,12 @@ class Laplace(_Scaled):
 class Cauchy(_Scaled):
     _ENTROPY = math.log(4 * math.pi)
 
+    def sample(self, shape: Sequence[int] = (), name: str | None = None) -> Tensor:
+        return super().sample(shape)
+
+    def rsample(self, shape: Sequence[int] = (), name: str | None = None) -> Tensor:
+        return super().rsample(shape)
+
     def _log_density(self, z: Tensor) -> Tensor:
         return -(z * z).log1p() - math.log(math.pi)
 

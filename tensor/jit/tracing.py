@@ -24,7 +24,7 @@ from tensor.ops.arguments import as_int
 from tensor.ops.define import DIRECT, Op
 
 _PROPERTIES = ((Tensor, "shape"), (Tensor, "dtype"), (Tensor, "ndim"), (Tensor, "size"), (dtypes.DType, "name"))
-_LEFT_TO_PYTHON = {
+_LEFT_TO_PYTHON: set[object] = {
     Tensor.__repr__,
     hooks.register_hook,
     hooks.retain_grads,

@@ -51,7 +51,7 @@ def divide(x: Any, y: Any, name: str | None = None, *, rounding_mode: str | None
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     terms = [inputs] if isinstance(inputs, Tensor) else list(inputs)
     same_dtype("add_n", terms)
-    if any(each._data.shape != terms[0]._data.shape for each in terms):
+    if any(each.shape != terms[0].shape for each in terms):
         raise ValueError(f"{signature('add_n', terms)}: the operands must have one shape")
     return sum(terms[1:], terms[0]) if len(terms) > 1 else clone(terms[0])
 

@@ -70,7 +70,8 @@ def as_complex(x: Tensor, name: str | None = None) -> Tensor:
     """Returns a copy in which the last axis, of size 2, has become the real and imaginary parts."""
     if not x.ndim or x._data.shape[-1] != 2:
         raise ValueError(f"as_complex({describe(x)}): the last axis must have size 2")
-    return complex(*unbind(x, -1))
+    first, second = unbind(x, -1)
+    return complex(first, second)
 
 
 def as_real(x: Tensor, name: str | None = None) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 from tensor.core import Tensor, arrays, describe, dtypes, wrap
 from tensor.core.arrays import Array, Shape
 from tensor.core.mode import local
-from tensor.ops.arguments import as_int, as_ints, is_label, require_cpu, separate_sizes
+from tensor.ops.arguments import as_int, as_ints, is_label, refuse, require_cpu, separate_sizes
 from tensor.ops.define import primitive
 from tensor.ops.operands import cast, constant, natural_dtype
 from tensor.ops.shape import broadcast_to, reshape, stack
@@ -74,7 +74,10 @@ def _gathered(items: Any, dtype: Any) -> Tensor:
     return stack([cast(each, common if dtype is None else dtype) for each in parts])
 
 
-def as_tensor(data: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Tensor:
+def as_tensor(
+    data: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False, pin_memory: bool = False
+) -> Tensor:
+    refuse("as_tensor", "pin_memory", pin_memory)
     return to_tensor(data, dtype, device, not requires_grad)
 
 

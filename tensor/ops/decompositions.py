@@ -59,7 +59,7 @@ def cholesky(x: Tensor, upper: bool = False, name: str | None = None) -> Tensor:
 
 
 @primitive
-def _qr(x: Array, *, mode: str) -> list[Array]:
+def _qr(x: Array, *, mode: Any) -> list[Array]:
     return list(np.linalg.qr(x, mode))
 
 

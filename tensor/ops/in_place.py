@@ -20,8 +20,8 @@ __all__ = ["bernoulli_", "log_normal_", "normal_", "where_"]
 
 # These keep the shape and the dtype, and write to the tensor's memory.
 WRITING = """
-    abs acos acosh add addmm asin asinh atan atanh baddbmm bitwise_and bitwise_left_shift bitwise_not bitwise_or
-    bitwise_right_shift bitwise_xor ceil clamp clip copysign cos cosh cumprod cumsum digamma div divide erf erfinv exp
+    abs acos acosh add addmm asin asinh atan atanh baddbmm bitwise_and bitwise_not bitwise_or bitwise_xor
+    ceil clamp clip copysign cos cosh cumprod cumsum digamma div divide erf erfinv exp
     expm1 floor floor_divide floor_mod frac gammaln gcd hypot index_add index_fill index_put lcm ldexp lerp lgamma log
     log10 log1p log2 logical_and logical_not logical_or logical_xor logit masked_fill masked_scatter mod mul multiply
     nan_to_num neg polygamma pow put_along_axis reciprocal remainder renorm round rsqrt scale scatter scatter_add
@@ -55,7 +55,8 @@ def variant(function: Callable[..., Tensor], label: str) -> Callable[..., Tensor
         return x
 
     made = rebinding if label[:-1] in REBINDING.split() else writing
-    vars(made)["__signature__"] = inspect.signature(function)
+    kept = [each for each in inspect.signature(function).parameters.values() if each.name != "out"]
+    vars(made)["__signature__"] = inspect.Signature(kept)
     return made
 
 
@@ -69,7 +70,9 @@ def copy_(x: Tensor, src: Any, blocking: bool = True) -> Tensor:
     return x
 
 
-def where_(condition: Tensor, x: Tensor, y: Any, name: str | None = None) -> Tensor:
+def where_(condition: Tensor, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+    if not isinstance(x, Tensor) or y is None:
+        raise ValueError("where_: it needs a tensor x to write to, and a y")
     refuse_leaf(x)
     return copy_(x, where(condition, x, y))
 

@@ -114,7 +114,7 @@ def gather(
     """Takes whole slices. As `gather(x, dim, index)`, or with `dim=`, it takes single elements, as PyTorch's does."""
     refuse("gather", "out", out is not None)
     if dim is not None or arrays.is_int(index):
-        return take_along_axis(x, *((axis, index) if dim is None else (index, dim)), broadcast=False)
+        return take_along_axis(x, axis, index, False) if dim is None else take_along_axis(x, index, dim, False)
     require_integers("gather", x, index)
     index = flatten(index) if index.ndim == 2 and index._data.shape[1] == 1 else index
     result = getitem(x, along(as_axis(0 if axis is None else axis, x.ndim), index))

@@ -40,7 +40,7 @@ def _cumprod_gradient(grad: Array, x: Array, out: Array, axis: int) -> Array:
 _cumprod.gradient(x=_cumprod_gradient)
 
 
-def cumprod(x: Tensor, dim: int | None = None, *, dtype: Any = None, name: str | None = None) -> Tensor:
+def cumprod(x: Tensor, dim: int | None = None, dtype: Any = None, name: str | None = None) -> Tensor:
     x, axis = _scanned(x if dtype is None else cast(x, dtype), dim)
     return _cumprod(x, axis=axis)
 

@@ -106,7 +106,7 @@ def topk(
 
 @primitive
 def _unique(x: Array, *, extras: Any, axis: int | None) -> list[Array]:
-    found = np.unique(x, *extras, axis)
+    found = np.unique(x, extras[0], extras[1], extras[2], axis)
     return list(found) if any(extras) else [found]
 
 

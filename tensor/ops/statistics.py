@@ -25,7 +25,8 @@ __all__ = [
     "nanmedian", "nanquantile", "nansum", "quantile",
 ]  # fmt: skip
 
-_INTERPOLATIONS = ("linear", "lower", "higher", "midpoint", "nearest")
+_ROUNDINGS: dict[str, Any] = {"lower": floor, "higher": ceil, "nearest": round}
+_INTERPOLATIONS = ("linear", "midpoint", *_ROUNDINGS)
 
 
 def nansum(x: Tensor, axis: Any = None, dtype: Any = None, keepdim: bool = False, name: str | None = None) -> Tensor:
@@ -65,8 +66,8 @@ class _Ordered:
 
     def quantile(self, q: Any, interpolation: str) -> Tensor:
         rank = cast(self.last, "float64") * q
-        if interpolation in ("lower", "higher", "nearest"):
-            return self.values({"lower": floor, "higher": ceil, "nearest": round}[interpolation](rank))
+        if interpolation in _ROUNDINGS:
+            return self.values(_ROUNDINGS[interpolation](rank))
         below, above = self.values(floor(rank)), self.values(ceil(rank))
         if interpolation == "midpoint":
             return (below + above) / 2
@@ -157,7 +158,7 @@ def bincount(x: Tensor, weights: Tensor | None = None, minlength: Any = 0, name:
     counts = _bincount(x, least=as_int(minlength))
     if weights is None:
         return counts
-    if weights._data.shape != x._data.shape:
+    if weights.shape != x.shape:
         raise ValueError(f"{signature('bincount', (x, weights))}: there must be one weight for each element")
     weights = weights if weights._data.dtype.kind == "f" else cast(weights, "float64")
     return replaced(cast(counts * 0, weights.dtype), x, weights, add=True)

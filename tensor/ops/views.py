@@ -94,7 +94,7 @@ def crop(x: Tensor, shape: Any = None, offsets: Any = None, name: str | None = N
 
 
 def rot90(x: Tensor, k: int = 1, axes: Sequence[int] = (0, 1), name: str | None = None) -> Tensor:
-    first, second = _two_axes("rot90", *axes, x.ndim)
+    first, second = _two_axes("rot90", axes[0], axes[1], x.ndim)
     flipped = flip(x, [[], [second], [first, second], [first]][turns := arrays.fixed(k) % 4])
     return transpose(flipped, first, second) if turns % 2 else flipped
 

@@ -8,24 +8,20 @@ import urllib.parse
 import urllib.request
 from pathlib import Path
 
-__all__ = ["get_path_from_url", "get_weights_path_from_url"]
+__all__ = ["get_weights_path_from_url"]
 
 WEIGHTS_HOME = os.path.expanduser("~/.cache/paddle/hapi/weights")
 _TIMEOUT = 60  # Seconds of silence.
 
 
 def get_weights_path_from_url(url: str, md5sum: str | None = None) -> str:
-    return get_path_from_url(url, WEIGHTS_HOME, md5sum)
-
-
-def get_path_from_url(url: str, root_dir: str, md5sum: str | None = None, check_exist: bool = True) -> str:
-    """Returns the path of the file in `root_dir`. An archive is not unpacked."""
+    """Returns the path of the file in `WEIGHTS_HOME`. An archive is not unpacked."""
     parts = urllib.parse.urlsplit(url)
     name = Path(parts.path).name
     if parts.scheme not in ("http", "https", "file") or name in ("", ".."):
         raise ValueError(f"download: {url!r} is not the URL of a file")
-    path = Path(root_dir, name)
-    if check_exist and path.is_file() and _matches(path, md5sum):
+    path = Path(WEIGHTS_HOME, name)
+    if path.is_file() and _matches(path, md5sum):
         return str(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:  # So that no partial file is ever found.

@@ -25,7 +25,7 @@ def loss(paddle, results):
     """Returns a sum in which every element of every result that has a gradient has its own weight, or None."""
     total = None
     for at, x in enumerate(results):
-        if not x.stop_gradient and (x.is_floating_point() or x.is_complex()) and x.size:
+        if not x.stop_gradient and (x.is_floating_point() or x.is_complex()):
             x = (paddle.as_real(x) if x.is_complex() else x).astype("float64").flatten()
             term = (x * paddle.cos(paddle.arange(x.shape[0], dtype="float64") * 1.7 + at)).sum()
             total = term if total is None else total + term
@@ -43,7 +43,7 @@ def run(paddle, name, call, *given):
 
 def cases(P, every_gradient=False):
     """Returns the calls by family and name. Each takes the four `inputs`."""
-    D, L, t, nan = P.distribution, P.linalg, P.to_tensor, math.nan
+    D, G, L, t, nan = P.distribution, P.geometric, P.linalg, P.to_tensor, math.nan
 
     def f64(values):
         return t(values, "float64")
@@ -157,6 +157,7 @@ def cases(P, every_gradient=False):
                 P.cat([x, y], dim=1), x.sum(dim=0, keepdim=True), P.stack(tensors=[x, y], dim=-1), x.mul(y),
                 m.flatten(start_dim=1), x.clamp(min=0.5), x.eq(y), P.add(input=x, other=y), x.gather(1, at()),
                 x.index_select(1, t([3, 0])), x.mean(dim=1), x.var(1, correction=0), x.amax(1), x.amin(),
+                x.softmax(dim=0), P.softmax(m),
             ],
         },
         "scattering": {
@@ -307,6 +308,14 @@ def cases(P, every_gradient=False):
                 D.TransformedDistribution(D.Normal(x, y), [D.ExpTransform(), D.PowerTransform(x)]).log_prob(y),
                 D.SigmoidTransform().inverse_log_det_jacobian(y), D.SigmoidTransform().forward(v),
             ]),
+        },
+        "geometric": {
+            "messages": lambda x, y, v, m: [
+                G.send_u_recv(x, t([0, 1, 2, 0]), t([1, 2, 1, 1])), G.send_u_recv(x, t([0, 1]), t([3, 3]), "max", 4),
+                G.send_ue_recv(x, y, t([0, 1, 2]), t([1, 0, 1]), "mul", "mean"),
+                G.send_uv(x, y, t([0, 1]), t([2, 2]), "sub"), G.segment_sum(x, t([0, 0, 2])),
+                G.segment_mean(x, t([0, 1, 1])), G.segment_max(x, t([0, 0, 1])), G.segment_min(x, t([0, 0, 0])),
+            ],
         },
         "fft": {
             "complex": lambda x, y, v, m: [

@@ -7,6 +7,7 @@ import tensor
 
 RECORDING = Path(__file__).parents[1] / "tensor" / "recorded" / "signatures.txt"
 _NOT_WALKED = (tensor.jit.sot, tensor.tensor)  # The one is no part of Paddle's API, and the other only repeats names.
+_BASES = {tensor.Tensor: "Tensor", tensor.nn.Layer: "nn.Layer"}  # Their methods are listed once, under these paths.
 
 
 def offered(module=tensor, prefix=""):
@@ -17,16 +18,16 @@ def offered(module=tensor, prefix=""):
             yield from offered(value, f"{prefix}{name}.")
         elif callable(value):
             yield prefix + name, value
-            if inspect.isclass(value):
+            if inspect.isclass(value) and (value not in _BASES or _BASES[value] == prefix + name):
                 yield from ((f"{prefix}{name}.{each}", method) for each, method in _methods(value))
 
 
 def _methods(cls):
-    """Leaves out what builtins define, and what every layer inherits."""
+    """Leaves out what builtins define, and what every layer or tensor inherits."""
     for name in dir(cls):
         method = getattr(cls, name)
         is_public = name == "__call__" or not name.startswith("_")
-        is_inherited = cls is not tensor.nn.Layer and method is getattr(tensor.nn.Layer, name, None)
+        is_inherited = any(cls is not base and method is getattr(base, name, None) for base in _BASES)
         if is_public and not is_inherited and (inspect.isfunction(method) or inspect.ismethod(method)):
             yield name, method
 

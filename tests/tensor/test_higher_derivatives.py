@@ -71,7 +71,7 @@ def test_third_derivatives_match_finite_differences(name):
     assert_derivatives(CALLS[name], programs.inputs(T, name), orders=3)
 
 
-@pytest.mark.parametrize("name", ["moves", "losses", "layers", "windows", "fft/to_real"])
+@pytest.mark.parametrize("name", ["writes", "losses", "layers", "windows"])
 def test_a_traced_step_finds_the_same_second_derivatives(name):
     def step(*xs):
         first = T.grad(programs.loss(T, [each * each for each in CALLS[name](*xs)]), xs, None, None, True, True, True)

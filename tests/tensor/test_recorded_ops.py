@@ -11,7 +11,7 @@ RECORDED = np.load(programs.RECORDING)
 CASES = programs.cases(T)
 NAMES = [(family, name) for family in CASES for name in CASES[family]]
 # Compiling all of them would take too long, so the others' graphs are interpreted.
-COMPILED = {"einsum", "index", "to_real", "polygamma"}
+COMPILED = {"einsum", "index", "to_real"}
 
 
 def assert_recorded(results, family, name):

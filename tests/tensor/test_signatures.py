@@ -10,23 +10,34 @@ from tensor.ops.network.arguments import channels_last
 
 OFFERED = dict(signatures.offered())
 PADDLE = signatures.recorded()
-COMPARED = [path for path in OFFERED if PADDLE.get(path) is not None]
+# Users never make the first three themselves, and the last passes its arguments on to the layer that it wraps.
+OWN_PARAMETERS = ("static.Variable", "pir.Value", "jit.TranslatedLayer", "DataParallel.state_dict")
+OWN_PARAMETERS += ("Dirac.__call__", "Orthogonal.__call__")  # Paddle's other initializers say `param`, and these `var`.
+COMPARED = [path for path in OFFERED if PADDLE.get(path) is not None and not path.endswith(OWN_PARAMETERS)]
 EMPTY = inspect.Parameter.empty
 
 # The tables below are the only exceptions. `test_arguments.py` calls the functions in the first two.
 # These take a shape as separate sizes too, so they sort out what follows it by themselves.
-SEPARATE_SIZES = {"rand", "randn", "reshape", "Tensor.reshape"}
+SEPARATE_SIZES = {"rand", "randn", "reshape", "reshape_", "Tensor.reshape", "Tensor.reshape_"}
 # Paddle's keyword, and the parameter that it is an alias of. They go by the last two parts of a path, or the last.
 ALIASES = {
     "trunc": {"input": "x"},
+    "trunc_": {"input": "x"},
+    "true_divide": {"input": "x", "other": "y"},
     "AdaptiveAvgPool1D.forward": {"input": "x"},
     "AdaptiveMaxPool1D.forward": {"input": "x"},
     "MaxPool1D.forward": {"input": "x"},
+    **{
+        f"{name}.forward": {"input": "x"}
+        for name in "AdaptiveMaxPool1d Fold LocalResponseNorm Unflatten Unfold".split()
+    },
+    "ParameterDict.update": {"parameters": "sublayers"},
     "BCEWithLogitsLoss.forward": {"logit": "input"},
     "append": {"sublayer": "member", "parameter": "member", "module": "member"},
     "insert": {"sublayer": "member", "module": "member"},
     "extend": {"sublayers": "members", "sequential": "members"},
 }
+COLLECTIVES = "all_gather all_reduce alltoall broadcast gather reduce reduce_scatter scatter".split()
 # Parameters whose every value is satisfied by what is done anyway.
 WITHOUT_EFFECT = {
     "argsort": {"stable"},
@@ -40,6 +51,23 @@ WITHOUT_EFFECT = {
     "DataLoader": {"use_buffer_reader", "reader_buffer_size", "prefetch_factor", "use_shared_memory"},
     "PyLayer.forward": {"ctx"},
     "PyLayer.backward": {"ctx"},
+    "Tensor.cuda": {"device_id", "blocking"},
+    "Layer.to": {"blocking", "non_blocking"},
+    "log_prob": {"value"},  # Of a distribution that has none, as is the next.
+    "rsample": {"shape"},
+    "BatchNorm": {"in_place", "do_model_average_for_mean_and_var"},
+    "nn.batch_norm": {"do_model_average_for_mean_and_var"},
+    "nn.conv2d": {"use_cudnn"},
+    "embedding": {"sparse", "is_sparse"},
+    "instance_norm": {"running_mean", "running_var", "momentum"},
+    "softmax_with_cross_entropy": {"numeric_stable_mode"},
+    "Adam": {"use_multi_tensor"},
+    "Momentum": {"use_multi_tensor"},
+    "Model.prepare": {"amp_configs"},
+    "DataParallel": {"comm_buffer_size", "last_comm_buffer_size", "find_unused_parameters"},
+    "fleet.init": {"log_level"},
+    **{f"distributed.{name}": {"sync_op"} for name in COLLECTIVES},
+    **{name: {"download"} for name in ("Cifar10", "Cifar100", "FashionMNIST", "MNIST")},
 }
 
 
@@ -58,9 +86,10 @@ def positional(parameters):
 
 def meaning(path, parameter):
     """Returns the default, in one spelling for all those that mean the same."""
-    if parameter.name == "data_format":
+    if parameter.name == "data_format" and not path.startswith("vision."):
         return channels_last(parameter.default)
-    if (path, parameter.name) == ("nn.Layer", "dtype"):  # In Paddle too, "float32" here gives the default dtype.
+    if path in ("nn.Layer", "nn.Module", "nn.RNNCellBase") and parameter.name == "dtype":
+        # In Paddle too, "float32" here gives the default dtype.
         return parameter.default or "float32"
     return list(parameter.default) if isinstance(parameter.default, tuple) else parameter.default
 
@@ -76,12 +105,16 @@ def misplaced(path):
 
 
 def other_defaults(path):
+    if ".on_" in path:  # Only `Model` calls a callback, with every argument.
+        return []
     ours = {each.name: each for each in signatures.parameters(OFFERED[path])}
-    shared = [each for each in PADDLE[path] if each.name in ours and each.default is not EMPTY]
+    shared = [each for each in PADDLE[path] if each.name in ours and each.default not in (EMPTY, ...)]
     return [each.name for each in shared if meaning(path, each) != meaning(path, ours[each.name])]
 
 
 def unread(path):
+    if path.startswith("amp.") or ".on_" in path:  # On a CPU `amp` changes nothing, and a callback reads what it needs.
+        return []
     value = OFFERED[path]
     function = inspect.unwrap(value.__init__ if inspect.isclass(value) else value)
     if not inspect.isfunction(function := getattr(function, "__func__", function)):
