@@ -127,7 +127,9 @@ def _inputs(values: Sequence[Any], first: int, edges: dict[int, Edge]) -> tuple[
 
 def _replayed(node: TapeNode, derivative: Derivative, edges: dict[int, Edge]) -> Any:
     """Runs the forward again, recorded, to learn how its intermediate arrays depend on its inputs."""
-    if node.call is None or not clock.is_intact(node.call[0], node.order):
-        raise NotImplementedError("its inputs were changed in place, or not kept by a compiled function")
+    if node.call is None:  # The op has several results, or ran in a compiled function that has returned.
+        raise NotImplementedError("it reads intermediate values whose history was not kept")
     values, attributes = node.call
+    if not clock.is_intact(values, node.order):
+        raise NotImplementedError("its inputs were changed in place")
     return recording(derivative.op.forward, _inputs(values, 0, edges), attributes)[1:]

@@ -41,7 +41,7 @@ CALLS = {
     ],
     "writes": assigned,
     "activations": lambda x, y, v, m: [getattr(F, name)(x * v) for name in ACTIVATIONS.split()],
-    "layers": lambda x, y, v, m: [F.linear(x, y.T, v[:3]), F.embedding(ROWS, x)],
+    "layers": lambda x, y, v, m: [F.linear(x, y.T, v[:3]), F.embedding(ROWS, x), F.layer_norm(x, 4, v, v)],
     "losses": lambda x, y, v, m: [
         F.cross_entropy(x * v, LABELS), F.nll_loss(x, LABELS), F.binary_cross_entropy(x, T.full_like(x, 0.3)),
     ],
@@ -99,7 +99,7 @@ def test_a_gradient_depends_on_the_gradient_that_was_given():
 
 def test_a_compiled_model_has_second_derivatives():
     T.seed(0)
-    model, x = nn.Sequential(nn.Linear(2, 5), nn.Tanh(), nn.Linear(5, 1)), T.randn([3, 2])
+    model, x = nn.Sequential(nn.Linear(2, 5), nn.Tanh(), nn.LayerNorm(5), nn.Linear(5, 1)), T.randn([3, 2])
 
     def penalty_gradient():
         x.stop_gradient = False

@@ -31,7 +31,6 @@ ALIASES = {
         f"{name}.forward": {"input": "x"}
         for name in "AdaptiveMaxPool1d Fold LocalResponseNorm Unflatten Unfold".split()
     },
-    "ParameterDict.update": {"parameters": "sublayers"},
     "BCEWithLogitsLoss.forward": {"logit": "input"},
     "append": {"sublayer": "member", "parameter": "member", "module": "member"},
     "insert": {"sublayer": "member", "module": "member"},
