@@ -80,6 +80,7 @@ class BatchNorm(_BatchNormBase):
         use_global_stats: bool = False,
         trainable_statistics: bool = False,
     ) -> None:
+        act = act and act.replace("hard_", "hard")  # Older models write "hard_swish".
         if act and act not in F.__all__:
             raise ValueError(f"BatchNorm: there is no activation named {act!r}")
         _Norm.__init__(self, num_channels, epsilon, param_attr, bias_attr)

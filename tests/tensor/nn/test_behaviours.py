@@ -148,6 +148,9 @@ def test_initializers():
 def test_paddles_inner_paths():
     from tensor.nn.layer.norm import _BatchNormBase
 
+    from tensor.base.param_attr import ParamAttr
+
+    assert ParamAttr is T.ParamAttr
     assert isinstance(nn.BatchNorm2D(1), _BatchNormBase) and nn.layer.activation.ReLU is nn.layer.ReLU is nn.ReLU
     assert nn.layer.transformer._convert_attention_mask(T.to_tensor([True, False]), "float32").tolist() == [0, -1e9]
 
