@@ -106,12 +106,12 @@ class AvgPool2D(Functional):
 
 class AdaptiveAvgPool2D(Functional):
     def __init__(self, output_size: Any, data_format: str = "NCHW", name: str | None = None) -> None:
-        super().__init__(F.adaptive_avg_pool2d, _output_size=output_size, _data_format=data_format)
+        super().__init__(F.adaptive_avg_pool2d, _output_size=output_size, _data_format=data_format, _name=name)
 
 
 class AdaptiveMaxPool2D(Functional):
     def __init__(self, output_size: Any, return_mask: bool = False, name: str | None = None) -> None:
-        super().__init__(F.adaptive_max_pool2d, _output_size=output_size, _return_mask=return_mask)
+        super().__init__(F.adaptive_max_pool2d, _output_size=output_size, _return_mask=return_mask, _name=name)
 
 
 class MaxPool3D(Functional):
@@ -162,12 +162,12 @@ class AvgPool3D(Functional):
 
 class AdaptiveAvgPool3D(Functional):
     def __init__(self, output_size: Any, data_format: str = "NCDHW", name: str | None = None) -> None:
-        super().__init__(F.adaptive_avg_pool3d, _output_size=output_size, _data_format=data_format)
+        super().__init__(F.adaptive_avg_pool3d, _output_size=output_size, _data_format=data_format, _name=name)
 
 
 class AdaptiveMaxPool3D(Functional):
     def __init__(self, output_size: Any, return_mask: bool = False, name: str | None = None) -> None:
-        super().__init__(F.adaptive_max_pool3d, _output_size=output_size, _return_mask=return_mask)
+        super().__init__(F.adaptive_max_pool3d, _output_size=output_size, _return_mask=return_mask, _name=name)
 
 
 class LPPool1D(Functional):

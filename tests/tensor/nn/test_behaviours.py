@@ -28,7 +28,7 @@ def test_paddles_private_attributes_are_live():
     model = nn.Sequential(nn.Conv2D(1, 2, 3, stride=2), nn.BatchNorm2D(2), nn.AdaptiveAvgPool2D(1))
     conv, _, pool = model._sub_layers.values()
     assert (conv._kernel_size, conv._stride, conv._out_channels) == ([3, 3], [2, 2], 2)
-    assert list(conv._parameters) == ["weight", "bias"]
+    assert list(conv._parameters) == ["weight", "bias"] and pool._name is None
     model._sub_layers["1"], pool._output_size = nn.Identity(), 2
     assert model(T.ones([1, 1, 9, 9])).shape == [1, 2, 2, 2] and len(model.parameters()) == 2
     del conv._parameters["bias"]
