@@ -1,9 +1,10 @@
 """What real and symbolic arrays need done differently. New arrays are symbolic while a graph is built."""
 
 import contextvars
+import functools
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -13,12 +14,24 @@ from sot_kernels.arrays.symbolic import Array as SymbolicArray
 from sot_kernels.arrays.symbolic import Dim, Scalar, require
 from sot_kernels.ir.builder import current
 from sot_kernels.ir.layout import kept_order
+from tensor.core.mode import local
 
 Array: TypeAlias = Any  # An ndarray or a symbolic array.
 Int: TypeAlias = Any  # An int or a symbolic size.
 Shape: TypeAlias = tuple[Int, ...]
 
-ARRAYS = (np.ndarray, SymbolicArray)
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Recording:
+    """The base of the stand-ins that a gradient rule gets for its arrays when it is itself to be differentiated."""
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+
+ARRAYS = (np.ndarray, SymbolicArray, Recording)
 _MANY = 2**14  # Elements.
 
 _quiet = contextvars.Context()
@@ -34,17 +47,36 @@ def quietly() -> Callable[..., Any]:
     return operator.call if is_symbolic() else _quiet.copy().run
 
 
-def _either(function: Any) -> Callable[..., Array]:
-    symbolic = registry.FUNCTIONS[function]
-    return lambda *args, **kwargs: (function if current(None) is None else symbolic)(*args, **kwargs)
+def _either(function: Any, symbolic: Any = None) -> Callable[..., Array]:
+    """Returns a function that makes a real array, a symbolic one or a stand-in, whichever is in use."""
+    symbolic = symbolic or registry.FUNCTIONS[function]
+
+    @functools.wraps(function, updated=())
+    def either(*args: Any, **kwargs: Any) -> Array:
+        if (lift := local.mode.lift) is not None:
+            return lift(either, args, kwargs)
+        return (function if current(None) is None else symbolic)(*args, **kwargs)
+
+    return either
+
+
+def _lifting(function: F) -> F:
+    """Lets a function that NumPy does not dispatch take stand-ins."""
+    return cast(F, _either(function, function))
 
 
 empty, zeros, ones, full = _either(np.empty), _either(np.zeros), _either(np.ones), _either(np.full)
 array, asarray, arange, linspace, eye = map(_either, (np.array, np.asarray, np.arange, np.linspace, np.eye))
 
 
+@_lifting
 def erf(x: Array) -> Array:
     return special.erf(x.astype(np.float32)).astype(np.float16) if x.dtype == np.float16 else special.erf(x)
+
+
+def conjugate(x: Array) -> Array:
+    """Returns a real array as it is, where NumPy would copy it."""
+    return np.conjugate(x) if x.dtype.kind == "c" else x
 
 
 def is_int(value: object) -> bool:
@@ -52,9 +84,11 @@ def is_int(value: object) -> bool:
 
 
 def number_kind(value: object) -> str:
-    """The dtype kind of a Python or NumPy number: "b", "i" or "f". Anything else gives ""."""
+    """The dtype kind of a Python or NumPy number: "b", "i", "f" or "c". Anything else gives ""."""
     if isinstance(value, Scalar | np.generic):
         return value.dtype.kind.replace("u", "i")
+    if isinstance(value, complex):
+        return "c"
     return "f" if isinstance(value, float) else "b" if isinstance(value, bool) else "i" if is_int(value) else ""
 
 
@@ -64,10 +98,11 @@ def weak(number: Any) -> Any:
         kind = number_kind(number)
         if kind == "i":
             return convert.as_index(number)
-        return Scalar(number.astype(np.float64 if kind == "f" else np.bool_).operand, python=True)
+        return Scalar(number.astype({"b": np.bool_, "f": np.float64, "c": np.complex128}[kind]).operand, python=True)
     return number.item() if isinstance(number, np.generic) else number
 
 
+@_lifting
 def as_index(value: Any) -> Int:
     """An integer or a 0-d array of one, as an int or a size."""
     return convert.as_index(value) if isinstance(value, SymbolicArray | Scalar | Dim) else value.__index__()
@@ -78,6 +113,7 @@ def fixed(value: Any) -> int:
     return value if type(value) is int else convert.fixed(value)
 
 
+@_lifting
 def check(condition: Any, error: type[Exception], message: str) -> None:
     """For a condition on the data. A graph that fails it is left, and the eager op raises the error."""
     if isinstance(condition, SymbolicArray | Scalar):
@@ -86,6 +122,7 @@ def check(condition: Any, error: type[Exception], message: str) -> None:
         raise error(message)
 
 
+@_lifting
 def in_numpy(function: Callable[..., Any], *args: Any, dtype: Any, shape: Shape, ordered: bool = False) -> Array:
     """`function(*args)`, which gives a new C-ordered array. A graph calls it as is; `ordered` if it has an effect."""
     if not is_symbolic():
@@ -93,6 +130,7 @@ def in_numpy(function: Callable[..., Any], *args: Any, dtype: Any, shape: Shape,
     return calls.call(function, args, returns=calls.Returns(dtype, shape), ordered=ordered)
 
 
+@_lifting
 def laid_like(x: Array, like: Array) -> Array:
     """With its axes in the same order in memory. Arrays in different orders are slow to combine."""
     if type(x) is SymbolicArray:
@@ -103,6 +141,7 @@ def laid_like(x: Array, like: Array) -> Array:
     return x
 
 
+@_lifting
 def new_laid_like(make: Callable[..., Array], shape: Shape, like: Array) -> Array:
     """`empty` or `zeros`, with the dtype and the memory order of `like`.
 

@@ -9,10 +9,19 @@ import numpy as np
 
 from tensor.core import Tensor, arrays
 from tensor.core.arrays import Array
-from tensor.core.keywords import aliased
 from tensor.ops.arguments import as_int, is_label, refuse
 from tensor.ops.define import Rule, composite, primitive
 from tensor.ops.operands import cast, floating, promote
+
+__all__ = [
+    "abs", "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "ceil", "clip", "cos", "cosh", "erf", "exp",
+    "expm1", "floor", "floor_divide", "lerp", "log", "log1p", "log2", "log10", "maximum", "minimum", "mod", "multiply",
+    "neg", "pow", "reciprocal", "remainder", "round", "rsqrt", "scale", "sigmoid", "sign", "sin", "sinh", "sqrt",
+    "square", "tan", "tanh", "trunc",
+]  # fmt: skip
+
+
+BY_FORWARD: dict[Any, Callable[..., Tensor]] = {}  # The op for a ufunc, for recording a gradient rule that calls it.
 
 
 class Unary(Protocol):
@@ -41,6 +50,7 @@ def unary(label: str, forward: Callable[[Array], Array], rule: Rule | None = Non
         return op(floating(x) if floats else x)
 
     _name(function, label)
+    BY_FORWARD[forward] = function
     return function
 
 
@@ -55,6 +65,7 @@ def binary(label: str, forward: Callable[[Array, Array], Array], floats: bool = 
         return op(x, y)
 
     _name(function, label)
+    BY_FORWARD[forward] = function
     return function
 
 
@@ -91,6 +102,10 @@ def _sigmoid(x: Array) -> Array:
     return 1 / (1 + np.exp(-x))
 
 
+def _slope_of_abs(x: Array) -> Array:
+    return np.sign(x) if x.dtype.kind != "c" else np.conjugate(x) / np.where(x == 0, 1, np.absolute(x))
+
+
 def _flat(grad: Array) -> Array:
     return np.zeros_like(grad)
 
@@ -124,12 +139,12 @@ atan2 = binary(
 mod = remainder
 
 neg = unary("neg", np.negative, lambda grad: -grad, floats=False)
-abs = unary("abs", np.absolute, lambda grad, x: grad * np.sign(x), floats=False)
+abs = unary("abs", np.absolute, lambda grad, x: grad * _slope_of_abs(x), floats=False)
 sign = unary("sign", np.sign, _flat, floats=False)
 square = unary("square", np.square, lambda grad, x: grad * 2 * x, floats=False)
 floor = unary("floor", np.floor, _flat, floats=False)
 ceil = unary("ceil", np.ceil, _flat, floats=False)
-trunc = aliased(input="x")(unary("trunc", np.trunc, _flat, floats=False))
+trunc = unary("trunc", np.trunc, _flat, floats=False)
 _round_to_whole = unary("round", _round, _flat, floats=False)
 reciprocal = unary("reciprocal", np.reciprocal, lambda grad, out: -grad * out * out)
 sqrt = unary("sqrt", np.sqrt, lambda grad, out: grad * 0.5 / out)

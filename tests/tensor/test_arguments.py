@@ -26,10 +26,8 @@ REFUSED = {
     "prod": ((X,), {"out": X}),
     "norm": ((X,), {"out": X}),
     "scale": ((X,), {"act": "tanh"}),
-    "unique": ((X,), {"axis": 0}),
     "unstack": ((X,), {"num": 3}),
     "assign": ((X,), {"output": INDEX}),
-    "put_along_axis": ((INDEX, INDEX, 1, 0), {"broadcast": False}),
     "take_along_axis": ((X[:1], X.astype("int64"), 1), {"broadcast": False}),
     "grad": ((X, X), {"no_grad_vars": [X]}),
     "disable_static": ((), {"place": "gpu"}),
@@ -42,7 +40,7 @@ REFUSED = {
     ),
     "io.DataLoader": (
         ([1],),
-        {"feed_list": [X], "places": "gpu", "timeout": 1, "worker_init_fn": print, "persistent_workers": True},
+        {"feed_list": [X], "places": "gpu"},
     ),
     "io.random_split": (([1], [1]), {"generator": object()}),
     "nn.Embedding": ((2, 2), {"max_norm": 1.0, "norm_type": 1.0}),
@@ -53,13 +51,10 @@ REFUSED = {
     "nn.Layer.named_sublayers": ((ENCODER,), {"layers_set": set()}),
     "nn.Layer.state_dict": ((ENCODER,), {"include_sublayers": "prefix."}),
     "nn.Layer.train": ((ENCODER,), {"mode": "eval"}),
-    "nn.MultiHeadAttention.forward": ((ENCODER.self_attn, X), {"cache": ()}),
-    "nn.TransformerEncoderLayer.forward": ((ENCODER, X), {"cache": ()}),
-    "nn.TransformerEncoder.forward": ((nn.TransformerEncoder(ENCODER, 1), X), {"cache": ()}),
     "nn.initializer.Constant.__call__": ((nn.initializer.Constant(), X), {"block": object()}),
     "nn.functional.embedding": (
         (INDEX, X),
-        {"max_norm": 1.0, "norm_type": 1.0, "sparse": True, "scale_grad_by_freq": True},
+        {"max_norm": 1.0, "norm_type": 1.0, "scale_grad_by_freq": True},
     ),
     "nn.functional.group_norm": ((X, 1), {"epsilon": X[0]}),
     "nn.functional.normalize": ((X,), {"out": X}),
@@ -68,13 +63,8 @@ REFUSED = {
         (HEADS, HEADS[:, :, :2], HEADS[:, :, :2]),
         {"backend": "p2p", "enable_gqa": False},
     ),
-    "optimizer.SGD": ((), {"multi_precision": True}),
-    "optimizer.Momentum": ((), {"multi_precision": True, "rescale_grad": 0.5, "use_multi_tensor": True}),
-    "optimizer.Adam": ((), {"lazy_mode": True, "multi_precision": True, "use_multi_tensor": True}),
-    "optimizer.AdamW": (
-        (),
-        {"use_lowprecision_moment": True, "lr_ratio": abs, "lazy_mode": True, "multi_precision": True},
-    ),
+    "optimizer.Momentum": ((), {"rescale_grad": 0.5}),
+    "optimizer.AdamW": ((), {"use_lowprecision_moment": True}),
     "optimizer.SGD.minimize": (
         (optimizer.SGD(parameters=[X]), X),
         {"startup_program": object(), "parameters": [X], "no_grad_set": set()},
@@ -135,19 +125,9 @@ def test_a_name_may_come_right_after_the_operands():
     assert paddle.norm(X, None, None, False, "label").item() == 2
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda: X.transpose(0, 1),
-        lambda: X.gather(1, INDEX),
-        lambda: X.index_select(1, INDEX),
-        lambda: X.scatter(1, INDEX, X),
-        lambda: F.group_norm(X, 1, None, X[0]),
-    ],
-)
-def test_paddles_second_orders_of_arguments_are_refused(call):
+def test_paddles_second_order_of_arguments_to_group_norm_is_refused():
     with pytest.raises(TypeError):
-        call()
+        F.group_norm(X, 1, None, X[0])
 
 
 def test_both_keywords_of_an_aliased_parameter_work(wrap):

@@ -8,7 +8,7 @@ import numpy as np
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_ints, refuse
-from tensor.ops.creation import detach
+from tensor.ops.creation import clone, detach
 from tensor.ops.define import composite, primitive
 from tensor.ops.elementwise import clip, rsqrt
 from tensor.ops.network.arguments import (
@@ -16,11 +16,15 @@ from tensor.ops.network.arguments import (
     channel_shape,
     channels_last,
     from_channels_first,
+    per_axis,
+    require_floats,
     require_vectors,
     to_channels_first,
 )
-from tensor.ops.reduction import Axes, norm
-from tensor.ops.shape import flatten, reshape, reshaped_back
+from tensor.ops.network.padding import pad
+from tensor.ops.products import matmul
+from tensor.ops.reduction import Axes, mean, norm
+from tensor.ops.shape import flatten, moveaxis, reshape, reshaped_back, squeeze
 from tensor.ops.writes import overwrite
 
 
@@ -32,7 +36,7 @@ def _mean(x: Array, axes: Axes) -> Array:
 
 @primitive
 def _standardize(x: Array, *, axes: Axes, epsilon: float) -> list[Array]:
-    """The result, the mean and the biased variance. Only the first passes a gradient back."""
+    """The result, the mean and the biased variance. The mean passes no gradient back."""
     mean = _mean(x, axes)
     centered = x - mean
     variance = _mean(centered * centered, axes)
@@ -40,14 +44,17 @@ def _standardize(x: Array, *, axes: Axes, epsilon: float) -> list[Array]:
 
 
 def _standardize_gradient(grad: list[Array], out: list[Array], axes: Axes, epsilon: float) -> Array:
-    given, result = grad[0], out[0]
-    return (given - _mean(given, axes) - result * _mean(given * result, axes)) * (1 / np.sqrt(out[2] + epsilon))
+    """The variance gets a gradient only in a second derivative, because this rule reads it."""
+    given, result, spread = grad[0], out[0], out[2] + epsilon
+    count = math.prod([result.shape[axis] for axis in axes])
+    along_result = _mean(given * result, axes) - grad[2] * spread * (2 / count)
+    return (given - _mean(given, axes) - result * along_result) * (1 / np.sqrt(spread))
 
 
 _standardize.gradient(x=_standardize_gradient)
 
 
-def _affine(x: Tensor, weight: Tensor | None, bias: Tensor | None, shape: Shape) -> Tensor:
+def affine(x: Tensor, weight: Tensor | None, bias: Tensor | None, shape: Shape) -> Tensor:
     x = x if weight is None else x * reshape(weight, shape)
     return x if bias is None else x + reshape(bias, shape)
 
@@ -70,7 +77,7 @@ def layer_norm(
     )
     require_vectors("layer_norm", x, math.prod(shape), weight, bias)
     result = _standardize(x, axes=tuple(range(x.ndim - len(shape), x.ndim)), epsilon=arrays.weak(epsilon))[0]
-    return _affine(result, weight, bias, shape)
+    return affine(result, weight, bias, shape)
 
 
 @primitive
@@ -105,7 +112,58 @@ def group_norm(
         raise ValueError(f"group_norm: num_groups={num_groups} must divide the channels of a {describe(x)}")
     require_vectors("group_norm", x, x._data.shape[1], weight, bias)
     result = _standardize(_grouped(x, groups=num_groups), axes=(2,), epsilon=arrays.weak(epsilon))[0]
-    return from_channels_first(_affine(_reshape_as(result, x), weight, bias, channel_shape(x.ndim)), is_last)
+    return from_channels_first(affine(_reshape_as(result, x), weight, bias, channel_shape(x.ndim)), is_last)
+
+
+def instance_norm(
+    x: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.9,
+    eps: float = 1e-5,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """Standardizes each channel of each sample. As in Paddle, it neither reads nor updates running statistics."""
+    refuse("instance_norm", "use_input_stats=False", not use_input_stats)
+    is_last = channels_last(data_format)
+    x = to_channels_first("instance_norm", x, max(x.ndim - 2, 0), is_last)
+    require_vectors("instance_norm", x, x._data.shape[1], weight, bias)
+    result = _standardize(x, axes=tuple(range(2, x.ndim)), epsilon=arrays.weak(eps))[0]
+    return from_channels_first(affine(result, weight, bias, channel_shape(x.ndim)), is_last)
+
+
+def rms_norm(
+    input: Tensor, normalized_shape: Sizes, weight: Tensor | None = None, eps: float = 1e-5, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Divides by the root of the mean square. As in Paddle, it also returns the reciprocal of that root."""
+    shape = as_ints(normalized_shape)
+    if not shape or input._data.shape[-len(shape) :] != shape:
+        raise ValueError(f"rms_norm: a {describe(input)} does not end in the normalized_shape {list(shape)}")
+    require_floats("rms_norm", input, weight)
+    axes = list(range(input.ndim - len(shape), input.ndim))
+    factor = rsqrt(mean(input * input, axes, True) + eps)
+    return affine(input * factor, weight, None, shape), squeeze(detach(factor), axes)
+
+
+def local_response_norm(
+    x: Tensor,
+    size: int,
+    alpha: float = 1e-4,
+    beta: float = 0.75,
+    k: float = 1.0,
+    data_format: str = "NCHW",
+    name: str | None = None,
+) -> Tensor:
+    """Divides by `(k + alpha * m) ** beta`, where `m` is the mean square of `size` neighbouring channels."""
+    is_last, [size] = channels_last(data_format), per_axis("size", size, 1)
+    x = to_channels_first("local_response_norm", x, max(x.ndim - 2, 1), is_last)
+    squares = pad(x * x, [0, 0, size // 2, (size - 1) // 2] + [0, 0] * (x.ndim - 2))
+    shifted = [squares[:, at : at + 1 - size or None] for at in range(size)]
+    return from_channels_first(x / (sum(shifted[1:], shifted[0]) * (alpha / size) + k) ** beta, is_last)
 
 
 def batch_norm(
@@ -129,12 +187,12 @@ def batch_norm(
     require_vectors("batch_norm", x, x._data.shape[channels], running_mean, running_var, weight, bias)
     if use_global_stats or (use_global_stats is None and not training):
         result = (x - reshape(running_mean, shape)) * reshape(rsqrt(running_var + epsilon), shape)
-        return _affine(result, weight, bias, shape)
+        return affine(result, weight, bias, shape)
     axes = tuple([axis for axis in range(x.ndim) if axis != channels])
     result, *statistics = _standardize(x, axes=axes, epsilon=arrays.weak(epsilon))
     for running, latest in zip((running_mean, running_var), statistics):
         overwrite(running, running * momentum + flatten(detach(latest)) * (1 - momentum))
-    return _affine(result, weight, bias, shape)
+    return affine(result, weight, bias, shape)
 
 
 @composite
@@ -143,3 +201,24 @@ def normalize(
 ) -> Tensor:
     refuse("normalize", "out", out is not None)
     return x / clip(norm(x, p, 0 if x.ndim == 1 and axis == 1 else axis, True), epsilon)
+
+
+def as_rows(weight: Tensor, axis: Any) -> Tensor:
+    """A matrix with a row for each index of `axis`."""
+    return reshape(moveaxis(weight, axis, 0), [0, -1])
+
+
+def power_iterations(
+    weight: Tensor, axis: Any, u: Tensor, v: Tensor, count: int, epsilon: float
+) -> tuple[Tensor, Tensor]:
+    """Better estimates than `u` and `v` of the weight's first singular vectors. They are copies, with no gradient."""
+    matrix, u, v = as_rows(detach(weight), axis), clone(detach(u)), clone(detach(v))
+    for _ in range(count):
+        v = normalize(matmul(u, matrix), epsilon=epsilon)
+        u = normalize(matmul(matrix, v), epsilon=epsilon)
+    return u, v
+
+
+def spectral_normalized(weight: Tensor, axis: Any, u: Tensor, v: Tensor) -> Tensor:
+    """Divides by the singular value that belongs to the vectors `u` and `v`."""
+    return weight / matmul(u, matmul(as_rows(weight, axis), v))
