@@ -12,6 +12,7 @@ import numpy as np
 from sot_kernels.ir.graph import INT, Exit, Graph, Node
 from sot_kernels.ir.ops import OPS, Op, accepting
 from sot_kernels.ir.sizes import Size, atoms
+from sot_kernels.ir.views import View
 
 ABORTED = Exit(-3)  # The only exit of a body.
 
@@ -55,7 +56,8 @@ class Trips:
     def written(self) -> list[Node]:
         """Returns the buffers from outside that it writes."""
         nodes = self.nodes()
-        bases = dict.fromkeys(node.args[0].base for node in nodes if node.row.writes_memory)  # type: ignore[union-attr]
+        targets = (node.args[0] for node in nodes if node.row.writes_memory)
+        bases = dict.fromkeys(target.base for target in targets if isinstance(target, View))
         return [base for base in bases if base not in nodes]
 
 

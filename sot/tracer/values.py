@@ -142,7 +142,7 @@ class Either:
 
 @dataclass(frozen=True, eq=False)
 class MaybeBound:
-    """A variable that a loop has given a number, unless it has yet to. It lies only in a frame, and nothing takes it."""
+    """A variable that holds a number if a loop has assigned it yet. Reading the variable checks that."""
 
     value: Value  # Any number of the right type, if there is none.
     is_bound: Node | np.generic

@@ -13,7 +13,7 @@ from tensor.ops.arguments import refuse
 from tensor.ops.creation import zeros_like
 from tensor.optimizer.lr import LRScheduler
 from tensor.regularizer import L1Decay, L2Decay
-from tensor.static import training
+from tensor.static import default_main_program, training
 
 _SCHEDULE = "LR_Scheduler"
 
@@ -48,6 +48,7 @@ class Optimizer:
     _STATE: tuple[str, ...] = ()  # Paddle's names for the tensors kept for each parameter.
     _POWERS: tuple[str, ...] = ()  # And for the floats.
     _first_powers: tuple[float, ...] = ()
+    _awaited: tuple[Any, Any] | None = None  # The decay and the clipping, until there are parameters for them.
 
     def __init__(
         self,
@@ -58,6 +59,8 @@ class Optimizer:
         name: str | None = None,
     ) -> None:
         label = type(self).__name__
+        if parameters is None and current().is_static:  # `minimize` finds them in the program.
+            parameters, self._awaited = [], (weight_decay, grad_clip)
         if parameters is None or isinstance(parameters, Tensor | Mapping):
             raise TypeError(
                 f"{label}: parameters must be a list, such as model.parameters(); the learning rate comes first"
@@ -147,6 +150,9 @@ class Optimizer:
     ) -> Any:
         """In a static program, it makes each run end with a step. Otherwise it only steps: call `backward` first."""
         if current().is_static:
+            if self._awaited is not None:
+                group = self._group({"params": default_main_program().all_parameters()}, *self._awaited)
+                self._groups, self._slots, self._awaited = (group,), group[0], None
             return training.minimize(self, loss, startup_program, parameters, no_grad_set)
         refuse("minimize", "startup_program", startup_program is not None)
         refuse("minimize", "parameters", parameters is not None)

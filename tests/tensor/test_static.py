@@ -5,7 +5,6 @@ import pytest
 
 import tensor as T
 from tensor.autograd.ir_backward import grad
-from tensor.static.training import minimize
 
 
 @pytest.fixture
@@ -72,7 +71,7 @@ def test_a_program_trains_as_eager_code_does_and_can_be_tested_and_saved(program
     with T.static.amp.fp16_guard():
         loss = ((guess := model(x)) - y).square().mean()
     (rate, optimizer), losses = adam(model), []
-    minimize(optimizer, loss, no_grad_set=[model[0].bias])
+    optimizer.minimize(loss, no_grad_set=[model[0].bias])
     for _ in range(3):
         losses += executor.run(feed=feed, fetch_list=[loss])
         rate.step()
@@ -93,6 +92,13 @@ def test_a_program_trains_as_eager_code_does_and_can_be_tested_and_saved(program
         optimizer.step(), optimizer.clear_grad(), rate.step()
     for got in tested, served, T.jit.load(tmp_path / "model")(x[:2])[0]:
         np.testing.assert_allclose(got, model.eval()(x[:2]), atol=1e-4)
+
+
+def test_an_optimizer_with_no_parameters_takes_the_programs(program):
+    loss = T.static.nn.fc(T.static.data("x", [1, 1]), 1, weight_attr=T.nn.initializer.Constant(2.0)).sum()
+    T.optimizer.Momentum(0.25, weight_decay=0.5).minimize(loss)
+    losses = [T.static.Executor().run(feed={"x": np.ones((1, 1), "float32")}, fetch_list=[loss]) for _ in range(2)]
+    assert losses == [[2], [1.25]]
 
 
 def test_layers_as_functions(program):

@@ -1,7 +1,7 @@
 """Copies a small operand that is about to be overwritten, so that a large result need not be kept in memory.
 
-In `d[:] = np.minimum(d, d[:, k, None] + d[k])` the sum cannot be computed while `d` is written, since it reads a row and
-a column of `d`. With copies of those two it can, and the whole line is one pass.
+In `d[:] = np.minimum(d, d[:, k, None] + d[k])` the sum cannot be computed while `d` is written, since it reads a row
+and a column of `d`. With copies of those two it can, and the whole line is one pass.
 """
 
 from sot_kernels.ir.aliasing import written_by

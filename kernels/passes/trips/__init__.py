@@ -13,6 +13,6 @@ time, and the loop itself runs what is left:
                       poll
               for i in range(i, n): out[i] = f(a[i - 1])
 
-If a check fails in the body, the strip is undone and the loop comes to the same check in the usual way. So errors, exits
-and deoptimisation need nothing new.
+If a check fails in the body, the strip is undone and the loop comes to the same check in the usual way. So errors,
+exits and deoptimisation need nothing new.
 """

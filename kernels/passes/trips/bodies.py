@@ -205,11 +205,10 @@ class BodyMaker(Copier):
         copies = []
         for param, arg in zip(jump.target.params, jump.args):
             if param.kind == "buffer" and isinstance(source := self.operand(arg), Node):
-                layout = {"shape": param.shape, "strides": dense_strides(param.shape, param.dtype.itemsize)}
                 if param not in self.names:
-                    self.graph.start.nodes.insert(0, home := Node("empty", "buffer", param.dtype, **layout))
+                    self.graph.start.nodes.insert(0, home := _like(param, "empty"))
                     self.names[param] = home
-                copies.append((param, self.add(Node("cast", "buffer", param.dtype, (View.of(source),), **layout))))
+                copies.append((param, self.add(_like(param, "cast", View.of(source)))))
         for param, copy in copies:
             self.store(self.operand(View.of(param)), View.of(copy))  # type: ignore[arg-type]
             self._elements.clear()
@@ -231,6 +230,10 @@ class BodyMaker(Copier):
         for param, is_set in are_set.items():
             self._flags[after[param]] = self.scalar("bitwise_or", BOOL, is_set, self._flag(passed[param]))  # type: ignore[index]
         return Jump(inner.header, tuple((passed | after).values())), count
+
+
+def _like(buffer: Node, op: str, *args: Operand) -> Node:
+    return Node(op, "buffer", buffer.dtype, args, None, buffer.shape, buffer.strides)
 
 
 def prune(body: Graph) -> None:

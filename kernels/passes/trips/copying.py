@@ -153,7 +153,7 @@ class Copier(Writer):
         self.add(new)
 
     def copy_first_poll(self) -> Node:
-        """Copies the poll with which a trip begins, for a point between two trips. Raises Hindrance if there is none."""
+        """Copies the poll that begins a trip, for a point between two trips. Raises Hindrance if there is none."""
         block = self.loop.header
         while True:
             for node in block.nodes:

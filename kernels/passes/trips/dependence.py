@@ -45,7 +45,7 @@ def find_apart(loop: CountedLoop, ranges: Ranges, aliases: Aliases) -> list[tupl
 
 def _find_accesses(loop: CountedLoop, ranges: Ranges) -> tuple[dict[_Access, Location], dict[_Access, None]]:
     """Returns the accesses to buffers from outside, with their lines, and those of them that write."""
-    inside, lines, writes = loop.cycle.defined(), {}, {}
+    inside, lines, writes = loop.defined, dict[_Access, Location](), dict[_Access, None]()
     for block in loop.cycle.body:
         for node in block.nodes:
             for position, view in enumerate(node.args):

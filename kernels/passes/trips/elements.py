@@ -24,7 +24,7 @@ def require_tiny_arrays(nodes: Iterable[Node]) -> None:
 
 
 def split_tiny_arrays(body: Graph) -> None:
-    """The body has passed `require_tiny_arrays`. Afterwards its own buffers are all `empty`, and are loaded and stored at constant offsets alone."""
+    """Takes a body that has only tiny arrays. Afterwards its own are all `empty`, and used at constant offsets."""
     blocks = body.blocks()
     own = {node for block in blocks for node in block.nodes if node.kind == "buffer"}
     for block in blocks:

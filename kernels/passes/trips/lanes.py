@@ -39,7 +39,7 @@ class Choice(NamedTuple):
 
 
 def try_lanes(maker: BodyMaker, aliases: Aliases, inner: list[CountedLoop], report: LoopReport) -> list[CountedLoop]:
-    """Returns the chosen loops, and adds what they assume to the ranges. The unused `maker` has its own loop in lanes."""
+    """Returns the chosen loops, and adds their assumptions. `maker` is unused, and has its own loop in lanes."""
     try:
         choice = _choose(maker, aliases, inner)
     except Hindrance as hindrance:

@@ -12,8 +12,6 @@ import operator
 from collections import defaultdict
 from typing import Literal
 
-import numpy as np
-
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir import sizes
 from sot_kernels.ir.flow import Dominators
@@ -176,8 +174,9 @@ class Ranges(Integers):
         if op == "where":
             self._choose(node, [self.inequalities(args[0], truth) for truth in (True, False)], args[1:], facts)
         elif op == "cast" and args[0].dtype.kind in "biu" and args[0].dtype.itemsize < INT.itemsize:
-            limits = np.iinfo(args[0].dtype) if args[0].dtype.kind != "b" else None
-            self.prover.cases[node] = [(itself - limits.min, limits.max - itself) if limits else (itself, 1 - itself)]
+            count = 2 if args[0].dtype.kind == "b" else 256 ** args[0].dtype.itemsize
+            least = -count // 2 if args[0].dtype.kind == "i" else 0
+            self.prover.cases[node] = [(itself - least, least + count - 1 - itself)]
         elif len(args) == 2 and args[0].dtype == args[1].dtype == INT:
             self._decide_binary(node, self.value(args[0]), self.value(args[1]), facts)
 

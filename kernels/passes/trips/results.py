@@ -40,7 +40,7 @@ class Results:
     def fold(
         self, writer: Writer, carried: list[Carried], before: Mapping[Node, Operand], count: Size
     ) -> tuple[dict[Node, Operand], dict[Node, Operand]]:
-        """Returns each carried parameter's value after so many trips, and for each last value whether one has set it."""
+        """Returns the carried values after so many trips, and for each last value whether a trip has set it."""
 
         def reduced(op: str, buffer: Node, start: Size = 0, step: int = 1) -> Node:
             source = View(buffer, buffer.dtype, (count + 1,), (start,), ((0, step),))

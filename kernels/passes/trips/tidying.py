@@ -33,8 +33,8 @@ def _is_plain(cycle: Cycle, sources: list[Block]) -> bool:
 def _count_stray_polls(latch: Block, header: Block, sources: dict[Block, list[Block]], headers: set[Block]) -> int:
     """Counts the polls on the way round that are at no header.
 
-    When the tracer has peeled an outer loop's first trip, its later ones enter the inner loop at the same header. Such a
-    way round passes the outer loop's poll.
+    When the tracer has peeled an outer loop's first trip, its later ones enter the inner loop at the same header. Such
+    a way round passes the outer loop's poll.
     """
     passed, pending = {header}, [latch]
     while pending:

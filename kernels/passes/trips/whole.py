@@ -5,6 +5,7 @@ from sot_kernels.ir.graph import Exit
 from sot_kernels.ir.loops import CountedLoop
 from sot_kernels.ir.sizes import atom
 from sot_kernels.ir.trips import Trips
+from sot_kernels.ir.views import View
 from sot_kernels.passes.trips.bodies import BodyMaker, require_fit
 from sot_kernels.passes.trips.carrying import sort_carried
 from sot_kernels.passes.trips.dependence import find_apart
@@ -51,5 +52,5 @@ def _require_cheap_undoing(loop: CountedLoop, trips: Trips) -> None:
     """To keep the old elements of a slice, on each trip of an inner loop, would cost more than the threads give."""
     for node in (node for inner in loop.inner for node in inner.cycle.nodes() if node.row.writes_memory):
         target = node.args[0]
-        if target.shape and target.base in trips.undone and not trips.in_lanes:  # type: ignore[union-attr]
+        if isinstance(target, View) and target.shape and target.base in trips.undone and not trips.in_lanes:
             raise Hindrance("a trip might fail after it has written many slices", node.line)

@@ -161,7 +161,8 @@ def test_an_inner_loop_in_lanes_gives_its_best_value_and_its_count():
                     moved += 1
         return error, moved
 
-    assert_loops(f, (GRID, GRID * 0), (GRID * 0, GRID), expected=["inner lanes"])
+    wide = GRID.reshape(15, 305).repeat(2, axis=0)
+    assert_loops(f, (wide, wide * 0), (wide * 0, wide), expected=["inner lanes"])
 
 
 def test_a_loop_variable_that_is_used_afterwards_needs_no_copy_of_the_loop():

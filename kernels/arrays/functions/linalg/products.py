@@ -81,7 +81,7 @@ def _minding_single_elements(product: Any, left: Array, right: Array) -> Any:
     if not any(isinstance(each.size == 1, Condition) for each in (left, right)):
         return product
     if product.ndim == 0 and product.dtype.kind == "f":
-        is_single = numeric(left.size == 1)
+        is_single: Any = numeric(left.size == 1)
         can_peek = all(bounds(size)[0] > 0 for each in (left, right) for size in each.memory.base.shape)
         terms = _first_or_any(left, is_single) * _first_or_any(right, is_single) if can_peek else left * right
         return choose(is_single & np.signbit(terms).all(), -abs(product), product)

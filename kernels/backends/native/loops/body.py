@@ -89,10 +89,10 @@ class Body:
         return self.alarm.loaded(lanes.gather(place, offsets, term.dtype), None)
 
     def _fetch_ahead(self, view: View, place: Value, lanes: Lanes) -> None:
-        """A sum over a large array waits for memory, above all where the processor's own prefetching stops at a page."""
+        """A sum over a large array waits for memory, since the processor's own prefetching stops at each page."""
         is_streamed = view.strides[-1] == view.dtype.itemsize and 0 not in view.strides and lanes.mask is None
         if is_streamed and self.statements[0].reduced and (example(product(view.base.shape)) or 0) > _LARGE:
-            distance = _AHEAD
+            distance: Amount = _AHEAD
             if self._is_read_again(view):  # This row is in the cache, so memory is free to bring the next.
                 distance = self.arguments.amount(view.strides[0])
             for line in range(0, lanes.count * view.dtype.itemsize * (lanes.count > 1), _LINE_BYTES):

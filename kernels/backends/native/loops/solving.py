@@ -34,7 +34,7 @@ def run_solve(scope: Bindings, node: Node) -> None:
 
 
 class _Solver:
-    """The function takes the address of the result, the space, the matrix and any right side, and then their strides."""
+    """Its function takes the addresses of the result, the space, the matrix and any right side, then their strides."""
 
     def __init__(self, fn: Function, node: Node, count: int) -> None:
         self._fn, self._dtype, self._count = fn, node.dtype, count

@@ -63,9 +63,8 @@ class _Blocks:
         with fn.loop(worker.first, worker.stop) as number:
             for block, label in self._labels.items():
                 fn.start(label)
-                worker.scalars |= {
-                    each: self._cells[each].get() if each in self._cells else number for each in block.params
-                }
+                for param in block.params:
+                    worker.scalars[param] = self._cells[param].get() if param in self._cells else number
                 self._block(block)
                 if isinstance(end := block.end, Branch):
                     fn.branch(worker.integer(end.condition), self._labels[end.yes], self._labels[end.no])

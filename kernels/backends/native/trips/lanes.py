@@ -71,22 +71,25 @@ class LaneLoop:
     def _emit_after(self, parent: Block | CountedLoop, mask: Mask) -> None:
         """Emits the blocks that hang from this one."""
         for block in self._variation.children[parent]:
-            own, guard = mask, contextlib.nullcontext()
+            own = mask
+            guard: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
             if block in self._arrivals:
                 arrived = self._arrivals[block].get()
                 own = Mask.of(arrived) if self._variation.has_own_mask(block) else mask
-                is_idle = isinstance(block.end, Jump) and not block.nodes and not self._variation.children[block]
-                can_run_idle = is_idle and own is not mask and self._only_merges(block.end)
-                guard = guard if can_run_idle else self._fn.when(arrived.any())  # type: ignore[assignment]
+                if own is mask or not self._only_merges(block):
+                    guard = self._fn.when(arrived.any())
             with guard:
                 if block in self._variation.loops:
                     self._emit_loop(self._variation.loops[block], own)
                 else:
                     self._emit_inside(block, own)
 
-    def _only_merges(self, jump: Jump) -> bool:
-        """Returns whether the jump does nothing under an empty mask."""
-        return jump.target not in self._variation.loops and len(self._variation.sources[jump.target]) > 1
+    def _only_merges(self, block: Block) -> bool:
+        """Returns whether the block does nothing under an empty mask, and so need not be skipped."""
+        variation, end = self._variation, block.end
+        if block.nodes or variation.children[block] or not isinstance(end, Jump):
+            return False
+        return end.target not in variation.loops and len(variation.sources[end.target]) > 1
 
     def _await(self, parent: Block | CountedLoop) -> None:
         """No lane has come yet to the blocks that hang from this one."""
