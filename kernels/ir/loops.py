@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sot_kernels.ir.flow import Cycle, find_cycles, find_sources
 from sot_kernels.ir.graph import INT, Block, Branch, Jump, Location, Node, Operand
@@ -44,9 +45,11 @@ class CountedLoop:
         assert isinstance(self.latch.end, Jump)
         return self.latch.end
 
-    @property
+    @cached_property
     def line(self) -> Location:
-        return next((node.line for node in self.cycle.nodes() if node.line[1]), ("", 0))
+        """That of its first test. The nodes before that may have been made for another line."""
+        tests = [block.end.condition for block, _ in self.ways_out() if isinstance(block.end, Branch)]
+        return next((node.line for node in (*tests, *self.cycle.nodes()) if node.line[1]), ("", 0))
 
     def ways_out(self) -> Iterator[tuple[Block, Block]]:
         """Yields each branch that leaves it, as its block and its target."""

@@ -1,5 +1,8 @@
 """Traced code gives eager's results, gradients and errors, and is captured."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -166,3 +169,18 @@ def test_a_value_with_history_lives_across_a_branch_on_data(monkeypatch):
             translated(x := leaf(2.0), T.to_tensor([switch])).backward()
         assert x.grad.tolist() == [want]
     assert sot.stats(translated).graphs
+
+
+def test_a_subpackage_may_first_be_used_inside_a_full_graph():
+    program = """
+import sys, tensor as T
+assert "tensor.amp" not in sys.modules
+
+@T.jit.to_static(full_graph=True)
+def f(x):
+    with T.amp.auto_cast():
+        return x + 1
+
+print(f(T.ones([2])).tolist())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[2.0, 2.0]"

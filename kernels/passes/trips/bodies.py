@@ -108,6 +108,9 @@ class BodyMaker(Copier):
     def copy_node(self, node: Node) -> None:
         if not self.takes(node):
             return
+        if node.op.endswith("_overflows") and any(map(self._is_count, node.args)):
+            self.names[node] = np.False_
+            return
         view = self.operand(node.args[0]) if node.op in ("load", "store") else None
         if not isinstance(view, View):
             super().copy_node(node)
@@ -122,6 +125,9 @@ class BodyMaker(Copier):
         known.clear()
         if not view.shape and not node.is_scatter and not isinstance(node.args[1], View):
             known[view] = self.operand(node.args[1])
+
+    def _is_count(self, operand: Operand) -> bool:
+        return any(each.kind == "sum" and each.is_held_by(operand) and not each.may_overflow for each in self.carried)
 
     def copy_end(self, block: Block) -> None:
         if block in self._finished:
@@ -143,7 +149,8 @@ class BodyMaker(Copier):
         super().stay(block)
 
     def check(self, condition: Operand) -> None:
-        self.add(Node("check", "effect", args=(condition,), attr=Fallible(ABORTED)))
+        if isinstance(condition, Node) or not condition:
+            self.add(Node("check", "effect", args=(condition,), attr=Fallible(ABORTED)))
 
     def require_within(self, value: Operand, limit: int) -> None:
         for pair in (-limit, value), (value, limit):
@@ -153,7 +160,7 @@ class BodyMaker(Copier):
         passed = dict(zip(self.loop.header.params, self.loop.back.args))
         for each in self.carried:
             self.give(each.param, value := self.operand(passed[each.param]))
-            if each.kind == "sum":
+            if each.may_overflow:
                 self.require_within(value, LARGEST_ADDEND)
             elif each.kind == "last" and self.results:
                 self.store(
@@ -221,7 +228,7 @@ class BodyMaker(Copier):
         maker.results = Results.of(self, carried, 0, to_size(count))
         before = {each.param: self.argument(inner.entry, each.param, passed[each.param]) for each in carried}
         for each in carried:
-            if each.kind == "sum":
+            if each.may_overflow:
                 self.require_within(before[each.param], ROOM)
         self.line = inner.line
         self.add(Node("trips", "scalar", INT, (ZERO, count), Trips(maker.make(), True, inner.typical_count)))

@@ -15,11 +15,13 @@ import numpy as np
 
 from sot_kernels.ir.graph import INT, Branch, Jump, Node, Operand
 from sot_kernels.ir.loops import CountedLoop
-from sot_kernels.ir.sizes import factor_of
+from sot_kernels.ir.sizes import bounds, factor_of, substituted
 from sot_kernels.passes.trips.ranges import Ranges
 from sot_kernels.passes.trips.reports import Hindrance
 
 Kind = Literal["last", "sum", "maximum", "minimum", "companion"]
+
+_SMALL_STEP = 2**16
 
 
 @dataclass(eq=False)
@@ -29,6 +31,18 @@ class Carried:
     kind: Kind = "last"
     tests: set[Node] = field(default_factory=set)  # Those that tell whether a best value is beaten.
     leader: "Carried | None" = None  # A companion's best value.
+
+    @property
+    def may_overflow(self) -> bool:
+        """Whether it is a sum of numbers that may be large. No strip lasts long enough for a count to overflow."""
+
+        def is_small_step(node: Node) -> bool:
+            if node.op != "size":
+                return node.op in ("param", "positive")
+            step = substituted(node.attr, dict.fromkeys(self.holders, 0))
+            return max(map(abs, bounds(step))) <= _SMALL_STEP
+
+        return self.kind == "sum" and not all(map(is_small_step, self.holders))
 
     @property
     def start(self) -> np.generic:

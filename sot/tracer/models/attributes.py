@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sot.codes import Origin, origin_of
 from sot.frontend import NULL, intrinsics
 from sot.tracer.calls import call, catching, models
 from sot.tracer.guards.hierarchy import is_stand_in, namespace
@@ -113,6 +114,9 @@ def _has(t: Trace, obj: Value, name: Value, /) -> Value:
 
 
 def _of_module(t: Trace, module: types.ModuleType, name: str) -> Value:
+    hook = vars(module).get("__getattr__")
+    if type(hook) is types.FunctionType and origin_of(hook) is Origin.EXTENSION:
+        hasattr(module, name)  # Our own library loads a subpackage on its first use, which the program cannot tell.
     names = dicts.of_module(t, module)
     found = names if name == "__dict__" else modules.get_name(t, names, name)
     if found is NULL:
