@@ -20,6 +20,7 @@ _COSTLY = 200  # Nodes. Compiling such a loop once is quicker than compiling eac
 _TEDIOUS = 3000  # Instructions. So is tracing such a loop once.
 _WORTH_IT = 600  # Nodes, for unrolling that keeps a small container out of memory.
 _MOST_NODES, _MOST_TRIPS, _MOST_TESTS = 5000, 1000, 48  # Of one unrolled loop, and the trips of a `while` loop.
+_MOST_FOR_A_MODEL = 100_000
 
 
 def mode_of(t: Trace, loop: OpenLoop) -> LoopMode | None:
@@ -97,7 +98,11 @@ def _limit_unrolling(t: Trace, loop: OpenLoop) -> None:
         if to_spend > _TEDIOUS and not t.meets_extension and not t.hints.needs_constants:
             _make_native(t, [loop])
     is_endless = not loop.is_for and loop.frame.forked and done > _MOST_TESTS
-    if nodes > _MOST_NODES or done > _MOST_TRIPS or is_endless:
+    # A model's layers and parameters are all different objects, so their loops cannot be compiled in any other way.
+    most_nodes, most_trips = (
+        (_MOST_FOR_A_MODEL,) * 2 if t.meets_extension and loop.is_for else (_MOST_NODES, _MOST_TRIPS)
+    )
+    if nodes > most_nodes or done > most_trips or is_endless:
         t.history.too_long.update(each.key for each in t.state.loops())
         _switch(t, loop, LoopMode.BREAK)
 
