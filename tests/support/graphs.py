@@ -15,8 +15,8 @@ from sot_kernels.backends.numpy import Interpreter
 from sot_kernels.ir.builder import Builder
 from sot_kernels.ir.graph import DECLINED, Exit
 from sot_kernels.ir.verifier import verify
+from sot_kernels.passes import rewriting
 from sot_kernels.passes.plan import plan
-from sot_kernels.passes.rewrites.products import rewrite_products
 from sot_kernels.passes.simplify import simplify
 
 TARGETS = {"host": host(), "wide": Wide(host().cpu, host().features)}
@@ -59,7 +59,7 @@ class Traced:
         simplify(self.graph)
         verify(self.graph)
         if rewrite:  # After this, only the native back end can run it.
-            rewrite_products(self.graph)
+            rewriting.rewrite(self.graph)
         self.plan = plan(self.graph)
 
     def ops(self):

@@ -10,6 +10,7 @@ from sot_kernels.ir.sizes import bounds, estimate
 from sot_kernels.ir.views import STILL, View, dense_strides
 
 _LEAST_REPEATS = 8
+_MOST_TARGETS = 4  # A value that goes to more buffers than this is kept in memory anyway.
 
 
 def copy_broadcast_operands(blocks: list[Block]) -> None:
@@ -19,7 +20,7 @@ def copy_broadcast_operands(blocks: list[Block]) -> None:
         for node in reversed(block.nodes):
             nodes.append(node)
             targets = set(written_by(node)) if node.row.writes_memory else overwritten.get(node)
-            if not targets or not (node.row.writes_memory or node.row.is_elementwise):
+            if not targets or len(targets) > _MOST_TARGETS or not (node.row.writes_memory or node.row.is_elementwise):
                 continue
             if node.row.is_elementwise:
                 node.args = tuple(_copied(arg, node, nodes) if _repeats(arg, targets) else arg for arg in node.args)

@@ -139,3 +139,31 @@ def test_transposed_products_are_joined_too(columns):
 
     assert checked(f, numbers(4, 4, 50), numbers(4, 4, columns)).ops().count("matmul") == 1
     assert checked(lambda x, g: x.T @ g + (g.T @ (x + 1) * 1).T, numbers(4, 50), numbers(4, columns)).plan.kernels > 1
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4])
+def test_a_shallow_complex_product_is_elementwise_work(depth):
+    a, b = numbers(30, depth) + 1j * numbers(30, depth), numbers(depth, 50) - 1j * numbers(depth, 50)
+    traced = checked(lambda a, b: a @ b, a, b)
+    assert not {"call", "matmul"} & set(traced.ops())
+
+
+def shortest_paths(d):
+    for k in (0, 7, 59):
+        d[:] = np.minimum(d, d[:, k, None] + d[k])
+
+
+def test_a_row_and_a_column_are_copied_so_that_their_matrix_is_updated_in_one_pass():
+    traced = checked(shortest_paths, numbers(60, 60))
+    assert largest_temporary(traced) < 60 * 60
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_dot_product_of_any_short_length(target):
+    def dot(a, b):
+        return a @ b, a.sum()
+
+    run = Traced(dot, numbers(9), numbers(9), symbolic=True, rewrite=True).compiled(TARGETS[target])
+    for size in range(2, 140):
+        a, b = numbers(size), numbers(size)
+        assert_match(run(a, b), dot(a, b))
