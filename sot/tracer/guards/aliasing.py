@@ -1,6 +1,7 @@
 """Guards that a written object does not turn out to be one that was touched under another name."""
 
 from collections import defaultdict
+from itertools import combinations, islice, product
 from typing import Any
 
 from sot.frontend import storage_of
@@ -16,14 +17,13 @@ def guard_distinct_objects(t: Trace) -> None:
     for source in sorted({*t.accesses.read_keys, *t.accesses.written_keys}, key=lambda source: source.number):
         by_type[id(type(source.value))].append(source)
     for sources in by_type.values():
-        pairs = [
-            (a, b) for at, a in enumerate(sources) for b in sources[at + 1 :] if _upsets(t, a, b) or _upsets(t, b, a)
-        ]
+        involved = _clashing(t, sources, sources)
+        pairs = list(islice((pair for pair in combinations(involved, 2) if _clash(t, *pair)), _MOST_PAIRS + 1))
         if len(pairs) <= _MOST_PAIRS:
             for pair in pairs:
                 t.guards.require("{} is not {}", *pair)
         else:
-            t.guards.require_distinct(list(dict.fromkeys(source for pair in pairs for source in pair)))
+            t.guards.require_distinct(involved)
     _guard_distinct_storage(t)
     if t.needs_distinct_arrays:
         t.guards.require_distinct(list(t.inputs.arrays()))
@@ -34,8 +34,7 @@ def _guard_distinct_storage(t: Trace) -> None:
     touched = sorted({*t.accesses.read_keys, *t.accesses.written_keys}, key=lambda source: source.number)
     instances = [source for source in touched if source in t.accesses.by_name]
     others = instances + [source for source in touched if issubclass(type(source.value), dict)]
-    pairs = ((a, b) for at, a in enumerate(instances) for b in others[at + 1 :] if _upsets(t, a, b) or _upsets(t, b, a))
-    involved = list(dict.fromkeys(source for pair in pairs for source in pair))
+    involved = _clashing(t, instances, others)
     instances, dicts = (
         [each for each in involved if each in t.accesses.by_name],
         [each for each in involved if each not in t.accesses.by_name],
@@ -49,6 +48,28 @@ def _guard_distinct_storage(t: Trace) -> None:
 def _are_apart(instances: list[object], dicts: list[object]) -> bool:
     storages = set(map(storage_of, instances))
     return len(storages) == len(instances) and storages.isdisjoint(map(id, dicts))
+
+
+def _clashing(t: Trace, some: list[Input], others: list[Input]) -> list[Input]:
+    """Those of either list that clash with a different source in the other. `others` includes `some`."""
+    found: set[Input] = set()
+    for ours, theirs in product(_alike(t, some), _alike(t, others)):
+        if _clash(t, ours[0], theirs[0]) and len({*ours, *theirs}) > 1:
+            found.update(ours, theirs)
+    return [source for source in dict.fromkeys(others) if source in found]
+
+
+def _alike(t: Trace, sources: list[Input]) -> list[list[Input]]:
+    """Groups the sources that were touched in the same way, as a model's thousand parameters are."""
+    groups = defaultdict(list)
+    for source in sources:
+        read, written = t.accesses.read_keys.get(source, ()), t.accesses.written_keys.get(source, ())
+        groups[frozenset(read), frozenset(written)].append(source)
+    return list(groups.values())
+
+
+def _clash(t: Trace, a: Input, b: Input) -> bool:
+    return _upsets(t, a, b) or _upsets(t, b, a)
 
 
 def _upsets(t: Trace, written: Input, other: Input) -> bool:
