@@ -14,6 +14,7 @@ from collections.abc import Iterator
 _SET_TIMER_SLACK = 29
 _ROUNDING = 0.5e-6  # CPython cuts the interval down to whole microseconds.
 
+_drop_gil_for_a_moment = ctypes.CDLL(None).abs
 _lock = _thread.allocate_lock()
 _requests: list[float] = []
 _programs_own = _latest = 0.0
@@ -37,6 +38,9 @@ def switching_within(seconds: float) -> Iterator[None]:
         with _lock:
             _requests.remove(seconds)
             _update()
+        # A thread that is waiting for the GIL still has the short interval, and would take it back at once. This wakes
+        # that thread, too late to get the GIL, so it starts its wait again.
+        _drop_gil_for_a_moment(0)
 
 
 def _update() -> None:

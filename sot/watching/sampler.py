@@ -62,12 +62,13 @@ def _run() -> None:
     try:
         while idle < _IDLE_SAMPLES:
             # A short switch interval would slow the program's own threads, if it has some that take turns.
+            # The sample itself needs the usual one: a function that returned during it would keep its variables alive.
             with switching_within(_SWITCH_SECONDS) if _observers and not has_threads() else contextlib.nullcontext():
                 if _wanted.acquire(timeout=_pause):
                     return
-                now = time.perf_counter()
-                _pause = min(_pause * _GROWTH, _LONGEST_PAUSE)
-                _sample(min(now - before, _MOST_SECONDS))
+            now = time.perf_counter()
+            _pause = min(_pause * _GROWTH, _LONGEST_PAUSE)
+            _sample(min(now - before, _MOST_SECONDS))
             idle, before = 0 if _observers else idle + 1, now
     finally:
         _running.release()

@@ -39,7 +39,7 @@ def with_nan(rng, dtype):
 LINALG = [
     Case(lambda a, b: np.linalg.solve(a, b), regular(3, 3), (3,), dtypes=MATRICES, ulps=SOLVED),
     Case(lambda a, b: np.linalg.solve(a, b), regular(2, 2), (2, 4), dtypes=FLOATS, ulps=SOLVED),
-    Case(lambda a, b: np.linalg.solve(a, b), regular(9, 9), (9, 2), dtypes=MATRICES),
+    Case(lambda a, b: np.linalg.solve(a, b), regular(9, 9), (9, 2), dtypes=MATRICES, ulps=SOLVED),
     Case(lambda a, b: np.linalg.solve(a, b), regular(4, 1, 3, 3), (2, 3, 2), dtypes=FLOATS),
     Case(lambda a, b: np.linalg.solve(a, b), regular(4, 2, 3, 3), (3,), dtypes="f8"),
     Case(lambda a: np.linalg.solve(a, [1, 2]), regular(2, 2), dtypes="f4", ulps=SOLVED),

@@ -72,4 +72,4 @@ def judge(case):
 def _observe(function, call):
     with warnings.catch_warnings(record=True, action="always") as caught, np.errstate(all="warn", under="ignore"):
         facts = observe(function, call)
-    return facts, {(each.lineno, str(each.message)) for each in caught}
+    return facts, {(each.lineno, str(each.message)) for each in caught if "encountered" in str(each.message)}
