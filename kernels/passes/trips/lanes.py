@@ -43,7 +43,7 @@ def try_lanes(maker: BodyMaker, aliases: Aliases, inner: list[CountedLoop], repo
     try:
         choice = _choose(maker, aliases, inner)
     except Hindrance as hindrance:
-        report.hindrance = hindrance
+        report.hindrance = hindrance.to_keep()
         choice = Choice()
     maker.ranges.assumptions |= dict.fromkeys(choice.assumptions)
     report.lanes = [loop.line for loop in choice.loops]

@@ -13,6 +13,10 @@ class Hindrance(Exception):
         super().__init__(reason)
         self.reason, self.lines = reason, list(dict.fromkeys(lines))
 
+    def to_keep(self) -> "Hindrance":
+        """A copy with no traceback, whose frames would keep the user's arguments alive."""
+        return Hindrance(self.reason, *self.lines)
+
 
 @dataclass
 class LoopReport:

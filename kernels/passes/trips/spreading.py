@@ -64,7 +64,7 @@ class _Spreader:
             try:
                 self.strips.append(way(loop, self.ranges, self.aliases, report))
             except Hindrance as hindrance:
-                hindrances.append(hindrance)
+                hindrances.append(hindrance.to_keep())
             else:
                 report.hindrance = hindrances[0] if hindrances else report.hindrance
                 report.numpy_seconds = 0 if report.is_partial else _numpy_seconds(loop)

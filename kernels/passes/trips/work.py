@@ -23,7 +23,7 @@ def least_work(typical: int, report: LoopReport) -> int:
     """Returns how much work the whole loop must have for strips to pay. Raises Hindrance if it is unlikely to."""
     least = LEAST_FOR_LANES if report.lanes else LEAST_FOR_THREADS
     if typical < least:
-        raise report.hindrance or Hindrance("it is too short", report.line)
+        raise report.hindrance.to_keep() if report.hindrance else Hindrance("it is too short", report.line)
     return least
 
 

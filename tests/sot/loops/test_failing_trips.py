@@ -1,5 +1,6 @@
 """A loop whose trips run together still fails, warns and stops as it does in CPython."""
 
+import gc
 import math
 import os
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import time
 import warnings
+import weakref
 
 import numpy as np
 import pytest
@@ -132,3 +134,17 @@ def test_explain_names_the_access_that_keeps_a_loop_in_order():
     assert "for j in range(a.shape[1]):\n    in vectors and " in text
     assert "neither in vectors nor in parallel: one trip may write an element that another reads" in text
     assert ": a[0, j] = a[0, j - 1] + 1" in text
+
+
+def test_the_reason_that_a_loop_stays_in_order_keeps_no_argument_alive():
+    def f(a):
+        for i in range(1, len(a)):
+            a[i] += a[i - 1]
+
+    row = ROW.copy()
+    alive = weakref.ref(row)
+    with loop_reports() as reports, strictly():
+        sot.symbolic_translate(f)(row)
+    del row
+    gc.collect()
+    assert reports[0].hindrance and alive() is None
