@@ -5,7 +5,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from sot.errors import FallbackError, GraphBreakError, InternalError, SotError
+from sot.errors import FallbackError, GradientError, GraphBreakError, InternalError, SotError
 
 
 def _is_the_command() -> bool:
@@ -23,6 +23,7 @@ if TYPE_CHECKING or not _is_the_command():
     with paying_for_import(), collector.paused():
         from sot import psdb, utils
         from sot.api import explain, reset, skip, stats, symbolic_translate
+        from sot.gradients.api import grad, jacobian, value_and_grad
 else:
 
     def __getattr__(name: str) -> object:
@@ -30,21 +31,26 @@ else:
             return importlib.import_module(f"sot.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'sot' has no attribute {name!r}")
-        return globals().setdefault(name, getattr(importlib.import_module("sot.api"), name))
+        home = "sot.gradients.api" if name in ("grad", "jacobian", "value_and_grad") else "sot.api"
+        return globals().setdefault(name, getattr(importlib.import_module(home), name))
 
 
 __all__ = [
     "FallbackError",
+    "GradientError",
     "GraphBreakError",
     "InternalError",
     "SotError",
     "explain",
+    "grad",
+    "jacobian",
     "psdb",
     "reset",
     "skip",
     "stats",
     "symbolic_translate",
     "utils",
+    "value_and_grad",
 ]
 
 

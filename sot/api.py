@@ -1,6 +1,7 @@
 """Wrapping a function, and asking about it afterwards."""
 
 import functools
+import sys
 import types
 import warnings
 import weakref
@@ -76,7 +77,7 @@ def can_translate() -> bool:
     """Reads the environment, and raises if any of sot's variables makes no sense."""
     start_log()
     thread_count()
-    return not settings.is_disabled() and _is_supported()
+    return not settings.is_disabled() and is_supported()
 
 
 def _calling(target: Any) -> Any:
@@ -96,7 +97,7 @@ def _copy(function: types.FunctionType) -> types.FunctionType:
 
 
 @functools.cache
-def _is_supported() -> bool:
+def is_supported() -> bool:
     if not SUPPORTED:
         warnings.warn("sot does not know this version of Python, so functions run unchanged", RuntimeWarning, 5)
     return SUPPORTED
@@ -149,5 +150,7 @@ def reset() -> None:
 
 def _forget_translations() -> None:
     shelves.clear()
+    if derivatives := sys.modules.get("sot.gradients.running"):
+        derivatives.forget()
     for group in list(groups.everything):
         group.forget()

@@ -9,6 +9,10 @@ class GraphBreakError(SotError):
     """A function wrapped with `full_graph=True` cannot be captured as one graph."""
 
 
+class GradientError(SotError, TypeError):
+    """A function cannot be differentiated, or not by these arguments."""
+
+
 class FallbackError(SotError):
     """In strict mode: a frame cannot be simulated."""
 

@@ -3,8 +3,8 @@
 import keyword
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from types import EllipsisType
-from typing import Any
+from types import EllipsisType, FunctionType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,15 @@ from sot_kernels.ir.graph import INT, Box, Call, Node, Operand, ShortCut, Unbox,
 from sot_kernels.ir.views import dense_strides
 
 FILLING = "<arguments>"  # The file name of the functions that `filling` makes.
+HOLE = object()
+
+
+class Spelled(NamedTuple):
+    """A call as it was written. Its node's boxes belong, in order, where the arguments have a HOLE."""
+
+    function: Callable[..., object]
+    args: list[Any]
+    kwargs: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -138,7 +147,29 @@ def filling(function: Callable[..., object], args: Sequence[Any], kwargs: dict[s
             return f"{name}={spell(value)}"
         return f"**{{{spell(name)}: {spell(value)}}}"
 
-    spelled = ", ".join([*map(spell, args), *map(label, kwargs, kwargs.values())])
-    source = f"lambda {', '.join(params)}: function({spelled})"
+    arguments = ", ".join([*map(spell, args), *map(label, kwargs, kwargs.values())])
+    source = f"lambda {', '.join(params)}: function({arguments})"
     filled: Callable[..., object] = eval(compile(source, FILLING, "eval"), names)
+    vars(filled)["spelled"] = Spelled(function, _with_holes(list(args)), _with_holes(kwargs))
     return filled
+
+
+def _with_holes(value: Any) -> Any:
+    if type(value) is dict:
+        return {name: _with_holes(item) for name, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_with_holes, value))
+    return HOLE if isinstance(value, Symbolic) else value
+
+
+def spelled(attr: Call) -> Spelled:
+    """Returns what a call node was made from."""
+    found = vars(attr.function).get("spelled") if type(attr.function) is FunctionType else None
+    return found if isinstance(found, Spelled) else Spelled(attr.function, [HOLE] * len(attr.boxes), {})
+
+
+def wrapped(attr: Call, wrapper: Callable[..., object]) -> Call:
+    """Returns the same call, made by way of another function."""
+    if wrapper is not attr.function:
+        vars(wrapper)["spelled"] = spelled(attr)
+    return replace(attr, function=wrapper)

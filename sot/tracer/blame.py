@@ -19,7 +19,8 @@ class Blame:
         if id(frame.code) not in self._is_users:
             function = real_function(frame.function)
             is_borrowed = frame.internal or (type(function) is Input and self._is_borrowed(function.value))
-            self._is_users[id(frame.code)] = frame.code is self._t.state.frames[0].code or not is_borrowed
+            is_root = frame.code is self._t.state.frames[0].code
+            self._is_users[id(frame.code)] = (is_root and not self._t.is_derivative) or not is_borrowed
         return self._is_users[id(frame.code)]
 
     def _is_borrowed(self, function: types.FunctionType) -> bool:
@@ -32,6 +33,8 @@ class Blame:
         """At the user's innermost line. What went wrong inside a library is put down to the user's call of it."""
         frames = self._t.state.frames
         frame = next(filter(self.is_users, reversed(frames)), frames[0])
+        if not self.is_users(frame):
+            return Stop(reason, *self._t.builder.line)
         is_inside = any(not each.internal for each in frames[frames.index(frame) + 1 :])
         if (is_inside or (of_callee and frame is frames[-1])) and (call := call_text(frame.code, frame.instruction)):
             reason = f"{call} cannot be traced ({reason})" if is_inside else f"{call} {of_callee}"

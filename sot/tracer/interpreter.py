@@ -215,7 +215,7 @@ class Interpreter:
         function, *receiver = self._callable()
         if not (args or receiver or keywords) and self.t.resolve(function) is super:
             args = attributes.implicit_super_arguments(self.t, self.frame)
-        self._push(call(self.t, function, *receiver, *args, **keywords))
+        self._push(self._caller()(self.t, function, *receiver, *args, **keywords))
 
     def call_ex(self, has_kwargs: bool) -> None:
         t = self.t
@@ -229,7 +229,15 @@ class Interpreter:
         elif args is None:
             self._push(call(t, objects.call_spread, tuple(target), iterable, dicts.new(t, keywords)))
         else:
-            self._push(call(t, *target, *args, **keywords))
+            self._push(self._caller()(t, *target, *args, **keywords))
+
+    def _caller(self) -> Any:
+        """Returns what makes the current instruction's call."""
+        if not self.t.hints.opaque or self.t.state.point not in self.t.hints.opaque:
+            return call
+        from sot.tracer.gradients import opaque
+
+        return opaque.call
 
     def function(self) -> None:
         self._push(functions.new(self.t, self.t.resolve(self.frame.stack.pop()), self.frame.function))

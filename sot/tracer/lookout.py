@@ -44,6 +44,9 @@ class Lookout:
             self._next_look = 0 if is_first else start + (time.perf_counter() - start) / _SHARE
         return not self._witnesses.hold()
 
+    def guards_hold(self) -> bool:
+        return self._guards.hold()
+
     def sees_change_or_others(self) -> bool:
         """A thread that was there when the graph started may have come and gone since."""
         return _version_frame().f_locals[HAD_THREADS] or has_threads_or_handlers() or self.sees_change()

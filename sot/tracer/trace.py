@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from sot.frontend import NULL
+from sot.report.stats import Stop
 from sot.tracer.guards.classes import Classes
 from sot.tracer.guards.inputs import Inputs
 from sot.tracer.guards.sources import Guards
@@ -16,6 +17,7 @@ from sot.tracer.heap.witnesses import Witnesses
 from sot.tracer.hints import Hints, History, Request
 from sot.tracer.live import looking, outside
 from sot.tracer.live.kinds import Kinds
+from sot.tracer.polyfills.gradients import derive
 from sot.tracer.state import NO_EFFORT, Effort, State
 from sot.tracer.values import (
     BUILTIN_METHODS,
@@ -71,6 +73,11 @@ class Trace:
         self.fresh_polls: set[Node] = set()  # Those whose exit is to their own loop's header.
         self.apart: dict[Node, set[Node]] = {}  # For a block parameter, the buffers that are certainly other objects.
         self.new_nans: dict[int, float] = {}  # By id. Containers find a NaN by identity, so each call makes its own.
+        # Derivatives. The classes are those of `gradients/marking.py`.
+        self.is_derivative = request.code is derive.__code__  # It is called from Python, so there can be no break.
+        self.openings: list[Any] = []
+        self.closings: list[Any] = []
+        self.opaque_calls: dict[Node | None, Stop] = {}
 
     def effort(self, since: Effort = NO_EFFORT) -> Effort:
         now = self.instructions, self.builder.nodes, len(self.decisions)

@@ -137,6 +137,10 @@ class _Attempt:
             self._breaking.give_up(error)
         outside.keep_apart(t)
         if not t.is_stale:
+            if t.is_derivative:
+                from sot.tracer.gradients.opaque import allow_restarts
+
+                allow_restarts(t, self.paths.exits.restart)
             self.paths.exits.drop_unused()
             sharing.add_witnesses(t, self.paths.exits)
             if self._yields:
@@ -193,9 +197,13 @@ class _Attempt:
         for mirror in t.mirrors.values():
             mirror.finish(self.paths.exits.code)
         shared = sharing.arrange(t, self.paths.exits, self._is_observed)
+        if t.openings:
+            from sot.tracer.gradients.finishing import add_reverse_passes
+
+            add_reverse_passes(t, self.paths.exits)
         graph = t.builder.graph
         end = graph.blocks()[-1].end
-        is_empty = not t.builder.nodes and not t.inputs.of_graph
+        is_empty = not t.builder.nodes and not t.openings and not t.inputs.of_graph
         only_exit = end.number if is_empty and isinstance(end, Exit) and not end.outputs else None
         checks = [self._rough_guard(source) for source in t.inputs.arrays()]
         exits, breaks = self.paths.exits.code, dict(self.paths.breaks)

@@ -125,6 +125,10 @@ class Breaking:
             with contextlib.suppress(Unsupported):
                 self.leave_to_raise()
         stop = self._blame.stop(str(error), error.why if isinstance(error, Untraceable) else "")
+        if t.is_derivative:
+            from sot.tracer.gradients import opaque
+
+            opaque.retrace_or_refuse(t, self._blame, stop, error)
         if any(frame.code in marks.must_not_break for frame in frames):
             raise InternalError(f"a function marked with check_no_breakgraph breaks at {stop}")
         # A wrapper round the callee would only meet the same again, one level further down.

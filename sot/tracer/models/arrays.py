@@ -41,6 +41,7 @@ from sot.tracer.values import (
     peek,
 )
 from sot_kernels.arrays import python_numbers, registry
+from sot_kernels.arrays.calls import wrapped
 from sot_kernels.arrays.convert import as_dtype, asarray, numeric
 from sot_kernels.arrays.functions.creation.ranges import arange
 from sot_kernels.arrays.inputs import why_unsupported
@@ -178,7 +179,7 @@ def _apply_error_states(t: Trace, nodes: list[Node]) -> None:
             function = operations.called_from_here(t, function)
         for options in reversed(operations.error_states(t)):
             function = np.errstate(**options)(function)
-        node.attr = dataclasses.replace(node.attr, function=function)
+        node.attr = wrapped(node.attr, function)
 
 
 def attribute(t: Trace, value: Value, name: str) -> Value:

@@ -35,7 +35,7 @@ def _direct(name: str, public: Callable[..., Any]) -> Callable[..., Any]:
     def run(*arrays: Any) -> Any:
         return _RAISING.copy().run(gufunc, *arrays)
 
-    run.__name__ = public.__name__
+    run.__name__, run.__module__ = public.__name__, public.__module__
     return run
 
 

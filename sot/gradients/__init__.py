@@ -1,0 +1,1 @@
+"""`sot.grad` and its relatives. Only `api.py` is loaded before their first use."""

@@ -1,0 +1,165 @@
+"""Runs a derivative that is called from Python: finds or compiles a graph for it, and explains any failure.
+
+Unlike a translated function, a derivative has no original to fall back on. When its graph cannot finish, CPython still
+runs the function to its end, so that its effects happen once and an error of its own is the one that the user sees.
+"""
+
+import functools
+import sys
+import threading
+import types
+import weakref
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sot import api, marks
+from sot.codes import hidden, home_of, is_ours
+from sot.errors import GradientError
+from sot.frontend import UnknownInstruction
+from sot.policy import collector
+from sot.report.stats import Stop
+from sot.runtime import float_warnings, settings, versions
+from sot.runtime.redo import frames_to_redo, interruption, redo
+from sot.runtime.versions import Run
+from sot.signals import MISS, Original, Redo, Restart, Signal
+from sot.tracer.gradients.logbook import Logbook, current_logbook
+from sot.tracer.hints import Fallback, Hints, History, Request
+from sot.tracer.polyfills.gradients import LEFT_THE_GRAPH, derive
+from sot.tracer.translate import translate
+from sot_kernels import health
+from sot_kernels.backends import lower_graph
+from sot_kernels.errors import BrokenBackend
+
+_MOST_VERSIONS = 32  # Of one function. Then the one that has gone unused for longest is dropped.
+_MOST_LESSONS = 200  # In one call.
+_PARAMETERS = "function, a0, a1, a2, a3, a4, a5"
+_DECLINED = (
+    "compiled code cannot take this call, since an array that is written is read-only or overlaps another argument, "
+    "or since a warning would be an error\nhint: pass copies of such arrays"
+)
+
+_lock = threading.RLock()
+
+
+@dataclass
+class Compiled:
+    """The derivatives of one code object. Guards tell its closures, options and arguments apart."""
+
+    root: types.FunctionType  # A copy of `derive` that counts as part of the user's package.
+    history: History = field(default_factory=History)
+    versions: tuple[Run, ...] = ()
+    backend: str = "native"
+
+
+_by_code: weakref.WeakKeyDictionary[types.CodeType, Compiled] = weakref.WeakKeyDictionary()
+
+
+def forget() -> None:
+    _by_code.clear()
+
+
+def compiled_for(fn: Any) -> Compiled:
+    function = _innermost(fn)
+    code = marks.code_of(function)
+    if (found := _by_code.get(code)) is None:
+        root = types.FunctionType(derive.__code__, derive.__globals__)
+        root.__module__ = home_of(function)
+        found = _by_code.setdefault(code, Compiled(root))
+    return found
+
+
+def _innermost(fn: Any) -> types.FunctionType:
+    """Returns the Python function that a callable comes down to. Those that have none share one."""
+    for _ in range(_MOST_VERSIONS):
+        if type(fn) is types.FunctionType and "__wrapped__" not in vars(fn):
+            return fn
+        if type(fn) is types.FunctionType:
+            fn = vars(fn)["__wrapped__"]
+        else:
+            fn = fn.func if type(fn) is functools.partial else fn.__func__ if type(fn) is types.MethodType else type(fn).__call__
+    return derive  # type: ignore[return-value]
+
+
+@hidden
+def run(fn: Any, *rest: Any) -> Any:
+    """The arguments are those of `derive`."""
+    if float_warnings.error_state.get() is not float_warnings.last_quiet[0] and not float_warnings.is_quiet():
+        with np.errstate(**{kind: "ignore" if kind == "under" or how == "ignore" else "warn" for kind, how in np.geterr().items()}):
+            return run(fn, *rest)
+    compiled, logbook = compiled_for(fn), Logbook()
+    token = current_logbook.set(logbook)
+    try:
+        failed = None
+        for _ in range(_MOST_LESSONS):
+            version, result = _attempt(compiled, fn, rest)
+            if type(result) is not Signal:
+                return result
+            if logbook.error or type(result[0]) is not Restart or result[1] is not None or version is failed:
+                break
+            failed = version  # If it has learnt what some object is, another version will take its place.
+            logbook.rewind()
+    finally:
+        current_logbook.reset(token)
+    raise logbook.error or _after_failure(compiled, result, fn, rest)
+
+
+@hidden
+def _attempt(compiled: Compiled, fn: Any, rest: tuple[Any, ...]) -> tuple[Run, Any]:
+    for version in compiled.versions:
+        if (result := version(compiled.root, fn, *rest)) is not MISS:
+            if version is not compiled.versions[0]:
+                compiled.versions = version, *(each for each in compiled.versions if each is not version)
+            return version, result
+    with _lock:
+        made = _compile(compiled, [fn, *rest])
+    if isinstance(made, Stop):
+        if made.filename:  # Otherwise the arguments are at fault, and the function has not been entered.
+            fn(*rest[-2], **rest[-1])
+        raise GradientError(str(made if made.filename else _at_caller(made.reason)))
+    compiled.versions = made, *compiled.versions[: _MOST_VERSIONS - 1]
+    return made, made(compiled.root, fn, *rest)
+
+
+def _compile(compiled: Compiled, values: list[Any]) -> Run | Stop:
+    if not api.is_supported():
+        raise GradientError("sot does not know this version of Python, so it cannot differentiate")
+    request, hints = Request(derive.__code__, None, frozenset(), 0, True, False), Hints()
+    collector.make_room()
+    try:
+        translation = translate(request, compiled.root, values, compiled.history, hints, Counter())
+        if translation.stops:
+            return translation.stops[0]
+        if compiled.backend == "native":
+            health.require_working()
+        entry = lower_graph(translation.graph, compiled.backend).entry() if translation.needs_graph else None
+    except Fallback as error:
+        return error.stop
+    except (BrokenBackend, UnknownInstruction) as error:
+        return _at_caller(str(error))
+    return versions.write(translation, _PARAMETERS, entry, settings.current.get()).compile()
+
+
+@hidden
+def _after_failure(compiled: Compiled, signal: Signal, fn: Any, rest: tuple[Any, ...]) -> BaseException:
+    """Lets CPython finish the function. Returns the error to raise if that raises none."""
+    action, error = signal[0], interruption(signal)
+    code = marks.code_of(_innermost(fn))
+    if type(action) is Redo and action.offsets:
+        offsets, frames = frames_to_redo(signal, 0, compiled.root, [])
+        redo(offsets, frames, error)(frames[0][1])
+    elif error:
+        return error
+    else:
+        fn(*rest[-2], **rest[-1])
+    reason = _DECLINED if type(action) is Original else LEFT_THE_GRAPH
+    return GradientError(str(Stop(reason, code.co_filename, code.co_firstlineno)))
+
+
+def _at_caller(reason: str) -> Stop:
+    frame: Any = sys._getframe()
+    while frame.f_back and is_ours(frame.f_code):
+        frame = frame.f_back
+    return Stop(reason, frame.f_code.co_filename, frame.f_lineno)
