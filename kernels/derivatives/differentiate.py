@@ -41,7 +41,7 @@ def differentiate(graph: Graph, region: Region, is_last_use: bool = True) -> Non
     structure = Structure(graph, region.first, last)
     writes = Writes(graph, structure)
     failure = _redirect_exits(region, structure, writes)
-    with Emitter(graph, failure, region.is_nested).active() as emitter:
+    with Emitter(graph, failure, region).active() as emitter:
         assert isinstance(emitter, Emitter)
         try:
             _Differentiation(emitter, region, structure, writes).run()
@@ -88,8 +88,8 @@ class _Differentiation:
         emitter, structure, tape = self._emitter, self._structure, self._tape
         emitter.line, emitter.block = self._region.output.line, self._opening
         self._protect_arguments()
-        self._reverse.write(self._seed, self._deliver, self._region.giving_up)
-        tape.finish(self._region.giving_up)
+        self._reverse.write(self._seed, self._deliver)
+        tape.finish()
         for loop, state in self._states.items():
             record = tape.records[loop]
             if length := stretch_length(emitter, loop, record, state):

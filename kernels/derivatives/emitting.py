@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, TypeGuard
 
 from sot_kernels.arrays.symbolic import Array, Handle, Scalar
+from sot_kernels.derivatives.region import Region
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import Builder, Snapshot
 from sot_kernels.ir.graph import Block, Box, Branch, Call, Exit, Graph, Jump, Node, Operand, Unbox, operands_of
@@ -16,10 +17,9 @@ from sot_kernels.ir.views import View
 class Emitter(Builder):
     """Whatever fails among its nodes takes `exit`, which sees none of the buffers that they write."""
 
-    def __init__(self, graph: Graph, exit_: Exit, is_nested: bool) -> None:
+    def __init__(self, graph: Graph, exit_: Exit, region: Region) -> None:
         super().__init__()
-        self.graph, self.exit = graph, exit_
-        self.is_nested = is_nested  # As a region is.
+        self.graph, self.exit, self.region = graph, exit_, region
         self._unseen = Snapshot(self.failure)
 
     def failure(self) -> Exit:
@@ -37,6 +37,14 @@ class Emitter(Builder):
             yield
         finally:
             self.block = outer
+
+    @contextlib.contextmanager
+    def leaving_by(self, exit_: Exit) -> Iterator[None]:
+        outer, self.exit = self.exit, exit_
+        try:
+            yield
+        finally:
+            self.exit = outer
 
     def go_on(self, block: Block | None = None, *args: Operand) -> Block:
         """Jumps to a block, by default a new one, and continues there."""

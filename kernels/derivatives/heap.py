@@ -98,10 +98,8 @@ class Heap:
     def call(self, method: Callable[..., object], *args: Any) -> Node:
         emitter = self._emitter
         if self._ledger is None:
-            inner, emitter.exit = emitter.exit, self._exit
-            with emitter.into(self._opening):
+            with emitter.into(self._opening), emitter.leaving_by(self._exit):
                 self._ledger = emitter.run(Ledger)
-            emitter.exit = inner
         return emitter.run(method, self._ledger, *args, ordered=True)
 
     def shadow(self, array: Node) -> Node:

@@ -25,7 +25,7 @@ _MOVERS = (
     *(getattr, operator.getitem, operator.mul, dict.__new__, slice, range),
     *(heapq.heapify, heapq.heappush, heapq.heappop, heapq.heapreplace, heapq.heappushpop, heap.frozen),
 )
-_TRACERS_MOVERS = {f"sot.{name}" for name in ("_fields_of_each", "_heapified", "_values", "_zipped", "chosen")}
+_TRACERS_MOVERS = {f"sot.{name}" for name in ("_fields_of_each", "_heapified", "_sorted", "_sorted_by", "_values", "_zipped", "chosen")}
 _JOINERS = (np.array, np.asarray, np.stack, np.concatenate, np.vstack, np.hstack, np.column_stack, math.fsum)
 
 

@@ -114,7 +114,8 @@ class Replay:
         emitter.go_on(onward)
         emitter.block = replay
         self._run_again(checkpoints, mirror.trip, blocks, own, onward)
-        self._save(checkpoints)
+        with emitter.leaving_by(emitter.region.restart):
+            self._save(checkpoints)
 
     def _save(self, checkpoints: Node) -> None:
         emitter, header = self._emitter, self._loop.header

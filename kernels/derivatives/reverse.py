@@ -17,7 +17,7 @@ from sot_kernels.derivatives.steps import Steps
 from sot_kernels.derivatives.structure import Loop, Structure, counter, pass_also, reachable
 from sot_kernels.derivatives.tape import Tape
 from sot_kernels.ir import sizes
-from sot_kernels.ir.graph import BOOL, Block, Branch, Exit, Invoke, Jump, Node, Operand, Return
+from sot_kernels.ir.graph import BOOL, Block, Branch, Invoke, Jump, Node, Operand, Return
 from sot_kernels.arrays.convert import operand
 
 
@@ -44,14 +44,15 @@ class Reverse:
         self._ways: dict[Block, Node] = {}
         self._busy = self._find_busy()
 
-    def write(self, start: Callable[[], None], finish: Callable[[], None], giving_up: Exit) -> None:
+    def write(self, start: Callable[[], None], finish: Callable[[], None]) -> None:
         """Goes on from the emitter's block. `start` gives the output its adjoint, and `finish` takes the inputs'."""
         emitter, structure, failure = self._emitter, self._structure, self._emitter.exit
         emitter.go_on(self._mirror(structure.last))
         while self._pending:
             checkpoint()
             block = self._pending.pop()
-            emitter.block, emitter.exit = self._mirrors[block], failure if structure.is_in_main(block) else giving_up
+            emitter.block = self._mirrors[block]
+            emitter.exit = failure if structure.is_in_main(block) else emitter.region.giving_up
             self._tape.begin(block)
             self._shadows.begin(block)
             if block is structure.last:

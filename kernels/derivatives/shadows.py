@@ -43,7 +43,7 @@ class Shadows:
         self._block = structure.last
 
     def begin(self, block: Block) -> None:
-        self._block = block
+        self._block, self._sums = block, {}
 
     def flush(self) -> None:
         """Ends a block: all that other blocks will need goes to memory."""

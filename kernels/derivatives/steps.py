@@ -55,6 +55,9 @@ class Steps:
             target = self._shadows.in_memory(_view(node.args[0]))
             self._emitter.store(target, operand(g, target.dtype, target.shape), value_of("y").memory, "add")
             return
+        if node.op == "multiply" and _is_same(*node.args):
+            self._shadows.add(node.args[0], adjoint(PARTIALS["square"][0], g, value_of))
+            return
         if node.op not in RULES and node.op not in PARTIALS:
             raise NoDerivative("it works on the bits of a differentiated value")
         for position, arg in enumerate(node.args):
@@ -151,7 +154,7 @@ class Steps:
 
     def _frozen(self, items: Operand, beside: Node, is_after: bool = False) -> Node:
         tape, emitter = self._tape, self._emitter
-        with emitter.into((tape.after if is_after else tape.before)[beside]):
+        with tape.recording((tape.after if is_after else tape.before)[beside]):
             copy = emitter.run(frozen, items)
         return tape.identity(tape.adopt(copy, beside))
 
@@ -199,6 +202,10 @@ class Steps:
                 missing.discard(value)
         if missing:
             raise NoDerivative(f"{node.attr.name} has no known derivative by this argument, or with these options")
+
+
+def _is_same(a: Operand, b: Operand) -> bool:
+    return a is b or (isinstance(a, View) and isinstance(b, View) and a == b)
 
 
 def _view(value: Operand) -> View:

@@ -8,8 +8,9 @@ A value comes back in the first of these ways that suits it:
 4. It is pushed on a *stack*, which is a Python list, by the block that needs it. That takes any size and any depth.
 """
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +19,7 @@ from sot_kernels.derivatives.structure import Loop, Structure, counter
 from sot_kernels.derivatives.writes import Writes, is_dense
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import to_size
-from sot_kernels.ir.graph import Block, Exit, Node, Operand
+from sot_kernels.ir.graph import Block, Node, Operand
 from sot_kernels.ir.layout import kept_order
 from sot_kernels.ir.sizes import Polynomial, Size
 from sot_kernels.ir.views import STILL, View
@@ -59,9 +60,17 @@ class Tape:
         """The reverse of this block is about to be written."""
         self._block, self._values, self._free = block, {}, {}
 
-    def finish(self, giving_up: Exit) -> None:
+    @contextlib.contextmanager
+    def recording(self, nodes: list[Node], block: Block | None = None) -> Iterator[None]:
+        """Meanwhile new nodes go to this list, which is part of the forward pass. Only a lack of memory fails them."""
+        emitter, region = self._emitter, self._emitter.region
+        is_in_main = self._structure.is_in_main(block or self._block)
+        with emitter.into(nodes), emitter.leaving_by(region.restart if is_in_main else region.giving_up):
+            yield
+
+    def finish(self) -> None:
         """Puts the recording into the forward pass."""
-        emitter, structure, exit_ = self._emitter, self._structure, self._emitter.exit
+        emitter, structure = self._emitter, self._structure
 
         def with_additions(nodes: list[Node]) -> list[Node]:
             return [
@@ -72,11 +81,9 @@ class Tape:
 
         for block in structure.blocks:
             block.nodes = with_additions(block.nodes + self.after[block])
-            emitter.exit = exit_ if structure.is_in_main(block) else giving_up
-            with emitter.into(block.nodes):
+            with self.recording(block.nodes, block):
                 for node in reversed(self._pushed[block]):
                     emitter.append(self._stack(block), node)
-        emitter.exit = exit_
         for loop, row in self._rows.items():
             nodes = loop.header.nodes
             nodes.insert(next((at + 1 for at, node in enumerate(nodes) if node.op == "poll"), 0), row)

@@ -1,6 +1,6 @@
 """The derivatives of the eigenvalue, singular value and QR decompositions.
 
-A complex vector is defined only up to a phase, so these hold for results that do not depend on that phase.
+A complex vector is defined only up to a phase, so the graph checks that the result does not depend on that.
 """
 
 from typing import Any
@@ -10,13 +10,20 @@ import numpy as np
 from sot_kernels.arrays.symbolic import require, smaller
 from sot_kernels.derivatives.rules import Adjoints, reverses
 from sot_kernels.derivatives.rules.elementwise import conj, over
-from sot_kernels.derivatives.rules.solvers import folded, identity, transposed, triangle
+from sot_kernels.derivatives.rules.solvers import folded, identity, require_negligible, transposed, triangle
 
 
 def _over_gaps(inner: Any, values: Any) -> Any:
     """Divides each element by the gap between its column's value and its row's, and clears the diagonal."""
     is_diagonal = identity(values.shape[-1])
     return np.where(is_diagonal, 0, over(inner, np.where(is_diagonal, 1, values[..., None, :] - values[..., None])))
+
+
+def _require_no_phase(*pairs: tuple[Any, Any]) -> None:
+    """Each pair is a matrix of vectors and its adjoint. The vectors of the pairs turn together."""
+    products = [conj(vectors) * g for vectors, g in pairs if g is not None and g.dtype.kind == "c"]
+    if products:
+        require_negligible(sum(each.sum(-2).imag for each in products), sum(abs(each).sum(-2) for each in products))
 
 
 def _diagonal(values: Any) -> Any:
@@ -27,6 +34,7 @@ def _diagonal(values: Any) -> Any:
 def _eigh(function: Any, g: Any, out: Any, a: Any, UPLO: str = "L") -> Adjoints:
     values, vectors = out if function is np.linalg.eigh else np.linalg.eigh(a, UPLO)
     if function is np.linalg.eigh and g[1] is not None:
+        _require_no_phase((vectors, g[1]))
         scaled = vectors @ (_diagonal(g[0]) + _over_gaps(transposed(vectors) @ g[1], values))
     else:
         scaled = vectors * g[0][..., None, :]
@@ -41,6 +49,7 @@ def _eig(function: Any, g: Any, out: Any, a: Any) -> Adjoints:
         nearest = np.argmin(abs(values[..., None] - out[0][..., None, :]), -1)
         inner = _diagonal(np.take_along_axis(g[0], nearest, -1))
     elif g[1] is not None:
+        _require_no_phase((vectors, g[1]))
         along_self = (conj(vectors) * g[1]).sum(-2, keepdims=True).real  # The vectors keep their length.
         inner = inner + _over_gaps(transposed(vectors) @ (g[1] - vectors * along_self), values)
     yield a, lambda: np.linalg.solve(transposed(vectors), inner @ transposed(vectors))
@@ -75,6 +84,7 @@ def _by_decomposed(g: list[Any], out: list[Any], a: Any) -> Any:
     count, row = s.shape[-1], s[..., None, :]
     u, v = out[0][..., :count], transposed(out[2])[..., :count]
     by_u, by_v = _first_columns(g[0], count), _first_columns(None if g[2] is None else transposed(g[2]), count)
+    _require_no_phase((u, by_u), (v, by_v))
     inner, outer = _diagonal(g[1]), 0
     if by_u is not None:
         turn = transposed(u) @ by_u

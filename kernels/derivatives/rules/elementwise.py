@@ -10,12 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from sot_kernels.arrays.elementwise import from_parts, parts
+from sot_kernels.arrays.convert import result_type
+from sot_kernels.arrays.elementwise import elementwise, from_parts, parts
 from sot_kernels.arrays.symbolic import Scalar
+from sot_kernels.derivatives.emitting import Emitter
 from sot_kernels.ir.builder import current
+from sot_kernels.ir.graph import BOOL
 
 # Their results are constant between steps.
 STEPWISE = frozenset({"floor", "ceil", "trunc", "rint", "sign", "floor_divide"})
+
+
+def where(condition: Any, yes: Any, no: Any) -> Any:
+    """Unlike `np.where`, it gives a scalar for scalars."""
+    dtype = result_type(yes, no)
+    return elementwise("where", [condition, yes, no], [BOOL, dtype, dtype], dtype)
 
 
 def conj(x: Any) -> Any:
@@ -38,8 +47,14 @@ def _zero_with(g: Any, product: Any) -> Any:
     if _is_ordinary(g):
         return product
     # A product that is truly zero still has a derivative by `g`.
-    is_unused = (g == 0) & np.isnan(product) if getattr(current(), "is_nested", True) else g == 0
-    return np.where(is_unused, 0, product)
+    is_unused = (g == 0) & np.isnan(product) if _is_nested() else g == 0
+    return where(is_unused, 0, product)
+
+
+def _is_nested() -> bool:
+    emitter = current()
+    assert isinstance(emitter, Emitter)
+    return emitter.region.is_nested
 
 
 def _constant(value: Any) -> Any:
@@ -52,14 +67,23 @@ def _is_ordinary(value: Any) -> bool:
 
 def _share(g: Any, wins: Any, ties: Any) -> Any:
     """Equal candidates get half each."""
-    return np.where(wins, g, np.where(ties, 0.5 * g, 0))
+    return where(wins, g, where(ties, 0.5 * g, 0))
 
 
 def _by_base(x: Any, y: Any) -> Any:
     if (known := _constant(y)) is not None and known in (0, 1, 2):
         return 2 * x if known == 2 else float(known.real)
     lower = np.power(x, y - 1)
-    return y * lower if known is not None else np.where((y == 0) & (x == 0), 0, y * lower)
+    return y * lower if known is not None else where((y == 0) & (x == 0), 0, y * lower)
+
+
+def _square(g: Any, x: Any) -> Any:
+    """A square is flat at zero even under a root, so a length of zero has the derivative 0, as `abs` has."""
+    product = g * conj(2 * x)
+    if _is_ordinary(g):
+        return product
+    is_flat = (g == 0) | (x == 0)
+    return where(is_flat & np.isnan(product) if _is_nested() else is_flat, 0, product)
 
 
 def _absolute(g: Any, x: Any) -> Any:
@@ -67,11 +91,11 @@ def _absolute(g: Any, x: Any) -> Any:
 
 
 def _direction(x: Any) -> Any:
-    return x / np.where(x == 0, 1, abs(x)) if x.dtype.kind == "c" else np.sign(x)
+    return x / where(x == 0, 1, abs(x)) if x.dtype.kind == "c" else np.sign(x)
 
 
 def _leg(side: Any, length: Any) -> Any:
-    return side / np.where(length == 0, 1, length)
+    return side / where(length == 0, 1, length)
 
 
 def _turn(side: Any, x: Any, y: Any) -> Any:
@@ -106,11 +130,11 @@ PARTIALS: dict[str, tuple[Callable[..., Any] | None, ...]] = {
     "multiply": (lambda y: y, lambda x: x),
     "divide": (lambda g, y: over(g, y), lambda g, y, out: over(times(-g, out), y)),
     "reciprocal": (lambda out: -out * out,),
-    "square": (lambda x: 2 * x,),
-    "scalar_square": (lambda x: 2 * x,),
+    "square": (_square,),
+    "scalar_square": (_square,),
     "sqrt": (lambda g, out: over(g, 2 * out),),
     "cbrt": (lambda g, out: over(g, 3 * out * out),),
-    "power": (_by_base, lambda x, out: out * np.log(np.where(x == 0, 1, x))),
+    "power": (_by_base, lambda x, out: out * np.log(where(x == 0, 1, x))),
     "hypot": (lambda x, out: _leg(x, out), lambda y, out: _leg(y, out)),
     "exp": (lambda out: out,),
     "exp2": (lambda out: out * math.log(2),),
@@ -139,8 +163,8 @@ PARTIALS: dict[str, tuple[Callable[..., Any] | None, ...]] = {
     "degrees": (lambda: 180 / math.pi,),
     "absolute": (_absolute,),
     "fabs": (_absolute,),
-    "copysign": (lambda x, out: np.where(np.signbit(x) == np.signbit(out), 1.0, -1.0), None),
-    "heaviside": (None, lambda g, x: np.where(x == 0, g, 0)),
+    "copysign": (lambda x, out: where(np.signbit(x) == np.signbit(out), 1.0, -1.0), None),
+    "heaviside": (None, lambda g, x: where(x == 0, g, 0)),
     "remainder": (_unchanged, lambda x, y, out: np.rint((out - x) / y)),
     "fmod": (_unchanged, lambda x, y, out: np.rint((out - x) / y)),
     "maximum": (lambda g, x, y: _share(g, ~(x <= y), x == y), lambda g, x, y: _share(g, ~(y <= x), x == y)),
@@ -155,10 +179,10 @@ PARTIALS: dict[str, tuple[Callable[..., Any] | None, ...]] = {
     ),
     "clip": _CLIP,
     "clip_between_arrays": _CLIP,
-    "where": (None, lambda g, x: np.where(x, g, 0), lambda g, x: np.where(x, 0, g)),
+    "where": (None, lambda g, x: where(x, g, 0), lambda g, x: where(x, 0, g)),
     "conjugate": (lambda g: conj(g),),
     "real": (_unchanged,),
-    "imag": (lambda g: from_parts(Scalar(g.dtype.type(0)), g),),
+    "imag": (lambda g: from_parts(np.zeros_like(g) if g.ndim else Scalar(g.dtype.type(0)), g),),
     "complex": (lambda g: parts(g)[0], lambda g: parts(g)[1]),
 }
 

@@ -143,7 +143,7 @@ def _is_only_counted(position: int | str, call: Spelled) -> bool:
 
 @reverses("numpy.histogram sot_kernels._counts", has_several=True, is_stepwise=_is_only_counted)
 def _histogram(function: Any, g: Any, out: Any, a: Any, bins: Any, limits: Any, density: bool, weights: Any) -> Adjoints:
-    if density:
+    if density and g[0] is not None:
         raise NoDerivative("np.histogram with density=True has no derivative here; divide the counts yourself")
     edges, by_count, by_edge = (out[1], *g) if function is np.histogram else (bins, g[0], None)
     count = edges.size - 1

@@ -7,6 +7,7 @@ import numpy as np
 from sot_kernels.arrays.calls import Returns, call
 from sot_kernels.arrays.elementwise import iota
 from sot_kernels.arrays.functions.creation.filled import zeros
+from sot_kernels.arrays.symbolic import require
 from sot_kernels.derivatives.region import NoDerivative
 from sot_kernels.derivatives.rules import Adjoints, reverses
 from sot_kernels.derivatives.rules.elementwise import conj, times
@@ -35,6 +36,11 @@ def folded(g: Any, lower: Any) -> Any:
     """Turns the adjoint of a Hermitian matrix into that of the one triangle which was read."""
     both = triangle(g + transposed(g), lower)
     return np.where(identity(g.shape[-1]), both / 2, both)
+
+
+def require_negligible(error: Any, scale: Any) -> None:
+    """Leaves the graph unless the first is so much smaller than the second that rounding could explain it."""
+    require(~(np.sum(abs(error)) > np.finfo(error.dtype).eps ** (1 / 3) * np.sum(abs(scale))))
 
 
 def _outer(y: Any, x: Any, is_vector: bool) -> Any:
@@ -66,6 +72,12 @@ def lower_inverse(a: NDArray) -> NDArray:
 def _inv(function: Any, g: Any, out: Any, a: Any, **options: Any) -> Adjoints:
     if options.get("assume_a") in (None, "general", "gen"):
         yield a, lambda: -(transposed(out) @ g @ transposed(out))
+
+
+@reverses("matmul")
+def _complex_product(function: Any, g: Any, out: Any, a: Any, b: Any) -> Adjoints:
+    yield a, lambda: g @ transposed(b)
+    yield b, lambda: transposed(a) @ g
 
 
 @reverses("numpy.solve")
@@ -164,6 +176,7 @@ def _slogdet(function: Any, g: Any, out: Any, a: Any) -> Adjoints:
 
 def _by_pseudoinverted(g: Any, a: Any, inverse: Any) -> Any:
     """From Golub and Pereyra's formula, which holds while the rank stays the same."""
+    require_negligible(a @ inverse @ a - a, a)  # Otherwise `rcond` has cut off singular values that matter.
     back, g_back = transposed(inverse), transposed(g)
     left, right = g_back @ inverse @ back, back @ inverse @ g_back
     return left - a @ (inverse @ left) + right - right @ inverse @ a - back @ g @ back

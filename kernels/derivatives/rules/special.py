@@ -13,7 +13,7 @@ import numpy as np
 from sot_kernels.arrays.convert import numeric
 from sot_kernels.arrays.elementwise import from_parts
 from sot_kernels.derivatives.rules import Adjoints, reverses
-from sot_kernels.derivatives.rules.elementwise import PARTIALS, adjoint, over, times
+from sot_kernels.derivatives.rules.elementwise import PARTIALS, adjoint, over, times, where
 
 _SHIFT = 10  # From here on, the asymptotic series of the digamma function is as good as float64.
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # The even ones, from the second.
@@ -23,20 +23,20 @@ _ROOT_PI, _ROOT_TAU = math.sqrt(math.pi), math.sqrt(math.tau)
 def _digamma(x: Any) -> Any:
     """It is written out, since `math.lgamma` must not need SciPy."""
     is_left = x.real < 0
-    right = np.where(is_left, 1 - x, x)
+    right = where(is_left, 1 - x, x)
     far = right + _SHIFT
     series = sum(number / (2 * k) * (1 / (far * far)) ** k for k, number in enumerate(_BERNOULLI, 1))
     value = np.log(far) - 0.5 / far - series - sum(1 / (right + k) for k in range(_SHIFT))
-    return np.where(is_left, value - math.pi / np.tan(math.pi * x), value)
+    return where(is_left, value - math.pi / np.tan(math.pi * x), value)
 
 
 def _trigamma(x: Any) -> Any:
     is_left = x.real < 0
-    right = np.where(is_left, 1 - x, x)
+    right = where(is_left, 1 - x, x)
     far = right + _SHIFT
     series = sum(number * (1 / (far * far)) ** k for k, number in enumerate(_BERNOULLI, 1))
     value = (1 + 0.5 / far + series) / far + sum(1 / (right + k) ** 2 for k in range(_SHIFT))
-    return np.where(is_left, (math.pi / np.sin(math.pi * x)) ** 2 - value, value)
+    return where(is_left, (math.pi / np.sin(math.pi * x)) ** 2 - value, value)
 
 
 def _scipy(name: str, *args: Any) -> Any:
@@ -137,7 +137,7 @@ def _log(function: Any, g: Any, out: Any, x: Any, base: Any = None) -> Adjoints:
 
 @reverses("hypot")
 def _hypot(function: Any, g: Any, out: Any, *sides: Any) -> Adjoints:
-    return [(side, functools.partial(times, g, side / np.where(out == 0, 1, out))) for side in map(numeric, sides)]
+    return [(side, functools.partial(times, g, side / where(out == 0, 1, out))) for side in map(numeric, sides)]
 
 
 @reverses("modf", has_several=True)
