@@ -1,5 +1,6 @@
 """Adds the reverse pass of a region to its graph."""
 
+import functools
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ from sot_kernels.derivatives.tape import Tape
 from sot_kernels.derivatives.writes import Writes, is_opaque
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir import sizes
-from sot_kernels.ir.graph import Access, Block, Box, Exit, Graph, Invoke, Jump, Node, Poll
+from sot_kernels.ir.graph import Access, Block, Box, Exit, Graph, Invoke, Jump, Location, Node, Poll
 from sot_kernels.ir.views import View
 from sot_kernels.ir.verifier import verify
 from sot_kernels.passes.rewrites.selects import select_results
@@ -40,20 +41,27 @@ def differentiate(graph: Graph, region: Region, is_last_use: bool = True) -> Non
         dissolve(region.first, graph.blocks())
     structure = Structure(graph, region.first, last)
     writes = Writes(graph, structure)
-    failure = _redirect_exits(region, structure, writes)
-    with Emitter(graph, failure, region).active() as emitter:
-        assert isinstance(emitter, Emitter)
+    emitter = Emitter(graph, region.failure, region)
+    emitter.exit = _redirect_exits(emitter, region, structure, writes)
+    with emitter.active():
         try:
             _Differentiation(emitter, region, structure, writes).run()
         except Unsupported as error:
             raise NoDerivative(f"its derivative cannot be compiled: {error}") from error
 
 
-def _redirect_exits(region: Region, structure: Structure, writes: Writes) -> Exit:
+def _redirect_exits(emitter: Emitter, region: Region, structure: Structure, writes: Writes) -> Exit:
     """Returns the exit of the reverse pass. CPython cannot finish a derivative, so no loop pauses for it any more.
 
     If the region changes nothing outside itself, a failure simply starts it again, and so keeps no values alive.
     """
+
+    @functools.cache
+    def restart_at(line: Location) -> Exit:
+        if not region.tells_line:
+            return region.restart
+        return Exit(region.restart.number, (Box(emitter.literal(line)),))
+
     nodes = [node for block in structure.blocks for node in block.nodes]
     outer = {*writes.writers, *writes.passed_to} - {*structure.home, *region.inputs}
     is_pure = not (
@@ -64,7 +72,7 @@ def _redirect_exits(region: Region, structure: Structure, writes: Writes) -> Exi
     )
     for node in nodes:
         if exit_ := node.exit:
-            exit_ = region.restart if is_pure else exit_
+            exit_ = restart_at(node.line) if is_pure else exit_
             node.attr = Poll(exit_) if node.op == "poll" else replace(node.attr, exit=exit_)
     return region.restart if is_pure else region.failure
 

@@ -33,6 +33,7 @@ class Region:
     failure: Exit  # To a point within it or before it, for when the reverse pass fails.
     giving_up: Exit  # Out of one of the graph's functions.
     is_nested: bool  # Its reverse pass will be differentiated in turn.
+    tells_line: bool  # `restart` has no outputs, and may be given one: the user's line that failed.
 
 
 def boundary(kept: Sequence[Node] = ()) -> Block:

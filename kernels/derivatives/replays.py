@@ -23,8 +23,8 @@ from sot_kernels.ir.views import View
 
 MOST_BYTES = 2**27  # Of the record of a loop whose trips can be counted in advance.
 OPEN_BYTES = 2**25  # Of one stretch of any other loop.
-_LEAST_BYTES = 2**20  # Of a stretch. A shorter one would not be worth its checkpoint.
-_OPEN_TRIPS = 32, 2**16  # The least and the most in a stretch of such a loop.
+LEAST_BYTES = 2**20  # Of a stretch. A shorter one would not be worth its checkpoint.
+OPEN_TRIPS = 32, 2**16  # The least and the most in a stretch of such a loop.
 
 
 def find_states(structure: Structure, writes: Writes, activity: Activity) -> dict[Loop, list[Node]]:
@@ -76,14 +76,14 @@ def stretch_length(emitter: Emitter, loop: Loop, record: Record, state: list[Nod
     if record.bytes_per_trip == 0:
         return None
     if loop.most_trips is None:
-        return _power_of_two(min(max(OPEN_BYTES // per_trip, _OPEN_TRIPS[0]), _OPEN_TRIPS[1]))
+        return _power_of_two(min(max(OPEN_BYTES // per_trip, OPEN_TRIPS[0]), OPEN_TRIPS[1]))
     total, trips = record.bytes_per_trip * loop.most_trips, sizes.estimate(loop.most_trips)
     if sizes.estimate(total) <= MOST_BYTES:
         if sizes.example(total) is not None:
             emitter.check(emitter.compare("less_equal", total, MOST_BYTES))  # Larger sizes get a graph of their own.
         return None
     per_checkpoint = sum(sizes.estimate(bytes_of(each)) for each in (*loop.header.params, *state))
-    length = _power_of_two(max(math.sqrt(trips * per_checkpoint / per_trip), _LEAST_BYTES / per_trip, 1))
+    length = _power_of_two(max(math.sqrt(trips * per_checkpoint / per_trip), LEAST_BYTES / per_trip, 1))
     return length if length < trips else None
 
 

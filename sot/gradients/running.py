@@ -10,6 +10,7 @@ import threading
 import types
 import weakref
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -103,7 +104,7 @@ def run(fn: Any, *rest: Any) -> Any:
             logbook.rewind()
     finally:
         current_logbook.reset(token)
-    raise logbook.error or _after_failure(compiled, result, fn, rest)
+    raise logbook.error or _after_failure(compiled, result, logbook, fn, rest)
 
 
 @hidden
@@ -139,11 +140,21 @@ def _compile(compiled: Compiled, values: list[Any]) -> Run | Stop:
         return error.stop
     except (BrokenBackend, UnknownInstruction) as error:
         return _at_caller(str(error))
-    return versions.write(translation, _PARAMETERS, entry, settings.current.get()).compile()
+    return versions.write(translation, _PARAMETERS, entry and _noting_line(entry), settings.current.get()).compile()
+
+
+def _noting_line(entry: Callable[..., Any]) -> Callable[..., Any]:
+    def noting(*inputs: Any) -> Any:
+        out = entry(*inputs)
+        if len(out) == 3 and type(out[1]) is tuple:
+            current_logbook.get().line = out[1]
+        return out
+
+    return noting
 
 
 @hidden
-def _after_failure(compiled: Compiled, signal: Signal, fn: Any, rest: tuple[Any, ...]) -> BaseException:
+def _after_failure(compiled: Compiled, signal: Signal, logbook: Logbook, fn: Any, rest: tuple[Any, ...]) -> BaseException:
     """Lets CPython finish the function. Returns the error to raise if that raises none."""
     action, error = signal[0], interruption(signal)
     code = marks.code_of(_innermost(fn))
@@ -155,7 +166,8 @@ def _after_failure(compiled: Compiled, signal: Signal, fn: Any, rest: tuple[Any,
     else:
         fn(*rest[-2], **rest[-1])
     reason = _DECLINED if type(action) is Original else LEFT_THE_GRAPH
-    return GradientError(str(Stop(reason, code.co_filename, code.co_firstlineno)))
+    line = logbook.line if type(action) is Restart else None
+    return GradientError(str(Stop(reason, *line or (code.co_filename, code.co_firstlineno))))
 
 
 def _at_caller(reason: str) -> Stop:

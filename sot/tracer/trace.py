@@ -75,7 +75,7 @@ class Trace:
         self.new_nans: dict[int, float] = {}  # By id. Containers find a NaN by identity, so each call makes its own.
         # Derivatives. The classes are those of `gradients/marking.py`.
         self.is_derivative = request.code is derive.__code__  # It is called from Python, so there can be no break.
-        self.openings: list[Any] = []
+        self.openings: dict[object, Any] = {}
         self.closings: list[Any] = []
         self.opaque_calls: dict[Node | None, Stop] = {}
 

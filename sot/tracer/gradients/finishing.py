@@ -21,13 +21,14 @@ def add_reverse_passes(t: Trace, exits: Exits) -> None:
         block.nodes = [node for node in block.nodes if node.op != "check" or node.args[0] is not np.True_]
     closings = [each for each in t.closings if each.after in blocks]
     closings.sort(key=lambda each: -blocks.index(each.opening.first))
-    for opening in t.openings:
+    for opening in t.openings.values():
         if opening.first in blocks and not any(each.opening is opening for each in closings):
             dissolve(opening.first, blocks)
     for at, closing in enumerate(closings):
         opening = closing.opening
         ends = opening.first, closing.after, opening.inputs, closing.output, closing.gradients
-        region = Region(*ends, opening.restart, closing.failure, giving_up, closing.is_nested)
+        tells_line = t.is_derivative and not closing.is_nested
+        region = Region(*ends, opening.restart, closing.failure, giving_up, closing.is_nested, tells_line)
         try:
             differentiate(graph, region, all(each.opening is not opening for each in closings[at + 1 :]))
         except NoDerivative as error:

@@ -61,14 +61,15 @@ def watch(t: Trace, args: Value, argnums: Value) -> Value:
     for at, tree in zip(positions, trees):
         given[at] = unflatten(t, tree, remaining)
     whole = Tree(tuple, tuple(trees)) if type(chosen) is tuple else trees[0]
-    t.openings.append(Opening(boundary(), t.state.anchor, restart, whole, originals, inputs))
+    name = object()  # Paths that hold different ones are never joined.
+    t.openings[name] = Opening(boundary(), t.state.anchor, restart, whole, originals, inputs)
     t.clock += 1
     t.operations += 2
-    return str(len(t.openings) - 1), tuple(given)
+    return name, tuple(given)
 
 
 def pull_back(t: Trace, name: Value, result: Value, has_aux: Value, kind: Value, fn: Value) -> Value:
-    opening, has_aux, kind = t.openings[int(t.constant(name))], t.constant(has_aux), t.constant(kind)
+    opening, has_aux, kind = t.openings[name], t.constant(has_aux), t.constant(kind)
     value, aux = _pair(t, result) if has_aux else (result, None)
     leaves: list[Value] = []
     tree = flatten(t, _as_float(t, value), leaves)

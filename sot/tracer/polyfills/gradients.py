@@ -7,7 +7,8 @@ from sot.tracer.polyfills.marks import resumable
 
 LEFT_THE_GRAPH = (
     "these values need NumPy or Python itself, so their derivative is not known. The usual causes are a matrix that is "
-    "nearly singular, Python numbers that overflow, and a result that depends on an arbitrary choice\n"
+    "nearly singular, Python numbers that overflow, a result that depends on an arbitrary choice, and untraceable code "
+    "that writes to a differentiated array\n"
     "hint: sot.explain(fn, *args) shows where compiled code is left"
 )
 
@@ -19,12 +20,12 @@ def derive(fn: Any, argnums: Any, has_aux: bool, kind: str, args: tuple[Any, ...
     return pull_back(opening, result, has_aux, kind, fn)
 
 
-def watch(args: tuple[Any, ...], argnums: Any) -> tuple[str, tuple[Any, ...]]:
+def watch(args: tuple[Any, ...], argnums: Any) -> tuple[object, tuple[Any, ...]]:
     """Begins a region. Returns its name, and the arguments with copies in place of those that are differentiated."""
-    return "", args
+    return None, args
 
 
-def pull_back(opening: str, result: Any, has_aux: bool, kind: str, fn: Any) -> Any:
+def pull_back(opening: object, result: Any, has_aux: bool, kind: str, fn: Any) -> Any:
     """Ends the region, and returns what the derivative does."""
     code = getattr(fn, "__code__", None)
     raise GradientError(f"{code.co_filename}:{code.co_firstlineno}: {LEFT_THE_GRAPH}" if code else LEFT_THE_GRAPH)

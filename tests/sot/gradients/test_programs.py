@@ -225,7 +225,7 @@ def test_checkpoints_change_nothing(fn, monkeypatch):
     sot.reset()
     whole = sot.grad(on_backend(fn, "numpy"))(X)
     lengths, choose = [], replays._power_of_two
-    for name, value in {"MOST_BYTES": 1, "_LEAST_BYTES": 1, "OPEN_BYTES": 1, "_OPEN_TRIPS": (2, 2)}.items():
+    for name, value in {"MOST_BYTES": 1, "LEAST_BYTES": 1, "OPEN_BYTES": 1, "OPEN_TRIPS": (2, 2)}.items():
         monkeypatch.setattr(replays, name, value)
     monkeypatch.setattr(replays, "_power_of_two", lambda about: lengths.append(about) or choose(about))
     sot.reset()
