@@ -16,6 +16,7 @@ from sot_kernels.arrays.symbolic import Array, Scalar
 from sot_kernels.derivatives.activity import Activity
 from sot_kernels.derivatives.emitting import Emitter, moved, same
 from sot_kernels.derivatives.heap import Heap
+from sot_kernels.derivatives.stencils import gather_stencils
 from sot_kernels.derivatives.structure import Structure
 from sot_kernels.derivatives.tape import Tape
 from sot_kernels.ir import sizes
@@ -23,6 +24,7 @@ from sot_kernels.ir.graph import INT, Block, Node, Operand
 from sot_kernels.ir.views import STILL, View
 
 _MOST_PARTS = 64  # Of one shadow, that are kept out of memory.
+_FEW_PARTS = 8  # That are each passed on separately.
 
 
 @dataclass
@@ -102,6 +104,16 @@ class Shadows:
             return adjoint
         return Array(self._emitter.buffer("cast", view.dtype, self._shape(view), [operand(adjoint, view.dtype, ())]))
 
+    def take_parts(self, node: Node) -> list[tuple[View, Any]] | None:
+        """Takes the adjoint of a new buffer as a sum of a few views, if only they have been used. Else returns None."""
+        total = self._sums.get(node)
+        if total is None or total.memory or len(total.pending) > _FEW_PARTS or View.of(node) in total.pending:
+            return None
+        used = sum(sizes.estimate(view.size) for view in total.pending)
+        if any(view.flat for view in total.pending) or used > sizes.estimate(sizes.product(node.shape)):
+            return None
+        return list(self._sums.pop(node).pending.items())
+
     def forget(self, node: Node) -> None:
         """The reverse pass has come to where the value was made."""
         if self._block in self._structure.loop_of and node in self._activity.crossing:
@@ -137,6 +149,7 @@ class Shadows:
 
     def _write(self, node: Node, total: _Sum) -> Node:
         emitter, size, whole = self._emitter, self._tape.size, View.of(node)
+        gather_stencils(total.pending, size)
         if total.memory is None:
             first = total.pending.pop(whole, None)
             filling = node.dtype.type(0) if first is None else operand(first, node.dtype, self._shape(whole))

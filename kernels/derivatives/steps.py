@@ -9,10 +9,10 @@ import numpy as np
 from sot_kernels.arrays import calls
 from sot_kernels.arrays.convert import operand
 from sot_kernels.arrays.elementwise import iota
-from sot_kernels.arrays.symbolic import Array, Symbolic, as_int, require
+from sot_kernels.arrays.symbolic import Array, Symbolic, as_int, require, unwrapped
 from sot_kernels.derivatives import library_calls
 from sot_kernels.derivatives.activity import Activity, held_boxes
-from sot_kernels.derivatives.emitting import Emitter, set_boxes, symbolic
+from sot_kernels.derivatives.emitting import Emitter, moved, set_boxes, symbolic
 from sot_kernels.derivatives.heap import Heap, Ledger, frozen
 from sot_kernels.derivatives.library_calls import Role
 from sot_kernels.derivatives.region import NoDerivative
@@ -42,25 +42,32 @@ class Steps:
             self._unboxing(node)
         elif node.op == "empty" or not any(map(self._activity.is_active, node.args)) and node.op != "bitcast":
             self._shadows.forget(node)
+        elif node.row.is_elementwise and (parts := self._shadows.take_parts(node)):
+            for part, g in parts:
+                self._computation(node, g, part)
         elif (g := self._shadows.take(node, is_defined=True)) is not None:
             self._computation(node, g)
 
-    def _computation(self, node: Node, g: Any) -> None:
+    def _computation(self, node: Node, g: Any, part: View | None = None) -> None:
+        """With a `part`, `g` is the adjoint of only that view of an elementwise result."""
+        tape = self._tape
+
         @functools.cache
         def value_of(name: str) -> Any:
-            tape = self._tape
-            return symbolic(tape.result(node) if name == "out" else tape.operand(node.args["xyz".index(name)], node))
+            value = tape.result(node) if name == "out" else tape.operand(node.args["xyz".index(name)], node)
+            return unwrapped(symbolic(_through(value, part and moved(part, node, tape.size))))
 
+        args = [_through(arg, part) for arg in node.args]
         if node.op == "gather":
             target = self._shadows.in_memory(_view(node.args[0]))
-            self._emitter.store(target, operand(g, target.dtype, target.shape), value_of("y").memory, "add")
+            self._emitter.store(target, operand(g, target.dtype, target.shape), _view(tape.operand(args[1], node)), "add")
             return
         if node.op == "multiply" and _is_same(*node.args):
-            self._shadows.add(node.args[0], adjoint(PARTIALS["square"][0], g, value_of))
+            self._shadows.add(args[0], adjoint(PARTIALS["square"][0], g, value_of))
             return
         if node.op not in RULES and node.op not in PARTIALS:
             raise NoDerivative("it works on the bits of a differentiated value")
-        for position, arg in enumerate(node.args):
+        for position, arg in enumerate(args):
             if self._activity.is_active(arg) and node.op in RULES:
                 self._shadows.add(arg, RULES[node.op](node, g, value_of, position))
             elif self._activity.is_active(arg):
@@ -202,6 +209,10 @@ class Steps:
                 missing.discard(value)
         if missing:
             raise NoDerivative(f"{node.attr.name} has no known derivative by this argument, or with these options")
+
+
+def _through(value: Operand, part: View | None) -> Operand:
+    return value.remap(part.shape, part.start, part.steps) if part and isinstance(value, View) else value
 
 
 def _is_same(a: Operand, b: Operand) -> bool:

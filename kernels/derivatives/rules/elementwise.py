@@ -47,11 +47,12 @@ def _zero_with(g: Any, product: Any) -> Any:
     if _is_ordinary(g):
         return product
     # A product that is truly zero still has a derivative by `g`.
-    is_unused = (g == 0) & np.isnan(product) if _is_nested() else g == 0
+    is_unused = (g == 0) & np.isnan(product) if is_nested() else g == 0
     return where(is_unused, 0, product)
 
 
-def _is_nested() -> bool:
+def is_nested() -> bool:
+    """Returns whether what a rule computes will be differentiated in turn."""
     emitter = current()
     assert isinstance(emitter, Emitter)
     return emitter.region.is_nested
@@ -83,7 +84,7 @@ def _square(g: Any, x: Any) -> Any:
     if _is_ordinary(g):
         return product
     is_flat = (g == 0) | (x == 0)
-    return where(is_flat & np.isnan(product) if _is_nested() else is_flat, 0, product)
+    return where(is_flat & np.isnan(product) if is_nested() else is_flat, 0, product)
 
 
 def _absolute(g: Any, x: Any) -> Any:

@@ -10,11 +10,11 @@ from sot_kernels.arrays.functions.creation.filled import zeros
 from sot_kernels.arrays.symbolic import require
 from sot_kernels.derivatives.region import NoDerivative
 from sot_kernels.derivatives.rules import Adjoints, reverses
-from sot_kernels.derivatives.rules.elementwise import conj, times
+from sot_kernels.derivatives.rules.elementwise import conj, is_nested, times
 from sot_kernels.derivatives.rules.selections import again
 
 NDArray = np.ndarray[Any, Any]
-_SMALL_BLOCK = 32
+_BLOCK = 48  # Columns.
 
 
 def transposed(a: Any) -> Any:
@@ -51,24 +51,7 @@ def _as_matrices(g: Any) -> Any:
     return g[..., None, None] if g.ndim else g
 
 
-def lower_inverse(a: NDArray) -> NDArray:
-    """Inverts lower triangular matrices by halves, which takes an eighth of the work of `np.linalg.inv`."""
-    size, inverse = a.shape[-1], np.zeros(a.shape, a.dtype)
-
-    def fill(start: int, end: int) -> None:
-        if end - start <= _SMALL_BLOCK:
-            inverse[..., start:end, start:end] = np.linalg.inv(a[..., start:end, start:end])
-            return
-        top, bottom = slice(start, middle := (start + end) // 2), slice(middle, end)
-        fill(start, middle)
-        fill(middle, end)
-        inverse[..., bottom, top] = -(inverse[..., bottom, bottom] @ a[..., bottom, top] @ inverse[..., top, top])
-
-    fill(0, size)
-    return inverse
-
-
-@reverses("numpy.inv scipy.inv sot_kernels.lower_inverse")
+@reverses("numpy.inv scipy.inv")
 def _inv(function: Any, g: Any, out: Any, a: Any, **options: Any) -> Adjoints:
     if options.get("assume_a") in (None, "general", "gen"):
         yield a, lambda: -(transposed(out) @ g @ transposed(out))
@@ -138,10 +121,32 @@ def _cho_solve(function: Any, g: Any, out: Any, factored: Any, b: Any, check_fin
 
 def _by_factored(g: Any, factor: Any, lower: bool) -> Any:
     g, factor = (g, factor) if lower else (transposed(g), transposed(factor))
-    inner = triangle(transposed(factor) @ triangle(g, True), True)
-    inner = np.where(identity(g.shape[-1]), inner.real / 2, inner)
-    inverse = call(lower_inverse, [factor], returns=Returns(factor.dtype, factor.shape))
-    return folded(transposed(inverse) @ inner @ inverse, lower)
+    if is_nested():
+        found = _cholesky_at_once(g, factor, np.linalg.inv(factor))
+    else:
+        found = call(_cholesky_by_blocks, [g, factor], returns=Returns(factor.dtype, factor.shape))
+    return found if lower else transposed(found)
+
+
+def _cholesky_at_once(g: Any, factor: Any, inverse: Any) -> Any:
+    """Returns the adjoint of the lower triangle. It takes real arrays as well as symbolic ones."""
+    halving = 1 - np.eye(g.shape[-1], dtype=g.real.dtype) / 2
+    whole = transposed(inverse) @ (np.tril(transposed(factor) @ np.tril(g)) * halving) @ inverse
+    return np.tril(whole + transposed(whole)) * halving
+
+
+def _cholesky_by_blocks(g: NDArray, factor: NDArray) -> NDArray:
+    """Reverses the factorisation a block of columns at a time, which takes a ninth of the arithmetic."""
+    g = np.ascontiguousarray(np.tril(g))
+    for start in reversed(range(0, g.shape[-1], _BLOCK)):
+        before, own, after = slice(start), slice(start, start + _BLOCK), slice(start + _BLOCK, None)
+        inverse = np.linalg.inv(factor[..., own, own])
+        g[..., after, own] = below = g[..., after, own] @ inverse
+        g[..., after, before] -= below @ factor[..., own, before]
+        lifted = transposed(below) @ factor[..., after, : own.stop]
+        g[..., own, own] = block = _cholesky_at_once(g[..., own, own] - lifted[..., own], factor[..., own, own], inverse)
+        g[..., own, before] -= lifted[..., before] + (block + transposed(block)) @ factor[..., own, before]
+    return g
 
 
 @reverses("numpy.cholesky")
