@@ -32,7 +32,7 @@ def find_states(structure: Structure, writes: Writes, activity: Activity) -> dic
     changes_objects = any(_changes_objects(node) for block in structure.blocks for node in block.nodes)
     found = {}
     for loop in structure.loops:
-        if loop.parent or not structure.is_in_main(loop.header):
+        if loop.parent or loop.header in structure.tangled or not structure.is_in_main(loop.header):
             continue
         blocks = [block for block in structure.blocks if block in loop.blocks]
         nodes = [node for block in blocks for node in block.nodes]

@@ -55,6 +55,8 @@ class Reverse:
             emitter.exit = failure if structure.is_in_main(block) else emitter.region.giving_up
             self._tape.begin(block)
             self._shadows.begin(block)
+            if block in structure.tangled and any(node.op == "poll" for node in block.nodes):
+                emitter.poll()
             if block is structure.last:
                 start()
             else:
@@ -163,7 +165,7 @@ class Reverse:
         between = reachable(structure.sources[block], lambda each: () if each is earlier else structure.sources[each])
         between.discard(earlier)
         is_closed = all(each in between or each is block for b in between for each in structure.successors(b))
-        return earlier if is_closed and between.isdisjoint(self._busy) else None
+        return earlier if is_closed and block not in between and between.isdisjoint(self._busy) else None
 
     def _deciding(self, block: Block) -> tuple[Node, bool] | None:
         """Returns the condition that tells a block's two sources apart, and the index of the one where it holds."""

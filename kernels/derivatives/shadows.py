@@ -116,7 +116,7 @@ class Shadows:
 
     def forget(self, node: Node) -> None:
         """The reverse pass has come to where the value was made."""
-        if self._block in self._structure.loop_of and node in self._activity.crossing:
+        if self._structure.is_repeated(self._block) and node in self._activity.crossing:
             if node not in self._activity.by_reference:
                 self._sums[node] = _Sum(self._sum(node).memory, [View.of(node)])
                 return

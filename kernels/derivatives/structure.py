@@ -85,6 +85,7 @@ class Structure:
             for target in self.successors(block):
                 self.sources[target].append(block)
         self.home = {node: block for block in self.blocks for node in (*block.params, *block.nodes)}
+        self.tangled = self._find_tangled()  # They lie on a cycle with several entries, whose trips cannot be counted.
         for loop in self.loops:
             self._find_counters(loop)
             loop.most_trips = self._most_trips(loop)
@@ -98,10 +99,14 @@ class Structure:
     def is_in_main(self, block: Block) -> bool:
         return self.function_of[block] is self.first
 
+    def is_repeated(self, block: Block) -> bool:
+        """Returns whether it may run more than once in a call of its function."""
+        return block in self.loop_of or block in self.tangled
+
     def is_lasting(self, node: Node) -> bool:
         """Returns whether the node runs once on every path, so that the whole reverse pass can use it."""
         home = self.home.get(node)
-        return home is None or (home not in self.loop_of and self.dominators.dominates(home, self.last))
+        return home is None or (not self.is_repeated(home) and self.dominators.dominates(home, self.last))
 
     def is_known_before(self, each: Iterable[Size]) -> bool:
         return not any(node in self.home for node in sizes.atoms(each))
@@ -160,6 +165,21 @@ class Structure:
                     for outer in loop.nest[:-1]:
                         outer.blocks.add(edge)
                         self.loop_of[edge] = outer
+
+    def _find_tangled(self) -> set[Block]:
+        """The tracer makes such cycles where a loop has several cases, each with a header of its own."""
+        headers = {loop.header: loop for loop in self.loops}
+
+        def is_onward(source: Block, target: Block) -> bool:
+            return target not in headers or source not in headers[target].blocks
+
+        found: set[Block] = set()
+        index = {block: at for at, block in enumerate(self.blocks)}
+        for source, target in ((each, block) for block in self.blocks for each in self.sources[block]):
+            if index[target] <= index[source] and is_onward(source, target):
+                ahead = reachable([target], lambda b: (each for each in self.successors(b) if is_onward(b, each)))
+                found |= ahead & reachable([source], lambda b: (each for each in self.sources[b] if is_onward(each, b)))
+        return found.union(*(loop.blocks for loop in self.loops if loop.header in found))
 
     def _find_counters(self, loop: Loop) -> None:
         jumps = [(block in loop.blocks, block.end) for block in self.sources[loop.header]]

@@ -180,6 +180,8 @@ class Tape:
         if structure.is_lasting(node):
             return True
         home = structure.home[node]
+        if home in structure.tangled:
+            return False
         is_past = home in structure.loop_of and self._block not in structure.nest(home)[0].blocks
         return is_past and structure.is_in_main(self._block) and structure.dominators.dominates(home, structure.last)
 
@@ -218,6 +220,8 @@ class Tape:
     def _fits_table(self, node: Node, home: Block) -> bool:
         structure = self._structure
         if node.kind == "object" or not structure.is_in_main(self._block) or not structure.is_known_before(node.shape):
+            return False
+        if home in structure.tangled:
             return False
         return all(loop.most_trips is not None or loop in self._replayable for loop in structure.nest(home))
 
