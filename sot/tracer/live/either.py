@@ -105,7 +105,8 @@ def binary(t: Trace, op: Callable[[Any, Any], Any], a: Value, b: Value) -> Value
         return NULL
     x, y = (t.inputs.symbol(each) if type(each) is Input else as_float(each) for each in (a, b))
     result = python_numbers.binary(op, x, y)
-    if op in _ARITHMETIC and any(np.float64 in each for each in types):  # NumPy would warn of a new infinity or NaN.
+    # NumPy would warn of a new infinity or NaN. A derivative does without that warning, since CPython cannot finish it.
+    if op in _ARITHMETIC and any(np.float64 in each for each in types) and not t.is_derivative:
         number = Scalar(result.operand)
         require(np.isfinite(number) | (number == x) | (number == y))
     tags = [
