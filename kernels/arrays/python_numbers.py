@@ -193,6 +193,9 @@ def mathematical(ufunc: np.ufunc) -> Callable[..., Any]:
     def apply(*args: Any) -> Any:
         require(len(args) == ufunc.nin)
         result = ufunc(*map(_real, args))
+        if ufunc in (np.log, np.log2, np.log10):  # A test of the argument need not wait for the result, or keep it.
+            require(~(_real(args[0]) <= 0))
+            return as_python(result)
         return as_python(result) if result.dtype == BOOL else _finite(result, _real(args[0]))
 
     return apply

@@ -11,6 +11,7 @@ from sot_kernels.arrays.symbolic import Array, Scalar, as_int
 from sot_kernels.derivatives.activity import Activity
 from sot_kernels.derivatives.emitting import Emitter, is_array, set_boxes
 from sot_kernels.derivatives.heap import Heap
+from sot_kernels.derivatives.pruning import prune
 from sot_kernels.derivatives.region import NoDerivative, Region, dissolve
 from sot_kernels.derivatives.replays import Replay, find_states, stretch_length
 from sot_kernels.derivatives.reverse import Reverse
@@ -98,16 +99,17 @@ class _Differentiation:
         self._protect_arguments()
         self._reverse.write(self._seed, self._deliver)
         tape.finish()
+        if self._is_repeated:
+            self._repeat()
+        else:
+            structure.last.end, self._closing.end = Jump(self._opening), Jump(self._region.after)
+        prune(emitter.graph, structure.blocks[1:], [loop.trip for loop in self._states])
         for loop, state in self._states.items():
             record = tape.records[loop]
             if length := stretch_length(emitter, loop, record, state):
                 blocks = [block for block in structure.blocks if block in loop.blocks]
                 own = {node for block in blocks for node in (*block.params, *block.nodes)}
                 Replay(emitter, loop, state, record, length).install(structure.first, self._reverse.loops[loop], blocks, own)
-        if self._is_repeated:
-            self._repeat()
-        else:
-            structure.last.end, self._closing.end = Jump(self._opening), Jump(self._region.after)
 
     def _protect_arguments(self) -> None:
         """An opaque call may look at an active array, but a write to it would have no derivative."""

@@ -1,6 +1,7 @@
 """Calling a value: by a model of what it does, or by entering its bytecode."""
 
 import re
+import sys
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -14,6 +15,8 @@ from sot.tracer.guards.hierarchy import mro, namespace
 from sot.tracer.heap import fields
 from sot.tracer.heap.contents import Escapes
 from sot.tracer.live import boxing
+from sot.tracer.polyfills import softmax
+from sot.tracer.polyfills.gradients import derive
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Either, Function, Input, Made, Method, Raised, Ref, Value, describe, peek
@@ -145,6 +148,8 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
         model = LIBRARY_MODELS.get((home_of(real), real.__code__.co_qualname)) if kind is Input else None
         if model and origin_of(real) is Origin.LIBRARY and (result := model(t, function, *args, **kwargs)) is not NULL:
             return result
+        if t.openings and (stand_in := _for_derivatives(t, real)):
+            return call(t, stand_in, *args, **kwargs)
         t.meets_extension |= kind is Input and origin_of(real) is Origin.EXTENSION
         if kind is Input and _is_only_called(t, real):
             raise Untraceable(describe(real), "belongs to another library, so it is called and not traced")
@@ -160,6 +165,15 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
     if t.type_of(special) not in (types.FunctionType, types.WrapperDescriptorType):
         raise Unsupported(f"{cls.__name__}.__call__ is not a plain method")
     return call(t, special, function, *args, **kwargs)
+
+
+def _for_derivatives(t: Trace, function: types.FunctionType) -> Any:
+    """Returns what stands for one of SciPy's functions inside a differentiated call, if anything does."""
+    stand_in = softmax.BY_NAME.get(function.__name__)
+    if stand_in and getattr(sys.modules.get("scipy.special"), function.__name__, None) is function:
+        is_scipys = home_of(function) == "scipy"
+        return stand_in if is_scipys and any(frame.code is derive.__code__ for frame in t.state.frames) else None
+    return None
 
 
 def _is_only_called(t: Trace, function: types.FunctionType) -> bool:

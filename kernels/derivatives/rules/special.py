@@ -59,7 +59,7 @@ def _beta_density(x: Any, y: Any, z: Any) -> Any:
 
 _LOG_GAMMA = (lambda x: _digamma(x),)
 # NotImplemented stands for a derivative that is not known.
-_PARTIALS: dict[str, tuple[Any, ...]] = {
+CALL_PARTIALS: dict[str, tuple[Any, ...]] = {
     **PARTIALS,
     **{name: PARTIALS[f"arc{name[1:]}"] for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
     **dict.fromkeys(("float_power", "pow"), PARTIALS["power"]),
@@ -124,7 +124,7 @@ def _reverse(partials: tuple[Callable[..., Any] | None, ...], function: Any, g: 
             yield arg, functools.partial(adjoint, partial, g, values.__getitem__)
 
 
-for _name, _partials in _PARTIALS.items():
+for _name, _partials in CALL_PARTIALS.items():
     reverses(_name)(functools.partial(_reverse, _partials))
 
 
