@@ -89,10 +89,11 @@ class Activity:
     def require_plain_memory(self, node: Node) -> None:
         """A shadow has its buffer's dtype, so numbers that are seen as another kind have no place in it."""
         for view in node.args:
-            if isinstance(view, View) and self.is_active(view) and view.dtype != view.base.dtype:
-                if view.dtype.char.lower() != view.base.dtype.char.lower():
-                    reason = "a differentiated value lies in a structured array, or is viewed as another dtype"
-                    raise NoDerivative(reason, node)
+            is_recast = isinstance(view, View) and view.dtype.char.lower() != view.base.dtype.char.lower()
+            if is_recast and self.is_active(view):
+                raise NoDerivative(
+                    "a differentiated value lies in a structured array, or is seen as another dtype", node
+                )
 
     def _add_node(self, node: Node) -> None:
         if node.row.writes_memory:

@@ -23,8 +23,8 @@ from sot_kernels.derivatives.writes import Writes, is_opaque
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import Access, Block, Box, Exit, Graph, Invoke, Jump, Location, Node, Poll
-from sot_kernels.ir.views import View
 from sot_kernels.ir.verifier import verify
+from sot_kernels.ir.views import View
 from sot_kernels.passes.rewrites.selects import select_results
 from sot_kernels.passes.simplify import simplify
 
@@ -67,7 +67,9 @@ def _redirect_exits(emitter: Emitter, region: Region, structure: Structure, writ
     outer = {*writes.writers, *writes.passed_to} - {*structure.home, *region.inputs}
     is_pure = not (
         any(node.is_ordered or node.writes_object or node.writes_outside or node.is_shared for node in nodes)
-        or any(node.op == "call" and node.attr.is_quick and any(a.dtype.kind == "O" for a in node.args) for node in nodes)
+        or any(
+            node.op == "call" and node.attr.is_quick and any(a.dtype.kind == "O" for a in node.args) for node in nodes
+        )
         or any(isinstance(block.end, Invoke) for block in structure.blocks)
         or any(map(writes.is_written, outer))
     )
@@ -89,7 +91,9 @@ class _Differentiation:
         heap = Heap(emitter, self._opening.nodes)
         self._shadows = shadows = Shadows(emitter, structure, activity, tape, heap)
         shadows.openings[structure.first] = self._opening.nodes
-        self._reverse = Reverse(emitter, structure, activity, tape, shadows, Steps(emitter, activity, tape, shadows, heap))
+        self._reverse = Reverse(
+            emitter, structure, activity, tape, shadows, Steps(emitter, activity, tape, shadows, heap)
+        )
         self._row = counter()  # Of the Jacobian.
         self._closing = Block()
 
@@ -109,7 +113,9 @@ class _Differentiation:
             if length := stretch_length(emitter, loop, record, state):
                 blocks = [block for block in structure.blocks if block in loop.blocks]
                 own = {node for block in blocks for node in (*block.params, *block.nodes)}
-                Replay(emitter, loop, state, record, length).install(structure.first, self._reverse.loops[loop], blocks, own)
+                Replay(emitter, loop, state, record, length).install(
+                    structure.first, self._reverse.loops[loop], blocks, own
+                )
 
     def _protect_arguments(self) -> None:
         """An opaque call may look at an active array, but a write to it would have no derivative."""

@@ -59,7 +59,9 @@ class Emitter(Builder):
         self.block = no
         return yes
 
-    def like(self, node: Node, op: str, args: Sequence[Operand], size: Callable[[Size], Size], attr: Any = None) -> Node:
+    def like(
+        self, node: Node, op: str, args: Sequence[Operand], size: Callable[[Size], Size], attr: Any = None
+    ) -> Node:
         """Adds a node that has the type and layout of another. `size` translates that one's sizes."""
         shape, strides = tuple(map(size, node.shape)), tuple(map(size, node.strides))
         new = Node(op, node.kind, node.dtype, tuple(args), attr, shape, strides)
@@ -91,9 +93,11 @@ def is_array(operand: Operand) -> TypeGuard[Node | View]:
 
 
 def symbolic(operand: Operand) -> Any:
-    if is_array(operand):
+    if isinstance(operand, View):
         return Array(operand)
-    return Handle(operand) if isinstance(operand, Node) and operand.kind == "object" else Scalar(operand)
+    if isinstance(operand, Node) and operand.kind != "scalar":
+        return Array(operand) if operand.kind == "buffer" else Handle(operand)
+    return Scalar(operand)
 
 
 def moved(view: View, base: Node, size: Callable[[Size], Size]) -> View:

@@ -33,7 +33,9 @@ class Ledger:
     def take(self, number: Any, zero: Any) -> Any:
         """The result has the type of `zero`."""
         adjoint = self._numbers.pop(id(number), zero)
-        return adjoint if type(adjoint) is type(zero) else type(zero)(adjoint if zero.dtype.kind == "c" else adjoint.real)
+        return (
+            adjoint if type(adjoint) is type(zero) else type(zero)(adjoint if zero.dtype.kind == "c" else adjoint.real)
+        )
 
     def shadow(self, array: NDArray) -> NDArray:
         owner = array
@@ -71,7 +73,11 @@ class Ledger:
                 continue
             part = flat[at : (at := at + leaf.size)].reshape(leaf.shape)
             if leaf.dtype.kind in "fc":
-                np.add.at(self.shadow(leaf), ..., part if leaf.dtype.kind == "c" else part.real)
+                shadow, part = self.shadow(leaf), part if leaf.dtype.kind == "c" else part.real
+                if leaf.flags.forc:
+                    shadow += part
+                else:  # Its elements may overlap.
+                    np.add.at(shadow, tuple(np.indices(leaf.shape, sparse=True)), part)
 
     def collect(self, items: Any, zero: Any) -> NDArray:
         """Reverses `tolist`, and gives the adjoints in a row."""

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from sot_kernels.arrays.calls import HOLE, spelled
+from sot_kernels.arrays.functions import random
 from sot_kernels.derivatives import heap
 from sot_kernels.derivatives.rules import CALLS, load_all
 from sot_kernels.ir.graph import Node, Operand
@@ -25,7 +26,9 @@ _MOVERS = (
     *(getattr, operator.getitem, operator.mul, dict.__new__, slice, range),
     *(heapq.heapify, heapq.heappush, heapq.heappop, heapq.heapreplace, heapq.heappushpop, heap.frozen),
 )
-_TRACERS_MOVERS = {f"sot.{name}" for name in ("_fields_of_each", "_heapified", "_sorted", "_sorted_by", "_values", "_zipped", "chosen")}
+_TRACERS_MOVERS = {
+    f"sot.{name}" for name in ("_fields_of_each", "_heapified", "_sorted", "_sorted_by", "_values", "_zipped", "chosen")
+}
 _JOINERS = (np.array, np.asarray, np.stack, np.concatenate, np.vstack, np.hstack, np.column_stack, math.fsum)
 
 
@@ -46,7 +49,7 @@ def name_of(node: Node) -> str:
     owner = getattr(function, "__objclass__", None) or type(getattr(function, "__self__", None))
     if type(function) is np.ufunc or module in ("math", "cmath"):
         return str(node.attr.name)
-    if module.startswith("numpy.random") or owner.__module__.startswith("numpy.random"):
+    if module.startswith(("numpy.random", random.__name__)) or owner.__module__.startswith("numpy.random"):
         return f"random.{node.attr.name}"
     return f"{module.partition('.')[0]}.{node.attr.name}"
 
@@ -74,7 +77,8 @@ def smooth_arguments(node: Node) -> Iterator[Operand]:
     rule = CALLS.get(name_of(node)) if role_of(node) is Role.RULE else None
     call = spelled(node.attr)
     boxes = iter(node.attr.boxes)
-    for position, argument in (*enumerate(call.args), *call.kwargs.items()):
+    arguments: list[tuple[Any, Any]] = [*enumerate(call.args), *call.kwargs.items()]
+    for position, argument in arguments:
         held: list[Operand] = []
         filled(argument, lambda: held.append(next(boxes).value))  # noqa: B023
         yield from () if rule and rule.is_stepwise(position, call) else held

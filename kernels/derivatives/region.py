@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sot_kernels.ir.builder import current
-from sot_kernels.ir.graph import BOOL, Block, Exit, Jump, Location, Node
+from sot_kernels.ir.graph import BOOL, Block, Exit, Jump, Node
 
 
 class NoDerivative(Exception):

@@ -105,12 +105,15 @@ class Replay:
             table.shape = (self._length, *table.shape[1:])
         for row in self._record.rows:
             row.op, row.args = "bitwise_and", (row.args[0], mask)
-        with emitter.into(opening := []):
+        opening: list[Node] = []
+        with emitter.into(opening):
             checkpoints = emitter.on_objects("new_list")
         first.nodes[:0] = opening
         assert mirror.trip and isinstance(mirror.trip_start.end, Jump)
         emitter.block, onward = mirror.trip_start, mirror.trip_start.end.target
-        replay = emitter.fork(emitter.scalar("equal", BOOL, emitter.scalar("bitwise_and", INT, mirror.trip, mask), mask))
+        replay = emitter.fork(
+            emitter.scalar("equal", BOOL, emitter.scalar("bitwise_and", INT, mirror.trip, mask), mask)
+        )
         emitter.go_on(onward)
         emitter.block = replay
         self._run_again(checkpoints, mirror.trip, blocks, own, onward)
@@ -127,7 +130,9 @@ class Replay:
         emitter.go_on(rest)
         emitter.block = saving
         for node in self._saved:
-            emitter.append(checkpoints, emitter.like(node, "cast", [View.of(node)], same) if node.kind == "buffer" else node)
+            emitter.append(
+                checkpoints, emitter.like(node, "cast", [View.of(node)], same) if node.kind == "buffer" else node
+            )
         if self._record.stack:
             emitter.run(list.clear, self._record.stack)
         emitter.go_on(rest)
@@ -136,7 +141,9 @@ class Replay:
         emitter, loop, copies = self._emitter, self._loop, self._copies
         stretch = emitter.floor_divide(sizes.atom(last), self._length)
         for at, node in enumerate(self._saved):
-            item = emitter.on_objects("item", checkpoints, emitter.from_size(stretch * len(self._saved) + at), detail=list)
+            item = emitter.on_objects(
+                "item", checkpoints, emitter.from_size(stretch * len(self._saved) + at), detail=list
+            )
             copies[node] = restored = emitter.unboxed(node, item, self._size)
             if node.kind == "buffer":
                 copies[node] = emitter.like(restored, "cast", [View.of(restored)], same)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sot_kernels.arrays.convert import operand
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.derivatives.activity import Activity
 from sot_kernels.derivatives.emitting import Emitter, symbolic
@@ -18,7 +19,6 @@ from sot_kernels.derivatives.structure import Loop, Structure, counter, pass_als
 from sot_kernels.derivatives.tape import Tape
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import BOOL, Block, Branch, Invoke, Jump, Node, Operand, Return
-from sot_kernels.arrays.convert import operand
 
 
 @dataclass
@@ -81,7 +81,8 @@ class Reverse:
         busy = {
             block
             for block in structure.blocks
-            if any(map(activity.has_work, block.nodes)) or any(self._carries(param) for _, param in activity.passed(block))
+            if any(map(activity.has_work, block.nodes))
+            or any(self._carries(param) for _, param in activity.passed(block))
         }
         calls = [(block, block.end.target) for block in structure.blocks if isinstance(block.end, Invoke)]
         while True:
@@ -239,7 +240,11 @@ class Reverse:
         self._choose(way, [(index, each) for index, each in sources if each in loop.blocks], None)
 
     def _leave_header(self, loop: Loop) -> None:
-        emitter, mirror, sources = self._emitter, self.loops[loop], list(enumerate(self._structure.sources[loop.header]))
+        emitter, mirror, sources = (
+            self._emitter,
+            self.loops[loop],
+            list(enumerate(self._structure.sources[loop.header])),
+        )
         trip = self._tape.trips[loop][0]
         way = self._way(loop.header) if len(sources) > 2 else np.int64(0)
         is_done = emitter.fork(emitter.scalar("less_equal", BOOL, trip, np.int64(0)))

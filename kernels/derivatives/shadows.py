@@ -6,6 +6,7 @@ possible, so that they fuse and most values never get a shadow at all.
 """
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,13 @@ class _Sum:
 
 class Shadows:
     def __init__(self, emitter: Emitter, structure: Structure, activity: Activity, tape: Tape, heap: Heap) -> None:
-        self._emitter, self._structure, self._activity, self._tape, self._heap = emitter, structure, activity, tape, heap
+        self._emitter, self._structure, self._activity, self._tape, self._heap = (
+            emitter,
+            structure,
+            activity,
+            tape,
+            heap,
+        )
         self.openings: dict[Block, list[Node]] = {}  # Where each function's reverse pass makes its shadows.
         self._lasting: dict[Node, Node] = {}
         self._sums: dict[Node, _Sum] = {}
@@ -116,11 +123,11 @@ class Shadows:
 
     def forget(self, node: Node) -> None:
         """The reverse pass has come to where the value was made."""
-        if self._structure.is_repeated(self._block) and node in self._activity.crossing:
-            if node not in self._activity.by_reference:
-                self._sums[node] = _Sum(self._sum(node).memory, [View.of(node)])
-                return
-        self._sums.pop(node, None)
+        is_reused = node in self._activity.crossing and node not in self._activity.by_reference
+        if is_reused and self._structure.is_repeated(self._block):
+            self._sums[node] = _Sum(self._sum(node).memory, [View.of(node)])
+        else:
+            self._sums.pop(node, None)
 
     def in_memory(self, view: View) -> View:
         """Returns the view of the shadow, which is up to date and may be written."""
@@ -155,7 +162,9 @@ class Shadows:
             filling = node.dtype.type(0) if first is None else operand(first, node.dtype, self._shape(whole))
             covers = [each for each in total.pending if (each.size, each.dtype) == (whole.size, whole.dtype)]
             total.cleared = covers[:1] if first is None else []
-            total.memory = self._new(node, "empty", [], size) if total.cleared else self._new(node, "cast", [filling], size)
+            total.memory = (
+                self._new(node, "empty", [], size) if total.cleared else self._new(node, "cast", [filling], size)
+            )
         for view in total.cleared:
             target, first = moved(view, total.memory, size), total.pending.pop(view, None)
             emitter.store(target, view.dtype.type(0) if first is None else _stored(first, target))
@@ -220,5 +229,5 @@ def _may_overlap(view: View) -> bool:
     long.sort(key=lambda each: abs(sizes.estimate(each[0][1])))
     return any(
         sizes.bounds(outer - inner * size)[0] < 0 or sizes.bounds(inner)[0] < 0
-        for ((_, inner), size), ((_, outer), _) in zip(long, long[1:])
+        for ((_, inner), size), ((_, outer), _) in pairwise(long)
     )

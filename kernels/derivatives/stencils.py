@@ -28,7 +28,9 @@ def gather_stencils(pending: dict[View, Any], size: Callable[[Size], Size]) -> N
             groups[adjoint.memory, view.shape].append(view)
     for (source, shape), views in groups.items():
         shifts: list[Any] = [[a - b for a, b in zip(view.start, views[0].start)] for view in views]
-        if len(views) < _LEAST_POINTS or not all(isinstance(n, int) and abs(n) <= _WIDEST for row in shifts for n in row):
+        if len(views) < _LEAST_POINTS or not all(
+            isinstance(n, int) and abs(n) <= _WIDEST for row in shifts for n in row
+        ):
             continue
         lows, highs = [min(each) for each in zip(*shifts)], [max(each) for each in zip(*shifts)]
         spans = [high - low for low, high in zip(lows, highs)]
@@ -38,7 +40,7 @@ def gather_stencils(pending: dict[View, Any], size: Callable[[Size], Size]) -> N
         terms = [Array(padded.remap(extent, list(map(operator.sub, highs, row)), padded.steps)) for row in shifts]
         for view in views:
             del pending[view]
-        pending[box] = functools.reduce(operator.add, terms + [pending[box]] if box in pending else terms)
+        pending[box] = functools.reduce(operator.add, [*terms, pending[box]] if box in pending else terms)
 
 
 def _padded(source: View, margins: list[int]) -> View:

@@ -33,14 +33,16 @@ class Steps:
         self._emitter.line = node.line
         self._activity.require_plain_memory(node)
         if node.row.writes_memory:
-            self._scatter(node) if node.is_scatter else self._shadows.add(node.args[1], self._shadows.take(node.args[0]))
+            self._scatter(node) if node.is_scatter else self._shadows.add(
+                node.args[1], self._shadows.take(node.args[0])
+            )
         elif node.op == "call" and self._activity.is_active_call(node):
             self._call(node)
         elif node.kind in ("effect", "object"):
             self._boxing(node)
         elif node.op in ("unbox", "float_of"):
             self._unboxing(node)
-        elif node.op == "empty" or not any(map(self._activity.is_active, node.args)) and node.op != "bitcast":
+        elif node.op == "empty" or (not any(map(self._activity.is_active, node.args)) and node.op != "bitcast"):
             self._shadows.forget(node)
         elif node.row.is_elementwise and (parts := self._shadows.take_parts(node)):
             for part, g in parts:
@@ -60,7 +62,9 @@ class Steps:
         args = [_through(arg, part) for arg in node.args]
         if node.op == "gather":
             target = self._shadows.in_memory(_view(node.args[0]))
-            self._emitter.store(target, operand(g, target.dtype, target.shape), _view(tape.operand(args[1], node)), "add")
+            self._emitter.store(
+                target, operand(g, target.dtype, target.shape), _view(tape.operand(args[1], node)), "add"
+            )
             return
         if node.op == "multiply" and _is_same(*node.args):
             self._shadows.add(args[0], adjoint(PARTIALS["square"][0], g, value_of))
@@ -203,7 +207,9 @@ class Steps:
         args, kwargs = library_calls.filled([call.args, call.kwargs], take)
         missing = {each for each in library_calls.smooth_arguments(node) if activity.is_active(each)}
         active = missing.copy()
-        for arg, find in rule.reverse(call.function, *((g, out) if rule.has_several else (g[0], out[0])), *args, **kwargs):
+        for arg, find in rule.reverse(
+            call.function, *((g, out) if rule.has_several else (g[0], out[0])), *args, **kwargs
+        ):
             if isinstance(arg, Symbolic) and id(arg) in origins and (value := origins[id(arg)][0]) in active:
                 self._shadows.add(value, find())
                 missing.discard(value)

@@ -76,7 +76,11 @@ class Tape:
             return [
                 each
                 for node in nodes
-                for each in (*with_additions(self.before.get(node, [])), node, *with_additions(self.after.get(node, [])))
+                for each in (
+                    *with_additions(self.before.get(node, [])),
+                    node,
+                    *with_additions(self.after.get(node, [])),
+                )
             ]
 
         for block in structure.blocks:

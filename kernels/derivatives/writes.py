@@ -67,7 +67,9 @@ class Writes:
                 seen.add(param)
                 names.update(self.aliases.of(param))
                 pending += self.passed_to.get(param, ())
-        is_exposed = self._has_opaque_call and any(each.is_outside for each in (buffer, *names) if each.kind == "buffer")
+        is_exposed = self._has_opaque_call and any(
+            each.is_outside for each in (buffer, *names) if each.kind == "buffer"
+        )
         return is_exposed or any(self.writers.get(each) for each in names)
 
     def _blocks_after(self, block: Block, making: Block | None) -> set[Block]:

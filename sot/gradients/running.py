@@ -8,6 +8,7 @@ import functools
 import sys
 import threading
 import types
+import warnings
 import weakref
 from collections import Counter
 from collections.abc import Callable
@@ -22,7 +23,7 @@ from sot.errors import GradientError
 from sot.frontend import UnknownInstruction
 from sot.policy import collector
 from sot.report.stats import Stop
-from sot.runtime import float_warnings, settings, versions
+from sot.runtime import settings, versions
 from sot.runtime.redo import frames_to_redo, interruption, redo
 from sot.runtime.versions import Run
 from sot.signals import MISS, Original, Redo, Restart, Signal
@@ -37,10 +38,7 @@ from sot_kernels.errors import BrokenBackend
 _MOST_VERSIONS = 32  # Of one function. Then the one that has gone unused for longest is dropped.
 _MOST_LESSONS = 200  # In one call.
 _PARAMETERS = "function, a0, a1, a2, a3, a4, a5"
-_DECLINED = (
-    "compiled code cannot take this call, since an array that is written is read-only or overlaps another argument, "
-    "or since a warning would be an error\nhint: pass copies of such arrays"
-)
+_DECLINED = "an array that is written overlaps another argument, or is unaligned\nhint: pass a copy of it"
 
 _lock = threading.RLock()
 
@@ -80,16 +78,19 @@ def _innermost(fn: Any) -> types.FunctionType:
         if type(fn) is types.FunctionType:
             fn = vars(fn)["__wrapped__"]
         else:
-            fn = fn.func if type(fn) is functools.partial else fn.__func__ if type(fn) is types.MethodType else type(fn).__call__
+            fn = (
+                fn.func
+                if type(fn) is functools.partial
+                else fn.__func__
+                if type(fn) is types.MethodType
+                else type(fn).__call__
+            )
     return derive  # type: ignore[return-value]
 
 
 @hidden
-def run(fn: Any, *rest: Any) -> Any:
+def run(fn: Any, *rest: Any, may_defer: bool = True) -> Any:
     """The arguments are those of `derive`."""
-    if float_warnings.error_state.get() is not float_warnings.last_quiet[0] and not float_warnings.is_quiet():
-        with np.errstate(**{kind: "ignore" if kind == "under" or how == "ignore" else "warn" for kind, how in np.geterr().items()}):
-            return run(fn, *rest)
     compiled, logbook = compiled_for(fn), Logbook()
     token = current_logbook.set(logbook)
     try:
@@ -104,7 +105,26 @@ def run(fn: Any, *rest: Any) -> Any:
             logbook.rewind()
     finally:
         current_logbook.reset(token)
+    if type(result[0]) is Original and may_defer:
+        return _with_errors_deferred(fn, rest)
     raise logbook.error or _after_failure(compiled, result, logbook, fn, rest)
+
+
+@hidden
+def _with_errors_deferred(fn: Any, rest: tuple[Any, ...]) -> Any:
+    """A graph does not start if a floating-point error would raise. So it only warns, and the error is raised later."""
+    actions: Any = np.geterr()
+    milder: Any = {
+        kind: "ignore" if kind == "under" or action == "ignore" else "warn" for kind, action in actions.items()
+    }
+    with np.errstate(**milder), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", RuntimeWarning)
+        result = run(fn, *rest, may_defer=False)
+    for each in caught:
+        if any(str(each.message).startswith(kind) and action == "raise" for kind, action in actions.items()):
+            raise FloatingPointError(str(each.message))
+        warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+    return result
 
 
 @hidden
@@ -130,16 +150,20 @@ def _compile(compiled: Compiled, values: list[Any]) -> Run | Stop:
     request, hints = Request(derive.__code__, None, frozenset(), 0, True, False), Hints()
     collector.make_room()
     try:
+        if compiled.backend == "native":
+            health.require_working()
         translation = translate(request, compiled.root, values, compiled.history, hints, Counter())
         if translation.stops:
             return translation.stops[0]
-        if compiled.backend == "native":
-            health.require_working()
         entry = lower_graph(translation.graph, compiled.backend).entry() if translation.needs_graph else None
     except Fallback as error:
         return error.stop
-    except (BrokenBackend, UnknownInstruction) as error:
+    except UnknownInstruction as error:
         return _at_caller(str(error))
+    except BrokenBackend as error:
+        warnings.warn(f"{error}, so this derivative is interpreted, which is slow", RuntimeWarning, 2)
+        compiled.backend = "numpy"
+        return _compile(compiled, values)
     return versions.write(translation, _PARAMETERS, entry and _noting_line(entry), settings.current.get()).compile()
 
 
@@ -154,7 +178,9 @@ def _noting_line(entry: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @hidden
-def _after_failure(compiled: Compiled, signal: Signal, logbook: Logbook, fn: Any, rest: tuple[Any, ...]) -> BaseException:
+def _after_failure(
+    compiled: Compiled, signal: Signal, logbook: Logbook, fn: Any, rest: tuple[Any, ...]
+) -> BaseException:
     """Lets CPython finish the function. Returns the error to raise if that raises none."""
     action, error = signal[0], interruption(signal)
     code = marks.code_of(_innermost(fn))

@@ -94,7 +94,9 @@ class Hints:
     widenings: dict[Hashable, Widenings] = field(default_factory=lambda: defaultdict(Widenings))  # By loop or function.
     functions: dict[int, bool] = field(default_factory=dict)  # By a code's label. False if that has been tried in vain.
     impure: set[Hashable] = field(default_factory=set)  # Functions that write to what their callers can see.
-    opaque: dict[Position, Stop] = field(default_factory=dict)  # The calls that a derivative makes without tracing them.
+    opaque: dict[Position, Stop] = field(
+        default_factory=dict
+    )  # The calls that a derivative makes without tracing them.
     read_by_dict: set[int] = field(default_factory=set)  # The ids of classes whose instances' `__dict__` is needed.
     # What is live: outside containers and cells by number, globals by their dict's number and name, attributes by
     # name, and the objects that are made at some points.

@@ -32,3 +32,11 @@ def test_gpt2_gives_the_same_tokens():
         pytest.importorskip(name)
     output = output_of("examples/gpt2.py", "--tokens", "5", "One, two, three, four,")
     assert output.count("tokens/s") == 3 and "four, five, six" in output and "the same as NumPy's" in output
+
+
+def test_exact_gradients_find_the_same_fit_with_fewer_simulations(tmp_path):
+    pytest.importorskip("scipy"), pytest.importorskip("matplotlib")
+    output = output_of("examples/gradient_fit.py", "--iterations", "3", "--plot", str(tmp_path / "fit.png"))
+    (plain, many), (ours, few) = re.findall(r"misfit (\S+) after (\d+)", output)
+    assert float(ours) == pytest.approx(float(plain), rel=0.01) and int(many) > 30 * int(few)
+    assert (tmp_path / "fit.png").stat().st_size

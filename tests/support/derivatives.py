@@ -52,7 +52,9 @@ def assert_gradient(fn, x, *rest, backend="numpy", step=1e-6, tolerance=1e-5, be
     size = np.sqrt(sum(np.sum(np.abs(g) ** 2) for g in parts))
     for _ in range(2):
         directions = [rng.normal(size=np.shape(g)) for g in parts]
-        directions = [d + 1j * rng.normal(size=np.shape(d)) if np.iscomplexobj(g) else d for g, d in zip(parts, directions)]
+        directions = [
+            d + 1j * rng.normal(size=np.shape(d)) if np.iscomplexobj(g) else d for g, d in zip(parts, directions)
+        ]
         ends = []
         for sign in 1, -1:
             before()

@@ -46,7 +46,9 @@ def _smoothed(call):
         if isinstance(arg, np.ndarray | np.generic | float | complex) and np.asarray(arg).dtype.kind in "fc":
             value = np.array(arg, np.result_type(arg, np.float64), order="K")
             value[...] = np.where(np.abs(value) < 100, value, 1) + rng.uniform(0.1, 0.4, value.shape)
-            varied[at] = value if isinstance(arg, np.ndarray) else value[()] if isinstance(arg, np.generic) else value.item()
+            varied[at] = (
+                value if isinstance(arg, np.ndarray) else value[()] if isinstance(arg, np.generic) else value.item()
+            )
             args[at] = None
         elif isinstance(arg, np.ndarray):
             args[at] = arg.copy("K")
@@ -110,5 +112,7 @@ def _compare(loss, call):
         return Verdict(SKIPPED)
     slope = sum(np.sum(g * d).real for g, d in zip(gradient, directions))
     if not abs(slope - expected) <= 3 * allowed + 1e-9 * size:
-        return failure("not finite" if not np.isfinite(slope) else "mismatch", f"slope {slope}, not {expected}, for {call}")
+        return failure(
+            "not finite" if not np.isfinite(slope) else "mismatch", f"slope {slope}, not {expected}, for {call}"
+        )
     return Verdict("right" if expected else "right, and flat")

@@ -31,7 +31,7 @@ def _diagonal(values: Any) -> Any:
 
 
 @reverses("numpy.eigh numpy.eigvalsh", has_several=True)
-def _eigh(function: Any, g: Any, out: Any, a: Any, UPLO: str = "L") -> Adjoints:
+def _eigh(function: Any, g: Any, out: Any, a: Any, UPLO: Any = "L") -> Adjoints:
     values, vectors = out if function is np.linalg.eigh else np.linalg.eigh(a, UPLO)
     if function is np.linalg.eigh and g[1] is not None:
         _require_no_phase((vectors, g[1]))
@@ -71,7 +71,7 @@ def _scipy_svd(function: Any, g: Any, out: Any, a: Any, **options: Any) -> Adjoi
 
 def _first_columns(g: Any, count: Any) -> Any:
     """The columns that merely complete a basis are arbitrary, so nothing may depend on them."""
-    if g is not None and not g.shape[-1] == count:
+    if g is not None and g.shape[-1] != count:
         require(np.all(g[..., count:] == 0))
     return None if g is None else g[..., :count]
 
@@ -91,12 +91,12 @@ def _by_decomposed(g: list[Any], out: list[Any], a: Any) -> Any:
         inner = inner + _over_gaps(turn - transposed(turn), s * s) * row
         if a.dtype.kind == "c":
             inner = inner + np.where(identity(count), over(1j * turn.imag, row), 0)
-        if not u.shape[-2] == count:
+        if u.shape[-2] != count:
             outer = over(by_u - u @ turn, row) @ transposed(v)
     if by_v is not None:
         turn = transposed(v) @ by_v
         inner = inner + s[..., None] * _over_gaps(turn - transposed(turn), s * s)
-        if not v.shape[-2] == count:
+        if v.shape[-2] != count:
             outer = outer + u @ transposed(over(by_v - v @ turn, row))
     return u @ inner @ transposed(v) + outer
 

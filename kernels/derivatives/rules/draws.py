@@ -1,21 +1,24 @@
 """Random draws, as smooth functions of their locations and scales with the underlying random numbers held still."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sot_kernels.arrays.symbolic import Handle
-from sot_kernels.derivatives.rules import Adjoints, reverses
+from sot_kernels.derivatives.rules import Adjoints, F, reverses
 from sot_kernels.derivatives.rules.elementwise import times
 
+_GENERATORS = Handle, np.random.RandomState
 
-def _draws(names: str) -> Any:
+
+def _draws(names: str) -> Callable[[F], F]:
     """Registers a rule that takes `g`, `out` and the method's own arguments."""
 
-    def register(rule: Any) -> Any:
+    def register(rule: F) -> F:
         @reverses(" ".join(f"random.{name}" for name in names.split()))
         def _(function: Any, g: Any, out: Any, *args: Any, **kwargs: Any) -> Any:
-            return rule(g, out, *(each for each in args if not isinstance(each, Handle)), **kwargs)
+            return rule(g, out, *(each for each in args if not isinstance(each, _GENERATORS)), **kwargs)
 
         return rule
 
@@ -49,7 +52,7 @@ def _gamma(g: Any, out: Any, shape: Any, scale: Any = 1.0, size: Any = None) -> 
     return _scaled(g, out, scale)
 
 
-@_draws("multivariate_normal")
+@_draws("_multivariate_normal_or_nothing")
 def _multivariate_normal(g: Any, out: Any, mean: Any, *args: Any, **options: Any) -> Adjoints:
     yield mean, lambda: g
 

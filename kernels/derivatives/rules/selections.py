@@ -14,7 +14,9 @@ from sot_kernels.arrays.registry import lookup
 from sot_kernels.derivatives.region import NoDerivative
 from sot_kernels.derivatives.rules import Adjoints, reverses
 from sot_kernels.derivatives.rules.arrays import added_along
-from sot_kernels.derivatives.rules.elementwise import over, times
+from sot_kernels.derivatives.rules.elementwise import conj, over, times
+
+_STEPPED = "lower", "higher", "nearest", "midpoint", "inverted_cdf", "averaged_inverted_cdf", "closest_observation"
 
 
 def again(function: Any, *args: Any, **kwargs: Any) -> Any:
@@ -48,7 +50,10 @@ def _rearranged(function: Any, g: Any, out: Any, a: Any, *args: Any) -> Adjoints
 
 @reverses("scipy.block_diag scipy.hankel scipy.toeplitz")
 def _assembled(function: Any, g: Any, out: Any, *arrays: Any) -> Adjoints:
-    return _moving(function, g, list(arrays))
+    if function.__name__ != "toeplitz" or len(arrays) == 2:
+        return _moving(function, g, list(arrays))
+    (_, by_column), (_, by_row) = _moving(function, g, [*arrays, *arrays])  # The first row is the column's conjugate.
+    return [(arrays[0], lambda: by_column() + conj(by_row()))]
 
 
 @reverses("numpy.sort numpy.partition")
@@ -103,12 +108,15 @@ def _quantile(function: Any, g: Any, out: Any, a: Any, q: Any, axis: Any, method
     yield a, by_data
     if method == "linear":
         yield q, by_level
+    elif method in _STEPPED:
+        yield q, lambda: None
 
 
 @reverses("numpy.interp")
 def _interp(function: Any, g: Any, out: Any, x: Any, xp: Any, fp: Any, left: Any, right: Any, period: Any) -> Adjoints:
     points, g, count = asarray(x).reshape(-1), asarray(g).reshape(-1), xp.size
-    knots, source = xp, iota(count)
+    knots = xp
+    source: Any = iota(count)
     if period is not None:
         points, wrapped, left, right = points % abs(period), xp % abs(period), None, None
         source = np.argsort(wrapped)
@@ -126,7 +134,9 @@ def _interp(function: Any, g: Any, out: Any, x: Any, xp: Any, fp: Any, left: Any
     inside = np.where((is_left & (left is not None)) | (is_right & (right is not None)), 0, g)
 
     def to_knots(amount: Any) -> Any:
-        return _added(count, source[low], times(amount, 1 - weight)) + _added(count, source[high], times(amount, weight))
+        return _added(count, source[low], times(amount, 1 - weight)) + _added(
+            count, source[high], times(amount, weight)
+        )
 
     yield x, lambda: by_point.reshape(numeric(x).shape)
     yield xp, lambda: to_knots(-by_point)
@@ -142,7 +152,9 @@ def _is_only_counted(position: int | str, call: Spelled) -> bool:
 
 
 @reverses("numpy.histogram sot_kernels._counts", has_several=True, is_stepwise=_is_only_counted)
-def _histogram(function: Any, g: Any, out: Any, a: Any, bins: Any, limits: Any, density: bool, weights: Any) -> Adjoints:
+def _histogram(
+    function: Any, g: Any, out: Any, a: Any, bins: Any, limits: Any, density: bool, weights: Any
+) -> Adjoints:
     if density and g[0] is not None:
         raise NoDerivative("np.histogram with density=True has no derivative here; divide the counts yourself")
     edges, by_count, by_edge = (out[1], *g) if function is np.histogram else (bins, g[0], None)

@@ -144,7 +144,9 @@ def _cholesky_by_blocks(g: NDArray, factor: NDArray) -> NDArray:
         g[..., after, own] = below = g[..., after, own] @ inverse
         g[..., after, before] -= below @ factor[..., own, before]
         lifted = transposed(below) @ factor[..., after, : own.stop]
-        g[..., own, own] = block = _cholesky_at_once(g[..., own, own] - lifted[..., own], factor[..., own, own], inverse)
+        g[..., own, own] = block = _cholesky_at_once(
+            g[..., own, own] - lifted[..., own], factor[..., own, own], inverse
+        )
         g[..., own, before] -= lifted[..., before] + (block + transposed(block)) @ factor[..., own, before]
     return g
 
@@ -199,7 +201,10 @@ def _pinv(function: Any, g: Any, out: Any, a: Any, rcond: Any = None, hermitian:
 @reverses("numpy.lstsq", has_several=True)
 def _lstsq(function: Any, g: Any, out: Any, a: Any, b: Any, rcond: Any) -> Adjoints:
     by_solution, by_residuals, _, by_values = g
-    columns = (lambda each: each[:, None]) if b.ndim == 1 else (lambda each: each)
+
+    def columns(each: Any) -> Any:
+        return each[:, None] if b.ndim == 1 else each
+
     if by_solution is not None:
         inverse = np.linalg.pinv(a, rcond=np.finfo(out[0].dtype).eps * np.maximum(*a.shape) if rcond is None else rcond)
         yield a, lambda: _by_pseudoinverted(_outer(by_solution, b, b.ndim == 1), a, inverse)

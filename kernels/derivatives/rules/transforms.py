@@ -23,7 +23,7 @@ def _resized(g: Any, size: Int, axis: int) -> Any:
     return resized
 
 
-def _one_axis(name: str, g: Any, size: Int, points: Any, axis: int, norm: Any) -> Any:
+def _one_axis(name: str, g: Any, size: Any, points: Any, axis: int, norm: Any) -> Any:
     """`size` is that of the input along the axis, and `points` the transform's own argument."""
     if name == "hfft":
         return np.conjugate(_one_axis("irfft", g, size, points, axis, _OPPOSITE[norm]))

@@ -15,7 +15,7 @@ from sot_kernels.arrays.symbolic import Array, Scalar
 from sot_kernels.derivatives.region import boundary
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir.aliasing import written_buffers
-from sot_kernels.ir.builder import current
+from sot_kernels.ir.builder import current, element
 from sot_kernels.ir.graph import Block, Exit, Fallible, Node
 from sot_kernels.ir.layout import kept_order
 
@@ -83,7 +83,7 @@ def pull_back(t: Trace, name: Value, result: Value, has_aux: Value, kind: Value,
             "\nhint: sum it, or use sot.jacobian"
         )
     if kind == "jacobian":
-        output = np.concatenate([np.reshape(each, -1) for each in outputs]) if outputs else None
+        output: Any = np.concatenate([np.reshape(each, -1) for each in outputs]) if outputs else None
     else:
         output = outputs[0]
     rows = _close(t, opening, output) if output is not None else []
@@ -97,7 +97,9 @@ def pull_back(t: Trace, name: Value, result: Value, has_aux: Value, kind: Value,
 def _close(t: Trace, opening: Opening, result: Any) -> list[Array]:
     """Returns the arrays that the reverse pass will fill."""
     builder, failure = t.builder, _kept(t.builder.failure())
-    output = builder.buffer("cast", result.dtype, result.memory.shape if isinstance(result, Array) else (), [_operand(result)])
+    output = builder.buffer(
+        "cast", result.dtype, result.memory.shape if isinstance(result, Array) else (), [_operand(result)]
+    )
     gradients = []
     for node in opening.inputs:
         order = None if output.shape else kept_order(Array(node).memory) if node.kind == "buffer" else None
@@ -150,7 +152,7 @@ def _inexact(t: Trace, leaf: Value, role: str, kinds: str) -> Array | Scalar:
     if type(leaf) is Input and cls in SCALARS - {int, bool}:
         leaf = t.inputs.symbol(leaf)
     elif type(leaf) in SCALARS - {int}:
-        leaf = Scalar(np.asarray(leaf)[()], python=not isinstance(leaf, np.generic))
+        leaf = Scalar(element(np.asarray(leaf)), python=not isinstance(leaf, np.generic))
     if isinstance(leaf, Array | Scalar) and leaf.dtype.kind in kinds:
         return leaf
     dtype = leaf.dtype if isinstance(leaf, Array) else leaf.value.dtype if cls is np.ndarray else None

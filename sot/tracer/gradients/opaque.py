@@ -26,9 +26,7 @@ from sot_kernels.errors import Unsupported
 from sot_kernels.ir.aliasing import writes_outside_arrays
 from sot_kernels.ir.graph import Call, Exit, Node, operands_of
 
-HINT = (
-    "hint: compute that outside the differentiated function, or write it with the NumPy functions that sot supports"
-)
+HINT = "hint: compute that outside the differentiated function, or write it with the NumPy functions that sot supports"
 
 
 def retrace_or_refuse(t: Trace, blame: Blame, stop: Stop, error: Unsupported) -> None:

@@ -1,6 +1,5 @@
 """The bridge to symbolic arrays: hands values to NumPy's functions, and takes their results back."""
 
-import dataclasses
 import functools
 import numbers
 import types

@@ -5,6 +5,7 @@ import functools
 import logging
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -203,6 +204,22 @@ def test_the_functions_own_errors_are_raised():
         assert len(seen) == 1 and "f" in [entry.name for entry in caught.traceback]
     with pytest.raises(ValueError, match="broadcast"):
         sot.grad(lambda x: np.sum(x + x[:2]))(X)
+
+
+def test_floating_point_errors_follow_the_users_settings():
+    def f(x):
+        print(end="")
+        return np.sum(np.sqrt(x) ** 3)
+
+    derivative = sot.value_and_grad(f)
+    with np.errstate(all="raise"):
+        assert derivative(np.array([4.0]))[1] == 3
+        with pytest.raises(FloatingPointError, match="invalid value encountered in sqrt"):
+            derivative(np.array([-4.0]))
+    with warnings.catch_warnings(action="error"):
+        assert derivative(np.array([4.0]))[1] == 3
+        with pytest.raises(RuntimeWarning, match="invalid value encountered in sqrt"):
+            derivative(np.array([-4.0]))
 
 
 def test_the_differentiator_is_loaded_on_first_use():

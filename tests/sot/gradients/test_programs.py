@@ -195,6 +195,16 @@ def recursion_on_arrays(x):
 
 
 @program
+def loop_with_two_entries(x):
+    u, v = x[:2], np.outer(x[2:4], x[4:])
+    if x[0] > 0:
+        u, v = v, u
+    for _ in range(19):
+        u, v = np.sin(v) * x[1], u + x[0]
+    return u.sum() * v.sum()
+
+
+@program
 def complex_steps(x):
     z, wave = complex(x[0], x[1]), np.exp(1j * x)
     for _ in range(20):
