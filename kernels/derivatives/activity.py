@@ -15,7 +15,7 @@ from sot_kernels.derivatives.rules.elementwise import STEPWISE
 from sot_kernels.derivatives.structure import Structure
 from sot_kernels.derivatives.writes import Writes, is_dense, is_opaque
 from sot_kernels.ir import sizes
-from sot_kernels.ir.graph import Block, Box, Invoke, Jump, Node, Operand
+from sot_kernels.ir.graph import Block, Box, Invoke, Jump, Node, Operand, nodes_of
 from sot_kernels.ir.views import View
 
 _OUTSIDE = "outside"  # The group of the objects that were there before the region.
@@ -99,6 +99,8 @@ class Activity:
         if node.row.writes_memory:
             if node.args[0].dtype.kind in "fc":
                 self._flow(node.args[1:2], node_of(node.args[0]))
+            else:
+                self._flow_of_bits(node.args[1:2], next(nodes_of(node.args)))
         elif node.op == "call":
             self._add_call(node)
         elif node.op in ("unbox", "float_of"):
@@ -106,9 +108,8 @@ class Activity:
         elif node.is_on_objects:
             if node.kind == "object" or node.writes_object:
                 self._hold(node, [] if node.op == "new_instance" else node.args[: node.attr.operands])
-        elif node.op == "bitcast":
-            self._flows += [(arg, node) for arg in node.args if isinstance(arg, Node)]
-            self._flows += [(arg.base, node) for arg in node.args if isinstance(arg, View)]
+        elif node.op == "bitcast" or node.dtype.kind in "iu":
+            self._flow_of_bits(node.args, node, is_any_kind=node.op == "bitcast")
         elif node.dtype.kind in "fc" and node.op not in STEPWISE:
             self._flow(node.args[:1] if node.op == "copysign" else node.args, node)
 
@@ -185,6 +186,12 @@ class Activity:
 
     def _flow(self, sources: Iterable[Operand], target: Hashable) -> None:
         self._flows += [(node, target) for node in map(node_of, sources) if node]
+
+    def _flow_of_bits(self, sources: Iterable[Operand], target: Node, is_any_kind: bool = False) -> None:
+        """Integers may be the bits of floats. If those are seen as floats again, that is an error and not a constant."""
+        for source in sources:
+            if isinstance(source, Node | View) and (is_any_kind or source.dtype.kind in "iu"):
+                self._flows.append((source.base if isinstance(source, View) else source, target))
 
     def _leader(self, member: Hashable) -> Hashable:
         leader = member

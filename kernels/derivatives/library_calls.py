@@ -38,7 +38,7 @@ class Role(enum.Enum):
     JOINS = enum.auto()  # It makes an array, or a sum, of a real list.
     LISTS = enum.auto()  # It makes a real list of an array.
     CONSTANT = enum.auto()  # Nothing that it gives or changes depends smoothly on its arguments.
-    WRITES = enum.auto()  # It has no known derivative, and changes its arguments.
+    WRITES = enum.auto()  # It is one of the ledger's, which has no derivative and changes its arguments.
     UNKNOWN = enum.auto()
 
 
@@ -69,7 +69,7 @@ def role_of(node: Node) -> Role:
     if name == "builtins.print" or node.attr.claims:
         return Role.CONSTANT
     is_ledgers = getattr(function, "__module__", None) == heap.__name__
-    return Role.WRITES if name == "random.shuffle" or is_ledgers else Role.UNKNOWN
+    return Role.WRITES if is_ledgers else Role.UNKNOWN
 
 
 def smooth_arguments(node: Node) -> Iterator[Operand]:

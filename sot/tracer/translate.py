@@ -274,6 +274,8 @@ class _Attempt:
         if frame.loops or frame.forked or frame.offset in frame.decoded.loops:
             self.paths.arrive(frame)
             frame = t.state.frames[-1]
+        if t.hints.opaque and t.state.point in t.hints.opaque:
+            t.builder.snapshot = None  # What such a call raises is thrown in at the snapshot.
         if t.builder.snapshot is None:
             snapshots.take(t, self.paths.exits)
         if can_break:

@@ -17,8 +17,6 @@ def add_reverse_passes(t: Trace, exits: Exits) -> None:
     """Inner regions come first. If one has no derivative, its call becomes a break, and so raises when it is made."""
     graph, giving_up = t.builder.graph, exits.giving_up()
     blocks = graph.blocks()
-    for block in blocks:
-        block.nodes = [node for node in block.nodes if node.op != "check" or node.args[0] is not np.True_]
     closings = [each for each in t.closings if each.after in blocks]
     closings.sort(key=lambda each: -blocks.index(each.opening.first))
     for opening in t.openings.values():
@@ -39,3 +37,5 @@ def add_reverse_passes(t: Trace, exits: Exits) -> None:
                 raise Fallback(stop) from None
             t.hints.breaks[opening.anchor] = Cause(stop)
             raise Retrace from None
+    for block in graph.blocks():  # These checks have only kept the regions' exits alive.
+        block.nodes = [node for node in block.nodes if node.op != "check" or node.args[0] is not np.True_]

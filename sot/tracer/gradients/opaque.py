@@ -24,7 +24,7 @@ from sot.tracer.values import Input, Method, Ref, Value
 from sot_kernels.arrays.calls import wrapped
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir.aliasing import writes_outside_arrays
-from sot_kernels.ir.graph import Call, Exit, Node, operands_of
+from sot_kernels.ir.graph import Call, Exit, Interrupted, Node, operands_of
 
 HINT = "hint: compute that outside the differentiated function, or write it with the NumPy functions that sot supports"
 
@@ -76,7 +76,6 @@ def allow_restarts(t: Trace, restart: Callable[[], Exit]) -> None:
     is_final = (
         (ordered and not t.opaque_calls)
         or any(node.writes_outside and node not in t.opaque_calls for node in nodes)
-        or any(node.attr.name == "shuffle" for node in ordered)
         or writes_outside_arrays(t.builder.graph)
     )
     if not is_final and (guesses := [node for node in nodes if getattr(node.attr, "learn", None)]):
@@ -88,11 +87,19 @@ def allow_restarts(t: Trace, restart: Callable[[], Exit]) -> None:
 def _logged(function: Callable[..., Any], stop: Stop | None, lookout: Callable[[], Lookout]) -> Any:
     def logged(*args: Any) -> Any:
         logbook = current_logbook.get()
-        result = logbook.call(function, args)
-        if stop and not lookout().guards_hold():
-            reason = f"{stop.reason}, and it changes something that the rest of the function reads\n{HINT}"
-            logbook.error = GradientError(str(replace(stop, reason=reason)))
-            raise logbook.error
-        return result
+        if stop is None:
+            return logbook.call(function, args)
+        try:
+            result = logbook.call(function, args)
+        except Exception as error:
+            if not isinstance(error, ValueError) or "read-only" not in str(error):
+                raise Interrupted(error) from None  # It is thrown into the function, and the call is not made again.
+            fault = "it writes to an array that is differentiated"
+        else:
+            if lookout().guards_hold():
+                return result
+            fault = "it changes something that the rest of the function reads"
+        logbook.error = GradientError(str(replace(stop, reason=f"{stop.reason}, and {fault}\n{HINT}")))
+        raise logbook.error
 
     return logged

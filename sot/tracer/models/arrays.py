@@ -274,7 +274,10 @@ def _scalar(cls: type[np.generic], t: Trace, value: Value = 0, /) -> Value:
 
 
 def _draw(implementation: Callable[..., Any], t: Trace, generator: Value, /, *args: Value, **kwargs: Value) -> Value:
-    handle = t.inputs.handle(t.resolve(generator))
+    generator = t.resolve(generator)
+    if type(generator) is Ref and not t.opaque_calls:  # Beside those, each draw is a plain call of the method.
+        raise Unsupported("a draw from a generator that only the running code knows is left to NumPy")
+    handle = generator if type(generator) is Ref else t.inputs.handle(generator)
     return run(t, "a random draw", functools.partial(implementation, handle), *args, **kwargs)
 
 

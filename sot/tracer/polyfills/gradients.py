@@ -7,8 +7,8 @@ from sot.tracer.polyfills.marks import resumable
 
 LEFT_THE_GRAPH = (
     "these values need NumPy or Python itself, so their derivative is not known. The usual causes are a matrix that is "
-    "nearly singular, Python numbers that overflow, a result that depends on an arbitrary choice, and untraceable code "
-    "that writes to a differentiated array\n"
+    "nearly singular, Python numbers that overflow, an error of NumPy's or math's that is caught, and a result that "
+    "depends on an arbitrary choice\n"
     "hint: sot.explain(fn, *args) shows where compiled code is left"
 )
 

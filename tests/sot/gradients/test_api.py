@@ -126,6 +126,40 @@ def test_untraceable_code_is_fine_off_the_path_of_the_derivative(caplog):
     assert calls == [3, 2, 3, 2] and len(caplog.records) == 2
 
 
+def test_a_generator_may_be_made_inside():
+    def f(x):
+        return np.sum(np.random.default_rng(0).normal(x, 2) ** 2)
+
+    np.testing.assert_allclose(sot.grad(f)(X), 2 * np.random.default_rng(0).normal(X, 2))
+
+
+def test_an_error_in_untraceable_code_is_raised_once():
+    calls = []
+
+    @sot.skip
+    def load():
+        calls.append(None)
+        raise OSError("no data")
+
+    with pytest.raises(OSError, match="no data"):
+        sot.grad(lambda x: x.sum() * load())(X)
+    assert len(calls) == 1
+
+
+def test_floats_that_travel_as_bits_are_an_error():
+    def through_integers(x):
+        return (x.view(np.int64) + 0).view(np.float64).sum()
+
+    def through_records(x):
+        records = np.zeros(3, [("value", "f8"), ("count", "i8")])
+        records["value"] = x
+        return records.copy()["value"].sum()
+
+    for fn in through_integers, through_records:
+        with pytest.raises(sot.GradientError, match="another dtype"):
+            sot.grad(fn)(X)
+
+
 def test_untraceable_code_on_the_path_is_an_error():
     hidden = sot.skip(lambda x: x * 2)
 
