@@ -154,7 +154,7 @@ def _power(base: Array | Scalar, exponent: Array | Scalar) -> Any:
         times: Any = plain_product if dtype.kind == "c" else np.multiply
         square = times(base, base)
         product = square if constant == 2 else times(square, base if constant == 3 else square)
-        if dtype.kind != "c":
+        if dtype.kind != "c" or current().is_differentiated:
             return product
         # NumPy begins a longer product with 1, which turns infinities into NaN, and gives powers of zero no sign.
         product = times(product, dtype.type(1)) if constant == _LONGEST_PRODUCT else product
@@ -171,7 +171,7 @@ def _power(base: Array | Scalar, exponent: Array | Scalar) -> Any:
         return short_cuts[constant](base)  # type: ignore[index]
     result: Any = elementwise("power", [base, exponent], [dtype, dtype], dtype)
     with current().warning_as(None):
-        for special, short_cut in short_cuts.items() if constant is None else ():
+        for special, short_cut in short_cuts.items() if constant is None and not current().is_differentiated else ():
             result = np.where(exponent == special, short_cut(base), result)
     return unwrapped(result)
 

@@ -53,10 +53,18 @@ class Activity:
                 self._join(source, param) if param.kind == "object" else self._flow([source], param)
             self.crossing.update(block.params, (n for n in block.reads() if structure.home.get(n) is not block))
         self._find_references()
-        self._active = self._spread(region.inputs, forwards=True) & self._spread([region.output], forwards=False)
+        self._solve(region)
         self.by_reference.update(each for each in self._unboxed if self.is_active(each.args[0]))
         if self._spread_references():
-            self._active = self._spread(region.inputs, forwards=True) & self._spread([region.output], forwards=False)
+            self._solve(region)
+
+    def _solve(self, region: Region) -> None:
+        self._varied = self._spread(region.inputs, forwards=True)
+        self._active = self._varied & self._spread([region.output], forwards=False)
+
+    def is_varied_call(self, node: Node) -> bool:
+        """Returns whether any argument depends on an input, whatever becomes of the result."""
+        return ("call", node) in self._varied
 
     def is_active(self, operand: Operand) -> bool:
         node = node_of(operand)
@@ -122,8 +130,7 @@ class Activity:
             self._flows.append((step, node))
             if is_opaque(node):
                 self._flows.append((_OUTSIDE, step))
-            if role is Role.WRITES:
-                self._flows += [(step, each) for each in map(node_of, node.args) if each]
+            self._flows += [(step, each) for each in map(node_of, library_calls.changed_arguments(node)) if each]
 
     def _add_unboxing(self, node: Node) -> None:
         source, position = node.args[0], 0
@@ -188,7 +195,7 @@ class Activity:
         self._flows += [(node, target) for node in map(node_of, sources) if node]
 
     def _flow_of_bits(self, sources: Iterable[Operand], target: Node, is_any_kind: bool = False) -> None:
-        """Integers may be the bits of floats. If those are seen as floats again, that is an error and not a constant."""
+        """Integers may be the bits of floats. Seen as floats again, they must be an error and not a constant."""
         for source in sources:
             if isinstance(source, Node | View) and (is_any_kind or source.dtype.kind in "iu"):
                 self._flows.append((source.base if isinstance(source, View) else source, target))

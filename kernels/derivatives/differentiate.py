@@ -118,11 +118,11 @@ class _Differentiation:
                 )
 
     def _protect_arguments(self) -> None:
-        """An opaque call may look at an active array, but a write to it would have no derivative."""
+        """An opaque call may look at differentiated values, but what it wrote to an array would have no derivative."""
         for node in filter(is_opaque, self._structure.home):
             boxes = [
                 Box(View.of(value) if isinstance(value, Node) else value, access=Access.READ_ONLY)
-                if is_array(value := box.value) and self._activity.is_active(value)
+                if is_array(value := box.value) and self._activity.is_varied_call(node)
                 else box
                 for box in node.attr.boxes
             ]

@@ -20,6 +20,7 @@ class Emitter(Builder):
     def __init__(self, graph: Graph, exit_: Exit, region: Region) -> None:
         super().__init__()
         self.graph, self.exit, self.region = graph, exit_, region
+        self.is_differentiated = region.is_nested
         self._unseen = Snapshot(self.failure)
 
     def failure(self) -> Exit:

@@ -14,7 +14,9 @@ import numpy as np
 from sot_kernels.arrays.calls import HOLE, spelled
 from sot_kernels.arrays.functions import random
 from sot_kernels.derivatives import heap
+from sot_kernels.derivatives.emitting import is_array
 from sot_kernels.derivatives.rules import CALLS, load_all
+from sot_kernels.derivatives.writes import is_opaque
 from sot_kernels.ir.graph import Node, Operand
 
 load_all()
@@ -29,6 +31,7 @@ _MOVERS = (
 _TRACERS_MOVERS = {
     f"sot.{name}" for name in ("_fields_of_each", "_heapified", "_sorted", "_sorted_by", "_values", "_zipped", "chosen")
 }
+_KEEPERS = "append", "appendleft", "insert", "__setitem__", "setdefault", "get", "pop"  # They take an array whole.
 _JOINERS = (np.array, np.asarray, np.stack, np.concatenate, np.vstack, np.hstack, np.column_stack, math.fsum)
 
 
@@ -63,7 +66,8 @@ def role_of(node: Node) -> Role:
         return Role.RULE
     owner = getattr(function, "__objclass__", None)
     if owner in _CONTAINERS or any(function is each for each in _MOVERS) or name in _TRACERS_MOVERS:
-        return Role.MOVES
+        takes_array_apart = node.attr.name not in _KEEPERS and any(is_array(box.value) for box in node.attr.boxes)
+        return Role.UNKNOWN if takes_array_apart else Role.MOVES
     if function is np.ndarray.tolist:
         return Role.LISTS
     if name == "builtins.print" or node.attr.claims:
@@ -82,6 +86,16 @@ def smooth_arguments(node: Node) -> Iterator[Operand]:
         held: list[Operand] = []
         filled(argument, lambda: held.append(next(boxes).value))  # noqa: B023
         yield from () if rule and rule.is_stepwise(position, call) else held
+
+
+def changed_arguments(node: Node) -> list[Operand]:
+    """Returns those that may come to hold what the call has made of the others. An opaque call's arrays are read-only."""
+    role = role_of(node)
+    if role is not Role.UNKNOWN:
+        return list(node.args) if role is Role.WRITES else []
+    is_method = node.attr.is_quick and hasattr(spelled(node.attr).function, "__objclass__")
+    given = node.args[1:] if is_opaque(node) else node.args[:1] if is_method else ()
+    return [each for each in given if isinstance(each, Node) and each.kind == "object" and each.op != "literal"]
 
 
 def filled(value: Any, take: Callable[[], Any]) -> Any:

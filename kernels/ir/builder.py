@@ -80,6 +80,8 @@ class Builder:
         self.snapshot: Snapshot | None = Snapshot(lambda: DECLINED)  # None once a write has outdated it.
         self.nodes = 0
         self.effects = 0
+        # The new nodes will be differentiated. So a special value must not get a formula that is right only there.
+        self.is_differentiated = False
         self.on_yield: Callable[[Node], None] | None = None  # Hears of each call, poll and store.
         self._stores: Counter[DType] = Counter()  # By the dtype of the buffer, which its aliases share.
         self._known: dict[Hashable, Node] = {}

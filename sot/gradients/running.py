@@ -137,7 +137,8 @@ def _attempt(compiled: Compiled, fn: Any, rest: tuple[Any, ...]) -> tuple[Run, A
     with _lock:
         made = _compile(compiled, [fn, *rest])
     if isinstance(made, Stop):
-        if made.filename:  # Otherwise the arguments are at fault, and the function has not been entered.
+        # With no line, the arguments are at fault. With a logbook, some of the effects have happened.
+        if made.filename and current_logbook.get().is_empty:
             fn(*rest[-2], **rest[-1])
         raise GradientError(str(made if made.filename else _at_caller(made.reason)))
     compiled.versions = made, *compiled.versions[: _MOST_VERSIONS - 1]
@@ -189,7 +190,7 @@ def _after_failure(
         redo(offsets, frames, error)(frames[0][1])
     elif error:
         return error
-    else:
+    elif logbook.is_empty:
         fn(*rest[-2], **rest[-1])
     reason = _DECLINED if type(action) is Original else LEFT_THE_GRAPH
     line = logbook.line if type(action) is Restart else None

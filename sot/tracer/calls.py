@@ -16,7 +16,6 @@ from sot.tracer.heap import fields
 from sot.tracer.heap.contents import Escapes
 from sot.tracer.live import boxing
 from sot.tracer.polyfills import softmax
-from sot.tracer.polyfills.gradients import derive
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Either, Function, Input, Made, Method, Raised, Ref, Value, describe, peek
@@ -148,8 +147,9 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
         model = LIBRARY_MODELS.get((home_of(real), real.__code__.co_qualname)) if kind is Input else None
         if model and origin_of(real) is Origin.LIBRARY and (result := model(t, function, *args, **kwargs)) is not NULL:
             return result
-        if t.openings and (stand_in := _for_derivatives(t, real)):
-            return call(t, stand_in, *args, **kwargs)
+        if t.builder.is_differentiated and _is_scipys_softmax(real):
+            t.pin(function)
+            return call(t, softmax.BY_NAME[real.__name__], *args, **kwargs)
         t.meets_extension |= kind is Input and origin_of(real) is Origin.EXTENSION
         if kind is Input and _is_only_called(t, real):
             raise Untraceable(describe(real), "belongs to another library, so it is called and not traced")
@@ -167,13 +167,9 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
     return call(t, special, function, *args, **kwargs)
 
 
-def _for_derivatives(t: Trace, function: types.FunctionType) -> Any:
-    """Returns what stands for one of SciPy's functions inside a differentiated call, if anything does."""
-    stand_in = softmax.BY_NAME.get(function.__name__)
-    if stand_in and getattr(sys.modules.get("scipy.special"), function.__name__, None) is function:
-        is_scipys = home_of(function) == "scipy"
-        return stand_in if is_scipys and any(frame.code is derive.__code__ for frame in t.state.frames) else None
-    return None
+def _is_scipys_softmax(function: types.FunctionType) -> bool:
+    name, special = function.__name__, sys.modules.get("scipy.special")
+    return name in softmax.BY_NAME and getattr(special, name, None) is function and home_of(function) == "scipy"
 
 
 def _is_only_called(t: Trace, function: types.FunctionType) -> bool:

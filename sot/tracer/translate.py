@@ -25,6 +25,7 @@ from sot.tracer.hints import Cause, Fallback, Hints, History, Request, Retrace
 from sot.tracer.interpreter import Interpreter
 from sot.tracer.live import outside
 from sot.tracer.models import adoption
+from sot.tracer.polyfills.gradients import derive
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, NeedsCase, Position, Raised, Value
@@ -274,6 +275,8 @@ class _Attempt:
         if frame.loops or frame.forked or frame.offset in frame.decoded.loops:
             self.paths.arrive(frame)
             frame = t.state.frames[-1]
+        if t.openings:
+            t.builder.is_differentiated = any(each.code is derive.__code__ for each in t.state.frames)
         if t.hints.opaque and t.state.point in t.hints.opaque:
             t.builder.snapshot = None  # What such a call raises is thrown in at the snapshot.
         if t.builder.snapshot is None:

@@ -20,6 +20,10 @@ class Logbook:
         self.error: GradientError | None = None  # Why the graph has been stopped.
         self.line: tuple[str, int] | None = None  # Where it has failed, if it said so.
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._results
+
     def rewind(self) -> None:
         self._position = 0
 

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from sot.errors import GradientError
 from sot.report.stats import Stop
 from sot.tracer.blame import Blame
@@ -89,16 +91,19 @@ def _logged(function: Callable[..., Any], stop: Stop | None, lookout: Callable[[
         logbook = current_logbook.get()
         if stop is None:
             return logbook.call(function, args)
+        # Some functions, such as `ufunc.at`, write even to a read-only array.
+        locked = [(each, each.tobytes()) for each in args if type(each) is np.ndarray and not each.flags.writeable]
+        fault = "it is given differentiated values and writes to an array"
         try:
             result = logbook.call(function, args)
         except Exception as error:
-            if not isinstance(error, ValueError) or "read-only" not in str(error):
+            if not (locked and isinstance(error, ValueError) and "read-only" in str(error)):
                 raise Interrupted(error) from None  # It is thrown into the function, and the call is not made again.
-            fault = "it writes to an array that is differentiated"
         else:
-            if lookout().guards_hold():
+            if not lookout().guards_hold():
+                fault = "it changes something that the rest of the function reads"
+            elif all(each.tobytes() == before for each, before in locked):
                 return result
-            fault = "it changes something that the rest of the function reads"
         logbook.error = GradientError(str(replace(stop, reason=f"{stop.reason}, and {fault}\n{HINT}")))
         raise logbook.error
 

@@ -181,6 +181,10 @@ def test_untraceable_code_may_not_change_what_the_function_uses():
     settings = {"scale": 1}
     bump, clear = sot.skip(lambda: settings.update(scale=settings["scale"] + 1)), sot.skip(lambda x: x.fill(0))
 
+    @sot.skip
+    def put(out, x):
+        out[0] = float(x[0])
+
     def reads_later(x):
         bump()
         return x.sum() * settings["scale"]
@@ -190,7 +194,22 @@ def test_untraceable_code_may_not_change_what_the_function_uses():
         clear(y)
         return y.sum()
 
-    for fn in reads_later, loses_values:
+    def writes_out(x):
+        y = np.zeros(3)
+        put(y, x)
+        return y.sum()
+
+    def scatters(x):
+        y = x * 2
+        np.logical_and.at(y, [0], 0.0)
+        return y.sum()
+
+    def fills_list(x):
+        out = [0.0]
+        put(out, x)
+        return out[0]
+
+    for fn in reads_later, loses_values, writes_out, scatters, fills_list:
         with pytest.raises(sot.GradientError):
             sot.grad(fn)(X)
 

@@ -250,6 +250,29 @@ def test_hessian(fn):
     np.testing.assert_allclose(sot.jacobian(gradient)(X), expected, rtol=1e-4, atol=1e-5)
 
 
+def test_a_second_derivative_through_a_growing_list_is_an_error():
+    with pytest.raises(sot.GradientError, match="only once"):
+        sot.jacobian(sot.grad(list_of_one_array))(X)
+
+
+def test_paths_that_return_different_kinds_of_aux():
+    def f(x):
+        return (x @ x, "first") if x[0] > 0 else (x.sum(), [x])
+
+    gradient = sot.grad(on_backend(f, "numpy"), has_aux=True)
+    assert gradient(X)[0].tolist() == (2 * X).tolist() and gradient(-X)[0].tolist() == [1] * 6
+
+
+def test_a_stencil_of_any_size():
+    def f(u):
+        for _ in range(20):
+            u[2:-2, 1:-1] += 0.1 * np.sin(u[4:, 1:-1] + u[:-4, 2:] + u[1:-3, :-2] + u[2:-2, 1:-1])
+        return np.sum(u**2)
+
+    for size in 40, 45:
+        assert_gradient(f, np.random.default_rng(0).random((size, size + 3)))
+
+
 def test_sizes_may_change_from_call_to_call():
     def f(x, steps):
         for _ in range(steps):
@@ -259,6 +282,17 @@ def test_sizes_may_change_from_call_to_call():
     for size, steps in (3, 20), (4, 21), (9, 40), (5, 18):
         assert_gradient(f, np.linspace(0, 1, size), steps)
     assert graphs_of(f) == 2
+
+
+@pytest.mark.parametrize("exponent", [-1.0, 0.0, 0.5, 1.0, 2.0, 3.0])
+def test_an_exponent_that_numpy_has_a_short_cut_for(exponent):
+    assert_gradient(lambda p: np.sum(p[0] ** p[1]) + np.power(p[0], p[1])[0], (np.abs(X), exponent))
+
+
+def test_special_points_of_functions_that_are_made_of_others():
+    erf = pytest.importorskip("scipy.special").erf
+    assert_gradient(lambda x: erf(x).sum() + np.sinc(x).sum(), np.array([0.0, -0.0]))
+    assert sot.grad(sot.grad(np.sinc))(0.0) == pytest.approx(-(np.pi**2) / 3)
 
 
 def test_what_is_not_used_adds_no_nan():

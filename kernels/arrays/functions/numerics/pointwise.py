@@ -12,6 +12,7 @@ from sot_kernels.arrays.functions.results import axis_order, into, is_dense, lai
 from sot_kernels.arrays.indexing import nonzero
 from sot_kernels.arrays.registry import implements, implements_each
 from sot_kernels.arrays.symbolic import Array, require, unwrapped
+from sot_kernels.ir.builder import current
 from sot_kernels.ir.graph import BOOL
 from sot_kernels.ir.layout import kept_order
 
@@ -25,6 +26,9 @@ def squared_modulus(z: Any) -> Any:
         return z * z
     real, imag = parts(z)
     return real * real + imag * imag
+
+
+_NEAR_ZERO = 0.03  # Up to here, four terms of the series of sin(x) / x are as good as float64.
 
 
 @implements(np.where)
@@ -113,6 +117,10 @@ def _angle(z: Any, deg: bool = False) -> Any:
 def _sinc(x: Any) -> Any:
     x = np.pi * numeric(x)
     require(x.dtype.kind == "f")
+    if current().is_differentiated:  # Near zero, the derivatives of the quotient would be lost in rounding.
+        is_near, square = abs(x) < _NEAR_ZERO, x * x
+        x = np.where(is_near, 1, x)
+        return np.where(is_near, 1 - square / 6 * (1 - square / 20 * (1 - square / 42)), np.sin(x) / x)[()]
     x = np.where(x == 0, np.finfo(x.dtype).eps, x)
     return np.sin(x) / x
 

@@ -45,7 +45,7 @@ def _erf(ufunc: Any, x: Any) -> Any:
 
 def erf(x: Any) -> Any:
     """Of real or symbolic float32 or float64."""
-    size = np.minimum(abs(x), _ERF_IS_ONE)
+    size = np.minimum(np.where(x < 0, -x, x)[()], _ERF_IS_ONE)  # Unlike `abs`, it has a slope at zero.
     square = size * size
     near = size + size * _polynomial(_ERF_NEAR[x.dtype.itemsize], square)
     far = 1 - np.exp(-square) * _polynomial(_ERF_FAR[x.dtype.itemsize], (size - 1.5) / (size + 2.5))
