@@ -72,7 +72,7 @@ def _contracted(a: Array, b: Array, a_axes: Sequence[int], b_axes: Sequence[int]
 
 def _minding_single_elements(product: Any, left: Array, right: Array) -> Any:
     """Only the running code may find that a factor is one number, which changes `dot`'s zeros and NaNs."""
-    if not any(isinstance(each.size == 1, Condition) for each in (left, right)):
+    if current().is_differentiated or not any(isinstance(each.size == 1, Condition) for each in (left, right)):
         return product
     if product.ndim == 0 and product.dtype.kind == "f":
         return unwrapped(np.where((left.size == 1) & np.signbit(left * right).all(), -abs(product), product))
