@@ -111,11 +111,7 @@ class _Differentiation:
         for loop, state in self._states.items():
             record = tape.records[loop]
             if length := stretch_length(emitter, loop, record, state):
-                blocks = [block for block in structure.blocks if block in loop.blocks]
-                own = {node for block in blocks for node in (*block.params, *block.nodes)}
-                Replay(emitter, loop, state, record, length).install(
-                    structure.first, self._reverse.loops[loop], blocks, own
-                )
+                Replay(emitter, structure, loop, state, record, length).install(self._reverse.loops[loop])
 
     def _protect_arguments(self) -> None:
         """An opaque call may look at differentiated values, but what it wrote to an array would have no derivative."""

@@ -89,7 +89,7 @@ def smooth_arguments(node: Node) -> Iterator[Operand]:
 
 
 def changed_arguments(node: Node) -> list[Operand]:
-    """Returns those that may come to hold what the call has made of the others. An opaque call's arrays are read-only."""
+    """Returns those that may come to hold what the call makes of the others. An opaque call's arrays cannot."""
     role = role_of(node)
     if role is not Role.UNKNOWN:
         return list(node.args) if role is Role.WRITES else []

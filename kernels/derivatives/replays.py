@@ -17,7 +17,7 @@ from sot_kernels.derivatives.structure import Loop, Structure
 from sot_kernels.derivatives.tape import Record
 from sot_kernels.derivatives.writes import Writes, is_dense
 from sot_kernels.ir import sizes
-from sot_kernels.ir.graph import BOOL, INT, Block, Box, Branch, Invoke, Jump, Node, Operand, nodes_of
+from sot_kernels.ir.graph import BOOL, INT, Block, Box, Branch, Exit, Invoke, Jump, Node, Operand, nodes_of
 from sot_kernels.ir.sizes import Polynomial, Size
 from sot_kernels.ir.views import View
 
@@ -42,7 +42,7 @@ def find_states(structure: Structure, writes: Writes, activity: Activity) -> dic
         state = [
             read
             for node in nodes
-            for read in nodes_of(node.args[1:] if node.row.writes_memory and not node.attr.combine else node.args)
+            for read in _read_by(node)
             if read.kind == "buffer" and read in outer and writes.is_written_after(read, node)
         ]
         state += [each for each in passed if each.kind == "buffer" and each in outer and writes.is_written(each)]
@@ -91,15 +91,34 @@ def _power_of_two(about: float) -> int:
     return 1 << round(math.log2(about))
 
 
+def _read_by(node: Node) -> list[Node]:
+    """A plain store does not read its target."""
+    if not node.row.writes_memory or node.attr.combine:
+        return node.own_reads()
+    _, *others = nodes_of(node.args[:1])
+    return [*others, *nodes_of(node.args[1:])]
+
+
 class Replay:
-    def __init__(self, emitter: Emitter, loop: Loop, state: list[Node], record: Record, length: int) -> None:
+    def __init__(
+        self, emitter: Emitter, structure: Structure, loop: Loop, state: list[Node], record: Record, length: int
+    ) -> None:
         self._emitter, self._loop, self._record, self._length = emitter, loop, record, length
+        self._first, self._blocks = structure.first, [block for block in structure.blocks if block in loop.blocks]
+        self._own = [node for block in self._blocks for node in (*block.params, *block.nodes)]
+        self._changing = [*loop.header.params, *state]
+        # The reverse pass cannot see what was made in a branch on the way to the loop, so that is saved too.
+        read = [each for node in self._own for each in _read_by(node)] + state
+        read += [each for block in self._blocks if not isinstance(block.end, Exit) for each in block.end.reads()]
+        read += sizes.atoms(size for node in read for size in node.shape + node.strides)
+        unseen = [
+            each for each in read if structure.home.get(each) not in loop.blocks and not structure.is_lasting(each)
+        ]
         # Scalars come first, since the buffers' sizes may be among them.
-        self._saved = [*sorted(loop.header.params, key=lambda each: each.kind == "buffer"), *state]
+        self._saved = sorted(dict.fromkeys([*self._changing, *unseen]), key=lambda each: each.kind == "buffer")
         self._copies: dict[Node, Node] = {}
 
-    def install(self, first: Block, mirror: ReverseLoop, blocks: list[Block], own: set[Node]) -> None:
-        """`blocks` are the loop's, in order, and `own` is all that is made in them."""
+    def install(self, mirror: ReverseLoop) -> None:
         emitter, mask = self._emitter, np.int64(self._length - 1)
         for table in self._record.tables:
             table.shape = (self._length, *table.shape[1:])
@@ -108,7 +127,7 @@ class Replay:
         opening: list[Node] = []
         with emitter.into(opening):
             checkpoints = emitter.on_objects("new_list")
-        first.nodes[:0] = opening
+        self._first.nodes[:0] = opening
         assert mirror.trip and isinstance(mirror.trip_start.end, Jump)
         emitter.block, onward = mirror.trip_start, mirror.trip_start.end.target
         replay = emitter.fork(
@@ -116,7 +135,7 @@ class Replay:
         )
         emitter.go_on(onward)
         emitter.block = replay
-        self._run_again(checkpoints, mirror.trip, blocks, own, onward)
+        self._run_again(checkpoints, mirror.trip, onward)
         with emitter.leaving_by(emitter.region.restart):
             self._save(checkpoints)
 
@@ -130,26 +149,25 @@ class Replay:
         emitter.go_on(rest)
         emitter.block = saving
         for node in self._saved:
-            emitter.append(
-                checkpoints, emitter.like(node, "cast", [View.of(node)], same) if node.kind == "buffer" else node
-            )
+            is_copied = node.kind == "buffer" and node in self._changing
+            emitter.append(checkpoints, emitter.like(node, "cast", [View.of(node)], same) if is_copied else node)
         if self._record.stack:
             emitter.run(list.clear, self._record.stack)
         emitter.go_on(rest)
 
-    def _run_again(self, checkpoints: Node, last: Node, blocks: list[Block], own: set[Node], onward: Block) -> None:
-        emitter, loop, copies = self._emitter, self._loop, self._copies
+    def _run_again(self, checkpoints: Node, last: Node, onward: Block) -> None:
+        emitter, loop, copies, blocks = self._emitter, self._loop, self._copies, self._blocks
         stretch = emitter.floor_divide(sizes.atom(last), self._length)
         for at, node in enumerate(self._saved):
             item = emitter.on_objects(
                 "item", checkpoints, emitter.from_size(stretch * len(self._saved) + at), detail=list
             )
             copies[node] = restored = emitter.unboxed(node, item, self._size)
-            if node.kind == "buffer":
+            if node.kind == "buffer" and node in self._changing:
                 copies[node] = emitter.like(restored, "cast", [View.of(restored)], same)
         firsts = [copies[param] for param in loop.header.params]
-        copies |= {node: Node(node.op, node.kind, node.dtype) for node in sorted(own, key=lambda node: node.id)}
-        for node in own:
+        copies |= {node: Node(node.op, node.kind, node.dtype) for node in self._own}
+        for node in self._own:
             self._fill(copies[node], node)
         twins = {block: Block([copies[each] for each in block.params]) for block in blocks}
         header = emitter.go_on(twins[loop.header], *firsts)

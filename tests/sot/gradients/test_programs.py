@@ -85,6 +85,16 @@ def nested_whiles(x):
 
 
 @program
+def loop_in_a_branch(x):
+    y = x.copy()
+    if x[0] > 0:
+        pull, rate = np.cos(x[x > 0]), x[0] * x[2]
+        while y[0] < 2:
+            y += rate * pull.sum() / (1 + y * y)
+    return y @ x
+
+
+@program
 def while_true(x):
     root = x[3]
     while True:
@@ -230,7 +240,7 @@ def test_program(fn):
     assert graphs_of(fn) == 1
 
 
-@pytest.mark.parametrize("fn", [overlapping_writes, swapped_buffers, early_exits, nested_whiles, growing_slices])
+@pytest.mark.parametrize("fn", [overlapping_writes, swapped_buffers, early_exits, nested_whiles, loop_in_a_branch])
 def test_checkpoints_change_nothing(fn, monkeypatch):
     sot.reset()
     whole = sot.grad(on_backend(fn, "numpy"))(X)
