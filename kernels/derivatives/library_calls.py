@@ -65,7 +65,11 @@ def role_of(node: Node) -> Role:
     if name in CALLS and (not has_object or name.startswith("random.")):
         return Role.RULE
     owner = getattr(function, "__objclass__", None)
-    if owner in _CONTAINERS or any(function is each for each in _MOVERS) or name in _TRACERS_MOVERS:
+    if (
+        owner in (*_CONTAINERS, types.MemberDescriptorType)
+        or any(function is each for each in _MOVERS)
+        or name in _TRACERS_MOVERS
+    ):
         takes_array_apart = node.attr.name not in _KEEPERS and any(is_array(box.value) for box in node.attr.boxes)
         return Role.UNKNOWN if takes_array_apart else Role.MOVES
     if function is np.ndarray.tolist:

@@ -46,7 +46,7 @@ def find_states(structure: Structure, writes: Writes, activity: Activity) -> dic
             if read.kind == "buffer" and read in outer and writes.is_written_after(read, node)
         ]
         state += [each for each in passed if each.kind == "buffer" and each in outer and writes.is_written(each)]
-        buffers = [each for each in used if each.kind == "buffer"]
+        buffers = [each for each in used if each.kind == "buffer" and (each not in outer or writes.is_written(each))]
         if not (
             any(isinstance(block.end, Invoke) for block in blocks)
             or any(_changes_objects(node) or (changes_objects and node.is_on_objects) for node in nodes)
