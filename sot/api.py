@@ -77,7 +77,7 @@ def can_translate() -> bool:
     """Reads the environment, and raises if any of sot's variables makes no sense."""
     start_log()
     thread_count()
-    return not settings.is_disabled() and is_supported()
+    return not settings.is_disabled() and _is_supported()
 
 
 def _calling(target: Any) -> Any:
@@ -97,7 +97,7 @@ def _copy(function: types.FunctionType) -> types.FunctionType:
 
 
 @functools.cache
-def is_supported() -> bool:
+def _is_supported() -> bool:
     if not SUPPORTED:
         warnings.warn("sot does not know this version of Python, so functions run unchanged", RuntimeWarning, 5)
     return SUPPORTED

@@ -17,10 +17,10 @@ from typing import Any
 
 import numpy as np
 
-from sot import api, marks
+from sot import marks
 from sot.codes import hidden, home_of, is_ours
 from sot.errors import GradientError
-from sot.frontend import UnknownInstruction
+from sot.frontend import SUPPORTED, UnknownInstruction
 from sot.policy import collector
 from sot.report.stats import Stop
 from sot.runtime import settings, versions
@@ -146,7 +146,7 @@ def _attempt(compiled: Compiled, fn: Any, rest: tuple[Any, ...]) -> tuple[Run, A
 
 
 def _compile(compiled: Compiled, values: list[Any]) -> Run | Stop:
-    if not api.is_supported():
+    if not SUPPORTED:
         raise GradientError("sot does not know this version of Python, so it cannot differentiate")
     request, hints = Request(derive.__code__, None, frozenset(), 0, True, False), Hints()
     collector.make_room()
