@@ -30,10 +30,12 @@ from sot.signals import MISS, Original, Redo, Restart, Signal
 from sot.tracer.gradients.logbook import Logbook, current_logbook
 from sot.tracer.hints import Fallback, Hints, History, Request
 from sot.tracer.polyfills.gradients import LEFT_THE_GRAPH, derive
-from sot.tracer.translate import translate
+from sot.tracer.translate import Translation, translate
 from sot_kernels import health
 from sot_kernels.backends import lower_graph
+from sot_kernels.derivatives.writes import is_opaque
 from sot_kernels.errors import BrokenBackend
+from sot_kernels.ir.aliasing import written_inputs
 
 _MOST_VERSIONS = 32  # Of one function. Then the one that has gone unused for longest is dropped.
 _MOST_LESSONS = 200  # In one call.
@@ -165,17 +167,28 @@ def _compile(compiled: Compiled, values: list[Any]) -> Run | Stop:
         warnings.warn(f"{error}, so this derivative is interpreted, which is slow", RuntimeWarning, 2)
         compiled.backend = "numpy"
         return _compile(compiled, values)
-    return versions.write(translation, _PARAMETERS, entry and _noting_line(entry), settings.current.get()).compile()
+    return versions.write(
+        translation, _PARAMETERS, entry and _watched(entry, translation), settings.current.get()
+    ).compile()
 
 
-def _noting_line(entry: Callable[..., Any]) -> Callable[..., Any]:
-    def noting(*inputs: Any) -> Any:
+def _watched(entry: Callable[..., Any], translation: Translation) -> Callable[..., Any]:
+    """Notes the line of a failure, and undoes the writes of a run that is to start again after an opaque call."""
+    graph = translation.graph
+    may_restart = any(is_opaque(node) for block in graph.blocks() for node in block.nodes)
+    written = [graph.start.params.index(each) for each in written_inputs(graph)] if may_restart else []
+    restarts = {number for number, exit_ in enumerate(translation.exits) if exit_.is_restart}
+
+    def watched(*inputs: Any) -> Any:
+        saved = [(inputs[at], np.array(inputs[at])) for at in written] if written else ()
         out = entry(*inputs)
-        if len(out) == 3 and type(out[1]) is tuple:
-            current_logbook.get().line = out[1]
+        if out[0] in restarts:
+            current_logbook.get().line = out[1] if len(out) == 3 else None
+            for array, before in saved:
+                array[...] = before
         return out
 
-    return noting
+    return watched
 
 
 @hidden

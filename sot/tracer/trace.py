@@ -78,6 +78,7 @@ class Trace:
         self.openings: dict[object, Any] = {}
         self.closings: list[Any] = []
         self.opaque_calls: dict[Node | None, Stop] = {}
+        self.shows_own_objects = False  # To such a call.
 
     def effort(self, since: Effort = NO_EFFORT) -> Effort:
         now = self.instructions, self.builder.nodes, len(self.decisions)

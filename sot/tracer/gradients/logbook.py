@@ -1,6 +1,6 @@
 """Keeps what a derivative's calls with effects have given, so that a run which starts again need not repeat them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -28,15 +28,25 @@ class Logbook:
         self._position = 0
 
     def call(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        """A call that is not made again still leaves its arrays, given or returned, as it left them the first time."""
         if self._position == len(self._results):
             result = function(*args)
-            self._results.append((result, result.copy("K") if type(result) is np.ndarray else None))
+            self._results.append((result, [each.copy() for each in _arrays((result, args))]))
         else:
             result, contents = self._results[self._position]
-            if contents is not None and result.flags.writeable:  # The abandoned run may have written to it.
-                result[...] = contents
+            for array, before in zip(_arrays((result, args)), contents):
+                if array.flags.writeable:
+                    array[...] = before
         self._position += 1
         return result
+
+
+def _arrays(value: object) -> Iterator[Any]:
+    if type(value) is np.ndarray:
+        yield value
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _arrays(item)
 
 
 current_logbook: ContextVar[Logbook] = ContextVar("sot.logbook")

@@ -17,15 +17,16 @@ from sot.report.stats import Stop
 from sot.tracer.blame import Blame
 from sot.tracer.gradients.logbook import current_logbook
 from sot.tracer.gradients.marking import BadCall
+from sot.tracer.gradients.reach import may_see_pending_writes
 from sot.tracer.hints import Fallback, Retrace
 from sot.tracer.live import boxing
 from sot.tracer.lookout import Lookout
 from sot.tracer.models import operations
 from sot.tracer.trace import Trace
-from sot.tracer.values import Input, Method, Ref, Value
+from sot.tracer.values import Method, Ref, Value
 from sot_kernels.arrays.calls import wrapped
 from sot_kernels.errors import Unsupported
-from sot_kernels.ir.aliasing import writes_outside_arrays
+from sot_kernels.ir.aliasing import written_buffers
 from sot_kernels.ir.graph import Call, Exit, Interrupted, Node, operands_of
 
 HINT = "hint: compute that outside the differentiated function, or write it with the NumPy functions that sot supports"
@@ -49,7 +50,7 @@ def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     while type(function) is Method:
         function, args = function.function, (function.receiver, *args)
     values = [function, *args, *kwargs.values()]
-    if any(type(owner) is Input for owner in t.state.heap) or not boxing.can_box(t, values):
+    if may_see_pending_writes(t, values) or not boxing.can_box(t, values):
         raise Unsupported("it would not see the function's own objects as they are")
     count, names = len(args), tuple(kwargs)
 
@@ -61,9 +62,18 @@ def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     attr = Call(t.builder.failure(), function=run, name="", boxes=boxes, ordered=True, writes_outside=True)
     node = t.builder.add(Node("call", "object", args=operands_of(boxes), attr=attr))
     t.opaque_calls[node] = stop
+    t.shows_own_objects |= any(map(functools.partial(_is_own, t), values))
     t.builder.note_write()
     t.state.loaded.clear()
     return Ref(node, t.new_kinds())
+
+
+def _is_own(t: Trace, value: Value) -> bool:
+    """Returns whether it is, or holds, a mutable object that the graph has made. A logbook could not restore that."""
+    value = t.current(value)
+    if type(value) is tuple:
+        return any(_is_own(t, item) for item in value)
+    return type(value) is Ref and value.born is not None
 
 
 def allow_restarts(t: Trace, restart: Callable[[], Exit]) -> None:
@@ -78,7 +88,9 @@ def allow_restarts(t: Trace, restart: Callable[[], Exit]) -> None:
     is_final = (
         (ordered and not t.opaque_calls)
         or any(node.writes_outside and node not in t.opaque_calls for node in nodes)
-        or writes_outside_arrays(t.builder.graph)
+        or t.shows_own_objects
+        # Beside opaque calls, whoever runs the graph puts back the inputs that it has written.
+        or any(each.is_shared if t.opaque_calls else each.is_outside for each in written_buffers(t.builder.graph))
     )
     if not is_final and (guesses := [node for node in nodes if getattr(node.attr, "learn", None)]):
         exit_ = restart()

@@ -126,6 +126,41 @@ def test_untraceable_code_is_fine_off_the_path_of_the_derivative(caplog):
     assert calls == [3, 2, 3, 2] and len(caplog.records) == 2
 
 
+def test_untraceable_code_may_follow_writes_that_it_cannot_see(caplog):
+    history, state = [], {"scale": 1.0}
+    constant, reading = sot.skip(lambda: 3.0), sot.skip(lambda: state["scale"])
+
+    def f(x):
+        history.append(x.sum())
+        state["scale"] = x[0]
+        logging.getLogger("fit").warning("called")
+        return x.sum() * constant()
+
+    def stale(x):
+        state["scale"] = x[0]
+        return x.sum() * reading()
+
+    assert sot.grad(f)(X).tolist() == [3, 3, 3] and history == [6] and len(caplog.records) == 1
+    with pytest.raises(sot.GradientError, match=line_in(stale, 2)):
+        sot.grad(stale)(X)
+
+
+def test_writes_happen_once_while_an_untraceable_result_is_learnt():
+    @sot.skip
+    def fill(out):
+        out[:] = 4
+        return 2.0
+
+    def f(x, total):
+        total += 1
+        fresh = np.zeros(3)
+        factor = fill(fresh)
+        return x @ (fresh + total) * factor
+
+    total = np.zeros(3)
+    assert sot.grad(f)(X, total).tolist() == [10] * 3 and total.tolist() == [1] * 3
+
+
 def test_a_generator_may_be_made_inside():
     def f(x):
         return np.sum(np.random.default_rng(0).normal(x, 2) ** 2)
