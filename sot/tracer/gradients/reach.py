@@ -16,7 +16,8 @@ _MOST_OBJECTS = 20_000
 def may_see_pending_writes(t: Trace, values: Iterable[Value]) -> bool:
     """Follows references from a call's values, and from modules only by the names that the user's code mentions."""
     written = {id(owner.value): changes for owner, changes in t.state.heap.items() if type(owner) is Input}
-    pending, seen = list(values) if written else [], set()
+    pending = list(values) if written else []
+    seen: set[int] = set()
     while pending and len(seen) < _MOST_OBJECTS:
         if id(value := pending.pop()) in seen:
             continue
