@@ -4,6 +4,7 @@ Unlike a translated function, a derivative has no original to fall back on. When
 runs the function to its end, so that its effects happen once and an error of its own is the one that the user sees.
 """
 
+import contextlib
 import functools
 import sys
 import threading
@@ -109,6 +110,9 @@ def run(fn: Any, *rest: Any, may_defer: bool = True) -> Any:
         current_logbook.reset(token)
     if type(result[0]) is Original and may_defer:
         return _with_errors_deferred(fn, rest)
+    if logbook.error and logbook.was_refused:  # With writeable arrays, that call may raise an error of its own.
+        with contextlib.suppress(GradientError):
+            _after_failure(compiled, result, logbook, fn, rest)
     raise logbook.error or _after_failure(compiled, result, logbook, fn, rest)
 
 

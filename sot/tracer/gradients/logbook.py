@@ -12,12 +12,13 @@ from sot.errors import GradientError
 class Logbook:
     """For one call of a derivative."""
 
-    __slots__ = ("_position", "_results", "error", "line")
+    __slots__ = ("_position", "_results", "error", "line", "was_refused")
 
     def __init__(self) -> None:
         self._results: list[Any] = []
         self._position = 0
         self.error: GradientError | None = None  # Why the graph has been stopped.
+        self.was_refused = False  # The last call has failed on an array that was made read-only for it.
         self.line: tuple[str, int] | None = None  # Where it has failed, if it said so.
 
     @property

@@ -111,6 +111,7 @@ def _logged(function: Callable[..., Any], stop: Stop | None, lookout: Callable[[
         except Exception as error:
             if not (locked and isinstance(error, ValueError) and "read-only" in str(error)):
                 raise Interrupted(error) from None  # It is thrown into the function, and the call is not made again.
+            logbook.was_refused = True
         else:
             if not lookout().guards_hold():
                 fault = "it changes something that the rest of the function reads"

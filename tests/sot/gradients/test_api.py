@@ -292,6 +292,8 @@ def test_the_functions_own_errors_are_raised():
         assert len(seen) == 1 and "f" in [entry.name for entry in caught.traceback]
     with pytest.raises(ValueError, match="broadcast"):
         sot.grad(lambda x: np.sum(x + x[:2]))(X)
+    with pytest.raises(ValueError, match="broadcast"):
+        sot.grad(lambda x: np.copyto(x * 2, x[:2]) or x.sum())(X)
 
 
 def test_floating_point_errors_follow_the_users_settings():
