@@ -1,6 +1,7 @@
 """Wrapping a function, and asking about it afterwards."""
 
 import functools
+import sys
 import types
 import warnings
 import weakref
@@ -149,5 +150,7 @@ def reset() -> None:
 
 def _forget_translations() -> None:
     shelves.clear()
+    if derivatives := sys.modules.get("sot.gradients.running"):
+        derivatives.forget()
     for group in list(groups.everything):
         group.forget()

@@ -25,6 +25,7 @@ from sot.tracer.hints import Cause, Fallback, Hints, History, Request, Retrace
 from sot.tracer.interpreter import Interpreter
 from sot.tracer.live import outside
 from sot.tracer.models import adoption
+from sot.tracer.polyfills.gradients import derive
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input, NeedsCase, Position, Raised, Value
@@ -137,6 +138,10 @@ class _Attempt:
             self._breaking.give_up(error)
         outside.keep_apart(t)
         if not t.is_stale:
+            if t.is_derivative:
+                from sot.tracer.gradients.opaque import allow_restarts
+
+                allow_restarts(t, self.paths.exits.restart)
             self.paths.exits.drop_unused()
             sharing.add_witnesses(t, self.paths.exits)
             if self._yields:
@@ -193,9 +198,13 @@ class _Attempt:
         for mirror in t.mirrors.values():
             mirror.finish(self.paths.exits.code)
         shared = sharing.arrange(t, self.paths.exits, self._is_observed)
+        if t.openings:
+            from sot.tracer.gradients.finishing import add_reverse_passes
+
+            add_reverse_passes(t, self.paths.exits)
         graph = t.builder.graph
         end = graph.blocks()[-1].end
-        is_empty = not t.builder.nodes and not t.inputs.of_graph
+        is_empty = not t.builder.nodes and not t.openings and not t.inputs.of_graph
         only_exit = end.number if is_empty and isinstance(end, Exit) and not end.outputs else None
         checks = [self._rough_guard(source) for source in t.inputs.arrays()]
         exits, breaks = self.paths.exits.code, dict(self.paths.breaks)
@@ -266,6 +275,10 @@ class _Attempt:
         if frame.loops or frame.forked or frame.offset in frame.decoded.loops:
             self.paths.arrive(frame)
             frame = t.state.frames[-1]
+        if t.openings:
+            t.builder.is_differentiated = any(each.code is derive.__code__ for each in t.state.frames)
+        if t.hints.opaque and t.state.point in t.hints.opaque:
+            t.builder.snapshot = None  # What such a call raises is thrown in at the snapshot.
         if t.builder.snapshot is None:
             snapshots.take(t, self.paths.exits)
         if can_break:

@@ -108,8 +108,8 @@ def binary(t: Trace, op: Callable[[Any, Any], Any], a: Value, b: Value) -> Value
     is_harmless = op in (operator.add, operator.sub) and any(
         type(each) in _REALS and abs(each) < 1e20 for each in (a, b)
     )
-    if op in _ARITHMETIC and any(np.float64 in each for each in types) and not is_harmless:
-        # NumPy would warn of a new infinity or NaN.
+    # NumPy would warn of a new infinity or NaN. A derivative does without that warning, since CPython cannot finish it.
+    if op in _ARITHMETIC and any(np.float64 in each for each in types) and not (is_harmless or t.is_derivative):
         number = Scalar(result.operand)
         require(np.isfinite(number) | (number == x) | (number == y))
     tags = [

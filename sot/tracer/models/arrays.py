@@ -1,6 +1,5 @@
 """The bridge to symbolic arrays: hands values to NumPy's functions, and takes their results back."""
 
-import dataclasses
 import functools
 import numbers
 import types
@@ -41,6 +40,7 @@ from sot.tracer.values import (
     peek,
 )
 from sot_kernels.arrays import python_numbers, registry
+from sot_kernels.arrays.calls import wrapped
 from sot_kernels.arrays.convert import as_dtype, asarray, numeric
 from sot_kernels.arrays.functions.creation.ranges import arange
 from sot_kernels.arrays.inputs import why_unsupported
@@ -178,7 +178,7 @@ def _apply_error_states(t: Trace, nodes: list[Node]) -> None:
             function = operations.called_from_here(t, function)
         for options in reversed(operations.error_states(t)):
             function = np.errstate(**options)(function)
-        node.attr = dataclasses.replace(node.attr, function=function)
+        node.attr = wrapped(node.attr, function)
 
 
 def attribute(t: Trace, value: Value, name: str) -> Value:
@@ -274,7 +274,10 @@ def _scalar(cls: type[np.generic], t: Trace, value: Value = 0, /) -> Value:
 
 
 def _draw(implementation: Callable[..., Any], t: Trace, generator: Value, /, *args: Value, **kwargs: Value) -> Value:
-    handle = t.inputs.handle(t.resolve(generator))
+    generator = t.resolve(generator)
+    if type(generator) is Ref and not t.opaque_calls:  # Beside those, each draw is a plain call of the method.
+        raise Unsupported("a draw from a generator that only the running code knows is left to NumPy")
+    handle = generator if type(generator) is Ref else t.inputs.handle(generator)
     return run(t, "a random draw", functools.partial(implementation, handle), *args, **kwargs)
 
 

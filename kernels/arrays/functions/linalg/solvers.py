@@ -35,7 +35,8 @@ def _direct(name: str, public: Callable[..., Any]) -> Callable[..., Any]:
     def run(*arrays: Any) -> Any:
         return _RAISING.copy().run(gufunc, *arrays)
 
-    run.__name__, run.sot_public = public.__name__, public  # type: ignore[attr-defined]
+    run.__name__, run.__module__ = public.__name__, public.__module__
+    run.sot_public = public  # type: ignore[attr-defined]
     return run
 
 
