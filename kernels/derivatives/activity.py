@@ -52,6 +52,7 @@ class Activity:
             for source, param in self.passed(block):
                 self._join(source, param) if param.kind == "object" else self._flow([source], param)
             self.crossing.update(block.params, (n for n in block.reads() if structure.home.get(n) is not block))
+        self._link_opaque_calls()
         self._find_references()
         self._solve(region)
         self.by_reference.update(each for each in self._unboxed if self.is_active(each.args[0]))
@@ -131,6 +132,19 @@ class Activity:
             if is_opaque(node):
                 self._flows.append((_OUTSIDE, step))
             self._flows += [(step, each) for each in map(node_of, library_calls.changed_arguments(node)) if each]
+
+    def _link_opaque_calls(self) -> None:
+        """What one has been given, a later one may return, as in `solver.set_rate(x); solver.run()`."""
+        structure, latest = self._structure, 0
+        calls = [(node, block) for block in structure.blocks for node in block.nodes if node.op == "call"]
+        for node, block in calls:
+            if is_opaque(node):
+                self._flows += [(("kept", latest), ("call", node)), (("kept", latest), ("kept", latest + 1))]
+                latest += 1
+                if node.attr.keeps_arguments:
+                    self._flows += [(("call", node), ("kept", latest)), (("call", node), "kept by any")]
+                if structure.is_repeated(block) or not structure.is_in_main(block):
+                    self._flows.append(("kept by any", ("call", node)))
 
     def _add_unboxing(self, node: Node) -> None:
         source, position = node.args[0], 0

@@ -292,6 +292,7 @@ class Call(Fallible):
     claims: Literal["once", "again"] | None = None
     is_quick: bool = False  # It is a C function that takes and gives no array, and keeps the GIL.
     writes_outside: bool = False
+    keeps_arguments: bool = False  # It may hide them in state of its own, from which a later call could return them.
 
 
 @dataclass(frozen=True)

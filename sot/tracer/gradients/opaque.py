@@ -6,12 +6,14 @@ by then are not made again: their results come from a logbook.
 """
 
 import functools
+import types
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from sot.codes import package_of
 from sot.errors import GradientError
 from sot.report.stats import Stop
 from sot.tracer.blame import Blame
@@ -23,13 +25,14 @@ from sot.tracer.live import boxing
 from sot.tracer.lookout import Lookout
 from sot.tracer.models import operations
 from sot.tracer.trace import Trace
-from sot.tracer.values import Method, Ref, Value
+from sot.tracer.values import Method, Ref, Value, peek
 from sot_kernels.arrays.calls import wrapped
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir.aliasing import written_buffers
 from sot_kernels.ir.graph import Call, Exit, Interrupted, Node, operands_of
 
 HINT = "hint: compute that outside the differentiated function, or write it with the NumPy functions that sot supports"
+_REPORTERS = frozenset({"logging", "warnings", "_warnings", "pprint", "tqdm", "matplotlib"})
 
 
 def retrace_or_refuse(t: Trace, blame: Blame, stop: Stop, error: Unsupported) -> None:
@@ -60,12 +63,18 @@ def call(t: Trace, function: Value, /, *args: Value, **kwargs: Value) -> Value:
     boxes = tuple(boxing.box(t, each) for each in values)
     stop, run = t.hints.opaque[t.state.point], operations.called_from_here(t, apply)
     attr = Call(t.builder.failure(), function=run, name="", boxes=boxes, ordered=True, writes_outside=True)
+    attr = replace(attr, keeps_arguments=not _only_reports(peek(function)))
     node = t.builder.add(Node("call", "object", args=operands_of(boxes), attr=attr))
     t.opaque_calls[node] = stop
     t.shows_own_objects |= any(map(functools.partial(_is_own, t), values))
     t.builder.note_write()
     t.state.loaded.clear()
     return Ref(node, t.new_kinds())
+
+
+def _only_reports(function: object) -> bool:
+    is_function = type(function) in (types.FunctionType, types.BuiltinFunctionType)
+    return function is print or (is_function and package_of(function.__module__) in _REPORTERS)
 
 
 def _is_own(t: Trace, value: Value) -> bool:

@@ -212,6 +212,33 @@ def test_untraceable_code_on_the_path_is_an_error():
         sot.symbolic_translate(lambda x: sot.grad(f)(x + 1) * 2)(X)
 
 
+def test_a_value_that_untraceable_code_keeps_and_returns_later_is_an_error():
+    kept = [0.0]
+    put, get = sot.skip(lambda value: kept.append(float(value))), sot.skip(lambda: kept[-1])
+
+    def later(x):
+        put(x[0])
+        return x[1] * get()
+
+    def on_the_next_trip(x):
+        total = 0.0
+        while total < 100:
+            total += x[1] + get()
+            put(x[0])
+        return total
+
+    def before(x):
+        factor = get()
+        put(x[0])
+        return x[1] * factor
+
+    for fn in later, on_the_next_trip:
+        with pytest.raises(sot.GradientError, match="differentiated value reaches"):
+            sot.grad(fn)(X)
+    kept[:] = [5.0]
+    assert sot.grad(before)(X).tolist() == [0, 5, 0] and kept == [5, X[0]]
+
+
 def test_untraceable_code_may_not_change_what_the_function_uses():
     settings = {"scale": 1}
     bump, clear = sot.skip(lambda: settings.update(scale=settings["scale"] + 1)), sot.skip(lambda x: x.fill(0))
