@@ -88,7 +88,8 @@ def test_only_lanes_that_run_a_line_warn_of_it(in_place, is_guarded):
 
 
 ENDLESS = """
-import numpy as np, sot
+import signal, numpy as np, sot
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background starts with it ignored.
 
 @sot.symbolic_translate
 def f(limits, out):
