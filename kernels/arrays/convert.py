@@ -154,6 +154,8 @@ def assignable(value: Any, dtype: DType, shape: Shape) -> Operand:
     value = Scalar(value) if isinstance(value, np.generic) else value
     if isinstance(value, Scalar) and dtype.kind in "iu" and value.dtype.kind in "iuf":
         _require_fits(value, dtype)  # A scalar that does not fit may raise, where an array would wrap.
+        with current().warning_as(None):  # So the cast itself has nothing to warn of.
+            return operand(value, dtype, shape)
     if isinstance(value, Array | np.ndarray):
         value = asarray(value)
         while value.ndim > len(shape):

@@ -149,3 +149,13 @@ def test_the_reason_that_a_loop_stays_in_order_keeps_no_argument_alive():
     del row
     gc.collect()
     assert reports[0].hindrance and alive() is None
+
+
+def test_an_element_that_does_not_fit_raises_with_no_warning_of_the_cast():
+    def f(row, out):
+        for i in range(len(row)):
+            out[i] = row[i] / (row[i] + 3)
+
+    with warnings.catch_warnings(record=True, action="always") as caught, strictly(), pytest.raises(OverflowError):
+        sot.symbolic_translate(f)(np.arange(-60, 0), np.zeros(60, int))
+    assert {str(each.message) for each in caught} == {"divide by zero encountered in scalar divide"}
