@@ -1,6 +1,7 @@
 """Compares a translated nest of loops with CPython, bit for bit and with its warnings."""
 
 import gc
+import random
 import warnings
 
 import numpy as np
@@ -10,6 +11,7 @@ from sot_kernels import backends
 from sot_kernels.backends.native import compiler
 from sot_kernels.backends.native.llvm.target import Target, host
 from sot_kernels.backends.native.runtime import strips
+from sot_kernels.ir.graph import BOOL, Branch, Node
 from sot_kernels.passes.trips import ahead, spreading, work
 
 from .array_memory import guarding_new_arrays, live_blocks
@@ -29,10 +31,21 @@ def spread_small_loops():
     rewrite = backends.rewrite
 
     def rewrite_and_note(graph):
+        _swap_branches(graph)
         _spread.extend(reports := rewrite(graph))
         return reports
 
     backends.rewrite = rewrite_and_note
+
+
+def _swap_branches(graph):
+    """Negates some tests and swaps their sides, since no pass may rely on the order of the blocks."""
+    blocks = graph.blocks()
+    rng = random.Random(len(blocks))
+    for block in blocks:
+        if isinstance(end := block.end, Branch) and isinstance(end.condition, Node) and rng.random() < 0.5:
+            block.nodes.append(negated := Node("logical_not", "scalar", BOOL, (end.condition,)))
+            block.end = Branch(negated, end.no, end.yes)
 
 
 def judge(case):

@@ -13,6 +13,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from sot_kernels.ir.aliasing import Aliases, written_by
+from sot_kernels.ir.flow import own_successors
 from sot_kernels.ir.graph import BOOL, Block, Jump, Node, Operand, Return
 from sot_kernels.ir.loops import CountedLoop, new_counter
 from sot_kernels.ir.sizes import atom, atoms
@@ -31,6 +32,16 @@ LEAST_AHEAD = 16  # Of a trip's work. With less, the processor would do it while
 LEAST_SHARE, COST_OF_A_RESULT = 0.5, 3
 
 
+def _blocks_between(loop: CountedLoop, start: Block, end: Block) -> list[Block]:
+    """They need not lie between the two in the graph's order, which may put an inner loop's exit before its body."""
+    found, pending = {start, end}, [start]
+    while pending:
+        following = [each for each in own_successors(pending.pop()) if each in loop.members and each not in found]
+        found.update(following)
+        pending += following
+    return [block for block in loop.cycle.body if block in found and block not in (start, end)]
+
+
 class _Division:
     """Which nodes and blocks of a loop must wait for earlier trips."""
 
@@ -38,9 +49,8 @@ class _Division:
         self.loop, self.ranges, self.inside = loop, ranges, loop.cycle.defined()
         nested = {block for inner in loop.inner for block in inner.members}
         self.spine = [block for block in loop.cycle.always if block not in nested]
-        places = [loop.cycle.body.index(block) for block in self.spine]
-        self.between = {loop.cycle.body[at]: loop.cycle.body[at + 1 : end] for at, end in itertools.pairwise(places)}
         self.next = dict(itertools.pairwise(self.spine))
+        self.between = {block: _blocks_between(loop, block, end) for block, end in self.next.items()}
         nodes = loop.cycle.nodes()
         written = {each for node in nodes for base in written_by(node) for each in aliases.of(base)}
         self.late = {*carried_params(loop, ranges), *(written - self.inside), *filter(why_unfit, self.inside)}

@@ -329,3 +329,16 @@ def test_draws_are_reparameterised():
         rng.bit_generator.state = np.random.PCG64(1).state
 
     assert_gradient(f, X, backend="native", before=seed)
+
+
+def test_a_reversed_nest_that_is_large_enough_to_spread_stays_in_order():
+    def f(points):
+        energy = 0.0
+        for i in range(len(points)):
+            for j in range(i):
+                apart = points[i] - points[j]
+                if (square := np.dot(apart, apart)) < 4:
+                    energy += (1 + square) ** -3
+        return energy
+
+    assert_gradient(f, np.random.default_rng(0).normal(size=(120, 3)), backend="native")
