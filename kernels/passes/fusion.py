@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sot_kernels.checkpoints import checkpoint
-from sot_kernels.ir.aliasing import Aliases
+from sot_kernels.ir.aliasing import Aliases, written_by
 from sot_kernels.ir.graph import Node
 from sot_kernels.ir.sizes import estimate, product
 from sot_kernels.ir.views import View
@@ -67,6 +67,8 @@ class _Schedule:
             earliest = max(earliest, self.floor)
         turn = self._append(node) if node.is_costly else self._among_scalars(node, earliest)
         self._note(reads, node, turn)
+        for base in written_by(node):
+            self.ready[base] = turn
         if is_in_order:
             self.floor = _scalar_turn(turn)
 

@@ -260,3 +260,13 @@ def test_independent_solves(dtype, rows, columns):
     assert_loops(f, (a, b), expected=["threads"])
     a[0, :, 2] = 0
     assert_loops(f, (a, b), expected=["in order"])
+
+
+def test_a_load_waits_for_the_inner_loop_that_writes_its_element():
+    def f(row, out):
+        for i in range(len(out)):
+            for j in range(out.shape[1]):
+                out[i, j] = float(row[j]) ** 2
+            out[i, i] += np.argmin(row - row[i])
+
+    assert_loops(f, (ROW[:500], np.zeros((200, 300))), expected=["inner lanes"])
