@@ -263,10 +263,12 @@ def test_independent_solves(dtype, rows, columns):
 
 
 def test_a_load_waits_for_the_inner_loop_that_writes_its_element():
-    def f(row, out):
-        for i in range(len(out)):
-            for j in range(out.shape[1]):
+    def f(row):
+        out = np.zeros((200, 300))
+        for i in range(200):
+            for j in range(300):
                 out[i, j] = float(row[j]) ** 2
             out[i, i] += np.argmin(row - row[i])
+        return out
 
-    assert_loops(f, (ROW[:500], np.zeros((200, 300))), expected=["inner lanes"])
+    assert_loops(f, (ROW[:500],), expected=["inner lanes"])
