@@ -15,9 +15,10 @@ from sot_kernels.derivatives.activity import Activity
 from sot_kernels.derivatives.emitting import Emitter, symbolic
 from sot_kernels.derivatives.shadows import Shadows
 from sot_kernels.derivatives.steps import Steps
-from sot_kernels.derivatives.structure import Loop, Structure, counter, pass_also, reachable
+from sot_kernels.derivatives.structure import Loop, Structure, counter, pass_also
 from sot_kernels.derivatives.tape import Tape
 from sot_kernels.ir import sizes
+from sot_kernels.ir.flow import reachable
 from sot_kernels.ir.graph import BOOL, Block, Branch, Invoke, Jump, Node, Operand, Return
 
 

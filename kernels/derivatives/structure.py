@@ -6,14 +6,14 @@ function gets a single return.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import to_size
-from sot_kernels.ir.flow import Cycle, Dominators, find_cycles, own_successors
+from sot_kernels.ir.flow import Cycle, Dominators, find_cycles, own_successors, reachable
 from sot_kernels.ir.graph import INT, Block, Branch, Graph, Invoke, Jump, Node, Operand, Return
 from sot_kernels.ir.sizes import Size
 
@@ -34,15 +34,6 @@ class Loop:
     def nest(self) -> list[Loop]:
         """The loops around it, from the outermost, and then itself."""
         return [*self.parent.nest, self] if self.parent else [self]
-
-
-def reachable(starts: Iterable[Block], following: Callable[[Block], Iterable[Block]]) -> set[Block]:
-    found, pending = set(), list(starts)
-    while pending:
-        if (block := pending.pop()) not in found:
-            found.add(block)
-            pending += following(block)
-    return found
 
 
 def counter(op: str = "param", *args: Operand) -> Node:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
-from sot_kernels.derivatives.structure import Structure, reachable
+from sot_kernels.derivatives.structure import Structure
 from sot_kernels.ir.aliasing import Aliases, written_by
+from sot_kernels.ir.flow import reachable
 from sot_kernels.ir.graph import Block, Graph, Invoke, Jump, Node
 from sot_kernels.ir.layout import kept_order
 from sot_kernels.ir.liveness import live_in

@@ -1,6 +1,7 @@
 """How control flows between a graph's blocks, which are given in the order of `Graph.blocks`."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from sot_kernels.ir.graph import Block, Invoke, Node
@@ -22,6 +23,15 @@ class Cycle(NamedTuple):
     def defined(self) -> set[Node]:
         """Its nodes and its blocks' parameters."""
         return {node for block in self.body for node in (*block.params, *block.nodes)}
+
+
+def reachable(starts: Iterable[Block], following: Callable[[Block], Iterable[Block]]) -> set[Block]:
+    found, pending = set(), list(starts)
+    while pending:
+        if (block := pending.pop()) not in found:
+            found.add(block)
+            pending += following(block)
+    return found
 
 
 def own_successors(block: Block) -> tuple[Block, ...]:

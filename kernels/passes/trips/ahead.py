@@ -13,7 +13,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from sot_kernels.ir.aliasing import Aliases, written_by
-from sot_kernels.ir.flow import own_successors
+from sot_kernels.ir.flow import own_successors, reachable
 from sot_kernels.ir.graph import BOOL, Block, Jump, Node, Operand, Return
 from sot_kernels.ir.loops import CountedLoop, new_counter
 from sot_kernels.ir.sizes import atom, atoms
@@ -34,12 +34,8 @@ LEAST_SHARE, COST_OF_A_RESULT = 0.5, 3
 
 def _blocks_between(loop: CountedLoop, start: Block, end: Block) -> list[Block]:
     """They need not lie between the two in the graph's order, which may put an inner loop's exit before its body."""
-    found, pending = {start, end}, [start]
-    while pending:
-        following = [each for each in own_successors(pending.pop()) if each in loop.members and each not in found]
-        found.update(following)
-        pending += following
-    return [block for block in loop.cycle.body if block in found and block not in (start, end)]
+    found = reachable([start], lambda block: loop.members.intersection(own_successors(block)) - {end})
+    return [block for block in loop.cycle.body if block in found and block is not start]
 
 
 class _Division:
