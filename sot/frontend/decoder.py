@@ -67,9 +67,9 @@ class Decoded:
     def stored_globals(self) -> frozenset[str]:
         return frozenset(op[1] for each in self.instructions.values() for op in each.ops if op[0] == "store_global")
 
-    def stored_in(self, header: int) -> set[int]:
-        """Returns the slots that a loop assigns."""
-        return {op[1] for offset in self.loops[header] for op in self.instructions[offset].ops if op[0] == "store"}
+    def stored_in(self, header: int, store: str = "store") -> set[Any]:
+        """Returns the slots that a loop assigns, or with "store_global" the names."""
+        return {op[1] for offset in self.loops[header] for op in self.instructions[offset].ops if op[0] == store}
 
     def offset_at(self, position: int) -> int:
         """Returns the offset of the instruction that a running frame's `f_lasti` lies in."""

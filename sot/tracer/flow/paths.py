@@ -21,7 +21,7 @@ from sot.signals import Break
 from sot.tracer.flow import handover, loops, snapshots
 from sot.tracer.flow.exits import Exits
 from sot.tracer.flow.joins import Route, Walk, argument, walk
-from sot.tracer.flow.widening import MOST_CASES, foresee, widen_keys, widen_leaves
+from sot.tracer.flow.widening import MOST_CASES, carry_globals, foresee, widen_keys, widen_leaves
 from sot.tracer.heap.contents import Escapes
 from sot.tracer.hints import Cause, Retrace, Widenings
 from sot.tracer.models import iteration
@@ -253,8 +253,10 @@ class Paths:
         for frame in t.state.frames:
             frame.forked = True
         point, widenings = (t.state.scope, t.state.position), t.hints.widenings[loop.key]
-        found = walk(t, loop.key, widenings)
         headers = [each for each in self._headers if each.point == point]
+        if not headers:
+            carry_globals(t, loop)
+        found = walk(t, loop.key, widenings)
         t.clock += 1
         for header in headers:
             if header.first.key == found.key:

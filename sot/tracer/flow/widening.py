@@ -6,17 +6,33 @@ reference to a real object. States that still differ, say in the rank of an arra
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from sot.frontend import ITERATOR_SLOTS, NULL
 from sot.tracer.flow.joins import PENDING, Route, Walk, is_same_leaf, number_type
 from sot.tracer.guards.hierarchy import is_stand_in
+from sot.tracer.heap import dicts
 from sot.tracer.hints import Retrace, Widenings
 from sot.tracer.live import boxing, either, outside
+from sot.tracer.models import modules
 from sot.tracer.state import OpenLoop, State
 from sot.tracer.trace import Trace
-from sot.tracer.values import Either, Input, Made, MaybeBound, Ref, Value, class_of, fingerprint, is_constant, peek
+from sot.tracer.values import (
+    SCALARS,
+    Either,
+    Input,
+    Made,
+    MaybeBound,
+    Ref,
+    Value,
+    class_of,
+    fingerprint,
+    has_type_in,
+    is_constant,
+    peek,
+)
 from sot_kernels.arrays.symbolic import Array
 
 FEW_CASES, MOST_CASES = 3, 8
@@ -40,15 +56,36 @@ def widen_leaves(widenings: Widenings, first: Walk, other: Walk) -> bool:
     return before != (len(widenings.varying), len(widenings.unchecked))
 
 
+def carry_globals(t: Trace, loop: OpenLoop) -> None:
+    """Gives each global number that a loop assigns a pending write of its own value, before the first trip.
+
+    A script's variables then go round the loop as a function's do. Otherwise the first trip, and each branch that
+    skips an assignment, would have other writes pending than the rest, and would need its own copy of the code.
+    """
+    assigned = loop.frame.decoded.stored_in(loop.header, "store_global")
+    if not assigned or t.state.scope:
+        return
+    names = modules.namespace(t, loop.frame.function, "__globals__")
+    for name in sorted(assigned):
+        is_assumed = t.hints.live.isdisjoint({names.number, (names.number, name)})
+        if is_assumed and has_type_in(names.value.get(name), SCALARS):
+            value = dicts.get(t, names, name)
+            if type(value) is Input:
+                t.history.seen[value.number].add(None)  # It is sure to change.
+                dicts.put(t, names, name, value)
+
+
 def foresee(widenings: Widenings, found: Walk, loop: OpenLoop, depth: int) -> None:
     """Takes it that a loop changes the numbers that it assigns, the counts in its iterator, and the floats in the lists
     that the trace has made. That saves a pass, and a parameter that turns out not to vary is removed later.
     """
     frame, stored = (depth,), loop.frame.decoded.stored_in(loop.header)
+    stored_globals = set(map(fingerprint, loop.frame.decoded.stored_in(loop.header, "store_global")))
     iterator = frame, ~(len(loop.frame.stack) - ITERATOR_SLOTS)
     for route, leaf in found.leaves.items():
         is_counter = route[1] in _COUNTERS and _leads_through(route, iterator)
-        is_assigned = route[0] == frame and route[1] in stored
+        is_global = route[0][0] is PENDING and route[1] in stored_globals
+        is_assigned = is_global or (route[0] == frame and route[1] in stored)
         is_counter = (loop.is_for and is_counter) or route == ("trips", loop.header)
         is_in_list = number_type(leaf) in (float, np.float64) and _is_in_made_sequence(found, route)
         if number_type(leaf) and (is_assigned or is_counter or is_in_list):
@@ -145,6 +182,20 @@ def _is_better_boxed(a: Value, b: Value, repeats: bool, is_crowded: bool) -> boo
     return is_sequence or is_text or Input in (type(a), type(b)) or (type(a) is type(b) is tuple and len(a) != len(b))
 
 
+def _carried_numbers(t: Trace, names: Input, writes: list[dict[Any, Value]]) -> set[Any]:
+    """Returns the globals that are numbers in every case, unless there are no others. They can stay pending.
+
+    Each must be guarded to exist already, or it would come out of order among the new ones.
+    """
+    existing = t.accesses.read_keys[names] & names.value.keys()
+    numbers = {name for name in existing if all(_is_number(each.get(name)) for each in writes)}
+    return numbers if any(each.keys() != numbers for each in writes) else set()
+
+
+def _is_number(value: Value) -> bool:
+    return type(value) is Either or number_type(value) is not None
+
+
 def _make_pending_live(t: Trace, cases: Sequence[tuple[Walk, State]], is_crowded: bool) -> None:
     """Outside objects whose pending writes keep differing, as those of a growing list do, are written at once."""
     owners = {owner: None for _, state in cases for owner in state.heap if type(owner) is Input}
@@ -160,6 +211,8 @@ def _make_pending_live(t: Trace, cases: Sequence[tuple[Walk, State]], is_crowded
         if len(forms) == 1 or not (is_growing or is_crowded) or not boxing.can_be_live(owner.value):
             continue
         if all(_can_box(t, _items_of(contents), state) for state, contents in held):
-            outside.make_writes_live(t, owner)
+            is_namespace = owner in t.accesses.namespaces and len(held) == len(cases)
+            carried = _carried_numbers(t, owner, [writes for _, writes in held]) if is_namespace else ()
+            outside.make_writes_live(t, owner, but=carried)
     if before != (len(hints.live), len(hints.live_names)):
         raise Retrace

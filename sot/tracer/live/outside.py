@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import types
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from sot.frontend import storage_of
@@ -71,9 +71,9 @@ def make_live(t: Trace, source: Input) -> None:
             start_again(t)
 
 
-def make_writes_live(t: Trace, owner: Input) -> None:
-    """Has the next attempt make at once the writes that this one keeps pending for the object."""
-    keys = t.accesses.written_keys[owner]
+def make_writes_live(t: Trace, owner: Input, but: Iterable[Any] = ()) -> None:
+    """Has the next attempt make at once the writes that this one keeps pending for the object, but for some keys."""
+    keys = t.accesses.written_keys[owner].difference(but)
     if owner in t.accesses.namespaces:
         t.hints.live.update((owner.number, key) for key in keys)
     elif base_of(class_of(owner)):
