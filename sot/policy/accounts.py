@@ -22,6 +22,7 @@ _LEAST_EARNED, _UNIT_ALLOWANCE = 0.01, 0.25
 _LATER_UNIT_ALLOWANCE = 0.05  # Once another has gained, little of the program may be left.
 _LONGEST_FIRST_TRACE = 0.35  # So that something is left for the parts of a function that is too costly as a whole.
 
+_LEAST_GRACE, _SHARE_IN_GRACE = 0.04, 0.025
 _WORTH_SAVING_FOR = 0.15
 _MOST_CREDIT = 0.25  # Seconds.
 _SHARE_ON_CREDIT = 0.15  # Of the time that the program is foreseen to go on for.
@@ -123,6 +124,11 @@ class Account:
     def credit(self) -> float:
         """What may be spent beyond the balance on a graph that is all but sure to win it back."""
         return min(_SHARE_ON_CREDIT * self.remaining, _MOST_CREDIT)
+
+    @property
+    def grace(self) -> float:
+        """How far a trace may overrun, since all its time is wasted if it is stopped. Later time pays that back."""
+        return 0.0 if self.is_asked_for else _LEAST_GRACE + _SHARE_IN_GRACE * max(self.ran, self.foreseen)
 
     def stopwatch(self) -> Callable[[], float]:
         """Returns a clock for timing a lap in this thread, which stands still during compiling.
@@ -269,7 +275,8 @@ class Budget:
     def limit_for_tracing(self, needs: float) -> float:
         if self.unit is None:
             return math.inf
-        return min(self.unit.budget, max(_LONGEST_FIRST_TRACE, 2 * needs, self.unit.account.balance / 2))
+        account = self.unit.account
+        return min(self.unit.budget, max(_LONGEST_FIRST_TRACE, 2 * needs, account.balance / 2)) + account.grace
 
     def limit_for_lowering(self, expected: float) -> float:
         """It may run a little over, since stopping it wastes the trace too."""

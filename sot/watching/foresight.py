@@ -1,47 +1,75 @@
 """Foresees how long a script will run, from the loops that it is in.
 
 The promise on time is a share of the whole run. A loop that has 10,000 trips to go, and no way out but its end, has as
-good as earned that share already, so its compiling need not wait. So has `while time < end`, once its pace is known.
+good as earned that share already, so its compiling need not wait. So has `while time < end` once its pace is known, and
+a solver whose error shrinks by a steady factor. A loop with several ways out ends at the nearest.
 """
 
-import ctypes
 import math
-import operator
 import sys
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sot.codes import Origin, origin
-from sot.frontend import Decoded, Instruction, LiveFrame, UnknownInstruction, decode, is_segment, layout_is_known
+from sot.frontend import is_segment, layout_is_known
 from sot.policy import Account, clock
-from sot.runtime import stops
 from sot.watching import pending
+from sot.watching.distances import Distance, loops_of
 
 _SECONDS_BETWEEN, _GROWTH = 0.02, 1.2
 _FEWEST_TRIPS = 2
 # Later trips may be quicker than these, and an exception may end the loop. So only part of the time is counted on.
-_TRUST, _MOST_SECONDS = 0.9, 15.0
-_SIZED = type(iter(range(0))), type(iter([0])), type(iter((0,)))
-_OVER_SEQUENCE = type(iter(ctypes.create_string_buffer(0)))  # As over an array, which needs no NumPy to say.
-_LONGEST_TEST = 6  # Instructions.
-_ORDERINGS = operator.lt, operator.le, operator.gt, operator.ge
-_TRUTH = "apply", operator.truth, 1  # Python 3.13 puts this between a comparison and its branch.
+_TRUST, _TRUST_IN_A_GUESS, _MOST_SECONDS = 0.9, 0.5, 15.0
+
+
+class _Look(NamedTuple):
+    at: float  # In the time that the program has run.
+    distance: Distance
 
 
 class _Progress(NamedTuple):
-    """What has been seen of one run of a loop."""
+    """What has been seen of one way out of a running loop: the first look, and the last two that found it nearer."""
 
-    since: float  # In the time that the program has run.
-    first: float  # What it had left to do then: its trips, or the distance between the two sides of its test.
-    latest: float
-    changes: int  # How many looks have found less left than the one before.
+    first: _Look
+    previous: _Look
+    latest: _Look
+    changes: int = 0
+    setbacks: int = 0  # How often it has moved away. A gap that does so may well shrink by chance too.
+
+    def after(self, look: _Look) -> "_Progress":
+        if look.distance.left == self.latest.distance.left:
+            return self
+        if look.distance.left < self.latest.distance.left:
+            return _Progress(self.first, self.latest, look, self.changes + 1, self.setbacks)
+        return _Progress(look, look, look, 0, self.setbacks + 1)
+
+    def seconds_left(self, now: float, left_of_trip: float) -> float:
+        """`left_of_trip` is what is foreseen of the loops inside. Returns 0 if nothing can be said."""
+        first, (left, floor) = self.first, self.latest.distance
+        done = first.distance.left - left
+        trips = done if floor is None else self.changes
+        if trips < _FEWEST_TRIPS + (0 if floor is None else 2 * self.setbacks):
+            is_long_trip = floor is None and left_of_trip > 0
+            return _TRUST_IN_A_GUESS * left * (now - self.latest.at + left_of_trip) if is_long_trip else 0.0
+        # The looks may have caught nearly a whole trip more, or less, than they have counted.
+        steady = left * (now - first.at) / done * trips / (trips + 0.5)
+        return max(steady, self._seconds_to_converge())
+
+    def _seconds_to_converge(self) -> float:
+        """Returns 0 unless the distance shrinks ever more slowly, as an error does on its way to a tolerance."""
+        first, previous, (at, (left, floor)) = self.first, self.previous, self.latest
+        pace, average = ((each.distance.left - left) / max(at - each.at, 1e-9) for each in (previous, first))
+        if floor is None or floor <= 0 or floor != first.distance.floor or pace > average / 2:
+            return 0.0
+        rate = math.log1p((previous.distance.left - left) / (floor + left)) / max(at - previous.at, 1e-9)
+        return _TRUST_IN_A_GUESS * math.log1p(left / floor) / max(rate, 1e-9)
 
 
 class Foresight:
     def __init__(self, account: Account) -> None:
         self._account = account
         self._next_at, self._pause = 0.0, _SECONDS_BETWEEN
-        self._seen: dict[tuple[int, int], _Progress] = {}  # By the id of the frame, and the header.
+        self._seen: dict[tuple[int, int, int], _Progress] = {}  # By the id of the frame, the header and the way out.
 
     def look_soon(self, top: FrameType) -> None:
         """During a sample, which may be taken by a thread that may not read the main one's stack."""
@@ -50,78 +78,23 @@ class Foresight:
             pending.call_in_main_thread(self.look)
 
     def look(self) -> None:
-        """Looks at the loops on the calling thread's stack."""
-        account, seen = self._account, {}
+        """Looks at the loops on the calling thread's stack, from the innermost."""
+        account, seen, remaining = self._account, {}, 0.0
         ran = account.ran + max(account.gained, 0)
         frame: FrameType | None = sys._getframe()
         while frame := frame and frame.f_back:
-            for header, left, counts_trips in _loops_of(frame):
-                before = self._seen.get(key := (id(frame), header))
-                if before is None or left > before.latest:
-                    before = _Progress(ran, left, left, 0)
-                now = seen[key] = before._replace(latest=left, changes=before.changes + (left < before.latest))
-                trips = now.first - left if counts_trips else now.changes
-                if trips >= _FEWEST_TRIPS:
-                    # The looks may have caught nearly a whole trip more, or less, than they have counted.
-                    remaining = left * (ran - now.since) / (now.first - left) * trips / (trips + 0.5)
-                    account.foreseen = max(account.foreseen, ran + min(_TRUST * remaining, _MOST_SECONDS))
+            for header, ways_out in reversed(loops_of(frame) if _is_readable(frame) else []):
+                ends = []
+                for offset, distance in ways_out.items():
+                    key, look = (id(frame), header, offset), _Look(ran, distance)
+                    seen[key] = self._seen[key].after(look) if key in self._seen else _Progress(look, look, look)
+                    ends.append(seen[key].seconds_left(ran, remaining))
+                remaining = max(remaining, min(ends))
+        if remaining:
+            account.foreseen = max(account.foreseen, ran + min(_TRUST * remaining, _MOST_SECONDS))
         self._seen = seen
 
 
-def _loops_of(frame: FrameType) -> list[tuple[int, float, bool]]:
-    """Returns the header of each such loop that the frame is in, what it has left, and whether that is its trips."""
-    if (
-        not layout_is_known()
-        or is_segment(frame.f_code)
-        or origin(frame.f_code, frame.f_globals) not in (Origin.USER, Origin.INSTALLED)
-    ):
-        return []
-    try:
-        decoded = decode(frame.f_code)
-    except UnknownInstruction:
-        return []
-    found = []
-    for header in stops.loops_around(frame.f_code, decoded.offset_at(frame.f_lasti)):
-        body = decoded.loops[header]
-        inside = [decoded.instructions[each] for each in body]
-        ways_out = [each for each in inside if {each.next, each.target} - body - {None}]
-        if len(ways_out) != 1:
-            continue
-        is_for = ways_out[0].offset == header and any(op[0] == "next" for op in ways_out[0].ops)
-        if is_for:
-            left = _trips_left(LiveFrame(frame).iterator_at(ways_out[0].depth))
-        else:
-            left = _distance_left(frame, decoded, ways_out[0])
-        if left is not None:
-            found.append((header, left, is_for))
-    return found
-
-
-def _trips_left(iterator: Any) -> float | None:
-    while type(iterator) is enumerate or type(iterator) is zip:
-        iterator = next(iter(iterator.__reduce__()[1]), None)
-    ndarray = getattr(sys.modules.get("numpy"), "ndarray", None)
-    is_over_array = type(iterator) is _OVER_SEQUENCE and type(iterator.__reduce__()[1][0]) is ndarray
-    return operator.length_hint(iterator) if type(iterator) in _SIZED or is_over_array else None
-
-
-def _distance_left(frame: FrameType, decoded: Decoded, branch: Instruction) -> float | None:
-    """Returns how far apart the two numbers are that a loop's test compares, if they are variables or constants."""
-    offsets = sorted(offset for offset in decoded.instructions if offset <= branch.offset)[-_LONGEST_TEST:]
-    ops = [op for offset in offsets for op in decoded.instructions[offset].ops if op != _TRUTH]
-    if len(ops) < 4 or ops[-1][0] != "branch" or ops[-2][0] != "apply" or ops[-2][1] not in _ORDERINGS:
-        return None
-    sides = [_number(frame, *op[:2]) for op in ops[-4:-2] if len(op) > 1]
-    return abs(sides[0] - sides[1]) if len(sides) == 2 and abs(sides[0] - sides[1]) < math.inf else None
-
-
-def _number(frame: FrameType, op: str, name: Any) -> float:
-    """Returns what the op pushes, or NaN unless that is plainly a number."""
-    value = name if op == "const" else None
-    if op == "load":
-        value = LiveFrame(frame).variables()[name]
-    elif op == "load_global":
-        value = dict.get(frame.f_globals, name)
-    is_numpys = type(value) is getattr(sys.modules.get("numpy"), "float64", None)
-    is_number = is_numpys or type(value) is float or (type(value) is int and value.bit_length() < 64)
-    return float(value) if is_number else math.nan  # type: ignore[arg-type]
+def _is_readable(frame: FrameType) -> bool:
+    is_users = origin(frame.f_code, frame.f_globals) in (Origin.USER, Origin.INSTALLED)
+    return is_users and layout_is_known() and not is_segment(frame.f_code)

@@ -35,6 +35,45 @@ def with_a_way_out(trip):
             break
 
 
+def checked(trip):
+    for step in range(500):
+        if trip():
+            raise ValueError(f"step {step} has failed")
+
+
+def with_a_nearer_end(trip):
+    time = 0.0
+    for _ in range(10**6):
+        trip()
+        time += 0.01
+        if time > END:
+            break
+
+
+def with_a_progress_bar(trip):
+    def shown(items):
+        try:
+            for item in items:  # noqa: UP028
+                yield item
+        finally:
+            pass
+
+    for _ in enumerate(shown(range(500))):
+        trip()
+
+
+def converging(trip):
+    error = 1.0
+    while error > 1e-22:
+        trip()
+        error *= 0.9
+
+
+def sweeping(trip):
+    for _ in range(5):
+        counted(trip)
+
+
 def by_a_call(trip):
     items = [0] * 500
     while len(items) > 0:
@@ -43,10 +82,14 @@ def by_a_call(trip):
 
 
 @pytest.mark.parametrize(
-    "loop,is_foreseen",
-    [(counted, True), (timed, True), (counting_down, True), (with_a_way_out, False), (by_a_call, False)],
+    "loop,least",
+    [
+        *((loop, 0.8) for loop in (counted, timed, counting_down, checked, with_a_nearer_end, with_a_progress_bar)),
+        *((loop, 0.35) for loop in (converging, sweeping)),
+        *((loop, None) for loop in (with_a_way_out, by_a_call)),
+    ],
 )
-def test_only_a_loop_whose_end_is_plain_counts(clock, loop, is_foreseen):
+def test_only_a_loop_whose_end_is_plain_counts(clock, loop, least):
     account = Account(0, is_asked_for=False)
     foresight, foreseen = Foresight(account), []
 
@@ -58,4 +101,4 @@ def test_only_a_loop_whose_end_is_plain_counts(clock, loop, is_foreseen):
 
     account.open()
     loop(trip)
-    assert 0.8 * clock.time < foreseen[-1] < clock.time if is_foreseen else foreseen[-1] == 0
+    assert least * clock.time < foreseen[-1] < clock.time if least else foreseen[-1] == 0
