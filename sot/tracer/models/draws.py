@@ -4,6 +4,7 @@ import functools
 import random
 import types
 
+from sot.frontend import NULL
 from sot.tracer.calls import Untraceable, models
 from sot.tracer.heap import dicts
 from sot.tracer.live import boxing, fields, looking
@@ -31,7 +32,7 @@ def _is_standard(t: Trace, generator: Value) -> bool:
     if type(generator) is Ref:
         for name in _CALLED_BY_OTHERS:
             fields.require_unset(t, generator, name)
-    elif dicts.keys(t, attributes.instance_dict(t, generator)) != ["gauss_next"]:
+    elif any(dicts.get(t, attributes.instance_dict(t, generator), name) is not NULL for name in _CALLED_BY_OTHERS):
         return False
     return all(t.pin(t.classes.lookup(random.Random, name)) is _ORIGINALS[name] for name in _CALLED_BY_OTHERS)
 

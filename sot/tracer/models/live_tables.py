@@ -279,7 +279,9 @@ def _live_iterator(t: Trace, container: Value, view: str) -> Value:
         length = len(t.state.heap[owner]["items"] if owner.cls is deque else t.state.heap[owner])
         is_wanted = owner.origin in t.hints.live_origins or boxing.is_better_live(t, owner, length, 4 * _FEW)
     elif type(owner) is Input and type(owner.value) in (dict, set, deque, collections.defaultdict, Counter):
-        is_wanted = owner not in t.accesses.namespaces and boxing.is_better_live(t, owner, len(owner.value), _FEW)
+        length = len(owner.value)
+        longest = 0 if t.history.seen[owner.number] - {length} else _FEW  # It has changed since the last translation.
+        is_wanted = owner not in t.accesses.namespaces and boxing.is_better_live(t, owner, length, longest)
     else:
         is_wanted = type(owner) is Ref or (type(owner) is Made and owner.origin in t.hints.live_origins)
     if not is_wanted:

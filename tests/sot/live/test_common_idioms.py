@@ -1,5 +1,7 @@
 """Idioms of simulations and learners that must stay in the graph."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -78,3 +80,33 @@ def test_dicts_that_serve_as_records_have_a_kind_for_each_key():
     ]
     want, got = both(push, bodies)
     assert got == want
+
+
+def test_random_draws_go_with_attributes_that_the_graph_writes():
+    class Walker:
+        place = 0
+
+    def scatter(walkers):
+        for walker in walkers:
+            walker.place = walker.place + random.randint(0, 9)
+        return [walker.place for walker in walkers]
+
+    translated, results = sot.symbolic_translate(scatter, full_graph=True), []
+    for each in scatter, translated:
+        random.seed(5)
+        walkers = [Walker() for _ in range(2000)]
+        for walker in walkers:
+            walker.place = 1
+        results.append((each(walkers), random.random()))
+    assert results[0] == results[1] and sot.stats(translated).graphs == 1
+
+
+def test_a_small_dict_whose_length_changes_is_not_traced_for_each_length():
+    def total(counts, x):
+        return x * sum(len(name) * count for name, count in counts.items())
+
+    translated = sot.symbolic_translate(total, full_graph=True)
+    for length in 9, 3, 7, 2, 8, 5:
+        counts = {"a" * at: at for at in range(length)}
+        assert (translated(counts, np.ones(3)) == total(counts, np.ones(3))).all()
+    assert sot.stats(translated).translations == 2

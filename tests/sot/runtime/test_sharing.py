@@ -276,7 +276,8 @@ def into_an_object(box, steps):
 )
 def test_no_write_goes_to_an_object_that_has_been_swapped_out(add, make, total):
     def swap():
-        old, box.bins = box.bins, make()
+        new = make()  # The next signal may come during this call.
+        old, box.bins = box.bins, new
         flushed.append(total(old))
 
     box, flushed, translated = types.SimpleNamespace(bins=make()), [], sot.symbolic_translate(add)
