@@ -48,14 +48,23 @@ def _origin(filename: str, module: str, loaded: int) -> Origin:
     """`loaded` only makes it look again after an import, which may have made the package large."""
     if filename.startswith(_EXTENSION):
         return Origin.EXTENSION
-    is_installed = "site-packages" in filename or "dist-packages" in filename
-    is_standard = filename.startswith(_STANDARD) and not is_installed
+    is_package = _is_in_site_packages(filename)
+    is_standard = is_installed(filename) and not is_package
     is_test = package_of(module) == "test" or ".tests." in module
     if (is_standard or package_of(module) in _LIBRARIES or filename.startswith(_OURS)) and not is_test:
         return Origin.LIBRARY
-    if is_installed and not is_test and _is_large(package_of(module), loaded):
+    if is_package and not is_test and _is_large(package_of(module), loaded):
         return Origin.LARGE
-    return Origin.INSTALLED if is_installed or is_standard else Origin.USER
+    return Origin.INSTALLED if is_package or is_standard else Origin.USER
+
+
+def is_installed(filename: str) -> bool:
+    """Returns whether the file belongs to the standard library or to an installed package."""
+    return filename.startswith(_STANDARD) or _is_in_site_packages(filename)
+
+
+def _is_in_site_packages(filename: str) -> bool:
+    return "site-packages" in filename or "dist-packages" in filename
 
 
 @functools.lru_cache(maxsize=256)

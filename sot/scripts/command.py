@@ -1,8 +1,10 @@
 """The `sot` command."""
 
+import contextlib
 import sys
 import types
 
+from sot.codes import is_installed
 from sot.scripts import launch
 from sot.scripts.session import Session
 from sot.scripts.toplevel import run_source
@@ -46,11 +48,12 @@ def main() -> int:
 
 def _run(program: launch.Program, is_explained: bool = False) -> None:
     session = Session((program.filename, *sys.argv[1:]), program.filename, is_explained)
-    if isinstance(program.source, types.CodeType):
-        with session.running():
-            exec(program.source, program.namespace)
-    else:
-        run_source(program.source, program.filename, program.namespace, session)
+    with session.catching_all() if is_installed(program.filename) else contextlib.nullcontext():
+        if isinstance(program.source, types.CodeType):
+            with session.running():
+                exec(program.source, program.namespace)
+        else:
+            run_source(program.source, program.filename, program.namespace, session)
 
 
 def _run_and_explain(program: launch.Program, in_full: bool) -> None:

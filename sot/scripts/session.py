@@ -65,6 +65,15 @@ class Session:
 
         return catching_callbacks(self._on_arrival, call, arguments)
 
+    def catching_all(self) -> contextlib.AbstractContextManager[None]:
+        """With no sampling, nothing else would find the user's code under a program such as pytest."""
+        if not (self.is_eager and self.compiles_on_arrival):
+            return contextlib.nullcontext()
+        self._loader.load(is_free=True)
+        from sot.watching.callbacks import catching_all
+
+        return catching_all(self._on_arrival) if self._on_arrival else contextlib.nullcontext()
+
     def _start_compiling(self) -> None:
         from sot.api import can_translate
         from sot.runtime.groups import Group

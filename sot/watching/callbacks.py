@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import sys
 import types
-from collections.abc import Callable, Iterable
+import weakref
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from sot.codes import callback_in, hidden
-from sot.marks import code_of
+from sot.codes import Origin, callback_in, hidden, home_of, is_ours, is_plain_function, origin
+from sot.frontend import LiveFrame, is_segment, layout_is_known
+from sot.marks import code_of, stub_target
 from sot.runtime.callees import is_worth_wrapping
-from sot.watching.stubs import Stub
+from sot.watching.candidates import reaches_arrays
+from sot.watching.stubs import Stub, may_have_stub
 
 if TYPE_CHECKING:
     from sot.runtime.groups import Group
@@ -45,4 +49,35 @@ def _call(
         if sys.getprofile() is on_event:
             sys.setprofile(None)
         for stub in stubs.values():
+            stub.take_out()
+
+
+@contextlib.contextmanager
+def catching_all(group: Group) -> Iterator[None]:
+    """Compiles each function with array work from its second call on, under a program such as pytest."""
+    stubs: weakref.WeakKeyDictionary[types.FunctionType, Stub | None] = weakref.WeakKeyDictionary()
+    is_wanted: dict[tuple[str, str], bool] = {}  # By the file and the name.
+
+    def on_event(frame: types.FrameType, event: str, arg: object) -> None:
+        code = frame.f_code
+        if event != "call" or not is_wanted.get(name := (code.co_filename, code.co_qualname), True):
+            return
+        is_users = origin(code, frame.f_globals) in (Origin.USER, Origin.INSTALLED)
+        is_wanted[name] = is_users and is_plain_function(code) and code.co_varnames[:1] != (".0",)
+        if not is_wanted[name] or is_segment(code) or stub_target(code) or is_ours((frame.f_back or frame).f_code):
+            return
+        if (function := LiveFrame(frame).function) not in stubs:
+            stubs[function] = None
+            if may_have_stub(function) and is_worth_wrapping(function, home_of(function)) and reaches_arrays(function):
+                stubs[function] = stub = Stub(function, group.wrapper)
+                stub.put_in()
+
+    if sys.getprofile() is None and layout_is_known():
+        sys.setprofile(on_event)
+    try:
+        yield
+    finally:
+        if sys.getprofile() is on_event:
+            sys.setprofile(None)
+        for stub in filter(None, list(stubs.values())):
             stub.take_out()

@@ -24,7 +24,7 @@ def make({free}):
 
 
 # The functions that hold the original code while a stub is in its place.
-copies: weakref.WeakSet[types.FunctionType] = weakref.WeakSet()
+_copies: weakref.WeakSet[types.FunctionType] = weakref.WeakSet()
 
 
 class Stub:
@@ -51,13 +51,20 @@ class Stub:
             function.__code__ = self._code
 
 
+def may_have_stub(function: types.FunctionType) -> bool:
+    """Not if it calls itself, since a stub takes more of the recursion limit than the function does."""
+    code = code_of(function)
+    calls_itself = code.co_name in code.co_names and function.__globals__.get(code.co_name) is function
+    return not calls_itself and function not in _copies
+
+
 class _Target(StubTarget):
     hide_frames = staticmethod(hide_frames)
 
     def __init__(self, function: types.FunctionType, wrap: Callable[..., Any] | None = None) -> None:
         self.code, self._wrap = function.__code__, wrap
         self._copy = types.FunctionType(function.__code__, function.__globals__, None, None, function.__closure__)
-        copies.add(self._copy)
+        _copies.add(self._copy)
         self.call: Callable[..., Any] = self._first_call if wrap else self._copy
 
     def __reduce__(self) -> tuple[Any, ...]:

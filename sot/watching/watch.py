@@ -16,8 +16,9 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from sot.codes import is_ours
-from sot.frontend import UnknownInstruction, decode, is_segment, label, layout_is_known, source_of
+from sot.frontend import LiveFrame, UnknownInstruction, decode, is_segment, label, layout_is_known, source_of
 from sot.marks import code_of
+from sot.observers import has_threads
 from sot.policy import Unit, clock
 from sot.runtime import stops
 from sot.runtime.callees import may_be_moved
@@ -25,7 +26,7 @@ from sot.watching import pending, sampler, traps
 from sot.watching.candidates import Packages
 from sot.watching.foresight import Foresight
 from sot.watching.sightings import Sighting, StackReader
-from sot.watching.stubs import Stub, copies
+from sot.watching.stubs import Stub, may_have_stub
 from sot.watching.takeover import take_over
 
 if TYPE_CHECKING:
@@ -219,20 +220,23 @@ class Watch:
         unit.record_untimed(seconds)
 
     def _add_stubs(self, seen: Sighting) -> None:
-        """A frame does not lead to its function, so the collector searches the heap, which takes a while."""
         code, stubs = seen.code, self._stubs.setdefault(id(seen.code), [])
         if clock.now() < self._may_search_at.get(id(code), 0):
             return
-        start = clock.now()
-        known = {*copies, *(stub.function for stub in stubs)}
-        for function in gc.get_referrers(code):
-            if type(function) is not types.FunctionType or function in known or code_of(function) is not code:
-                continue
-            calls_itself = code.co_name in code.co_names and function.__globals__.get(code.co_name) is function
-            if not calls_itself:
+        start, known = clock.now(), {stub.function for stub in stubs}
+        for function in _functions_of(seen):
+            if function not in known and code_of(function) is code and may_have_stub(function):
                 stubs.append(Stub(function, self._group.wrapper))
         self._may_search_at[id(code)] = clock.now() + 100 * (clock.now() - start)
         self._update_stubs()
+
+
+def _functions_of(seen: Sighting) -> list[types.FunctionType]:
+    """Searching the heap takes a while. It is needed for closures, and for a frame that another thread is running."""
+    is_only_one = "<" not in seen.code.co_qualname and seen.frame.f_code is seen.code
+    if is_only_one and layout_is_known() and not has_threads():
+        return [LiveFrame(seen.frame).function]
+    return [each for each in gc.get_referrers(seen.code) if type(each) is types.FunctionType]
 
 
 def _is_called_by_us(frame: FrameType) -> bool:

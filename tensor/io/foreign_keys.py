@@ -1,7 +1,7 @@
 """Replaces the keys of a stored state dict that only the saving program's own classes could rebuild.
 
-Version 0.1.0 stores any object as a state dict's key or as a tensor's name. The tensors are sound, so such a key
-becomes the values that it was made from: `Split.TRAIN` becomes `"train"`, and a named tuple a tuple. Both still
+A checkpoint from an earlier release may have any object as a key or as a tensor's name. The tensors are sound, so such
+a key becomes the values that it was made from: `Split.TRAIN` becomes `"train"`, and a named tuple a tuple. Both still
 equal the original if it was a `StrEnum`, an `IntEnum` or a tuple. Any other key becomes text that describes it.
 """
 
