@@ -83,7 +83,7 @@ class Walk:
         self.forms: dict[Route, object] = {}  # Together they are the key.
         self.values: dict[Route, Value] = {}
         self.leaves: dict[Route, Any] = {}
-        self.parameters: list[Route] = []  # Of the leaf behind each of the block's parameters.
+        self.parameters: dict[Route, Any] = {}  # What stands for the leaf behind each of the block's parameters.
         self._seen: dict[int, tuple[Route, Any, Any]] = {}
         old, base = t.state, t.state.base
         self.state = State(
@@ -236,8 +236,8 @@ class Walk:
         self.leaves[route] = leaf
         if self.block is None or route not in self.widenings.varying:
             return leaf
-        self.parameters.append(route)
-        return make_parameter()
+        self.parameters[route] = make_parameter()
+        return self.parameters[route]
 
     def _operand(self, leaf: Node | np.generic, route: Route) -> Any:
         return self._leaf(leaf, route, lambda: self._parameter("scalar", leaf.dtype))

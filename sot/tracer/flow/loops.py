@@ -40,7 +40,8 @@ def _make_native(t: Trace, loops: Iterable[OpenLoop]) -> None:
             t.hints.loops[loop.source] = LoopMode.NATIVE
         t.hints.loops[loop.key] = LoopMode.NATIVE
     for loop in undecided:
-        if loop.trip.number or loop.frame.index >= 0:  # Some of it has been traced already.
+        has_begun = loop.trip.number or loop.frame.index >= 0 or loop.frame.offset != loop.header
+        if has_begun:
             raise Retrace(loop.trip.checkpoint)
 
 
@@ -89,11 +90,14 @@ def _limit_unrolling(t: Trace, loop: OpenLoop) -> None:
     if not loop.frame.internal:
         left = t.hints.trips.get(loop.key, 0) - done
         holds_native_loop = bool(t.native_loops) and t.native_loops[-1] >= loop.trip.started.nodes
+        nest = [*(each for each in _unrolled_around(t, loop) if _trips_left(t, each) > 1), loop]
         if left > 0 and holds_native_loop:
-            _make_native(t, [loop])
-        if left > 2 and nodes // done * left > _COSTLY:
+            _make_native(t, nest)
+        repeats = math.prod(_trips_left(t, each) for each in nest[:-1])
+        again = left and left + (done + left) * (repeats - 1)  # The trips that unrolling has yet to trace.
+        if again > 2 and nodes // done * again > _COSTLY:
             t.hints.costs[loop.key] = nodes // done * (done + left)
-            _make_native(t, [loop])
+            _make_native(t, nest)
         if not loop.is_for and done > LONG_LOOP:
             _make_native(t, [loop])
         to_spend = spent // done * left if loop.key in t.hints.trips else spent
@@ -107,6 +111,17 @@ def _limit_unrolling(t: Trace, loop: OpenLoop) -> None:
     if nodes > most_nodes or done > most_trips or is_endless:
         t.history.too_long.update(each.key for each in t.state.loops())
         _switch(t, loop, LoopMode.BREAK)
+
+
+def _unrolled_around(t: Trace, loop: OpenLoop) -> list[OpenLoop]:
+    """Returns the undecided loops of its function that it is in. They will be native if it is."""
+    around = (each for each in t.state.loops() if each.frame is loop.frame and each.key != loop.key)
+    return [] if t.meets_extension else [each for each in around if mode_of(t, each) is None]
+
+
+def _trips_left(t: Trace, loop: OpenLoop) -> int:
+    """Counts the one in hand."""
+    return t.hints.trips.get(loop.key, 0) - loop.trip.number
 
 
 def before_fork(t: Trace) -> None:

@@ -13,15 +13,15 @@ from __future__ import annotations
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from sot.signals import Break
 from sot.tracer.flow import handover, loops, snapshots
 from sot.tracer.flow.exits import Exits
-from sot.tracer.flow.joins import Route, Walk, argument, walk
-from sot.tracer.flow.widening import MOST_CASES, carry_globals, foresee, widen_keys, widen_leaves
+from sot.tracer.flow.joins import Route, Walk, argument, is_same_leaf, walk
+from sot.tracer.flow.widening import MOST_CASES, carry_globals, foresee, let_be_either, widen_keys, widen_leaves
 from sot.tracer.heap.contents import Escapes
 from sot.tracer.hints import Cause, Retrace, Widenings
 from sot.tracer.models import iteration
@@ -76,10 +76,11 @@ class _Header:
     """A block for a loop's header, which takes the states that have one key."""
 
     point: Hashable
+    loop: Hashable
     block: Block
     first: Walk
     state: State  # That of the first path, before it was walked.
-    parameters: list[Route]
+    parameters: dict[Route, Any]
     snapshot: Snapshot | None  # The one from before the loop, if the loop relies on that.
     checkpoint: Checkpoint | None
 
@@ -239,7 +240,7 @@ class Paths:
         self.t.apart |= {param: general.bases - {param} for param in block.params if param.kind == "buffer"}
         return general
 
-    def _jump(self, block: Block, parameters: list[Route], found: Walk, name: Hashable) -> Jump:
+    def _jump(self, block: Block, parameters: Iterable[Route], found: Walk, name: Hashable) -> Jump:
         leaves = [found.leaves[route] for route in parameters]
         for route, leaf in zip(parameters, leaves):
             if type(leaf) is Ref:
@@ -261,6 +262,8 @@ class Paths:
         for header in headers:
             if header.first.key == found.key:
                 self._go_round(header, loop, found)
+        if headers:
+            self._widen_nest(headers[0], found)
         if headers and widen_keys(
             t, widenings, [*((each.first, each.state) for each in headers), (found, t.state)], True
         ):
@@ -278,12 +281,29 @@ class Paths:
             builder.snapshot = None
         is_fresh = snapshots.take(t, self.exits)
         inherited = None if is_fresh else builder.snapshot
-        self._headers.append(_Header(point, block, found, state, general.parameters, inherited, loop.trip.checkpoint))
+        self._headers.append(
+            _Header(point, loop.key, block, found, state, general.parameters, inherited, loop.trip.checkpoint)
+        )
         t.native_loops.append(builder.nodes)
         if loop.frame.code not in BRIEF:
             poll = builder.poll()
             if builder.snapshot and builder.snapshot.age > before and handover.is_plain(t.state):
                 t.fresh_polls.add(poll)
+
+    def _widen_nest(self, inner: _Header, found: Walk) -> None:
+        """A total that starts as `0` changes its type in the innermost loop of a nest. All learn that at once."""
+        t, open_loops = self.t, {loop.key for loop in self.t.state.loops()}
+        around = [each for each in reversed(self._headers) if each.loop in open_loops and each.loop != inner.loop]
+        for route, leaf in inner.first.leaves.items():
+            nest = [inner]
+            for header in around:
+                if route in header.parameters and is_same_leaf(leaf, header.parameters[route]):
+                    nest.append(header)
+                    leaf = header.first.leaves[route]
+            if len(nest) > 1 and route in found.values:
+                pair = leaf, found.values[route]
+                if sum(let_be_either(t.hints.widenings[each.loop], route, *pair) for each in nest):
+                    raise Retrace(nest[-1].checkpoint)
 
     def _go_round(self, header: _Header, loop: OpenLoop, found: Walk) -> NoReturn:
         t, widenings = self.t, self.t.hints.widenings[loop.key]

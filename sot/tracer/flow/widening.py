@@ -107,9 +107,7 @@ def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State
     for other, state in cases[:-1]:
         for route in _conflicts(other, last):
             a, b = other.values[route], last.values[route]
-            if (types := either.common_types(a, b)) and not types <= widenings.either.get(route, frozenset()):
-                widenings.either[route] = types | widenings.either.get(route, frozenset())
-                widenings.varying |= {(route, 0), (route, 1)}
+            if let_be_either(widenings, route, a, b):
                 has_widened = True
             elif MaybeBound in (type(a), type(b)) or peek(a) is NULL or peek(b) is NULL:
                 has_widened |= repeats and _let_be_unbound(widenings, route, a, b)
@@ -121,6 +119,16 @@ def widen_keys(t: Trace, widenings: Widenings, cases: Sequence[tuple[Walk, State
     if not has_widened and (repeats or is_crowded):
         _make_pending_live(t, cases, is_crowded)
     return has_widened
+
+
+def let_be_either(widenings: Widenings, route: Route, a: Value, b: Value) -> bool:
+    """Returns whether it is news that the route may hold both of these numbers."""
+    types, known = either.common_types(a, b), widenings.either.get(route, frozenset())
+    if types is None or types <= known:
+        return False
+    widenings.either[route] = types | known
+    widenings.varying |= {(route, 0), (route, 1)}
+    return True
 
 
 def _let_be_unbound(widenings: Widenings, route: Route, *values: Value) -> bool:

@@ -109,3 +109,17 @@ def test_an_append_before_a_native_loop_does_not_unroll_the_loop_round_both():
         return firsts
 
     assert assert_same(f, X, graphs=1).kernels < 5
+
+
+def test_a_nest_of_short_loops_is_not_unrolled(monkeypatch):
+    def f(x):
+        total = 0
+        for a in range(3):
+            for b in range(3):
+                for c in range(3):
+                    for d in range(3):
+                        total += np.exp(-x[a] * x[b] / (x[c] + x[d] + 1))
+        return total
+
+    monkeypatch.setattr(translate, "MOST_INSTRUCTIONS", 300)
+    assert_same(f, X, graphs=1)
