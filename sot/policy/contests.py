@@ -91,6 +91,7 @@ class Contest:
         self._sides = {True: _Side(), False: _Side()}
         self._enough_laps = _ENOUGH_LAPS
         self._unsettled = self._lost_settling = 0.0
+        self._unproven = 0.0  # What seems to have been saved since the last trial ended.
         self._is_cold = False  # The first lap of new code pays for its page faults and its threads, and is no evidence.
 
     @property
@@ -115,6 +116,7 @@ class Contest:
         original = self._sides[False].trimmed()
         saved = steps * original.pace - seconds if is_compiled and original.laps else 0.0
         saved = min(saved, seconds * (self._sure_speed_up - 1))
+        self._unproven += max(saved, 0)
         if is_compiled and self._is_cold:
             self._is_cold = False
             return saved
@@ -127,6 +129,8 @@ class Contest:
         self._sides[is_compiled].add(seconds, steps)
         if not self._presumed:
             self._go_on_with_trial()
+        if self._rest:  # The trial has ended. If it is lost, what seemed saved came from steps that grew shorter.
+            saved, self._unproven = saved - self._unproven * self.is_lost, 0.0
         return saved
 
     def wait(self, seconds: float, steps: int = 0) -> None:

@@ -58,3 +58,14 @@ def test_threads_that_the_original_leaves_spinning_do_not_decide_a_trial():
         since_original, compiled = (since_original + seconds) * contest.runs_compiled, compiled + contest.runs_compiled
         contest.record(contest.runs_compiled, seconds, 1)
     assert compiled > 2900
+
+
+def test_a_lost_trial_takes_back_what_seemed_saved():
+    contest = Contest(False)
+    saved = contest.record(False, 0.5, 1)  # The first step is far longer than the rest.
+    saved += contest.record(True, 0.2, 10)
+    assert saved > 1
+    saved += sum(contest.record(False, 0.002, 1) for _ in range(8))
+    for _ in range(100):
+        saved += contest.record(contest.runs_compiled, 0.02 if contest.runs_compiled else 0.002, 1)
+    assert contest.is_lost and saved <= 0
