@@ -68,6 +68,7 @@ class History:
     kinds: KindTable = field(default_factory=KindTable)
     aliased: set[type | None] = field(default_factory=set)  # Classes in which a live write has met an assumed object.
     taken: Counter[Position] = field(default_factory=Counter)  # How often the graph has left at each doubtful case.
+    allows_twins: bool | None = None  # As for `Inputs`. True after the first translation, and False once it does harm.
     lambdas: dict[Hashable, FunctionType] = field(default_factory=dict)  # Those that live objects hold.
 
 

@@ -50,7 +50,7 @@ class Trace:
         self.request, self.history, self.hints = request, history, hints
         self.package = package  # That of the function which is being translated.
         self.guards = Guards(history.sources)
-        self.inputs = Inputs(self.guards, history.seen, request.is_whole)
+        self.inputs = Inputs(self.guards, history.seen, request.is_whole, history.allows_twins is True)
         self.classes = Classes(self.inputs)
         self.witnesses = Witnesses(self.guards)
         self.builder = Builder()

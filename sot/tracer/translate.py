@@ -19,7 +19,7 @@ from sot.tracer.flow.exits import ExitCode
 from sot.tracer.flow.paths import PathEnded, Paths
 from sot.tracer.flow.recursion import Recursion
 from sot.tracer.frames import closure, why_never_traced
-from sot.tracer.guards.aliasing import guard_distinct_objects
+from sot.tracer.guards.aliasing import check_twins, guard_distinct_objects
 from sot.tracer.guards.sources import Guards
 from sot.tracer.heap.contents import Escapes
 from sot.tracer.hints import Cause, Fallback, Hints, History, Request, Retrace
@@ -149,6 +149,7 @@ class _Attempt:
         except Escapes as error:
             self._breaking.give_up(error)
         outside.keep_apart(t)
+        check_twins(t)
         if t.request.counts_trips:
             self._free_counters()
         if not t.is_stale:
@@ -214,6 +215,7 @@ class _Attempt:
     def result(self) -> Translation:
         t = self.t
         guard_distinct_objects(t)
+        t.history.allows_twins = t.history.allows_twins is not False
         for number, value in t.inputs.specialised.items():
             t.history.seen[number].add(value)
         for source in t.inputs.of_graph:

@@ -8,8 +8,18 @@ from sot.frontend import storage_of
 from sot.tracer.heap.instances import retrace_by_dict
 from sot.tracer.trace import Trace
 from sot.tracer.values import Input
+from sot_kernels.ir.aliasing import written_inputs
 
 _MOST_PAIRS = 6  # Beyond this, counting distinct ids is quicker.
+
+
+def check_twins(t: Trace) -> None:
+    """Leaves the attempt stale if it has taken one array for two, and then written it or relied on the difference."""
+    if twins := t.inputs.twins:
+        written = set(written_inputs(t.builder.graph))
+        is_written = any(array.memory.base in written for each, array in t.inputs.arrays().items() if each in twins)
+        if is_written or t.needs_distinct_arrays or t.mirrors or t.openings:
+            t.history.allows_twins, t.is_stale = False, True
 
 
 def guard_distinct_objects(t: Trace) -> None:

@@ -21,16 +21,21 @@ from sot_kernels.ir import sizes
 MOST_ITEMS = 1000  # Of an outside container that is read whole.
 _MOST_ITEMS_IN_ALL = 10_000  # Of all such containers. Each item costs a guard on every call.
 _MOST_LENGTHS = 3  # Of a container that keeps growing.
+_FEW_ITEMS = 16  # A longer container is let change its length less often.
 _LONGEST_CONSTANT = 64  # Of a text. A longer one is data, which the next call is unlikely to bring again.
 _MOST_VALUES = 6  # A source that has had more is no longer specialised.
 _BY_VALUE = SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
 
 
 class Inputs:
-    """`seen` has the values or shapes that each source had in earlier translations. `is_whole` is the request's."""
+    """`seen` has the values or shapes that each source had in earlier translations. `is_whole` is the request's.
 
-    def __init__(self, guards: Guards, seen: dict[int, set[Any]], is_whole: bool) -> None:
-        self.guards, self._seen, self._is_whole = guards, seen, is_whole
+    With `allows_twins`, an array that two sources lead to is taken for two arrays, so no guard says that they are one.
+    """
+
+    def __init__(self, guards: Guards, seen: dict[int, set[Any]], is_whole: bool, allows_twins: bool) -> None:
+        self.guards, self._seen, self._is_whole, self._allows_twins = guards, seen, is_whole, allows_twins
+        self.twins: set[Input] = set()
         self.of_graph: list[Input] = []  # In the order of the graph's parameters.
         self.symbols: dict[Input, Symbolic] = {}  # Those of them that are numbers or arrays.
         self.handles: dict[Input, Handle] = {}  # The others.
@@ -61,8 +66,11 @@ class Inputs:
                 self.guards.fetch(source)
             # An object has one Input, so that a write through one name is seen through the others.
             if not has_type_in(value, _BY_VALUE) and value is not NULL and not is_permanent(value):
-                first = self._sources[number] = self._objects.setdefault(id(value), source)
-                if first is not source:
+                first = self._objects.setdefault(id(value), source)
+                if first is not source and self._allows_twins and type(value) is np.ndarray:
+                    self.twins |= {first, source}
+                elif first is not source:
+                    self._sources[number] = first
                     self.guards.require("{} is {}", source, first)
         return self._sources[number]
 
@@ -174,6 +182,9 @@ class Inputs:
         """The guards are about to look at so many items of a container, and at its length."""
         if self.has_grown(source, count) >= _MOST_LENGTHS and not self._is_whole:
             raise TooLarge(source, f"a {type(source.value).__name__} that grows from call to call is not read whole")
+        lengths = len(self._seen[source.number] - {count})
+        if count > _FEW_ITEMS and lengths >= _MOST_LENGTHS - 1 and not self._is_whole:
+            raise TooLarge(source, f"a {type(source.value).__name__} whose length keeps changing is not read whole")
         self.count_items(source, count)
 
     def count_items(self, source: Input, count: int) -> None:

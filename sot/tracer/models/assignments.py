@@ -6,6 +6,7 @@ from sot.frontend import NULL
 from sot.tracer.calls import call, models
 from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.heap import dicts, fields, instances
+from sot.tracer.hints import Retrace
 from sot.tracer.live import fields as live_fields
 from sot.tracer.models import functions, modules
 from sot.tracer.models.attributes import (
@@ -79,6 +80,9 @@ def _generic_change(t: Trace, obj: Value, name: Value, /, *value: Value) -> Valu
         if value and instances.goes_by_name(t, obj, found):
             return fields.put(t, obj, name, value[0])
         names = instance_dict(t, obj)
+        if value and type(obj) is Input and type(t.current(names)) is Ref and name not in t.hints.live_names:
+            t.hints.live_names.add(name)
+            raise Retrace
         return t.fail(AttributeError) if names is NULL else _change_item(t, names, name, value)
     if is_slot(t, found, name) and (type(found) is Input or is_stand_in(cls)):
         if not value and fields.get(t, obj, name, is_direct=False) is NULL:

@@ -217,9 +217,13 @@ def is_live_attribute(t: Trace, obj: Value, name: str) -> bool:
     """Returns whether the graph reads and writes this attribute of an instance as it runs."""
     if not t.type_of(obj).__dictoffset__ or type(obj) not in (Ref, Input) or not live_fields.is_live(t, obj, name):
         return False
-    if issubclass(t.type_of(obj), types.FunctionType | types.ModuleType | type):
+    if not _has_plain_fields(t, obj):
         raise NeedsContents
     return True
+
+
+def _has_plain_fields(t: Trace, obj: Value) -> bool:
+    return not issubclass(t.type_of(obj), types.FunctionType | types.ModuleType | type)
 
 
 def _live_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
@@ -240,6 +244,8 @@ def _own_attribute(t: Trace, obj: Value, name: str, on_class: Value) -> Value:
     if instances.goes_by_name(t, obj, on_class):
         return instances.get(t, obj, name, on_class, _has_no_hooks(t, t.type_of(obj)))
     names = instance_dict(t, obj)
+    if type(obj) is Input and type(t.current(names)) is Ref and _has_plain_fields(t, obj):
+        return _live_attribute(t, obj, name, on_class)
     return NULL if names is NULL else dicts.get(t, names, name)
 
 

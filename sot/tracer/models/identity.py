@@ -6,6 +6,7 @@ import operator
 import numpy as np
 
 from sot.tracer.calls import call, models
+from sot.tracer.hints import Retrace
 from sot.tracer.live import boxing, either
 from sot.tracer.polyfills import primitives
 from sot.tracer.trace import Trace
@@ -88,6 +89,9 @@ def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:
     if a.whole and b.whole:
         if later.op == earlier.op == "input":
             sources = [source for source, symbol in t.inputs.symbols.items() if symbol is a or symbol is b]
+            if sources[0].value is sources[1].value:
+                t.history.allows_twins = False
+                raise Retrace
             t.guards.require("{} is not {}", *sources)
         elif any(
             x.op == "param" and y not in t.apart[x] and (y.op == "input" or y is earlier)

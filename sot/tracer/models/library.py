@@ -12,7 +12,7 @@ from sot.tracer.calls import call, models, polyfill
 from sot.tracer.flow import loops
 from sot.tracer.guards.inputs import MOST_ITEMS
 from sot.tracer.heap import dicts
-from sot.tracer.live import boxing, looking
+from sot.tracer.live import boxing, looking, outside
 from sot.tracer.live.kinds import SHORT
 from sot.tracer.live.samples import ITEM
 from sot.tracer.models import plain_calls
@@ -127,7 +127,10 @@ models(operator.attrgetter.__call__)(functools.partial(_call_getter, callables.g
 
 @models(copying.copy_if_live)
 def _copy_if_live(t: Trace, obj: Value, is_deep: bool) -> Value:
-    if type(ref := t.resolve(obj)) is not Ref:
+    ref = t.resolve(obj)
+    if type(ref) is Input and t.hints.live_names and not is_deep:  # Some of its attributes may be live.
+        ref = outside.ref_of(t, ref)
+    if type(ref) is not Ref or ref.kind is None:
         return primitives.MISSING
     cls = ref.certain.cls
     if is_deep and cls is list and plain_calls.is_data(t, ref):

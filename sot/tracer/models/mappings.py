@@ -15,7 +15,7 @@ from sot.tracer.trace import Trace
 from sot.tracer.values import Input, Made, Value, has_type_in
 from sot_kernels.errors import NeedsConstant, Unsupported
 
-_FEW_KEYS = 16
+_FEW_KEYS, _FEW_VALUES = 16, 3
 _END = object()  # Where a new key goes. If two dicts that gain keys were one, the keys would come out in another order.
 
 
@@ -29,9 +29,10 @@ def _own(t: Trace, value: Value) -> Made | Input:
 
 def _key(t: Trace, mapping: Value, key: Value) -> Any:
     """Returns a constant key. One that comes from outside, into a table of data, is better not guarded."""
-    is_table = type(mapping) is Input and dict.__len__(mapping.value) > _FEW_KEYS
-    may_be_live = is_table and not t.meets_extension and not t.hints.needs_constants and boxing.can_box(t, [mapping])
     parts = key if type(key) is tuple else (key,)
+    has_varied = any(type(each) is Input and len(t.history.seen[each.number]) > _FEW_VALUES for each in parts)
+    is_table = type(mapping) is Input and (has_varied or dict.__len__(mapping.value) > _FEW_KEYS)
+    may_be_live = is_table and not t.meets_extension and not t.hints.needs_constants and boxing.can_box(t, [mapping])
     if may_be_live and any(type(each) is Input and _may_change(t, each) for each in parts):
         t.hints.chose_live = True
         raise NeedsConstant

@@ -1,5 +1,7 @@
 """Idioms of simulations and learners that must stay in the graph."""
 
+import copy
+import itertools
 import random
 
 import numpy as np
@@ -110,3 +112,63 @@ def test_a_small_dict_whose_length_changes_is_not_traced_for_each_length():
         counts = {"a" * at: at for at in range(length)}
         assert (translated(counts, np.ones(3)) == total(counts, np.ones(3))).all()
     assert sot.stats(translated).translations == 2
+
+
+def test_arrays_that_are_only_read_may_be_one_in_any_pattern():
+    def mix(a, b, c):
+        return a * 2 + b * c
+
+    translated, arrays = sot.symbolic_translate(mix, full_graph=True), [np.full(4, 2.0 + at) for at in range(3)]
+    for args in itertools.product(arrays, repeat=3):
+        assert (translated(*args) == mix(*args)).all()
+    assert sot.stats(translated).translations == 2
+
+
+def asks_identity(a, b, c):
+    return a * 2, a is b, b is c, c
+
+
+def writes_one(a, b, c):
+    a += b
+    return a * c
+
+
+@pytest.mark.parametrize("function", [asks_identity, writes_one])
+def test_arrays_that_are_one_are_known_to_be_where_it_matters(function):
+    translated, results = sot.symbolic_translate(function, full_graph=True), []
+    for each in function, translated:
+        arrays = [np.full(4, 2.0 + at) for at in range(2)]
+        results.append(repr([each(*args) for args in itertools.product(arrays, repeat=3)]))
+    assert results[0] == results[1] and sot.stats(translated).graphs == 4
+
+
+def test_a_small_table_takes_any_name_once_the_names_have_varied():
+    def scaled(table, name, x):
+        return x * table[name]
+
+    translated, table = (
+        sot.symbolic_translate(scaled, full_graph=True),
+        {name: 1.5 * ord(name) for name in "abcdefghij"},
+    )
+    for name in table:
+        assert translated(table, name, np.ones(2))[0] == table[name]
+    assert sot.stats(translated).translations < 6
+
+
+def test_an_agent_is_moved_and_copied_among_its_live_fellows():
+    class Agent:
+        def __init__(self, x):
+            self.x, self.kind = x, "prey"
+
+    def step(agent, agents):
+        agent.x += 0.25
+        if sum(abs(other.x - agent.x) < 2 for other in agents if other.kind == agent.kind) > 3:
+            agents.append(copy.copy(agent))
+
+    translated, results = sot.symbolic_translate(step, full_graph=True), []
+    for each in step, translated:
+        agents = [Agent(float(at)) for at in range(40)]
+        for at in range(0, 40, 3):
+            each(agents[at], agents)
+        results.append([vars(agent) for agent in agents])
+    assert results[0] == results[1] and len(results[0]) > 40
