@@ -48,6 +48,9 @@ def reasoning(journal: Journal) -> str:
     saved, cost = saving(journal), f"Compiling took {duration(journal.compile_seconds)}"
     if not journal.graphs:
         return f"{cost}, and gave no graph." if journal.compile_seconds else "No array work was found to compile."
+    declined = next((event.stop.reason for event in journal.events if event.kind == "declined"), None)
+    if declined and not any(graph.calls for graph in journal.graphs):
+        return f"{cost}, and no graph ran: {declined}."
     amount = f"{'' if saved.is_measured else 'an estimated '}{duration(abs(saved.seconds))}"
     if saved.seconds <= 0:
         return f"{cost}, and the compiled code was slower than the original by {amount}."

@@ -5,10 +5,10 @@ from __future__ import annotations
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from sot.frontend import Limits, decode, tally
-from sot.policy import Unit
+from sot.policy import Unit, clock
 from sot.policy.contests import LAP_SECONDS, TIMING_SECONDS
 from sot.runtime import settings, stops
 from sot.runtime.sites import Region, Site
@@ -52,6 +52,14 @@ class _Lap:
     stops: int = 0
 
 
+class _Detour(NamedTuple):
+    """The rest of a trip, which CPython runs in place of a site."""
+
+    site: Site
+    started: float
+    limits: Limits  # Those that were in force.
+
+
 class Course:
     """The choices for one call under the policy. `outside` is the code that runs outside loops; None is CPython."""
 
@@ -60,16 +68,33 @@ class Course:
         self._dispatcher, self._outside = dispatcher, outside
         self._laps: list[_Lap] = []  # From the outermost. Only the last can be compiled.
         self._region = outside  # That of the latest choice.
+        self._detour: _Detour | None = None
 
     def site_at(self, offset: int) -> Site | None:
         """Returns None for the original bytecode."""
+        if self._detour:
+            self._detour.site.detour_seconds += clock.now() - self._detour.started
+            self.limits, self._detour = self._detour.limits, None
         if self._laps and (lap := self._laps[-1]).region:
             lap.stops += 1
             if lap.loop.tally[0] > 0 and offset in lap.loop.body and lap.stops < _MOST_STOPS:
-                return lap.region.site_at(offset)
+                return self._site_or_detour(lap.region, offset)
         self._end_laps(offset)
         self._region = self._choose(offset)
-        return self._region.site_at(offset) if self._region else None
+        return self._site_or_detour(self._region, offset) if self._region else None
+
+    def _site_or_detour(self, region: Region, offset: int) -> Site | None:
+        """A trace from a break that only some trips take, to plot or to save, would compile the whole loop again.
+
+        So CPython finishes those trips, until that has cost as much as the compiling would.
+        """
+        site, code = region.site_at(offset), self._dispatcher.code
+        for header in () if site.versions else stops.loops_around(code, offset):
+            if header != offset and header in region.sites and site.detour_seconds < region.sites[header].loop_seconds:
+                self._detour = _Detour(site, clock.now(), self.limits)
+                self.limits = self.limits._replace(stops=self.limits.stops | stops.exits_of(code, header) | {header})
+                return None
+        return site
 
     def postponed(self, site: Site, action: Postponed) -> None:
         """The site has nothing to run yet."""

@@ -154,7 +154,9 @@ def _note_setback(site: Site, signal: Signal) -> None:
     assert site.record.journal
     site.record.journal.stops += 1
     if type(action) is Original and action.declined:
-        site.record.note("declined", site.stop("the graph cannot take these arrays, or this np.errstate"))
+        site.record.note(
+            "declined", site.stop("the graph cannot take these arrays, or what np.seterr or np.errstate has set")
+        )
     elif type(action) in (Restart, Redo) and type(signal[1]) is not Paused:
         reason = "a run-time check after this line failed, or an exception is raised, so Python took over from here"
         site.record.note("failed check", site.stop(reason, action.offsets[0] if type(action) is Redo else None))

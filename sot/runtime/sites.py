@@ -68,6 +68,8 @@ class Site:
         self.first: Run = _miss  # The version that last fitted.
         self.versions: list[Version] = []
         self.has_graph = False
+        self.loop_seconds = 0.0  # Roughly what compiling took, at the header of a loop that goes round in the graph.
+        self.detour_seconds = 0.0  # For how long CPython has run in its place. See `Course`.
         self._stock = region.shelf.stocks[offset, region.ends]
         self._own_draft: Draft | None = None
 
@@ -206,6 +208,8 @@ class Site:
         record, translation, lowered, entry = self.record, build.translation, build.lowered, build.entry
         assert translation
         record.retract(self.stop(_NOT_EARNED))
+        if translation.goes_round:
+            self.loop_seconds = 2 * build.trace_seconds
         for filename, lines in translation.lines.items() if record.journal else ():
             record.journal.traced_lines[filename] |= lines  # type: ignore[union-attr]
         if translation.is_too_small and translation.operations:

@@ -58,6 +58,7 @@ class Translation:
     only_exit: int | None  # If the graph has nothing at all to do.
     array_guards: list[str]  # A rough check of the arrays, for use in place of the graph's own.
     lines: dict[str, set[int]]  # The user's, by file.
+    goes_round: bool  # It starts at a loop's header, and some trips come back there with no break.
 
     @property
     def needs_graph(self) -> bool:
@@ -235,7 +236,17 @@ class _Attempt:
         exits, breaks = self.paths.exits.code, dict(self.paths.breaks)
         size = t.operations, t.builder.nodes, t.operations < t.request.min_graph_size
         return Translation(
-            t.guards, graph, t.inputs.of_graph, exits, shared, breaks, *size, only_exit, checks, self.lines
+            t.guards,
+            graph,
+            t.inputs.of_graph,
+            exits,
+            shared,
+            breaks,
+            *size,
+            only_exit,
+            checks,
+            self.lines,
+            self.paths.goes_round,
         )
 
     def _rough_guard(self, source: Input) -> str:

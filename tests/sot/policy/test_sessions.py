@@ -302,3 +302,21 @@ def test_the_compilers_own_dependencies_are_never_promoted(clock, run):
             sys.setprofile(None)
 
     assert run(main) > 10 and set(clock.traced) <= {"main"}
+
+
+@pytest.mark.parametrize("detour_seconds,traces", [(0, 1), (5, 2)])
+def test_a_rare_break_is_traced_past_only_if_the_rest_of_its_trip_is_slow(clock, run, detour_seconds, traces):
+    def main(a, clock):
+        total, saved = 0.0, []
+        for step in range(3000):
+            if step % 100 == 0:
+                psdb.breakgraph()
+                saved.append(total)
+                clock.time += 0.0 if psdb.in_sot() or step < 1000 else detour_seconds
+            total += a[step]
+            if not psdb.in_sot() and not clock.traced and step < 1000:
+                clock.sample(0.01)
+        return total, saved
+
+    assert run(main, A, clock) == main(A, types.SimpleNamespace(time=0, traced=True))
+    assert clock.traced.count("main loop") == traces

@@ -60,7 +60,8 @@ def caught(a, index):
     [
         (lambda a: a + 1, (A,), "small graph"),
         (overlapping, (A.copy(),) * 2, None),
-        (overlapping, ((pool := A.copy())[1:], pool[:-1]), "declined"),
+        (overlapping, ((pool := A.copy())[1:], pool[:-1]), "no graph ran: the graph cannot take these arrays"),
+        (overlapping, (pool[1:], pool[:-1]), "declined"),
         (caught, (A, np.array([9999])), "failed check"),
         (lambda a: sot.psdb.fallback(), (A,), "fallback: psdb"),
     ],
