@@ -33,13 +33,13 @@ from sot_kernels.ir.graph import (
 )
 from sot_kernels.ir.ops import OPS, Op
 from sot_kernels.ir.primitives import DTYPES
-from sot_kernels.ir.printer import REFUSALS
+from sot_kernels.ir.printer import REFUSALS, dtype_name
 from sot_kernels.ir.sizes import INT64, Size, atom
 from sot_kernels.ir.tokens import ParseError, Tokens
 from sot_kernels.ir.verifier import InvalidGraph, verify
 from sot_kernels.ir.views import DType, Step, View, dense_strides
 
-_DTYPES = {str(dtype): dtype for dtype in DTYPES}
+_DTYPES = {dtype_name(dtype): dtype for dtype in DTYPES}
 _ACCESSES = {access.name.lower(): access for access in Access}
 _REFUSALS = {word: exit_ for exit_, word in REFUSALS.items()}
 _SINGLETONS = {"None": None, "True": True, "False": False}

@@ -108,7 +108,7 @@ class _Printer:
         return f"{text} else {self._exit(node.exit)}" if node.exit else text
 
     def _declared(self, node: Node) -> str:
-        text = f"{self._operand(node)}: {node.dtype}"
+        text = f"{self._operand(node)}: {dtype_name(node.dtype)}"
         if node.kind != "buffer":
             return text
         text += f"[{self._sizes(node.shape)}]"
@@ -165,7 +165,7 @@ class _Printer:
             return _integer(value)
         if value is None or cls is bool or cls is str:
             return repr(value)
-        return str(value) if issubclass(cls, np.dtype) and is_supported(value) else self._name(value)
+        return dtype_name(value) if issubclass(cls, np.dtype) and is_supported(value) else self._name(value)
 
     def _name(self, thing: object, hint: str = "") -> str:
         if id(thing) not in self._by_id:
@@ -191,7 +191,7 @@ class _Printer:
         base = self._operand(view.base)
         if view == View.of(view.base):
             return f"{base}[...]"
-        origin = [f"as {view.dtype}"] * (view.dtype != view.base.dtype)
+        origin = [f"as {dtype_name(view.dtype)}"] * (view.dtype.num != view.base.dtype.num)
         if view.flat or any(index != 0 for index in view.start):
             origin.append(f"at {'byte ' * view.flat}{self._sizes(view.start)}")
         axes = []
@@ -264,7 +264,9 @@ def _integer(value: int) -> str:
 
 def _constant(value: Any) -> str:
     parts = ", ".join(map(_real, (value.real, value.imag) if value.dtype.kind == "c" else (value,)))
-    return parts if type(value) in _BARE_SCALARS and not parts.startswith("0x") else f"{value.dtype}({parts})"
+    return (
+        parts if type(value) in _BARE_SCALARS and not parts.startswith("0x") else f"{dtype_name(value.dtype)}({parts})"
+    )
 
 
 def _real(value: Any) -> str:
@@ -274,3 +276,8 @@ def _real(value: Any) -> str:
     digits = repr(float(np.format_float_scientific(value)))
     is_exact = value.dtype.type(float(digits)).tobytes() == value.tobytes()
     return digits if is_exact else hex(value.view(f"u{value.itemsize}"))
+
+
+def dtype_name(dtype: np.dtype[Any]) -> str:
+    """Unlike `str`, it tells `intc` from `int32` on Windows."""
+    return "object" if dtype.kind == "O" else str(dtype.type.__name__)
