@@ -58,13 +58,14 @@ arm_prepare() {
   export PYTHONPATH=$root PYTHONPYCACHEPREFIX=$home/bytecode
   [ -e "$home/ready" ] && return
   install linux-aarch64 lib/python3.12/site-packages manylinux{2014,_2_27,_2_28,_2_34}_aarch64
+  micromamba create -q -y -p "$home/qemu" -c conda-forge 'qemu-execve-aarch64>=10'
   mkdir -p "$home/root/proc"
   ln -s /usr/aarch64-linux-gnu/lib "$home/root/lib"
   # LLVM would read the host's file, and compile for a generic processor.
   printf 'Features\t: fp asimd atomics\nCPU implementer\t: 0x41\nCPU part\t: 0xd0c\n' >"$home/root/proc/cpuinfo"
   # Python takes this script for its executable, so its subprocesses are emulated too.
-  printf '#!/bin/sh\nexec qemu-aarch64-static -cpu neoverse-n1 -L %q -0 "$0" %q "$@"\n' \
-    "$home/root" "$home/env/bin/python3.12" >"$home/env/bin/emulated"
+  printf '#!/bin/sh\nexec %q -cpu neoverse-n1 -L %q -0 "$0" %q "$@"\n' \
+    "$home/qemu/bin/qemu-execve-aarch64" "$home/root" "$home/env/bin/python3.12" >"$home/env/bin/emulated"
   chmod +x "$home/env/bin/emulated"
 }
 

@@ -23,6 +23,7 @@ def test_random_array_programs_are_captured_and_match_numpy():
 @pytest.mark.parametrize("threads", [1, 2, 7])
 def test_random_nests_of_loops_match_cpython_bit_for_bit(threads):
     options = [f"--first={threads * 100}", "--count=15", "--nests=1", f"--threads={threads}", "--shrink=0"]
+    options.append("--hang=300")  # CPython takes a minute over some of these under an emulator.
     run = subprocess.run([sys.executable, TOOL, *options], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert int(re.search(r"(\d+) nest in lanes", run.stdout)[1]) >= 3, run.stdout

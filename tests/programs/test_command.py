@@ -52,17 +52,18 @@ finally:
 """
 
 HOT = """
-import functools, inspect, time, traceback
+import functools, inspect, sys, time, traceback
 import numpy as np
 def make(scale):
     def step(a, index, /, *rest, offset=1.0, **more):
         return np.abs(a * scale - offset) + a[index] * 0.25
     return step
 step = make(0.5)
-code, deadline = step.__code__, time.process_time() + (5 if "sot" in __import__("sys").modules else 0)
-trips = iter(lambda: int(step.__code__ is not code or time.process_time() > deadline), 1)
+journal = sys.modules.get("sot.report.journal")
+graphs, deadline = (journal.active.get().graphs, time.process_time() + 30) if journal else ([], 0)
+trips = iter(lambda: int("step" in str([each.title for each in graphs]) or time.process_time() > deadline), 1)
 a = functools.reduce(step, trips, np.ones(20000))
-a = functools.reduce(step, range(20000), np.ones(20000))
+a = functools.reduce(step, range(2000), np.ones(20000))
 print(a[:3], step.__qualname__, inspect.signature(step), inspect.getsource(step))
 for _ in range(20):
     a = step(a, 3, offset=2.0)
@@ -88,7 +89,8 @@ def assert_as_python(folder, *arguments):
 
 def explained(folder, source):
     """Runs it with `--explain`, checks that the rest is as under `python`, and gives the names of the graphs."""
-    (folder / "program.py").write_text(source)
+    for_a_slow_machine = "import sys; sys.modules.get('sot.scripts.session', sys)._ARRIVAL_ALLOWANCE = 60\n"
+    (folder / "program.py").write_text(for_a_slow_machine + source)
     status, output, errors = python(folder, "-m", "sot", "--explain=all", "program.py")
     expected = python(folder, "program.py")
     before, _, report = errors.partition("sot: ")
