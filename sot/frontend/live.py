@@ -9,7 +9,7 @@ import ctypes
 import dis
 import functools
 import sys
-from types import CellType, CodeType, FrameType, FunctionType
+from types import CellType, CodeType, FrameType
 from typing import Any
 
 from sot.frontend.decoder import decode
@@ -62,9 +62,8 @@ class LiveFrame:
         self._slot_count = _slot_count(self._code)
 
     @property
-    def function(self) -> FunctionType:
-        function: FunctionType = _object_in(_word(self._inner + _FUNCTION).value)
-        return function
+    def function(self) -> Any:
+        return _object_in(_word(self._inner + _FUNCTION).value)
 
     def variables(self) -> list[Any]:
         """Returns the object in each slot, or NULL. Unlike `f_locals`, this leaves no copy behind in the frame."""

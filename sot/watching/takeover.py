@@ -53,7 +53,7 @@ def _finish_in_driver(dispatcher: Dispatcher, frame: FrameType, running: Running
 
 
 def _run(dispatcher: Dispatcher, live: LiveFrame, running: Running, state: list[Any]) -> Any:
-    function: Any = live.function
+    function = live.function
     try:
         live.release()
         return dispatcher.proceed(Signal((running, state)), function, [])
