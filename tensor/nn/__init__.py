@@ -5,6 +5,7 @@
 from tensor.core import names as _names
 from tensor.nn import functional, init, initializer, utils
 from tensor.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
+from tensor.nn.constructors import name_after_classes as _name_after_classes
 from tensor.nn.layer import Layer
 from tensor.nn.layers.activations import (
     CELU, ELU, GELU, GLU, SELU, Hardshrink, Hardsigmoid, Hardswish, Hardtanh, LeakyReLU, LogSigmoid, LogSoftmax, Maxout,
@@ -58,6 +59,7 @@ ConstantPad1d, ConstantPad2d, ConstantPad3d = ConstantPad1D, ConstantPad2D, Cons
 ReflectionPad1d, ReflectionPad2d, ReflectionPad3d = ReflectionPad1D, ReflectionPad2D, ReflectionPad3D
 ReplicationPad1d, ReplicationPad2d, ReplicationPad3d = ReplicationPad1D, ReplicationPad2D, ReplicationPad3D
 _add_paths(globals())
+_name_after_classes(globals().values())
 
 __all__ = [
     "CELU", "ELU", "GELU", "GLU", "GRU", "LSTM", "RNN", "SELU", "AdaptiveAvgPool1D", "AdaptiveAvgPool2D",

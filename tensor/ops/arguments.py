@@ -87,6 +87,12 @@ def as_axis(axis: Any, rank: int) -> int:
     return index % count
 
 
+def require_axis(name: str, x: Tensor) -> None:
+    """Refuses a 0-d tensor, which `as_axis` lets through."""
+    if not x.ndim:
+        raise ValueError(f"{name}({describe(x)}): a 0-d tensor has no axis to work on; flatten it first")
+
+
 def as_axes(axis: Any, rank: int) -> tuple[int, ...]:
     """None or an empty list means all."""
     axes = () if axis is None else tuple(as_axis(each, rank) for each in as_ints(axis))

@@ -6,7 +6,7 @@ import numpy as np
 
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array
-from tensor.ops.arguments import as_axis, as_int
+from tensor.ops.arguments import as_axis, as_int, require_axis
 from tensor.ops.define import composite, primitive, signature
 from tensor.ops.indexing import getitem, take_along_axis
 from tensor.ops.operands import cast, constant, promote, same_dtype
@@ -89,6 +89,7 @@ def argsort(
 
 @composite
 def sort(x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None) -> Tensor:
+    require_axis("sort", x)
     return take_along_axis(x, argsort(x, axis, descending), axis)
 
 
@@ -97,6 +98,7 @@ def topk(
     x: Tensor, k: Any, axis: Any = None, largest: bool = True, sorted: bool = True, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """Always sorted."""
+    require_axis("topk", x)
     axis, k = as_axis(-1 if axis is None else axis, x.ndim), as_int(k)
     if k < 0 or k > x._data.shape[axis]:
         raise ValueError(f"topk({describe(x)}): axis {axis} does not have {k} elements")

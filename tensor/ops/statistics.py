@@ -8,7 +8,7 @@ import numpy as np
 from tensor.core import Tensor, arrays, describe
 from tensor.core.arrays import Array
 from tensor.ops import reduction
-from tensor.ops.arguments import as_axes, as_axis, as_int
+from tensor.ops.arguments import as_axes, as_axis, as_int, require_axis
 from tensor.ops.creation import arange, detach, zeros
 from tensor.ops.define import composite, primitive, signature
 from tensor.ops.elementwise import ceil, clip, floor, lerp, round
@@ -131,6 +131,7 @@ def kthvalue(
     x: Tensor, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """Returns the kth least element, counted from 1, and its index."""
+    require_axis("kthvalue", x)
     axis, k = as_axis(-1 if axis is None else axis, x.ndim), as_int(k)
     if k < 1 or k > x._data.shape[axis]:
         raise ValueError(f"kthvalue({describe(x)}): k must be from 1 to the size of axis {axis}, not {k}")
@@ -140,6 +141,7 @@ def kthvalue(
 @composite
 def mode(x: Tensor, axis: int = -1, keepdim: bool = False, name: str | None = None) -> tuple[Tensor, Tensor]:
     """Returns the least of the most frequent elements, and the index of its last occurrence."""
+    require_axis("mode", x)
     axis = as_axis(axis, x.ndim)
     order = argsort(x, axis)
     rising = take_along_axis(detach(x), order, axis)

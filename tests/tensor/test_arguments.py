@@ -125,6 +125,19 @@ def test_a_name_may_come_right_after_the_operands():
     assert paddle.norm(X, None, None, False, "label").item() == 2
 
 
+@pytest.mark.parametrize("name", ["ReLU", "Conv2D", "BatchNorm2D", "GRU", "ZeroPad2D", "ClipGradByNorm"])
+def test_an_unknown_keyword_names_the_class_and_not_its_base(name):
+    with pytest.raises(TypeError, match=rf"^{name}\.__init__\(\) .* 'inplace'"):
+        getattr(nn, name)(inplace=True)
+
+
+@pytest.mark.parametrize(("name", "args"), [("sort", ()), ("topk", (1,)), ("kthvalue", (1,)), ("mode", ())])
+def test_an_op_that_orders_refuses_a_0d_tensor_by_its_own_name(name, args, wrap):
+    function = getattr(paddle, name)
+    with pytest.raises(ValueError, match=rf"^{name}\(float32\[\]\): a 0-d tensor has no axis"):
+        wrap(lambda x: function(x, *args))(paddle.to_tensor(1.0))
+
+
 def test_paddles_second_order_of_arguments_to_group_norm_is_refused():
     with pytest.raises(TypeError):
         F.group_norm(X, 1, None, X[0])
