@@ -6,7 +6,8 @@ from typing import Any
 from tensor.base import core
 from tensor.core import Tensor, mode, trees
 from tensor.ops.arguments import UnknownSize
-from tensor.static.program import Operation, Program, tensors_in
+from tensor.static.operation import Operation, tensors_in
+from tensor.static.program import Program
 
 __all__ = ["decompose"]
 

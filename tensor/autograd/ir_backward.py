@@ -10,7 +10,8 @@ from tensor.ops.complex_numbers import conjugated
 from tensor.ops.creation import ones_like
 from tensor.static.building import default_main_program
 from tensor.static.executor import pulled
-from tensor.static.program import Operation, Program
+from tensor.static.operation import Operation
+from tensor.static.program import Program
 from tensor.static.spelling import spelled
 
 __all__ = ["grad"]

@@ -25,8 +25,7 @@ def _set_prim_all_enabled(value: bool) -> None:
 
 
 def set_prim_eager_enabled(value: bool, print_flag: bool = False) -> None:
-    """Is only remembered. Paddle needs it for higher derivatives of some ops, which here always work that way."""
-    _switches["eager"] = bool(value)
+    """Switches nothing. Paddle needs it for higher derivatives of some ops, which here always work that way."""
     if print_flag:
         print(f"eager prim enabled: {bool(value)}")
 

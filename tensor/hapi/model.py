@@ -12,6 +12,7 @@ import numpy as np
 from tensor import distributed, jit
 from tensor.core import Tensor
 from tensor.core.mode import no_grad
+from tensor.core.trees import as_list
 from tensor.hapi.callbacks import Callback, Logs, LRScheduler, ModelCheckpoint
 from tensor.hapi.inspection import summary
 from tensor.hapi.progress import ProgBarLogger
@@ -23,7 +24,7 @@ from tensor.ops.creation import to_tensor
 
 
 def _listed(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    return [] if value is None else as_list(value)
 
 
 def _tensors(values: Any) -> list[Any]:

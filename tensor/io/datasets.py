@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from tensor.core.trees import as_list
 from tensor.ops.arguments import refuse
 from tensor.ops.random import randperm
 
@@ -86,7 +87,7 @@ class ComposeDataset(Dataset):
 
     def __getitem__(self, idx: int) -> tuple[Any, ...]:
         samples = [each[idx] for each in self.datasets]
-        return tuple(field for each in samples for field in (each if isinstance(each, list | tuple) else [each]))
+        return tuple(field for each in samples for field in as_list(each))
 
     def __len__(self) -> int:
         return len(self.datasets[0])

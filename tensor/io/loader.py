@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tensor.core.trees import as_list
 from tensor.io.batches import Reader, as_tensors
 from tensor.io.datasets import IterableDataset
 from tensor.io.samplers import BatchSampler, checked_size
@@ -34,7 +35,7 @@ class DataLoader:
         persistent_workers: bool = False,
     ) -> None:
         """Each worker loads `prefetch_factor` batches ahead. The options for buffers and shared memory do nothing."""
-        for place in places if isinstance(places, list | tuple) else [places]:
+        for place in as_list(places):
             require_cpu("DataLoader", "places", place)
         refuse("DataLoader", "feed_list", feed_list is not None)
         refuse("DataLoader", "return_list=False", not return_list)

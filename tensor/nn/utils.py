@@ -44,7 +44,8 @@ def clip_grad_norm_(
     grads = _gradients(parameters)
     if not grads:
         return to_tensor(0.0)
-    total = reduction.norm(stack([reduction.norm(flatten(grad), norm_type) for grad in grads]), norm_type)
+    norms = [reduction.vector_norm(flatten(grad), norm_type) for grad in grads]
+    total = reduction.vector_norm(stack(norms), norm_type)
     if error_if_nonfinite and not math.isfinite(total.item()):
         raise RuntimeError(f"clip_grad_norm_: the norm of the gradients is {total.item()}, so they cannot be scaled")
     factor = clip(max_norm / (total + 1e-6), None, 1.0)

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from tensor.core.trees import as_list
 from tensor.static.vocabulary import innermost
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -146,6 +147,6 @@ class Builder:
 
 def known(value: Any, what: str) -> Any:
     """Returns an argument that ONNX needs as an attribute."""
-    if any(isinstance(each, Var) for each in (value if isinstance(value, list | tuple) else [value])):
+    if any(isinstance(each, Var) for each in as_list(value)):
         raise Inexpressible(f"its {what} must be a constant")
     return value

@@ -13,7 +13,7 @@ from tensor.ops.creation import arange
 from tensor.ops.define import composite, primitive
 from tensor.ops.operands import cast, floating
 from tensor.ops.search import where
-from tensor.ops.shape import along, roll
+from tensor.ops.shape import along, on_axis, roll
 
 __all__ = [
     "fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "hfft2", "hfftn", "ifft", "ifft2", "ifftn", "ifftshift",
@@ -33,7 +33,7 @@ def _fourier(x: Array, *, kind: str, n: Int, axis: int, norm: str) -> Array:
 def _fourier_gradient(grad: Array, x_shape: Shape, kind: str, n: Int, axis: int, norm: str) -> Array:
     """A transform's matrix is symmetric. `irfft` reads each frequency twice, but for 0 and the middle one."""
     if kind == "irfft":
-        places = arrays.arange(n // 2 + 1)[(..., *[None] * (grad.ndim - 1 - axis))]
+        places = on_axis(arrays.arange(n // 2 + 1), axis, grad.ndim)
         half = np.conjugate(_fourier.on_arrays(grad, kind="rfft", n=n, axis=axis, norm=_OPPOSITE[norm]))
         whole = np.where((places == 0) | (places * 2 == n), half, half * 2)
     else:

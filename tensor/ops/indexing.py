@@ -12,7 +12,7 @@ from tensor.ops.arguments import as_axis, as_int, as_ints, refuse
 from tensor.ops.creation import clone, to_tensor
 from tensor.ops.define import primitive
 from tensor.ops.operands import cast, constant, require_integers
-from tensor.ops.shape import along, flatten, unbind
+from tensor.ops.shape import along, flatten, on_axis, unbind
 
 __all__ = ["gather", "gather_nd", "index_select", "masked_select", "slice", "take_along_axis"]
 
@@ -144,7 +144,7 @@ def along_axis(shape: Shape, indices: Array, axis: int) -> Pattern:
     """The index that `np.take_along_axis` uses."""
     if indices.ndim != len(shape):
         raise ValueError("the indices must have as many axes as the tensor")
-    lines = (arrays.arange(size)[(..., *[None] * (len(shape) - 1 - at))] for at, size in enumerate(shape))
+    lines = (on_axis(arrays.arange(size), at, len(shape)) for at, size in enumerate(shape))
     return tuple(indices if at == axis else line for at, line in enumerate(lines))
 
 

@@ -189,9 +189,6 @@ def vector_norm(
     return where(total == 0, 0.0, total) ** (1 / p)  # The root's slope at 0 is infinite, and must not pass back.
 
 
-norm = vector_norm  # The public `norm`, in `measures.py`, also takes the norms of matrices.
-
-
 @primitive
 def _cumsum(x: Array, *, axis: int) -> Array:
     return np.cumsum(x, axis, x.dtype)

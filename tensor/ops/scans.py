@@ -12,7 +12,7 @@ from tensor.ops.define import composite, primitive
 from tensor.ops.indexing import getitem, take_along_axis
 from tensor.ops.operands import cast, floating
 from tensor.ops.reduction import cumsum, summed_from_end
-from tensor.ops.shape import along, concat, flatten, reshape
+from tensor.ops.shape import along, concat, flatten, on_axis, reshape
 
 __all__ = ["cummax", "cummin", "cumprod", "cumulative_trapezoid", "diff", "logcumsumexp", "trapezoid"]
 
@@ -49,7 +49,7 @@ def cumprod(x: Tensor, dim: int | None = None, dtype: Any = None, name: str | No
 def _running_extreme_index(x: Array, *, axis: int, greatest: bool) -> Array:
     """Among equal elements it takes the latest."""
     extremes = (np.maximum if greatest else np.minimum).accumulate(x, axis)
-    places = arrays.arange(x.shape[axis])[(..., *[None] * (x.ndim - 1 - axis))]
+    places = on_axis(arrays.arange(x.shape[axis]), axis, x.ndim)
     return np.maximum.accumulate(np.where((x == extremes) | (x != x), places, 0), axis)
 
 

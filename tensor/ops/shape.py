@@ -21,7 +21,13 @@ __all__ = [
 
 
 def along(axis: int, index: Any) -> tuple[Any, ...]:
+    """Returns an index that applies `index` to one axis, and keeps the others whole."""
     return (*[slice(None)] * axis, index, ...)
+
+
+def on_axis(vector: Array, axis: int, rank: int) -> Array:
+    """Returns a view of the vector that broadcasts along this axis of an array with `rank` axes."""
+    return vector[(..., *[None] * (rank - 1 - axis))]
 
 
 def reshaped_back(grad: Array, x_shape: Shape) -> Array:

@@ -12,7 +12,8 @@ from tensor.core import Tensor, dtypes, mode, wrap
 from tensor.ops.arguments import refuse, require_cpu
 from tensor.ops.define import Op
 from tensor.static.input_spec import InputSpec
-from tensor.static.program import Operation, Program
+from tensor.static.operation import Operation
+from tensor.static.program import Program
 
 _SOME_SIZE = 840  # Stands for every unknown size while shapes are inferred. Most small numbers divide it.
 

@@ -11,7 +11,8 @@ from tensor.core.arrays import Array
 from tensor.ops.arguments import refuse, require_cpu
 from tensor.static.building import default_main_program
 from tensor.static.input_spec import fits
-from tensor.static.program import Operation, Program, tensors_in
+from tensor.static.operation import Operation, tensors_in
+from tensor.static.program import Program
 
 
 class Executor:

@@ -9,7 +9,8 @@ from tensor.jit import saving
 from tensor.static import building, origins
 from tensor.static.executor import Executor
 from tensor.static.input_spec import InputSpec
-from tensor.static.program import Program, tensors_in
+from tensor.static.operation import tensors_in
+from tensor.static.program import Program
 
 
 def _check(label: str, executor: Executor, options: dict[str, Any]) -> None:

@@ -22,8 +22,6 @@ from tensor.static import frames, origins
 from tensor.static.input_spec import InputSpec
 from tensor.static.operation import Operation, Origin, tensors_in
 
-__all__ = ["Operation", "Program", "Update", "outline", "tensors_in"]
-
 
 class Update(NamedTuple):
     """A step of an optimizer, which ends each run of a program."""

@@ -13,7 +13,8 @@ from tensor.core import Tensor, mode, trees
 from tensor.core.plans import BackwardPlan
 from tensor.ops.arguments import UnknownSize
 from tensor.ops.define import primitive
-from tensor.static.program import Operation, Program
+from tensor.static.operation import Operation
+from tensor.static.program import Program
 
 
 class _Recording(NDArrayOperatorsMixin):

@@ -21,6 +21,11 @@ def require_floats(name: str, *xs: Tensor | None) -> None:
         raise TypeError(f"{signature(name, xs)}: the operands must hold floats")
 
 
+def require_same_shape(name: str, x: Tensor, y: Tensor) -> None:
+    if x._data.shape != y._data.shape:
+        raise ValueError(f"{signature(name, (x, y))}: the shapes must be the same")
+
+
 def require_vectors(name: str, x: Tensor, size: Int, *vectors: Tensor | None) -> None:
     require_floats(name, x, *vectors)
     if any(each is not None and each._data.shape != (size,) for each in vectors):

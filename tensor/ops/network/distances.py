@@ -2,7 +2,7 @@
 
 from tensor.core import Tensor
 from tensor.ops.elementwise import clip, sqrt
-from tensor.ops.reduction import norm, sum
+from tensor.ops.reduction import sum, vector_norm
 
 
 def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) -> Tensor:
@@ -16,4 +16,4 @@ def pairwise_distance(
     x: Tensor, y: Tensor, p: float = 2.0, epsilon: float = 1e-6, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
     """Along the last axis. `epsilon` is added to each difference."""
-    return norm(x - y + epsilon, p, -1, keepdim)
+    return vector_norm(x - y + epsilon, p, -1, keepdim)

@@ -15,7 +15,7 @@ from tensor.ops.define import primitive, signature
 from tensor.ops.elementwise import abs, exp, log, square
 from tensor.ops.indexing import along_axis
 from tensor.ops.network.activations import exp_below, log_sigmoid, log_softmax, softmax
-from tensor.ops.network.arguments import require_floats, require_vectors
+from tensor.ops.network.arguments import require_floats, require_same_shape, require_vectors
 from tensor.ops.network.common import check_range, one_hot
 from tensor.ops.operands import cast, require_integers
 from tensor.ops.reduction import mean, sum
@@ -37,8 +37,7 @@ def reduced(name: str, losses: Tensor, reduction: str, weights: Tensor | None = 
 
 def _require_alike(name: str, x: Tensor, label: Tensor) -> None:
     require_floats(name, x, label)
-    if x._data.shape != label._data.shape:
-        raise ValueError(f"{signature(name, (x, label))}: the shapes must be the same")
+    require_same_shape(name, x, label)
 
 
 def _picked(x: Array, label: Array, ignore: int) -> tuple[Array, Array, Array]:

@@ -6,7 +6,7 @@ from tensor.ops.define import signature
 from tensor.ops.elementwise import sqrt, square
 from tensor.ops.indexing import take_along_axis
 from tensor.ops.network.activations import log_sigmoid, relu
-from tensor.ops.network.arguments import positions
+from tensor.ops.network.arguments import positions, require_same_shape
 from tensor.ops.network.common import one_hot
 from tensor.ops.network.losses import cross_entropy, reduced
 from tensor.ops.operands import cast, require_integers
@@ -14,11 +14,6 @@ from tensor.ops.products import matmul
 from tensor.ops.reduction import any, cumsum, mean, sum
 from tensor.ops.search import where
 from tensor.ops.shape import flatten, unsqueeze
-
-
-def _require_shape(name: str, x: Tensor, label: Tensor) -> None:
-    if x._data.shape != label._data.shape:
-        raise ValueError(f"{signature(name, (x, label))}: the shapes must be the same")
 
 
 def margin_ranking_loss(
@@ -38,7 +33,7 @@ def hinge_embedding_loss(
 def cosine_embedding_loss(
     input1: Tensor, input2: Tensor, label: Tensor, margin: float = 0, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
-    _require_shape("cosine_embedding_loss", input1, input2)
+    require_same_shape("cosine_embedding_loss", input1, input2)
     squares = (sum(square(input1), -1) + 1e-11) * (sum(square(input2), -1) + 1e-11)
     cosine = sum(input1 * input2, -1) / sqrt(squares)
     losses = where(label == 1, 1 - cosine, 0.0) + where(label == -1, relu(cosine - margin), 0.0)
@@ -46,14 +41,14 @@ def cosine_embedding_loss(
 
 
 def soft_margin_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
-    _require_shape("soft_margin_loss", input, label)
+    require_same_shape("soft_margin_loss", input, label)
     return reduced("soft_margin_loss", -log_sigmoid(input * cast(label, input.dtype)), reduction)
 
 
 def multi_label_soft_margin_loss(
     input: Tensor, label: Tensor, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
-    _require_shape("multi_label_soft_margin_loss", input, label)
+    require_same_shape("multi_label_soft_margin_loss", input, label)
     label = cast(label, input.dtype)
     losses = (label - 1) * log_sigmoid(-input) - label * log_sigmoid(input)
     return reduced("multi_label_soft_margin_loss", mean(losses if weight is None else losses * weight, -1), reduction)
@@ -81,7 +76,7 @@ def multi_margin_loss(
 def multi_label_margin_loss(input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None) -> Tensor:
     """A row of `label` lists that sample's classes, up to the first -1."""
     require_integers("multi_label_margin_loss", input, label)
-    _require_shape("multi_label_margin_loss", input, label)
+    require_same_shape("multi_label_margin_loss", input, label)
     is_listed = cumsum(cast(label < 0, "int64"), -1) == 0
     classes = cast(where(is_listed, label, 0), "int64")
     is_target = any(unsqueeze(is_listed, -1) & (unsqueeze(classes, -1) == positions(input, axis=-1)), -2)

@@ -23,7 +23,7 @@ from tensor.ops.network.arguments import (
 )
 from tensor.ops.network.padding import pad
 from tensor.ops.products import matmul
-from tensor.ops.reduction import Axes, mean, norm
+from tensor.ops.reduction import Axes, mean, vector_norm
 from tensor.ops.shape import flatten, moveaxis, reshape, reshaped_back, squeeze
 from tensor.ops.writes import overwrite
 
@@ -200,7 +200,7 @@ def normalize(
     x: Tensor, p: Any = 2, axis: int = 1, epsilon: float = 1e-12, out: None = None, name: str | None = None
 ) -> Tensor:
     refuse("normalize", "out", out is not None)
-    return x / clip(norm(x, p, 0 if x.ndim == 1 and axis == 1 else axis, True), epsilon)
+    return x / clip(vector_norm(x, p, 0 if x.ndim == 1 and axis == 1 else axis, True), epsilon)
 
 
 def as_rows(weight: Tensor, axis: Any) -> Tensor:

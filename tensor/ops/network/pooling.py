@@ -25,7 +25,7 @@ from tensor.ops.network.arguments import (
 )
 from tensor.ops.reduction import mean
 from tensor.ops.search import argmax
-from tensor.ops.shape import along, concat
+from tensor.ops.shape import along, concat, on_axis
 
 
 class _Window(NamedTuple):
@@ -76,7 +76,7 @@ class _Window(NamedTuple):
             return self.width
         margin, starts = 0 if exclusive else before, arrays.arange(count) * self.stride - before
         counts = np.minimum(starts + self.width, shape[self.axis] + margin) - np.maximum(starts, -margin)
-        return counts.astype(dtype)[(..., *[None] * (len(shape) - 1 - self.axis))]
+        return on_axis(counts.astype(dtype), self.axis, len(shape))
 
 
 @primitive

@@ -16,7 +16,7 @@ from tensor.ops.arguments import as_int, as_ints
 from tensor.ops.define import primitive
 from tensor.ops.network.arguments import channels_last, from_channels_first, require_floats, to_channels_first
 from tensor.ops.network.pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
-from tensor.ops.shape import along
+from tensor.ops.shape import along, on_axis
 
 Taps = list[tuple[Array, Array | None]]  # No weight stands for weights of 1.
 
@@ -76,7 +76,7 @@ def _taps(size: Int, count: Int, scale: float | None, kernel: str, grid: str) ->
 
 
 def _weighted(x: Array, weights: Array | None, axis: int) -> Array:
-    return x if weights is None else x * weights.astype(x.dtype)[(..., *[None] * (x.ndim - 1 - axis))]
+    return x if weights is None else x * on_axis(weights.astype(x.dtype), axis, x.ndim)
 
 
 def _scaled(size: Int, scale: float) -> Int:

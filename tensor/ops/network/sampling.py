@@ -16,7 +16,7 @@ from tensor.ops.network.arguments import positions, require_floats
 from tensor.ops.operands import cast
 from tensor.ops.products import matmul
 from tensor.ops.search import where
-from tensor.ops.shape import moveaxis, reshape, shape, unsqueeze
+from tensor.ops.shape import moveaxis, on_axis, reshape, shape, unsqueeze
 
 
 @primitive
@@ -104,7 +104,7 @@ def _unit_grid(*, sizes: Shape, align_corners: bool, dtype: Any) -> Array:
     for axis, size in enumerate(sizes):
         line = arrays.arange(size) * 2 + (1 - size)
         line = line / (size - 1) if align_corners and size > 1 else line - 1.0 if align_corners else line / size
-        coordinates.append(np.broadcast_to(line[(..., *[None] * (len(sizes) - 1 - axis))], sizes))
+        coordinates.append(np.broadcast_to(on_axis(line, axis, len(sizes)), sizes))
     return np.stack([*coordinates[::-1], arrays.ones(sizes)], -1).astype(dtype)
 
 

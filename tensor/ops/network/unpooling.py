@@ -8,9 +8,16 @@ import numpy as np
 from tensor.core import Tensor, arrays
 from tensor.core.arrays import Array, Shape
 from tensor.ops.arguments import as_ints
-from tensor.ops.define import primitive, signature
+from tensor.ops.define import primitive
 from tensor.ops.indexing import along_axis
-from tensor.ops.network.arguments import Sizes, channels_last, from_channels_first, per_axis, to_channels_first
+from tensor.ops.network.arguments import (
+    Sizes,
+    channels_last,
+    from_channels_first,
+    per_axis,
+    require_same_shape,
+    to_channels_first,
+)
 from tensor.ops.network.common import check_range
 from tensor.ops.operands import require_integers
 
@@ -44,8 +51,7 @@ def _unpool(
 ) -> Tensor:
     name, is_last = f"max_unpool{rank}d", channels_last(data_format)
     require_integers(name, x, indices)
-    if x._data.shape != indices._data.shape:
-        raise ValueError(f"{signature(name, (x, indices))}: the shapes must be the same")
+    require_same_shape(name, x, indices)
     widths = per_axis("kernel_size", kernel_size, rank)
     strides = widths if stride is None else per_axis("stride", stride, rank)
     margins = tuple([width - 2 * pad for width, pad in zip(widths, per_axis("padding", padding, rank, 0))])
