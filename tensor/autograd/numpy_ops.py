@@ -118,7 +118,7 @@ def _reducing(op: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _converted(x: Tensor, dtype: Any = None, **layout: Any) -> Tensor:
-    """A stand-in's tensor is never written to, so it serves as its own copy."""
+    """Stands for `np.array` and its like. A stand-in's tensor is never written to, so it serves as its own copy."""
     result = x if dtype is None else cast(x, dtype)
     return result if result._data.dtype.kind in "fc" else creation.detach(result)
 

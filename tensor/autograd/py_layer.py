@@ -38,7 +38,7 @@ class PyLayerContext:
 
 
 class _Call(Tensor):
-    """It is a tensor because the tracer lets the tape refer to those, and to no other object."""
+    """Holds the layer and the context of one call. It is a tensor, since a traced tape may refer to no other object."""
 
     __slots__ = ("context", "layer")
 

@@ -41,7 +41,7 @@ def seeds(outputs: Sequence[Tensor], grads: Sequence[Tensor | None] | None, crea
 
 
 def _owned(grad: Array, taken: set[int]) -> Tensor:
-    """A gradient may be a stretched view, or share its memory with another."""
+    """Returns a gradient for the user, copied if it is a stretched view or shares memory with one already `taken`."""
     grad = arrays.asarray(arrays.conjugate(grad))
     owner = arrays.storage(grad)
     is_own = type(grad) is np.ndarray and grad.flags.carray and grad.size == owner.size and id(owner) not in taken
@@ -54,7 +54,7 @@ def _handle(edge: Edge, grad: Tensor) -> Tensor:
 
 
 class _Stage:
-    """The gradients are tensors if the graph is to be created, and otherwise arrays."""
+    """Converts to and from the gradients that a walk carries: tensors with `create_graph`, and otherwise arrays."""
 
     def __init__(self, create_graph: bool, keeps: bool) -> None:
         self.create_graph, self.keeps = create_graph, keeps

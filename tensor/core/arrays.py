@@ -33,7 +33,7 @@ class Recording:
 
 
 ARRAYS = (np.ndarray, SymbolicArray, Recording)
-_MANY = 2**14  # Elements.
+_MANY = 2**14  # Above this many elements, `summed` takes one axis at a time.
 
 _quiet = contextvars.Context()
 _quiet.run(np.seterr, all="ignore")
@@ -49,7 +49,7 @@ def quietly() -> Callable[..., Any]:
 
 
 def drawing() -> contextlib.AbstractContextManager[None]:
-    """For a random draw that has no argument which could be refused. See `Builder.drawing`."""
+    """Returns the context for a random draw that has no argument which could be refused. See `Builder.drawing`."""
     return current().drawing() if is_symbolic() else contextlib.nullcontext()
 
 
@@ -99,7 +99,7 @@ def number_kind(value: object) -> str:
 
 
 def weak(number: Any) -> Any:
-    """As a Python number, which takes its precision from the array that it meets."""
+    """Returns the number as a Python one, which takes its precision from the array that it meets."""
     if isinstance(number, Scalar) and not number.python:
         kind = number_kind(number)
         if kind == "i":
@@ -122,7 +122,7 @@ def fixed(value: Any) -> int:
 
 @_lifting
 def check(condition: Any, error: type[Exception], message: str) -> None:
-    """For a condition on the data. A graph that fails it is left, and the eager op raises the error."""
+    """Raises unless a condition on the data holds throughout. A graph that fails it exits, and the eager op raises."""
     if isinstance(condition, SymbolicArray | Scalar):
         require(np.all(condition))
     elif not np.all(condition):
@@ -139,7 +139,7 @@ def in_numpy(function: Callable[..., Any], *args: Any, dtype: Any, shape: Shape,
 
 @_lifting
 def laid_like(x: Array, like: Array) -> Array:
-    """With its axes in the same order in memory. Arrays in different orders are slow to combine."""
+    """Returns `x` with its axes in the memory order of `like`. Arrays in different orders are slow to combine."""
     if type(x) is SymbolicArray:
         return convert.copy(x, order=kept_order(like.memory))
     if x.strides != like.strides:
@@ -162,7 +162,10 @@ def new_laid_like(make: Callable[..., Array], shape: Shape, like: Array) -> Arra
 
 
 def summed(x: Array, axes: tuple[int, ...], dtype: Any = None) -> Array:
-    """With its axes kept. Across outer axes NumPy adds in one long run, which loses digits, so they go one by one."""
+    """Returns the sum over the axes, which are kept at size 1.
+
+    Across outer axes NumPy adds in one long run, which loses digits, so a large array is summed one axis at a time.
+    """
     if type(x) is np.ndarray and len(axes) > 1 and x.size > _MANY:
         for axis in sorted(axes, key=lambda axis: -abs(x.strides[axis]))[:-1]:
             x = x.sum(axis=axis, dtype=dtype, keepdims=True)

@@ -71,7 +71,7 @@ def follow(name: str, args: Sequence[Any], attributes: dict[str, Any], result: A
 
 
 def _elements(name: str, operands: list[Shape], attributes: dict[str, Any]) -> list[Shape]:
-    """Returns those of each result, or nothing for an op that is not followed."""
+    """Returns the elements of each of the op's results, or an empty list for an op that is not followed."""
     first = operands[0]
     if name == "unbind":
         return [(size,) for size in first]

@@ -55,7 +55,8 @@ class Tensor:
     _data: Array
     _node: TapeNode | None  # None for a leaf.
     _grad: Tensor | None
-    # Whether no gradient reads as zeros. Backward never looks here, so a traced step is the same from the first on.
+    # Whether `grad` reads as zeros while `_grad` is None, as it does after `clear_gradient`. Backward never looks here,
+    # so a traced step is the same from the first on.
     _is_cleared: bool
     _name: str
     _calls: tuple[Tensor, ...]  # Only a trace sets it, to keep the calls of `PyLayer`s alive.

@@ -21,7 +21,7 @@ class Callback:
         self.model = model
 
     def set_params(self, params: Logs) -> None:
-        """They are `epochs`, `steps`, `batch_size`, `save_dir`, `verbose` and the names of the `metrics`."""
+        """Keeps the run's `epochs`, `steps`, `batch_size`, `save_dir`, `verbose` and the names of its `metrics`."""
         self.params = params
 
     def on_train_begin(self, logs: Any = None) -> None: ...

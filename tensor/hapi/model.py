@@ -32,7 +32,7 @@ def _tensors(values: Any) -> list[Any]:
 
 
 def _length(loader: Any, most: int | None = None) -> int | None:
-    """None if it is not known."""
+    """Returns the length, up to `most`, or None if the loader or data set has none."""
     try:
         return len(loader) if most is None else min(len(loader), most)
     except TypeError:

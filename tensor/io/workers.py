@@ -84,7 +84,7 @@ def _stop(processes: list[Any], pipes: list[Any]) -> None:
 
 
 class Workers:
-    """They start in the way that `multiprocessing` is set to, and stop on `close` or when this object is dropped."""
+    """A loader's processes. They start by `multiprocessing`'s start method, and stop on `close` or when dropped."""
 
     def __init__(self, reader: Reader, count: int, prepare: Callable[[int], object] | None, timeout: float) -> None:
         self._timeout, self._pickled = timeout, b""

@@ -1,4 +1,4 @@
-"""`to_static`."""
+"""Compiles a function or a layer: `to_static`, with its switches."""
 
 import contextlib
 import functools
@@ -110,7 +110,7 @@ class StaticFunction:
             current.listener = outer
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        """By name if it has taken its function's place, as a decorator's result does."""
+        """Pickles it by name if it has taken its function's place, as a decorator's result does."""
         name = getattr(self, "__qualname__", "")
         with contextlib.suppress(KeyError, AttributeError):
             if operator.attrgetter(name)(sys.modules[self.__module__]) is self:
@@ -122,7 +122,7 @@ class StaticFunction:
 
     @property
     def concrete_program(self) -> ConcreteProgram:
-        """That of the latest translation. Its ops can be listed, but not run."""
+        """Returns the program of the latest translation. Its ops can be listed, but not run."""
         if not self._is_whole:
             raise RuntimeError("only a function converted with full_graph=True has a concrete_program")
         if not self._program_cache._caches:

@@ -12,7 +12,7 @@ from tensor.core.tape import Edge, Parts, TapeNode
 
 
 class _Backward:
-    """For one choice of the results that have a gradient, and of the inputs that want one."""
+    """A graph's compiled backward, for one choice of the results that have a gradient and the inputs that want one."""
 
     def __init__(self, plan: BackwardPlan, roots: tuple[int, ...], wanted: Sequence[bool] | None) -> None:
         self.places = plan.behind(roots, wanted)
@@ -50,7 +50,7 @@ class Linker:
 
 
 class GraphNode(TapeNode):
-    """It is checked and freed step by step, as the ops' own nodes would be."""
+    """Stands for all the ops of one run of a graph. It is checked and freed step by step, as their own nodes are."""
 
     __slots__ = ("_freed", "_last", "_linker", "_values", "results")
 

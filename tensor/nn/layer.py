@@ -77,7 +77,7 @@ class Layer:
         default_initializer: Filler | None = None,
         device: Any = None,
     ) -> Any:
-        """None if `attr` is False."""
+        """Returns a new, initialized parameter, or None if `attr` is False."""
         require_cpu("create_parameter", "device", device)
         prefix = f"{self.full_name()}.{'b' if is_bias else 'w'}"
         return new_parameter(prefix, shape, attr, dtype or self._dtype, is_bias, default_initializer)
@@ -246,7 +246,7 @@ class Layer:
         use_hook: bool = True,
         keep_vars: bool = True,
     ) -> dict[str, Tensor]:
-        """The tensors themselves, not copies."""
+        """Returns the parameters and the persistable buffers by their paths. They are not copies."""
         if isinstance(include_sublayers, str):
             raise TypeError("state_dict: include_sublayers must be a bool; give a prefix as structured_name_prefix")
         state = {} if destination is None else destination
@@ -351,7 +351,10 @@ def _joined(prefix: str, name: str) -> str:
 
 
 def identity(member: object) -> int:
-    """The tracer leaves `id` to Python, since most objects are new at each call. Layers and their tensors last."""
+    """Returns `id(member)` in a way that the tracer follows.
+
+    It leaves `id` itself to Python, since most objects are new at each call. Layers and their tensors are not.
+    """
     return id(member)
 
 

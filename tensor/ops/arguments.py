@@ -38,7 +38,7 @@ def _elements(x: Tensor) -> Array:
 
 
 def as_int(value: Any) -> Int:
-    """An int, or a tensor of one."""
+    """Reads an integer, or a tensor of one, as an int or a symbolic size."""
     if type(value) is int:
         return value
     if isinstance(value, Tensor):
@@ -53,7 +53,7 @@ def as_int(value: Any) -> Int:
 
 
 def as_ints(values: Any, *more: Any) -> Shape:
-    """A list of ints, a tensor of them, or the ints themselves as separate arguments."""
+    """Reads a list of ints, a tensor of them, or the ints themselves as separate arguments."""
     if more:
         values = (values, *more)
     elif isinstance(values, Tensor) and (sizes := known_sizes.of(values)):
@@ -80,7 +80,7 @@ def separate_sizes(start: int) -> Callable[[F], F]:
 
 
 def as_axis(axis: Any, rank: int) -> int:
-    """Counted from the front. A 0-d tensor counts as having one axis."""
+    """Returns the axis counted from the front. A 0-d tensor counts as having one axis."""
     index, count = arrays.fixed(as_int(axis)), rank or 1
     if not -count <= index < count:
         raise ValueError(f"axis {index} is out of range for a tensor of {rank} axes")
@@ -94,6 +94,6 @@ def require_axis(name: str, x: Tensor) -> None:
 
 
 def as_axes(axis: Any, rank: int) -> tuple[int, ...]:
-    """None or an empty list means all."""
+    """Returns the axes counted from the front. None or an empty list means all of them."""
     axes = () if axis is None else tuple(as_axis(each, rank) for each in as_ints(axis))
     return axes if axes and rank else tuple(range(rank))

@@ -21,6 +21,7 @@ from tensor.ops.solving import adjoint, require_matrices, solved
 
 
 def _h(x: Array) -> Array:
+    """Returns the conjugate transpose of each matrix, which formulas write with a raised H."""
     return conjugate(x).mT
 
 
@@ -33,7 +34,7 @@ def _on_diagonal(values: Array) -> Array:
 
 
 def _over_gaps(x: Array, values: Array) -> Array:
-    """Divides element [i, j] by `values[j] - values[i]`. Where both are zero, as on the diagonal, the result is."""
+    """Divides element [i, j] by `values[j] - values[i]`. The result is 0 on the diagonal, and in the place of 0 / 0."""
     gaps = values[..., None, :] - values[..., None]
     is_void = (_eye(values) == 1) | ((gaps == 0) & (x == 0))
     return np.where(is_void, 0, x / np.where(is_void, 1, gaps))
@@ -189,7 +190,7 @@ def _pinv(x: Array, *, cutoff: float, hermitian: bool) -> Array:
 
 
 def _pinv_gradient(grad: Array, x: Array, out: Array) -> Array:
-    """Holds while the rank stays the same."""
+    """Returns a gradient that is valid only for changes which keep the matrix's rank."""
     given, back = _h(conjugate(grad)), _h(out)
     outside_columns, outside_rows = given - x @ (out @ given), given - given @ out @ x
     return conjugate(outside_columns @ out @ back + back @ out @ outside_rows - back @ _h(given) @ back)

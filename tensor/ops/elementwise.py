@@ -33,13 +33,13 @@ class Binary(Protocol):
 
 
 def _name(function: Any, label: str) -> None:
-    """After the variable that will hold it, in the module that calls its maker. Pickle finds it there."""
+    """Names a function after the variable that will hold it in the module that defines the op, for pickle to find."""
     function.__name__ = function.__qualname__ = label
     function.__module__ = sys._getframe(2).f_globals["__name__"]
 
 
 def unary(label: str, forward: Callable[[Array], Array], rule: Rule | None = None, floats: bool = True) -> Unary:
-    """With `floats`, integers are converted first."""
+    """Defines an op of one operand, and returns its public function. With `floats`, integers are converted first."""
     op = primitive(lambda x: forward(x), label)
     if rule:
         op.gradient(x=rule)

@@ -101,6 +101,6 @@ def same_dtype(name: str, xs: Sequence[Any]) -> None:
 
 
 def require_integers(name: str, *xs: Tensor) -> None:
-    """Of the last operand."""
+    """Requires that the last operand hold integers. The others only appear in the message."""
     if not isinstance(xs[-1], Tensor) or xs[-1]._data.dtype.kind not in "iu":
         raise TypeError(f"{signature(name, xs)}: a {describe(xs[-1])} cannot serve as indices, which are integers")

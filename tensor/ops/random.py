@@ -176,7 +176,7 @@ def bernoulli(x: Tensor, p: float | None = None, name: str | None = None) -> Ten
 
 @primitive
 def _race(weights: Array, *, count: int, replacement: bool) -> Array:
-    """The greatest of these falls on each element in proportion to its weight."""
+    """Returns random scores, of which each is the greatest of its row with a chance in proportion to its weight."""
     enough = (weights > 0).sum(axis=-1) >= (1 if replacement else count)
     arrays.check(enough & (weights >= 0).all(axis=-1), ValueError, "too few weights are positive, or one is negative")
     if replacement:

@@ -67,8 +67,8 @@ class Optimizer:
     """State exists from the start, and what changes from step to step is a float, so a traced step compiles once."""
 
     _STATE: tuple[str, ...] = ()  # Paddle's names for the tensors kept for each parameter.
-    _POWERS: tuple[str, ...] = ()  # And for the floats.
-    _betas: tuple[float, ...] = ()  # What each step multiplies those by.
+    _POWERS: tuple[str, ...] = ()  # Paddle's names for the powers of the betas.
+    _betas: tuple[float, ...] = ()  # What each step multiplies the powers by.
     _awaited: tuple[Any, Any] | None = None  # The decay and the clipping, until there are parameters for them.
 
     def __init__(

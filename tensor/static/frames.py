@@ -39,7 +39,10 @@ class Known(NamedTuple):
 
 
 class Functions:
-    """Those that one factory made share their code, and differ in what they close over."""
+    """A set of functions that can be told from their frames.
+
+    Those that one factory made share their code, so each is keyed by its code and by what it closes over.
+    """
 
     def __init__(self, named: Iterable[tuple[str, Any]]) -> None:
         self._variables: dict[CodeType, tuple[str, ...]] = {}

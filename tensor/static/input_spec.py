@@ -28,7 +28,7 @@ class InputSpec:
 
 
 def fits(spec: InputSpec, value: Any) -> bool:
-    """Of a tensor or an array."""
+    """Says whether a tensor or an array has the spec's dtype and shape."""
     if not hasattr(value, "ndim") or value.ndim != len(spec.shape):
         return False
     if dtypes.as_numpy(value.dtype) != dtypes.as_numpy(spec.dtype):

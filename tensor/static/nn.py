@@ -22,7 +22,7 @@ __all__ = ["batch_norm", "continuous_value_model", "conv2d", "embedding", "fc", 
 
 
 class _Parameters:
-    """Makes those of one call."""
+    """Makes the parameters of one call of a layer's function, or finds those of the same name in the program."""
 
     def __init__(self, kind: str, name: str | None, dtype: Any) -> None:
         self._prefix, self._dtype = name or unique_name.generate(kind), dtype

@@ -31,7 +31,7 @@ class Update(NamedTuple):
 
 
 class _Shapes(Builder):
-    """Its graph is never run."""
+    """A builder that only works out the shapes and dtypes of a program's variables. Its graph is never run."""
 
     def failure(self) -> Exit:
         return DECLINED

@@ -146,7 +146,7 @@ class Tanhshrink(Stateless):
 
 
 class Softmax2D(Stateless):
-    """Over the channels of [c, h, w] or [n, c, h, w]."""
+    """Takes the softmax over the channels of [c, h, w] or [n, c, h, w]."""
 
     def forward(self, x: Tensor) -> Tensor:
         return F.softmax(x, -3)

@@ -15,7 +15,7 @@ Padding: TypeAlias = tuple[tuple[int, int], ...] | None  # Before and after each
 
 
 def require_floats(name: str, *xs: Tensor | None) -> None:
-    """Of one dtype."""
+    """Requires that the operands hold floats of one dtype. None stands for one that was left out."""
     same_dtype(name, xs)
     if xs[0] is None or xs[0]._data.dtype.kind != "f":
         raise TypeError(f"{signature(name, xs)}: the operands must hold floats")
@@ -56,7 +56,7 @@ def as_padding(padding: Any, rank: int, is_last: bool) -> Padding:
 
 
 def same_padding(size: Int, span: int, stride: int) -> tuple[int, int]:
-    """What gives one window for each stride."""
+    """Returns the widths before and after an axis for "SAME" padding, which gives one window for each stride."""
     total = max(span - 1 - (0 if stride == 1 else arrays.fixed((size - 1) % stride)), 0)
     return total // 2, total - total // 2
 

@@ -16,7 +16,10 @@ _BY_HEAD = (0, 2, 1, 3)
 
 
 def attention_weights(query: Tensor, key: Tensor, mask: Tensor | None, scale: float) -> Tensor:
-    """Of [batch, heads, length, depth]. A float mask is added; any other is false where attention is barred."""
+    """Returns the softmax of the scores of a query and a key that are [batch, heads, length, depth].
+
+    A float mask is added to the scores. Any other is false where attention is barred.
+    """
     scores = matmul(query * scale, key, transpose_y=True)
     if mask is None:
         return softmax(scores)
@@ -45,7 +48,7 @@ def scaled_dot_product_attention(
     enable_gqa: bool = True,
     name: str | None = None,
 ) -> Tensor:
-    """Of [batch, length, heads, depth]."""
+    """Attends to the values. The operands and the result are [batch, length, heads, depth]."""
     label, operands = "scaled_dot_product_attention", (query, key, value)
     refuse(label, "backend", backend is not None)
     require_floats(label, *operands)

@@ -15,5 +15,5 @@ def cosine_similarity(x1: Tensor, x2: Tensor, axis: int = 1, eps: float = 1e-8) 
 def pairwise_distance(
     x: Tensor, y: Tensor, p: float = 2.0, epsilon: float = 1e-6, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
-    """Along the last axis. `epsilon` is added to each difference."""
+    """Returns the `p`-norm of `x - y` along the last axis. `epsilon` is added to each difference."""
     return vector_norm(x - y + epsilon, p, -1, keepdim)

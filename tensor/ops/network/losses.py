@@ -24,7 +24,7 @@ from tensor.ops.shape import flatten, moveaxis, shape, squeeze, unsqueeze
 
 
 def reduced(name: str, losses: Tensor, reduction: str, weights: Tensor | None = None) -> Tensor:
-    """With `weights`, the mean is over their sum."""
+    """Applies a loss's `reduction`. With `weights`, the mean divides by their sum and not by the count."""
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"{name}: reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
     if reduction != "mean":
@@ -90,7 +90,7 @@ _nll_loss.gradient(x=_nll_gradient)
 
 
 def _row_labels(name: str, x: Tensor, label: Tensor, axis: int) -> Tensor:
-    """Without the axis of the classes, which they may have at size 1."""
+    """Returns the labels without the axis of the classes, which they may have at size 1."""
     require_integers(name, x, label)
     rows = squeeze(label, axis) if label.ndim == x.ndim else label
     if rows._data.shape != x._data.shape[:axis] + x._data.shape[axis + 1 :]:
@@ -115,7 +115,10 @@ def _by_class(name: str, losses: Tensor, label: Tensor, weight: Tensor | None, i
 def _soft_losses(
     scores: Tensor, label: Tensor, weight: Tensor | None, smoothing: float, reduction: str, counts: Tensor | None = None
 ) -> Tensor:
-    """Of log-probabilities, with the classes last. Paddle weighs a whole row by its label's expected weight."""
+    """Returns the cross-entropy of soft labels and `scores`, which are log-probabilities with the classes last.
+
+    As in Paddle, a whole row is weighed by its label's expected weight.
+    """
     if smoothing:
         label = label * (1 - smoothing) + smoothing / arrays.fixed(label._data.shape[-1])
     label = label if counts is None else label * cast(unsqueeze(counts, -1), label.dtype)

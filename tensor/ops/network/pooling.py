@@ -106,7 +106,7 @@ def _flat_positions(x: Array) -> Array:
 
 @primitive
 def _places_of_maxima(x: Array, places: Array, out: Array, *, window: _Window) -> Array:
-    """Of the `places` in each window, that of the first element which equals its maximum `out`."""
+    """Returns, for each window, the item of `places` at the first element that equals the window's maximum `out`."""
     taps = list(zip(window.taps(x, -np.inf), window.taps(places, -1)))
     chosen = taps[-1][1].copy()
     for tap, place in reversed(taps[:-1]):

@@ -18,7 +18,7 @@ from tensor.ops.network.arguments import channels_last, from_channels_first, req
 from tensor.ops.network.pooling import adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d
 from tensor.ops.shape import along, on_axis
 
-Taps = list[tuple[Array, Array | None]]  # No weight stands for weights of 1.
+Taps = list[tuple[Array, Array | None]]  # Positions and their weights. None stands for weights of 1.
 
 # By mode: the kernel, and the numbers of spatial axes that it serves.
 _MODES = {

@@ -53,7 +53,7 @@ def sample_linearly(images: Tensor, which: Tensor, points: Sequence[Tensor]) -> 
 
 
 def _in_pixels(unit: Tensor, size: Tensor, padding_mode: str, align_corners: bool) -> Tensor:
-    """Of a coordinate that runs from -1 to 1 across the image."""
+    """Converts a coordinate that runs from -1 to 1 across the image into pixels."""
     if padding_mode == "reflection":
         unit = abs((unit - 1) - floor(detach(unit - 1) / 4) * 4 - 2) - 1
     point = (unit + 1) * (size - 1) / 2 if align_corners else ((unit + 1) * size - 1) / 2
