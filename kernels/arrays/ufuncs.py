@@ -80,7 +80,7 @@ def call_ufunc(
 def _call_plainly(ufunc: np.ufunc, args: tuple[Any, ...], out: Any) -> Array | None:
     """Takes a short way for the commonest call: arrays of floats that have one dtype and shape, and perhaps numbers.
 
-    Returns None for any other.
+    Returns None for any other. It only saves tracing time: the rest of `call_ufunc` can make these calls too.
     """
     first = next((each.memory for each in args if type(each) is Array), None)
     if first is None or not first.shape or len(args) != ufunc.nin or not _keeps_dtype(ufunc, first.dtype):

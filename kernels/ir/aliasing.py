@@ -7,6 +7,7 @@ any that Python can reach. Each other buffer is fresh, and the entry declines in
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sot_kernels.ir.flow import reachable
 from sot_kernels.ir.graph import Block, Graph, Jump, Node, nodes_of
 from sot_kernels.ir.views import View
 
@@ -70,13 +71,7 @@ def written_buffers(graph: Graph) -> set[Node]:
         for param, arg in _buffers_passed(block.end) if isinstance(block.end, Jump) else ():
             sources[param].append(arg)
     stores = (node for block in blocks for node in block.nodes if node.row.writes_memory)
-    pending = [base for store in stores for base in written_by(store)]
-    written = set()
-    while pending:
-        if (buffer := pending.pop()) not in written:
-            written.add(buffer)
-            pending += sources[buffer]
-    return written
+    return reachable((base for store in stores for base in written_by(store)), sources.__getitem__)
 
 
 def has_effects(graph: Graph) -> bool:

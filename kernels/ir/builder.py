@@ -337,7 +337,7 @@ class Builder:
         return self.scalar(relation, BOOL, self.from_size(left), self.from_size(right))
 
     def decide(self, condition: Operand, likely: bool) -> bool:
-        """A truth that the rest of the graph may rely on."""
+        """Returns the condition's truth while tracing, or else the `likely` one, and adds a check that it is so."""
         if not isinstance(condition, Node):
             return bool(condition)
         answer = likely if condition.example is None else bool(condition.example)
@@ -392,7 +392,7 @@ class Builder:
 
 
 def element(array: np.ndarray[Any, Any]) -> np.generic:
-    """The first one."""
+    """Returns the array's first element, as a NumPy scalar."""
     scalar: np.generic = array.flat[0]
     return scalar
 

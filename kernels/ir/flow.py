@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sot_kernels.ir.graph import Block, Invoke, Node
+
+T = TypeVar("T")
 
 
 class Cycle(NamedTuple):
@@ -25,12 +27,13 @@ class Cycle(NamedTuple):
         return {node for block in self.body for node in (*block.params, *block.nodes)}
 
 
-def reachable(starts: Iterable[Block], following: Callable[[Block], Iterable[Block]]) -> set[Block]:
+def reachable(starts: Iterable[T], following: Callable[[T], Iterable[T]]) -> set[T]:
+    """Returns the starts, and all that `following` leads to from them in any number of steps."""
     found, pending = set(), list(starts)
     while pending:
-        if (block := pending.pop()) not in found:
-            found.add(block)
-            pending += following(block)
+        if (each := pending.pop()) not in found:
+            found.add(each)
+            pending += following(each)
     return found
 
 
@@ -94,7 +97,7 @@ class Dominators:
 
 
 def find_cycles(blocks: list[Block]) -> list[Cycle]:
-    """Inner ones come first."""
+    """Returns the loops that have one header each. Inner ones come first."""
     index = {block: at for at, block in enumerate(blocks)}
     returning = defaultdict(list)
     for block in blocks:

@@ -12,7 +12,7 @@ import numpy as np
 
 from sot_kernels.ir.float_errors import ErrorLog, Operation
 from sot_kernels.ir.ops import OPS, Op
-from sot_kernels.ir.sizes import INT64, Polynomial, Shape, Size, atoms
+from sot_kernels.ir.sizes import INT64, Polynomial, Shape, Size, atoms, product
 from sot_kernels.ir.views import DType, View
 
 BOOL, INT, FLOAT, COMPLEX, OBJECT = map(np.dtype, (np.bool_, np.int64, np.float64, np.complex128, np.object_))
@@ -76,6 +76,11 @@ class Node:
         return None
 
     @property
+    def nbytes(self) -> Size:
+        """The bytes that its elements take together. A scalar has one element."""
+        return product(self.shape) * self.dtype.itemsize
+
+    @property
     def is_map(self) -> bool:
         return self.kind == "buffer" and OPS[self.op].is_map
 
@@ -137,7 +142,7 @@ class Node:
     def own_reads(self) -> list[Node]:
         """Those of `reads` that it needs unless it fails. Many nodes share an exit, which may have many outputs."""
         found = []
-        for arg in self.args:
+        for arg in self.args:  # This is `nodes_of`, written out since every pass calls it for every node.
             if type(arg) is Node:
                 found.append(arg)
             elif type(arg) is View:
@@ -164,7 +169,7 @@ def nodes_of(operands: Iterable[Operand]) -> Iterator[Node]:
 
 
 def next_id() -> int:
-    """Greater than the id of every node so far."""
+    """Returns a number that is greater than the id of every node so far."""
     return next(_ids)
 
 
@@ -263,7 +268,8 @@ class Poll(Fallible):
     """
 
     must_leave: Callable[[], bool] | None = lambda: False  # With None it leaves before anything else can run.
-    # It takes that place if work on an input's elements is moved out of the loop, since others could change them.
+    # It replaces `must_leave` once a pass has the loop use elements of an outside array that were read earlier, since
+    # another thread or a signal handler could change them meanwhile.
     must_leave_copies: Callable[[], bool] | None = None
     # Parameters of its block that hold the element of a dense buffer at an offset, if that is in range. Others may
     # have changed it, so it is loaded again.

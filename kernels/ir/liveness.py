@@ -24,6 +24,6 @@ def live_in(blocks: list[Block]) -> dict[Block, set[Node]]:
 
 
 def live_out(block: Block, live: dict[Block, set[Node]]) -> set[Node]:
-    """The caller must not change the set."""
+    """Returns the nodes that the block's successors need. The caller must not change the set."""
     first, *others = [live[successor] for successor in block.successors] or [set()]
     return first if all(each is first for each in others) else first.union(*others)

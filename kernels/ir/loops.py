@@ -56,6 +56,10 @@ class CountedLoop:
         for block in self.cycle.body:
             yield from ((block, target) for target in block.successors if target not in self.members)
 
+    def inner_blocks(self) -> set[Block]:
+        """Returns the blocks that belong to the loops inside it."""
+        return {block for each in self.inner for block in each.members}
+
     def with_inner(self) -> Iterator[CountedLoop]:
         yield self
         for each in self.inner:

@@ -35,7 +35,7 @@ class Polynomial:
         if other == 0:
             return self
         terms = dict(self.terms)
-        for monomial, factor in _terms(other).items():
+        for monomial, factor in terms_of(other).items():
             terms[monomial] = terms.get(monomial, 0) + factor
         return _normal(terms)
 
@@ -44,7 +44,7 @@ class Polynomial:
             return self
         terms: dict[Monomial, int] = {}
         for left, a in self.terms.items():
-            for right, b in _terms(other).items():
+            for right, b in terms_of(other).items():
                 monomial = tuple(sorted(left + right, key=lambda node: node.id))
                 terms[monomial] = terms.get(monomial, 0) + a * b
         return _normal(terms)
@@ -72,7 +72,8 @@ Size: TypeAlias = int | Polynomial
 Shape: TypeAlias = tuple[Size, ...]
 
 
-def _terms(size: Size) -> dict[Monomial, int]:
+def terms_of(size: Size) -> dict[Monomial, int]:
+    """Returns the factor of each product of nodes. The caller must not change the dict."""
     return size.terms if isinstance(size, Polynomial) else {(): size}
 
 
@@ -96,13 +97,13 @@ def product(sizes: Iterable[Size]) -> Size:
 def substituted(size: Size, values: Mapping[Node, Size]) -> Size:
     if not any(node in values for node in atoms([size])):
         return size
-    terms = _terms(size).items()
+    terms = terms_of(size).items()
     return sum(product(values.get(node, atom(node)) for node in monomial) * factor for monomial, factor in terms)
 
 
 def factor_of(size: Size, node: Node) -> Size | None:
     """Returns what the node is multiplied by, or None if the size has a higher power of it."""
-    terms = {monomial: factor for monomial, factor in _terms(size).items() if node in monomial}
+    terms = {monomial: factor for monomial, factor in terms_of(size).items() if node in monomial}
     if any(monomial.count(node) > 1 for monomial in terms):
         return None
     return _normal({tuple(each for each in monomial if each is not node): terms[monomial] for monomial in terms})
@@ -159,11 +160,11 @@ def exact_quotient(size: Size, divisor: Size) -> Size | None:
         return None
     if size == divisor:
         return 1
-    (by, scale), *others = _terms(divisor).items()
+    (by, scale), *others = terms_of(divisor).items()
     if others:
         return None
     terms = {}
-    for monomial, factor in _terms(size).items():
+    for monomial, factor in terms_of(size).items():
         rest = list(monomial)
         for node in by:
             if node not in rest:

@@ -73,7 +73,10 @@ class View(NamedTuple):
         return atoms(found) if found else []
 
     def remap(self, shape: Shape, start: Sequence[Size], steps: Iterable[Step]) -> View:
-        """A view of this view: `start` and `steps` are in terms of this one's axes."""
+        """Returns a view of this view. `start` and `steps` are in terms of this one's axes.
+
+        `start` may be short or empty: the axes that it leaves out start at 0.
+        """
         if not self.flat and self.steps == _WHOLE[: len(start)] and self.start == (0,) * len(start):
             return View(
                 self.base, self.dtype, shape, tuple(start), tuple([each if each[1] else STILL for each in steps])

@@ -6,7 +6,6 @@ from enum import Enum, auto
 
 from sot_kernels.ir.functions import find_starts
 from sot_kernels.ir.graph import Block, Exit, Invoke, Jump, Node, nodes_of
-from sot_kernels.ir.sizes import product
 from sot_kernels.passes.statements import Step
 
 _SMALL_BYTES, _STACK_BYTES = 2048, 2**16
@@ -70,7 +69,7 @@ def plan_storage(blocks: list[Block], buffers: list[Node]) -> dict[Node, Storage
             (shared if isinstance(block.end, Jump) else returned).update(block.end.reads())
     storage, room = {}, _STACK_BYTES
     for buffer in buffers:
-        nbytes = product(buffer.shape) * buffer.dtype.itemsize
+        nbytes = buffer.nbytes
         if buffer not in shared and isinstance(nbytes, int) and nbytes <= min(_SMALL_BYTES, room):
             storage[buffer], room = Storage.STACK, room - nbytes
         else:

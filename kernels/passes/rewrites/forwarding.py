@@ -12,7 +12,7 @@ from sot_kernels.ir.builder import to_size
 from sot_kernels.ir.flow import Cycle
 from sot_kernels.ir.graph import BOOL, INT, Jump, Node, Operand
 from sot_kernels.ir.layout import kept_order
-from sot_kernels.ir.sizes import Size, atom, atoms, bounds, estimate, product, substituted
+from sot_kernels.ir.sizes import Size, atom, atoms, bounds, estimate, substituted
 from sot_kernels.ir.views import DType, View, dense_strides
 
 _UNSIGNED = np.dtype(np.uint64)
@@ -103,7 +103,7 @@ def _peek(base: Node, offset: Size, nodes: list[Node]) -> Node:
         nodes.append(Node(op, "scalar", dtype, args, attr))
         return nodes[-1]
 
-    at, end = (scalar("size", INT, attr=size) for size in (offset, product(base.shape) * base.dtype.itemsize))
+    at, end = (scalar("size", INT, attr=size) for size in (offset, base.nbytes))
     is_inside = scalar("less", BOOL, scalar("cast", _UNSIGNED, at), scalar("cast", _UNSIGNED, end))
     safe = scalar("where", INT, is_inside, at, np.int64(0))
     return scalar("load", base.dtype, View.strided(base, base.dtype, (), atom(safe), ()))

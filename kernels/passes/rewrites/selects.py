@@ -29,7 +29,7 @@ def select_results(blocks: list[Block], of_any_type: bool = False) -> None:
         changed = [param for param, a, b in pairs if a is not b]
         if (
             all(arrivals[side] == 1 and not side.params for side in sides)
-            and all(_is_harmless(node) and (takes_any or node.dtype.kind in "bf") for node in nodes)
+            and all(is_plain_arithmetic(node) and (takes_any or node.dtype.kind in "bf") for node in nodes)
             and sum(node.row.cost for node in nodes) <= _MOST_COST
             and all(param.kind == "scalar" and (takes_any or param.dtype.kind == "f") for param in changed)
         ):
@@ -43,8 +43,8 @@ def _compares_floats(condition: Node) -> bool:
     return is_ordering and condition.args[0].dtype.kind == "f"
 
 
-def _is_harmless(node: Node) -> bool:
-    """Returns whether it may run where the program would not run it: it is arithmetic that never warns."""
+def is_plain_arithmetic(node: Node) -> bool:
+    """Returns whether it is scalar arithmetic that never warns, and so may run where the program would not run it."""
     return node.kind == "scalar" and (node.row.is_elementwise or node.op == "size") and node.operation is None
 
 

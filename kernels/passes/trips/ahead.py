@@ -43,7 +43,7 @@ class _Division:
 
     def __init__(self, loop: CountedLoop, ranges: Ranges, aliases: Aliases) -> None:
         self.loop, self.ranges, self.inside = loop, ranges, loop.cycle.defined()
-        nested = {block for inner in loop.inner for block in inner.members}
+        nested = loop.inner_blocks()
         self.spine = [block for block in loop.cycle.always if block not in nested]
         self.next = dict(itertools.pairwise(self.spine))
         self.between = {block: _blocks_between(loop, block, end) for block, end in self.next.items()}

@@ -52,10 +52,8 @@ def require_fit(loop: CountedLoop) -> None:
     for node in loop.cycle.nodes():
         if reason := why_unfit(node):
             raise Hindrance(reason, node.line if node.line[1] else loop.line)
-    passed, written = (
-        find_arguments(loop.cycle.body),
-        {base for node in loop.cycle.nodes() for base in written_by(node)},
-    )
+    passed = find_arguments(loop.cycle.body)
+    written = {base for node in loop.cycle.nodes() for base in written_by(node)}
     for param in (each for block in loop.cycle.body for each in block.params if each.kind != "scalar"):
         # A small array that is never written can be copied, in place of being passed.
         is_small = param.kind == "buffer" and isinstance(count := product(param.shape), int) and count <= _SMALL_ARRAY

@@ -148,7 +148,7 @@ class Integers:
 
     def note_tests(self, loop: CountedLoop) -> None:
         inside = loop.defined.union(inner.counter for each in loop.inner for inner in each.with_inner())
-        nested = {block for each in loop.inner for block in each.members}
+        nested = loop.inner_blocks()
         for block, _ in loop.ways_out():
             if block in loop.cycle.always and block not in nested and isinstance(block.end, Branch):
                 limit, *others = self.inequalities(block.end.condition, loop.staying(block)[0]) or (0,)

@@ -36,7 +36,10 @@ def split_tiny_arrays(body: Graph) -> None:
                 raise Hindrance(_REASON, node.line)
             writer.line = node.line
             is_one_element = node.kind != "buffer" and len(views) <= 1 and not any(view.shape for view in views)
-            writer.add(node) if is_one_element else writer.split(node)
+            if is_one_element:
+                writer.add(node)
+            else:
+                writer.split(node)
 
 
 def _can_split(node: Node, views: list[View], own: set[Node]) -> bool:

@@ -39,7 +39,10 @@ class Choice(NamedTuple):
 
 
 def try_lanes(maker: BodyMaker, aliases: Aliases, inner: list[CountedLoop], report: LoopReport) -> list[CountedLoop]:
-    """Returns the chosen loops, and adds their assumptions. `maker` is unused, and has its own loop in lanes."""
+    """Returns the chosen loops, and adds their assumptions.
+
+    `maker` must have its own loop in lanes, and must not have made its body yet: that is made here, to be weighed.
+    """
     try:
         choice = _choose(maker, aliases, inner)
     except Hindrance as hindrance:

@@ -13,6 +13,7 @@ from sot_kernels.ir.graph import Block, Branch, Graph, Jump, Node, Operand
 from sot_kernels.ir.loops import CountedLoop, find_loops
 from sot_kernels.ir.sizes import Polynomial, atoms, substituted
 from sot_kernels.ir.views import View
+from sot_kernels.passes.rewrites.selects import is_plain_arithmetic
 from sot_kernels.passes.trips.copying import Writer
 
 
@@ -21,21 +22,17 @@ def promote_elements(body: Graph) -> None:
     own = {node for block in blocks for node in block.nodes}
     for loop in find_loops(blocks):
         is_simple = [block for block, _ in loop.ways_out()] == [loop.header] and not loop.inner
-        if is_simple and all(_is_arithmetic(node) or node.op == "poll" for node in loop.header.nodes):
+        if is_simple and all(is_plain_arithmetic(node) or node.op == "poll" for node in loop.header.nodes):
             _hoist_arithmetic(loop)
             if elements := _find_steady(loop, own):
                 _promote(loop, elements)
-
-
-def _is_arithmetic(node: Node) -> bool:
-    return node.kind == "scalar" and (node.op == "size" or node.row.is_elementwise) and node.operation is None
 
 
 def _hoist_arithmetic(loop: CountedLoop) -> None:
     inside = loop.cycle.defined()
     for block in loop.cycle.always:
         for node in block.nodes:
-            if _is_arithmetic(node) and inside.isdisjoint(node.own_reads()):
+            if is_plain_arithmetic(node) and inside.isdisjoint(node.own_reads()):
                 inside.remove(node)
                 loop.cycle.preheaders[0].nodes.append(node)
         block.nodes = [node for node in block.nodes if node in inside]
@@ -110,7 +107,7 @@ def _on_first_trip(loop: CountedLoop, writer: Writer) -> Operand:
     def named(operand: Operand) -> Operand:
         return names.get(operand, operand) if isinstance(operand, Node) else operand
 
-    for node in filter(_is_arithmetic, loop.header.nodes):
+    for node in filter(is_plain_arithmetic, loop.header.nodes):
         if isinstance(node.attr, Polynomial):
             names[node] = writer.number(substituted(node.attr, {at: to_size(named(at)) for at in atoms([node.attr])}))
         else:

@@ -23,9 +23,8 @@ class LoopReport:
     line: Location
     header: Block
     trips: Trips | None = None
-    lanes: list[Location] = field(
-        default_factory=list
-    )  # The loops whose trips share vectors: this one, or some inside it.
+    # The loops whose trips share vectors: this one, or some inside it.
+    lanes: list[Location] = field(default_factory=list)
     is_partial: bool = False  # Only some of each trip's work is done together.
     numpy_seconds: float = 0  # A guess at what CPython takes for one trip, if the body has all of it.
-    hindrance: Hindrance | None = None  # To all that it has not got.
+    hindrance: Hindrance | None = None  # Why it has no body, only a partial one, or no lanes.

@@ -20,7 +20,7 @@ FEW_TRIPS = 8  # They cannot keep all cores busy, so the loops inside are tried 
 
 
 def spread_trips(graph: Graph) -> list[LoopReport]:
-    """It also drops the checks that the loops' counters settle."""
+    """Returns what has become of each loop that was considered. It also drops the checks that counters settle."""
     while tidy_loops(blocks := graph.blocks()):
         pass
     loops = [loop for loop in find_loops(blocks) if not any(type(each.end) is Invoke for each in loop.cycle.body)]
@@ -74,7 +74,7 @@ class _Spreader:
 
 
 def _numpy_seconds(loop: CountedLoop) -> float:
-    nested = {block for inner in loop.inner for block in inner.members}
+    nested = loop.inner_blocks()
     own = sum(numpy_seconds(block) for block in loop.cycle.body if block not in nested)
     return own + sum(inner.typical_count * _numpy_seconds(inner) for inner in loop.inner)
 

@@ -1,6 +1,6 @@
 """Gives a loop one way in and one way round, which the other passes here rely on."""
 
-from sot_kernels.ir.flow import Cycle, find_cycles, find_sources
+from sot_kernels.ir.flow import Cycle, find_cycles, find_sources, reachable
 from sot_kernels.ir.graph import Block, Jump, Node
 
 
@@ -36,11 +36,7 @@ def _count_stray_polls(latch: Block, header: Block, sources: dict[Block, list[Bl
     When the tracer has peeled an outer loop's first trip, its later ones enter the inner loop at the same header. Such
     a way round passes the outer loop's poll.
     """
-    passed, pending = {header}, [latch]
-    while pending:
-        if (block := pending.pop()) not in passed:
-            passed.add(block)
-            pending += sources[block]
+    passed = reachable([latch], lambda block: () if block is header else sources[block])
     return sum(node.op == "poll" for block in passed - headers for node in block.nodes)
 
 

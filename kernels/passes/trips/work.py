@@ -33,7 +33,7 @@ def _work(
     count: Callable[[CountedLoop], Size],
     skipped: Container[Node],
 ) -> Size:
-    nested = {block for inner in loop.inner for block in inner.members}
+    nested = loop.inner_blocks()
     inners = [inner for inner in loop.inner if inner.counter not in skipped]
     total = sum((count(inner) * _work(inner, amount, count, skipped) for inner in inners), start=1)
     for block in (each for each in loop.cycle.body if each not in nested):
