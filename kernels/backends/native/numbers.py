@@ -33,7 +33,7 @@ def each_part(function: Callable[..., Value], *numbers: Number) -> Number:
 
 
 def constant(fn: Function, value: Any, lanes: int = 1) -> Number:
-    """A NumPy scalar."""
+    """Returns a NumPy scalar as a constant, which is the same in every lane."""
     type_ = part_type(value.dtype, lanes)
     halves = [value.real, value.imag] if isinstance(value, np.complexfloating) else [value]
     return whole([fn.const(type_, half.item()) for half in halves])

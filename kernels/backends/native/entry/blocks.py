@@ -19,6 +19,7 @@ from sot_kernels.backends.native.loops.unrolled import emit_unrolled
 from sot_kernels.backends.native.math import lower
 from sot_kernels.backends.native.math.trigonometry import SharedAngles
 from sot_kernels.backends.native.objects import calling, collector, sequences
+from sot_kernels.backends.native.objects.references import retain
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.functions import GraphFunction
 from sot_kernels.ir.graph import DECLINED, MISMATCH, Block, Branch, Exit, Invoke, Jump, Node, Operand, Return
@@ -174,7 +175,7 @@ class Blocks:
                 assert isinstance(arg, Node)
                 values = (scope.object(arg),)
                 if arg is not param:
-                    held.append((param, scope.new_reference(values[0])))
+                    held.append((param, retain(values[0])))
             self._set(param, values)
         for param, value in held:
             scope.references.clear(param)
@@ -304,7 +305,7 @@ class Blocks:
             self.scope.scalars[param] = numbers.whole([variable.get() for variable in self.params[param]])
 
     def _reload(self, param: Node, base: Node, offset: Size) -> None:
-        at, end = self.scope.size(offset), self.scope.size(product(base.shape) * base.dtype.itemsize)
+        at, end = self.scope.size(offset), self.scope.size(base.nbytes)
         with self.fn.when(at.to(U64) < end.to(U64)):
             element = numbers.load(self.scope.data[base] + at, param.dtype)
             self._set(param, numbers.parts(element))

@@ -9,8 +9,9 @@ from sot_kernels.backends.native.entry import capi
 from sot_kernels.backends.native.entry.scope import Scope, Slots
 from sot_kernels.backends.native.entry.unboxing import measure
 from sot_kernels.backends.native.llvm.values import BOOL, I32, I64, PTR, Value
+from sot_kernels.backends.native.objects.references import retain
 from sot_kernels.ir.graph import Access, Box, Node, Operand
-from sot_kernels.ir.sizes import Shape, product
+from sot_kernels.ir.sizes import Shape
 from sot_kernels.ir.views import DType, View, dense_strides
 
 _PYTHON_NUMBERS = {"i": "PyLong_FromLongLong", "f": "PyFloat_FromDouble", "c": "PyComplex_FromDoubles"}
@@ -31,7 +32,7 @@ def _ndarray(
     sizes = fn.scratch(16 * rank)
     for index, size in enumerate((*map(scope.size, shape), *(strides or ()))):
         (sizes + 8 * index).store(size)
-    args = [scope.constant(np.ndarray), scope.new_reference(scope.constant(dtype)), fn.const(I32, rank), sizes]
+    args = [scope.constant(np.ndarray), retain(scope.constant(dtype)), fn.const(I32, rank), sizes]
     args += [null if strides is None else sizes + 8 * rank, null if data is None else data]
     return capi.call(fn, PTR, "PyArray_NewFromDescr", *args, fn.const(I32, 0) if flags is None else flags, null)
 
@@ -108,9 +109,9 @@ def _box(scope: Scope, box: Box, copies: dict[Node, Value]) -> Value:
     if isinstance(value, View):
         return _view(scope, value, box.access, _object(scope, value.base, copies))
     if isinstance(value, Node) and value.kind != "scalar":
-        return scope.new_reference(_object(scope, value, copies))
+        return retain(_object(scope, value, copies))
     if value.dtype.kind == "b":
-        return scope.new_reference(_truth(scope, box))
+        return retain(_truth(scope, box))
     fn, number = scope.fn, scope.scalar(value)
     if box.python and not isinstance(box.python, Node):
         return scope.allocated(capi.call(fn, PTR, _PYTHON_NUMBERS[value.dtype.kind], *numbers.parts(number)))
@@ -126,7 +127,7 @@ def _object(scope: Scope, node: Node, copies: dict[Node, Value]) -> Value:
     if node not in copies:
         copies[node] = array = scope.allocated(new_array(scope, node))
         scope.results.put(node, array)
-        nbytes = scope.size(product(node.shape) * node.dtype.itemsize)
+        nbytes = scope.size(node.nbytes)
         destination = (array + capi.ARRAY_DATA).load(PTR)
         scope.fn.run("llvm.memcpy.p0.p0.i64", destination, scope.data[node], nbytes, scope.fn.const(BOOL, 0))
     return copies[node]
@@ -143,5 +144,5 @@ def _view(scope: Scope, view: View, access: Access, base: Value) -> Value:
     if access is Access.WARNING:
         flags = flags.eq(0).select(flags, flags | capi.WARNS_ON_WRITE)
     array = scope.allocated(_ndarray(scope, view.dtype, view.shape, strides, data, flags))
-    capi.call(scope.fn, I32, "PyArray_SetBaseObject", array, scope.new_reference(base))
+    capi.call(scope.fn, I32, "PyArray_SetBaseObject", array, retain(base))
     return array

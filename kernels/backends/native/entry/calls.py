@@ -15,6 +15,7 @@ from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.entry.survey import Survey
 from sot_kernels.backends.native.llvm.module import Variable
 from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U64, Type, Value
+from sot_kernels.backends.native.objects.references import retain
 from sot_kernels.backends.native.runtime import stacks
 from sot_kernels.ir.flow import own_successors
 from sot_kernels.ir.functions import GraphFunction
@@ -99,7 +100,7 @@ class Calls:
     def take_results(self, block: Block, end: Return) -> None:
         """Emitted before the block releases what it has made."""
         values = [value for arg in end.args for value in self._values(arg)]
-        owned = [self.scope.new_reference(value) if value.type == PTR else value for value in values]
+        owned = [retain(value) if value.type == PTR else value for value in values]
         self._returns[block] = self.fn.label(), owned
 
     def end_block(self, block: Block) -> None:

@@ -45,10 +45,13 @@ def _address(name: str) -> int:
 
 
 def _in_table(capsule: object, index: int) -> int:
-    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )
-    return _word(get_pointer(capsule, None) + 8 * index)
+    return _word(capsule_pointer(capsule, None) + 8 * index)
+
+
+def capsule_pointer(capsule: object, name: bytes | None) -> int:
+    """Returns the address that a capsule holds. Raises ValueError if the capsule has another name."""
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return int(signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name))
 
 
 class _MethodDefinition(ctypes.Structure):

@@ -19,7 +19,7 @@ _ALWAYS_BUSY = ctypes.c_int64(1)
 
 @functools.cache
 def address(name: str) -> int | None:
-    """None if this build of NumPy does not export it."""
+    """Returns the address of a C function of the distributions, or None if this NumPy does not export it."""
     function = getattr(ctypes.CDLL(np.random._generator.__file__), name, None)
     return function and jit.address_of(function)
 
@@ -49,7 +49,7 @@ def _parts(generator: Any = None) -> tuple[Any, ...]:
 
 
 def _generator(node: Node) -> tuple[Node, ...]:
-    """It is empty for NumPy's global one."""
+    """Returns the draw's generator in a tuple, which is empty for NumPy's global one."""
     return tuple(arg for arg in node.args[len(node.attr.boxes) :] if isinstance(arg, Node) and arg.kind == "object")
 
 

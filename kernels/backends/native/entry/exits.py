@@ -11,6 +11,7 @@ from sot_kernels.backends.native.entry import boxing, capi
 from sot_kernels.backends.native.entry.outputs import Outputs, Records
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.values import I64, PTR, U8, Value
+from sot_kernels.backends.native.objects.references import retain
 from sot_kernels.backends.native.runtime import leaving, polling
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.graph import DECLINED, MISMATCH, Exit, Node, Poll
@@ -66,8 +67,8 @@ class Exits:
             self._inline_items -= 1 + len(exit_.outputs)
             holder = Node("result", "object")
             result = boxing.new_tuple(scope, scope.results, holder, exit_.outputs, first=1)
-            boxing.item(result, 0).store(scope.new_reference(scope.constant(exit_.number)))
-            self._result.set(scope.new_reference(result))
+            boxing.item(result, 0).store(retain(scope.constant(exit_.number)))
+            self._result.set(retain(result))
             scope.results.forget(holder)
             fn.jump(self._done)
         else:
@@ -126,5 +127,5 @@ class Exits:
         capi.run(fn, "PyErr_Clear")
         for exit_, answer in _ANSWERS.items():
             fn.start(self.refusals[exit_])
-            self._result.set(scope.new_reference(scope.constant(answer)))
+            self._result.set(retain(scope.constant(answer)))
             fn.jump(self._done)

@@ -35,8 +35,7 @@ def find_walks(cycles: Iterable[Cycle]) -> set[Node]:
     """
     walks = set()
     for cycle in cycles:
-        nodes = list(cycle.nodes())
-        inside = {*nodes, *(param for block in cycle.body for param in block.params)}
+        nodes, inside = cycle.nodes(), cycle.defined()
         looked_into = {node.args[0] for node in nodes if node.op in ("item", "field")}
         for node in looked_into.intersection(nodes):
             if isinstance(node, Node) and node.op == "item" and node.attr.detail is list:

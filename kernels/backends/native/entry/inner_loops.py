@@ -29,9 +29,6 @@ from sot_kernels.ir.views import DType
 _CAPSULE = b"numpy_1.24_ufunc_call_info"  # NumPy will change the name if it changes `_CallInfo`.
 _CELL = 16  # The bytes set aside for each operand.
 _LIST_SIZE, _LIST_ITEMS, _LIST_ROOM = (object.__basicsize__ + 8 * index for index in range(3))
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
 
 _heard: list[str] = []
 # The first filter notes a warning's text and does not match, since `append` gives None. The second hides the warning.
@@ -74,7 +71,7 @@ def _find_loop(ufunc: Any, dtypes: tuple[DType, ...]) -> _UfuncLoop | None:
     try:
         resolved, capsule = ufunc._resolve_dtypes_and_context((*dtypes[: ufunc.nin], *[None] * ufunc.nout))
         ufunc._get_strided_loop(capsule)
-        address = _capsule_pointer(capsule, _CAPSULE)
+        address = capi.capsule_pointer(capsule, _CAPSULE)
     except (AttributeError, TypeError, ValueError):
         return None
     is_plain = resolved == dtypes and not _CallInfo.from_address(address).needs_python

@@ -88,6 +88,7 @@ def decline_odd_inputs(scope: Scope, records: Records, params: list[Node], writt
 
 
 def _decline_inline(scope: Scope, arrays: list[Node], written: set[Node], decline: str) -> None:
+    """Compares each written array with every other. For a few, that needs neither a call nor the helper's sort."""
     fn = scope.fn
     for node in arrays:
         unboxing.check_flags(scope.objects[node], node in written, decline)
@@ -107,7 +108,10 @@ def _decline_inline(scope: Scope, arrays: list[Node], written: set[Node], declin
 
 @helper(BOOL)
 def _are_ordinary(fn: Function, args: Value, table: Value, spans: Value, has_writes: bool) -> None:
-    """The table has the number of its rows, and in each an array's index and whether it is written."""
+    """Returns whether no array needs to be declined. It sorts their spans, since there are too many pairs to compare.
+
+    The table has the number of its rows, and in each an array's index and whether it is written.
+    """
     count, odd = table.load(I64), fn.label()
     with fn.loop(0, count) as at:
         index, is_written = ((table + at * 16 + offset).load(I64) for offset in (8, 16))

@@ -48,7 +48,7 @@ class _Operation:
     def __init__(self, scope: Scope, exits: Exits, survey: Survey, node: Node, temporaries: boxing.Temporaries) -> None:
         self.scope, self.fn, self.detail = scope, scope.fn, node.attr.detail
         self._exits, self._exit, self._temporaries = exits, node.attr.exit, temporaries
-        self.inline_ways = survey.inline.get(node, 0) if probes.knows_private_layouts() else 0
+        self.inline_paths = survey.inline.get(node, 0) if probes.knows_private_layouts() else 0
         self.in_dict = node.attr.in_dict
         self.looks_ahead = node in survey.walks
         self.expects_absence = node in survey.absence_tests
@@ -157,7 +157,7 @@ def _put_item(op: _Operation) -> None:
 
 def _store(op: _Operation, place: Value, new: Passed, may_be_empty: bool) -> None:
     other, done = op.fn.label(), op.fn.label()
-    if op.inline_ways and new.form in values.WORDS:
+    if op.inline_paths and new.form in values.WORDS:
         old = place.load(PTR)
         if may_be_empty:
             op.fn.jump_if(old.eq(0), other, rare=True)
@@ -210,7 +210,7 @@ def _put_field(op: _Operation) -> None:
 
 
 def _attribute(op: _Operation) -> Attribute:
-    return Attribute(op.scope, op.object(0), op.detail, op.in_dict, op.inline_ways, op.require)
+    return Attribute(op.scope, op.object(0), op.detail, op.in_dict, op.inline_paths, op.require)
 
 
 def _tally(op: _Operation) -> None:

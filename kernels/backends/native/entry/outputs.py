@@ -17,13 +17,12 @@ from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.values import Value
 from sot_kernels.backends.native.runtime.leaving import AREA_BITS, NO_AXIS, Area, Kind
 from sot_kernels.ir.graph import INT, Access, Box, Exit, Node, Operand
-from sot_kernels.ir.sizes import Size, atoms, product
+from sot_kernels.ir.sizes import Size, atoms, terms_of
 from sot_kernels.ir.views import DType, View, dense_strides
 
 _MOST_SPILLS = 4  # Of one value.
-_LONGEST_WAIT = (
-    1000  # In instructions. A value would hardly stay in a register for longer, and LLVM would toil over it.
-)
+# In instructions. A value would hardly stay in a register for longer, and LLVM would toil over it.
+_LONGEST_WAIT = 1000
 _KINDS = {"b": Kind.BOOL, "i": Kind.INT, "u": Kind.INT, "f": Kind.FLOAT, "c": Kind.COMPLEX}
 
 
@@ -138,7 +137,7 @@ class Outputs:
         )
 
     def _size(self, size: Size) -> int:
-        terms = {(): size} if isinstance(size, int) else size.terms
+        terms = terms_of(size)
         words = [len(terms)]
         for monomial, factor in terms.items():
             wrapped = (factor + 2**63) % 2**64 - 2**63
@@ -151,7 +150,7 @@ class Outputs:
     def _copy(self, buffer: Node) -> int:
         shape, itemsize = buffer.shape, buffer.dtype.itemsize
         words = self._array_head(Kind.COPY, buffer.dtype, len(shape))
-        words += [self._locate(buffer, self._run.data[buffer]), self._size(product(shape) * itemsize)]
+        words += [self._locate(buffer, self._run.data[buffer]), self._size(buffer.nbytes)]
         words.append(buffer.strides != dense_strides(shape, itemsize))
         return self._records.add(*words, *(self._size(each) for pair in zip(shape, buffer.strides) for each in pair))
 

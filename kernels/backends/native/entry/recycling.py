@@ -4,6 +4,7 @@ from sot_kernels.backends.native.entry import boxing, capi
 from sot_kernels.backends.native.entry.scope import Scope
 from sot_kernels.backends.native.llvm.module import Function, Module
 from sot_kernels.backends.native.llvm.values import I32, PTR, Value
+from sot_kernels.backends.native.objects.references import retain
 from sot_kernels.ir.graph import Node
 
 _KEPT = 3  # Enough for a scheme that holds a previous, a current and a next state.
@@ -15,7 +16,7 @@ def new_array(scope: Scope, buffer: Node) -> Value:
     place = fn.call(PTR, _find(fn.module), scope.references.address(scope.references.reserve(_KEPT)))
     with fn.when(place.load(PTR).eq(0), rare=True):
         place.store(scope.allocated(boxing.new_array(scope, buffer)))
-    return scope.new_reference(place.load(PTR))
+    return retain(place.load(PTR))
 
 
 def _find(module: Module) -> str:

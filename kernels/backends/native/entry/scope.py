@@ -12,7 +12,6 @@ from sot_kernels.backends.native.llvm.values import BOOL, I64, PTR, U8, Type, Va
 from sot_kernels.backends.native.loops.alarms import Alarm
 from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import Number
-from sot_kernels.backends.native.objects.references import retain
 from sot_kernels.backends.native.runtime.memory import give_back
 from sot_kernels.ir.float_errors import ErrorLog, Operation
 from sot_kernels.ir.graph import Node
@@ -185,9 +184,6 @@ class Scope(Bindings):
 
     def constants(self) -> Value:
         return self.frame.fetch(self.main.fn.params[0])
-
-    def new_reference(self, borrowed: Value) -> Value:
-        return retain(borrowed)
 
     def object(self, node: Node) -> Value:
         """Returns a borrowed reference. A literal is loaded at each use, so that it takes up no register."""

@@ -15,7 +15,7 @@ from sot_kernels.backends.native.runtime.matmul import Epilogue, Matrix, Tables,
 from sot_kernels.backends.native.runtime.memory import borrow
 from sot_kernels.backends.native.runtime.threads import keep_gil, parallel
 from sot_kernels.ir.graph import Block, Node
-from sot_kernels.ir.sizes import LARGEST_SIZE, example, product
+from sot_kernels.ir.sizes import LARGEST_SIZE, example
 from sot_kernels.ir.views import View
 from sot_kernels.passes.memory import Storage
 from sot_kernels.passes.profile import Profile
@@ -54,9 +54,8 @@ def count_run(scope: Scope, profile: Profile | None, block: Block) -> None:
 
 def allocate(scope: Scope, buffer: Node, storage: Storage, is_carried: bool) -> None:
     fn = scope.fn
-    nbytes = product(buffer.shape) * buffer.dtype.itemsize
     if storage is Storage.STACK:
-        scope.data[buffer] = fn.allocate(f"[{nbytes} x i8]", 16)
+        scope.data[buffer] = fn.allocate(f"[{buffer.nbytes} x i8]", 16)
         return
     slots = scope.references if storage is Storage.NUMPY else scope.memory
     if buffer not in scope.local:
@@ -72,7 +71,8 @@ def allocate(scope: Scope, buffer: Node, storage: Storage, is_carried: bool) -> 
 
 
 def checked_bytes(scope: Bindings, buffer: Node) -> Value:
-    nbytes = product(buffer.shape) * buffer.dtype.itemsize
+    """Returns the buffer's size in bytes. One that is too large counts as a lack of memory."""
+    nbytes = buffer.nbytes
     if len(buffer.shape) > 1 and not isinstance(nbytes, int):
         count = scope.fn.const(F64, 1)  # The product in int64 could wrap round to a small number.
         for size in buffer.shape:

@@ -12,7 +12,7 @@ from sot_kernels.backends.native.runtime import strips, undoing
 from sot_kernels.backends.native.trips.bodies import emit_body
 from sot_kernels.backends.native.trips.workers import argument_offset
 from sot_kernels.ir.graph import Node
-from sot_kernels.ir.sizes import Size
+from sot_kernels.ir.sizes import Size, terms_of
 from sot_kernels.ir.trips import Trips
 from sot_kernels.passes.plan import Plan
 
@@ -62,7 +62,7 @@ def _fill_in(scope: Scope, node: Node, body: Value, group: int) -> Value:
 def _as_float(scope: Scope, size: Size) -> Value:
     """The counts of nested loops may multiply to more than an int64 holds."""
     total = scope.fn.const(F64, 0)
-    for monomial, factor in ({(): size} if isinstance(size, int) else size.terms).items():
+    for monomial, factor in terms_of(size).items():
         total += functools.reduce(
             operator.mul, (scope.integer(each).to(F64) for each in monomial), total.coerce(factor)
         )

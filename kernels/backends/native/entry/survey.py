@@ -6,7 +6,6 @@ from sot_kernels.backends.native.objects.collector import RUNS_IN_ALLOCATIONS
 from sot_kernels.ir.flow import Cycle, find_cycles
 from sot_kernels.ir.functions import find_functions
 from sot_kernels.ir.graph import Block, Jump, Node
-from sot_kernels.ir.sizes import product
 from sot_kernels.passes.memory import Storage
 from sot_kernels.passes.plan import Plan
 from sot_kernels.passes.profile import Profile
@@ -76,6 +75,6 @@ class Survey:
         nodes = [node for block in blocks for node in (*block.params, *block.nodes)]
         buffers = [node for node in nodes if self.plan.storage.get(node) is Storage.STACK]
         steps = [step for block in blocks for step in self.plan.steps[block]]
-        total = sum(product(each.shape) * each.dtype.itemsize for each in buffers) + _FRAME_BYTES_PER_NODE * len(nodes)
+        total = sum(each.nbytes for each in buffers) + _FRAME_BYTES_PER_NODE * len(nodes)
         assert isinstance(total, int)
         return total + _KERNEL_STACK_BYTES * any(isinstance(step, Kernel) or is_costly(step) for step in steps)

@@ -236,7 +236,7 @@ class Function:
         return f"call {result} {name}({', '.join(map(str, args))})"
 
     def prefetch(self, address: Value) -> None:
-        """Any address is safe."""
+        """Asks the processor to bring this address into the cache. Any address is safe, even an invalid one."""
         self.run("llvm.prefetch.p0", address, *(self.const(I32, each) for each in (0, 3, 1)))  # To read, as data.
 
     def label(self) -> str:

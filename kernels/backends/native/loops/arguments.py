@@ -14,7 +14,7 @@ from sot_kernels.backends.native.loops.tripwires import Tripwire
 from sot_kernels.backends.native.math import Number
 from sot_kernels.ir.float_errors import KINDS, Operation
 from sot_kernels.ir.graph import Node
-from sot_kernels.ir.sizes import Size, product
+from sot_kernels.ir.sizes import Size
 from sot_kernels.ir.views import View
 from sot_kernels.passes.statements import Kernel
 
@@ -112,7 +112,7 @@ class Arguments:
         if base.op == "scratch":
             self._declare(offset)
             if (base, 0) not in self.origins:
-                self.origins[base, 0] = self.fn.allocate(f"[{product(base.shape) * base.dtype.itemsize} x i8]", 64)
+                self.origins[base, 0] = self.fn.allocate(f"[{base.nbytes} x i8]", 64)
             return self.origins[base, 0] + self.amount(offset)
         self._declare(Address(base, offset))
         start = self._integer(Address(base, offset))

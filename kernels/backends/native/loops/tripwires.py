@@ -77,10 +77,10 @@ class Tripwire:
         self._vectors[bits.type].set(self._vectors[bits.type].get() | bits)
 
     def test(self) -> None:
-        """It keeps no values, so it can wait until `collect`."""
+        """Does nothing. A tripwire keeps no operands, so its test can wait until `collect`."""
 
     def rearm(self) -> None:
-        """It never tires."""
+        """Does nothing. Unlike an alarm, a tripwire has no count of looks that could run out."""
 
     def clear_flags(self) -> Value:
         """Returns whether the processor had noted an error in this thread. It needs no GIL."""

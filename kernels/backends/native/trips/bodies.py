@@ -15,11 +15,11 @@ from sot_kernels.backends.native.trips.workers import Worker
 from sot_kernels.checkpoints import checkpoint
 from sot_kernels.ir.float_errors import ErrorLog
 from sot_kernels.ir.graph import Block, Branch, Jump, Node
-from sot_kernels.ir.sizes import LARGEST_SIZE, product
+from sot_kernels.ir.sizes import LARGEST_SIZE
 from sot_kernels.ir.trips import Trips
 from sot_kernels.passes.memory import Storage
 from sot_kernels.passes.plan import Plan
-from sot_kernels.passes.statements import Kernel, Statement, Step
+from sot_kernels.passes.statements import Kernel, Statement, Step, is_costly
 
 _WORK_PER_FUEL = 16
 
@@ -76,7 +76,7 @@ class _Blocks:
         worker, born = self._worker, self._plan.lifetimes[block].born
         for index, step in enumerate([*self._plan.steps[block], block.end]):
             checkpoint()
-            if not isinstance(step, Node | Statement) or (isinstance(step, Node) and step.is_costly):
+            if not isinstance(step, Node | Statement) or is_costly(step):
                 worker.alarm.test()
             for buffer in born[index]:
                 worker.data[buffer] = self._allocate(buffer)
@@ -90,7 +90,7 @@ class _Blocks:
         """The free lists need the GIL. So a buffer has memory of its own, which all of the chunk's trips use."""
         fn, worker = self._fn, self._worker
         if self._plan.storage[buffer] is Storage.STACK:
-            return fn.allocate(f"[{product(buffer.shape) * buffer.dtype.itemsize} x i8]", 16)
+            return fn.allocate(f"[{buffer.nbytes} x i8]", 16)
         memory, size = self.memory[buffer] = fn.zeroed(PTR), fn.zeroed(I64)
         needed = steps.checked_bytes(worker, buffer)
         with fn.when(needed.to(U64) >= size.get().to(U64), rare=True):
