@@ -15,6 +15,7 @@ from sot_kernels.derivatives.rules.elementwise import STEPWISE
 from sot_kernels.derivatives.structure import Structure
 from sot_kernels.derivatives.writes import Writes, is_dense, is_opaque
 from sot_kernels.ir import sizes
+from sot_kernels.ir.flow import reachable
 from sot_kernels.ir.graph import Block, Box, Invoke, Jump, Node, Operand, nodes_of
 from sot_kernels.ir.views import View
 
@@ -231,9 +232,4 @@ class Activity:
         for flow in self._flows:
             source, target = flow if forwards else flow[::-1]
             following[self._leader(source)].append(self._leader(target))
-        found, pending = set(), [self._leader(each) for each in starts]
-        while pending:
-            if (member := pending.pop()) not in found:
-                found.add(member)
-                pending += following[member]
-        return found
+        return reachable(map(self._leader, starts), following.__getitem__)

@@ -19,7 +19,7 @@ from sot_kernels.derivatives.shadows import Shadows
 from sot_kernels.derivatives.steps import Steps
 from sot_kernels.derivatives.structure import Structure, counter
 from sot_kernels.derivatives.tape import Tape
-from sot_kernels.derivatives.writes import Writes, is_opaque
+from sot_kernels.derivatives.writes import Writes, is_opaque, may_change_objects
 from sot_kernels.errors import Unsupported
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import Access, Block, Box, Exit, Graph, Invoke, Jump, Location, Node, Poll
@@ -66,10 +66,7 @@ def _redirect_exits(emitter: Emitter, region: Region, structure: Structure, writ
     nodes = [node for block in structure.blocks for node in block.nodes]
     outer = {*writes.writers, *writes.passed_to} - {*structure.home, *region.inputs}
     is_pure = not (
-        any(node.is_ordered or node.writes_object or node.writes_outside or node.is_shared for node in nodes)
-        or any(
-            node.op == "call" and node.attr.is_quick and any(a.dtype.kind == "O" for a in node.args) for node in nodes
-        )
+        any(may_change_objects(node) or node.is_shared for node in nodes)
         or any(isinstance(block.end, Invoke) for block in structure.blocks)
         or any(map(writes.is_written, outer))
     )

@@ -7,7 +7,6 @@ from typing import Any, TypeGuard
 
 from sot_kernels.arrays.symbolic import Array, Handle, Scalar
 from sot_kernels.derivatives.region import Region
-from sot_kernels.ir import sizes
 from sot_kernels.ir.builder import Builder, Snapshot
 from sot_kernels.ir.graph import Block, Box, Branch, Call, Exit, Graph, Jump, Node, Operand, Unbox, operands_of
 from sot_kernels.ir.sizes import Size
@@ -105,10 +104,6 @@ def moved(view: View, base: Node, size: Callable[[Size], Size]) -> View:
     """Returns the same view of another buffer that has the same layout."""
     steps = tuple((axis, size(step)) for axis, step in view.steps)
     return View(base, view.dtype, tuple(map(size, view.shape)), tuple(map(size, view.start)), steps, view.flat)
-
-
-def bytes_of(node: Node) -> Size:
-    return sizes.product(node.shape) * node.dtype.itemsize
 
 
 def set_boxes(node: Node, boxes: tuple[Box, ...]) -> None:

@@ -11,11 +11,11 @@ from dataclasses import replace
 import numpy as np
 
 from sot_kernels.derivatives.activity import Activity
-from sot_kernels.derivatives.emitting import Emitter, bytes_of, moved, same
+from sot_kernels.derivatives.emitting import Emitter, moved, same
 from sot_kernels.derivatives.reverse import ReverseLoop
 from sot_kernels.derivatives.structure import Loop, Structure
 from sot_kernels.derivatives.tape import Record
-from sot_kernels.derivatives.writes import Writes, is_dense
+from sot_kernels.derivatives.writes import Writes, is_dense, may_change_objects
 from sot_kernels.ir import sizes
 from sot_kernels.ir.graph import BOOL, INT, Block, Box, Branch, Exit, Invoke, Jump, Node, Operand, nodes_of
 from sot_kernels.ir.sizes import Polynomial, Size
@@ -29,7 +29,7 @@ OPEN_TRIPS = 32, 2**16  # The least and the most in a stretch of such a loop.
 
 def find_states(structure: Structure, writes: Writes, activity: Activity) -> dict[Loop, list[Node]]:
     """Returns the outermost loops that can be run again, each with the outer buffers that its checkpoints must hold."""
-    changes_objects = any(_changes_objects(node) for block in structure.blocks for node in block.nodes)
+    changes_objects = any(may_change_objects(node) for block in structure.blocks for node in block.nodes)
     found = {}
     for loop in structure.loops:
         if loop.parent or loop.header in structure.tangled or not structure.is_in_main(loop.header):
@@ -49,7 +49,7 @@ def find_states(structure: Structure, writes: Writes, activity: Activity) -> dic
         buffers = [each for each in used if each.kind == "buffer" and (each not in outer or writes.is_written(each))]
         if not (
             any(isinstance(block.end, Invoke) for block in blocks)
-            or any(_changes_objects(node) or (changes_objects and node.is_on_objects) for node in nodes)
+            or any(may_change_objects(node) or (changes_objects and node.is_on_objects) for node in nodes)
             or (changes_objects and any(each.kind == "object" for each in outer))
             or any(activity.is_active(each) for each in buffers if each in activity.by_reference)
             or any(each.kind == "object" and _holds_derivatives(each, activity) for each in used)
@@ -58,11 +58,6 @@ def find_states(structure: Structure, writes: Writes, activity: Activity) -> dic
         ):
             found[loop] = list(dict.fromkeys(state))
     return found
-
-
-def _changes_objects(node: Node) -> bool:
-    is_quick = node.op == "call" and node.attr.is_quick and any(each.dtype.kind == "O" for each in node.args)
-    return node.is_ordered or node.writes_object or node.writes_outside or is_quick
 
 
 def _holds_derivatives(node: Node, activity: Activity) -> bool:
@@ -82,7 +77,7 @@ def stretch_length(emitter: Emitter, loop: Loop, record: Record, state: list[Nod
         if sizes.example(total) is not None:
             emitter.check(emitter.compare("less_equal", total, MOST_BYTES))  # Larger sizes get a graph of their own.
         return None
-    per_checkpoint = sum(sizes.estimate(bytes_of(each)) for each in (*loop.header.params, *state))
+    per_checkpoint = sum(sizes.estimate(each.nbytes) for each in (*loop.header.params, *state))
     length = _power_of_two(max(math.sqrt(trips * per_checkpoint / per_trip), LEAST_BYTES / per_trip, 1))
     return length if length < trips else None
 

@@ -241,11 +241,8 @@ class Reverse:
         self._choose(way, [(index, each) for index, each in sources if each in loop.blocks], None)
 
     def _leave_header(self, loop: Loop) -> None:
-        emitter, mirror, sources = (
-            self._emitter,
-            self.loops[loop],
-            list(enumerate(self._structure.sources[loop.header])),
-        )
+        emitter, mirror = self._emitter, self.loops[loop]
+        sources = list(enumerate(self._structure.sources[loop.header]))
         trip = self._tape.trips[loop][0]
         way = self._way(loop.header) if len(sources) > 2 else np.int64(0)
         is_done = emitter.fork(emitter.scalar("less_equal", BOOL, trip, np.int64(0)))

@@ -39,13 +39,8 @@ class _Sum:
 
 class Shadows:
     def __init__(self, emitter: Emitter, structure: Structure, activity: Activity, tape: Tape, heap: Heap) -> None:
-        self._emitter, self._structure, self._activity, self._tape, self._heap = (
-            emitter,
-            structure,
-            activity,
-            tape,
-            heap,
-        )
+        self._emitter, self._structure, self._activity = emitter, structure, activity
+        self._tape, self._heap = tape, heap
         self.openings: dict[Block, list[Node]] = {}  # Where each function's reverse pass makes its shadows.
         self._lasting: dict[Node, Node] = {}
         self._sums: dict[Node, _Sum] = {}

@@ -32,10 +32,10 @@ class Steps:
     def reverse(self, node: Node) -> None:
         self._emitter.line = node.line
         self._activity.require_plain_memory(node)
-        if node.row.writes_memory:
-            self._scatter(node) if node.is_scatter else self._shadows.add(
-                node.args[1], self._shadows.take(node.args[0])
-            )
+        if node.is_scatter:
+            self._scatter(node)
+        elif node.row.writes_memory:
+            self._shadows.add(node.args[1], self._shadows.take(node.args[0]))
         elif node.op == "call" and self._activity.is_active_call(node):
             self._call(node)
         elif node.kind in ("effect", "object"):

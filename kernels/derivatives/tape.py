@@ -14,7 +14,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from sot_kernels.derivatives.emitting import Emitter, bytes_of, moved, same
+from sot_kernels.derivatives.emitting import Emitter, moved, same
 from sot_kernels.derivatives.structure import Loop, Structure, counter
 from sot_kernels.derivatives.writes import Writes, is_dense
 from sot_kernels.ir import sizes
@@ -249,7 +249,7 @@ class Tape:
             table = emitter.buffer("empty", node.dtype, (*counts, *node.shape), order=order)
         record = self.records[nest[0] if nest else None]
         record.tables.append(table)
-        record.bytes_per_trip += bytes_of(node) * sizes.product(counts[1:])
+        record.bytes_per_trip += node.nbytes * sizes.product(counts[1:])
         return table
 
     def _forward_row(self, loop: Loop) -> Node:
@@ -281,7 +281,7 @@ class Tape:
         self._pushed[block].append(node)
         inner = self._structure.nest(block)[1:]
         trips = sizes.product(sizes.estimate(each.most_trips or _USUAL_TRIPS) for each in inner)
-        self.records[self._owner(block)].bytes_per_trip += (sizes.estimate(bytes_of(node)) + _BOXED_BYTES) * trips
+        self.records[self._owner(block)].bytes_per_trip += (sizes.estimate(node.nbytes) + _BOXED_BYTES) * trips
         return self._emitter.on_objects("pop", stack, born=stack.id)
 
 
@@ -292,5 +292,5 @@ def _row(table: Node, node: Node, trips: list[Node]) -> View:
 
 def _spreads(node: Node) -> bool:
     """Returns whether a map is much larger than all that it reads, so that it is best never stored."""
-    read = sum(sizes.estimate(bytes_of(arg.base)) for arg in node.args if isinstance(arg, View))
-    return node.is_map and 2 * read < sizes.estimate(bytes_of(node))
+    read = sum(sizes.estimate(arg.base.nbytes) for arg in node.args if isinstance(arg, View))
+    return node.is_map and 2 * read < sizes.estimate(node.nbytes)

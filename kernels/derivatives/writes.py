@@ -21,6 +21,12 @@ def is_opaque(node: Node) -> bool:
     return node.is_ordered and node.writes_outside
 
 
+def may_change_objects(node: Node) -> bool:
+    """Returns whether the node may change a Python object. A quick call counts if it is given one."""
+    is_given_object = node.op == "call" and node.attr.is_quick and any(each.dtype.kind == "O" for each in node.args)
+    return node.is_ordered or node.writes_object or node.writes_outside or is_given_object
+
+
 class Writes:
     def __init__(self, graph: Graph, structure: Structure) -> None:
         blocks, self._structure = graph.blocks(), structure
