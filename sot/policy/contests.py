@@ -129,8 +129,10 @@ class Contest:
         self._sides[is_compiled].add(seconds, steps)
         if not self._presumed:
             self._go_on_with_trial()
-        if self._rest:  # The trial has ended. If it is lost, what seemed saved came from steps that grew shorter.
-            saved, self._unproven = saved - self._unproven * self.is_lost, 0.0
+        if self.is_lost:  # What seemed saved came from steps that grew shorter.
+            saved -= self._unproven
+        if self._rest:
+            self._unproven = 0.0
         return saved
 
     def wait(self, seconds: float, steps: int = 0) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sot.report.stats import Stop
 from sot.tracer.live.kinds import KindTable
-from sot.tracer.values import Position
+from sot.tracer.values import Input, Position
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,13 @@ class History:
     kinds: KindTable = field(default_factory=KindTable)
     aliased: set[type | None] = field(default_factory=set)  # Classes in which a live write has met an assumed object.
     taken: Counter[Position] = field(default_factory=Counter)  # How often the graph has left at each doubtful case.
-    allows_twins: bool | None = None  # As for `Inputs`. True after the first translation, and False once it does harm.
+    has_translation: bool = False
+    doubles_did_harm: bool = False  # See `Inputs`.
     lambdas: dict[Hashable, FunctionType] = field(default_factory=dict)  # Those that live objects hold.
+
+    def expect_change(self, source: Input) -> None:
+        """The source is sure to have another value at the next call, so it is not to be taken as a constant."""
+        self.seen[source.number].add(None)
 
 
 @dataclass

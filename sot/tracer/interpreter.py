@@ -198,7 +198,7 @@ class Interpreter:
             return
         found = modules.get_name(self.t, modules.namespace(self.t, function, "__globals__"), name)
         if type(found) is Input and type(found.value) is int and name in self.frame.decoded.stored_globals:
-            self.t.history.seen[found.number].add(None)  # It is sure to change.
+            self.t.history.expect_change(found)
         if found is NULL:
             found = dicts.get(self.t, modules.namespace(self.t, function, "__builtins__"), name)
         self._push(self._bound(found, NameError))

@@ -50,7 +50,8 @@ class Trace:
         self.request, self.history, self.hints = request, history, hints
         self.package = package  # That of the function which is being translated.
         self.guards = Guards(history.sources)
-        self.inputs = Inputs(self.guards, history.seen, request.is_whole, history.allows_twins is True)
+        allows_doubles = history.has_translation and not history.doubles_did_harm
+        self.inputs = Inputs(self.guards, history.seen, request.is_whole, allows_doubles)
         self.classes = Classes(self.inputs)
         self.witnesses = Witnesses(self.guards)
         self.builder = Builder()
@@ -67,6 +68,7 @@ class Trace:
         self.kinds, self.accesses = history.kinds, outside.Accesses()
         self.made_in_op = 0  # Real objects, so far in the current op.
         self.dict_owners: dict[Made, Made | Input] = {}  # For each made `__dict__`.
+        self.carried: dict[tuple[Input, str], Input] = {}  # Globals that a loop carries, with their first values.
         self.unwatched: list[Input] = []  # Sources that a running loop is not to look at again.
         self.needs_distinct_arrays = False  # It has told a block parameter, which may be any input, from an array.
         self.is_stale = False  # A hint was added, though the attempt goes on to find more.

@@ -19,7 +19,7 @@ from sot.tracer.flow.exits import ExitCode
 from sot.tracer.flow.paths import PathEnded, Paths
 from sot.tracer.flow.recursion import Recursion
 from sot.tracer.frames import closure, why_never_traced
-from sot.tracer.guards.aliasing import check_twins, guard_distinct_objects
+from sot.tracer.guards.aliasing import check_doubles, guard_distinct_objects
 from sot.tracer.guards.sources import Guards
 from sot.tracer.heap.contents import Escapes
 from sot.tracer.hints import Cause, Fallback, Hints, History, Request, Retrace
@@ -150,7 +150,7 @@ class _Attempt:
         except Escapes as error:
             self._breaking.give_up(error)
         outside.keep_apart(t)
-        check_twins(t)
+        check_doubles(t)
         if t.request.counts_trips:
             self._free_counters()
         if not t.is_stale:
@@ -169,7 +169,7 @@ class _Attempt:
         for source in t.witnesses.overwritten:
             is_constant = type(source.value) is int and t.inputs.specialised.get(source.number) is not None
             if is_constant and None not in t.history.seen[source.number]:
-                t.history.seen[source.number].add(None)
+                t.history.expect_change(source)
                 t.is_stale = True
 
     def _trace_all_paths(self) -> None:
@@ -216,7 +216,7 @@ class _Attempt:
     def result(self) -> Translation:
         t = self.t
         guard_distinct_objects(t)
-        t.history.allows_twins = t.history.allows_twins is not False
+        t.history.has_translation = True
         for number, value in t.inputs.specialised.items():
             t.history.seen[number].add(value)
         for source in t.inputs.of_graph:
@@ -271,7 +271,7 @@ class _Attempt:
             around = (header for header, body in decoded.loops.items() if offset in body)
             for slot in {slot for header in around for slot in decoded.stored_in(header)}:
                 if type(slots[slot].value) is int:
-                    t.history.seen[slots[slot].number].add(None)  # It is sure to change.
+                    t.history.expect_change(slots[slot])
         slots[decoded.first_free : len(decoded.names)] = closure(t, function, len(code.co_freevars))
         start = decoded.start if offset is None else offset
         return Frame(function, code, decoded, slots[: len(decoded.names)], start, False, slots[len(decoded.names) :])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import sys
 import types
@@ -59,9 +60,13 @@ def catching_all(group: Group) -> Iterator[None]:
     is_wanted: dict[tuple[str, str], bool] = {}  # By the file and the name.
 
     def on_event(frame: types.FrameType, event: str, arg: object) -> None:
+        if event == "call" and is_wanted.get((frame.f_code.co_filename, frame.f_code.co_qualname), True):
+            with contextlib.suppress(RecursionError, ctypes.ArgumentError):  # Near the limit, ctypes gives the second.
+                consider(frame)
+
+    def consider(frame: types.FrameType) -> None:
         code = frame.f_code
-        if event != "call" or not is_wanted.get(name := (code.co_filename, code.co_qualname), True):
-            return
+        name = code.co_filename, code.co_qualname
         is_users = origin(code, frame.f_globals) in (Origin.USER, Origin.INSTALLED)
         is_wanted[name] = is_users and is_plain_function(code) and code.co_varnames[:1] != (".0",)
         if not is_wanted[name] or is_segment(code) or stub_target(code) or is_ours((frame.f_back or frame).f_code):

@@ -1,9 +1,11 @@
 """Reads how far a running loop is from each of its ways out, without running any of the user's code."""
 
 import ctypes
+import gc
 import math
 import operator
 import sys
+from collections.abc import Iterator
 from types import FrameType, GeneratorType
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from sot.runtime import stops
 _SIZED = type(iter(range(0))), type(iter([0])), type(iter((0,)))
 _OVER_SEQUENCE = type(iter(ctypes.create_string_buffer(0)))  # As over an array, which needs no NumPy to say.
 _LONGEST_TEST = 6  # Instructions.
-_MOST_GENERATORS = 3  # That feed one another.
+_WRAPPERS, _MOST_WRAPPERS = (enumerate, zip, GeneratorType), 5
 _ORDERINGS = operator.lt, operator.le, operator.gt, operator.ge
 _TRUTH = "apply", operator.truth, 1  # Python 3.13 puts this between a comparison and its branch.
 
@@ -23,32 +25,43 @@ class Distance(NamedTuple):
     floor: float | None  # The lesser of those numbers.
 
 
-def loops_of(frame: FrameType, generators: int = 0) -> list[tuple[int, dict[int, Distance]]]:
-    """Returns the loops round the frame whose ways out can all be measured, from the outermost.
+def loops_of(frame: FrameType) -> list[tuple[int, dict[int, Distance]]]:
+    """Returns the loops round a frame of this thread whose ways out can all be measured, from the outermost.
 
-    Each is its header, and the distances by their instructions' offsets. An exception is not taken for a way out.
+    Each is its header, and the distances by their instructions' offsets.
     """
+    found = []
+    for header, ways_out in _ways_out(frame):
+        distances = {}
+        for each in ways_out:
+            if _is_for(header, each):
+                distance = _items_left(LiveFrame(frame).iterator_at(each.depth))
+            else:
+                distance = _gap(frame, decode(frame.f_code), each)
+            if distance is not None:
+                distances[each.offset] = distance
+        if ways_out and len(distances) == len(ways_out):
+            found.append((header, distances))
+    return found
+
+
+def _ways_out(frame: FrameType) -> Iterator[tuple[int, list[Instruction]]]:
+    """Yields the header of each loop round the frame, and the instructions that leave it other than to raise."""
     try:
         decoded = decode(frame.f_code)
     except UnknownInstruction:
-        return []
-    found = []
+        return
     for header in stops.loops_around(frame.f_code, decoded.offset_at(frame.f_lasti)):
-        body, distances = decoded.loops[header], {}
+        body, leaving = decoded.loops[header], []
         for instruction in map(decoded.instructions.__getitem__, body):
             outside = {instruction.next, instruction.target} - body
-            if all(offset is None or _leads_to_raise(decoded, offset) for offset in outside):
-                continue
-            if instruction.offset == header and any(op[0] == "next" for op in instruction.ops):
-                distance = _items_left(LiveFrame(frame).iterator_at(instruction.depth), generators)
-            else:
-                distance = _gap(frame, decoded, instruction)
-            if distance is None:
-                break
-            distances[instruction.offset] = distance
-        else:
-            found += [(header, distances)] if distances else []
-    return found
+            if any(offset is not None and not _leads_to_raise(decoded, offset) for offset in outside):
+                leaving.append(instruction)
+        yield header, leaving
+
+
+def _is_for(header: int, instruction: Instruction) -> bool:
+    return instruction.offset == header and any(op[0] == "next" for op in instruction.ops)
 
 
 def _leads_to_raise(decoded: Decoded, offset: int) -> bool:
@@ -58,13 +71,25 @@ def _leads_to_raise(decoded: Decoded, offset: int) -> bool:
     return any(op[0] == "raise" for op in instruction.ops)
 
 
-def _items_left(iterator: Any, generators: int) -> Distance | None:
-    while type(iterator) is enumerate or type(iterator) is zip:
-        iterator = next(iter(iterator.__reduce__()[1]), None)
-    if type(iterator) is GeneratorType:  # A progress bar's, say, which has a loop over the real items.
-        frame = iterator.gi_frame if generators < _MOST_GENERATORS and iterator.gi_suspended else None
-        loops = loops_of(frame, generators + 1) if frame and not is_segment(frame.f_code) else []
-        return next(iter(loops[0][1].values())) if loops and len(loops[0][1]) == 1 else None
+def _source_of(generator: Any) -> Any:
+    """Returns the iterator that a generator passes on, as a progress bar's does, or None.
+
+    Another thread may close the generator at any time, so its stack is not read from memory, but through the collector.
+    """
+    frame = generator.gi_frame
+    loops = list(_ways_out(frame)) if frame and not is_segment(frame.f_code) else []
+    if len(loops) != 1 or not all(_is_for(loops[0][0], each) for each in loops[0][1]):
+        return None
+    iterators = (*_SIZED, _OVER_SEQUENCE, *_WRAPPERS)
+    return next((each for each in reversed(gc.get_referents(generator)) if id(type(each)) in map(id, iterators)), None)
+
+
+def _items_left(iterator: Any) -> Distance | None:
+    for _ in range(_MOST_WRAPPERS):
+        if type(iterator) is enumerate or type(iterator) is zip:
+            iterator = next(iter(iterator.__reduce__()[1]), None)
+        elif type(iterator) is GeneratorType:
+            iterator = _source_of(iterator)
     ndarray = getattr(sys.modules.get("numpy"), "ndarray", None)
     is_over_array = type(iterator) is _OVER_SEQUENCE and type(iterator.__reduce__()[1][0]) is ndarray
     return Distance(operator.length_hint(iterator), None) if type(iterator) in _SIZED or is_over_array else None

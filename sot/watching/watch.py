@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import _thread
 import gc
+import sys
 import types
 from collections import Counter
 from types import FrameType
@@ -18,7 +19,6 @@ from typing import TYPE_CHECKING
 from sot.codes import is_ours
 from sot.frontend import LiveFrame, UnknownInstruction, decode, is_segment, label, layout_is_known, source_of
 from sot.marks import code_of
-from sot.observers import has_threads
 from sot.policy import Unit, clock
 from sot.runtime import stops
 from sot.runtime.callees import may_be_moved
@@ -234,9 +234,16 @@ class Watch:
 def _functions_of(seen: Sighting) -> list[types.FunctionType]:
     """Searching the heap takes a while. It is needed for closures, and for a frame that another thread is running."""
     is_only_one = "<" not in seen.code.co_qualname and seen.frame.f_code is seen.code
-    if is_only_one and layout_is_known() and not has_threads():
+    if is_only_one and layout_is_known() and _is_on_own_stack(seen.frame):
         return [LiveFrame(seen.frame).function]
     return [each for each in gc.get_referrers(seen.code) if type(each) is types.FunctionType]
+
+
+def _is_on_own_stack(wanted: FrameType) -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame is not wanted:
+        frame = frame.f_back
+    return frame is wanted
 
 
 def _is_called_by_us(frame: FrameType) -> bool:

@@ -233,13 +233,15 @@ def test_with_no_clock_the_code_under_a_test_runner_is_compiled(tmp_path):
     (tmp_path / "test_decay.py").write_text(
         "import unittest, numpy as np\n"
         "def decay(x): return np.exp(-x) * x + 1\n"
+        "def deep(): deep()\n"
         "class Case(unittest.TestCase):\n"
+        "    def test_limit(self): self.assertRaises(RecursionError, deep)\n"
         "    def test(self): self.assertEqual([decay(np.zeros(9)).sum() for _ in range(3)], [9] * 3)\n"
     )
     command = [sys.executable, "-m", "sot", "--explain=all", "-m", "unittest"]
     settings = os.environ | {"SOT_COMPILE": "always", "PYTHONPATH": str(ROOT)}
     done = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True, check=True)
-    assert "Ran 1 test" in done.stderr and "graph of decay" in done.stderr
+    assert "Ran 2 tests" in done.stderr and "graph of decay" in done.stderr
 
 
 def test_a_script_may_have_a_kernels_module_of_its_own(tmp_path):

@@ -35,7 +35,7 @@ from sot.tracer.values import (
     is_immutable_class,
     real_function,
 )
-from sot_kernels.arrays.symbolic import Scalar, Symbolic
+from sot_kernels.arrays.symbolic import Dim, Scalar, Symbolic
 from sot_kernels.ir.graph import Box
 
 _BUILT_HERE = (*MADE_HERE, Symbolic, Either, MaybeBound, tuple, slice)
@@ -300,10 +300,23 @@ class Writer:
             elif type(key) is Dropped:
                 lines.append(self._call(base.pop, owner, key.key, None))
             elif cls is base:
-                lines.append(f"{self.spell(owner)}[{self.spell(key)}] = {self.spell(value)}")
+                line = f"{self.spell(owner)}[{self.spell(key)}] = {self.spell(value)}"
+                first = None if Dropped(key) in writes else self.t.carried.get((owner, key))  # type: ignore[arg-type]
+                lines += [line] if first is None else self._unless_unchanged(line, value, first)
             else:
                 lines.append(self._call(dict.__setitem__, owner, key, value))
         return lines
+
+    def _unless_unchanged(self, line: str, value: Value, first: Input) -> list[str]:
+        """A loop may never have assigned a global that it carries, and a finalizer may have done so meanwhile."""
+        if value is first:
+            return []
+        kind = value.dtype.kind if isinstance(value, Scalar) else {Dim: "i", Either: "f"}.get(type(value), "O")
+        if kind not in "biuf":
+            return [line]
+        new, old = self.spell(value), self.spell(first)
+        may_differ_in_sign = f" or {new} == 0" if kind == "f" else ""
+        return [f"if {new}.__class__ is not {old}.__class__ or {new} != {old}{may_differ_in_sign}: {line}"]
 
     def _field(self, owner: Made | Input, cls: type, name: str, value: Value) -> list[str]:
         if name == "__dict__":

@@ -14,6 +14,7 @@ from sot.frontend import ITERATOR_SLOTS, NULL
 from sot.tracer.flow.joins import PENDING, Route, Walk, is_same_leaf, number_type
 from sot.tracer.guards.hierarchy import is_stand_in
 from sot.tracer.heap import dicts
+from sot.tracer.heap.contents import Dropped
 from sot.tracer.hints import Retrace, Widenings
 from sot.tracer.live import boxing, either, outside
 from sot.tracer.models import modules
@@ -68,11 +69,11 @@ def carry_globals(t: Trace, loop: OpenLoop) -> None:
     names = modules.namespace(t, loop.frame.function, "__globals__")
     for name in sorted(assigned):
         is_assumed = t.hints.live.isdisjoint({names.number, (names.number, name)})
-        if is_assumed and has_type_in(names.value.get(name), SCALARS):
-            value = dicts.get(t, names, name)
-            if type(value) is Input:
-                t.history.seen[value.number].add(None)  # It is sure to change.
-                dicts.put(t, names, name, value)
+        is_pending = not {name, Dropped(name)}.isdisjoint(t.state.heap.get(names, ()))
+        if is_assumed and not is_pending and has_type_in(names.value.get(name), SCALARS):
+            value = t.carried[names, name] = dicts.get(t, names, name)
+            t.history.expect_change(value)
+            dicts.put(t, names, name, value)
 
 
 def foresee(widenings: Widenings, found: Walk, loop: OpenLoop, depth: int) -> None:

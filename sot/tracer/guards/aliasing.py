@@ -13,13 +13,13 @@ from sot_kernels.ir.aliasing import written_inputs
 _MOST_PAIRS = 6  # Beyond this, counting distinct ids is quicker.
 
 
-def check_twins(t: Trace) -> None:
+def check_doubles(t: Trace) -> None:
     """Leaves the attempt stale if it has taken one array for two, and then written it or relied on the difference."""
-    if twins := t.inputs.twins:
+    if doubles := t.inputs.doubles:
         written = set(written_inputs(t.builder.graph))
-        is_written = any(array.memory.base in written for each, array in t.inputs.arrays().items() if each in twins)
+        is_written = any(array.memory.base in written for each, array in t.inputs.arrays().items() if each in doubles)
         if is_written or t.needs_distinct_arrays or t.mirrors or t.openings:
-            t.history.allows_twins, t.is_stale = False, True
+            t.history.doubles_did_harm = t.is_stale = True
 
 
 def guard_distinct_objects(t: Trace) -> None:

@@ -30,12 +30,12 @@ _BY_VALUE = SCALARS | SINGLETONS | {str, bytes, tuple, slice, range, frozenset}
 class Inputs:
     """`seen` has the values or shapes that each source had in earlier translations. `is_whole` is the request's.
 
-    With `allows_twins`, an array that two sources lead to is taken for two arrays, so no guard says that they are one.
+    With `allows_doubles`, an array that two sources lead to counts as two, so no guard says that they are one.
     """
 
-    def __init__(self, guards: Guards, seen: dict[int, set[Any]], is_whole: bool, allows_twins: bool) -> None:
-        self.guards, self._seen, self._is_whole, self._allows_twins = guards, seen, is_whole, allows_twins
-        self.twins: set[Input] = set()
+    def __init__(self, guards: Guards, seen: dict[int, set[Any]], is_whole: bool, allows_doubles: bool) -> None:
+        self.guards, self._seen, self._is_whole, self._allows_doubles = guards, seen, is_whole, allows_doubles
+        self.doubles: set[Input] = set()
         self.of_graph: list[Input] = []  # In the order of the graph's parameters.
         self.symbols: dict[Input, Symbolic] = {}  # Those of them that are numbers or arrays.
         self.handles: dict[Input, Handle] = {}  # The others.
@@ -67,8 +67,8 @@ class Inputs:
             # An object has one Input, so that a write through one name is seen through the others.
             if not has_type_in(value, _BY_VALUE) and value is not NULL and not is_permanent(value):
                 first = self._objects.setdefault(id(value), source)
-                if first is not source and self._allows_twins and type(value) is np.ndarray:
-                    self.twins |= {first, source}
+                if first is not source and self._allows_doubles and type(value) is np.ndarray:
+                    self.doubles |= {first, source}
                 elif first is not source:
                     self._sources[number] = first
                     self.guards.require("{} is {}", source, first)

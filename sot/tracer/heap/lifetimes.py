@@ -6,6 +6,7 @@ import itertools
 import sys
 import types
 import weakref
+from collections.abc import Iterable
 from typing import Any
 
 from sot.tracer.guards.hierarchy import find_owner
@@ -22,6 +23,10 @@ def before_release(real: Any) -> None:
     """A reference to this outside object is about to go. Python must do that, or later reads could miss its effects."""
     if _dies_visibly(real, _DEPTH):
         raise Unsupported("releasing this object may run its finalizer")
+
+
+def any_has_finalizer(objects: Iterable[Any]) -> bool:
+    return any(_dies_visibly(each, 1) for each in objects)
 
 
 def _dies_visibly(real: Any, depth: int) -> bool:

@@ -288,6 +288,10 @@ class KindTable:
         while len(self._read) > since:
             self._read.popitem()
 
+    def examples(self) -> list[Any]:
+        """Returns one real object of each kind that this attempt has seen."""
+        return [each for kind in dict.fromkeys(self.with_examples) for each in list(kind._examples.values())[:1]]
+
     def drop_examples(self) -> None:
         for kind in self.with_examples:
             kind._examples.clear()

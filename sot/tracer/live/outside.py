@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from sot.frontend import storage_of
+from sot.tracer.heap.lifetimes import any_has_finalizer
 from sot.tracer.hints import Retrace
 from sot.tracer.live import buffers
 from sot.tracer.values import SCALARS, Input, Made, Ref, class_of, has_type_in
@@ -140,6 +141,10 @@ def keep_apart(t: Trace) -> None:
             hints.live_names |= clashes
         elif base in accesses.writes.values():
             assumed[base].append(source)
+    written_to = [source for source in touched if accesses.written_keys.get(source)]
+    if written_to and (accesses.writes or accesses.names_written) and any_has_finalizer(t.kinds.examples()):
+        for source in written_to:  # A live write may set off a finalizer, whose own writes the exit would undo.
+            make_writes_live(t, source)
     for base, sources in assumed.items():
         if base is not types.CellType and (len(sources) > _MOST_CHECKS or base in t.history.aliased):
             hints.live.update(source.number for source in sources)

@@ -82,7 +82,7 @@ def _stand_in(t: Trace, parts: Input) -> Value:
             iterators.Zip, {"iterators": tuple(_stand_in(t, each) for each in (first, *rest)), "strict": False}
         )
     position = first if kind.value is _OVER_RANGE else rest[0]
-    t.history.seen[position.number].add(None)  # It is sure to change.
+    t.history.expect_change(position)
     if kind.value is _OVER_RANGE:
         return t.new(iterators.RangeIterator, {"current": first, "start": first, "stop": rest[0], "step": rest[1]})
     if kind.value is enumerate:

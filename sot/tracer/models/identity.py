@@ -90,7 +90,7 @@ def _is_same_symbol(t: Trace, a: Value, b: Value) -> Value:
         if later.op == earlier.op == "input":
             sources = [source for source, symbol in t.inputs.symbols.items() if symbol is a or symbol is b]
             if sources[0].value is sources[1].value:
-                t.history.allows_twins = False
+                t.history.doubles_did_harm = True
                 raise Retrace
             t.guards.require("{} is not {}", *sources)
         elif any(

@@ -1,5 +1,7 @@
 """Loops whose variables are globals, as a script's are."""
 
+import math
+
 import numpy as np
 import pytest
 from tracing import strictly
@@ -52,3 +54,23 @@ def test_globals_end_as_in_cpython_whatever_they_held(has_all, odd, limit):
     start = (NUMBERS if has_all else {"best": 0.0}) | odd
     got, run = outcome(sot.symbolic_translate, start, limit)
     assert got == outcome(lambda f: f, start, limit)[0] and sot.stats(run).translations
+
+
+@pytest.mark.parametrize("statement", ["if a[i] < 0: freed, least = 0, -1.0", "freed += 1000"])
+def test_a_finalizers_write_to_a_global_is_kept(statement):
+    names = {"freed": 0, "least": math.inf, "a": np.arange(300.0)}
+    exec(
+        "class Counted:\n def __del__(self):\n  global freed\n  freed += 1\n"
+        f"def run(things):\n global freed, least\n for i in range(len(a)):\n  {statement}\n  things[i] = None",
+        names,
+    )
+    run = sot.symbolic_translate(names["run"], full_graph=True)
+    run([names["Counted"]() for _ in range(300)])
+    assert names["freed"] == (300_300 if "+=" in statement else 300) and sot.stats(run).graphs
+
+
+def test_a_global_that_the_loop_never_assigns_stays_the_same_object():
+    names = {"least": math.inf, "a": np.arange(300.0)}
+    exec("def run():\n global least\n for x in a:\n  if x < 0: least = float(x)", names)
+    sot.symbolic_translate(names["run"], full_graph=True)()
+    assert names["least"] is math.inf

@@ -3,6 +3,8 @@
 import pytest
 
 from sot.policy import Account
+from sot.runtime import stops
+from sot.watching import distances
 from sot.watching.foresight import Foresight
 
 END = 5.0
@@ -102,3 +104,20 @@ def test_only_a_loop_whose_end_is_plain_counts(clock, loop, least):
     account.open()
     loop(trip)
     assert least * clock.time < foreseen[-1] < clock.time if least else foreseen[-1] == 0
+
+
+def test_a_generator_may_be_closed_while_it_is_looked_at(monkeypatch):
+    def passing_on(items):
+        for item in items:  # noqa: UP028
+            yield item
+
+    def closing(*args):
+        found = loops_around(*args)
+        generator.close()  # As another thread might.
+        return found
+
+    generator, loops_around = passing_on(range(500)), stops.loops_around
+    next(generator)
+    assert distances._items_left(generator).left == 499
+    monkeypatch.setattr(stops, "loops_around", closing)
+    assert distances._items_left(generator) is None
