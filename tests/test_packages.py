@@ -43,7 +43,7 @@ def test_another_kernels_module_is_compiled_like_any_other(tmp_path, imports, fi
     (tmp_path / file).write_text("def rbf(x): return x * x + 1")
     program = f"""import sys; sys.path[:0] = {[str(tmp_path), str(ROOT)]!r}
 import numpy, {imports}
-rbf = sot.symbolic_translate(kernels.rbf)
+rbf = sot.symbolic_translate(kernels.rbf, full_graph=True)
 print(rbf(numpy.ones(9)).sum(), sot.stats(rbf).graphs)"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "18.0 1"
 
