@@ -19,7 +19,8 @@ from sot.watching.distances import Distance, loops_of
 _SECONDS_BETWEEN, _GROWTH = 0.02, 1.2
 _FEWEST_TRIPS = 2
 # Later trips may be quicker than these, and an exception may end the loop. So only part of the time is counted on.
-_TRUST, _TRUST_IN_A_GUESS, _MOST_SECONDS = 0.9, 0.5, 15.0
+_TRUST, _MOST_SECONDS = 0.9, 15.0
+_TRUST_IN_A_GUESS, _MOST_GUESSED = 0.5, 8.0  # From one trip, or from how an error has shrunk so far.
 
 
 class _Look(NamedTuple):
@@ -50,7 +51,7 @@ class _Progress(NamedTuple):
         trips = done if floor is None else self.changes
         if trips < _FEWEST_TRIPS + (0 if floor is None else 2 * self.setbacks):
             is_long_trip = floor is None and left_of_trip > 0
-            return _TRUST_IN_A_GUESS * left * (now - self.latest.at + left_of_trip) if is_long_trip else 0.0
+            return _guessed(left * (now - self.latest.at + left_of_trip)) if is_long_trip else 0.0
         # The looks may have caught nearly a whole trip more, or less, than they have counted.
         steady = left * (now - first.at) / done * trips / (trips + 0.5)
         return max(steady, self._seconds_to_converge())
@@ -62,7 +63,11 @@ class _Progress(NamedTuple):
         if floor is None or floor <= 0 or floor != first.distance.floor or pace > average / 2:
             return 0.0
         rate = math.log1p((previous.distance.left - left) / (floor + left)) / max(at - previous.at, 1e-9)
-        return _TRUST_IN_A_GUESS * math.log1p(left / floor) / max(rate, 1e-9)
+        return _guessed(math.log1p(left / floor) / max(rate, 1e-9))
+
+
+def _guessed(seconds: float) -> float:
+    return min(_TRUST_IN_A_GUESS * seconds, _MOST_GUESSED)
 
 
 class Foresight:

@@ -57,6 +57,11 @@ models(deque.__len__)(lambda t, value, /: len(items_of(t, _deque(t, value))))
 models(deque.__contains__)(lambda t, value, item, /: call(t, objects.search, items_of(t, _deque(t, value)), item))
 
 
+@models(deque.insert)
+def _insert(t: Trace, value: Value, index: Value, item: Value, /) -> None:
+    raise NeedsContents  # So the deque becomes live.
+
+
 @models(deque.__getitem__)
 def _deque_item(t: Trace, value: Value, index: Value, /) -> Value:
     if t.type_of(index) is not int:

@@ -129,9 +129,9 @@ def _append(t: Trace, items: Ref, value: Value, /) -> None:
     calls.operate(t, "append", items, values=[_item_for(t, items, value)])
 
 
-@live_models(list.insert)
+@live_models(list.insert, deque.insert)
 def _insert(t: Trace, items: Ref, index: Value, value: Value, /) -> None:
-    calls.call(t, list.insert, items, as_index(t, index), _item_for(t, items, value), writes=True)
+    calls.call(t, base_of(items).insert, items, as_index(t, index), _item_for(t, items, value), writes=True)
 
 
 def _add_to_deque(method: Any, t: Trace, items: Ref, value: Value, /) -> None:

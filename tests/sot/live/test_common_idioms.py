@@ -1,5 +1,7 @@
 """Idioms of simulations and learners that must stay in the graph."""
 
+import collections
+import contextlib
 import copy
 import itertools
 import random
@@ -172,3 +174,19 @@ def test_an_agent_is_moved_and_copied_among_its_live_fellows():
             each(agents[at], agents)
         results.append([vars(agent) for agent in agents])
     assert results[0] == results[1] and len(results[0]) > 40
+
+
+@pytest.mark.parametrize("most", [None, 12])
+def test_events_are_inserted_in_a_deque(most):
+    def schedule(events, times):
+        for time in times:
+            events.insert(sum(each < time for each in events), time)
+        return list(events)
+
+    translated, results = sot.symbolic_translate(schedule, full_graph=True), []
+    for each in schedule, translated:
+        events = collections.deque([0.5], most)
+        with pytest.raises(IndexError, match="maximum size") if most else contextlib.nullcontext():
+            each(events, [at * 7 % 40 / 40 for at in range(40)])
+        results.append(events)
+    assert results[0] == results[1] and len(results[0]) == (most or 41) and sot.stats(translated).graphs

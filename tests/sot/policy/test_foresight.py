@@ -72,7 +72,7 @@ def converging(trip):
 
 
 def sweeping(trip):
-    for _ in range(5):
+    for _ in range(3):
         counted(trip)
 
 
@@ -87,7 +87,7 @@ def by_a_call(trip):
     "loop,least",
     [
         *((loop, 0.8) for loop in (counted, timed, counting_down, checked, with_a_nearer_end, with_a_progress_bar)),
-        *((loop, 0.35) for loop in (converging, sweeping)),
+        *((loop, 0.25) for loop in (converging, sweeping)),
         *((loop, None) for loop in (with_a_way_out, by_a_call)),
     ],
 )
