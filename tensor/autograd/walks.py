@@ -17,7 +17,6 @@ from tensor.core.arrays import Array
 from tensor.core.plans import is_boundary
 from tensor.core.tape import Edge, Parts, TapeNode
 from tensor.ops.complex_numbers import conjugated
-from tensor.ops.creation import ones_like
 from tensor.ops.define import direct
 
 Pairs = list[tuple[Tensor, Tensor]]  # Handles, with their gradients as the tape carries them.
@@ -34,9 +33,13 @@ def seeds(outputs: Sequence[Tensor], grads: Sequence[Tensor | None] | None, crea
         data = output._data
         if given is not None and (given._data.shape != data.shape or given._data.dtype != data.dtype):
             raise ValueError(f"backward: a {describe(given)} cannot be the gradient of a {describe(output)}")
-        if not output.stop_gradient:
+        if output.stop_gradient:
+            continue
+        if given is None:
+            pairs.append((output, wrap(arrays.ones(data.shape, data.dtype))))
+        else:
             with mode.switched(grad=create_graph):
-                pairs.append((output, ones_like(output) if given is None else conjugated(given).clone()))
+                pairs.append((output, conjugated(given).clone()))
     return pairs
 
 
