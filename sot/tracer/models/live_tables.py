@@ -303,3 +303,12 @@ def advance(t: Trace, iterator: Ref) -> Ref:
         raise Unsupported(f"advancing a {iterator.certain.cls.__name__} runs in Python")
     t.accesses.classes |= {dict, set, deque} if iterator.born is None else set()
     return Ref(t.builder.on_objects("next", iterator.node, born=iterator.born), iterator.certain.part(ITEM))
+
+
+def _iterator_itself(cls: type, t: Trace, iterator: Value, /) -> Value:
+    """In Python 3.13 a generator expression asks its iterator for an iterator."""
+    return iterator if t.type_of(iterator) is cls else t.fail(TypeError)
+
+
+for _cls in PLAIN_ITERATORS:
+    models(vars(_cls)["__iter__"])(functools.partial(_iterator_itself, _cls))
