@@ -67,9 +67,17 @@ class Decoded:
     def stored_globals(self) -> frozenset[str]:
         return frozenset(op[1] for each in self.instructions.values() for op in each.ops if op[0] == "store_global")
 
-    def stored_in(self, header: int, store: str = "store") -> set[Any]:
-        """Returns the slots that a loop assigns, or with "store_global" the names."""
-        return {op[1] for offset in self.loops[header] for op in self.instructions[offset].ops if op[0] == store}
+    def stored_in(self, header: int) -> set[int]:
+        """Returns the slots that a loop assigns."""
+        return {op[1] for offset in self.loops[header] for op in self.instructions[offset].ops if op[0] == "store"}
+
+    def globals_stored_in(self, header: int) -> set[str]:
+        ops = (op for offset in self.loops[header] for op in self.instructions[offset].ops)
+        return {op[1] for op in ops if op[0] == "store_global"}
+
+    def is_for(self, header: int) -> bool:
+        """Returns whether the loop takes items from an iterator, as a `while` loop does not."""
+        return any(op[0] == "next" for op in self.instructions[header].ops)
 
     def offset_at(self, position: int) -> int:
         """Returns the offset of the instruction that a running frame's `f_lasti` lies in."""

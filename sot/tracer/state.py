@@ -94,7 +94,7 @@ class OpenLoop:
 
     @property
     def is_for(self) -> bool:
-        return any(op[0] == "next" for op in self.frame.decoded.instructions[self.header].ops)
+        return self.frame.decoded.is_for(self.header)
 
 
 class State:

@@ -47,10 +47,7 @@ def _call(
     try:
         return call(*args, **kwargs)
     finally:
-        if sys.getprofile() is on_event:
-            sys.setprofile(None)
-        for stub in stubs.values():
-            stub.take_out()
+        _stop_catching(on_event, stubs.values())
 
 
 @contextlib.contextmanager
@@ -82,7 +79,12 @@ def catching_all(group: Group) -> Iterator[None]:
     try:
         yield
     finally:
-        if sys.getprofile() is on_event:
-            sys.setprofile(None)
-        for stub in filter(None, list(stubs.values())):
-            stub.take_out()
+        _stop_catching(on_event, filter(None, list(stubs.values())))
+
+
+def _stop_catching(on_event: Callable[..., None], stubs: Iterable[Stub]) -> None:
+    """Leaves alone a profile function that the program has set meanwhile."""
+    if sys.getprofile() is on_event:
+        sys.setprofile(None)
+    for stub in stubs:
+        stub.take_out()

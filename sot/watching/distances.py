@@ -34,7 +34,7 @@ def loops_of(frame: FrameType) -> list[tuple[int, dict[int, Distance]]]:
     for header, ways_out in _ways_out(frame):
         distances = {}
         for each in ways_out:
-            if _is_for(header, each):
+            if _takes_item(frame, header, each):
                 distance = _items_left(LiveFrame(frame).iterator_at(each.depth))
             else:
                 distance = _gap(frame, decode(frame.f_code), each)
@@ -60,8 +60,8 @@ def _ways_out(frame: FrameType) -> Iterator[tuple[int, list[Instruction]]]:
         yield header, leaving
 
 
-def _is_for(header: int, instruction: Instruction) -> bool:
-    return instruction.offset == header and any(op[0] == "next" for op in instruction.ops)
+def _takes_item(frame: FrameType, header: int, instruction: Instruction) -> bool:
+    return instruction.offset == header and decode(frame.f_code).is_for(header)
 
 
 def _leads_to_raise(decoded: Decoded, offset: int) -> bool:
@@ -78,7 +78,7 @@ def _source_of(generator: Any) -> Any:
     """
     frame = generator.gi_frame
     loops = list(_ways_out(frame)) if frame and not is_segment(frame.f_code) else []
-    if len(loops) != 1 or not all(_is_for(loops[0][0], each) for each in loops[0][1]):
+    if len(loops) != 1 or not all(_takes_item(frame, loops[0][0], each) for each in loops[0][1]):
         return None
     iterators = (*_SIZED, _OVER_SEQUENCE, *_WRAPPERS)
     return next((each for each in reversed(gc.get_referents(generator)) if id(type(each)) in map(id, iterators)), None)

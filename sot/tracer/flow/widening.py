@@ -63,7 +63,7 @@ def carry_globals(t: Trace, loop: OpenLoop) -> None:
     A script's variables then go round the loop as a function's do. Otherwise the first trip, and each branch that
     skips an assignment, would have other writes pending than the rest, and would need its own copy of the code.
     """
-    assigned = loop.frame.decoded.stored_in(loop.header, "store_global")
+    assigned = loop.frame.decoded.globals_stored_in(loop.header)
     if not assigned or t.state.scope:
         return
     names = modules.namespace(t, loop.frame.function, "__globals__")
@@ -81,7 +81,7 @@ def foresee(widenings: Widenings, found: Walk, loop: OpenLoop, depth: int) -> No
     that the trace has made. That saves a pass, and a parameter that turns out not to vary is removed later.
     """
     frame, stored = (depth,), loop.frame.decoded.stored_in(loop.header)
-    stored_globals = set(map(fingerprint, loop.frame.decoded.stored_in(loop.header, "store_global")))
+    stored_globals = set(map(fingerprint, loop.frame.decoded.globals_stored_in(loop.header)))
     iterator = frame, ~(len(loop.frame.stack) - ITERATOR_SLOTS)
     for route, leaf in found.leaves.items():
         is_counter = route[1] in _COUNTERS and _leads_through(route, iterator)
