@@ -1,7 +1,9 @@
 """Turns a translation into a version: the Python function that checks its guards and runs it."""
 
 import builtins
+import gc
 import re
+import time
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ from sot.runtime import float_warnings, settings
 from sot.runtime.failures import Failures
 from sot.runtime.spelling import Spelling
 from sot.signals import MISS, Original, Signal, restart
+from sot.tracer.finalizers import HELD_SINCE
 from sot.tracer.guards.sources import GUARD_ERRORS
 from sot.tracer.lookout import HAD_THREADS
 from sot.tracer.sharing import Sharing
@@ -108,6 +111,8 @@ def write(
         body.append(f"return {exit_.result}")
     else:
         body = _run_graph(translation, entry, name(original), failures)
+        if translation.sharing.holds_collector:
+            body = _without_collector(body, name)
         if translation.has_guesses:
             lines.append(("", f"not {name(failures.lessons)}"))
     names |= guards.constants
@@ -147,6 +152,18 @@ def _run_graph(translation: Translation, entry: Callable[..., Any], original: st
             f"except BaseException as raised: interrupted = {name(Interrupted)}(raised)",
         ]
     return [*body, *report, f"return {name(failures.signal)}(out, locals())"]
+
+
+def _without_collector(body: list[str], name: Callable[[Any], str]) -> list[str]:
+    """The new set at the end starts any collection that has become due."""
+    return [
+        f"{HELD_SINCE} = {name(gc.isenabled)}() and {name(time.perf_counter)}()",
+        "try:",
+        f"    {name(gc.disable)}()",
+        *(f"    {line}" for line in body),
+        "finally:",
+        f"    if {HELD_SINCE}: {name(gc.enable)}(); set()",
+    ]
 
 
 def _transaction(translation: Translation, entry: Callable[..., Any]) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from sot.codes import GENERATED
 from sot.frontend import uninterrupted
 from sot.observers import has_threads_or_handlers
+from sot.tracer import finalizers
 from sot.tracer.guards.sources import GUARD_ERRORS, Guards
 from sot.tracer.values import Input, is_constant
 
@@ -25,7 +26,9 @@ class Lookout:
     The `unwatched` sources are left out. `witnesses` are checked last, at every poll.
     """
 
-    def __init__(self, guards: Guards, unwatched: list[Input], witnesses: Iterable[str]) -> None:
+    def __init__(
+        self, guards: Guards, unwatched: list[Input], witnesses: Iterable[str], holds_collector: bool = False
+    ) -> None:
         # `state` is the list in which a resumed frame's variables came, which nobody else has.
         private, skipped = re.compile(r"(?<![.\w])state\b"), {source.name for source in unwatched}
         self._guards = _Conditions(
@@ -34,9 +37,13 @@ class Lookout:
             if variable not in skipped and not private.search(expression)
         )
         self._witnesses = _Conditions(witnesses)
+        self._holds_collector = holds_collector
         self._next_look = 0.0
 
     def sees_change(self) -> bool:
+        is_overdue = self._holds_collector and finalizers.is_collection_waiting()
+        if is_overdue and finalizers.must_leave_to_collect(_version_frame().f_locals[finalizers.HELD_SINCE]):
+            return True
         if (start := time.perf_counter()) >= self._next_look:
             is_first = self._guards.code is None
             if not self._guards.hold():

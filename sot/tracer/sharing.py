@@ -43,6 +43,7 @@ class Sharing:
     acts: bool = False  # So it cannot be thrown away, and nothing may come between it and its witnesses or writes.
     claims: bool = False  # Its last input is the function that checks the witnesses.
     pauses: bool = False
+    holds_collector: bool = False  # It has no claims or pauses, so finalizers must wait: see `finalizers.py`.
 
 
 def add_witnesses(t: Trace, exits: Exits) -> None:
@@ -94,21 +95,22 @@ def arrange(t: Trace, exits: Exits, is_observed: bool) -> Sharing:
     acts = _acts(graph) if _has_writes(exits) else set()
     polls = [node for node in nodes if node.op == "poll"]
     pausing = {node for node in polls if node in t.fresh_polls and (acts or exits.code[node.attr.exit.number].writes)}
+    runs_handlers = any(node.op in ("poll", "call") for node in nodes)
+    holds_collector = bool(acts) and runs_handlers and not is_observed
     if (acts or pausing) and not is_observed:
-        runs_handlers = any(node.op in ("poll", "call") for node in nodes)
         t.guards.require("not {}()", observers.has_threads_or_handlers if runs_handlers else observers.has_threads)
         pausing.clear()
     if acts and is_observed:
         _add_claims(t, exits, acts)
     witnesses = tuple(t.witnesses.conditions)
     only_acts = bool(polls and witnesses and not _has_writes(exits))  # The witnesses are of what it acts on.
-    lookout = Lookout(t.guards, t.unwatched, witnesses * only_acts)
+    lookout = Lookout(t.guards, t.unwatched, witnesses * only_acts, holds_collector)
     for node in polls:
         must_leave: Callable[[], bool] | None = None if node in pausing else lookout.sees_change
         node.attr = dataclasses.replace(node.attr, must_leave=must_leave)
         if node in t.fresh_polls:
             node.attr = dataclasses.replace(node.attr, must_leave_copies=lookout.sees_change_or_others, pauses=True)
-    return Sharing(witnesses, bool(acts) or only_acts, bool(acts) and is_observed, bool(pausing))
+    return Sharing(witnesses, bool(acts) or only_acts, bool(acts) and is_observed, bool(pausing), holds_collector)
 
 
 def _has_writes(exits: Exits) -> bool:
