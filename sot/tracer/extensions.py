@@ -59,5 +59,9 @@ def is_permanent(value: Any) -> bool:
 
 def is_extensions(cls: type) -> bool:
     """Returns whether it is one of an extension's classes, whose objects the tracer must know one by one."""
-    packages = {package_of(each.record.__module__) for each in EXTENSIONS}
-    return bool(packages) and any(package_of(namespace(each).get("__module__")) in packages for each in mro(cls))
+    return bool(EXTENSIONS) and any(map(is_defined_by_extension, mro(cls)))
+
+
+def is_defined_by_extension(cls: type) -> bool:
+    package = package_of(namespace(cls).get("__module__"))
+    return any(package == package_of(each.record.__module__) for each in EXTENSIONS)

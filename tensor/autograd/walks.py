@@ -45,7 +45,8 @@ def seeds(outputs: Sequence[Tensor], grads: Sequence[Tensor | None] | None, crea
 
 def _owned(grad: Array, taken: set[int]) -> Tensor:
     """Returns a gradient for the user, copied if it is a stretched view or shares memory with one already `taken`."""
-    grad = arrays.asarray(arrays.conjugate(grad))
+    if type(grad) is not np.ndarray or grad.dtype.kind == "c":
+        grad = arrays.asarray(arrays.conjugate(grad))
     owner = arrays.storage(grad)
     is_own = type(grad) is np.ndarray and grad.flags.carray and grad.size == owner.size and id(owner) not in taken
     taken.add(id(owner))

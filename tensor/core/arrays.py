@@ -45,7 +45,7 @@ def is_symbolic() -> bool:
 
 def quietly() -> Callable[..., Any]:
     """Calls a function without NumPy's floating-point warnings, at a tenth of the cost of `np.errstate`."""
-    return operator.call if is_symbolic() else _quiet.copy().run
+    return _quiet.copy().run if current(None) is None else operator.call
 
 
 def drawing() -> contextlib.AbstractContextManager[None]:

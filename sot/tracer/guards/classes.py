@@ -1,10 +1,15 @@
 """Looks things up in classes, with guards that those stay as they are."""
 
+import functools
+
 from sot.frontend import NULL
+from sot.tracer.extensions import is_defined_by_extension
 from sot.tracer.guards.hierarchy import ClassFacts, find_owner, is_stand_in, mro, namespace
 from sot.tracer.guards.inputs import Inputs
 from sot.tracer.values import Value, is_immutable_class
 from sot_kernels.errors import Unsupported
+
+_lasting_namespace = functools.cache(namespace)  # A source must be the same object in every attempt.
 
 
 class Classes:
@@ -40,6 +45,8 @@ class Classes:
         found = namespace(owner)[name]
         if is_immutable_class(owner) or is_stand_in(owner):
             return found
+        if is_defined_by_extension(owner):  # It never dies, so its guards may hold it, which is quicker.
+            return self._inputs.read(found, "{}[{}]", _lasting_namespace(owner), name)
         return self._inputs.read(found, "{}().__dict__[{}]", self._inputs.reference(owner), name)
 
     def _facts_of(self, cls: type) -> ClassFacts | None:

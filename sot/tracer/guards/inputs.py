@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sot.frontend import NULL
-from sot.tracer.extensions import is_extensions
+from sot.tracer.extensions import is_defined_by_extension, is_extensions
 from sot.tracer.guards.permanence import is_permanent
 from sot.tracer.guards.sources import Guards
 from sot.tracer.heap.contents import TooLarge
@@ -106,7 +106,7 @@ class Inputs:
         if self._types.get(source) is cls:
             return cls
         self._types[source] = cls
-        if is_immutable_class(cls):
+        if is_immutable_class(cls) or is_defined_by_extension(cls):
             self.guards.require("type({}) is {}", source, cls)
         else:
             self.guards.require("type({}) is {}()", source, self.reference(cls))
