@@ -282,6 +282,10 @@ class Budget:
         """It may run a little over, since stopping it wastes the trace too."""
         return self.seconds + expected / 2 + 0.03
 
+    def will_outlast(self, seconds: float) -> bool:
+        """Whether the program is foreseen to go on for longer."""
+        return self.unit is not None and self.unit.account.remaining > seconds
+
     def prefers_background(self, seconds: float, cores: int) -> bool:
         """Whether LLVM, which would keep the caller waiting this long, should run beside the program."""
         if self.unit is None or ((self.unit.account.is_asked_for or self.has_credit) and self.allows(seconds)):

@@ -1,5 +1,6 @@
 """Takes a translation through the stages of compiling, as far as the budget allows each time."""
 
+import math
 import os
 import time
 import types
@@ -104,7 +105,7 @@ class Build:
         self._needs = seconds
         if budget.prefers_background(seconds, _cores()):
             # That is free, unless the program ends meanwhile and has to wait for the rest of the part in hand.
-            self._needs = seconds / 2 - _SHORT_WAIT
+            self._needs = -math.inf if budget.will_outlast(seconds) else seconds / 2 - _SHORT_WAIT
 
     def _link(self, budget: Budget, lowered: Lowered) -> None:
         with budget.spending():

@@ -23,6 +23,7 @@ from sot.runtime.redo import is_from_signal_handler
 from sot.runtime.shelves import MOST_VERSIONS, Draft, Shelf
 from sot.runtime.versions import Run, Version
 from sot.signals import MISS, ORIGINAL, Postponed, Signal
+from sot.tracer.guards.arguments import note_arguments
 from sot.tracer.hints import Fallback, Hints, History, Request
 from sot.tracer.translate import Translation, translate
 from sot_kernels import health
@@ -104,6 +105,10 @@ class Site:
                 guard = self._failing_guard(function, args)
                 raise InternalError(f"a new translation of {function.__qualname__} fails its own guard: {guard}")
             return ORIGINAL
+
+    def note_arguments(self, arguments: tuple[Any, ...]) -> None:
+        if not self.versions:
+            note_arguments(self._draft().history, arguments)
 
     def _untried(self, tried: set[Version]) -> list[Version]:
         return [version for version in (*self.versions, *self._stock.versions) if version not in tried]

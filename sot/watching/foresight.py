@@ -7,20 +7,24 @@ a solver whose error shrinks by a steady factor. A loop with several ways out en
 
 import math
 import sys
+from collections.abc import Iterator
 from types import FrameType
 from typing import NamedTuple
 
 from sot.codes import Origin, origin
-from sot.frontend import is_segment, layout_is_known
+from sot.frontend import layout_is_known
 from sot.policy import Account, clock
-from sot.watching import pending
+from sot.watching import pending, traps
 from sot.watching.distances import Distance, loops_of
+from sot.watching.peeking import Peek, peek_at
 
 _SECONDS_BETWEEN, _GROWTH = 0.02, 1.2
 _FEWEST_TRIPS = 2
 # Later trips may be quicker than these, and an exception may end the loop. So only part of the time is counted on.
 _TRUST, _MOST_SECONDS = 0.9, 15.0
 _TRUST_IN_A_GUESS, _MOST_GUESSED = 0.5, 8.0  # From one trip, or from how an error has shrunk so far.
+_LONG_TRIP = 0.25  # Seconds. The trips after one that has lasted this long are guessed to be like it.
+_MOST_BY_CHANCE = 1.5  # Seconds, for a loop that might end at any time. It is counted on for no longer than it has run.
 
 
 class _Look(NamedTuple):
@@ -50,7 +54,7 @@ class _Progress(NamedTuple):
         done = first.distance.left - left
         trips = done if floor is None else self.changes
         if trips < _FEWEST_TRIPS + (0 if floor is None else 2 * self.setbacks):
-            is_long_trip = floor is None and left_of_trip > 0
+            is_long_trip = floor is None and (left_of_trip > 0 or now - self.latest.at > _LONG_TRIP)
             return _guessed(left * (now - self.latest.at + left_of_trip)) if is_long_trip else 0.0
         # The looks may have caught nearly a whole trip more, or less, than they have counted.
         steady = left * (now - first.at) / done * trips / (trips + 0.5)
@@ -74,7 +78,7 @@ class Foresight:
     def __init__(self, account: Account) -> None:
         self._account = account
         self._next_at, self._pause = 0.0, _SECONDS_BETWEEN
-        self._seen: dict[tuple[int, int, int], _Progress] = {}  # By the id of the frame, the header and the way out.
+        self._seen: dict[int, dict[tuple[int, int], _Progress]] = {}  # By the code's id, then the header and way out.
 
     def look_soon(self, top: FrameType) -> None:
         """During a sample, which may be taken by a thread that may not read the main one's stack."""
@@ -84,22 +88,39 @@ class Foresight:
 
     def look(self) -> None:
         """Looks at the loops on the calling thread's stack, from the innermost."""
-        account, seen, remaining = self._account, {}, 0.0
+        account, remaining = self._account, 0.0
         ran = account.ran + max(account.gained, 0)
-        frame: FrameType | None = sys._getframe()
-        while frame := frame and frame.f_back:
-            for header, ways_out in reversed(loops_of(frame) if _is_readable(frame) else []):
-                ends = []
-                for offset, distance in ways_out.items():
-                    key, look = (id(frame), header, offset), _Look(ran, distance)
-                    seen[key] = self._seen[key].after(look) if key in self._seen else _Progress(look, look, look)
-                    ends.append(seen[key].seconds_left(ran, remaining))
-                remaining = max(remaining, min(ends))
+        before, self._seen = self._seen, {}
+        for peek, is_running in _users_frames():
+            if (key := id(peek.code)) not in self._seen:
+                self._seen[key] = before.get(key, {})
+                if is_running:
+                    remaining = self._follow(peek, ran, remaining)
         if remaining:
             account.foreseen = max(account.foreseen, ran + min(_TRUST * remaining, _MOST_SECONDS))
-        self._seen = seen
+
+    def _follow(self, peek: Peek, ran: float, remaining: float) -> float:
+        """Notes the progress of a frame's loops. Returns their time to come, given that of the loops in its callees."""
+        before, seen = self._seen[id(peek.code)], {}
+        for header, ways_out in reversed(list(loops_of(peek))):
+            measured = []
+            for offset, distance in ways_out.items():
+                if distance is not None:
+                    key, look = (header, offset), _Look(ran, distance)
+                    seen[key] = before[key].after(look) if key in before else _Progress(look, look, look)
+                    measured.append(seen[key])
+            ends = [each.seconds_left(ran, remaining) for each in measured]
+            if measured and len(measured) < len(ways_out):
+                ends += [_MOST_BY_CHANCE, ran - measured[0].first.at]
+            remaining = max(remaining, min(ends, default=0))
+        self._seen[id(peek.code)] = seen
+        return remaining
 
 
-def _is_readable(frame: FrameType) -> bool:
-    is_users = origin(frame.f_code, frame.f_globals) in (Origin.USER, Origin.INSTALLED)
-    return is_users and layout_is_known() and not is_segment(frame.f_code)
+def _users_frames() -> Iterator[tuple[Peek, bool]]:
+    """Yields this thread's from the innermost, each with False if it has been taken over and only waits."""
+    callee = sys._getframe()
+    while (frame := callee.f_back) and layout_is_known():
+        if origin(frame.f_code, frame.f_globals) in (Origin.USER, Origin.INSTALLED) and (peek := peek_at(frame)):
+            yield peek, callee.f_code is not traps.Mark.__call__.__code__
+        callee = frame

@@ -1,7 +1,10 @@
 """How long a script is foreseen to run, from the loop that it is in."""
 
+import types
+
 import pytest
 
+from sot.frontend import NULL, bind, decode, segment
 from sot.policy import Account
 from sot.runtime import stops
 from sot.watching import distances
@@ -76,6 +79,46 @@ def sweeping(trip):
         counted(trip)
 
 
+def on_attributes(trip):
+    run = types.SimpleNamespace(step=0, settings=types.SimpleNamespace(steps=500))
+    while run.step < run.settings.steps:
+        trip()
+        run.step += 1
+
+
+def on_a_cell(trip):
+    step = 0
+
+    def advance():
+        nonlocal step
+        step += 1
+
+    while step < 500:
+        trip()
+        advance()
+
+
+def as_a_segment(trip):
+    code = counted.__code__
+    bind(segment(code, decode(code).body, frozenset()), counted)([trip, NULL])
+
+
+def on_a_property(trip):
+    class Run:
+        reads = 0
+
+        @property
+        def step(self):
+            self.reads += 1
+            return self.reads
+
+    run, trips = Run(), 0
+    while run.step < 500:
+        trip()
+        trips += 1
+    assert trips == 499
+
+
 def by_a_call(trip):
     items = [0] * 500
     while len(items) > 0:
@@ -87,23 +130,43 @@ def by_a_call(trip):
     "loop,least",
     [
         *((loop, 0.8) for loop in (counted, timed, counting_down, checked, with_a_nearer_end, with_a_progress_bar)),
+        *((loop, 0.8) for loop in (on_attributes, on_a_cell, as_a_segment)),
         *((loop, 0.25) for loop in (converging, sweeping)),
-        *((loop, None) for loop in (with_a_way_out, by_a_call)),
+        *((loop, None) for loop in (on_a_property, by_a_call)),
     ],
 )
 def test_only_a_loop_whose_end_is_plain_counts(clock, loop, least):
+    foreseen = foreseen_in(clock, loop, looks=20)
+    assert least * clock.time < foreseen < clock.time if least else foreseen == 0
+
+
+@pytest.mark.parametrize("looks,least,most", [(20, 0.3, 0.4), (300, 4.0, 4.5)])
+def test_a_loop_that_might_end_at_any_time_counts_for_little(clock, looks, least, most):
+    assert least < foreseen_in(clock, with_a_way_out, looks) < most
+
+
+def test_the_trips_after_a_long_first_one_are_guessed_at(clock):
+    def sweep(trip):
+        for _ in range(4):
+            by_a_call(trip)
+
+    assert foreseen_in(clock, sweep, looks=20) == 0
+    assert 2 < foreseen_in(clock, sweep, looks=100) < 4
+
+
+def foreseen_in(clock, loop, looks):
     account = Account(0, is_asked_for=False)
     foresight, foreseen = Foresight(account), []
 
     def trip():
         clock.time += 0.01
-        if len(foreseen) < 20:
+        if len(foreseen) < looks:
             foresight.look()
             foreseen.append(account.foreseen)
 
     account.open()
     loop(trip)
-    assert least * clock.time < foreseen[-1] < clock.time if least else foreseen[-1] == 0
+    return foreseen[-1]
 
 
 def test_a_generator_may_be_closed_while_it_is_looked_at(monkeypatch):

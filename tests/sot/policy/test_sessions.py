@@ -74,6 +74,22 @@ def test_the_hot_function_is_promoted_and_gets_its_code_back(clock, run):
     assert step.__code__ is code
 
 
+def test_arguments_that_varied_before_a_function_was_hot_are_not_taken_for_constants(clock, run):
+    def step(a, at, cell):
+        if not psdb.in_sot():
+            clock.sample(0.005)
+        clock.time += 1e-3
+        return (a * 0.5 + at)[cell[0]], psdb.in_sot()
+
+    def main(a):
+        calls = enumerate(iter(lambda: clock.time > 5, True))
+        return [step(a[: 100 + at % 7], at, (at % 5, 0)) for at, _ in calls]
+
+    values, compiled = zip(*run(main, A))
+    assert list(values) == [at % 5 * 0.5 + at for at in range(len(values))]
+    assert clock.traced == ["step"] and np.mean(compiled[-1000:]) > 0.98
+
+
 def over_a_range(a, clock, log):
     total = 0.0
     for i in range(len(a)):
