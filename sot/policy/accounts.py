@@ -19,7 +19,10 @@ _LEAST_WRAPPED_ALLOWANCE = 0.55  # Enough for a function of ordinary size.
 _SHARE_OF_TIME, _SHARE_OF_GAIN = 0.1, 0.5
 # A unit that nobody asked for must have run this long, and may then spend its own time and this much more.
 _LEAST_EARNED, _UNIT_ALLOWANCE = 0.01, 0.25
-_LATER_UNIT_ALLOWANCE = 0.05  # Once another has gained, little of the program may be left.
+# Once another is at work, little of the program may be left, and compiling the code round that one would repeat its
+# work. So a later unit may spend this, what its own lines have cost, and a share of what they are foreseen to cost.
+_LATER_UNIT_ALLOWANCE, _SHARE_OF_HEAT_TO_COME = 0.05, 0.2
+_LEAST_OBSERVED = 1.0  # Seconds. A unit is found in a burst of its heat, which overstates its share.
 _LONGEST_FIRST_TRACE = 0.35  # So that something is left for the parts of a function that is too costly as a whole.
 
 _LEAST_GRACE, _SHARE_IN_GRACE = 0.04, 0.025
@@ -111,9 +114,14 @@ class Account:
         return self.allowance + from_time + from_gain - self.spent
 
     @property
+    def progress(self) -> float:
+        """How long CPython would have taken to get this far."""
+        return self.ran + self.gained
+
+    @property
     def remaining(self) -> float:
         """For how long the program is foreseen to go on, at CPython's pace."""
-        return max(self.foreseen - self.ran - self.gained, 0)
+        return max(self.foreseen - self.progress, 0)
 
     @property
     def prospect(self) -> float:
@@ -194,6 +202,8 @@ class Unit:
         self.account, self.is_asked_for = account, is_asked_for
         self.contest = Contest(is_presumed=is_asked_for)
         self.earned = self.spent = self.gained = 0.0
+        self.heat = 0.0  # The part of its time that samples have found in CPython, and not in compiled callees.
+        self._found_at = account.progress - _LEAST_OBSERVED
         self.pace = math.inf  # The seconds for a step in the latest lap.
         self.last_lap_at = clock.now()
         self.is_stalled = False  # It has nothing compiled to run until `_is_ready`.
@@ -206,11 +216,28 @@ class Unit:
     def budget(self) -> float:
         if self.earned < self._must_earn:
             return 0.0
-        is_trusted = self.is_asked_for or self._earlier.has_won
-        allowance = _LATER_UNIT_ALLOWANCE if self.account.gained > 0 and not self.gained else _UNIT_ALLOWANCE
-        allowance = max(allowance, _SHARE_OF_TIME * self.account.remaining)
-        own = math.inf if is_trusted else allowance + self.earned - self.spent
-        return min(self.account.balance, own)
+        return min(self.account.balance, self._stake - self.spent)
+
+    @property
+    def grace(self) -> float:
+        return min(self.account.grace, self._stake)
+
+    @property
+    def _stake(self) -> float:
+        """The most that compiling it is worth."""
+        account = self.account
+        if self.is_asked_for or self._earlier.has_won:
+            return math.inf
+        if not any(other.is_at_work for other in list(account.units.values()) if other is not self):
+            return max(_UNIT_ALLOWANCE, _SHARE_OF_TIME * account.remaining) + self.earned
+        share = min(self.heat / max(account.progress - self._found_at, _LEAST_OBSERVED), 1)
+        to_come = _SHARE_OF_HEAT_TO_COME * share * account.remaining
+        return _LATER_UNIT_ALLOWANCE + self.heat + to_come + _SHARE_OF_GAIN * max(self.gained, 0)
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether it has been compiled, and has gained or is still on trial."""
+        return self.gained > 0 or (self.spent > 0 and not self.is_stalled and self.contest.speed_up is None)
 
     @property
     def has_failed(self) -> bool:
@@ -276,7 +303,7 @@ class Budget:
         if self.unit is None:
             return math.inf
         account = self.unit.account
-        return min(self.unit.budget, max(_LONGEST_FIRST_TRACE, 2 * needs, account.balance / 2)) + account.grace
+        return min(self.unit.budget, max(_LONGEST_FIRST_TRACE, 2 * needs, account.balance / 2)) + self.unit.grace
 
     def limit_for_lowering(self, expected: float) -> float:
         """It may run a little over, since stopping it wastes the trace too."""

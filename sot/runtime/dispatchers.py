@@ -126,7 +126,7 @@ class Dispatcher:
             unit.contest = Contest(is_presumed=unit.is_asked_for)
         is_compiled = unit.runs_compiled()
         if not is_compiled:
-            self.site.note_arguments(parameters)
+            self.site.note_values(parameters)
         account.open()
         self.group.begin_call(self, sys._getframe(1))
         if unit.pace >= _LONG_CALL and not unit.is_wanted() and (unit.is_stalled or self.region.has_graph):

@@ -96,6 +96,8 @@ def proceed(dispatcher: Dispatcher, signal: Signal, function: types.FunctionType
                 del state[-1]  # Not a call, after which CPython would look for signals.
                 paused = offset, state
             if (site := course.site_at(offset)) is None:
+                if loop := dispatcher.loops.get(offset):
+                    loop.region.site_at(offset).note_values(state)
                 signal = ORIGINAL
                 continue
             signal = site.first(function, state)

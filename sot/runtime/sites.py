@@ -6,7 +6,7 @@ import threading
 import time
 import types
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from sot import marks, observers
@@ -23,7 +23,7 @@ from sot.runtime.redo import is_from_signal_handler
 from sot.runtime.shelves import MOST_VERSIONS, Draft, Shelf
 from sot.runtime.versions import Run, Version
 from sot.signals import MISS, ORIGINAL, Postponed, Signal
-from sot.tracer.guards.arguments import note_arguments
+from sot.tracer.guards.variation import note_values
 from sot.tracer.hints import Fallback, Hints, History, Request
 from sot.tracer.translate import Translation, translate
 from sot_kernels import health
@@ -106,9 +106,10 @@ class Site:
                 raise InternalError(f"a new translation of {function.__qualname__} fails its own guard: {guard}")
             return ORIGINAL
 
-    def note_arguments(self, arguments: tuple[Any, ...]) -> None:
+    def note_values(self, values: Sequence[Any]) -> None:
+        """CPython is about to run from here, with these arguments or this state."""
         if not self.versions:
-            note_arguments(self._draft().history, arguments)
+            note_values(self._draft().history, values, is_state=self.offset is not None)
 
     def _untried(self, tried: set[Version]) -> list[Version]:
         return [version for version in (*self.versions, *self._stock.versions) if version not in tried]

@@ -71,7 +71,7 @@ class Loader:
         outcomes = account.outcomes | {key: unit.outcome() for key, unit in account.units.items()}
         # A second run knows from the start what it may spend. If even that gains nothing, a third need not try.
         is_in_vain = bool(account.outcomes) and account.gained <= 0
-        value = account.ran + account.gained, is_in_vain, {key: tuple(each) for key, each in outcomes.items()}
+        value = account.progress, is_in_vain, {key: tuple(each) for key, each in outcomes.items()}
         if self._subject:
             remembered.keep(self._subject, value, filenames)
 

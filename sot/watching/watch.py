@@ -131,6 +131,8 @@ class Watch:
             seen.mark.age += seconds
         if (dispatcher := self._group.dispatchers.get(id(seen.code))) is None:
             return
+        for unit in self._units(seen, dispatcher):
+            unit.heat += seconds
         if id(seen.code) in self._stubs and not is_segment(seen.frame.f_code) and not _is_called_by_us(seen.frame):
             dispatcher.unit.record_untimed(seconds)
             if dispatcher.unit.is_wanted() and not is_long:
@@ -218,6 +220,7 @@ class Watch:
             self._add_stubs(seen)
         unit = dispatcher.unit if header is None else dispatcher.loop(header, None).unit
         unit.record_untimed(seconds)
+        unit.heat += seconds
 
     def _add_stubs(self, seen: Sighting) -> None:
         code, stubs = seen.code, self._stubs.setdefault(id(seen.code), [])

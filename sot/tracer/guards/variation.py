@@ -1,6 +1,6 @@
-"""Learns which arguments vary from the calls that CPython runs before a function is traced.
+"""Learns which variables change from the calls or trips that CPython runs before they are traced.
 
-Otherwise the first translation would take them for constants, and be of use for one call.
+Otherwise the first translation would take them for constants, and be of use only once.
 """
 
 from collections.abc import Sequence
@@ -15,14 +15,14 @@ from sot.tracer.values import Input
 _LONGEST = 20  # Items of a tuple, or characters.
 
 
-def note_arguments(history: History, arguments: Sequence[Any]) -> None:
-    """Notes ints, strings and shapes, also inside a tuple. It keeps nothing of the user's alive."""
+def note_values(history: History, values: Sequence[Any], is_state: bool) -> None:
+    """Notes the ints, strings and shapes among a function's arguments or a frame's state, also inside a tuple."""
     number_of = Guards(history.sources).number
-    for index, argument in enumerate(arguments):
-        number = number_of(f"a{index}", ())
-        _note(history.seen[number], argument)
-        if type(argument) is tuple and len(argument) <= _LONGEST:
-            for at, item in enumerate(argument):
+    for index, value in enumerate(values):
+        number = number_of("state[{}]", (index,)) if is_state else number_of(f"a{index}", ())
+        _note(history.seen[number], value)
+        if type(value) is tuple and len(value) <= _LONGEST:
+            for at, item in enumerate(value):
                 _note(history.seen[number_of("{}[{}]", (Input(None, number, "", (), False), at))], item)
 
 
