@@ -5,7 +5,7 @@ import collections
 import contextlib
 import math
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from sot.observers import has_threads
@@ -23,6 +23,7 @@ _LEAST_EARNED, _UNIT_ALLOWANCE = 0.01, 0.25
 # work. So a later unit may spend this, what its own lines have cost, and a share of what they are foreseen to cost.
 _LATER_UNIT_ALLOWANCE, _SHARE_OF_HEAT_TO_COME = 0.05, 0.2
 _LEAST_OBSERVED = 1.0  # Seconds. A unit is found in a burst of its heat, which overstates its share.
+_COST_OVER_A_PART = 2
 _LONGEST_FIRST_TRACE = 0.35  # So that something is left for the parts of a function that is too costly as a whole.
 
 _LEAST_GRACE, _SHARE_IN_GRACE = 0.04, 0.025
@@ -202,10 +203,11 @@ class Unit:
         self.account, self.is_asked_for = account, is_asked_for
         self.contest = Contest(is_presumed=is_asked_for)
         self.earned = self.spent = self.gained = 0.0
-        self.heat = 0.0  # The part of its time that samples have found in CPython, and not in compiled callees.
+        self.heat = 0.0  # The part of its time that samples have found in CPython, and not in other units.
         self._found_at = account.progress - _LEAST_OBSERVED
         self.pace = math.inf  # The seconds for a step in the latest lap.
         self.last_lap_at = clock.now()
+        self.has_graph = False
         self.is_stalled = False  # It has nothing compiled to run until `_is_ready`.
         self._is_ready: Callable[[], bool] | None = None
         self._earlier = earlier or Outcome(False, 0, 0)
@@ -237,7 +239,13 @@ class Unit:
     @property
     def is_at_work(self) -> bool:
         """Whether it has been compiled, and has gained or is still on trial."""
-        return self.gained > 0 or (self.spent > 0 and not self.is_stalled and self.contest.speed_up is None)
+        return self.has_graph and (self.gained > 0 or self.contest.speed_up is None)
+
+    def take_in(self, parts: Iterable["Unit"]) -> None:
+        """It will compile these units again. If that is plainly beyond its budget, it need not overdraw to find out."""
+        expected = _COST_OVER_A_PART * max((part.spent for part in parts if part.is_at_work), default=0)
+        if expected > self.budget + self.grace:
+            self.needs = max(self.needs, expected)
 
     @property
     def has_failed(self) -> bool:

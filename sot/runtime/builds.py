@@ -68,6 +68,7 @@ class Build:
                     return True
         except Overdraft as overdraft:
             self._needs = _BACK_OFF * (overdraft.seconds + (self.trace_seconds if self.translation else 0))
+            self._needs = max(self._needs - (budget.unit.grace if budget.unit else 0), overdraft.seconds)
             self.translation = None  # The passes may have left its graph half rewritten.
             self._report_needs(budget, self._needs)
         except (RecursionError, MemoryError):

@@ -232,6 +232,7 @@ class Site:
             record.describe(details, text, self.code)
         if lowered and lowered.native and lowered.native.was_on_disk:
             record.count(cache_hits=1)
+        self.region.unit.has_graph |= lowered is not None
         for unit in self.region.units:
             unit.contest.reopen()
             unit.contest.greatest_speed_up = max(

@@ -10,9 +10,10 @@ from __future__ import annotations
 
 import _thread
 import gc
+import itertools
 import sys
 import types
-from collections import Counter
+from collections import Counter, defaultdict
 from types import FrameType
 from typing import TYPE_CHECKING
 
@@ -52,6 +53,8 @@ class Watch:
         self._is_on = False
         self._call: tuple[int, int] | None = None
         self._stubs: dict[int, list[Stub]] = {}  # By the id of their code.
+        # The units that were found inside each function or loop, by the id of its code and the header.
+        self._parts: dict[tuple[int, int | None], set[Unit]] = defaultdict(set)
         self._may_search_at: dict[int, float] = {}
         self._heat: Counter[int] = Counter()  # Samples in this window, by the id of the code.
         self._samples, self._seconds = 0, 0.0
@@ -98,6 +101,7 @@ class Watch:
         sightings = list(self._reader.sightings(top, seconds, self._call[1] if self._call else 0, enters_loops))
         for each in sightings:
             self._revisit(each, top, seconds)
+        self._warm_units(sightings, seconds)
         candidates = self._candidates(sightings)
         if sightings:
             self._samples, self._seconds = self._samples + 1, self._seconds + seconds
@@ -111,15 +115,24 @@ class Watch:
             return
         window = _LATER_WINDOW_SECONDS if account.gained > 0 else _WINDOW_SECONDS
         if known := next((each for each in reversed(candidates) if self._has_won_before(each)), None):
-            self._promote(known, seconds)
+            self._promote(known, seconds, sightings)
         elif self._samples >= _WINDOW_SAMPLES and self._seconds >= window:
             least = max(max(self._heat.values()) / 2, _LEAST_SHARE * self._samples)
             hot = next((each for each in candidates if self._heat[id(each.code)] >= least), None)
             if hot and hot.mark and self._seconds / 2 < hot.mark.age < _LONG_CALL and self._loops_around(hot):
                 return  # It is too soon to tell whether this call is a long one.
             if hot:
-                self._promote(hot, self._seconds * self._heat[id(hot.code)] / self._samples)
+                self._promote(hot, self._seconds * self._heat[id(hot.code)] / self._samples, sightings)
             self._forget_heat()
+
+    def _warm_units(self, sightings: list[Sighting], seconds: float) -> None:
+        """The time counts for the innermost unit that may yet take it on, and for those inside that one."""
+        for seen in sightings:
+            dispatcher = self._group.dispatchers.get(id(seen.code))
+            for unit in reversed(self._units(seen, dispatcher)) if dispatcher else ():
+                unit.heat += seconds
+                if not unit.has_failed:
+                    return
 
     def _forget_heat(self) -> None:
         self._heat, self._samples, self._seconds = Counter(), 0, 0.0
@@ -131,8 +144,6 @@ class Watch:
             seen.mark.age += seconds
         if (dispatcher := self._group.dispatchers.get(id(seen.code))) is None:
             return
-        for unit in self._units(seen, dispatcher):
-            unit.heat += seconds
         if id(seen.code) in self._stubs and not is_segment(seen.frame.f_code) and not _is_called_by_us(seen.frame):
             dispatcher.unit.record_untimed(seconds)
             if dispatcher.unit.is_wanted() and not is_long:
@@ -212,7 +223,7 @@ class Watch:
         is_long_nest = len(bodies[header]) > _LONG_BODY and len(bodies[header].intersection(bodies)) > 1
         return None if is_long_nest and seen.mark.age < _LONG_NEST_SECONDS else header
 
-    def _promote(self, seen: Sighting, seconds: float) -> None:
+    def _promote(self, seen: Sighting, seconds: float, stack: list[Sighting]) -> None:
         sampler.hurry()
         header = self._next_loop(seen)
         dispatcher = self._group.dispatcher(seen.code, is_found=True)
@@ -221,6 +232,11 @@ class Watch:
         unit = dispatcher.unit if header is None else dispatcher.loop(header, None).unit
         unit.record_untimed(seconds)
         unit.heat += seconds
+        unit.take_in(self._parts[id(seen.code), header])
+        for outer in itertools.dropwhile(lambda each: each is not seen, stack):
+            headers = None, *self._loops_around(outer)
+            for around in headers[: headers.index(header)] if outer is seen else headers:
+                self._parts[id(outer.code), around].add(unit)
 
     def _add_stubs(self, seen: Sighting) -> None:
         code, stubs = seen.code, self._stubs.setdefault(id(seen.code), [])

@@ -90,6 +90,30 @@ def test_arguments_that_varied_before_a_function_was_hot_are_not_taken_for_const
     assert clock.traced == ["step"] and np.mean(compiled[-1000:]) > 0.98
 
 
+@pytest.mark.parametrize("own_samples,is_compiled", [(4, False), (150, True)])
+def test_the_caller_of_compiled_code_is_compiled_only_if_its_own_lines_repay_it(clock, run, own_samples, is_compiled):
+    def step(a):
+        if not psdb.in_sot():
+            clock.sample(0.005)
+        clock.time += 1e-4
+        return a * 0.5 + 1
+
+    def caller(a):
+        step(a)
+        if clock.time > 8 and spare[0] > 0 and not psdb.in_sot():
+            spare[0] -= 1
+            clock.sample(0.02)
+        return psdb.in_sot()
+
+    def main(a):
+        return [caller(a) for _ in iter(lambda: clock.time > 12, True)]
+
+    spare = [own_samples]
+    clock.trace_seconds = {"step": 0.1, "caller": 0.28}
+    compiled = run(main, A)
+    assert clock.traced[0] == "step" and any(compiled) == is_compiled
+
+
 def over_a_range(a, clock, log):
     total = 0.0
     for i in range(len(a)):
