@@ -20,6 +20,7 @@ from sot.frontend.segments import (
     throw_segment,
 )
 from sot.frontend.tags import assign_tag, version_tag
+from sot.frontend.threads import call_in_thread
 from sot.frontend.transfer import HIDDEN_SLOTS, NULL, STOPPED, Tally
 from sot.frontend.versions import (
     COMPENSATED_SUM,
@@ -49,6 +50,7 @@ __all__ = [
     "UnknownInstruction",
     "assign_tag",
     "bind",
+    "call_in_thread",
     "call_segment",
     "decode",
     "has_lazy_dict",

@@ -35,6 +35,7 @@ class TimedLoop:
             around.record, around.shelf, unit, self.exits
         )  # For when the code round it is not compiled.
         self.has_slow_trips = False  # Too slow to time: it runs compiled, and the loops inside it are timed.
+        self.laps_begun = 0  # Threads share the tally, so a lap's count is spoilt if another begins meanwhile.
         # For compiled code and for the original: the trips in the next lap, and how long the latest lap suggests it is.
         self.next_laps = {True: (1, 0.0), False: (1, 0.0)}
 
@@ -49,6 +50,7 @@ class _Lap:
     trips: int
     stopwatch: Callable[[], float]
     started: float
+    number: int
     stops: int = 0
 
 
@@ -160,7 +162,8 @@ class Course:
         self._laps = [lap for lap in self._laps if loop.header in lap.loop.body and not lap.region]
         loop.tally[0] = trips = loop.next_laps[region is not None][0]
         stopwatch = loop.unit.account.stopwatch()
-        self._laps.append(_Lap(loop, region, offset, trips, stopwatch, stopwatch()))
+        loop.laps_begun += 1
+        self._laps.append(_Lap(loop, region, offset, trips, stopwatch, stopwatch(), loop.laps_begun))
         return self._laps[-1]
 
     def _end_laps(self, offset: int | None) -> None:
@@ -186,7 +189,7 @@ class Course:
             # A function's graph goes on past the loop, so its time is not the loop's alone.
             is_fair = lap.region is not self._outside or not is_compiled
             seconds += 2 * TIMING_SECONDS * is_compiled  # A resting loop would not stop at all.
-        if is_fair:
+        if is_fair and lap.number == loop.laps_begun:
             loop.unit.record(is_compiled, seconds, trips, lap.stops)
         else:
             loop.unit.earned += seconds

@@ -208,6 +208,9 @@ class Site:
                 )
         if record.full_graph and translation.stops:
             raise GraphBreakError(f"{translation.stops[0]}\nhint: without full_graph=True, that part runs in Python")
+        if translation.stops and self.region.ends and threading.get_ident() != threading.main_thread().ident:
+            # It may hold a lock across its breaks, and no lap's time would show how long other threads wait for that.
+            raise Fallback(translation.stops[0])
         return translation
 
     def _finish(self, build: Build, count: int) -> Version:

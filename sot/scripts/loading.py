@@ -135,7 +135,8 @@ class Loader:
         if self._has_failed or not (is_free or name in sys.modules or self._is_within_means()):
             return False
         try:
-            with self._account.spending() if not is_free else contextlib.nullcontext(), collector.paused():
+            charging = contextlib.nullcontext() if is_free else self._account.spending()
+            with charging, collector.paused(), pending.holding_up_other_threads():
                 importlib.import_module(name)
         except ImportError as error:  # The script's folder may have a module with the name of one that sot needs.
             print(f"sot: the program runs unchanged: {error}", file=sys.stderr)

@@ -1,13 +1,20 @@
-"""Has the main thread call a function between two instructions, as it would a signal handler."""
+"""Has a thread call a function between two instructions, as the main one would a signal handler."""
 
+import _thread
 import collections
+import contextlib
 import ctypes
 import sys
 import time
-from collections.abc import Callable
-from types import FrameType
+from collections.abc import Callable, Iterator
+from types import CodeType, FrameType
+
+from sot.observers import has_threads, own_threads
+from sot_kernels.switching import switching_within
 
 _SPARE_FRAMES = 150
+_SWITCH_SECONDS = 1e-4  # For the threads that are not held up.
+_LONGEST_HOLD_UP = 0.3  # Seconds, in case the import needs a lock that such a thread has.
 _PATIENCE = 1.0  # Seconds. Ctrl-C may have stopped the runner before its first instruction.
 
 _calls: collections.deque[Callable[[], None]] = collections.deque()
@@ -44,6 +51,32 @@ def call_in_main_thread(function: Callable[[], None]) -> None:
     if (now := time.monotonic()) > _runner.due_until:
         _runner.due_until = now + _PATIENCE
         _add_pending_call(ctypes.cast(ctypes.pythonapi.PyObject_IsTrue, ctypes.c_void_p), id(_runner))
+
+
+def call_in(thread: int, code: CodeType, function: Callable[[], None]) -> None:
+    """Like `call_in_main_thread`, for a thread that has just been seen to run this code. The call may never come."""
+    if thread == main_thread():
+        call_in_main_thread(function)
+        return
+    from sot.frontend import call_in_thread  # Most short runs need none of that package.
+
+    call_in_thread(thread, code, function)
+
+
+@contextlib.contextmanager
+def holding_up_other_threads() -> Iterator[None]:
+    """For an import. Beside busy threads, each of its hundreds of system calls would wait long for the GIL."""
+    gate = _thread.allocate_lock()
+
+    def wait() -> None:
+        if gate.acquire(timeout=_LONGEST_HOLD_UP):
+            gate.release()
+
+    with gate, switching_within(_SWITCH_SECONDS):
+        codes = {thread: top.f_code for thread, top in sys._current_frames().items()} if has_threads() else {}
+        for thread in codes.keys() - own_threads - {_thread.get_ident()}:
+            call_in(thread, codes[thread], wait)
+        yield
 
 
 def interrupted_frame() -> FrameType | None:

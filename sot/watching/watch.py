@@ -87,7 +87,7 @@ class Watch:
             self._update_stubs()
             for thread, top in frames.items():
                 if self._call is None or self._call[0] == thread:
-                    self._look_at(top, seconds, self._enters_loops and thread == self._main_thread)
+                    self._look_at(top, seconds, thread)
 
     def _update_stubs(self) -> None:
         """A stub costs each call some time, so it is in place only while there is compiled code to run or to try."""
@@ -97,17 +97,17 @@ class Watch:
             for stub in stubs:
                 stub.put_in() if self._is_on and dispatcher and dispatcher.unit.is_wanted() else stub.take_out()
 
-    def _look_at(self, top: FrameType, seconds: float, enters_loops: bool) -> None:
-        sightings = list(self._reader.sightings(top, seconds, self._call[1] if self._call else 0, enters_loops))
+    def _look_at(self, top: FrameType, seconds: float, thread: int) -> None:
+        sightings = list(self._reader.sightings(top, seconds, self._call[1] if self._call else 0, self._enters_loops))
         for each in sightings:
-            self._revisit(each, top, seconds)
+            self._revisit(each, top, seconds, thread)
         self._warm_units(sightings, seconds)
         candidates = self._candidates(sightings)
         if sightings:
             self._samples, self._seconds = self._samples + 1, self._seconds + seconds
         self._heat.update({id(each.code) for each in candidates})
         account = self._group.account
-        if sightings and enters_loops and self._call is None:
+        if sightings and thread == self._main_thread and self._call is None:
             self._foresight.look_soon(top)
         if account.has_work_in_hand:  # That will change what is hot.
             self._forget_heat()
@@ -137,7 +137,7 @@ class Watch:
     def _forget_heat(self) -> None:
         self._heat, self._samples, self._seconds = Counter(), 0, 0.0
 
-    def _revisit(self, seen: Sighting, top: FrameType, seconds: float) -> None:
+    def _revisit(self, seen: Sighting, top: FrameType, seconds: float, thread: int) -> None:
         """Counts time for the frame's units that are resting, and takes the frame over if one of its loops is due."""
         is_long = seen.mark is not None and seen.mark.age > 0
         if seen.mark:
@@ -155,7 +155,7 @@ class Watch:
                 continue
             loop.unit.record_untimed(seconds)
             if loop.unit.is_wanted() and seen.mark and is_long and pending.has_room(top):
-                traps.set_trap(seen.mark, lambda frame: take_over(dispatcher, frame))
+                traps.set_trap(seen.mark, lambda frame: take_over(dispatcher, frame), thread, seen.frame.f_code)
 
     def _loops_around(self, seen: Sighting) -> tuple[int, ...]:
         if seen.mark is None or not may_be_moved(seen.code):

@@ -275,7 +275,8 @@ class Walk:
         return array if new == view else array.viewed(new)
 
     def _base(self, base: Node, route: Route) -> Node:
-        order = kept_order(View.of(base))
+        # An empty array is most likely the start of one that grows in C's order.
+        order = tuple(range(len(base.shape))) if 0 in base.shape else kept_order(View.of(base))
         dense = dense_strides(base.shape, base.dtype.itemsize, order)
         is_dense = all(size == 1 or a == b for size, a, b in zip(base.shape, base.strides, dense))
         self.forms[route] = base.dtype.num, is_dense and order, len(base.shape)

@@ -351,3 +351,15 @@ def test_sizes_that_depend_on_the_data_stay_in_the_graph():
         return kept * 2, values + counts
 
     assert_same_calls(f, (X,), (-X,), (-abs(X),), graphs=1)
+
+
+def test_a_matrix_that_grows_from_nothing_goes_round_one_loop():
+    def f(values):
+        table = np.zeros((0, 0))
+        for value in values:
+            if value > 0.9:
+                table = np.pad(table, (0, 2))
+            table = table + value
+        return table
+
+    assert_same(f, np.sin(np.arange(100.0)), graphs=1)

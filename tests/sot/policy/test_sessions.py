@@ -7,6 +7,7 @@ import threading
 import traceback
 import types
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import bytecode
 import numpy as np
@@ -262,6 +263,25 @@ def test_an_inner_loop_is_tried_when_the_outer_one_overdraws(clock, run):
 
     assert (run(main, np.zeros(3000)) == 150).all()
     assert len(clock.traced) >= 2 and clock.time < 5
+
+
+def test_a_running_loop_is_entered_in_another_thread(clock, run):
+    def work():
+        total, trips_in_python = 0.0, 0
+        for i in range(len(A)):
+            total += A[i] * 2
+            if not psdb.in_sot():
+                trips_in_python += 1
+                clock.sample(0.005)
+        return total, trips_in_python, sys.gettrace()
+
+    def main():
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(work).result()
+
+    total, trips_in_python, tracer = run(main)
+    assert total == 2 * A.sum() and trips_in_python < len(A) / 2 and tracer is None
+    assert clock.traced == ["work loop"]
 
 
 def test_a_debugger_keeps_its_trace_function(clock, run):
