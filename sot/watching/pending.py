@@ -13,7 +13,8 @@ from sot.observers import has_threads, own_threads
 from sot_kernels.switching import switching_within
 
 _SPARE_FRAMES = 150
-_SWITCH_SECONDS = 1e-4  # For the threads that are not held up.
+_SWITCH_SECONDS = 1e-4  # For each other thread, until they all wait. Each that wants the GIL wakes this often.
+_MOST_HELD_UP = 40  # With more, the first would give up waiting before the last had begun.
 _LONGEST_HOLD_UP = 0.3  # Seconds, in case the import needs a lock that such a thread has.
 _PATIENCE = 1.0  # Seconds. Ctrl-C may have stopped the runner before its first instruction.
 
@@ -72,9 +73,13 @@ def holding_up_other_threads() -> Iterator[None]:
         if gate.acquire(timeout=_LONGEST_HOLD_UP):
             gate.release()
 
-    with gate, switching_within(_SWITCH_SECONDS):
-        codes = {thread: top.f_code for thread, top in sys._current_frames().items()} if has_threads() else {}
-        for thread in codes.keys() - own_threads - {_thread.get_ident()}:
+    codes = {thread: top.f_code for thread, top in sys._current_frames().items()} if has_threads() else {}
+    others = codes.keys() - own_threads - {_thread.get_ident()}
+    if not 0 < len(others) <= _MOST_HELD_UP:
+        yield
+        return
+    with gate, switching_within(_SWITCH_SECONDS * len(others)):
+        for thread in others:
             call_in(thread, codes[thread], wait)
         yield
 
