@@ -132,6 +132,8 @@ def _complex(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
         result = plain_product(a, b)
     elif op is operator.pow and isinstance(b.operand, np.generic) and b.operand == 2:
         result = _complex(operator.mul, a, a)
+    elif op is operator.pow and isinstance(a.operand, np.generic) and a.operand.imag == 0 < a.operand.real < math.inf:
+        result = _power_of_positive(float(a.operand.real), b)
     elif op in (operator.add, operator.sub, operator.truediv, operator.eq, operator.ne):
         result = op(a, b)
     else:
@@ -139,6 +141,12 @@ def _complex(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     if op in (operator.mul, operator.pow, operator.truediv):
         require(np.isfinite(result))  # Versions of Python differ on the rest.
     return result
+
+
+def _power_of_positive(base: float, exponent: Any) -> Any:
+    """As in `math.e ** (1j * angle)`. CPython also finds the length and the angle apart."""
+    length = numeric(base) ** np.real(exponent)
+    return length * np.exp(np.imag(exponent) * math.log(base) * 1j)
 
 
 def _finite(result: Any, argument: Any) -> Any:

@@ -21,6 +21,7 @@ _STEPS = (
     "sot_kernels.backends",
     "sot.tracer.models",
     "sot.api",
+    "sot.watching.watch",
 )
 _EXPECTED_COST, _COST_OF_NUMPY = 0.2, 0.1  # Seconds.
 _FIRST_TRY = 0.04  # Once loading is paid for, a small function costs little more.
@@ -129,6 +130,7 @@ class Loader:
         if account.balance < cost and self._import("sot.watching.foresight", is_free=False):
             self.foresight = self.foresight or sys.modules["sot.watching.foresight"].Foresight(account)
             self.foresight.look()
+            self.foresight.look_at_a_worker()
         return account.balance >= cost
 
     def _import(self, name: str, is_free: bool) -> bool:

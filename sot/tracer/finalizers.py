@@ -58,7 +58,8 @@ def _finalizes_instances(cls: type) -> bool:
 def _acts_at_death(thing: Any) -> bool:
     """A generator is closed, which runs its `finally` blocks, and a weak reference calls back."""
     if type(thing) is types.GeneratorType:
-        return thing.gi_suspended and origin(thing.gi_code, thing.gi_frame.f_globals) in _PROGRAMS
+        frame = thing.gi_frame if thing.gi_suspended else None
+        return frame is not None and origin(thing.gi_code, frame.f_globals) in _PROGRAMS
     return _may_be_programs(vars(weakref.ref)["__callback__"].__get__(thing))
 
 

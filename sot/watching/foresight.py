@@ -5,6 +5,7 @@ good as earned that share already, so its compiling need not wait. So has `while
 a solver whose error shrinks by a steady factor. A loop with several ways out ends at the nearest.
 """
 
+import _thread
 import math
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 from sot.codes import Origin, origin
 from sot.frontend import layout_is_known
+from sot.observers import has_threads
 from sot.policy import Account, clock
 from sot.watching import pending, traps
 from sot.watching.distances import Distance, loops_of
@@ -70,6 +72,9 @@ class _Progress(NamedTuple):
         return _guessed(math.log1p(left / floor) / max(rate, 1e-9))
 
 
+_Loops = dict[tuple[int, int], _Progress]  # Of one frame, by the header and the way out.
+
+
 def _guessed(seconds: float) -> float:
     return min(_TRUST_IN_A_GUESS * seconds, _MOST_GUESSED)
 
@@ -78,49 +83,63 @@ class Foresight:
     def __init__(self, account: Account) -> None:
         self._account = account
         self._next_at, self._pause = 0.0, _SECONDS_BETWEEN
-        self._seen: dict[int, dict[tuple[int, int], _Progress]] = {}  # By the code's id, then the header and way out.
+        self._seen: dict[int, dict[int, _Loops]] = {}  # By the thread, and the id of a frame's code.
 
     def look_soon(self, top: FrameType) -> None:
         """During a sample, which may be taken by a thread that may not read the main one's stack."""
         if clock.now() >= self._next_at and self._account.ran < _MOST_SECONDS and pending.has_room(top):
             self._next_at, self._pause = clock.now() + self._pause, self._pause * _GROWTH
             pending.call_in_main_thread(self.look)
+            self.look_at_a_worker()
+
+    def look_at_a_worker(self) -> None:
+        """The main thread may only be waiting. The same other thread looks each time, for as long as it is busy."""
+        frames = sys._current_frames() if has_threads() else {}
+        busy = [thread for thread, top in frames.items() if _is_users(top) and thread != pending.main_thread()]
+        if busy:
+            pending.call_in(min(busy), frames[min(busy)].f_code, self.look)
+        frames.clear()  # It holds this frame, in a cycle.
 
     def look(self) -> None:
         """Looks at the loops on the calling thread's stack, from the innermost."""
         account, remaining = self._account, 0.0
         ran = account.ran + max(account.gained, 0)
-        before, self._seen = self._seen, {}
+        before, seen = self._seen.get(_thread.get_ident(), {}), {}
         for peek, is_running in _users_frames():
-            if (key := id(peek.code)) not in self._seen:
-                self._seen[key] = before.get(key, {})
+            if (key := id(peek.code)) not in seen:
+                seen[key] = before.get(key, {})
                 if is_running:
-                    remaining = self._follow(peek, ran, remaining)
+                    seen[key], remaining = _follow(peek, seen[key], ran, remaining)
+        self._seen[_thread.get_ident()] = seen
         if remaining:
             account.foreseen = max(account.foreseen, ran + min(_TRUST * remaining, _MOST_SECONDS))
 
-    def _follow(self, peek: Peek, ran: float, remaining: float) -> float:
-        """Notes the progress of a frame's loops. Returns their time to come, given that of the loops in its callees."""
-        before, seen = self._seen[id(peek.code)], {}
-        for header, ways_out in reversed(list(loops_of(peek))):
-            measured = []
-            for offset, distance in ways_out.items():
-                if distance is not None:
-                    key, look = (header, offset), _Look(ran, distance)
-                    seen[key] = before[key].after(look) if key in before else _Progress(look, look, look)
-                    measured.append(seen[key])
-            ends = [each.seconds_left(ran, remaining) for each in measured]
-            if measured and len(measured) < len(ways_out):
-                ends += [_MOST_BY_CHANCE, ran - measured[0].first.at]
-            remaining = max(remaining, min(ends, default=0))
-        self._seen[id(peek.code)] = seen
-        return remaining
+
+def _follow(peek: Peek, before: _Loops, ran: float, remaining: float) -> tuple[_Loops, float]:
+    """Returns the progress of a frame's loops, and their time to come given that of the loops in its callees."""
+    seen = {}
+    for header, ways_out in reversed(list(loops_of(peek))):
+        measured = []
+        for offset, distance in ways_out.items():
+            if distance is not None:
+                key, look = (header, offset), _Look(ran, distance)
+                seen[key] = before[key].after(look) if key in before else _Progress(look, look, look)
+                measured.append(seen[key])
+        ends = [each.seconds_left(ran, remaining) for each in measured]
+        if measured and len(measured) < len(ways_out):
+            ends += [_MOST_BY_CHANCE, ran - measured[0].first.at]
+        remaining = max(remaining, min(ends, default=0))
+    return seen, remaining
+
+
+def _is_users(frame: FrameType) -> bool:
+    return origin(frame.f_code, frame.f_globals) in (Origin.USER, Origin.INSTALLED)
 
 
 def _users_frames() -> Iterator[tuple[Peek, bool]]:
     """Yields this thread's from the innermost, each with False if it has been taken over and only waits."""
     callee = sys._getframe()
     while (frame := callee.f_back) and layout_is_known():
-        if origin(frame.f_code, frame.f_globals) in (Origin.USER, Origin.INSTALLED) and (peek := peek_at(frame)):
+        if _is_users(frame) and (peek := peek_at(frame)):
             yield peek, callee.f_code is not traps.Mark.__call__.__code__
         callee = frame

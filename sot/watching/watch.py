@@ -48,7 +48,6 @@ class Watch:
         self._group, self._enters_loops = group, layout_is_known()
         self._reader = StackReader(group, packages or Packages())
         self._foresight = foresight or Foresight(group.account)
-        self._main_thread = pending.main_thread()
         self._lock = _thread.RLock()
         self._is_on = False
         self._call: tuple[int, int] | None = None
@@ -107,7 +106,7 @@ class Watch:
             self._samples, self._seconds = self._samples + 1, self._seconds + seconds
         self._heat.update({id(each.code) for each in candidates})
         account = self._group.account
-        if sightings and thread == self._main_thread and self._call is None:
+        if sightings and self._call is None:
             self._foresight.look_soon(top)
         if account.has_work_in_hand:  # That will change what is hot.
             self._forget_heat()

@@ -274,3 +274,11 @@ def test_matrix_power_with_an_exponent_from_the_data():
     assert_same_calls(f, (a, np.arange(20) % 5), (a, np.arange(20) - 3), graphs=1)
     assert_same(f, a[:5], np.ones(20, int), breaks=None)
     assert_same(f, a * 0, np.arange(20) - 3)
+
+
+@pytest.mark.parametrize("extra", [{"gain": 2.5}, None, lambda: 2.5])
+def test_a_dict_a_function_or_none_goes_whole_to_each_call(extra):
+    def scaled(x, given):
+        return x if given is None else x * (given() if callable(given) else given["gain"])
+
+    assert_same(lambda a, given: np.vectorize(scaled)(a, given), X, extra, graphs=1)

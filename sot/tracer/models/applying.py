@@ -29,11 +29,15 @@ def _is_numeric(value: Value) -> bool:
     return arrays.is_number(value) or arrays.is_numpy(value)
 
 
+def _is_passed_whole(t: Trace, value: Value) -> bool:
+    return any(t.type_of(value) is cls for cls in vectorizing.PASSED_WHOLE)
+
+
 @models(vectorizing.loop_over)
 def _loop_over(t: Trace, operands: Value) -> Value:
     values = [t.resolve(each) for each in base_items(t, operands)]
-    if not all(map(_is_numeric, values)):
-        raise Unsupported("a vectorized function is traced only on arrays and numbers")
+    if not all(_is_numeric(each) or _is_passed_whole(t, each) for each in values):
+        raise Unsupported("a vectorized function is traced only on arrays, numbers, dicts, functions and None")
 
     def lay_out(*given: Array) -> Any:
         shape = broadcast_shapes(*(each.shape for each in given))

@@ -123,7 +123,9 @@ class _Lowering:
             raise NeedsContents
         if kind is Made and value.cls is Range:
             fields = t.state.heap[value]
-            return arange(*(self(fields[name]) for name in ("start", "stop", "step")))
+            counted = arange(*(self(fields[name]) for name in ("start", "stop", "step")))
+            require(counted.size > 0)  # NumPy makes floats of an empty range.
+            return counted
         if kind in (Input, Made, Function, Method, Super, Ref):
             raise _left_to_numpy(t, value)
         return value

@@ -46,7 +46,8 @@ def is_same(t: Trace, a: Value, b: Value, /) -> Value:
 def _identity_shortcut(t: Trace, a: Value, b: Value) -> Value:
     values = [either.as_float(either.narrowed(t, each)) for each in (a, b)]
     for each in values:
-        if t.type_of(each) in (bool, int, str) or (type(each) is float and not math.isnan(each)):
+        # A tuple always equals itself, since its own comparison takes this short cut for each item.
+        if t.type_of(each) in (bool, int, str, tuple) or (type(each) is float and not math.isnan(each)):
             return False
         if isinstance(each, Scalar):  # Only for a NaN does identity matter, and an unboxed number has lost it.
             require(each == each)

@@ -16,6 +16,7 @@ from sot.tracer.live import either
 from sot.tracer.models import arrays, attributes, classes, live_arrays, live_text, operations, pure
 from sot.tracer.models.identity import is_same
 from sot.tracer.polyfills import live, objects, primitives
+from sot.tracer.polyfills.iterators import Range
 from sot.tracer.state import Frame
 from sot.tracer.trace import Trace
 from sot.tracer.values import NUMBERS, Either, Input, Ref, Value, describe, is_constant
@@ -37,6 +38,7 @@ _COMPARISONS |= {"gt": ("lt", np.greater), "ge": ("le", np.greater_equal), "ne":
 # CPython joins or repeats text only after the other side's method has declined.
 _LAST_RESORTS = str.__add__, str.__mul__, bytes.__add__, bytes.__mul__
 _ROUNDINGS = round, math.trunc, math.floor, math.ceil  # NumPy's types have the methods for only some of these.
+_SEQUENCES = list, tuple, range, Range
 _ON_FLOATS: set[object] = {math.sqrt, math.exp, math.log, math.log2, math.log10, math.hypot, math.fabs}
 _ON_FLOATS |= {math.sin, math.cos, math.tan, math.tanh, math.asin, math.acos, math.atan, math.atan2}
 _ON_FLOATS |= {math.isnan, math.isinf, math.isfinite}
@@ -57,7 +59,7 @@ def _numerically(t: Trace, name: str, ufunc: Callable[..., Any], a: Value, b: Va
         a, b = live_arrays.as_operand(t, a), live_arrays.as_operand(t, b)
         numpys = list(map(arrays.is_numpy, (a, b)))
     other = b if numpys[0] else a
-    is_sequence = t.type_of(other) in (list, tuple) and Array in (type(a), type(b)) and not (in_place and other is a)
+    is_sequence = t.type_of(other) in _SEQUENCES and Array in (type(a), type(b)) and not (in_place and other is a)
     if not (all(numpys) or any(numbers) or is_sequence):
         return NULL
     with operations.warning_as(t, operations.name_of_operator(t, name, a, b)):

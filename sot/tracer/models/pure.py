@@ -169,6 +169,7 @@ def unless_plain(*functions: Callable[..., Any]) -> Callable[[Model], Model]:
 @unless_plain(
     *(ascii, ord, bytes, frozenset),
     *(np.dtype, np.finfo, np.iinfo, np.issubdtype, np.promote_types, np.broadcast_shapes),
+    np.lib.array_utils.normalize_axis_index,
 )
 def only_plain(t: Trace, function: Callable[..., Any], /, *args: Value, **kwargs: Value) -> Value:
     if any(isinstance(t.current(each), Symbolic | Either | Made | tuple) for each in args):

@@ -14,6 +14,7 @@ from sot.tracer.polyfills.primitives import MISSING, unsupported
 
 # Asking one of these for its name or its docstring runs none of the user's code.
 _PLAIN_CALLABLES = (types.FunctionType, types.BuiltinFunctionType, np.ufunc, functools.partial, type)
+PASSED_WHOLE = (dict, types.FunctionType, types.NoneType)  # NumPy takes one of these as a single element.
 _NUMPYS_CALL = np.vectorize.__call__
 
 
@@ -98,11 +99,15 @@ def _first_call(function: Any, operands: tuple[Any, ...], is_cached: bool) -> tu
 
     It is a function of its own so that the paths through the user's meet at its end, and share one loop.
     """
-    first = function(*[np.asarray(each)[(0,) * np.ndim(each)] for each in operands])
+    first = function(*[_first_element(each) for each in operands])
     known = (first,) if is_cached else ()
     if not is_traced():
         return None, (first, *known)
     return tuple([np.asarray(each).dtype for each in (first if isinstance(first, tuple) else (first,))]), known
+
+
+def _first_element(operand: Any) -> Any:
+    return operand if type(operand) in PASSED_WHOLE else np.asarray(operand)[(0,) * np.ndim(operand)]
 
 
 def _of_operands(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], excluded: Any) -> tuple[Any, Any]:
