@@ -132,7 +132,7 @@ def _complex(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
         result = plain_product(a, b)
     elif op is operator.pow and isinstance(b.operand, np.generic) and b.operand == 2:
         result = _complex(operator.mul, a, a)
-    elif op is operator.pow and isinstance(a.operand, np.generic) and a.operand.imag == 0 < a.operand.real < math.inf:
+    elif op is operator.pow and _is_plain_base(a.operand):
         result = _power_of_positive(float(a.operand.real), b)
     elif op in (operator.add, operator.sub, operator.truediv, operator.eq, operator.ne):
         result = op(a, b)
@@ -143,10 +143,16 @@ def _complex(op: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     return result
 
 
+def _is_plain_base(base: Any) -> bool:
+    return isinstance(base, np.complexfloating) and bool(base.imag == 0 and 0 < base.real < math.inf and base != 1)
+
+
 def _power_of_positive(base: float, exponent: Any) -> Any:
     """As in `math.e ** (1j * angle)`. CPython also finds the length and the angle apart."""
-    length = numeric(base) ** np.real(exponent)
-    return length * np.exp(np.imag(exponent) * math.log(base) * 1j)
+    real, imag = np.real(exponent), np.imag(exponent)
+    require(np.isfinite(exponent) & ((imag != 0) | (real == 0)))  # CPython has other rules for a real exponent.
+    length, angle = numeric(base) ** real, imag * math.log(base) + 0.0
+    return from_parts(length * np.cos(angle), length * np.sin(angle))
 
 
 def _finite(result: Any, argument: Any) -> Any:

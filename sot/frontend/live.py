@@ -9,6 +9,7 @@ import ctypes
 import dis
 import functools
 import sys
+from collections.abc import Iterable
 from types import CellType, CodeType, FrameType
 from typing import Any
 
@@ -20,6 +21,7 @@ from sot.frontend.versions import ITERATOR_SLOTS, SUPPORTED, VERSION
 _WORD = 8
 _HAS_TAGS = VERSION >= (3, 14)  # The low bits of a slot then tell how it refers to its object.
 _UNCOUNTED, _INTEGER = 1, 3
+_MOST_REFERENCES = 2**16  # A freed object has zero or an address in place of its count.
 _EMPTY = _UNCOUNTED if _HAS_TAGS else 0
 
 # Offsets in bytes: of the interpreter's frame in a frame object, and of the fields in the interpreter's frame.
@@ -91,6 +93,16 @@ class LiveFrame:
             iterator.__setstate__(int(position[0]))
         return iterator
 
+    def has_iterator_at(self, depth: int, classes: Iterable[type]) -> bool:
+        """Returns whether `iterator_at` would find a live object of one of these classes.
+
+        While an exception unwinds the frame, the slot may still point to one that has been freed.
+        """
+        address = self._slot(self._slot_count + depth - ITERATOR_SLOTS).value & ~_UNCOUNTED
+        if not address or address & _INTEGER:
+            return False
+        return 0 < _word(address).value < _MOST_REFERENCES and _word(address + _WORD).value in map(id, classes)
+
     def release(self) -> None:
         """Drops the frame's references, so that objects die when the code that has taken over lets go of them."""
         for index in reversed(range(self._slot_count, self._top())):
@@ -105,7 +117,8 @@ class LiveFrame:
             if name == "RETURN_VALUE" or (name == "RETURN_CONST" and self._code.co_consts[arg] is value):
                 self._go_to(offset, [value])
                 return
-        raise AssertionError(f"{self._code.co_qualname} has no instruction that could return this value")
+        assert self._code.co_code[-2] == dis.opmap["RETURN_VALUE"], "no instruction could return this value"
+        self._go_to(len(self._code.co_code) - 2, [value])
 
     def reraise(self, error: BaseException) -> bool:
         """Makes the frame pass the exception to its caller, past its own handlers. Returns False if it has none."""

@@ -179,6 +179,8 @@ def _build(code: CodeType, way: Opening, offset: int, limits: Limits | None) -> 
     # Never run: before 3.13, `locals()` looks into a cell only if its MAKE_CELL lies before the current instruction.
     pieces.append(Piece(None, b"".join(op("MAKE_CELL", slot) for slot in decoded.cells), (None, None, None, None)))
     pieces += (piece for _, piece in sorted(placed, key=lambda pair: pair[0]))
+    if limits:  # `LiveFrame.return_` jumps here, since a segment of an endless loop has no other way to return.
+        pieces.append(Piece(None, op("RETURN_VALUE"), position_of(first)))
     assembled = assemble(pieces, code.co_firstlineno)
     made = _make_code(code, decoded, assembled, transfer)
     if limits:

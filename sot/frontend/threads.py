@@ -6,7 +6,6 @@ function, which takes itself out again.
 
 import _thread
 import ctypes
-import gc
 import itertools
 import sys
 import time
@@ -69,16 +68,10 @@ def _call_by_tracing(thread: int, function: Callable[[], None]) -> None:
         return
     set_trace, tracer = uninterrupted(_c_function("_PyEval_SetTrace", 3)), _Tracer(function)
     is_true, address = ctypes.cast(ctypes.pythonapi.PyObject_IsTrue, ctypes.c_void_p), id(tracer)
-    was_collecting = gc.isenabled()
-    gc.disable()  # A finalizer could let a thread end while its state is in use here.
-    try:
-        for state in list(_thread_states()):
-            ident, other_tracer, still_there = _word(state + _IDENT), _word(state + _TRACER), _thread_states()
-            if state in still_there and ident.value == thread and not other_tracer.value:  # Nothing comes between.
-                set_trace[state, is_true, address]
-    finally:
-        if was_collecting:
-            gc.enable()
+    for state in list(_thread_states()):
+        ident, other_tracer, still_there = _word(state + _IDENT), _word(state + _TRACER), _thread_states()
+        if state in still_there and ident.value == thread and not other_tracer.value:  # Nothing comes between.
+            set_trace[state, is_true, address]
 
 
 def _thread_states() -> Iterator[int]:

@@ -6,6 +6,8 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 
+from sot.observers import has_threads
+
 _USUAL_THRESHOLD, _HEAP_GROWTH = 10, 3
 
 
@@ -14,9 +16,11 @@ def paused(charging: Callable[[], AbstractContextManager[object]] = contextlib.n
     """For importing or compiling, which make many objects that live until the end.
 
     The collection that is then due is made under `charging`, or it would seem to be part of the program's next step.
+    Beside the program's other threads it does nothing, since they may use the same switch meanwhile.
     """
-    was_enabled = gc.isenabled()
-    gc.disable()
+    was_enabled = gc.isenabled() and not has_threads()
+    if was_enabled:
+        gc.disable()
     try:
         yield
         if was_enabled and 0 < gc.get_threshold()[0] < gc.get_count()[0]:

@@ -48,8 +48,9 @@ def _miss(*args: object) -> Signal:
 class Region:
     """A function, or one of its loops, and the sites in it. A trace that starts in a loop's region stops at `ends`."""
 
-    def __init__(self, record: Record, shelf: Shelf, unit: Unit, ends: frozenset[int] = frozenset()) -> None:
-        self.record, self.shelf, self.unit, self.ends = record, shelf, unit, ends
+    def __init__(self, record: Record, shelf: Shelf, unit: Unit, ends: frozenset[int] | None = None) -> None:
+        self.record, self.shelf, self.unit = record, shelf, unit
+        self.is_loop, self.ends = ends is not None, ends or frozenset()
         self.sites: dict[int | None, Site] = {}
         self.units = [unit]  # Those whose times depend on the code that is compiled here.
 
@@ -208,7 +209,7 @@ class Site:
                 )
         if record.full_graph and translation.stops:
             raise GraphBreakError(f"{translation.stops[0]}\nhint: without full_graph=True, that part runs in Python")
-        if translation.stops and self.region.ends and threading.get_ident() != threading.main_thread().ident:
+        if translation.stops and self.region.is_loop and threading.get_ident() != threading.main_thread().ident:
             # It may hold a lock across its breaks, and no lap's time would show how long other threads wait for that.
             raise Fallback(translation.stops[0])
         return translation

@@ -6,6 +6,7 @@ there has a finalizer, the collector is turned on again, since a graph cannot ma
 leaves, and the collection follows its writes.
 """
 
+import collections
 import functools
 import gc
 import time
@@ -18,6 +19,7 @@ from sot.tracer.guards.hierarchy import find_owner, mro, namespace
 
 HELD_SINCE = "held_since"  # A variable of each such version: a time, or False if the collector was already off.
 _SHARE = 0.04  # Of a run's time, at the most, goes on looking through the heap.
+_FRAMES = {types.GeneratorType: "gi_frame", types.CoroutineType: "cr_frame", types.AsyncGeneratorType: "ag_frame"}
 _PROGRAMS = Origin.USER, Origin.INSTALLED
 
 _wait = 0.1  # Seconds.
@@ -44,23 +46,26 @@ def _heap_has_finalizers() -> bool:
     objects = gc.get_objects()
     classes = list(map(type, objects))
     distinct = dict(zip(map(id, classes), classes, strict=True))  # A class's own hash could be the program's code.
-    if any(map(_finalizes_instances, distinct.values())):
+    if any(map(_finalizes_instances, distinct.values())) or any(map(_may_be_programs, gc.callbacks)):
         return True
-    doubtful = {key for key, cls in distinct.items() if issubclass(cls, (weakref.ref, types.GeneratorType))}
+    doubtful = {key for key, cls in distinct.items() if issubclass(cls, (weakref.ref, *_FRAMES))}
     return any(_acts_at_death(each) for each in objects if id(type(each)) in doubtful)
 
 
 def _finalizes_instances(cls: type) -> bool:
-    owner = find_owner(cls, "__del__")
-    return owner is not None and _may_be_programs(namespace(mro(cls)[owner])["__del__"])
+    """A library's finalizer may call a method of the program's, as a file's calls `close`."""
+    if find_owner(cls, "__del__") is None:
+        return False
+    members = (each for base in mro(cls) for each in namespace(base).values())
+    return any(type(each) is types.FunctionType and origin_of(each) in _PROGRAMS for each in members)
 
 
 def _acts_at_death(thing: Any) -> bool:
-    """A generator is closed, which runs its `finally` blocks, and a weak reference calls back."""
-    if type(thing) is types.GeneratorType:
-        frame = thing.gi_frame if thing.gi_suspended else None
-        return frame is not None and origin(thing.gi_code, frame.f_globals) in _PROGRAMS
-    return _may_be_programs(vars(weakref.ref)["__callback__"].__get__(thing))
+    """A generator or a coroutine is closed, which runs its `finally` blocks, and a weak reference calls back."""
+    if issubclass(type(thing), weakref.ref):
+        return _may_be_programs(vars(weakref.ref)["__callback__"].__get__(thing))
+    frame = getattr(thing, _FRAMES[type(thing)])
+    return frame is not None and origin(frame.f_code, frame.f_globals) in _PROGRAMS
 
 
 def _may_be_programs(callback: object) -> bool:
@@ -68,4 +73,6 @@ def _may_be_programs(callback: object) -> bool:
         return _may_be_programs(callback.func)
     if type(callback) is types.FunctionType:
         return origin_of(callback) in _PROGRAMS
-    return callback is not None and type(callback) not in (types.BuiltinFunctionType, types.WrapperDescriptorType)
+    if type(callback) is types.BuiltinFunctionType:
+        return issubclass(type(callback.__self__), (list, set, collections.deque))
+    return callback is not None

@@ -17,6 +17,7 @@ _SIZED = type(iter(range(0))), type(iter([0])), type(iter((0,)))
 _OVER_SEQUENCE = type(iter(ctypes.create_string_buffer(0)))  # As over an array, which needs no NumPy to say.
 _LONGEST_TEST = 10  # Instructions.
 _WRAPPERS, _MOST_WRAPPERS = (enumerate, zip, GeneratorType), 5
+_ITERATORS = *_SIZED, _OVER_SEQUENCE, *_WRAPPERS
 _ORDERINGS = operator.lt, operator.le, operator.gt, operator.ge
 _TRUTH = "apply", operator.truth, 1  # Python 3.13 puts this between a comparison and its branch.
 
@@ -34,8 +35,10 @@ def loops_of(peek: Peek) -> Iterator[tuple[int, dict[int, Distance | None]]]:
     for header, ways_out in _ways_out(peek):
         distances = {}
         for each in ways_out:
-            is_end = _takes_item(peek, header, each)
-            distances[each.offset] = _items_left(peek.iterator_at(each.depth)) if is_end else _gap(peek, each)
+            if _takes_item(peek, header, each):
+                distances[each.offset] = _items_left(peek.iterator_at(each.depth, (*_ITERATORS, list, tuple)))
+            else:
+                distances[each.offset] = _gap(peek, each)
         yield header, distances
 
 
@@ -72,8 +75,7 @@ def _source_of(generator: Any) -> Any:
     loops = list(_ways_out(peek)) if peek else []
     if not peek or len(loops) != 1 or not all(_takes_item(peek, loops[0][0], each) for each in loops[0][1]):
         return None
-    iterators = (*_SIZED, _OVER_SEQUENCE, *_WRAPPERS)
-    return next((each for each in reversed(gc.get_referents(generator)) if id(type(each)) in map(id, iterators)), None)
+    return next((each for each in reversed(gc.get_referents(generator)) if id(type(each)) in map(id, _ITERATORS)), None)
 
 
 def _items_left(iterator: Any) -> Distance | None:

@@ -9,10 +9,10 @@ import _thread
 import math
 import sys
 from collections.abc import Iterator
-from types import FrameType
+from types import CodeType, FrameType
 from typing import NamedTuple
 
-from sot.codes import Origin, origin
+from sot.codes import Origin, is_plain_function, origin
 from sot.frontend import layout_is_known
 from sot.observers import has_threads
 from sot.policy import Account, clock
@@ -105,10 +105,10 @@ class Foresight:
         account, remaining = self._account, 0.0
         ran = account.ran + max(account.gained, 0)
         before, seen = self._seen.get(_thread.get_ident(), {}), {}
-        for peek, is_running in _users_frames():
+        for peek, is_readable in _users_frames():
             if (key := id(peek.code)) not in seen:
                 seen[key] = before.get(key, {})
-                if is_running:
+                if is_readable:
                     seen[key], remaining = _follow(peek, seen[key], ran, remaining)
         self._seen[_thread.get_ident()] = seen
         if remaining:
@@ -137,9 +137,15 @@ def _is_users(frame: FrameType) -> bool:
 
 
 def _users_frames() -> Iterator[tuple[Peek, bool]]:
-    """Yields this thread's from the innermost, each with False if it has been taken over and only waits."""
+    """Yields this thread's from the innermost, each with False if its stack must not be read."""
     callee = sys._getframe()
     while (frame := callee.f_back) and layout_is_known():
         if _is_users(frame) and (peek := peek_at(frame)):
-            yield peek, callee.f_code is not traps.Mark.__call__.__code__
+            yield peek, not _has_left_its_loops(callee.f_code)
         callee = frame
+
+
+def _has_left_its_loops(callee: CodeType) -> bool:
+    """Returns whether the caller of this code has been taken over, or may be freeing its iterators as it unwinds."""
+    may_be_closing = not is_plain_function(callee) and callee.co_name != "<genexpr>"
+    return callee is traps.Mark.__call__.__code__ or callee.co_name == "__del__" or may_be_closing

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from types import CodeType, FrameType, MemberDescriptorType
 from typing import Any
@@ -20,8 +21,10 @@ class Peek:
     code: CodeType  # As the user wrote it.
     offset: int  # Of the instruction in that code which is running.
 
-    def iterator_at(self, depth: int) -> Any:
-        return LiveFrame(self.frame).iterator_at(depth + HIDDEN_SLOTS * is_segment(self.frame.f_code))
+    def iterator_at(self, depth: int, classes: Iterable[type]) -> Any:
+        """Returns a `for` loop's iterator, or None unless the loop holds an object of one of these classes."""
+        live, depth = LiveFrame(self.frame), depth + HIDDEN_SLOTS * is_segment(self.frame.f_code)
+        return live.iterator_at(depth) if live.has_iterator_at(depth, classes) else None
 
     def number(self, ops: list[Op]) -> float:
         """Takes the last operand's ops off the list. Returns what they push, or NaN unless that is plainly a number."""

@@ -1,6 +1,7 @@
 """How long a script is foreseen to run, from the loop that it is in."""
 
 import types
+import weakref
 
 import pytest
 
@@ -167,6 +168,38 @@ def foreseen_in(clock, loop, looks):
     account.open()
     loop(trip)
     return foreseen[-1]
+
+
+@pytest.mark.parametrize("by", ["generator", "callback"])
+def test_a_frame_may_be_looked_at_while_an_exception_frees_its_iterators(clock, by):
+    account = Account(0, is_asked_for=False)
+    foresight = Foresight(account)
+
+    def look(*_):
+        looks.append([{"filler": [str(at)]} for at in range(3)])
+        foresight.look()
+
+    def closed():
+        try:
+            yield 1
+        finally:
+            look()
+
+    def watched():
+        rows = (row for row in [1])
+        references.append(weakref.ref(rows, look))
+        return rows
+
+    def consume(data):
+        for _ in closed() if by == "generator" else watched():
+            for at, _ in enumerate(zip(data, data)):
+                1 / (2 - at)
+
+    looks, references = [], []
+    for _ in range(100):
+        with pytest.raises(ZeroDivisionError):
+            consume(list(range(10)))
+    assert len(looks) == 100 and account.foreseen == 0
 
 
 def test_a_generator_may_be_closed_while_it_is_looked_at(monkeypatch):

@@ -284,6 +284,21 @@ def test_a_running_loop_is_entered_in_another_thread(clock, run):
     assert clock.traced == ["work loop"]
 
 
+def test_an_endless_loop_is_entered_again_after_its_compiling_has_waited(clock, run):
+    def endless(a):
+        at = 0
+        while True:
+            a[at] += 1
+            at += 1
+            if not psdb.in_sot():
+                clock.sample(0.005)
+
+    clock.trace_seconds, a = {"endless": 0.4}, np.zeros(100_000)
+    with pytest.raises(IndexError):
+        run(endless, a)
+    assert (a == 1).all() and clock.traced.count("endless") > 1 and clock.time < 100
+
+
 def test_a_debugger_keeps_its_trace_function(clock, run):
     def trace(frame, event, arg):
         return None

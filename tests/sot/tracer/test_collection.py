@@ -1,6 +1,8 @@
 """Finalizers that the garbage collector runs, beside a loop that assigns what they assign."""
 
 import gc
+import io
+import types
 import weakref
 
 import pytest
@@ -51,13 +53,47 @@ def with_generator(tally):
     next(ring.generator)
 
 
+def with_coroutine(tally):
+    @types.coroutine
+    def pause():
+        yield
+
+    async def waiting(ring):
+        try:
+            await pause()
+        finally:
+            tally.add_one()
+
+    ring = Ring()
+    ring.coroutine = waiting(ring)
+    ring.coroutine.send(None)
+
+
+def with_file(tally):
+    class File(io.RawIOBase):
+        def close(self):
+            tally.add_one()
+            super().close()
+
+    file = File()
+    file.itself = file
+
+
+def with_collectors_callback(tally):
+    def once(phase, details):
+        gc.callbacks.remove(once)
+        tally.add_one()
+
+    gc.callbacks.append(once)
+
+
 def count_and_build(tally, made, trips):
     for at in range(trips):
         tally.total += 1000
         made.append([at])
 
 
-LEAVERS = [with_del, with_finalize, with_callback, with_generator]
+LEAVERS = [with_del, with_finalize, with_callback, with_generator, with_coroutine, with_file, with_collectors_callback]
 
 
 @pytest.mark.parametrize("wait", [0.0, 100.0])

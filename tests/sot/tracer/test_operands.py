@@ -25,10 +25,21 @@ def test_a_positive_constant_has_a_complex_power():
         total = 0j
         for angle in angles.tolist():
             total += math.e ** (1j * angle) + 2 ** complex(angle, -3 * angle)
-        return total, 10.0 ** complex(float(angles[1]), 0)
+        return total
 
     run = sot.symbolic_translate(f, full_graph=True)
     assert run(X) == pytest.approx(f(X), rel=1e-14) and sot.stats(run).graphs == 1
+
+
+@pytest.mark.parametrize(
+    "exponent", [-1.5 + 0j, complex(-math.inf, 0), complex(math.nan, 1), complex(-0.0, -0.0), -70 + 0j]
+)
+def test_a_real_or_infinite_exponent_gives_cpythons_value(exponent):
+    def f(exponents):
+        return 1e5 ** exponents[0].item(), 1.0 ** exponents[0].item()
+
+    exponents = np.array([exponent])
+    assert repr(sot.symbolic_translate(f)(exponents)) == repr(f(exponents))
 
 
 def test_tuples_are_looked_for_by_equality():
