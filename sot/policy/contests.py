@@ -9,6 +9,7 @@ what the trial cost, and grows with each trial that agrees:
               trial       rest            trial   rest
 """
 
+import _thread
 import math
 from dataclasses import dataclass
 
@@ -93,6 +94,8 @@ class Contest:
         self._unsettled = self._lost_settling = 0.0
         self._unproven = 0.0  # What seems to have been saved since the last trial ended.
         self._is_cold = False  # The first lap of new code pays for its page faults and its threads, and is no evidence.
+        self._lock = _thread.allocate_lock()  # No thread waits for it.
+        self._must_reopen = False
 
     @property
     def is_in_trial(self) -> bool:
@@ -104,8 +107,19 @@ class Contest:
         return self._rest is not None and not self.runs_compiled
 
     def record(self, is_compiled: bool, seconds: float, steps: int, breaks: int = 0) -> float:
-        """Takes a lap's time, and returns the time that it is known to have saved, or a negative time for a loss."""
-        seconds = max(seconds, 1e-9)
+        """Takes a lap's time, and returns the time that it is known to have saved, or a negative time for a loss.
+
+        A lap that ends while another thread's is being recorded does not count.
+        """
+        if not self._lock.acquire(blocking=False):
+            return 0.0
+        try:
+            self._reopen_if_asked()
+            return self._record(is_compiled, max(seconds, 1e-9), steps, breaks)
+        finally:
+            self._lock.release()
+
+    def _record(self, is_compiled: bool, seconds: float, steps: int, breaks: int) -> float:
         if self._presumed and is_compiled:
             self._is_cold = False
             self._presume(self._presumed, seconds, max(steps, breaks))
@@ -145,6 +159,17 @@ class Contest:
 
     def reopen(self) -> None:
         """The compiled code has changed, so what was found of it no longer holds."""
+        self._must_reopen = True
+        if self._lock.acquire(blocking=False):
+            try:
+                self._reopen_if_asked()
+            finally:
+                self._lock.release()
+
+    def _reopen_if_asked(self) -> None:
+        if not self._must_reopen:
+            return
+        self._must_reopen = False
         self.streak, self._rest, self._sides[True] = 0, None, _Side()
         self._sure_speed_up = math.inf
         self.runs_compiled = self._is_cold = True

@@ -145,11 +145,12 @@ class Dispatcher:
         calls = min(int(LAP_SECONDS / seconds), _MOST_UNTIMED_CALLS)
         if not calls or (unit.contest.is_in_trial and not unit.is_stalled) or unit.runs_compiled() != is_compiled:
             return
-        self._untimed = _Untimed(is_compiled, seconds, calls, itertools.repeat(True, calls))
+        left = itertools.repeat(True, calls)  # Another thread may take `_untimed` at any time.
+        self._untimed = _Untimed(is_compiled, seconds, calls, left)
         if is_compiled:
-            self.stint = self._untimed.left
+            self.stint = left
         elif settings.may_rest(self):
-            self.rest = self._untimed.left
+            self.rest = left
 
     def _count_untimed(self) -> None:
         untimed, self._untimed = self._untimed, None

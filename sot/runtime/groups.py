@@ -107,7 +107,8 @@ class Group:
 
     def is_crowded(self) -> bool:
         """Whether one more copy, which may fail all the others' guards, could run into the limit on versions."""
-        sites = [site for dispatcher in self.dispatchers.values() for site in dispatcher.region.sites.values()]
+        regions = [dispatcher.region for dispatcher in list(self.dispatchers.values())]
+        sites = [site for region in regions for site in list(region.sites.values())]
         return any(len(site.versions) > MOST_VERSIONS // 2 for site in sites)
 
 

@@ -59,7 +59,7 @@ class Region:
 
     @property
     def has_graph(self) -> bool:
-        return any(site.has_graph for site in self.sites.values())
+        return any(site.has_graph for site in list(self.sites.values()))
 
 
 class Site:
@@ -109,8 +109,11 @@ class Site:
 
     def note_values(self, values: Sequence[Any]) -> None:
         """CPython is about to run from here, with these arguments or this state."""
-        if not self.versions:
-            note_values(self._draft().history, values, is_state=self.offset is not None)
+        if not self.versions and _lock.acquire(blocking=False):  # Another thread may be tracing with that history.
+            try:
+                note_values(self._draft().history, values, is_state=self.offset is not None)
+            finally:
+                _lock.release()
 
     def _untried(self, tried: set[Version]) -> list[Version]:
         return [version for version in (*self.versions, *self._stock.versions) if version not in tried]

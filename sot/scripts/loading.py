@@ -69,7 +69,7 @@ class Loader:
         from sot.runtime import remembered
 
         account = self._account
-        outcomes = account.outcomes | {key: unit.outcome() for key, unit in account.units.items()}
+        outcomes = account.outcomes | {key: unit.outcome() for key, unit in list(account.units.items())}
         # A second run knows from the start what it may spend. If even that gains nothing, a third need not try.
         is_in_vain = bool(account.outcomes) and account.gained <= 0
         value = account.progress, is_in_vain, {key: tuple(each) for key, each in outcomes.items()}

@@ -216,6 +216,7 @@ PRODUCTS = [
         ulps=SUM,
     ),
     Case(lambda v, s: (np.dot(v, 2.0), np.dot(s, v), np.dot(s, s), np.inner(v, 2)), V, S, ulps=SUM),
+    Case(lambda a, s: (np.dot(a.copy(), s), np.dot(2.0, a[:, :1].copy())), M, S, ulps=SUM),
     Case(lambda e: (np.dot(e, e.T), np.dot(e.T, e)), EMPTY),
     refused(lambda a, out: np.dot(a, a.T, out=out), M, (5, 5), ulps=SUM),
     refused(lambda a, b: np.dot(a, b), V, (1,)),

@@ -1,10 +1,13 @@
 """The contest alone, fed with made-up times."""
 
+import math
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from sot.policy import Contest
+from sot_kernels.switching import switching_within
 
 
 def run(contest, costs, steps):
@@ -69,3 +72,20 @@ def test_a_lost_trial_takes_back_what_seemed_saved():
     for _ in range(100):
         saved += contest.record(contest.runs_compiled, 0.02 if contest.runs_compiled else 0.002, 1)
     assert contest.is_lost and saved <= 0
+
+
+def test_threads_may_record_laps_at_once():
+    contest = Contest(is_presumed=False)
+
+    def race(seed):
+        draws = random.Random(seed)
+        for lap in range(20_000):
+            is_compiled = draws.random() < 0.5
+            contest.record(is_compiled, 1e-3 if is_compiled else 5e-3, 1)
+            contest.wait(math.inf)
+            if lap % 7 == 0:
+                contest.reopen()
+
+    with switching_within(1e-6), ThreadPoolExecutor(4) as pool:
+        list(pool.map(race, range(4)))
+    assert contest.speed_up == pytest.approx(5, rel=0.1)

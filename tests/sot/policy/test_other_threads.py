@@ -1,11 +1,17 @@
-"""Calls that one thread has another make."""
+"""Calls that one thread has another make, and the policy's state beside other threads."""
 
 import contextlib
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+
+import sot
+from sot import psdb
 from sot.watching import pending
+from sot_kernels.switching import switching_within
 
 
 def spin(state):
@@ -71,3 +77,28 @@ def test_busy_threads_wait_during_an_import_and_then_go_on(monkeypatch):
             assert state["trips"] <= trips + 1
         while state["trips"] <= trips + 1:
             time.sleep(0.001)
+
+
+def test_threads_may_share_a_wrapper_that_is_being_timed(monkeypatch):
+    def scaled(x, k):
+        return (x * k + 1)[k % 3]
+
+    def with_a_break(x, k):
+        total = 0.0
+        for at in range(40):
+            total += x[at % 8] * k
+            if at % 10 == 0:
+                psdb.breakgraph()
+        return total
+
+    def work(seed):
+        for call in range(1500):
+            k = (call + seed) % 8 + 1
+            x = np.arange(8.0 + k)
+            assert all(wrapper(x, k) == function(x, k) for function, wrapper in pairs)
+
+    monkeypatch.delenv("SOT_COMPILE", raising=False)
+    pairs = [(function, sot.symbolic_translate(function)) for function in (scaled, with_a_break)]
+    with switching_within(1e-6), ThreadPoolExecutor(5) as pool:
+        list(pool.map(work, range(5)))
+    assert sot.stats(pairs[0][1]).translations

@@ -10,7 +10,7 @@ from sot_kernels.arrays.calls import Returns, call
 from sot_kernels.arrays.convert import as_axes, as_index, asarray, cast, copy, numeric, result_type
 from sot_kernels.arrays.functions.arguments import as_tuple
 from sot_kernels.arrays.functions.creation.filled import empty
-from sot_kernels.arrays.functions.results import into, laid_out, stack_order
+from sot_kernels.arrays.functions.results import into, is_dense, laid_out, stack_order
 from sot_kernels.arrays.functions.shapes.axes import expand_dims, moveaxis, transpose
 from sot_kernels.arrays.functions.shapes.reshaping import reshape
 from sot_kernels.arrays.python_numbers import choose
@@ -114,7 +114,7 @@ def grouped(a: Array, groups: Sequence[Sequence[int]]) -> Array:
 
 def _scaled(a: Array, b: Array) -> Any:
     """A product with a 0-d factor, which NumPy lays out by BLAS's rules if it can use that."""
-    require(max(a.ndim, b.ndim) <= 1)
+    require(all(each.ndim <= 1 or (each.ndim == 2 and is_dense(each, "C")) for each in (a, b)))
     _require_no_zero_factor(a, b)
     product = a * b
     # BLAS adds several products to zeros, which takes the sign from a product that is zero.
@@ -131,6 +131,7 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
 @implements(np.inner)
 def _inner(a: Any, b: Any, /) -> Any:
     a, b = asarray(a), asarray(b)
+    require(bool(a.ndim and b.ndim) or max(a.ndim, b.ndim) <= 1)
     return _contracted(a, b, [a.ndim - 1], [b.ndim - 1]) if a.ndim and b.ndim else _scaled(a, b)
 
 
