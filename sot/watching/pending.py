@@ -5,7 +5,6 @@ import collections
 import contextlib
 import ctypes
 import sys
-import time
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType
 
@@ -16,7 +15,6 @@ _SPARE_FRAMES = 150
 _SWITCH_SECONDS = 1e-4  # For each other thread, until they all wait. Each that wants the GIL wakes this often.
 _MOST_HELD_UP = 40  # With more, the first would give up waiting before the last had begun.
 _LONGEST_HOLD_UP = 0.3  # Seconds, in case the import needs a lock that such a thread has.
-_PATIENCE = 1.0  # Seconds. Ctrl-C may have stopped the runner before its first instruction.
 
 _calls: collections.deque[Callable[[], None]] = collections.deque()
 _add_pending_call = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(
@@ -27,31 +25,30 @@ _add_pending_call = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_vo
 class _Runner:
     """`PyObject_IsTrue` has the signature of a pending call. Unlike a ctypes callback, it does not swallow Ctrl-C."""
 
-    due_until = 0.0
-
     def __bool__(self) -> bool:
         try:
             while _calls:
                 _calls.popleft()()
         except RecursionError:  # The program is near the limit, but has not passed it.
             _calls.clear()
-        finally:
-            self.due_until = 0.0
         return False
 
 
-_runner = _Runner()
-ctypes.pythonapi.Py_IncRef(ctypes.py_object(_runner))  # A call may still be pending when the modules are cleared.
+# While tracing is on, CPython 3.11 hangs if one pending call enters a function after another has been added. So the
+# runner is added only when it is not due. C code clears that mark after it, since Ctrl-C could stop any Python code.
+_due: set[int] = set()
+_ARGUMENTS = _Runner(), _due
+_FUNCTIONS = ctypes.pythonapi.PyObject_IsTrue, ctypes.pythonapi.PySet_Clear
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_ARGUMENTS))  # A call may still be pending when the modules are cleared.
 
 
 def call_in_main_thread(function: Callable[[], None]) -> None:
     """Returns at once. The call waits for as long as the main thread is in C code."""
     if function not in _calls:
         _calls.append(function)
-    # While tracing is on, CPython 3.11 hangs if one pending call enters a function while another is waiting.
-    if (now := time.monotonic()) > _runner.due_until:
-        _runner.due_until = now + _PATIENCE
-        _add_pending_call(ctypes.cast(ctypes.pythonapi.PyObject_IsTrue, ctypes.c_void_p), id(_runner))
+    adding = map(_add_pending_call, _FUNCTIONS, map(id, _ARGUMENTS))
+    if not _due:
+        _due.update(adding)  # This runs no bytecode, so no other thread comes between the test and the two additions.
 
 
 def call_in(thread: int, code: CodeType, function: Callable[[], None]) -> None:
