@@ -30,6 +30,7 @@ _LEAST_GRACE, _SHARE_IN_GRACE = 0.04, 0.025
 _WORTH_SAVING_FOR = 0.15
 _MOST_CREDIT = 0.25  # Seconds.
 _SHARE_ON_CREDIT = 0.15  # Of the time that the program is foreseen to go on for.
+_CREDIT_OVER_GRACE = 2  # With no time foreseen. That much is about what the promise leaves over.
 
 
 _import_seconds: list[float] = []  # Until they have been charged for.
@@ -132,7 +133,7 @@ class Account:
     @property
     def credit(self) -> float:
         """What may be spent beyond the balance on a graph that is all but sure to win it back."""
-        return min(_SHARE_ON_CREDIT * self.remaining, _MOST_CREDIT)
+        return min(max(_SHARE_ON_CREDIT * self.remaining, _CREDIT_OVER_GRACE * self.grace), _MOST_CREDIT)
 
     @property
     def grace(self) -> float:

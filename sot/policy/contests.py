@@ -87,6 +87,7 @@ class Contest:
         self.streak = 0  # How many trials in a row have had the same winner.
         self.greatest_speed_up = 1.0
         self._sure_speed_up = math.inf  # The lesser of two trials', since one stall of the original inflates a trial.
+        self._saved_by_a_step = 0.0  # In the latest trial.
         self._presumed = _Side() if is_presumed else None
         self._rest: _Rest | None = None
         self._sides = {True: _Side(), False: _Side()}
@@ -126,7 +127,9 @@ class Contest:
             return 0.0
         if self._rest:
             self.wait(seconds, steps)
-            return seconds * (self._sure_speed_up - 1) if is_compiled else 0.0
+            # If the steps have grown since the trial, it may be by work that compiling does not shorten.
+            saved = min(seconds * (self._sure_speed_up - 1), steps * self._saved_by_a_step)
+            return saved if is_compiled else 0.0
         original = self._sides[False].trimmed()
         saved = steps * original.pace - seconds if is_compiled and original.laps else 0.0
         saved = min(saved, seconds * (self._sure_speed_up - 1))
@@ -204,6 +207,7 @@ class Contest:
         self._sure_speed_up = min(speed_up, self.speed_up) if self.speed_up and self.streak > 1 else speed_up
         self.speed_up, self.runs_compiled = speed_up, speed_up > 1
         winner, loser = self._sides[self.runs_compiled], self._sides[not self.runs_compiled]
+        self._saved_by_a_step = loser.pace - winner.pace
         wasted = max(loser.seconds - loser.steps * winner.pace, 0) + (winner.laps + loser.laps) * TIMING_SECONDS
         wasted, self._lost_settling = wasted + self._lost_settling, 0.0
         cost = max(wasted, (winner.seconds + loser.seconds) / _REST_GROWTH)  # Taking turns slows both sides.

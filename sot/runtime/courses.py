@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sot.frontend import Limits, decode, tally
 from sot.policy import Unit, clock
-from sot.policy.contests import LAP_SECONDS, TIMING_SECONDS
+from sot.policy.contests import LAP_SECONDS
 from sot.runtime import settings, stops
 from sot.runtime.sites import Region, Site
 from sot.signals import Postponed
@@ -21,6 +21,7 @@ NO_LIMITS = Limits(frozenset())
 _MOST_STOPS = 2000  # In one lap. If they do not even make one trip, the loops inside are timed instead.
 _MANY_TRIPS = 8  # In a lap of so many, a part of a trip more or less does not matter.
 _IDLE_STOPS = 100
+_STOP_SECONDS = 8e-6  # For going from CPython into a compiled loop, or back.
 
 
 class TimedLoop:
@@ -188,7 +189,7 @@ class Course:
         else:
             # A function's graph goes on past the loop, so its time is not the loop's alone.
             is_fair = lap.region is not self._outside or not is_compiled
-            seconds += 2 * TIMING_SECONDS * is_compiled  # A resting loop would not stop at all.
+            seconds += 2 * _STOP_SECONDS * is_compiled  # A resting loop would not stop at all.
         if is_fair and lap.number == loop.laps_begun:
             loop.unit.record(is_compiled, seconds, trips, lap.stops)
         else:

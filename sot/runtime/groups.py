@@ -62,7 +62,7 @@ class Group:
         return wrap(function, self.dispatcher(code_of(function)))
 
     def forget(self) -> None:
-        self.record.too_long.clear()
+        self.record.in_vain.clear()
         if self.root:
             self.account, self._watch = self._shared_account(self.root.code), None
             self.dispatchers = {id(self.root.code): self.root}

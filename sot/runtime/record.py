@@ -28,7 +28,7 @@ class Record:
     compiles_always: bool = dataclasses.field(default_factory=settings.compiles_always)
     stats: Stats = dataclasses.field(default_factory=Stats)
     events: Counter[Event] = dataclasses.field(default_factory=Counter)
-    too_long: set[Any] = dataclasses.field(default_factory=set)  # The sites' `History` shares it.
+    in_vain: set[Any] = dataclasses.field(default_factory=set)  # The sites' `History` shares it.
     journal: Journal | None = dataclasses.field(default_factory=journal.active.get)
 
     def is_eager(self) -> bool:

@@ -127,12 +127,12 @@ class Site:
 
     def _draft(self) -> Draft:
         if self.record.is_eager():
-            self._own_draft = self._own_draft or Draft(History(too_long=self.record.too_long))
+            self._own_draft = self._own_draft or Draft(History(in_vain=self.record.in_vain))
             return self._own_draft
         stock = self._stock
         # Closures that each hold other constants would otherwise look like one function whose values keep changing.
         if stock.draft is None or stock.draft.finished - len(self.versions) > _FEW_VERSIONS:
-            stock.draft = Draft(History(too_long=self.record.too_long))
+            stock.draft = Draft(History(in_vain=self.record.in_vain))
         return stock.draft
 
     def _is_at_limit(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from sot.codes import Origin, home_of, origin_of
 from sot.frontend import NULL
 from sot.marks import WRAPPER_CELLS, code_of, is_wrapper
+from sot.tracer import libraries
 from sot.tracer.flow import loops
 from sot.tracer.frames import closure, enter, is_internal
 from sot.tracer.guards.hierarchy import mro, namespace
@@ -153,8 +154,10 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
             t.pin(function)
             return call(t, softmax.BY_NAME[real.__name__], *args, **kwargs)
         t.meets_extension |= kind is Input and origin_of(real) is Origin.EXTENSION
-        if kind is Input and _is_only_called(t, real):
-            raise Untraceable(describe(real), "belongs to another library, so it is called and not traced")
+        if kind is Input and libraries.is_foreign(t, real):
+            if not libraries.is_worth_trying(t, real):
+                raise Untraceable(describe(real), "belongs to another library, so it is called and not traced")
+            t.meets_library = True
         return enter(t, function, code_of(real), args, kwargs)
     if kind is Input and type(real) is types.MethodType:
         return call(t, *t.inputs.attributes(function, "__func__", "__self__"), *args, **kwargs)
@@ -172,11 +175,6 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
 def _is_scipys_softmax(function: types.FunctionType) -> bool:
     name, special = function.__name__, sys.modules.get("scipy.special")
     return name in softmax.BY_NAME and getattr(special, name, None) is function and home_of(function) == "scipy"
-
-
-def _is_only_called(t: Trace, function: types.FunctionType) -> bool:
-    """Tracing into a large package costs many translations, and seldom finds any array work."""
-    return origin_of(function) is Origin.LARGE and home_of(function) != t.package and not t.request.is_whole
 
 
 def _unbound(t: Trace, method: Input) -> tuple[Value, Value]:

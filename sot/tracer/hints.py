@@ -63,7 +63,8 @@ class History:
     sources: dict[Hashable, int] = field(default_factory=dict)  # Their numbers.
     # The values, or shapes, that each source has been specialised to.
     seen: dict[int, set[Any]] = field(default_factory=lambda: defaultdict(set))
-    too_long: set[Hashable] = field(default_factory=set)  # Loops and joins that were traced up to a limit, in vain.
+    # The loops that were traced up to a limit, and the files of other libraries in which a call could not be traced.
+    in_vain: set[Hashable] = field(default_factory=set)
     instructions: int = 0  # Simulated so far.
     kinds: KindTable = field(default_factory=KindTable)
     aliased: set[type | None] = field(default_factory=set)  # Classes in which a live write has met an assumed object.

@@ -11,7 +11,7 @@ from sot.codes import home_of
 from sot.frontend import NULL, decode
 from sot.report.stats import Stop
 from sot.signals import Break, Stopped
-from sot.tracer import sharing
+from sot.tracer import libraries, sharing
 from sot.tracer.blame import Blame
 from sot.tracer.flow import snapshots
 from sot.tracer.flow.breaking import Breaking, on_every_trip
@@ -296,6 +296,7 @@ class _Attempt:
             raise Fallback(self._blame.stop(f"more than {MOST_INSTRUCTIONS} instructions would have to be simulated"))
         if self.budget % _CHECK_EVERY == 0:
             checkpoint()
+            libraries.abandon_long_call(t)
         can_break = len(t.state.frames) == 1 and frame.instruction.resumable
         if t.state.scope:
             self.recursion.check_purity()

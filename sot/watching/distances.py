@@ -13,7 +13,8 @@ from sot.frontend import Decoded, Instruction, decode, is_segment
 from sot.runtime import stops
 from sot.watching.peeking import Peek, peek_at
 
-_SIZED = type(iter(range(0))), type(iter([0])), type(iter((0,)))
+_CONTAINERS: tuple[Any, ...] = range(0), [0], (0,), "a", "\xe9", {0}, {}, {}.values(), {}.items()
+_SIZED = *(type(iter(each)) for each in _CONTAINERS), type(reversed([0]))
 _OVER_SEQUENCE = type(iter(ctypes.create_string_buffer(0)))  # As over an array, which needs no NumPy to say.
 _LONGEST_TEST = 10  # Instructions.
 _WRAPPERS, _MOST_WRAPPERS = (enumerate, zip, GeneratorType), 5
@@ -90,11 +91,15 @@ def _items_left(iterator: Any) -> Distance | None:
 
 
 def _gap(peek: Peek, branch: Instruction) -> Distance | None:
-    """Returns None unless the branch compares two numbers that are variables, attributes or constants."""
+    """Returns None unless the branch tests one number, or compares two, that are variables, attributes or constants."""
     instructions = decode(peek.code).instructions
     offsets = sorted(offset for offset in instructions if offset <= branch.offset)[-_LONGEST_TEST:]
-    *operands, comparison, last = [("",), *(op for at in offsets for op in instructions[at].ops if op != _TRUTH)]
-    if last[0] != "branch" or comparison[0] != "apply" or comparison[1] not in _ORDERINGS:
+    *operands, last = [("",), *(op for at in offsets for op in instructions[at].ops if op != _TRUTH)]
+    if last[0] != "branch":
         return None
+    if operands[-1][0] == "apply" and operands[-1][1] in _ORDERINGS:
+        operands.pop()
+    else:  # As in `while trips_left:`.
+        operands.append(("const", 0))
     right, left = peek.number(operands), peek.number(operands)
     return Distance(abs(left - right), min(left, right)) if abs(left - right) < math.inf else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType, FrameType
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from sot.runtime.groups import Group
 
 _DEEPEST = 50  # Frames.
-_SHORT_CALL = 30e-6  # Much of such a compiled call is the cost of making it, which compiling its caller would save.
+SHORT_CALL = 30e-6  # Much of such a compiled call is the cost of making it, which compiling its caller would save.
 _LAST_OF_OURS = ("_translate", "take_over")  # What lies under these is waiting for the compiler, or for the driver.
 
 
@@ -30,6 +31,11 @@ class Sighting:
     offset: int
     mark: traps.Mark | None  # None if its loops cannot be entered.
 
+    @property
+    def age(self) -> float:
+        """For how long the call has been seen. A segment is one of many in a call that has been hot already."""
+        return 0.0 if self.mark is None else math.inf if is_segment(self.frame.f_code) else self.mark.age
+
 
 class StackReader:
     def __init__(self, group: Group, packages: Packages) -> None:
@@ -39,13 +45,15 @@ class StackReader:
         """Yields the frames from the innermost, as far as the one whose id is `bottom`."""
         frame: FrameType | None = top
         is_innermost, is_in_compiled_call = True, False
+        if top.f_globals.get("__name__") == "threading":  # It is waiting for another thread.
+            return
         for _ in range(_DEEPEST):
             if frame is None or id(frame) == bottom:
                 return
             code = frame.f_code
             if target := stub_target(code):
                 dispatcher = self._group.dispatchers.get(id(target.code))
-                if dispatcher is None or (dispatcher.unit.pace > _SHORT_CALL and is_innermost):
+                if dispatcher is None or (dispatcher.unit.pace > SHORT_CALL and is_innermost):
                     return
                 is_in_compiled_call = False
             elif is_ours(code) and code.co_name not in _LAST_OF_OURS:

@@ -26,7 +26,7 @@ from sot.runtime.callees import may_be_moved
 from sot.watching import pending, sampler, traps
 from sot.watching.candidates import Packages
 from sot.watching.foresight import Foresight
-from sot.watching.sightings import Sighting, StackReader
+from sot.watching.sightings import SHORT_CALL, Sighting, StackReader
 from sot.watching.stubs import Stub, may_have_stub
 from sot.watching.takeover import take_over
 
@@ -118,7 +118,7 @@ class Watch:
         elif self._samples >= _WINDOW_SAMPLES and self._seconds >= window:
             least = max(max(self._heat.values()) / 2, _LEAST_SHARE * self._samples)
             hot = next((each for each in candidates if self._heat[id(each.code)] >= least), None)
-            if hot and hot.mark and self._seconds / 2 < hot.mark.age < _LONG_CALL and self._loops_around(hot):
+            if hot and self._seconds / 2 < hot.age < _LONG_CALL and self._loops_around(hot):
                 return  # It is too soon to tell whether this call is a long one.
             if hot:
                 self._promote(hot, self._seconds * self._heat[id(hot.code)] / self._samples, sightings)
@@ -176,6 +176,11 @@ class Watch:
             for unit in self._units(seen, dispatcher)
         )
 
+    def _is_too_short(self, seen: Sighting) -> bool:
+        """Whether it is a function that has lost, and whose calls are so short that making them costs much."""
+        dispatcher = self._group.dispatchers.get(id(seen.code))
+        return dispatcher is not None and dispatcher.unit.contest.is_lost and dispatcher.unit.pace < SHORT_CALL
+
     def _has_overdrawn(self, seen: Sighting) -> bool:
         dispatcher = self._group.dispatchers.get(id(seen.code))
         return dispatcher is not None and any(unit.needs > 0 for unit in self._units(seen, dispatcher))
@@ -197,22 +202,20 @@ class Watch:
                 found = [each for each in found if each is seen]
             if self._is_hopeful(seen):  # It would take in all that is inside it.
                 break
+            if self._is_too_short(seen):  # Its parts are shorter still.
+                break
         return found[::-1]
 
     def _needs_stub(self, seen: Sighting) -> bool:
         """A call that has been in its loops for long may well be the function's only one."""
-        is_in_long_loop = seen.mark and seen.mark.age >= _LONG_CALL and self._loops_around(seen)
+        is_in_long_loop = seen.age >= _LONG_CALL and self._loops_around(seen)
         return not (id(seen.code) in self._stubs or is_in_long_loop or _is_called_by_us(seen.frame))
 
     def _next_loop(self, seen: Sighting) -> int | None:
         """Returns the header of the loop to promote, or None if the function comes first or there is none."""
         dispatcher = self._group.dispatchers.get(id(seen.code))
         has_failed = dispatcher is not None and dispatcher.unit.has_failed
-        if (
-            seen.mark is None
-            or seen.mark.age < (_LONG_CALL / 15 if has_failed else _LONG_CALL)
-            or self._is_hopeful(seen)
-        ):
+        if seen.age < (_LONG_CALL / 15 if has_failed else _LONG_CALL) or self._is_hopeful(seen):
             return None
         headers = [each for each in self._loops_around(seen) if not dispatcher or each not in dispatcher.loops]
         if not headers:
@@ -220,7 +223,7 @@ class Watch:
         bodies = decode(seen.code).loops
         header = next((each for each in headers if len(bodies[each]) <= _LONG_BODY), headers[-1])
         is_long_nest = len(bodies[header]) > _LONG_BODY and len(bodies[header].intersection(bodies)) > 1
-        return None if is_long_nest and seen.mark.age < _LONG_NEST_SECONDS else header
+        return None if is_long_nest and seen.age < _LONG_NEST_SECONDS else header
 
     def _promote(self, seen: Sighting, seconds: float, stack: list[Sighting]) -> None:
         sampler.hurry()

@@ -12,6 +12,7 @@ from sot.codes import Origin, callback_in, origin_of
 from sot.errors import InternalError
 from sot.frontend import decode, per_code
 from sot.signals import Break
+from sot.tracer import libraries
 from sot.tracer.blame import Blame
 from sot.tracer.calls import Untraceable
 from sot.tracer.flow import loops
@@ -110,6 +111,9 @@ class Breaking:
             raise Retrace
         if t.state.is_guessed and t.builder.snapshot and not isinstance(error, TooManyCases | Escapes):
             self._leave_unless_common()
+        user = next(frame for frame in reversed(frames) if not frame.internal)
+        if user.offset not in _doomed(user.code):
+            libraries.abandon_call(t)
         if isinstance(error, NeedsConstant):
             loops.unroll_for_constant(t)
             self.recursion.inline_for_constant()
@@ -118,12 +122,12 @@ class Breaking:
                 raise Retrace
         if isinstance(error, Escapes):
             self._retrace(error.made.anchor, Cause(self._blame.stop(str(error)), in_callee=len(error.made.origin) > 1))
-        user = next(frame for frame in reversed(frames) if not frame.internal)
         can_be_caught = any(frame.instruction.handler or frame.catch for frame in frames)
         is_doomed = user.offset in _doomed(user.code) and not isinstance(error, TooManyCases)
         if t.builder.snapshot and is_doomed and not can_be_caught:
             with contextlib.suppress(Unsupported):
                 self.leave_to_raise()
+        libraries.abandon_call(t)
         stop = self._blame.stop(str(error), error.why if isinstance(error, Untraceable) else "")
         if t.is_derivative:
             from sot.tracer.gradients import opaque

@@ -96,7 +96,8 @@ def _limit_unrolling(t: Trace, loop: OpenLoop) -> None:
         repeats = math.prod(_trips_left(t, each) for each in nest[:-1])
         again = left and left + (done + left) * (repeats - 1)  # The trips that unrolling has yet to trace.
         if again > 2 and nodes // done * again > _COSTLY:
-            t.hints.costs[loop.key] = nodes // done * (done + left)
+            if spent // done * (done + left) <= _TEDIOUS:  # Or it is not to be unrolled even for a container's sake.
+                t.hints.costs[loop.key] = nodes // done * (done + left)
             _make_native(t, nest)
         if not loop.is_for and done > LONG_LOOP:
             _make_native(t, [loop])
@@ -109,7 +110,7 @@ def _limit_unrolling(t: Trace, loop: OpenLoop) -> None:
         (_MOST_FOR_A_MODEL,) * 2 if t.meets_extension and loop.is_for else (_MOST_NODES, _MOST_TRIPS)
     )
     if nodes > most_nodes or done > most_trips or is_endless:
-        t.history.too_long.update(each.key for each in t.state.loops())
+        t.history.in_vain.update(each.key for each in t.state.loops())
         _switch(t, loop, LoopMode.BREAK)
 
 
@@ -172,7 +173,7 @@ def unroll_for_constant(t: Trace) -> None:
     """Retraces with the innermost native loop unrolled or broken, if there is one."""
     for loop in reversed(native_loops(t)):
         trips = t.hints.trips.get(loop.key, math.inf if loop.is_for else 0)
-        can_unroll = trips <= _MOST_TRIPS and (loop.is_for or loop.key not in t.history.too_long)
+        can_unroll = trips <= _MOST_TRIPS and (loop.is_for or loop.key not in t.history.in_vain)
         if not can_unroll and t.hints.chose_live and not t.hints.needs_constants:
             t.hints.prefer_constants()  # It may be native only because its container was live.
             t.hints.loops = {key: mode for key, mode in t.hints.loops.items() if mode is not LoopMode.NATIVE}

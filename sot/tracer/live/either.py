@@ -35,7 +35,7 @@ def types_of(value: Value) -> frozenset[type]:
     if type(value) is Either:
         return value.types
     cls = (python_numbers.python_type(value) or value.dtype.type) if isinstance(value, Scalar) else type(peek(value))
-    if cls is int and (type(value) is Input or abs(value) > _EXACT):
+    if cls is int and abs(peek(value)) > _EXACT:
         return frozenset()
     return frozenset({cls}) if isinstance(value, Scalar) or has_type_in(peek(value), RANKS) else frozenset()
 
@@ -55,6 +55,8 @@ def widened(t: Trace, value: Value, types: frozenset[type]) -> Value:
     if type(value) is Either:
         return Either(value.value, value.tag, types)
     (cls,) = own
+    if type(value) is Input and t.type_of(value) is int:
+        t.guards.require("abs({}) <= {}", value, _EXACT)
     number = operand(t.inputs.symbol(value) if type(value) is Input else value, BOOL if own <= _TRUTHS else FLOAT, ())
     return Either(number, np.int64(RANKS[cls]), types)  # type: ignore[arg-type]
 

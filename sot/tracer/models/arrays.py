@@ -15,6 +15,7 @@ from sot.tracer.heap import lists
 from sot.tracer.heap.contents import NeedsContents
 from sot.tracer.heap.numbers import as_array
 from sot.tracer.live import either, looking
+from sot.tracer.live.kinds import Kind
 from sot.tracer.models import live_arrays, live_sequences, operations
 from sot.tracer.models.live_arrays import JOINERS
 from sot.tracer.polyfills import numpy as polyfills
@@ -54,6 +55,7 @@ _FACTS = frozenset({"shape", "ndim", "size", "dtype"})
 _UNWRAPS_ONE_ELEMENT = np.lib.NumpyVersion(np.__version__) < "2.4.0"  # `np.float64` of an array does, and warns.
 _ITERATIONS = list.__iter__, tuple.__iter__
 _LONGEST_LISTED = 64  # Elements. A larger array's `tolist` is a call.
+_MOST_CASES = 16  # For the classes of one list's numbers.
 _MOST_ARRAYS = 128  # In one argument. NumPy joins more than that sooner than they can be compiled.
 # These begin by making an array of a list.
 _CONVERTERS = (
@@ -250,8 +252,16 @@ def _is_whole(t: Trace, sequence: Value) -> bool:
     """Returns whether it is a list, or a live tuple, that may have to go to NumPy as it is."""
     sequence = either.narrowed(t, sequence)
     if type(sequence) is Ref:
-        return t.type_of(sequence) in (list, tuple) and sequence.certain.length() is None
+        return t.type_of(sequence) in (list, tuple) and not _has_few_cases(sequence.certain)
     return type(sequence) in (Made, Input) and t.type_of(sequence) is list
+
+
+def _has_few_cases(sequence: Kind) -> bool:
+    """Taken one by one, each of a list's numbers that may be of several classes would multiply the paths."""
+    if (length := sequence.length()) is None or sequence.cls is tuple:
+        return length is not None
+    classes = [kind.cls for kind in sequence.items().options()]
+    return len(classes) ** length <= _MOST_CASES or not all(type(cls) is type and cls in SCALARS for cls in classes)
 
 
 def _whole_list(t: Trace, owner: Value, dtype: Value) -> Value:

@@ -134,7 +134,7 @@ def _copy_if_live(t: Trace, obj: Value, is_deep: bool) -> Value:
         return primitives.MISSING
     cls = ref.certain.cls
     if is_deep and cls is list and plain_calls.is_data(t, ref):
-        node = boxing.quick_call(t, copy.deepcopy, [plain_calls.checked(t, ref)])
+        node = boxing.quick_call(t, copying.copy_of_data, [plain_calls.checked(t, ref)])
     elif not is_deep and _is_plain_instance(t, ref) and not issubclass(cls, (list, tuple, dict, set)):
         t.accesses.classes |= {cls, dict}  # So no instance, and no `__dict__`, has writes pending.
         node = boxing.quick_call(t, copying.copy_of_instance, [ref.box()])

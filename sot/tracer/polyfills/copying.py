@@ -1,5 +1,6 @@
 """`copy.copy` and `copy.deepcopy`."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from sot.tracer.polyfills.primitives import MISSING, is_plain_instance, unsupported
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, range, type, type(unsupported), type(len))
+_PLAIN_ITEMS = frozenset({*_ATOMS, np.bool_, np.int64, np.float64})
 
 
 def shallow_copy(x: Any) -> Any:
@@ -30,6 +32,18 @@ def copy_of_instance(x: Any) -> Any:
     made = object.__new__(type(x))
     made.__dict__.update(x.__dict__)
     return made
+
+
+def copy_of_data(items: list[Any], memo: dict[int, Any] | None = None) -> Any:
+    """Does what `copy.deepcopy` does for a list, but copies a row of numbers in one step. The graph calls it."""
+    memo = {} if memo is None else memo
+    if id(items) not in memo:
+        made = memo[id(items)] = []
+        if _PLAIN_ITEMS.issuperset(map(type, items)):
+            made += items
+        else:
+            made += [copy_of_data(each, memo) if type(each) is list else copy.deepcopy(each, memo) for each in items]
+    return memo[id(items)]
 
 
 def _is_number(x: Any) -> bool:

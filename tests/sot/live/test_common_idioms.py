@@ -4,10 +4,12 @@ import collections
 import contextlib
 import copy
 import itertools
+import math
 import random
 
 import numpy as np
 import pytest
+from tracing import assert_same, assert_same_calls
 
 import sot
 
@@ -190,3 +192,37 @@ def test_events_are_inserted_in_a_deque(most):
             each(events, [at * 7 % 40 / 40 for at in range(40)])
         results.append(events)
     assert results[0] == results[1] and len(results[0]) == (most or 41) and sot.stats(translated).graphs
+
+
+def test_a_deep_copy_keeps_what_its_rows_share():
+    def f(rows):
+        copies = []
+        for at in range(len(rows)):
+            made = copy.deepcopy(rows[at:])
+            made[0][0] += 1
+            copies.append(made)
+        return copies, [made[0] is made[-1] for made in copies]
+
+    row = [1, 2.5, np.float64(3)]
+    assert_same(f, [row, *([n, (n, row), [n]] for n in range(30)), row], graphs=1)
+
+
+def test_numbers_of_several_types_in_one_list_do_not_multiply_the_paths():
+    def f(costs):
+        best = [math.inf] * 8
+        for at, cost in enumerate(costs):
+            best[at % 8] = cost if at % 3 else at
+        return np.argmin(best)
+
+    assert assert_same(f, np.linspace(9, 1, 100), graphs=1).kernels < 4
+
+
+@pytest.mark.parametrize("first", [0, 7, 2**53 + 1])
+def test_a_state_may_start_as_ints_from_outside(first):
+    def f(state, rain):
+        for amount in rain:
+            state = {name: max(level - amount, 0.0) if amount > 1 else level for name, level in state.items()}
+        return state
+
+    calls = [({"snow": first, "soil": 3, "lake": 90}, np.linspace(0, top, 100)) for top in (0.5, 2)]
+    assert_same_calls(f, *calls, breaks=0 if first < 2**53 else None)

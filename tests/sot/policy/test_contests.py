@@ -74,6 +74,15 @@ def test_a_lost_trial_takes_back_what_seemed_saved():
     assert contest.is_lost and saved <= 0
 
 
+def test_work_that_is_added_to_both_sides_is_not_counted_as_saved():
+    contest, saved = Contest(False), 0.0
+    for step in range(3000):
+        shared = step % 1000 * 1e-5  # As in a loop whose lists grow, and start afresh at each call.
+        is_compiled = contest.runs_compiled
+        saved += contest.record(is_compiled, shared + (1e-4 if is_compiled else 1e-3), 1)
+    assert 1 < saved < 3000 * 1e-3
+
+
 def test_threads_may_record_laps_at_once():
     contest = Contest(is_presumed=False)
 

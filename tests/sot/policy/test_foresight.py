@@ -33,6 +33,23 @@ def counting_down(trip):
         trip()
 
 
+def down_to_zero(trip):
+    left = 500
+    while left:
+        left -= 1
+        trip()
+
+
+def over_text(trip):
+    for _ in enumerate("x" * 500):
+        trip()
+
+
+def over_a_dict(trip):
+    for _ in dict.fromkeys(range(500)).items():
+        trip()
+
+
 def with_a_way_out(trip):
     left = 500
     while left > 0:
@@ -131,7 +148,7 @@ def by_a_call(trip):
     "loop,least",
     [
         *((loop, 0.8) for loop in (counted, timed, counting_down, checked, with_a_nearer_end, with_a_progress_bar)),
-        *((loop, 0.8) for loop in (on_attributes, on_a_cell, as_a_segment)),
+        *((loop, 0.8) for loop in (on_attributes, on_a_cell, as_a_segment, down_to_zero, over_text, over_a_dict)),
         *((loop, 0.25) for loop in (converging, sweeping)),
         *((loop, None) for loop in (on_a_property, by_a_call)),
     ],

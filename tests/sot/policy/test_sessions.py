@@ -20,7 +20,7 @@ from sot.runtime import builds
 from sot.scripts.session import Session
 from sot.tracer.hints import Hints, History, Request
 from sot.tracer.translate import translate
-from sot.watching import sampler
+from sot.watching import sampler, watch
 
 A = np.arange(3000.0)
 
@@ -263,6 +263,28 @@ def test_an_inner_loop_is_tried_when_the_outer_one_overdraws(clock, run):
 
     assert (run(main, np.zeros(3000)) == 150).all()
     assert len(clock.traced) >= 2 and clock.time < 5
+
+
+def test_the_other_loops_of_a_frame_that_has_been_taken_over_are_still_found(clock, run, monkeypatch):
+    def main(a):
+        compiled = np.zeros((400, 2))
+        for step in range(400):
+            id(a)
+            for i in range(len(a)):
+                a[i] += 1
+                compiled[step, 0] = psdb.in_sot()
+                if not psdb.in_sot() and i % 1000 == 0:
+                    clock.sample(0.01)
+            for i in range(len(a)):
+                a[i] *= 1.0
+                compiled[step, 1] = psdb.in_sot()
+                if not psdb.in_sot() and i == 0 and step > 100:
+                    clock.sample(0.02)
+        return compiled
+
+    monkeypatch.setattr(watch, "_LONG_BODY", 60)
+    monkeypatch.setattr(watch, "_LONG_NEST_SECONDS", 100)
+    assert (run(main, np.zeros(3000))[-100:].mean(axis=0) > 0.9).all()
 
 
 def test_a_running_loop_is_entered_in_another_thread(clock, run):

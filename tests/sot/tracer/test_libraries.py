@@ -1,4 +1,4 @@
-"""Other people's packages are called, and the user's own code is compiled wherever it is installed."""
+"""Other people's packages are inlined or called, but never broken inside, and the user's own are compiled."""
 
 import importlib
 import sys
@@ -6,6 +6,8 @@ import sys
 import numpy as np
 import pytest
 from tracing import assert_same, assert_same_calls
+
+import sot
 
 A = np.linspace(1, 2, 50)
 LIBRARY = """
@@ -17,6 +19,16 @@ def noisy(a):
 def helper(a):
     id(a)
     return a * a + 1
+def tedious(a):
+    for power in range(8):
+        for name in "abcdefghijklmno":
+            a = getattr(a, name * 2, a) if power else clean(a)
+            a = getattr(a, name * 3, a)
+    return a
+def checked(a, at):
+    if at == 1500:
+        raise KeyError(f"{at} is missing")
+    return a[at % 50]
 def repeat(function, a):
     for _ in range(3):
         id(a)
@@ -41,10 +53,37 @@ def install(tmp_path, monkeypatch):
         del sys.modules[name]
 
 
-def test_a_large_package_is_called_in_the_users_own_words(install):
+@pytest.mark.parametrize("name", ["noisy", "tedious"])
+def test_a_large_package_is_called_in_the_users_own_words(install, name):
+    function = getattr(install("big_package", 40), name)
+    sot.reset()  # The cases share the lambda's code, and so its translations.
+    stats = assert_same(lambda a: function(a * a + 1) * 2 + 1, A, graphs=2, breaks=1, translations=2)
+    assert stats.breaks[0].reason.startswith("function belongs to another library")
+
+
+def test_a_short_and_plain_function_of_a_large_package_is_inlined(install):
     lib = install("big_package", 40)
-    stats = assert_same(lambda a: lib.clean(a * a + 1) * 2 + 1, A, graphs=2, breaks=1, translations=2)
-    assert stats.breaks[0].reason.startswith("lib.clean belongs to another library")
+
+    def total(a, count):
+        result = 0.0
+        for at in range(count):
+            result += lib.checked(lib.clean(a), at)
+        return result
+
+    assert_same_calls(total, (A, 1000), (A, 1001), (A, 2000), graphs=2)
+
+
+def test_an_interpolator_of_scipys_is_part_of_the_loop():
+    curve = pytest.importorskip("scipy.interpolate").interp1d(A, A * A)
+
+    def total(points):
+        result = 0.0
+        for point in points:
+            result += curve(point)
+        return result
+
+    inside = np.linspace(1, 2, 100)
+    assert_same_calls(total, (inside,), (inside * 1.1,), graphs=1, ulps=4)
 
 
 def test_a_small_package_is_inlined_but_never_wrapped_inside(install):
