@@ -67,6 +67,11 @@ class Decoded:
     def stored_globals(self) -> frozenset[str]:
         return frozenset(op[1] for each in self.instructions.values() for op in each.ops if op[0] == "store_global")
 
+    @cached_property
+    def cells_stored_in_loops(self) -> frozenset[int]:
+        ops = (op for body in self.loops.values() for offset in body for op in self.instructions[offset].ops)
+        return frozenset(op[1] for op in ops if op[0] == "store_deref")
+
     def stored_in(self, header: int) -> set[int]:
         """Returns the slots that a loop assigns."""
         return {op[1] for offset in self.loops[header] for op in self.instructions[offset].ops if op[0] == "store"}

@@ -157,7 +157,7 @@ class Account:
     @property
     def has_work_in_hand(self) -> bool:
         """Whether some unit is nearly compiled. It should be finished before another is begun."""
-        return any(unit.spent and not unit.is_wanted() and not unit.has_failed for unit in list(self.units.values()))
+        return any(unit.is_nearly_compiled for unit in list(self.units.values()))
 
     def unit(self, key: Hashable, is_asked_for: bool) -> "Unit":
         if key not in self.units:
@@ -253,6 +253,11 @@ class Unit:
         """Whether its parts should be tried in its place."""
         return self.contest.is_lost or self.needs > self.account.prospect or (self.earned < self._earlier.must_earn)
 
+    @property
+    def is_nearly_compiled(self) -> bool:
+        self.is_wanted()  # Its wait may be over.
+        return self.spent > 0 and self._is_ready is not None and self.needs <= self.account.prospect
+
     def is_wanted(self) -> bool:
         """Whether it has compiled code to run or to try. If not, CPython need not report its steps."""
         if (is_ready := self._is_ready) and is_ready():
@@ -290,12 +295,16 @@ class Unit:
 class Budget:
     """What one unit may spend on the stages of compiling. With no unit it is unlimited, and never reads the clock."""
 
-    def __init__(self, unit: Unit | None = None, has_credit: bool = False) -> None:
-        self.unit, self.has_credit = unit, has_credit
+    def __init__(self, unit: Unit | None = None, is_traced: bool = False, has_credit: bool = False) -> None:
+        self.unit, self._is_traced, self.has_credit = unit, is_traced, has_credit
 
     @property
     def seconds(self) -> float:
-        return self.unit.budget + self.has_credit * self.unit.account.credit if self.unit else math.inf
+        """Code that has been traced is half paid for, so the unit's stake no longer limits it."""
+        if self.unit is None:
+            return math.inf
+        account = self.unit.account
+        return account.balance + self.has_credit * account.credit if self._is_traced else self.unit.budget
 
     def allows(self, seconds: float) -> bool:
         return self.seconds >= seconds

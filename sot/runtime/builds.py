@@ -77,13 +77,15 @@ class Build:
             if backend == "native" and self.translation and not is_from_signal_handler(error):
                 health.examine(is_from_signal_handler)
             raise
-        if self._needs > _COSTLY_SECONDS and not self._job:
+        in_hand = max(self._with_credit(budget).seconds, 0) if self.translation else 0
+        if self._needs - in_hand > _COSTLY_SECONDS and not self._job:
             self._report_needs(budget, self._needs)
         return False
 
     def _with_credit(self, budget: Budget) -> Budget:
         """A loop that has been traced whole is many times quicker, so its build should not stop short of the end."""
-        return Budget(budget.unit, has_credit=self.translation is not None and self.translation.is_sure_to_gain)
+        translation = self.translation
+        return Budget(budget.unit, is_traced=True, has_credit=translation.is_sure_to_gain) if translation else budget
 
     def _trace(self, budget: Budget, trace: Callable[["Build"], Translation]) -> None:
         self.settings, start = settings.current.get(), time.perf_counter()

@@ -21,7 +21,7 @@ NO_LIMITS = Limits(frozenset())
 _MOST_STOPS = 2000  # In one lap. If they do not even make one trip, the loops inside are timed instead.
 _MANY_TRIPS = 8  # In a lap of so many, a part of a trip more or less does not matter.
 _IDLE_STOPS = 100
-_STOP_SECONDS = 8e-6  # For going from CPython into a compiled loop, or back.
+_STOP_SECONDS = 20e-6  # For going from CPython into a compiled loop, or back.
 
 
 class TimedLoop:
@@ -189,7 +189,8 @@ class Course:
         else:
             # A function's graph goes on past the loop, so its time is not the loop's alone.
             is_fair = lap.region is not self._outside or not is_compiled
-            seconds += 2 * _STOP_SECONDS * is_compiled  # A resting loop would not stop at all.
+            # A compiled loop has a stop at each end, outside the lap. A resting one would not have the stop inside it.
+            seconds = seconds + 2 * _STOP_SECONDS if is_compiled else max(seconds - _STOP_SECONDS, seconds / 2)
         if is_fair and lap.number == loop.laps_begun:
             loop.unit.record(is_compiled, seconds, trips, lap.stops)
         else:

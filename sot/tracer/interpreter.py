@@ -181,7 +181,12 @@ class Interpreter:
 
     def load_deref(self, slot: int) -> None:
         error = NameError if slot >= self.frame.decoded.first_free else UnboundLocalError
-        self._push(self._bound(fields.get(self.t, self.frame.slots[slot], "cell_contents"), error))
+        cell, first = self.frame.slots[slot], self.t.state.frames[0]
+        found = fields.get(self.t, cell, "cell_contents")
+        is_counter = any(cell is first.slots[each] for each in first.decoded.cells_stored_in_loops)
+        if is_counter and type(found) is Input and type(found.value) is int:
+            self.t.history.expect_change(found)
+        self._push(self._bound(found, error))
 
     def store_deref(self, slot: int) -> None:
         fields.put(self.t, self.frame.slots[slot], "cell_contents", self.frame.stack.pop())

@@ -59,6 +59,7 @@ class Translation:
     array_guards: list[str]  # A rough check of the arrays, for use in place of the graph's own.
     lines: dict[str, set[int]]  # The user's, by file.
     goes_round: bool  # It starts at a loop's header, and some trips come back there with no break.
+    has_cycle: bool  # Some trips of one of the user's loops have no break.
 
     @property
     def needs_graph(self) -> bool:
@@ -71,10 +72,11 @@ class Translation:
 
     @functools.cached_property
     def is_sure_to_gain(self) -> bool:
-        """Whether it has no break, and has a loop or a recursion whose time does not go on large matrix products."""
+        """Whether a loop or a recursion goes round with no break, and its time is not in large matrix products."""
         nodes = [node for block in self.graph.blocks() for node in block.nodes]
         works = [sizes.example(step_work(node)) or 0 for node in nodes if node.op == "matmul"]
-        return not self.stops and any(node.op == "poll" for node in nodes) and max(works, default=0) < _LARGE_PRODUCT
+        repeats = self.has_cycle if self.stops else any(node.op == "poll" for node in nodes)
+        return repeats and max(works, default=0) < _LARGE_PRODUCT
 
     @property
     def stops(self) -> tuple[Stop, ...]:
@@ -247,6 +249,7 @@ class _Attempt:
             checks,
             self.lines,
             self.paths.goes_round,
+            self.paths.has_cycle,
         )
 
     def _rough_guard(self, source: Input) -> str:

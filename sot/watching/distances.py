@@ -10,6 +10,7 @@ from types import GeneratorType
 from typing import Any, NamedTuple
 
 from sot.frontend import Decoded, Instruction, decode, is_segment
+from sot.frontend.instruction import Op
 from sot.runtime import stops
 from sot.watching.peeking import Peek, peek_at
 
@@ -94,8 +95,8 @@ def _gap(peek: Peek, branch: Instruction) -> Distance | None:
     """Returns None unless the branch tests one number, or compares two, that are variables, attributes or constants."""
     instructions = decode(peek.code).instructions
     offsets = sorted(offset for offset in instructions if offset <= branch.offset)[-_LONGEST_TEST:]
-    *operands, last = [("",), *(op for at in offsets for op in instructions[at].ops if op != _TRUTH)]
-    if last[0] != "branch":
+    operands: list[Op] = [("",), *(op for at in offsets for op in instructions[at].ops if op != _TRUTH)]
+    if operands.pop()[0] != "branch":
         return None
     if operands[-1][0] == "apply" and operands[-1][1] in _ORDERINGS:
         operands.pop()

@@ -32,6 +32,7 @@ _MOST_BY_CHANCE = 1.5  # Seconds, for a loop that might end at any time. It is c
 class _Look(NamedTuple):
     at: float  # In the time that the program has run.
     distance: Distance
+    run: tuple[object, ...]  # Tells one run of the loop from the next: the call, and how far the loops round it are.
 
 
 class _Progress(NamedTuple):
@@ -44,9 +45,10 @@ class _Progress(NamedTuple):
     setbacks: int = 0  # How often it has moved away. A gap that does so may well shrink by chance too.
 
     def after(self, look: _Look) -> "_Progress":
-        if look.distance.left == self.latest.distance.left:
+        is_same_run = look.run == self.latest.run
+        if is_same_run and look.distance.left == self.latest.distance.left:
             return self
-        if look.distance.left < self.latest.distance.left:
+        if is_same_run and look.distance.left < self.latest.distance.left:
             return _Progress(self.first, self.latest, look, self.changes + 1, self.setbacks)
         return _Progress(look, look, look, 0, self.setbacks + 1)
 
@@ -64,7 +66,7 @@ class _Progress(NamedTuple):
 
     def _seconds_to_converge(self) -> float:
         """Returns 0 unless the distance shrinks ever more slowly, as an error does on its way to a tolerance."""
-        first, previous, (at, (left, floor)) = self.first, self.previous, self.latest
+        first, previous, (at, (left, floor), _) = self.first, self.previous, self.latest
         pace, average = ((each.distance.left - left) / max(at - each.at, 1e-9) for each in (previous, first))
         if floor is None or floor <= 0 or floor != first.distance.floor or pace > average / 2:
             return 0.0
@@ -117,12 +119,14 @@ class Foresight:
 
 def _follow(peek: Peek, before: _Loops, ran: float, remaining: float) -> tuple[_Loops, float]:
     """Returns the progress of a frame's loops, and their time to come given that of the loops in its callees."""
-    seen = {}
-    for header, ways_out in reversed(list(loops_of(peek))):
-        measured = []
+    seen, loops = {}, list(loops_of(peek))
+    is_whole_call = peek.frame.f_code is peek.code and is_plain_function(peek.code)  # Not one of many segments.
+    call = traps.mark_of(peek.frame) if is_whole_call else None
+    for depth, (header, ways_out) in reversed(list(enumerate(loops))):
+        measured, run = [], (call, *loops[:depth])
         for offset, distance in ways_out.items():
             if distance is not None:
-                key, look = (header, offset), _Look(ran, distance)
+                key, look = (header, offset), _Look(ran, distance, run)
                 seen[key] = before[key].after(look) if key in before else _Progress(look, look, look)
                 measured.append(seen[key])
         ends = [each.seconds_left(ran, remaining) for each in measured]

@@ -90,7 +90,7 @@ class Paths:
         self.t, self.exits = t, Exits(t)
         self.breaks: list[tuple[Break, Cause]] = []
         self.deferred: list[Callable[[], None]] = []  # To be done when the trace is complete, the latest first.
-        self.goes_round = False  # As for a Translation.
+        self.goes_round = self.has_cycle = False  # As for a Translation.
         self._pending: list[Path] = []
         self._headers: list[_Header] = []
         self._numbers = itertools.count()
@@ -320,6 +320,7 @@ class Paths:
         if has_widened or (header.checkpoint and t.kinds.has_widened(header.checkpoint.reads)):
             raise Retrace(header.checkpoint)
         self.goes_round |= len(t.state.frames) == 1 and loop.header == t.request.offset
+        self.has_cycle |= not loop.frame.internal
         t.operations += 2  # A loop that really goes round is always worth compiling.
         self.end(jump)
 

@@ -172,6 +172,24 @@ def test_the_trips_after_a_long_first_one_are_guessed_at(clock):
     assert 2 < foreseen_in(clock, sweep, looks=100) < 4
 
 
+@pytest.mark.parametrize("is_one_frame", [False, True])
+def test_two_runs_of_a_short_loop_are_not_taken_for_one(clock, is_one_frame):
+    def short(trip, seen_at):
+        for at in range(10_000):
+            if at == seen_at:
+                trip()
+
+    def outer(trip):
+        for run in range(20):
+            for at in range(10_000 * is_one_frame):
+                if at == 5 * run:
+                    trip()
+            if not is_one_frame:
+                short(trip, 5 * run)
+
+    assert foreseen_in(clock, outer, looks=10) < 0.25
+
+
 def foreseen_in(clock, loop, looks):
     account = Account(0, is_asked_for=False)
     foresight, foreseen = Foresight(account), []

@@ -110,7 +110,7 @@ def test_the_caller_of_compiled_code_is_compiled_only_if_its_own_lines_repay_it(
         return [caller(a) for _ in iter(lambda: clock.time > 12, True)]
 
     spare = [own_samples]
-    clock.trace_seconds = {"step": 0.1, "caller": 0.28}
+    clock.trace_seconds = {"step": 0.1, "caller": 0.6}
     compiled = run(main, A)
     assert clock.traced[0] == "step" and any(compiled) == is_compiled
 
@@ -360,13 +360,13 @@ def test_a_loop_is_entered_in_a_module_that_uses_threads_and_signals(clock, run)
 
 
 @pytest.mark.parametrize("has_break", [False, True])
-def test_only_a_loop_that_was_traced_whole_is_finished_on_credit(clock, has_break):
+def test_only_a_loop_that_goes_round_with_no_break_is_finished_on_credit(clock, has_break):
     def total(a):
         result = 0.0
         for x in a:
             result += x
-        if has_break:
-            psdb.breakgraph()
+            if has_break:
+                psdb.breakgraph()
         return result
 
     def trace(build):

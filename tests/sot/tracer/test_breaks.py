@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 from graphs import assert_match
-from tracing import assert_same_calls, observe, strictly
+from tracing import assert_same, assert_same_calls, observe, strictly
 
 import sot
 from sot.api import translate_privately
@@ -217,3 +217,13 @@ def test_an_error_past_column_127_after_a_break_has_its_line():
     with pytest.raises(IndexError) as caught:
         sot.symbolic_translate(scope["f"])(np.ones(3))
     assert caught.traceback[-1].lineno + 1 == 5
+
+
+def test_the_counter_of_a_loop_with_a_break_is_no_constant_though_it_lies_in_a_cell():
+    def f(a):
+        for at in range(6):
+            id(a)
+            a = sum([a * at + n for n in range(2)]) * 0.5
+        return a
+
+    assert_same(f, np.arange(50.0), breaks=1, graphs=1)
