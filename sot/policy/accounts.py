@@ -26,6 +26,9 @@ _LEAST_OBSERVED = 1.0  # Seconds. A unit is found in a burst of its heat, which 
 _COST_OVER_A_PART = 2
 _LONGEST_FIRST_TRACE = 0.35  # So that something is left for the parts of a function that is too costly as a whole.
 
+# Nothing more is traced while so little of the time is in code that could be compiled, over about so many seconds.
+_LEAST_REACH, _REACH_SECONDS = 0.3, 0.5
+
 _LEAST_GRACE, _SHARE_IN_GRACE = 0.04, 0.025
 _WORTH_SAVING_FOR = 0.15
 _MOST_CREDIT = 0.25  # Seconds.
@@ -81,6 +84,7 @@ class Account:
         self.units: dict[Hashable, Unit] = {}
         self.outcomes: dict[Hashable, Outcome] = {}  # Of an earlier process.
         self._spent_by: dict[int, float] = collections.defaultdict(float)  # By thread.
+        self._reach = 1.0  # The share of the recent time that was not in other projects' packages.
         self._closed_seconds = 0.0
         self._depth, self._opened_at = 0, 0.0
         self._start = clock.now(), clock.processor()
@@ -99,6 +103,14 @@ class Account:
     def top_up(self, seconds: float) -> None:
         """Raises the allowance, if need be, so that the balance is at least this."""
         self.allowance += max(seconds - self.balance, 0)
+
+    def note_reach(self, seconds: float, is_within: bool) -> None:
+        """Takes a sample of time in CPython, which either is within the compiler's reach or is not."""
+        self._reach += (is_within - self._reach) * min(seconds / _REACH_SECONDS, 1)
+
+    @property
+    def can_gain(self) -> bool:
+        return self._reach >= _LEAST_REACH
 
     def add_untimed(self, seconds: float) -> None:
         if not self._depth:
@@ -217,7 +229,7 @@ class Unit:
 
     @property
     def budget(self) -> float:
-        if self.earned < self._must_earn:
+        if self.earned < self._must_earn or not (self.is_asked_for or self.account.can_gain):
             return 0.0
         return min(self.account.balance, self._stake - self.spent)
 

@@ -6,6 +6,7 @@ package would only lead to more. So a call that is long, or cannot be traced who
 """
 
 import types
+from collections.abc import Hashable
 
 from sot.codes import Origin, home_of, origin_of
 from sot.tracer.hints import Retrace
@@ -22,8 +23,11 @@ def is_foreign(t: Trace, function: types.FunctionType) -> bool:
 
 
 def is_worth_trying(t: Trace, function: types.FunctionType) -> bool:
-    has_failed = function.__code__.co_filename in t.history.in_vain
-    return not (has_failed or home_of(function) in _NEVER_PLAIN or t.builder.is_differentiated)
+    return not (is_refused(function.__code__, home_of(function), t.history.in_vain) or t.builder.is_differentiated)
+
+
+def is_refused(code: types.CodeType, package: str, in_vain: set[Hashable]) -> bool:
+    return package in _NEVER_PLAIN or code.co_filename in in_vain
 
 
 def abandon_call(t: Trace) -> None:

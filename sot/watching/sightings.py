@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING
 
-from sot.codes import Origin, is_ours, is_plain_function, origin
+from sot.codes import Origin, is_ours, is_plain_function, origin, package_of
 from sot.frontend import is_segment, source_of
 from sot.marks import stub_target
+from sot.tracer.libraries import is_refused
 from sot.watching import traps
 from sot.watching.candidates import Packages
 
@@ -71,6 +74,18 @@ class StackReader:
                 if sighting := self._of_users_frame(frame, enters_loops):
                     yield sighting
             frame = frame.f_back
+
+    def is_out_of_reach(self, top: FrameType) -> bool:
+        """Whether the stack is in a call of another project's package that compiled code would have to make too."""
+        entered = None
+        for frame, _ in itertools.islice(traceback.walk_stack(top), _DEEPEST):
+            kind = origin(frame.f_code, frame.f_globals)
+            if kind is Origin.USER:
+                break
+            entered = frame if kind is Origin.LARGE else entered
+        return entered is not None and is_refused(
+            entered.f_code, package_of(entered.f_globals.get("__name__")), self._group.record.in_vain
+        )
 
     def _of_users_frame(self, frame: FrameType, enters_loops: bool) -> Sighting | None:
         code, offset = frame.f_code, frame.f_lasti

@@ -106,11 +106,13 @@ class Watch:
             self._samples, self._seconds = self._samples + 1, self._seconds + seconds
         self._heat.update({id(each.code) for each in candidates})
         account = self._group.account
+        if sightings or self._reader.is_out_of_reach(top):
+            account.note_reach(seconds, is_within=bool(sightings))
         if sightings and self._call is None:
             self._foresight.look_soon(top)
         if account.has_work_in_hand:  # That will change what is hot.
             self._forget_heat()
-        if not candidates or account.balance < _LEAST_BALANCE or not self._samples:
+        if not candidates or account.balance < _LEAST_BALANCE or not account.can_gain or not self._samples:
             return
         window = _LATER_WINDOW_SECONDS if account.gained > 0 else _WINDOW_SECONDS
         if known := next((each for each in reversed(candidates) if self._has_won_before(each)), None):

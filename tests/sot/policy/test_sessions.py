@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import math
 import sys
 import threading
 import traceback
@@ -13,14 +14,14 @@ import bytecode
 import numpy as np
 import pytest
 
-from sot import psdb
+from sot import codes, psdb
 from sot.frontend import LiveFrame
 from sot.policy import Account, Budget
 from sot.runtime import builds
 from sot.scripts.session import Session
 from sot.tracer.hints import Hints, History, Request
 from sot.tracer.translate import translate
-from sot.watching import sampler, watch
+from sot.watching import candidates, sampler, watch
 
 A = np.arange(3000.0)
 
@@ -319,6 +320,27 @@ def test_an_endless_loop_is_entered_again_after_its_compiling_has_waited(clock, 
     with pytest.raises(IndexError):
         run(endless, a)
     assert (a == 1).all() and clock.traced.count("endless") > 1 and clock.time < 100
+
+
+@pytest.mark.parametrize("library_seconds,is_compiled", [(0.002, True), (0.05, False)])
+def test_little_is_spent_while_the_time_goes_on_another_library(clock, run, monkeypatch, library_seconds, is_compiled):
+    names = {"__name__": "pandas.frames", "clock": clock}
+    exec(compile("def lookup(seconds): clock.sample(seconds)", "site-packages/pandas/frames.py", "exec"), names)
+    monkeypatch.setattr(codes, "_is_large", lambda package, loaded: package == "pandas")
+    monkeypatch.setattr(candidates, "_HOT_IN_A_PACKAGE", math.inf)
+
+    def step(a):
+        if not psdb.in_sot():
+            clock.sample(0.005)
+        return a * 0.5 + 1, psdb.in_sot()
+
+    def main(a):
+        first = [(step(a), names["lookup"](library_seconds)) for _ in iter(lambda: clock.time > 3, True)]
+        return first, [(late(a), names["lookup"](library_seconds)) for _ in iter(lambda: clock.time > 6, True)]
+
+    late = types.FunctionType(step.__code__.replace(co_name="late"), globals(), closure=step.__closure__)
+    run(main, A)
+    assert ("late" in clock.traced) == is_compiled
 
 
 def test_a_debugger_keeps_its_trace_function(clock, run):
