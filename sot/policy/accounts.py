@@ -221,6 +221,7 @@ class Unit:
         self.pace = math.inf  # The seconds for a step in the latest lap.
         self.last_lap_at = clock.now()
         self.has_graph = False
+        self.has_trace = False  # Its latest build has been traced, and waits only for the balance or for LLVM.
         self.is_stalled = False  # It has nothing compiled to run until `_is_ready`.
         self._is_ready: Callable[[], bool] | None = None
         self._earlier = earlier or Outcome(False, 0, 0)
@@ -267,8 +268,9 @@ class Unit:
 
     @property
     def is_nearly_compiled(self) -> bool:
-        self.is_wanted()  # Its wait may be over.
-        return self.spent > 0 and self._is_ready is not None and self.needs <= self.account.prospect
+        is_stalled = not self.is_wanted() and not self.has_failed
+        is_waiting = self.has_trace and self._is_ready is not None and self.needs <= self.account.prospect
+        return self.spent > 0 and (is_stalled or is_waiting)
 
     def is_wanted(self) -> bool:
         """Whether it has compiled code to run or to try. If not, CPython need not report its steps."""

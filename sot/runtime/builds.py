@@ -55,6 +55,8 @@ class Build:
         """Returns whether the build is finished. Raises BrokenBackend if no build can be."""
         if backend == "native":
             health.require_working()
+        if budget.unit:
+            budget.unit.has_trace = False
         try:
             while self.is_ready(budget):
                 if self.translation is None:
@@ -77,6 +79,8 @@ class Build:
             if backend == "native" and self.translation and not is_from_signal_handler(error):
                 health.examine(is_from_signal_handler)
             raise
+        if budget.unit:
+            budget.unit.has_trace = self.translation is not None
         in_hand = max(self._with_credit(budget).seconds, 0) if self.translation else 0
         if self._needs - in_hand > _COSTLY_SECONDS and not self._job:
             self._report_needs(budget, self._needs)

@@ -201,6 +201,8 @@ class Site:
 
     def _trace(self, function: types.FunctionType, values: list[Any], draft: Draft, build: Build) -> Translation:
         record, start = self.record, time.perf_counter()
+        if len(self.versions) >= _FEW_VERSIONS:  # Guards on another library's insides may be what keeps failing.
+            draft.history.in_vain |= draft.history.libraries
         least = 0 if record.full_graph else settings.current.get().min_graph_size
         request = Request(self.code, self.offset, self.region.ends, least, record.full_graph, not record.is_eager())
         try:

@@ -157,7 +157,7 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
         if kind is Input and libraries.is_foreign(t, real):
             if not libraries.is_worth_trying(t, real):
                 raise Untraceable(describe(real), "belongs to another library, so it is called and not traced")
-            t.meets_library = True
+            t.history.libraries.add(real.__code__.co_filename)
         return enter(t, function, code_of(real), args, kwargs)
     if kind is Input and type(real) is types.MethodType:
         return call(t, *t.inputs.attributes(function, "__func__", "__self__"), *args, **kwargs)

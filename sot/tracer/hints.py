@@ -65,6 +65,7 @@ class History:
     seen: dict[int, set[Any]] = field(default_factory=lambda: defaultdict(set))
     # The loops that were traced up to a limit, and the files of other libraries in which a call could not be traced.
     in_vain: set[Hashable] = field(default_factory=set)
+    libraries: set[str] = field(default_factory=set)  # The files of other libraries that have been traced into.
     instructions: int = 0  # Simulated so far.
     kinds: KindTable = field(default_factory=KindTable)
     aliased: set[type | None] = field(default_factory=set)  # Classes in which a live write has met an assumed object.

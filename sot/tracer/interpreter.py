@@ -93,6 +93,7 @@ class Interpreter:
         t = self.t
         if (case := looking.first_case(t, value)) is None:
             self.paths.end(t.builder.failure())
+        self.paths.limit_cases()
         self.frame.must_meet = t.state.is_guessed = True
         self.paths.fork(case.test, True, lambda other: other.cases.update({case.subject: case.others}))
         t.state.cases[case.subject] = frozenset({case.chosen})

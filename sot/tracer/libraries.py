@@ -44,5 +44,5 @@ def abandon_long_call(t: Trace) -> None:
 
 def _entered(t: Trace) -> Frame | None:
     """Returns the frame by which the trace has come into such a package."""
-    frames = t.state.frames[1:] if t.meets_library else ()
+    frames = t.state.frames[1:] if t.history.libraries else ()
     return next((each for each in frames if type(each.function) is Input and is_foreign(t, each.function.value)), None)

@@ -58,7 +58,6 @@ class Trace:
         self.state = State([], {})
         self.mirrors: dict[int, Any] = {}  # A `Mirror` for each extension in use.
         self.meets_extension = False  # Its objects cannot be live, so loops and recursions are better unrolled.
-        self.meets_library = False  # It has entered a function of another project's large package.
         self.has_error_states = False  # Whether it has called `np.errstate`.
         self.tokens: dict[int, tuple[int, Any]] = {}  # The extensions', by id. Their numbers hold in the next attempt.
         self.clock = 0  # Counts changes of the state.

@@ -34,6 +34,7 @@ from sot_kernels.ir.builder import Mark, Snapshot
 from sot_kernels.ir.graph import Block, Branch, End, Jump, Location, Node, next_id
 
 _SNAPSHOT = ("snapshot",)  # The route to it, among the leaves that vary.
+_MOST_FOR_AN_OP = 64  # Paths.
 _LARGEST_COPY = 3000  # Objects in the heap. With more, an unrolled loop gets no checkpoint.
 
 
@@ -118,6 +119,13 @@ class Paths:
         t.builder.block = own
         prepare(state)
         self.postpone(state, other)
+
+    def limit_cases(self) -> None:
+        """One op may ask for the types of many objects, as in a list, and each answer multiplies its paths."""
+        if len(self._pending) > _MOST_FOR_AN_OP:
+            here = _order(self.t.state)
+            if sum(path.order == here for path in self._pending) > _MOST_FOR_AN_OP:
+                raise TooManyCases
 
     def resume(self) -> bool:
         """Makes the earliest of the waiting paths the current one. Returns False if none is left."""

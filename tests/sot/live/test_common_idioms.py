@@ -9,7 +9,7 @@ import random
 
 import numpy as np
 import pytest
-from tracing import assert_same, assert_same_calls
+from tracing import assert_same, assert_same_calls, each_of
 
 import sot
 
@@ -226,3 +226,11 @@ def test_a_state_may_start_as_ints_from_outside(first):
 
     calls = [({"snow": first, "soil": 3, "lake": 90}, np.linspace(0, top, 100)) for top in (0.5, 2)]
     assert_same_calls(f, *calls, breaks=0 if first < 2**53 else None)
+
+
+@pytest.mark.parametrize("use", [lambda row: np.dot(row, row), lambda row: np.array([row, row])])
+def test_rows_of_many_classes_of_number_are_left_to_numpy_without_a_long_search(use):
+    numbers = [True, 1, 2.5, np.float32(0.5), np.int64(3), np.float64(2)]
+    rows = [numbers[at % 6 :] + numbers[: at % 6] for at in range(30)]
+    stats = assert_same(each_of(use), rows, breaks=1)
+    assert "too many kinds" in stats.breaks[0].reason

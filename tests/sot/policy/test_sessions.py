@@ -381,6 +381,17 @@ def test_a_loop_is_entered_in_a_module_that_uses_threads_and_signals(clock, run)
     assert clock.traced
 
 
+@pytest.mark.parametrize("has_trace", [False, True])
+def test_only_a_build_that_has_been_traced_holds_up_others_while_its_unit_runs_on(clock, has_trace):
+    account = Account(0.1, is_asked_for=False)
+    unit = account.unit("work", is_asked_for=False)
+    unit.spent, unit.has_trace = 0.1, has_trace
+    unit.postpone(lambda: clock.time > 1, stalls=False)
+    assert account.has_work_in_hand == has_trace
+    clock.time = 2
+    assert not account.has_work_in_hand
+
+
 @pytest.mark.parametrize("has_break", [False, True])
 def test_only_a_loop_that_goes_round_with_no_break_is_finished_on_credit(clock, has_break):
     def total(a):

@@ -29,6 +29,8 @@ def checked(a, at):
     if at == 1500:
         raise KeyError(f"{at} is missing")
     return a[at % 50]
+def names(table):
+    return [*table]
 def repeat(function, a):
     for _ in range(3):
         id(a)
@@ -71,6 +73,13 @@ def test_a_short_and_plain_function_of_a_large_package_is_inlined(install):
         return result
 
     assert_same_calls(total, (A, 1000), (A, 1001), (A, 2000), graphs=2)
+
+
+def test_a_function_whose_guards_keep_failing_is_called_after_all(install):
+    lib = install("big_package", 40)
+    calls = [(A, {f"key{number}": 0}) for number in range(30)]
+    stats = assert_same_calls(lambda a, table: (a * 2 + 1, lib.names(table)), *calls, breaks=None)
+    assert stats.translations < 10 and "belongs to another library" in stats.breaks[-1].reason
 
 
 def test_an_interpolator_of_scipys_is_part_of_the_loop():
