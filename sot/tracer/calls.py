@@ -137,6 +137,8 @@ def _call(t: Trace, function: Value, args: tuple[Value, ...], kwargs: dict[str, 
     if id(real) in MODELS:
         t.pin(function)
         return apply_model(t, MODELS[id(real)], real, args, kwargs)
+    if kind is Ref and function.kind and function.kind.factory:
+        return call(t, t.inputs.known(function.kind.factory), *args, **kwargs)
     if kind is Function:
         return enter(t, function, function.code, args, kwargs)
     if kind is not Input and (model := next(filter(None, (find(real) for find in FAMILIES)), None)):

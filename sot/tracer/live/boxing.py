@@ -154,7 +154,7 @@ def _ref(t: Trace, value: Value) -> Ref:
     found = kinds.observe(value)
     if id(value) in t.new_nans:
         return Ref(t.builder.on_objects("box", values=[Box(np.float64(value), True)]), kinds)
-    is_certain = not found.is_one_object and not has_type_in(value, SCALARS)
+    is_certain = not found.is_one_object and not found.factory and not has_type_in(value, SCALARS)
     return Ref(t.builder.literal(value), kinds, found if is_certain else None)
 
 

@@ -56,13 +56,26 @@ def _weakly(thing: Any) -> Callable[[], Any]:
     return (lambda: thing) if is_permanent(thing) or not type(thing).__weakrefoffset__ else weakref.ref(thing)
 
 
+def _is_factory(code: types.CodeType) -> bool:
+    return code.co_name == "<lambda>" and not code.co_varnames and not code.co_freevars
+
+
+def is_same_factory(thing: Any, factory: types.FunctionType) -> bool:
+    is_function = type(thing) is types.FunctionType
+    return is_function and thing.__code__ is factory.__code__ and thing.__globals__ is factory.__globals__
+
+
 class Kind:
-    """Objects of one class, or arrays of one dtype and rank, or one particular function, class or enum member."""
+    """Objects of one class, or arrays of one dtype and rank, or one particular function, class or enum member.
+
+    The factories that one `lambda:` makes are one kind, since each `defaultdict` in a nest has its own.
+    """
 
     def __init__(self, table: KindTable, key: Hashable, cls: type, thing: Any = None) -> None:
         self.table, self.key = table, key
         self._class, self._thing = _weakly(cls), _weakly(thing)
         self.is_one_object = thing is not None or cls is types.NoneType
+        self.factory: types.FunctionType | None = None  # Calling any of them does the same as calling this one.
         self._layout: Layout | None = None
         self._parts: dict[Any, Kinds] = {}
         self._examples: dict[int, Any] = {}
@@ -85,6 +98,10 @@ class Kind:
     def array_type(self) -> tuple[np.dtype[Any], int] | None:
         """The dtype and the rank, if it is a kind of array that a graph can hold."""
         return self.key[1:] if type(self.key) is tuple and self.key[0] == "array" else None
+
+    @property
+    def is_told_by_class(self) -> bool:
+        return not (self.is_one_object or self.array_type or self.factory)
 
     def root(self) -> Kind:
         kind = self
@@ -234,6 +251,10 @@ class Kinds:
         cls = type(example)
         if cls is np.ndarray and not why_unsupported(example):
             kind = self.of_array(example.dtype, example.ndim)
+        elif cls is types.FunctionType and _is_factory(code := example.__code__):
+            kind = self._get(("factory", id(code), id(example.__globals__)), cls)
+            kind.factory = kind.factory or types.FunctionType(code, example.__globals__)
+            return kind
         elif cls is types.FunctionType or is_class(example) or issubclass(cls, enum.Enum) or is_permanent(example):
             return self._get(("is", id(example)), cls, example)
         else:

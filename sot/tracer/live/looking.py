@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from sot.tracer.live.kinds import Kind, Kinds
+from sot.tracer.live.kinds import Kind, Kinds, is_same_factory
 from sot.tracer.values import NUMBERS, RANKS, SCALARS, Either, Input, NeedsCase, Ref, Value
 from sot_kernels.arrays.symbolic import Array, Dim, Scalar, as_int, require
 from sot_kernels.errors import NeedsConstant
 from sot_kernels.ir import sizes
-from sot_kernels.ir.graph import BOOL, INT, Fallible, Node, Operand, Unbox
+from sot_kernels.ir.graph import BOOL, INT, Box, Call, Fallible, Node, Operand, Unbox, operands_of
 from sot_kernels.ir.views import dense_strides
 
 if TYPE_CHECKING:
@@ -137,6 +137,18 @@ def node_of(t: Trace, real: Any) -> Node:
 def _test(t: Trace, ref: Ref, kind: Kind) -> Node:
     if kind.is_one_object:
         return t.builder.on_objects("is", ref.node, node_of(t, kind.thing))
+    if kind.factory:
+        boxes = Box(ref.node), Box(node_of(t, kind.factory))
+        attr = Call(
+            t.builder.failure(),
+            function=is_same_factory,
+            name="is_same_factory",
+            boxes=boxes,
+            ordered=False,
+            is_quick=True,
+        )
+        answer = t.builder.add(Node("call", "object", args=operands_of(boxes), attr=attr))
+        return t.builder.on_objects("is", answer, t.builder.literal(True))
     if kind.array_type:
         return t.builder.on_objects("is_array", ref.node, detail=kind.array_type)
     return t.builder.on_objects("has_type", ref.node, node_of(t, kind.cls))

@@ -60,7 +60,7 @@ def ref_of(t: Trace, source: Input) -> Ref:
         kinds = t.kinds.at(source.number)
         kind = kinds.observe(source.value)
         t.type_of(source)
-        is_certain = not kind.is_one_object and not kind.array_type and not has_type_in(source.value, SCALARS)
+        is_certain = kind.is_told_by_class and not has_type_in(source.value, SCALARS)
         t.accesses.refs[source] = Ref(t.inputs.handle(source).node, kinds, kind if is_certain else None)
     return t.accesses.refs[source]
 

@@ -9,7 +9,7 @@ import random
 
 import numpy as np
 import pytest
-from tracing import assert_same, assert_same_calls, each_of
+from tracing import assert_same, assert_same_calls, each_of, strictly
 
 import sot
 
@@ -234,3 +234,26 @@ def test_rows_of_many_classes_of_number_are_left_to_numpy_without_a_long_search(
     rows = [numbers[at % 6 :] + numbers[: at % 6] for at in range(30)]
     stats = assert_same(each_of(use), rows, breaks=1)
     assert "too many kinds" in stats.breaks[0].reason
+
+
+def nested_table():
+    return collections.defaultdict(lambda: collections.defaultdict(lambda: collections.defaultdict(lambda: 0.5)))
+
+
+@pytest.mark.parametrize("odd", [None, lambda: 7.0, lambda x=2.0: x, float])
+def test_each_table_in_a_nest_has_its_own_factory(odd):
+    def count(table, triples):
+        for a, b, c in triples:
+            table[a][b][c] += 1
+        return table
+
+    def run(function):
+        table = count(nested_table(), triples[:200])
+        table[3][3].default_factory = odd or table[3][3].default_factory
+        function(table, triples)
+        return {(a, b): dict(cells) for a, rows in table.items() for b, cells in rows.items()}
+
+    triples, translated = [(n % 40, n % 17, n % 23) for n in range(3000)], sot.symbolic_translate(count)
+    with strictly():
+        assert run(translated) == run(count)
+    assert sot.stats(translated).graphs and not sot.stats(translated).breaks
