@@ -49,7 +49,7 @@ class Build:
 
     def is_ready(self, budget: Budget) -> bool:
         """Whether `advance` could get any further."""
-        return bool(self._job.is_done()) if self._job else self._with_credit(budget).allows(self._needs)
+        return bool(self._job.is_done()) if self._job else self._for_next_stage(budget).allows(self._needs)
 
     def advance(self, budget: Budget, trace: Callable[["Build"], Translation], backend: str, timed: bool) -> bool:
         """Returns whether the build is finished. Raises BrokenBackend if no build can be."""
@@ -62,9 +62,9 @@ class Build:
                 if self.translation is None:
                     self._trace(budget, trace)
                 elif self.lowered is None:
-                    self._lower(self._with_credit(budget), self.translation, backend, timed)
+                    self._lower(self._for_next_stage(budget), self.translation, backend, timed)
                 else:
-                    self._link(self._with_credit(budget), self.lowered)
+                    self._link(self._for_next_stage(budget), self.lowered)
                 if self.entry or (self.translation and not self.translation.needs_graph):
                     self._report_needs(budget, 0)
                     return True
@@ -81,13 +81,13 @@ class Build:
             raise
         if budget.unit:
             budget.unit.has_trace = self.translation is not None
-        in_hand = max(self._with_credit(budget).seconds, 0) if self.translation else 0
+        in_hand = max(self._for_next_stage(budget).seconds, 0) if self.translation else 0
         if self._needs - in_hand > _COSTLY_SECONDS and not self._job:
             self._report_needs(budget, self._needs)
         return False
 
-    def _with_credit(self, budget: Budget) -> Budget:
-        """A loop that has been traced whole is many times quicker, so its build should not stop short of the end."""
+    def _for_next_stage(self, budget: Budget) -> Budget:
+        """Once it is traced, a build may spend more to get to its end, and borrow too if it is sure to gain."""
         translation = self.translation
         return Budget(budget.unit, is_traced=True, has_credit=translation.is_sure_to_gain) if translation else budget
 

@@ -202,9 +202,7 @@ class Watch:
                 found.append(seen)
             if self._has_overdrawn(seen):  # Its callers would cost even more.
                 found = [each for each in found if each is seen]
-            if self._is_hopeful(seen):  # It would take in all that is inside it.
-                break
-            if self._is_too_short(seen):  # Its parts are shorter still.
+            if self._is_hopeful(seen) or self._is_too_short(seen):  # What is inside it is not worth trying apart.
                 break
         return found[::-1]
 

@@ -6,7 +6,7 @@ import functools
 import math
 import types
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,7 @@ from sot.tracer.values import (
 from sot_kernels.arrays.symbolic import Array, Dim, Scalar
 from sot_kernels.errors import NeedsConstant, Unsupported
 from sot_kernels.ir import sizes
-from sot_kernels.ir.graph import BOOL, Box, Call, Node, Operand, operands_of
+from sot_kernels.ir.graph import BOOL, Box, Node, Operand
 from sot_kernels.ir.views import dense_strides
 
 _MANY, _TOO_MANY = 16, 1000  # Items of a new list. Each takes some machine code, unless all are constants.
@@ -140,12 +140,12 @@ def _ref(t: Trace, value: Value) -> Ref:
         return materialise(t, value)
     if kind is DerivedTuple:
         items = _new_tuple(t, value.items, value.cls)
-        node = quick_call(t, tuple.__new__, [Box(looking.node_of(t, value.cls)), items.box()])
+        node = looking.quick_call(t, tuple.__new__, [Box(looking.node_of(t, value.cls)), items.box()])
         return Ref(node, items.kinds, items.kind)
     if (kind is tuple or kind is slice) and (not is_constant(value) or t.has_new_nan(value)):
         if kind is tuple:
             return _new_tuple(t, value, tuple)
-        return looking.of_class(t, quick_call(t, slice, [box(t, each) for each in ends(value)]), slice)
+        return looking.of_class(t, looking.quick_call(t, slice, [box(t, each) for each in ends(value)]), slice)
     if kind is Function and _is_simple(value):
         return _ref(t, _real_function(t, value))
     if value is NULL or kind in MADE_HERE or id(value) in t.tokens:
@@ -154,7 +154,7 @@ def _ref(t: Trace, value: Value) -> Ref:
     found = kinds.observe(value)
     if id(value) in t.new_nans:
         return Ref(t.builder.on_objects("box", values=[Box(np.float64(value), True)]), kinds)
-    is_certain = not found.is_one_object and not found.factory and not has_type_in(value, SCALARS)
+    is_certain = found.is_told_by_class and not has_type_in(value, SCALARS)
     return Ref(t.builder.literal(value), kinds, found if is_certain else None)
 
 
@@ -179,23 +179,6 @@ def _real_function(t: Trace, function: Function) -> Value:
     return t.inputs.known(made)
 
 
-def quick_call(t: Trace, function: Callable[..., object], boxes: Sequence[Box], changes: Ref | None = None) -> Node:
-    """Calls a C function that runs no Python code. If it raises, it has changed nothing."""
-    attr = Call(
-        t.builder.failure(),
-        function=function,
-        name=getattr(function, "__name__", "function"),
-        boxes=tuple(boxes),
-        ordered=False,
-        is_quick=True,
-        writes_outside=changes is not None and changes.born is None,
-    )
-    node = t.builder.add(Node("call", "object", args=operands_of(boxes), attr=attr))
-    if changes is not None:
-        t.builder.note_write(changes.born)
-    return node
-
-
 def materialise(t: Trace, made: Made) -> Ref:
     """Makes the real object here, with all that it holds."""
     contents, cls = t.state.heap[made], made.cls
@@ -215,7 +198,7 @@ def materialise(t: Trace, made: Made) -> Ref:
         kind.widen_length(len(contents))
         node = _new_list(t, contents, kind.part(ITEM))
     elif is_stand_in(cls):
-        node = quick_call(t, range, [box(t, contents[name]) for name in ("start", "stop", "step")])
+        node = looking.quick_call(t, range, [box(t, contents[name]) for name in ("start", "stop", "step")])
     else:
         node = _empty(t, cls, contents, kinds.of_class(cls))
     ref = looking.of_class(t, node, range if is_stand_in(cls) else cls, kinds, is_new=True)
@@ -242,7 +225,7 @@ def _settle_numbers(t: Trace, value: Value, seen: set[Made]) -> None:
 def _new_list(t: Trace, items: list[Value], kinds: Kinds) -> Node:
     if len(items) > _MANY and is_constant(whole := tuple(items)) and not t.has_new_nan(whole):
         kinds.observe_all(samples.some(whole))
-        return quick_call(t, list, [Box(t.builder.literal(whole))])
+        return looking.quick_call(t, list, [Box(t.builder.literal(whole))])
     if len(items) > _TOO_MANY:
         raise Unsupported(f"a list of more than {_TOO_MANY} separate values is left to Python")
     return t.builder.on_objects("new_list", values=[box(t, item, kinds) for item in items])
@@ -252,15 +235,15 @@ def _empty(t: Trace, cls: type, contents: Any, kind: Kind) -> Node:
     if cls is set:
         kind.part(ITEM).observe_all(sets.replay(contents))
         if not contents.steps and contents.origin == (set,):
-            return quick_call(t, set, [])
-        return quick_call(t, sets.replay, [Box(t.builder.literal(contents))])
+            return looking.quick_call(t, set, [])
+        return looking.quick_call(t, sets.replay, [Box(t.builder.literal(contents))])
     if cls is deque:
         items = t.builder.on_objects("new_tuple", values=[box(t, item, kind.part(ITEM)) for item in contents["items"]])
-        return quick_call(t, deque, [Box(items), box(t, contents["maxlen"])])
+        return looking.quick_call(t, deque, [Box(items), box(t, contents["maxlen"])])
     if cls is defaultdict:
-        return quick_call(t, cls, [box(t, contents[dicts.FACTORY], kind.part("default_factory"))])
+        return looking.quick_call(t, cls, [box(t, contents[dicts.FACTORY], kind.part("default_factory"))])
     if cls in (dict, OrderedDict, types.CellType, types.SimpleNamespace):
-        return quick_call(t, cls, [])
+        return looking.quick_call(t, cls, [])
     return t.builder.on_objects("new_instance", looking.node_of(t, cls))
 
 
@@ -274,7 +257,7 @@ def _fill(t: Trace, ref: Ref, contents: Any) -> None:
             if key is not dicts.FACTORY:
                 pair = box(t, key, kind.part(KEY)), kind.putting(key, functools.partial(box, t, value))
                 if kind.cls is OrderedDict:
-                    quick_call(t, OrderedDict.__setitem__, [ref.box(), *pair], ref)
+                    looking.quick_call(t, OrderedDict.__setitem__, [ref.box(), *pair], ref)
                 else:
                     builder.on_objects("insert", ref.node, values=pair, born=ref.born)
         return

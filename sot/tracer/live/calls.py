@@ -29,7 +29,7 @@ def base_of(ref: Ref) -> Any:
 def call(t: Trace, function: Callable[..., Any], receiver: Ref, *args: Value, writes: bool = False) -> Node:
     """Calls a function of a container. An argument that is a Box already is passed as it is."""
     boxes = [each if type(each) is Box else boxing.box(t, each) for each in args]
-    node = boxing.quick_call(t, function, [receiver.box(), *boxes], receiver if writes else None)
+    node = looking.quick_call(t, function, [receiver.box(), *boxes], receiver if writes else None)
     outside.note_access(t, receiver, node, writes, may_be_text=base_of(receiver) is dict)
     if writes:
         _forget(t, receiver, may_be_text=base_of(receiver) is dict)

@@ -120,7 +120,7 @@ def get_slot(t: Trace, owner: Value, name: str) -> Ref:
     if is_builtin_field(found := t.classes.lookup(t.type_of(owner), name)) and t.type_of(owner) is not types.CellType:
         ref = _reference(t, owner)
         assert ref.kind
-        return Ref(boxing.quick_call(t, found.__get__, [ref.box()]), ref.kind.part(name))
+        return Ref(looking.quick_call(t, found.__get__, [ref.box()]), ref.kind.part(name))
     return present(t, load(t, owner, name, _slot(t, owner, name)))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -134,20 +134,28 @@ def node_of(t: Trace, real: Any) -> Node:
     return t.inputs.handle(known).node if type(known) is Input else t.builder.literal(real)
 
 
+def quick_call(t: Trace, function: Callable[..., object], boxes: Sequence[Box], changes: Ref | None = None) -> Node:
+    """Calls a C function that runs no Python code. If it raises, it has changed nothing."""
+    attr = Call(
+        t.builder.failure(),
+        function=function,
+        name=getattr(function, "__name__", "function"),
+        boxes=tuple(boxes),
+        ordered=False,
+        is_quick=True,
+        writes_outside=changes is not None and changes.born is None,
+    )
+    node = t.builder.add(Node("call", "object", args=operands_of(boxes), attr=attr))
+    if changes is not None:
+        t.builder.note_write(changes.born)
+    return node
+
+
 def _test(t: Trace, ref: Ref, kind: Kind) -> Node:
     if kind.is_one_object:
         return t.builder.on_objects("is", ref.node, node_of(t, kind.thing))
     if kind.factory:
-        boxes = Box(ref.node), Box(node_of(t, kind.factory))
-        attr = Call(
-            t.builder.failure(),
-            function=is_same_factory,
-            name="is_same_factory",
-            boxes=boxes,
-            ordered=False,
-            is_quick=True,
-        )
-        answer = t.builder.add(Node("call", "object", args=operands_of(boxes), attr=attr))
+        answer = quick_call(t, is_same_factory, [Box(ref.node), Box(node_of(t, kind.factory))])
         return t.builder.on_objects("is", answer, t.builder.literal(True))
     if kind.array_type:
         return t.builder.on_objects("is_array", ref.node, detail=kind.array_type)

@@ -7,7 +7,7 @@ import types
 
 from sot.frontend import lru_caches
 from sot.tracer.calls import Untraceable, call, models
-from sot.tracer.live import boxing, fields
+from sot.tracer.live import boxing, fields, looking
 from sot.tracer.models import live_tables, plain_calls
 from sot.tracer.polyfills import caching
 from sot.tracer.trace import Trace
@@ -47,7 +47,7 @@ def _call(t: Trace, wrapper: Value, /, *args: Value, **kwargs: Value) -> Value:
         return call(t, caching.call_unbounded, wrapper, cache, key, function, args)
     fields.present(t, live_tables.lookup(t, cache, key))
     target = boxing.as_ref(t, wrapper)
-    node = boxing.quick_call(
+    node = looking.quick_call(
         t, lru_caches.WRAPPER.__call__, [target.box(), *(boxing.box(t, each) for each in args)], target
     )
     return Ref(node, t.new_kinds())

@@ -49,7 +49,7 @@ def _new_generator(t: Trace, seed: Value = None, /) -> Value:
     is_standard = is_standard and type(t.pin(t.classes.lookup(random.Random, "__new__"))) is types.BuiltinFunctionType
     if not is_standard or t.type_of(seed) not in (int, str, bytes, types.NoneType) or not plain_calls.is_wanted(t):
         raise Untraceable("random.Random")
-    return looking.of_class(t, boxing.quick_call(t, random.Random, [boxing.box(t, seed)]), random.Random, is_new=True)
+    return looking.of_class(t, looking.quick_call(t, random.Random, [boxing.box(t, seed)]), random.Random, is_new=True)
 
 
 if all(map(_is_original, _ORIGINALS.values())):

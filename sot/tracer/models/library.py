@@ -86,7 +86,7 @@ def _live_selections(t: Trace, function: Any, pools: Value, options: Value) -> V
         if not boxing.is_better_live(t, tuple(pools), length, loops.LONG_LOOP):
             return primitives.MISSING
     refs = [t.resolve(boxing.as_ref(t, pool)) for pool in pools]
-    node = boxing.quick_call(t, functools.partial(function, **counts), [ref.box() for ref in refs])
+    node = looking.quick_call(t, functools.partial(function, **counts), [ref.box() for ref in refs])
     iterator = looking.of_class(t, node, function, is_new=True)
     selection = iterator.certain.part(ITEM).of_class(tuple)
     if function is itertools.product:
@@ -134,10 +134,10 @@ def _copy_if_live(t: Trace, obj: Value, is_deep: bool) -> Value:
         return primitives.MISSING
     cls = ref.certain.cls
     if is_deep and cls is list and plain_calls.is_data(t, ref):
-        node = boxing.quick_call(t, copying.copy_of_data, [plain_calls.checked(t, ref)])
+        node = looking.quick_call(t, copying.copy_of_data, [plain_calls.checked(t, ref)])
     elif not is_deep and _is_plain_instance(t, ref) and not issubclass(cls, (list, tuple, dict, set)):
         t.accesses.classes |= {cls, dict}  # So no instance, and no `__dict__`, has writes pending.
-        node = boxing.quick_call(t, copying.copy_of_instance, [ref.box()])
+        node = looking.quick_call(t, copying.copy_of_instance, [ref.box()])
     else:
         return primitives.MISSING
     return Ref(node, ref.kinds, ref.kind)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sot.tracer.heap.contents import NeedsContents
-from sot.tracer.live import boxing, calls, looking
+from sot.tracer.live import calls, looking
 from sot.tracer.live.kinds import Kind
 from sot.tracer.live.samples import ITEM
 from sot.tracer.trace import Trace
@@ -61,7 +61,7 @@ def converted(t: Trace, sequence: Ref, function: Any, dtype: Any = None, axis: i
 
 def listed(t: Trace, array: Array) -> Ref:
     """Returns `array.tolist()`."""
-    made = looking.of_class(t, boxing.quick_call(t, np.ndarray.tolist, [array.box()]), list, is_new=True)
+    made = looking.of_class(t, looking.quick_call(t, np.ndarray.tolist, [array.box()]), list, is_new=True)
     kind = made.certain
     for axis, size in enumerate(array.shape, 1):
         kind.widen_length(size if type(size) is int else None)

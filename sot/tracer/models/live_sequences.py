@@ -179,7 +179,7 @@ def _convert(cls: Any, t: Trace, iterable: Ref, /) -> Value:
     if iterable.certain.cls in (list, tuple) and (length := iterable.certain.length()) is not None:
         return call(t, cls, unpacked(t, iterable, length))
     if source := iterated(t, iterable):
-        return calls.like(t, boxing.quick_call(t, cls, [source[0].box()]), cls, source[1])
+        return calls.like(t, looking.quick_call(t, cls, [source[0].box()]), cls, source[1])
     return call(t, containers.collect, iterable) if cls is list else call(t, builtins.then, list, tuple, iterable)
 
 

@@ -155,7 +155,7 @@ def _update(t: Trace, mapping: Ref, /, *sources: Value, **items: Value) -> Value
 @models(Counter)
 def _counter(t: Trace, iterable: Value = None, /) -> Value:
     made = looking.of_class(
-        t, boxing.quick_call(t, dict.__new__, [Box(t.builder.literal(Counter))]), Counter, is_new=True
+        t, looking.quick_call(t, dict.__new__, [Box(t.builder.literal(Counter))]), Counter, is_new=True
     )
     return call(t, live.counted, made, iterable)
 
@@ -288,7 +288,7 @@ def _live_iterator(t: Trace, container: Value, view: str) -> Value:
         return primitives.MISSING
     table = _plain(t.resolve(boxing.as_ref(t, owner)))
     if view:
-        node, cls = boxing.quick_call(t, iter, [Box(calls.call(t, getattr(dict, view), table))]), _ITERATORS[view]
+        node, cls = looking.quick_call(t, iter, [Box(calls.call(t, getattr(dict, view), table))]), _ITERATORS[view]
         items = pairs(t, table) if view == "items" else table.certain.part(KEY if view == "keys" else ITEM)
     else:
         base = base_of(table)

@@ -44,7 +44,7 @@ def _exact(text: Ref) -> Any:
 def _call(t: Trace, function: Any, *args: Value, **kwargs: Value) -> Node:
     if kwargs:
         function = functools.partial(function, **{name: t.constant(value) for name, value in kwargs.items()})
-    return boxing.quick_call(t, function, [calls.checked(t, "is_data", each) for each in args])
+    return looking.quick_call(t, function, [calls.checked(t, "is_data", each) for each in args])
 
 
 def _method(method: Any, t: Trace, text: Ref, /, *args: Value, **kwargs: Value) -> Value:
@@ -83,7 +83,7 @@ def _get_item(t: Trace, text: Ref, index: Value, /) -> Value:
         if node := sliced(t, text, index):
             return looking.of_class(t, node, cls)
         ends = [calls.checked(t, "is_data", call(t, getattr, index, name)) for name in ("start", "stop", "step")]
-        return looking.of_class(t, calls.call(t, operator.getitem, text, Box(boxing.quick_call(t, slice, ends))), cls)
+        return looking.of_class(t, calls.call(t, operator.getitem, text, Box(looking.quick_call(t, slice, ends))), cls)
     node = t.builder.on_objects("item", text.node, calls.index(t, index))
     return looking.text(t, node) if cls is str else t.resolve(calls.result(t, node, int))
 

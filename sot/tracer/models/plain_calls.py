@@ -90,7 +90,7 @@ def checked(t: Trace, value: Value) -> Box:
     boxed = boxing.box(t, value)
     if cls in _ZONED and (key := ("[zone]", boxed.value)) not in t.state.loaded:  # The user may write a `tzinfo`.
         builder = t.builder
-        zone = t.state.loaded[key] = boxing.quick_call(t, getattr, [boxed, boxing.box(t, "tzinfo")])
+        zone = t.state.loaded[key] = looking.quick_call(t, getattr, [boxed, boxing.box(t, "tzinfo")])
         is_fixed = builder.on_objects("has_type", zone, builder.literal(datetime.timezone))
         builder.check(
             builder.scalar("logical_or", BOOL, is_fixed, builder.on_objects("is", zone, builder.literal(None)))
@@ -167,7 +167,7 @@ def call_plain(function: Any, effect: Effect, t: Trace, /, *args: Value, **kwarg
         calls.length(t, t.resolve(boxing.as_ref(t, table)))  # So that it counts as read.
     boxes = [boxing.box(t, each) if each is table else checked(t, each) for each in values]
     changed = boxing.as_ref(t, args[0]) if effect is Effect.WRITES else None
-    node = boxing.quick_call(t, _callee(t, function, args, kwargs), boxes, changed)
+    node = looking.quick_call(t, _callee(t, function, args, kwargs), boxes, changed)
     if effect is Effect.SLOW or effect is Effect.CLOCK or function.__name__ == "update":
         node.attr = replace(node.attr, is_quick=False, ordered=effect is Effect.CLOCK)
     if changed is not None and changed.born is None and t.type_of(args[0]) in _BUFFERS:
@@ -200,7 +200,7 @@ def field(t: Trace, obj: Value, name: str) -> Value:
     """Returns a field of an instance of one of `SAMPLES`, such as a date's year, or NULL."""
     if name.startswith("_") or not is_wanted(t, obj):
         return NULL
-    node, kinds = boxing.quick_call(t, getattr, [boxing.box(t, obj), boxing.box(t, name)]), t.new_kinds()
+    node, kinds = looking.quick_call(t, getattr, [boxing.box(t, obj), boxing.box(t, name)]), t.new_kinds()
     kinds.observe_all(RESULTS[name]() if name == "lastgroup" else [getattr(SAMPLES[t.type_of(obj)](), name)])
     return looking.unboxed(t, Ref(node, kinds))
 
@@ -210,7 +210,7 @@ def _iterate(t: Trace, buffer: Value, /) -> Value:
         return NULL
     items = t.resolve(boxing.as_ref(t, buffer))
     cls = items.certain.cls
-    iterator = looking.of_class(t, boxing.quick_call(t, iter, [items.box()]), type(iter(SAMPLES[cls]())), is_new=True)
+    iterator = looking.of_class(t, looking.quick_call(t, iter, [items.box()]), type(iter(SAMPLES[cls]())), is_new=True)
     (_with_items(items, "B") if cls is bytearray else items).certain.part(ITEM).merge(iterator.certain.part(ITEM))
     return iterator
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sot.frontend import NULL
 from sot.tracer.calls import LIBRARY_MODELS, Untraceable, call, fallback, models
-from sot.tracer.live import boxing, calls
+from sot.tracer.live import boxing, calls, looking
 from sot.tracer.models import plain_calls
 from sot.tracer.models.plain_table import Effect
 from sot.tracer.polyfills import builtins, iterators, library
@@ -109,7 +109,7 @@ def _chosen(t: Trace, function: Value, count: Value, keys: Value, items: Value, 
         raise NeedsConstant
     t.builder.check(t.builder.on_objects("is_key", calls.call(t, tuple, keys)))
     boxes = [boxing.box(t, each) for each in (function, count, keys, items, is_sized)]
-    return calls.like(t, boxing.quick_call(t, library.chosen, boxes), list, items.certain.items())
+    return calls.like(t, looking.quick_call(t, library.chosen, boxes), list, items.certain.items())
 
 
 @models(library.has_length)
